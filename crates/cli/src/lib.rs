@@ -1,0 +1,1 @@
+//! The yarnsim command line.

@@ -1,0 +1,1 @@
+//! Replays a yarnsim scenario in virtual time.

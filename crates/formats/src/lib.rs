@@ -1,0 +1,1 @@
+//! Readers for scenarios, Hadoop configuration and workload traces.

@@ -1,0 +1,1 @@
+//! A simulated YARN cluster over gRPC, and its client.

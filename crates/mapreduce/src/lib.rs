@@ -1,0 +1,1 @@
+//! The MapReduce ApplicationMaster as a state machine.

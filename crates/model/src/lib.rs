@@ -1,0 +1,1 @@
+//! The vocabulary of yarnsim: ids, time, resources, settings, scenarios and messages.

@@ -1,0 +1,1 @@
+//! What yarnsim's drivers share: the cluster, its jobs and their history.

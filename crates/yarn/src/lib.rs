@@ -1,0 +1,1 @@
+//! YARN's ResourceManager, schedulers and NodeManager as state machines.
