@@ -1,1 +1,31 @@
-//! The vocabulary of yarnsim: ids, time, resources, settings, scenarios and messages.
+//! The vocabulary of yarnsim: ids, time, resources, settings, scenarios, messages and recorded events.
+//!
+//! Nothing here decides anything. Every other crate speaks in these types.
+
+mod app_map;
+pub mod conf;
+mod ids;
+mod job;
+mod master;
+mod place;
+mod protocol;
+mod random;
+mod record;
+mod resource;
+mod scenario;
+mod time;
+mod topology;
+
+pub use app_map::AppMap;
+pub use conf::{Conf, ConfError, Key, Settings};
+pub use ids::*;
+pub use job::*;
+pub use master::*;
+pub use place::*;
+pub use protocol::*;
+pub use random::*;
+pub use record::*;
+pub use resource::Resource;
+pub use scenario::*;
+pub use time::{Millis, Time};
+pub use topology::*;

@@ -1,0 +1,42 @@
+//! Old spellings of the keys that yarnsim models.
+
+/// The name under which Hadoop stores `key`.
+pub fn current_name(key: &str) -> &str {
+    match key {
+        "dfs.block.size" => "dfs.blocksize",
+        "io.sort.factor" => "mapreduce.task.io.sort.factor",
+        "io.sort.mb" => "mapreduce.task.io.sort.mb",
+        "io.sort.spill.percent" => "mapreduce.map.sort.spill.percent",
+        "mapred.compress.map.output" => "mapreduce.map.output.compress",
+        "mapred.job.map.memory.mb" => "mapreduce.map.memory.mb",
+        "mapred.job.name" => "mapreduce.job.name",
+        "mapred.job.priority" => "mapreduce.job.priority",
+        "mapred.job.queue.name" => "mapreduce.job.queuename",
+        "mapred.job.reduce.memory.mb" => "mapreduce.reduce.memory.mb",
+        "mapred.job.shuffle.input.buffer.percent" => "mapreduce.reduce.shuffle.input.buffer.percent",
+        "mapred.job.shuffle.merge.percent" => "mapreduce.reduce.shuffle.merge.percent",
+        "mapred.map.child.java.opts" => "mapreduce.map.java.opts",
+        "mapred.map.max.attempts" => "mapreduce.map.maxattempts",
+        "mapred.map.tasks" => "mapreduce.job.maps",
+        "mapred.map.tasks.speculative.execution" => "mapreduce.map.speculative",
+        "mapred.max.map.failures.percent" => "mapreduce.map.failures.maxpercent",
+        "mapred.max.reduce.failures.percent" => "mapreduce.reduce.failures.maxpercent",
+        "mapred.max.split.size" => "mapreduce.input.fileinputformat.split.maxsize",
+        "mapred.max.tracker.failures" => "mapreduce.job.maxtaskfailures.per.tracker",
+        "mapred.min.split.size" => "mapreduce.input.fileinputformat.split.minsize",
+        "mapred.reduce.child.java.opts" => "mapreduce.reduce.java.opts",
+        "mapred.reduce.max.attempts" => "mapreduce.reduce.maxattempts",
+        "mapred.reduce.parallel.copies" => "mapreduce.reduce.shuffle.parallelcopies",
+        "mapred.reduce.slowstart.completed.maps" => "mapreduce.job.reduce.slowstart.completedmaps",
+        "mapred.reduce.tasks" => "mapreduce.job.reduces",
+        "mapred.reduce.tasks.speculative.execution" => "mapreduce.reduce.speculative",
+        "mapred.shuffle.connect.timeout" => "mapreduce.reduce.shuffle.connect.timeout",
+        "mapred.shuffle.read.timeout" => "mapreduce.reduce.shuffle.read.timeout",
+        "mapred.speculative.execution.speculativeCap" => "mapreduce.job.speculative.speculative-cap-running-tasks",
+        "mapred.task.timeout" => "mapreduce.task.timeout",
+        "mapreduce.map.class" => "mapreduce.job.map.class",
+        "mapreduce.reduce.class" => "mapreduce.job.reduce.class",
+        "user.name" => "mapreduce.job.user.name",
+        _ => key,
+    }
+}

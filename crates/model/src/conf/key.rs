@@ -1,0 +1,41 @@
+//! The keys that yarnsim models. Each crate declares its own, and the manual's table is made from them.
+
+/// A modelled key. Names may hold placeholders such as `<queue>`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Key {
+    pub name: &'static str,
+    /// Empty if the key is unset by default.
+    pub default: &'static str,
+    pub meaning: &'static str,
+}
+
+impl Key {
+    /// The name with its placeholders filled in, in order.
+    pub fn at(&self, fillings: &[&str]) -> String {
+        // Cutting at the brackets leaves the fixed text in the even places.
+        let fixed = self.name.split(['<', '>']).step_by(2);
+        fixed.zip(fillings.iter().chain(&[""])).flat_map(|(text, filling)| [text, filling]).collect()
+    }
+}
+
+/// Declares a [`Key`] constant for each entry, whose doc comment is its meaning, and `ALL`, which lists them.
+///
+/// ```
+/// yarnsim_model::keys! {
+///     /// Whether small jobs may run inside their master's container.
+///     UBER = "mapreduce.job.ubertask.enable", "false";
+/// }
+/// assert_eq!(ALL, [UBER]);
+/// ```
+#[macro_export]
+macro_rules! keys {
+    ($($(#[doc = $meaning:literal])+ $constant:ident = $name:expr, $default:literal;)*) => {
+        $(
+            $(#[doc = $meaning])+
+            pub const $constant: $crate::Key =
+                $crate::Key { name: $name, default: $default, meaning: concat!($($meaning),+).trim_ascii() };
+        )*
+        /// Every key declared here.
+        pub const ALL: &[$crate::Key] = &[$($constant),*];
+    };
+}

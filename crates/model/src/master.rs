@@ -1,0 +1,79 @@
+//! What a driver needs from an application master.
+
+use crate::{
+    AllocateRequest, AllocateResponse, ContainerCommand, ContainerId, FinalStatus, Millis, NodeId, Record, Refusal,
+    Registration, Time, Topology,
+};
+
+/// An application master as a state machine: something goes in with the time, and effects come out.
+///
+/// A driver calls [`on_start`](Self::on_start) when the master's container starts. It answers
+/// [`MasterEffect::Register`] with [`on_registered`](Self::on_registered), and from then until
+/// [`MasterEffect::Unregister`] it heartbeats at the master's interval: [`heartbeat`](Self::heartbeat), the allocate
+/// call, [`on_allocation`](Self::on_allocation). The master leaves by amending its own container's exit. However that
+/// container ends, [`on_end`](Self::on_end) is the last call.
+pub trait ApplicationMaster: Send {
+    fn on_start(&mut self, turn: &mut Turn);
+
+    fn on_registered(&mut self, turn: &mut Turn, registration: &Registration);
+
+    /// A timer set by [`MasterEffect::Timer`] is due. A live driver can be a little late.
+    fn on_timer(&mut self, turn: &mut Turn, token: u64);
+
+    /// Fills in the next allocate call. The request comes empty, and its response id is the driver's business.
+    fn heartbeat(&mut self, turn: &mut Turn, request: &mut AllocateRequest);
+
+    fn on_allocation(&mut self, turn: &mut Turn, response: Result<&AllocateResponse, &Refusal>);
+
+    /// The NodeManager could not be reached to start this container.
+    fn on_start_failed(&mut self, turn: &mut Turn, container: ContainerId);
+
+    /// A machine's [`Condition`](crate::Condition) has changed. This is physics, not a YARN message: it changes the
+    /// course of the tasks there, and the master must still find out as Hadoop's would.
+    fn on_condition_change(&mut self, turn: &mut Turn, node: NodeId);
+
+    /// A client asks the master to kill its job.
+    fn on_kill(&mut self, turn: &mut Turn);
+
+    /// The master's container has ended, or the run has. Only [`MasterEffect::Record`]s are still carried out.
+    fn on_end(&mut self, turn: &mut Turn);
+
+    fn heartbeat_interval(&self) -> Millis;
+
+    /// Heartbeats before this instant may be skipped unless the ResourceManager has containers or nodes to report:
+    /// the master has nothing to send and would not act on a new headroom. Asked after every call, so keep it cheap.
+    fn idle_until(&self) -> Time;
+
+    /// When the oldest piece of work that is sure to end by itself began, if there is any. Stall detection asks this.
+    fn working_since(&self) -> Option<Time>;
+
+    fn progress(&self, now: Time) -> Progress;
+}
+
+/// What every call into a master carries.
+pub struct Turn<'a> {
+    pub now: Time,
+    pub topology: &'a Topology,
+    pub effects: &'a mut Vec<MasterEffect>,
+}
+
+#[derive(Debug)]
+pub enum MasterEffect {
+    Register,
+    Unregister(FinalStatus, Box<str>),
+    Node(NodeId, ContainerCommand),
+    /// Timers cannot be cancelled; the master ignores those that have become stale.
+    Timer {
+        at: Time,
+        token: u64,
+    },
+    Record(Record),
+}
+
+/// Fractions from 0 to 1.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Progress {
+    pub overall: f32,
+    pub map: f32,
+    pub reduce: f32,
+}

@@ -1,0 +1,240 @@
+//! The messages that clients, masters, NodeManagers and the ResourceManager exchange.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{AttemptId, ContainerId, NodeId, Partition, Place, RackId, Resource, Time};
+
+/// A client's request to run an application.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Submission {
+    pub name: String,
+    pub user: String,
+    /// The user's groups, primary first.
+    pub groups: Vec<String>,
+    pub queue: String,
+    /// Higher runs first. Left out, the queue's default applies.
+    pub priority: Option<i32>,
+    /// The master's container. Left out, the master is unmanaged: it runs outside the cluster.
+    pub master: Option<MasterAsk>,
+    /// Left out, or above the ResourceManager's limit, that limit applies.
+    pub max_attempts: Option<u32>,
+    /// The label of every ask that names none.
+    pub label: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct MasterAsk {
+    pub size: Resource,
+    pub label: Option<String>,
+}
+
+/// YARN's application states, without those that pass in no time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum AppState {
+    Accepted,
+    Running,
+    Finished,
+    Failed,
+    Killed,
+}
+
+/// What a master says of its work when it unregisters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum FinalStatus {
+    Succeeded,
+    Failed,
+    Killed,
+}
+
+/// The answer to a master that registers.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Registration {
+    pub maximum_allocation: Resource,
+    /// Whether the scheduler counts vcores as well as memory.
+    pub counts_cpu: bool,
+    pub queue: String,
+}
+
+/// Names one set of asks within an application. Lower keys are served first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct AskKey {
+    pub priority: i32,
+    pub request_id: i32,
+}
+
+impl AskKey {
+    pub const fn priority(priority: i32) -> AskKey {
+        AskKey { priority, request_id: 0 }
+    }
+}
+
+/// One row of an application's ask table. The count is absolute: it replaces the row.
+///
+/// Only the [`Place::Any`] row is demand. Host and rack rows say where that demand would like to run.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Ask {
+    pub key: AskKey,
+    pub place: Place,
+    pub size: Resource,
+    pub count: u32,
+    /// False forbids grants that match this row and nothing closer.
+    pub relax_locality: bool,
+    /// Only on the [`Place::Any`] row. Left out, the application's or the queue's label applies.
+    pub label: Option<Partition>,
+}
+
+impl Ask {
+    #[inline]
+    pub const fn new(key: AskKey, place: Place, size: Resource, count: u32) -> Ask {
+        Ask { key, place, size, count, relax_locality: true, label: None }
+    }
+}
+
+/// A master's heartbeat.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct AllocateRequest {
+    /// The id of the last response; 0 at first. Repeating a request gets the same response again.
+    pub response_id: u32,
+    pub asks: Vec<Ask>,
+    pub releases: Vec<ContainerId>,
+    pub blacklist_additions: Vec<Place>,
+    pub blacklist_removals: Vec<Place>,
+}
+
+impl AllocateRequest {
+    /// Empties the request and keeps its buffers.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.asks.clear();
+        self.releases.clear();
+        self.blacklist_additions.clear();
+        self.blacklist_removals.clear();
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct AllocateResponse {
+    pub response_id: u32,
+    pub granted: Vec<Container>,
+    pub completed: Vec<ContainerStatus>,
+    /// Nodes that were lost, decommissioned or restarted since the last response.
+    pub unusable_nodes: Vec<NodeId>,
+    pub headroom: Resource,
+    pub cluster_nodes: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Container {
+    pub id: ContainerId,
+    pub node: NodeId,
+    pub rack: RackId,
+    pub key: AskKey,
+    /// As rounded by the scheduler.
+    pub size: Resource,
+}
+
+/// A process's exit code, or one of YARN's negative codes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ExitStatus(pub i32);
+
+impl ExitStatus {
+    pub const SUCCESS: ExitStatus = ExitStatus(0);
+    pub const ERROR: ExitStatus = ExitStatus(1);
+    /// Released, expired, or lost with its node.
+    pub const ABORTED: ExitStatus = ExitStatus(-100);
+    pub const DISKS_FAILED: ExitStatus = ExitStatus(-101);
+    pub const PREEMPTED: ExitStatus = ExitStatus(-102);
+    pub const KILLED_BY_APPMASTER: ExitStatus = ExitStatus(-105);
+    pub const KILLED_BY_RESOURCEMANAGER: ExitStatus = ExitStatus(-106);
+}
+
+/// A container that has ended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ContainerStatus {
+    pub id: ContainerId,
+    pub exit: ExitStatus,
+}
+
+/// When and how a container will end if nobody stops it. No task really runs, so its master works this out.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Exit {
+    pub at: Time,
+    pub status: ExitStatus,
+}
+
+impl Exit {
+    /// For a container whose end is not yet known.
+    pub const NEVER: Exit = Exit::success(Time::NEVER);
+
+    pub const fn success(at: Time) -> Exit {
+        Exit { at, status: ExitStatus::SUCCESS }
+    }
+}
+
+/// A master's or the ResourceManager's call to a NodeManager.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ContainerCommand {
+    Start(ContainerId, Exit),
+    /// Starts a container that holds its application's master, which then amends its own exit.
+    StartMaster(ContainerId),
+    Amend(ContainerId, Exit),
+    Stop(ContainerId, ExitStatus),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct NodeRegistration {
+    pub node: NodeId,
+    pub name: String,
+    pub rack: RackId,
+    pub capacity: Resource,
+    pub partition: Partition,
+}
+
+/// A container that has started or, if it has an exit status, ended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ContainerUpdate {
+    pub id: ContainerId,
+    pub exit: Option<ExitStatus>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct NodeHeartbeat<'a> {
+    pub node: NodeId,
+    /// As in [`AllocateRequest::response_id`].
+    pub response_id: u32,
+    pub updates: &'a [ContainerUpdate],
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct NodeResponse {
+    pub response_id: u32,
+    /// Containers that the node must stop.
+    pub cleanup: Vec<ContainerId>,
+}
+
+/// Why the ResourceManager refused a call.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Refusal {
+    #[error("the ResourceManager does not know this application; it has ended or was never submitted")]
+    UnknownApplication,
+    #[error("attempt {} is not the application's running attempt", .0.number)]
+    UnknownAttempt(AttemptId),
+    #[error("the application master is not registered")]
+    NotRegistered,
+    #[error("invalid response id {got}; expected {expected}")]
+    WrongResponseId { got: u32, expected: u32 },
+    /// An ask, a release or a blacklist entry that is not allowed. The call has had no effect.
+    #[error("{0}")]
+    InvalidRequest(String),
+    /// The application was not admitted.
+    #[error("{0}")]
+    Rejected(String),
+    /// The node must stop its containers and register again.
+    #[error("the ResourceManager does not know this node; it must register again")]
+    Resync,
+    /// The node may not be part of the cluster.
+    #[error("{0}")]
+    Shutdown(String),
+}

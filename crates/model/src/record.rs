@@ -1,0 +1,152 @@
+//! What the state machines tell history. Recording never changes a decision.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{AppId, ContainerId, FinalStatus, JobSpec, NodeId, Resource, TaskAttemptId, Time, Topology};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Record {
+    Attempt(Box<AttemptRecord>),
+    Job(Box<JobRecord>),
+    App(Box<AppRecord>),
+    Queue(Box<QueueSample>),
+}
+
+/// A task attempt or a master's container that has ended. Task attempts are recorded only on request.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AttemptRecord {
+    pub app: AppId,
+    pub role: Role,
+    /// Left out for an attempt that ended before it had a container. An uber subtask names its master's.
+    pub container: Option<(ContainerId, NodeId)>,
+    /// Zero for an uber subtask.
+    pub size: Resource,
+    pub requested: Time,
+    pub start: Option<Time>,
+    pub finish: Time,
+    pub state: Outcome,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    /// With the number of the application attempt.
+    Master(u32),
+    Task(TaskAttemptId),
+    /// A container of an application that is not MapReduce.
+    Container,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Outcome {
+    Succeeded,
+    Failed,
+    Killed,
+    /// Refused at submission.
+    Rejected,
+    /// Unfinished when the cluster could make no further progress.
+    Stalled,
+}
+
+impl Outcome {
+    pub fn name(self) -> &'static str {
+        match self {
+            Outcome::Succeeded => "SUCCEEDED",
+            Outcome::Failed => "FAILED",
+            Outcome::Killed => "KILLED",
+            Outcome::Rejected => "REJECTED",
+            Outcome::Stalled => "STALLED",
+        }
+    }
+}
+
+impl From<FinalStatus> for Outcome {
+    fn from(status: FinalStatus) -> Outcome {
+        match status {
+            FinalStatus::Succeeded => Outcome::Succeeded,
+            FinalStatus::Failed => Outcome::Failed,
+            FinalStatus::Killed => Outcome::Killed,
+        }
+    }
+}
+
+/// A master's account of its job, given once: when the job ends, or when the master dies before that.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct JobRecord {
+    pub app: AppId,
+    pub uber: bool,
+    /// Hadoop's reasons for not running uber, once each.
+    pub not_uber: Vec<String>,
+    pub maps: u32,
+    pub reduces: u32,
+    /// When the master's process was up, as in a job history's `AM_STARTED`.
+    pub master_start: Option<Time>,
+    /// When the job ended, as in a job history. Left out if the master died first.
+    pub finish: Option<Time>,
+}
+
+/// The ResourceManager's account of an application, given once, after every other record of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AppRecord {
+    pub app: AppId,
+    /// The queue that it was placed in, or the one that it asked for if it was rejected.
+    pub queue: String,
+    pub outcome: Outcome,
+    pub diagnostics: String,
+    pub submit: Time,
+    /// When its first master's container was launched.
+    pub launch: Option<Time>,
+    /// When its master unregistered, or the ResourceManager ended it. Left out if it stalled.
+    pub finish: Option<Time>,
+    pub attempts: u32,
+    pub usage: ContainerUsage,
+}
+
+/// What an application's containers held, its masters' included, from grant to release.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ContainerUsage {
+    /// Containers that ran.
+    pub containers: u64,
+    /// Containers that were granted and never started, mostly surplus ones handed back.
+    pub unused_containers: u64,
+    pub preempted_containers: u64,
+    pub memory_mb_ms: u64,
+    pub vcore_ms: u64,
+}
+
+/// A leaf queue's state from `at` until its next sample.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct QueueSample {
+    pub at: Time,
+    pub queue: Arc<str>,
+    pub used: Resource,
+    pub pending: Resource,
+    pub reserved: Resource,
+}
+
+/// All that is known of a job that has ended.
+#[derive(Clone, Debug, PartialEq)]
+pub struct JobHistory {
+    pub spec: Arc<JobSpec>,
+    pub app: AppRecord,
+    /// From its last master, or from the plan alone if none ever ran.
+    pub job: JobRecord,
+}
+
+impl JobHistory {
+    pub fn finish(&self) -> Option<Time> {
+        self.job.finish.or(self.app.finish)
+    }
+}
+
+/// Where a driver streams its results.
+pub trait Recorder {
+    fn job(&mut self, job: JobHistory);
+
+    /// Called only if attempts were asked for.
+    fn attempt(&mut self, attempt: &AttemptRecord, topology: &Topology);
+
+    fn sample(&mut self, sample: &QueueSample);
+}

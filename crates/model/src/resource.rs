@@ -1,0 +1,102 @@
+//! Memory and virtual cores.
+
+use std::fmt;
+use std::iter::Sum;
+use std::ops::{Add, AddAssign, Mul, Sub, SubAssign};
+
+use serde::{Deserialize, Serialize};
+
+/// Signed, because a scheduler that counts only memory drives a node's free vcores below zero.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Resource {
+    pub memory_mb: i64,
+    pub vcores: i64,
+}
+
+impl Resource {
+    pub const ZERO: Resource = Resource::new(0, 0);
+
+    pub const fn new(memory_mb: i64, vcores: i64) -> Resource {
+        Resource { memory_mb, vcores }
+    }
+
+    /// Whether this is no larger than `room` in every dimension.
+    #[inline]
+    pub fn fits_in(self, room: Resource) -> bool {
+        self.memory_mb <= room.memory_mb && self.vcores <= room.vcores
+    }
+
+    #[inline]
+    pub fn map(self, each: impl Fn(i64) -> i64) -> Resource {
+        Resource::new(each(self.memory_mb), each(self.vcores))
+    }
+
+    #[inline]
+    pub fn zip(self, other: Resource, each: impl Fn(i64, i64) -> i64) -> Resource {
+        Resource::new(each(self.memory_mb, other.memory_mb), each(self.vcores, other.vcores))
+    }
+
+    #[inline]
+    pub fn min_each(self, other: Resource) -> Resource {
+        self.zip(other, i64::min)
+    }
+
+    #[inline]
+    pub fn max_each(self, other: Resource) -> Resource {
+        self.zip(other, i64::max)
+    }
+}
+
+impl Add for Resource {
+    type Output = Resource;
+
+    #[inline]
+    fn add(self, other: Resource) -> Resource {
+        self.zip(other, i64::add)
+    }
+}
+
+impl Sub for Resource {
+    type Output = Resource;
+
+    #[inline]
+    fn sub(self, other: Resource) -> Resource {
+        self.zip(other, i64::sub)
+    }
+}
+
+impl Mul<i64> for Resource {
+    type Output = Resource;
+
+    #[inline]
+    fn mul(self, times: i64) -> Resource {
+        self.map(|amount| amount * times)
+    }
+}
+
+impl AddAssign for Resource {
+    #[inline]
+    fn add_assign(&mut self, other: Resource) {
+        *self = *self + other;
+    }
+}
+
+impl SubAssign for Resource {
+    #[inline]
+    fn sub_assign(&mut self, other: Resource) {
+        *self = *self - other;
+    }
+}
+
+impl Sum for Resource {
+    fn sum<I: Iterator<Item = Resource>>(parts: I) -> Resource {
+        parts.fold(Resource::ZERO, Resource::add)
+    }
+}
+
+/// Hadoop's spelling, as in its diagnostics.
+impl fmt::Display for Resource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "<memory:{}, vCores:{}>", self.memory_mb, self.vcores)
+    }
+}

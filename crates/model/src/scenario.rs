@@ -1,0 +1,73 @@
+//! Everything that a run depends on, resolved and checked.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Conf, JobSpec, Label, NodeId, Resource, Settings, Time};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Scenario {
+    pub seed: u64,
+    /// In [`NodeId`] order, with distinct names.
+    pub nodes: Vec<NodeSpec>,
+    /// The cluster's configuration files, then the scenario's `[hadoop]` table.
+    pub site: Arc<Conf>,
+    /// What outranks even a job's own settings: `[overrides]`, `-D` and the flags.
+    pub overrides: Arc<Conf>,
+    /// In order of submission. A job's place here keys its random draws.
+    pub jobs: Vec<Arc<JobSpec>>,
+    /// In order of time.
+    pub faults: Vec<Fault>,
+}
+
+impl Scenario {
+    /// What the ResourceManager and the nodes read. A job's settings never reach them.
+    pub fn cluster_settings(&self) -> Settings<'_> {
+        Settings::new([&*self.site, &*self.overrides])
+    }
+
+    pub fn job_settings<'a>(&'a self, job: &'a JobSpec) -> Settings<'a> {
+        Settings::new([&*job.inherited, &*self.site, &*job.hadoop, &*self.overrides])
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NodeSpec {
+    pub name: String,
+    pub rack: String,
+    pub capacity: Resource,
+    pub label: Option<Label>,
+    /// How fast tasks run here; 1 is normal.
+    pub speed: f64,
+    /// False for a node that a [`FaultKind::Join`] adds later. It holds no input data.
+    pub present: bool,
+}
+
+impl NodeSpec {
+    pub fn new(name: impl Into<String>, rack: impl Into<String>, capacity: Resource) -> NodeSpec {
+        NodeSpec { name: name.into(), rack: rack.into(), capacity, label: None, speed: 1.0, present: true }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fault {
+    pub at: Time,
+    pub kind: FaultKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum FaultKind {
+    /// The node falls silent.
+    Crash(NodeId),
+    /// The node comes up healthy and empty, for the first time or again.
+    Join(NodeId),
+    /// The node leaves at once, and the ResourceManager knows it.
+    Decommission(NodeId),
+    /// The node runs at this fraction of its usual speed; 1 restores it.
+    Slow(NodeId, f64),
+    /// Every task on the node fails.
+    Bad(NodeId),
+    /// The master of the job at this place in [`Scenario::jobs`] dies.
+    KillMaster(usize),
+}

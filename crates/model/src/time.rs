@@ -1,0 +1,42 @@
+//! Simulated time, in whole milliseconds.
+
+use std::ops::{Add, Sub};
+
+use serde::{Deserialize, Serialize};
+
+/// A length of time.
+pub type Millis = u64;
+
+/// An instant, counted from the start of the run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Time(pub u64);
+
+impl Time {
+    pub const ZERO: Time = Time(0);
+    /// Later than every instant; adding to it changes nothing.
+    pub const NEVER: Time = Time(u64::MAX);
+
+    /// The first multiple of `period` strictly after this instant.
+    pub fn next_tick(self, period: Millis) -> Time {
+        Time(self.0 - self.0 % period) + period
+    }
+}
+
+impl Add<Millis> for Time {
+    type Output = Time;
+
+    #[inline]
+    fn add(self, span: Millis) -> Time {
+        Time(self.0.saturating_add(span))
+    }
+}
+
+impl Sub for Time {
+    type Output = Millis;
+
+    /// The time since `earlier`, or 0 if it is not earlier.
+    #[inline]
+    fn sub(self, earlier: Time) -> Millis {
+        self.0.saturating_sub(earlier.0)
+    }
+}
