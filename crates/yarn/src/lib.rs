@@ -1,1 +1,18 @@
 //! YARN's ResourceManager, schedulers and NodeManager as state machines.
+//!
+//! Each call takes the time and leaves effects for a driver to carry out. Nothing here knows a clock, a socket or a
+//! thread. The [`ResourceManager`] runs the protocols and life cycles, the [`Ledger`] keeps the books, and a
+//! [`Scheduler`] decides who gets what.
+
+mod fifo;
+pub mod keys;
+pub mod ledger;
+mod node_manager;
+mod rm;
+mod scheduler;
+
+pub use fifo::FifoScheduler;
+pub use ledger::Ledger;
+pub use node_manager::{NodeEffect, NodeManager};
+pub use rm::{AppReport, Effect, ResourceManager};
+pub use scheduler::{Change, Placement, Scheduler};

@@ -1,0 +1,131 @@
+//! Hadoop's FIFO scheduler: one queue, oldest application first, no limits and no waiting for locality.
+
+use std::collections::BTreeSet;
+
+use yarnsim_model::{AppId, AskKey, Locality, NodeId, Resource, Submission};
+
+use crate::ledger::{Ledger, QueueId};
+use crate::{Change, Placement, Scheduler};
+
+pub struct FifoScheduler {
+    queue: QueueId,
+    /// The applications that have demand.
+    hungry: BTreeSet<AppId>,
+    /// Hadoop refreshes headroom only when a node with room heartbeats, so what masters see can be stale.
+    headroom: Resource,
+    /// Attempts that have not seen such a refresh yet, and so have no headroom.
+    newcomers: BTreeSet<AppId>,
+}
+
+impl FifoScheduler {
+    pub fn new(ledger: &mut Ledger) -> FifoScheduler {
+        FifoScheduler {
+            queue: ledger.add_queue(QueueId::ROOT, "default"),
+            hungry: BTreeSet::new(),
+            headroom: Resource::ZERO,
+            newcomers: BTreeSet::new(),
+        }
+    }
+
+    fn headroom_is_stale(&self, ledger: &Ledger) -> bool {
+        self.headroom != unallocated(ledger) || !self.newcomers.is_empty()
+    }
+}
+
+fn unallocated(ledger: &Ledger) -> Resource {
+    ledger.cluster_total() - ledger.queue(QueueId::ROOT).total.allocated
+}
+
+/// Serves the application's keys in order, until one gets nothing. Returns whether any got something.
+fn serve(ledger: &mut Ledger, app: AppId, node: NodeId) -> bool {
+    let mut served = None;
+    while let Some(key) = ledger.app(app).asks.next_key(served) {
+        if !serve_key(ledger, app, key, node) {
+            break;
+        }
+        served = Some(key);
+    }
+    served.is_some()
+}
+
+/// Fills the node from one key, closest locality first. Only memory has to fit.
+fn serve_key(ledger: &mut Ledger, app: AppId, key: AskKey, node: NodeId) -> bool {
+    let mut granted = false;
+    for locality in [Locality::NodeLocal, Locality::RackLocal, Locality::OffSwitch] {
+        while let Some(size) = ledger.wanted(app, key, node, locality) {
+            if size.memory_mb > ledger.node(node).free.memory_mb {
+                break;
+            }
+            ledger.grant(app, key, node, locality, size);
+            granted = true;
+            if !ledger.has_room(node) {
+                return true;
+            }
+        }
+    }
+    granted
+}
+
+impl Scheduler for FifoScheduler {
+    fn name(&self) -> &str {
+        "fifo"
+    }
+
+    fn place(&mut self, _: &mut Ledger, _: &Submission) -> Result<Placement, String> {
+        Ok(Placement::new(self.queue))
+    }
+
+    fn node_update(&mut self, ledger: &mut Ledger, node: NodeId) -> Change {
+        if !ledger.has_room(node) {
+            return Change::None;
+        }
+        let mut changed = false;
+        let mut satisfied = Vec::new();
+        for &app in &self.hungry {
+            if ledger.avoids(app, node) || !serve(ledger, app, node) {
+                continue;
+            }
+            changed = true;
+            if !ledger.app(app).asks.has_demand() {
+                satisfied.push(app);
+            }
+            if !ledger.has_room(node) {
+                break;
+            }
+        }
+        for app in satisfied {
+            self.hungry.remove(&app);
+        }
+        if self.headroom_is_stale(ledger) {
+            changed = true;
+            self.headroom = unallocated(ledger);
+            self.newcomers.clear();
+        }
+        changed.into()
+    }
+
+    fn headroom(&mut self, _: &Ledger, app: AppId) -> Resource {
+        if self.newcomers.contains(&app) { Resource::ZERO } else { self.headroom.max_each(Resource::new(0, i64::MIN)) }
+    }
+
+    fn attempt_added(&mut self, ledger: &mut Ledger, app: AppId) {
+        ledger.activate(app);
+        self.newcomers.insert(app);
+    }
+
+    fn attempt_removed(&mut self, _: &mut Ledger, app: AppId) {
+        self.newcomers.remove(&app);
+    }
+
+    fn asks_changed(&mut self, ledger: &mut Ledger, app: AppId, _: bool) {
+        if ledger.app(app).asks.has_demand() {
+            self.hungry.insert(app);
+        } else {
+            self.hungry.remove(&app);
+        }
+    }
+
+    fn wants_heartbeats(&self, ledger: &Ledger) -> bool {
+        ledger.nodes_with_room() > 0 && (!self.hungry.is_empty() || self.headroom_is_stale(ledger))
+    }
+}

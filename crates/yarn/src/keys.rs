@@ -1,0 +1,30 @@
+//! The settings of the ResourceManager and the nodes.
+
+yarnsim_model::keys! {
+    /// The scheduler: a class name that ends in `CapacityScheduler`, `FairScheduler` or `FifoScheduler`.
+    SCHEDULER = "yarn.resourcemanager.scheduler.class", "FifoScheduler";
+    /// The smallest container; asks are rounded up to it.
+    MINIMUM_MB = "yarn.scheduler.minimum-allocation-mb", "1024";
+    /// The fewest vcores of a container.
+    MINIMUM_VCORES = "yarn.scheduler.minimum-allocation-vcores", "1";
+    /// The largest container, further limited by the largest node.
+    MAXIMUM_MB = "yarn.scheduler.maximum-allocation-mb", "8192";
+    /// The most vcores of a container, further limited by the largest node.
+    MAXIMUM_VCORES = "yarn.scheduler.maximum-allocation-vcores", "4";
+    /// The time between a node's heartbeats.
+    NODE_HEARTBEAT = "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms", "1000";
+    /// How long a node may be silent before it is lost.
+    NODE_EXPIRY = "yarn.nm.liveness-monitor.expiry-interval-ms", "600000";
+    /// How long an application master may be silent before its attempt fails.
+    MASTER_EXPIRY = "yarn.am.liveness-monitor.expiry-interval-ms", "600000";
+    /// How long a master may hold a container without starting it.
+    CONTAINER_EXPIRY = "yarn.resourcemanager.rm.container-allocation.expiry-interval-ms", "600000";
+    /// How often an application's master may fail.
+    MAX_ATTEMPTS = "yarn.resourcemanager.am.max-attempts", "2";
+    /// Whether a new master avoids the nodes where earlier ones failed.
+    MASTER_BLACKLISTING = "yarn.resourcemanager.am-scheduling.node-blacklisting-enabled", "true";
+    /// The fraction of nodes at which a master's blacklist is ignored.
+    MASTER_BLACKLIST_LIMIT = "yarn.resourcemanager.am-scheduling.node-blacklisting-disable-threshold", "0.2";
+    /// The time between the rows of `timeline.csv`; 0 chooses one that suits the workload's length.
+    TIMELINE_STEP = "yarnsim.timeline.step-ms", "0";
+}

@@ -1,0 +1,204 @@
+//! Application attempts as the scheduler sees them.
+
+use rustc_hash::FxHashSet;
+use yarnsim_model::{
+    AppId, Ask, AskKey, AttemptId, Container, ContainerId, ContainerUsage, Locality, NodeId, Partition, Place,
+    Resource, Time,
+};
+
+use super::asks::Demand;
+use super::{AskTable, Decision, Held, Ledger, QueueId};
+use crate::Placement;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct UserId(pub u32);
+
+/// The running attempt of an application.
+#[derive(Debug)]
+pub struct App {
+    pub attempt: AttemptId,
+    pub queue: QueueId,
+    pub user: UserId,
+    pub priority: i32,
+    /// When the attempt was added.
+    pub started: Time,
+    /// Its master's container, as rounded, and where it may run. Left out if the master is unmanaged.
+    pub master: Option<(Resource, Partition)>,
+    /// Whether the next grant is its master's container.
+    pub awaits_master: bool,
+    /// Whether it has passed the scheduler's limits on running applications.
+    pub activated: bool,
+    pub asks: AskTable,
+    pub allocated: Resource,
+    pub pending: Resource,
+    pub reserved: Resource,
+    pub live_containers: u32,
+    /// The nodes that it has reserved, oldest first.
+    pub reservations: Vec<NodeId>,
+    pub blacklist: FxHashSet<Place>,
+    /// The label of asks that name none.
+    pub(crate) default_partition: Partition,
+    /// Granted, and not yet pulled by the master.
+    pub(crate) undelivered: Vec<Container>,
+    pub(crate) usage: ContainerUsage,
+    /// The node of each live container, by container number.
+    pub(super) placed: Vec<u32>,
+}
+
+/// In [`App::placed`], a number that is not a live container.
+pub(super) const NOWHERE: u32 = u32::MAX;
+
+impl App {
+    pub(crate) fn new(attempt: AttemptId, user: UserId, placement: &Placement, now: Time) -> App {
+        App {
+            attempt,
+            queue: placement.queue,
+            user,
+            priority: placement.priority,
+            started: now,
+            master: None,
+            awaits_master: false,
+            activated: false,
+            asks: AskTable::default(),
+            allocated: Resource::ZERO,
+            pending: Resource::ZERO,
+            reserved: Resource::ZERO,
+            live_containers: 0,
+            reservations: Vec::new(),
+            blacklist: FxHashSet::default(),
+            default_partition: placement.default_partition,
+            undelivered: Vec::new(),
+            usage: ContainerUsage::default(),
+            placed: vec![NOWHERE],
+        }
+    }
+
+    /// Its live containers, oldest first.
+    pub fn containers(&self) -> impl DoubleEndedIterator<Item = (ContainerId, NodeId)> {
+        let live = self.placed.iter().enumerate().filter(|(_, node)| **node != NOWHERE);
+        live.map(|(number, &node)| (ContainerId { attempt: self.attempt, number: number as u32 }, NodeId(node)))
+    }
+
+    /// Uses up the next container number.
+    #[inline]
+    pub(super) fn next_container(&mut self) -> ContainerId {
+        self.placed.push(NOWHERE);
+        ContainerId { attempt: self.attempt, number: self.placed.len() as u32 - 1 }
+    }
+}
+
+impl Ledger {
+    #[inline]
+    pub fn app(&self, id: AppId) -> &App {
+        &self.apps[id]
+    }
+
+    /// The applications that have a running attempt.
+    pub fn apps(&self) -> &yarnsim_model::AppMap<App> {
+        &self.apps
+    }
+
+    pub fn activate(&mut self, id: AppId) {
+        self.apps[id].activated = true;
+        self.note(Decision::Activated(id));
+    }
+
+    /// Numbers users densely, in order of first appearance.
+    pub fn user(&mut self, name: &str) -> UserId {
+        UserId(self.users.add(name))
+    }
+
+    pub fn user_name(&self, user: UserId) -> &str {
+        self.users.name(user.0)
+    }
+
+    /// Whether any application asks for anything.
+    #[inline]
+    pub fn has_demand(&self) -> bool {
+        self.queue(QueueId::ROOT).total.pending.memory_mb > 0
+    }
+
+    /// Whether the application has blacklisted the node or its rack.
+    #[inline]
+    pub fn avoids(&self, app: AppId, node: NodeId) -> bool {
+        let blacklist = &self.app(app).blacklist;
+        !blacklist.is_empty()
+            && (blacklist.contains(&Place::Host(node)) || blacklist.contains(&Place::Rack(self.node(node).rack)))
+    }
+
+    /// The size that a grant of this key on this node would have, if the application wants one at this locality.
+    #[inline]
+    pub fn wanted(&self, app: AppId, key: AskKey, node: NodeId, locality: Locality) -> Option<Resource> {
+        self.app(app).asks.get(key)?.wanted(node, self.node(node).rack, locality)
+    }
+
+    pub(crate) fn app_mut(&mut self, id: AppId) -> &mut App {
+        &mut self.apps[id]
+    }
+
+    pub(crate) fn add_app(&mut self, app: App) {
+        self.apps.insert(app.attempt.app, app);
+    }
+
+    pub(crate) fn remove_app(&mut self, id: AppId) -> App {
+        self.apps.remove(id).expect("the application is live")
+    }
+
+    /// Replaces rows, rounding each size through `normalize`. Returns whether some key went from no demand to some.
+    pub(crate) fn set_asks(
+        &mut self,
+        id: AppId,
+        asks: &[Ask],
+        normalize: impl Fn(&Ledger, Resource) -> Resource,
+    ) -> bool {
+        let mut opened = false;
+        for run in asks.chunk_by(|a, b| a.key == b.key && a.size == b.size) {
+            let size = normalize(self, run[0].size);
+            let app = &mut self.apps[id];
+            let set = app.asks.get_or_add(run[0].key);
+            let before = set.demand();
+            set.set(run, size, app.default_partition);
+            let after = set.demand();
+            if before != after {
+                opened |= before.count == 0 && after.count > 0;
+                self.change_pending(id, before, -1);
+                self.change_pending(id, after, 1);
+            }
+        }
+        self.apps[id].asks.drop_cancelled();
+        opened
+    }
+
+    /// Asks again for a container that ended before its master saw it. Returns as [`Ledger::set_asks`] does.
+    pub(crate) fn restore_ask(&mut self, node: NodeId, held: &Held) -> bool {
+        let (app, receipt) = (held.id.app(), held.receipt);
+        let rows = [
+            (Place::Host(node), receipt.host),
+            (Place::Rack(self.node(node).rack), receipt.rack),
+            (Place::Any, Some(receipt.any)),
+        ];
+        let set = self.app(app).asks.get(held.key);
+        let one_more = |(place, relax_locality): (Place, Option<bool>)| {
+            let count = set.map_or(0, |set| set.count_at(place)) + 1;
+            let label = Some(receipt.partition);
+            Some(Ask { key: held.key, place, size: held.size, count, relax_locality: relax_locality?, label })
+        };
+        let asks: Vec<Ask> = rows.into_iter().filter_map(one_more).collect();
+        self.set_asks(app, &asks, |_, size| size)
+    }
+
+    pub(crate) fn clear_asks(&mut self, id: AppId) {
+        for demand in self.apps[id].asks.take_all() {
+            self.change_pending(id, demand, -1);
+        }
+    }
+
+    #[inline]
+    pub(super) fn change_pending(&mut self, id: AppId, demand: Demand, sign: i64) {
+        let amount = demand.size * (sign * i64::from(demand.count));
+        let app = &mut self.apps[id];
+        app.pending += amount;
+        let queue = app.queue;
+        self.charge(queue, demand.partition, |tally| tally.pending += amount);
+    }
+}

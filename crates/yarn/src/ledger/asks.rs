@@ -1,0 +1,212 @@
+//! What one application attempt is asking for.
+//!
+//! Delay scheduling counts the rows of a key, so they come and go exactly as in Hadoop: a row that a grant brings to
+//! zero is deleted, a host or rack row *sent* as zero stays, and an ANY row sent as zero deletes its whole key.
+
+use yarnsim_model::{Ask, AskKey, Locality, NodeId, Partition, Place, PlaceMap, RackId, Resource};
+
+#[derive(Debug, Default)]
+pub struct AskTable {
+    /// In order of key.
+    sets: Vec<AskSet>,
+}
+
+/// The rows of one key.
+#[derive(Debug)]
+pub struct AskSet {
+    pub key: AskKey,
+    /// The label of the ANY row.
+    pub partition: Partition,
+    any: Option<Row>,
+    hosts: PlaceMap<Row>,
+    racks: PlaceMap<Row>,
+    /// The rows of a key nearly always share one size, so they hold an index into this.
+    sizes: Vec<Resource>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Row {
+    pub count: u32,
+    pub relax_locality: bool,
+    size: u16,
+}
+
+/// The demand of one key, as queues count it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Demand {
+    pub partition: Partition,
+    pub size: Resource,
+    pub count: u32,
+}
+
+impl AskTable {
+    #[inline]
+    pub fn get(&self, key: AskKey) -> Option<&AskSet> {
+        self.position(key).ok().map(|index| &self.sets[index])
+    }
+
+    /// The keys that have demand, in the order in which they are served.
+    #[inline]
+    pub fn wanted(&self) -> impl Iterator<Item = &AskSet> {
+        self.sets.iter().filter(|set| set.count() > 0)
+    }
+
+    /// The first key with demand that comes after `previous`. Unlike an iterator, this survives a grant.
+    #[inline]
+    pub fn next_key(&self, previous: Option<AskKey>) -> Option<AskKey> {
+        self.wanted().map(|set| set.key).find(|&key| Some(key) > previous)
+    }
+
+    #[inline]
+    pub fn has_demand(&self) -> bool {
+        self.wanted().next().is_some()
+    }
+
+    #[inline]
+    fn position(&self, key: AskKey) -> Result<usize, usize> {
+        self.sets.binary_search_by_key(&key, |set| set.key)
+    }
+
+    pub(super) fn get_or_add(&mut self, key: AskKey) -> &mut AskSet {
+        let index = self.position(key).unwrap_or_else(|index| {
+            let (hosts, racks, sizes) = Default::default();
+            self.sets.insert(index, AskSet { key, partition: Partition::DEFAULT, any: None, hosts, racks, sizes });
+            index
+        });
+        &mut self.sets[index]
+    }
+
+    /// Deletes the keys whose ANY row was sent as zero.
+    pub(super) fn drop_cancelled(&mut self) {
+        self.sets.retain(|set| set.any.is_none_or(|any| any.count > 0));
+    }
+
+    pub(super) fn take_all(&mut self) -> impl Iterator<Item = Demand> + use<> {
+        std::mem::take(&mut self.sets).into_iter().map(|set| set.demand())
+    }
+
+    /// Counts one container off every row that it satisfies. Returns the demand met and what would restore it.
+    #[inline]
+    pub(super) fn satisfy(&mut self, key: AskKey, node: NodeId, rack: RackId, locality: Locality) -> (Demand, Receipt) {
+        let index = self.position(key).expect("a granted key has asks");
+        let set = &mut self.sets[index];
+        let met = Demand { count: 1, ..set.demand() };
+        let any = set.any.as_mut().filter(|any| any.count > 0).expect("a granted key has demand");
+        let receipt = Receipt {
+            host: (locality == Locality::NodeLocal).then(|| count_off(&mut set.hosts, node.index())),
+            rack: (locality != Locality::OffSwitch).then(|| count_off(&mut set.racks, rack.index())),
+            any: any.relax_locality,
+            partition: met.partition,
+        };
+        any.count -= 1;
+        if any.count == 0 {
+            set.any = None;
+            if set.rows() == 0 {
+                self.sets.remove(index);
+            }
+        }
+        (met, receipt)
+    }
+}
+
+/// Returns the row's `relax_locality`.
+#[inline]
+fn count_off(rows: &mut PlaceMap<Row>, index: usize) -> bool {
+    let row = rows.get_mut(index).expect("a local grant has its row");
+    row.count -= 1;
+    let Row { count, relax_locality, .. } = *row;
+    if count == 0 {
+        rows.remove(index);
+    }
+    relax_locality
+}
+
+impl AskSet {
+    /// The count of the ANY row: the only real demand.
+    #[inline]
+    pub fn count(&self) -> u32 {
+        self.any.map_or(0, |any| any.count)
+    }
+
+    /// The size of the ANY row.
+    #[inline]
+    pub fn size(&self) -> Resource {
+        self.any.map_or(Resource::ZERO, |any| self.size_of(any))
+    }
+
+    #[inline]
+    pub fn size_of(&self, row: Row) -> Resource {
+        self.sizes[usize::from(row.size)]
+    }
+
+    #[inline]
+    pub fn row(&self, place: Place) -> Option<Row> {
+        match place {
+            Place::Host(node) => self.hosts.get(node.index()).copied(),
+            Place::Rack(rack) => self.racks.get(rack.index()).copied(),
+            Place::Any => self.any,
+        }
+    }
+
+    #[inline]
+    pub fn count_at(&self, place: Place) -> u32 {
+        self.row(place).map_or(0, |row| row.count)
+    }
+
+    /// How many rows the key has, those at zero included.
+    #[inline]
+    pub fn rows(&self) -> usize {
+        self.hosts.len() + self.racks.len() + usize::from(self.any.is_some())
+    }
+
+    /// Every row, in no particular order.
+    pub fn iter(&self) -> impl Iterator<Item = (Place, Row)> {
+        let hosts = self.hosts.iter().map(|(index, &row)| (Place::Host(NodeId(index as u32)), row));
+        let racks = self.racks.iter().map(|(index, &row)| (Place::Rack(RackId(index as u32)), row));
+        hosts.chain(racks).chain(self.any.map(|row| (Place::Any, row)))
+    }
+
+    /// The size of the container that a grant at this locality would be, if every row that it needs is positive.
+    #[inline]
+    pub fn wanted(&self, node: NodeId, rack: RackId, locality: Locality) -> Option<Resource> {
+        let positive = |place| self.row(place).filter(|row| row.count > 0);
+        let any = positive(Place::Any)?;
+        let row = match locality {
+            Locality::NodeLocal => positive(Place::Host(node)).filter(|_| positive(Place::Rack(rack)).is_some())?,
+            Locality::RackLocal => positive(Place::Rack(rack))?,
+            Locality::OffSwitch => any,
+        };
+        Some(self.size_of(row))
+    }
+
+    #[inline]
+    pub(super) fn demand(&self) -> Demand {
+        Demand { partition: self.partition, size: self.size(), count: self.count() }
+    }
+
+    /// Replaces rows with asks that all round to `size`.
+    #[inline]
+    pub(super) fn set(&mut self, asks: &[Ask], size: Resource, default_partition: Partition) {
+        let size = self.sizes.iter().position(|&known| known == size).unwrap_or_else(|| {
+            self.sizes.push(size);
+            self.sizes.len() - 1
+        });
+        for ask in asks {
+            let row = Row { count: ask.count, relax_locality: ask.relax_locality, size: size as u16 };
+            match ask.place {
+                Place::Host(node) => *self.hosts.get_or_insert_with(node.index(), Row::default) = row,
+                Place::Rack(rack) => *self.racks.get_or_insert_with(rack.index(), Row::default) = row,
+                Place::Any => (self.any, self.partition) = (Some(row), ask.label.unwrap_or(default_partition)),
+            }
+        }
+    }
+}
+
+/// The rows that a grant counted off, by their `relax_locality`, so that they can be put back.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Receipt {
+    pub host: Option<bool>,
+    pub rack: Option<bool>,
+    pub any: bool,
+    pub partition: Partition,
+}

@@ -1,0 +1,50 @@
+//! Recounts the books from the containers themselves, as a second route to the running totals.
+
+use yarnsim_model::Resource;
+
+use super::{Ledger, Stage, Tally};
+
+impl Ledger {
+    /// Describes the first total that does not add up, or the first node with more memory granted than it has.
+    pub fn audit(&self) -> Result<(), String> {
+        let mut queues = vec![Tally::default(); self.queues.len()];
+        let mut live = 0;
+        for (id, node) in self.nodes() {
+            let occupied: Resource = node.containers.iter().map(|held| held.size).sum();
+            agree(&node.name, node.total - node.free, occupied)?;
+            if node.free.memory_mb < 0 {
+                return Err(format!("{} is over-committed: {} free", node.name, node.free));
+            }
+            for held in node.containers.iter().filter(|held| held.stage != Stage::Stopping) {
+                agree("a container's node", self.locate(held.id), Some(id))?;
+                live += 1;
+            }
+        }
+        agree("live containers", self.apps.iter().map(|(_, app)| app.live_containers).sum::<u32>(), live)?;
+        agree(
+            "nodes with room",
+            self.nodes_with_room as usize,
+            self.nodes().filter(|&(id, _)| self.has_room(id)).count(),
+        )?;
+        for (_, app) in self.apps.iter() {
+            let counted = Tally {
+                allocated: app.containers().filter_map(|(id, node)| self.held(node, id)).map(|held| held.size).sum(),
+                reserved: app.reservations.iter().flat_map(|&node| &self.node(node).reservation).map(|r| r.size).sum(),
+                pending: app.asks.wanted().map(|set| set.size() * set.count().into()).sum(),
+            };
+            let booked = Tally { allocated: app.allocated, reserved: app.reserved, pending: app.pending };
+            agree("an application", booked, counted)?;
+            for queue in self.lineage(app.queue) {
+                let tally = &mut queues[queue.index()];
+                tally.allocated += counted.allocated;
+                tally.reserved += counted.reserved;
+                tally.pending += counted.pending;
+            }
+        }
+        self.queues.iter().zip(queues).try_for_each(|(queue, counted)| agree(&queue.path, queue.total, counted))
+    }
+}
+
+fn agree<T: PartialEq + std::fmt::Debug>(what: &str, booked: T, counted: T) -> Result<(), String> {
+    if booked == counted { Ok(()) } else { Err(format!("{what}: booked {booked:?}, counted {counted:?}")) }
+}

@@ -1,0 +1,179 @@
+//! Grants, reservations and releases.
+
+use yarnsim_model::{AppId, AskKey, Container, ContainerId, Locality, NodeId, Partition, Resource, Time};
+
+use super::apps::NOWHERE;
+use super::asks::Receipt;
+use super::{Decision, Ledger};
+
+/// A container on a node.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Held {
+    pub id: ContainerId,
+    pub stage: Stage,
+    pub is_master: bool,
+    pub key: AskKey,
+    pub size: Resource,
+    pub granted: Time,
+    /// When its master pulled it.
+    pub(crate) acquired: Time,
+    pub(super) receipt: Receipt,
+}
+
+impl Held {
+    /// The label that was asked for. It differs from the node's on a borrowed node.
+    pub fn asked_partition(&self) -> Partition {
+        self.receipt.partition
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// Granted, and waiting for the master's next heartbeat.
+    Allocated,
+    /// Handed to the master.
+    Acquired,
+    /// Its node has reported it started.
+    Running,
+    /// Ended by the ResourceManager. It counts against nobody, but keeps its space until the node confirms.
+    Stopping,
+}
+
+/// A claim on a node that has no room yet. A node holds at most one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Reservation {
+    /// The container that it will become.
+    pub id: ContainerId,
+    pub key: AskKey,
+    pub size: Resource,
+}
+
+impl Ledger {
+    /// Gives the application a container, which [`Ledger::wanted`] must allow. Whether it fits is for the caller to say.
+    #[inline]
+    pub fn grant(&mut self, app: AppId, key: AskKey, node: NodeId, locality: Locality, size: Resource) -> ContainerId {
+        let id = self.apps[app].next_container();
+        self.occupy(id, key, node, locality, size);
+        id
+    }
+
+    pub fn reserve(&mut self, app: AppId, key: AskKey, node: NodeId, size: Resource) {
+        let claimant = &mut self.apps[app];
+        let reservation = Reservation { id: claimant.next_container(), key, size };
+        claimant.reservations.push(node);
+        let previous = self.nodes[node.index()].reservation.replace(Box::new(reservation));
+        assert!(previous.is_none(), "a node holds at most one reservation");
+        self.change_reserved(app, node, size);
+        self.note(Decision::Reserved(node, reservation));
+    }
+
+    pub fn unreserve(&mut self, node: NodeId) -> Reservation {
+        let reservation = *self.nodes[node.index()].reservation.take().expect("the node is reserved");
+        let app = reservation.id.app();
+        self.apps[app].reservations.retain(|&reserved| reserved != node);
+        self.change_reserved(app, node, Resource::ZERO - reservation.size);
+        self.note(Decision::Unreserved(node, reservation));
+        reservation
+    }
+
+    /// Turns the node's reservation into a grant that keeps its container number.
+    pub fn fulfil(&mut self, node: NodeId, locality: Locality) -> ContainerId {
+        let Reservation { id, key, size } = self.unreserve(node);
+        self.occupy(id, key, node, locality, size);
+        id
+    }
+
+    /// Has the ResourceManager kill a container once the scheduler returns.
+    pub fn preempt(&mut self, container: ContainerId) {
+        self.victims.push(container);
+    }
+
+    /// The node of a container that still counts against its application.
+    #[inline]
+    pub fn locate(&self, id: ContainerId) -> Option<NodeId> {
+        let app = self.apps.get(id.app()).filter(|app| app.attempt == id.attempt)?;
+        app.placed.get(id.number as usize).filter(|&&node| node != NOWHERE).map(|&node| NodeId(node))
+    }
+
+    #[inline]
+    pub fn held(&self, node: NodeId, id: ContainerId) -> Option<&Held> {
+        self.node(node).containers.iter().find(|held| held.id == id)
+    }
+
+    #[inline]
+    pub(crate) fn held_mut(&mut self, node: NodeId, id: ContainerId) -> Option<&mut Held> {
+        self.nodes[node.index()].containers.iter_mut().find(|held| held.id == id)
+    }
+
+    /// Marks a container as handed to its master.
+    #[inline]
+    pub(crate) fn acquire(&mut self, container: &Container) {
+        let now = self.now;
+        let held = self.held_mut(container.node, container.id).expect("an undelivered container is on its node");
+        (held.stage, held.acquired) = (Stage::Acquired, now);
+    }
+
+    #[inline]
+    fn occupy(&mut self, id: ContainerId, key: AskKey, node: NodeId, locality: Locality, size: Resource) {
+        let (rack, partition) = (self.node(node).rack, self.node(node).partition);
+        let app = &mut self.apps[id.app()];
+        let (met, receipt) = app.asks.satisfy(key, node, rack, locality);
+        let is_master = std::mem::take(&mut app.awaits_master);
+        app.placed[id.number as usize] = node.0;
+        app.allocated += size;
+        app.live_containers += 1;
+        if app.undelivered.is_empty() {
+            self.served.push(id.app());
+        }
+        let container = Container { id, node, rack, key, size };
+        app.undelivered.push(container);
+        let queue = app.queue;
+        self.change_pending(id.app(), met, -1);
+        self.charge(queue, partition, |tally| tally.allocated += size);
+        self.change_free(node, Resource::ZERO - size);
+        let (granted, acquired) = (self.now, Time::NEVER);
+        let held = Held { id, stage: Stage::Allocated, is_master, key, size, granted, acquired, receipt };
+        self.nodes[node.index()].containers.push(held);
+        self.note(Decision::Granted(container, locality));
+    }
+
+    /// Takes a container off the books, and returns it as it was unless that has been done before. A running one
+    /// keeps its space until the node has `confirmed` its end.
+    #[inline]
+    pub(crate) fn release(&mut self, node: NodeId, id: ContainerId, confirmed: bool) -> Option<Held> {
+        let containers = &mut self.nodes[node.index()].containers;
+        let index = containers.iter().position(|held| held.id == id)?;
+        let held = containers[index];
+        if confirmed || matches!(held.stage, Stage::Allocated | Stage::Acquired) {
+            containers.swap_remove(index);
+            self.change_free(node, held.size);
+        } else {
+            containers[index].stage = Stage::Stopping;
+        }
+        if held.stage == Stage::Stopping {
+            return None;
+        }
+        let app = &mut self.apps[id.app()];
+        app.placed[id.number as usize] = NOWHERE;
+        app.allocated -= held.size;
+        app.live_containers -= 1;
+        let ran = confirmed || held.stage == Stage::Running;
+        app.usage.containers += u64::from(ran);
+        app.usage.unused_containers += u64::from(!ran);
+        let held_for = self.now - held.granted;
+        app.usage.memory_mb_ms =
+            app.usage.memory_mb_ms.saturating_add(held_for.saturating_mul(held.size.memory_mb as u64));
+        app.usage.vcore_ms = app.usage.vcore_ms.saturating_add(held_for.saturating_mul(held.size.vcores as u64));
+        if held.stage == Stage::Allocated {
+            app.undelivered.retain(|container| container.id != id);
+        }
+        let queue = app.queue;
+        self.charge(queue, self.node(node).partition, |tally| tally.allocated -= held.size);
+        Some(held)
+    }
+
+    fn change_reserved(&mut self, app: AppId, node: NodeId, by: Resource) {
+        self.apps[app].reserved += by;
+        self.charge(self.app(app).queue, self.node(node).partition, |tally| tally.reserved += by);
+    }
+}

@@ -1,0 +1,118 @@
+//! The books that every scheduler shares: nodes, queues, applications, asks, containers and reservations.
+//!
+//! The ledger records decisions and keeps the totals right. It never makes one.
+
+mod apps;
+mod asks;
+mod audit;
+mod containers;
+mod nodes;
+mod queues;
+
+use std::sync::Arc;
+
+pub use apps::{App, UserId};
+pub use asks::{AskSet, AskTable, Row};
+pub use containers::{Held, Reservation, Stage};
+pub use nodes::Node;
+pub use queues::{Queue, QueueId, Tally};
+use rustc_hash::FxHashMap;
+use yarnsim_model::{
+    AppId, AppMap, ConfError, Container, ContainerId, Label, Locality, Names, NodeId, Partition, Resource, Settings,
+    Time,
+};
+
+use crate::keys;
+
+#[derive(Debug)]
+pub struct Ledger {
+    pub(crate) now: Time,
+    minimum: Resource,
+    maximum: Resource,
+    labels: Vec<Label>,
+    nodes: Vec<Node>,
+    node_count: u32,
+    nodes_with_room: u32,
+    largest_node: Option<Resource>,
+    cluster_total: Resource,
+    partition_totals: Vec<Resource>,
+    queues: Vec<Queue>,
+    queue_paths: FxHashMap<Arc<str>, QueueId>,
+    changed_queues: Vec<QueueId>,
+    apps: AppMap<App>,
+    users: Names,
+    /// The applications that have just got their first undelivered container.
+    pub(crate) served: Vec<AppId>,
+    /// The containers that the scheduler has just preempted.
+    pub(crate) victims: Vec<ContainerId>,
+    /// Kept only while somebody is listening.
+    pub(crate) decisions: Option<Vec<Decision>>,
+}
+
+/// One thing that a scheduler did.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Decision {
+    Granted(Container, Locality),
+    Reserved(NodeId, Reservation),
+    Unreserved(NodeId, Reservation),
+    Preempted(ContainerId),
+    /// The application passed the scheduler's limits on running applications.
+    Activated(AppId),
+}
+
+impl Ledger {
+    /// An empty cluster with only the root queue. `labels` is [`Topology::labels`](yarnsim_model::Topology::labels).
+    pub fn new(settings: &Settings, labels: &[Label]) -> Result<Ledger, ConfError> {
+        let most = i64::from(i32::MAX);
+        let minimum = Resource::new(
+            settings.get_within(&keys::MINIMUM_MB, 1..=most)?,
+            settings.get_within(&keys::MINIMUM_VCORES, 0..=most)?,
+        );
+        let maximum = Resource::new(
+            settings.get_within(&keys::MAXIMUM_MB, minimum.memory_mb..=most)?,
+            settings.get_within(&keys::MAXIMUM_VCORES, minimum.vcores..=most)?,
+        );
+        let root: Arc<str> = "root".into();
+        Ok(Ledger {
+            now: Time::ZERO,
+            minimum,
+            maximum,
+            labels: labels.to_vec(),
+            nodes: Vec::new(),
+            node_count: 0,
+            nodes_with_room: 0,
+            largest_node: None,
+            cluster_total: Resource::ZERO,
+            partition_totals: vec![Resource::ZERO; labels.len()],
+            queues: vec![Queue::new(root.clone(), None, labels.len())],
+            queue_paths: FxHashMap::from_iter([(root, QueueId::ROOT)]),
+            changed_queues: Vec::new(),
+            apps: AppMap::default(),
+            users: Names::default(),
+            served: Vec::new(),
+            victims: Vec::new(),
+            decisions: None,
+        })
+    }
+
+    #[inline]
+    pub fn now(&self) -> Time {
+        self.now
+    }
+
+    /// Indexed by [`Partition`].
+    pub fn labels(&self) -> &[Label] {
+        &self.labels
+    }
+
+    pub fn partition(&self, label: &str) -> Option<Partition> {
+        self.labels.iter().position(|known| known.name == label).map(|index| Partition(index as u16))
+    }
+
+    #[inline]
+    pub(crate) fn note(&mut self, decision: Decision) {
+        if let Some(decisions) = &mut self.decisions {
+            decisions.push(decision);
+        }
+    }
+}

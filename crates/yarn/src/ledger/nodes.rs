@@ -1,0 +1,106 @@
+//! The nodes that the scheduler can use.
+
+use yarnsim_model::{NodeId, NodeRegistration, Partition, RackId, Resource};
+
+use super::{Held, Ledger, Reservation};
+
+#[derive(Debug, Default)]
+pub struct Node {
+    /// What no container occupies. A reservation takes no space.
+    pub free: Resource,
+    pub rack: RackId,
+    pub partition: Partition,
+    active: bool,
+    /// In no particular order. Those that are [`Stage::Stopping`](super::Stage::Stopping) only occupy space.
+    pub containers: Vec<Held>,
+    pub total: Resource,
+    pub reservation: Option<Box<Reservation>>,
+    pub name: Box<str>,
+}
+
+impl Ledger {
+    #[inline]
+    pub fn node(&self, id: NodeId) -> &Node {
+        &self.nodes[id.index()]
+    }
+
+    #[inline]
+    pub fn is_active(&self, id: NodeId) -> bool {
+        self.nodes.get(id.index()).is_some_and(|node| node.active)
+    }
+
+    /// The active nodes, in order of id.
+    pub fn nodes(&self) -> impl Iterator<Item = (NodeId, &Node)> {
+        self.nodes.iter().zip(0..).filter(|(node, _)| node.active).map(|(node, id)| (NodeId(id), node))
+    }
+
+    #[inline]
+    pub fn node_count(&self) -> u32 {
+        self.node_count
+    }
+
+    /// Whether the node's free memory holds a minimum allocation.
+    #[inline]
+    pub fn has_room(&self, id: NodeId) -> bool {
+        self.node(id).free.memory_mb >= self.minimum.memory_mb
+    }
+
+    #[inline]
+    pub fn nodes_with_room(&self) -> u32 {
+        self.nodes_with_room
+    }
+
+    #[inline]
+    pub fn cluster_total(&self) -> Resource {
+        self.cluster_total
+    }
+
+    #[inline]
+    pub fn partition_total(&self, partition: Partition) -> Resource {
+        self.partition_totals[partition.index()]
+    }
+
+    #[inline]
+    pub fn minimum_allocation(&self) -> Resource {
+        self.minimum
+    }
+
+    /// The configured maximum, lowered in each dimension to the largest node.
+    #[inline]
+    pub fn maximum_allocation(&self) -> Resource {
+        self.largest_node.map_or(self.maximum, |largest| self.maximum.min_each(largest))
+    }
+
+    pub(crate) fn add_node(&mut self, registration: &NodeRegistration) {
+        let &NodeRegistration { node: id, rack, capacity: total, partition, .. } = registration;
+        if self.nodes.len() <= id.index() {
+            self.nodes.resize_with(id.index() + 1, Node::default);
+        }
+        let name = registration.name.as_str().into();
+        self.nodes[id.index()] = Node { rack, partition, active: true, total, name, ..Node::default() };
+        self.change_free(id, total);
+        self.node_count += 1;
+        self.cluster_total += total;
+        self.partition_totals[partition.index()] += total;
+        self.largest_node = Some(self.largest_node.map_or(total, |largest| largest.max_each(total)));
+    }
+
+    /// The node must hold no live container and no reservation.
+    pub(crate) fn remove_node(&mut self, id: NodeId) {
+        self.change_free(id, Resource::ZERO - self.node(id).free);
+        let node = &mut self.nodes[id.index()];
+        node.active = false;
+        node.containers.clear();
+        self.node_count -= 1;
+        self.cluster_total -= node.total;
+        self.partition_totals[node.partition.index()] -= node.total;
+        self.largest_node = self.nodes().map(|(_, node)| node.total).reduce(Resource::max_each);
+    }
+
+    #[inline]
+    pub(super) fn change_free(&mut self, id: NodeId, by: Resource) {
+        self.nodes_with_room -= u32::from(self.has_room(id));
+        self.nodes[id.index()].free += by;
+        self.nodes_with_room += u32::from(self.has_room(id));
+    }
+}

@@ -1,0 +1,116 @@
+//! The queue tree and what each queue holds. Limits and ordering are each scheduler's own business.
+
+use std::sync::Arc;
+
+use yarnsim_model::{Partition, Resource};
+
+use super::Ledger;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct QueueId(pub u32);
+
+impl QueueId {
+    pub const ROOT: QueueId = QueueId(0);
+
+    #[inline]
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Debug)]
+pub struct Queue {
+    /// As in `root.eng.dev`.
+    pub path: Arc<str>,
+    pub parent: Option<QueueId>,
+    /// In order of creation.
+    pub children: Vec<QueueId>,
+    /// Over all partitions, descendants included.
+    pub total: Tally,
+    /// Empty in a cluster without labels.
+    by_partition: Vec<Tally>,
+    changed: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub allocated: Resource,
+    pub reserved: Resource,
+    /// The ANY rows, whether or not they can be served.
+    pub pending: Resource,
+}
+
+impl Queue {
+    pub(super) fn new(path: Arc<str>, parent: Option<QueueId>, partitions: usize) -> Queue {
+        let by_partition = vec![Tally::default(); if partitions > 1 { partitions } else { 0 }];
+        Queue { path, parent, children: Vec::new(), total: Tally::default(), by_partition, changed: false }
+    }
+
+    /// The last part of the path.
+    pub fn name(&self) -> &str {
+        self.path.rsplit_once('.').map_or(&self.path, |(_, name)| name)
+    }
+
+    #[inline]
+    pub fn tally(&self, partition: Partition) -> &Tally {
+        self.by_partition.get(partition.index()).unwrap_or(&self.total)
+    }
+}
+
+impl Ledger {
+    pub fn add_queue(&mut self, parent: QueueId, name: &str) -> QueueId {
+        let id = QueueId(self.queues.len() as u32);
+        let path: Arc<str> = format!("{}.{name}", self.queue(parent).path).into();
+        self.queues.push(Queue::new(path.clone(), Some(parent), self.labels.len()));
+        self.queues[parent.index()].children.push(id);
+        self.queue_paths.insert(path, id);
+        id
+    }
+
+    #[inline]
+    pub fn queue(&self, id: QueueId) -> &Queue {
+        &self.queues[id.index()]
+    }
+
+    /// Indexed by [`QueueId`]; a parent comes before its children.
+    pub fn queues(&self) -> &[Queue] {
+        &self.queues
+    }
+
+    pub fn find_queue(&self, path: &str) -> Option<QueueId> {
+        self.queue_paths.get(path).copied()
+    }
+
+    /// The queue, its parent, and so on up to the root.
+    #[inline]
+    pub fn lineage(&self, id: QueueId) -> impl Iterator<Item = QueueId> {
+        std::iter::successors(Some(id), |&id| self.queue(id).parent)
+    }
+
+    /// Applies a change to a leaf and all its ancestors.
+    #[inline]
+    pub(super) fn charge(&mut self, leaf: QueueId, partition: Partition, change: impl Fn(&mut Tally)) {
+        if !std::mem::replace(&mut self.queues[leaf.index()].changed, true) {
+            self.changed_queues.push(leaf);
+        }
+        let mut next = Some(leaf);
+        while let Some(id) = next {
+            let queue = &mut self.queues[id.index()];
+            change(&mut queue.total);
+            if let Some(tally) = queue.by_partition.get_mut(partition.index()) {
+                change(tally);
+            }
+            next = queue.parent;
+        }
+    }
+
+    /// Visits the leaves that were charged since the last call.
+    pub(crate) fn drain_changed_queues(&mut self, mut visit: impl FnMut(&Queue)) {
+        self.changed_queues.sort_unstable();
+        for id in self.changed_queues.drain(..) {
+            let queue = &mut self.queues[id.index()];
+            queue.changed = false;
+            visit(queue);
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! The life cycle of an application and its attempts.
+
+use yarnsim_model::{
+    AllocateResponse, AppId, AppRecord, Ask, AskKey, AttemptId, AttemptRecord, Container, ContainerCommand,
+    ContainerStatus, ExitStatus, FinalStatus, NodeId, Outcome, Partition, Place, Record, Resource, Role, Time,
+};
+
+use super::{Effect, ResourceManager, Witness};
+use crate::Placement;
+use crate::ledger::{App, UserId};
+
+pub(super) struct Application {
+    pub attempt: Attempt,
+    pub user: UserId,
+    pub placement: Placement,
+    /// The rounded size and the partition of its master, unless that is unmanaged.
+    pub master: Option<(Resource, Partition)>,
+    pub max_attempts: u32,
+    pub failures: u32,
+    /// Where earlier masters failed.
+    pub unlucky_nodes: Vec<NodeId>,
+    /// Filled in as the application goes.
+    pub record: AppRecord,
+}
+
+pub(super) struct Attempt {
+    pub number: u32,
+    pub state: AttemptState,
+    /// The master's container, and when it was launched.
+    pub container: Option<(Container, Time)>,
+    pub last_heard: Time,
+    /// Kept so that a repeated call gets the same answer.
+    pub response: AllocateResponse,
+    /// What the next response will report, other than grants.
+    pub news: News,
+}
+
+#[derive(Default)]
+pub(super) struct News {
+    pub completed: Vec<ContainerStatus>,
+    pub unusable_nodes: Vec<NodeId>,
+}
+
+/// Hadoop's attempt states, without those that pass in no time.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum AttemptState {
+    /// Waiting for its master's container.
+    Scheduled,
+    Launched,
+    Running,
+    /// Unregistered, and waiting for its master's container to exit.
+    Finishing(FinalStatus),
+    /// Its containers are being taken back.
+    Ended,
+}
+
+impl Attempt {
+    pub fn new(number: u32) -> Attempt {
+        let (response, news) = Default::default();
+        Attempt { number, state: AttemptState::Scheduled, container: None, last_heard: Time::NEVER, response, news }
+    }
+}
+
+impl ResourceManager {
+    pub(super) fn start_attempt(&mut self, id: AppId) {
+        let now = self.ledger.now;
+        let application = &mut self.apps[id];
+        application.record.attempts += 1;
+        application.attempt = Attempt::new(application.record.attempts);
+        let attempt = AttemptId { app: id, number: application.attempt.number };
+        let mut app = App::new(attempt, application.user, &application.placement, now);
+        (app.master, app.awaits_master) = (application.master, application.master.is_some());
+        app.usage = application.record.usage;
+        let too_many = self.master_blacklist_limit * self.ledger.node_count() as f32;
+        if (application.unlucky_nodes.len() as f32) < too_many {
+            app.blacklist.extend(application.unlucky_nodes.iter().copied().map(Place::Host));
+        }
+        self.ledger.add_app(app);
+        self.scheduler.attempt_added(&mut self.ledger, id);
+        match application.master {
+            Some((size, partition)) => {
+                let ask = Ask { label: Some(partition), ..Ask::new(AskKey::priority(0), Place::Any, size, 1) };
+                let opened = self.ledger.set_asks(id, &[ask], |_, size| size);
+                self.scheduler.asks_changed(&mut self.ledger, id, opened);
+            }
+            None => (application.attempt.state, application.attempt.last_heard) = (AttemptState::Launched, now),
+        }
+    }
+
+    /// The application has a container waiting. If that is its master's, the ResourceManager launches it at once.
+    #[inline]
+    pub(super) fn on_served(&mut self, id: AppId) {
+        if self.apps[id].attempt.state != AttemptState::Scheduled {
+            return self.effects.push(Effect::MasterNews(id));
+        }
+        let now = self.ledger.now;
+        let app = self.ledger.app_mut(id);
+        app.blacklist.clear();
+        let container = app.undelivered.pop().expect("the application was served");
+        self.ledger.acquire(&container);
+        let Application { attempt, record, .. } = &mut self.apps[id];
+        (attempt.state, attempt.container, attempt.last_heard) = (AttemptState::Launched, Some((container, now)), now);
+        record.launch.get_or_insert(now);
+        self.effects.push(Effect::Node(container.node, ContainerCommand::StartMaster(container.id)));
+    }
+
+    #[inline]
+    pub(super) fn news_for(&mut self, id: AppId) -> &mut News {
+        let news = &mut self.apps[id].attempt.news;
+        if news.completed.is_empty() && news.unusable_nodes.is_empty() {
+            self.effects.push(Effect::MasterNews(id));
+        }
+        news
+    }
+
+    pub(super) fn on_master_container_ended(&mut self, id: AppId, exit: ExitStatus) {
+        let application = &mut self.apps[id];
+        match application.attempt.state {
+            AttemptState::Ended => {}
+            AttemptState::Finishing(status) => self.end_application(id, status.into()),
+            _ => {
+                // YARN's own codes blame neither the node nor, mostly, the application.
+                if let (Some((container, _)), 1..) = (application.attempt.container, exit.0)
+                    && !application.unlucky_nodes.contains(&container.node)
+                {
+                    application.unlucky_nodes.push(container.node);
+                }
+                let excused = [
+                    ExitStatus::ABORTED,
+                    ExitStatus::DISKS_FAILED,
+                    ExitStatus::PREEMPTED,
+                    ExitStatus::KILLED_BY_RESOURCEMANAGER,
+                ];
+                self.fail_attempt(id, !excused.contains(&exit), &format!("its master exited with status {}", exit.0));
+            }
+        }
+    }
+
+    /// Ends the running attempt and starts another, if the application has any left.
+    pub(super) fn fail_attempt(&mut self, id: AppId, counts_as_failure: bool, cause: &str) {
+        let application = &mut self.apps[id];
+        application.failures += u32::from(counts_as_failure);
+        let Application { failures, max_attempts, master, .. } = *application;
+        if master.is_some() && max_attempts > 1 && failures < max_attempts {
+            self.end_attempt(id, Outcome::Failed);
+            self.start_attempt(id);
+        } else {
+            application.record.diagnostics = format!("Attempt {} failed: {cause}.", application.attempt.number);
+            self.end_application(id, Outcome::Failed);
+        }
+    }
+
+    pub(super) fn end_application(&mut self, id: AppId, outcome: Outcome) {
+        self.end_attempt(id, outcome);
+        self.scheduler.app_removed(&mut self.ledger, id);
+        let mut record = self.apps.remove(id).expect("the application is live").record;
+        record.outcome = outcome;
+        if outcome != Outcome::Stalled {
+            record.finish.get_or_insert(self.ledger.now);
+        }
+        self.effects.push(Effect::Record(Record::App(Box::new(record))));
+    }
+
+    fn end_attempt(&mut self, id: AppId, outcome: Outcome) {
+        self.last_change = self.ledger.now;
+        let attempt = &mut self.apps[id].attempt;
+        attempt.state = AttemptState::Ended;
+        if let Some((container, launched)) = attempt.container {
+            let stop = ContainerCommand::Stop(container.id, ExitStatus::KILLED_BY_APPMASTER);
+            self.effects.push(Effect::Node(container.node, stop));
+            self.effects.push(Effect::Record(Record::Attempt(Box::new(AttemptRecord {
+                app: id,
+                role: Role::Master(attempt.number),
+                container: Some((container.id, container.node)),
+                size: container.size,
+                requested: self.ledger.app(id).started,
+                start: Some(launched),
+                finish: self.ledger.now,
+                state: outcome,
+            }))));
+        }
+        for (container, node) in self.ledger.app(id).containers().collect::<Vec<_>>() {
+            let status = ContainerStatus { id: container, exit: ExitStatus::ABORTED };
+            self.end_container(node, status, Witness::ResourceManager);
+        }
+        for node in self.ledger.app(id).reservations.clone() {
+            self.scheduler.drop_reservation(&mut self.ledger, node);
+        }
+        self.ledger.clear_asks(id);
+        self.scheduler.asks_changed(&mut self.ledger, id, false);
+        self.scheduler.attempt_removed(&mut self.ledger, id);
+        self.apps[id].record.usage = self.ledger.remove_app(id).usage;
+    }
+}

@@ -1,0 +1,123 @@
+//! What clients ask of the ResourceManager: submit, kill and report.
+
+use yarnsim_model::{
+    AppId, AppRecord, AppState, AttemptId, Container, ContainerUsage, Outcome, Partition, Record, Refusal, Submission,
+    Time,
+};
+
+use super::apps::{Application, Attempt, AttemptState};
+use super::{Effect, ResourceManager};
+use crate::Placement;
+
+/// An application that has not ended. The [`Ledger`](crate::Ledger) has its resources.
+#[derive(Clone, Debug, PartialEq)]
+pub struct AppReport<'a> {
+    /// [`AppState::Accepted`] until its master registers, then [`AppState::Running`].
+    pub state: AppState,
+    pub attempt: AttemptId,
+    pub master: Option<Container>,
+    /// So far; its outcome means nothing yet.
+    pub record: &'a AppRecord,
+}
+
+impl ResourceManager {
+    pub fn new_application(&mut self) -> AppId {
+        self.submitted.push(false);
+        AppId(self.submitted.len() as u32 - 1)
+    }
+
+    /// Submits under an id from [`ResourceManager::new_application`]. A repeated call has no effect. A rejected
+    /// application is recorded like any other.
+    pub fn submit(&mut self, now: Time, id: AppId, submission: &Submission) -> Result<(), Refusal> {
+        let submitted = self.submitted.get_mut(id.index()).ok_or(Refusal::UnknownApplication)?;
+        if std::mem::replace(submitted, true) {
+            return Ok(());
+        }
+        self.advance_and_wake(now);
+        let record = AppRecord {
+            app: id,
+            queue: submission.queue.clone(),
+            outcome: Outcome::Rejected,
+            diagnostics: String::new(),
+            submit: now,
+            launch: None,
+            finish: None,
+            attempts: 0,
+            usage: ContainerUsage::default(),
+        };
+        match self.admit(id, submission, &record) {
+            Ok(application) => {
+                self.apps.insert(id, application);
+                self.start_attempt(id);
+                Ok(())
+            }
+            Err(reason) => {
+                let record = AppRecord { diagnostics: reason.clone(), finish: Some(now), ..record };
+                self.effects.push(Effect::Record(Record::App(Box::new(record))));
+                Err(Refusal::Rejected(reason))
+            }
+        }
+    }
+
+    /// Kills an application. One whose master has already unregistered keeps its outcome.
+    pub fn kill(&mut self, now: Time, id: AppId, diagnostics: &str) -> Result<(), Refusal> {
+        self.abort(now, id, Outcome::Killed, diagnostics)
+    }
+
+    /// Ends an application because the cluster can make no further progress.
+    pub fn abandon(&mut self, now: Time, id: AppId, diagnostics: &str) -> Result<(), Refusal> {
+        self.abort(now, id, Outcome::Stalled, diagnostics)
+    }
+
+    pub fn report(&self, id: AppId) -> Option<AppReport<'_>> {
+        let Application { attempt, record, .. } = self.apps.get(id)?;
+        let state = match attempt.state {
+            AttemptState::Scheduled | AttemptState::Launched => AppState::Accepted,
+            _ => AppState::Running,
+        };
+        let master = attempt.container.map(|(container, _)| container);
+        Some(AppReport { state, attempt: AttemptId { app: id, number: attempt.number }, master, record })
+    }
+
+    fn abort(&mut self, now: Time, id: AppId, outcome: Outcome, diagnostics: &str) -> Result<(), Refusal> {
+        self.advance(now);
+        let application = self.apps.get_mut(id).ok_or(Refusal::UnknownApplication)?;
+        if let AttemptState::Finishing(status) = application.attempt.state {
+            self.end_application(id, status.into());
+        } else {
+            diagnostics.clone_into(&mut application.record.diagnostics);
+            self.end_application(id, outcome);
+        }
+        Ok(())
+    }
+
+    fn admit(&mut self, id: AppId, submission: &Submission, record: &AppRecord) -> Result<Application, String> {
+        let mut placement = self.scheduler.place(&mut self.ledger, submission)?;
+        placement.default_partition = self.partition(submission.label.as_deref(), &placement)?;
+        let mut master = None;
+        if let Some(ask) = &submission.master {
+            let maximum = self.scheduler.maximum_allocation(&self.ledger, placement.queue);
+            super::masters::check_size(ask.size, maximum).map_err(|problem| format!("Its master's ask: {problem}"))?;
+            let size = self.scheduler.normalize(&self.ledger, ask.size, maximum);
+            master = Some((size, self.partition(ask.label.as_deref(), &placement)?));
+        }
+        self.scheduler.admit(&mut self.ledger, id, submission, &placement)?;
+        Ok(Application {
+            attempt: Attempt::new(0),
+            user: self.ledger.user(&submission.user),
+            placement,
+            master,
+            max_attempts: submission.max_attempts.filter(|&own| own > 0).unwrap_or(u32::MAX).min(self.max_attempts),
+            failures: 0,
+            unlucky_nodes: Vec::new(),
+            record: AppRecord { queue: self.ledger.queue(placement.queue).path.to_string(), ..record.clone() },
+        })
+    }
+
+    fn partition(&self, label: Option<&str>, placement: &Placement) -> Result<Partition, String> {
+        let Some(label) = label else { return Ok(placement.default_partition) };
+        let partition = self.ledger.partition(label).ok_or_else(|| format!("The cluster has no label {label}."))?;
+        self.check_label(placement.queue, partition)?;
+        Ok(partition)
+    }
+}

@@ -1,0 +1,90 @@
+//! Gives up on nodes and masters that have fallen silent, and on containers that were never started.
+
+use yarnsim_model::{AttemptId, ContainerStatus, ExitStatus, Millis, NodeId, Time};
+
+use super::apps::AttemptState;
+use super::{ResourceManager, Witness};
+use crate::ledger::Stage;
+
+/// Hadoop looks three times per expiry interval, so something can outlive its deadline by a third.
+pub(super) struct Monitor {
+    expiry: Millis,
+    next_scan: Time,
+}
+
+impl Monitor {
+    pub fn new(expiry: Millis) -> Monitor {
+        Monitor { expiry, next_scan: Time(expiry.div_ceil(3)) }
+    }
+
+    /// If a scan is due, the instant before which a last sign of life is too old.
+    fn scan(&mut self, now: Time) -> Option<Time> {
+        (self.next_scan <= now).then(|| {
+            self.next_scan = now.next_tick(self.expiry.div_ceil(3));
+            Time(now.0.saturating_sub(self.expiry))
+        })
+    }
+}
+
+impl ResourceManager {
+    /// When [`ResourceManager::tick`] will next look for the silent. A driver that skips heartbeats vouches for the
+    /// living before that.
+    #[inline]
+    pub fn next_expiry_scan(&self) -> Time {
+        self.node_monitor.next_scan.min(self.master_monitor.next_scan).min(self.container_monitor.next_scan)
+    }
+
+    /// The node's last heartbeat was at `at`, though it may have been skipped.
+    pub fn vouch_for_node(&mut self, node: NodeId, at: Time) {
+        self.nodes[node.index()].last_heard = at;
+    }
+
+    /// The master's last heartbeat was at `at`, though it may have been skipped.
+    pub fn vouch_for_master(&mut self, id: AttemptId, at: Time) {
+        if let Ok(attempt) = self.attempt(id) {
+            attempt.last_heard = at;
+        }
+    }
+
+    pub(super) fn expire_the_silent(&mut self) {
+        let now = self.ledger.now;
+        if let Some(deadline) = self.node_monitor.scan(now) {
+            self.expire_nodes(deadline);
+        }
+        if let Some(deadline) = self.master_monitor.scan(now) {
+            self.expire_masters(deadline);
+        }
+        if let Some(deadline) = self.container_monitor.scan(now) {
+            self.expire_containers(deadline);
+        }
+    }
+
+    fn expire_nodes(&mut self, deadline: Time) {
+        for index in 0..self.nodes.len() {
+            if self.nodes[index].last_heard < deadline {
+                self.remove_node(self.ledger.now, NodeId(index as u32));
+            }
+        }
+    }
+
+    fn expire_masters(&mut self, deadline: Time) {
+        let silent = self.apps.iter().filter(|(_, application)| application.attempt.last_heard < deadline);
+        for id in silent.map(|(id, _)| id).collect::<Vec<_>>() {
+            match self.apps[id].attempt.state {
+                AttemptState::Finishing(status) => self.end_application(id, status.into()),
+                _ => self.fail_attempt(id, true, "its master timed out"),
+            }
+        }
+    }
+
+    fn expire_containers(&mut self, deadline: Time) {
+        if self.apps.is_empty() {
+            return;
+        }
+        let held = self.ledger.nodes().flat_map(|(id, node)| node.containers.iter().map(move |held| (id, held)));
+        let unstarted = held.filter(|(_, held)| held.stage == Stage::Acquired && held.acquired < deadline);
+        for (node, id) in unstarted.map(|(node, held)| (node, held.id)).collect::<Vec<_>>() {
+            self.end_container(node, ContainerStatus { id, exit: ExitStatus::ABORTED }, Witness::ResourceManager);
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! What application masters ask of the ResourceManager: register, allocate and unregister.
+
+use std::mem::swap;
+
+use yarnsim_model::{
+    AllocateRequest, AllocateResponse, AppId, AttemptId, ContainerStatus, ExitStatus, FinalStatus, Partition, Place,
+    Refusal, Registration, Resource, Time,
+};
+
+use super::apps::{Attempt, AttemptState};
+use super::{ResourceManager, Witness};
+use crate::ledger::QueueId;
+
+impl ResourceManager {
+    /// A repeated call gets the same answer.
+    pub fn register_master(&mut self, now: Time, id: AttemptId) -> Result<Registration, Refusal> {
+        self.advance(now);
+        let attempt = self.attempt(id)?;
+        match attempt.state {
+            AttemptState::Launched | AttemptState::Running => attempt.state = AttemptState::Running,
+            _ => return Err(Refusal::UnknownAttempt(id)),
+        }
+        attempt.last_heard = now;
+        let queue = self.ledger.app(id.app).queue;
+        Ok(Registration {
+            maximum_allocation: self.scheduler.maximum_allocation(&self.ledger, queue),
+            counts_cpu: self.scheduler.counts_cpu(),
+            queue: self.ledger.queue(queue).path.to_string(),
+        })
+    }
+
+    /// Takes a master's releases and asks, and hands over what has been granted since its last call. It never
+    /// schedules: that waits for the nodes' heartbeats.
+    pub fn allocate(
+        &mut self,
+        now: Time,
+        id: AttemptId,
+        request: &AllocateRequest,
+    ) -> Result<&AllocateResponse, Refusal> {
+        self.advance(now);
+        let attempt = self.attempt(id)?;
+        if attempt.state != AttemptState::Running {
+            return Err(Refusal::NotRegistered);
+        }
+        attempt.last_heard = now;
+        let expected = attempt.response.response_id;
+        if request.response_id == expected {
+            self.apply(id, request)?;
+            self.attempt(id)?;
+            self.respond(id.app);
+        } else if next_response_id(request.response_id) != expected {
+            return Err(Refusal::WrongResponseId { got: request.response_id, expected });
+        }
+        Ok(&self.apps[id.app].attempt.response)
+    }
+
+    /// The application keeps its containers until its master's has exited. A repeated call has no effect.
+    pub fn unregister_master(
+        &mut self,
+        now: Time,
+        id: AttemptId,
+        status: FinalStatus,
+        diagnostics: &str,
+    ) -> Result<(), Refusal> {
+        self.advance(now);
+        let attempt = self.attempt(id)?;
+        match attempt.state {
+            AttemptState::Running => (attempt.state, attempt.last_heard) = (AttemptState::Finishing(status), now),
+            AttemptState::Finishing(_) => return Ok(()),
+            _ => return Err(Refusal::NotRegistered),
+        }
+        let application = &mut self.apps[id.app];
+        application.record.finish = Some(now);
+        diagnostics.clone_into(&mut application.record.diagnostics);
+        if application.master.is_none() {
+            self.end_application(id.app, status.into());
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn attempt(&mut self, id: AttemptId) -> Result<&mut Attempt, Refusal> {
+        let attempt = &mut self.apps.get_mut(id.app).ok_or(Refusal::UnknownApplication)?.attempt;
+        if attempt.number == id.number { Ok(attempt) } else { Err(Refusal::UnknownAttempt(id)) }
+    }
+
+    fn apply(&mut self, id: AttemptId, request: &AllocateRequest) -> Result<(), Refusal> {
+        let AllocateRequest { asks, releases, blacklist_additions, blacklist_removals, .. } = request;
+        let changes_asks = !(asks.is_empty() && blacklist_additions.is_empty() && blacklist_removals.is_empty());
+        if !changes_asks && releases.is_empty() {
+            return Ok(());
+        }
+        let queue = self.ledger.app(id.app).queue;
+        let maximum = self.scheduler.maximum_allocation(&self.ledger, queue);
+        self.validate(id, request, queue, maximum).map_err(Refusal::InvalidRequest)?;
+        self.last_change = self.ledger.now;
+        for &container in releases {
+            if let Some(node) = self.ledger.locate(container) {
+                let status = ContainerStatus { id: container, exit: ExitStatus::ABORTED };
+                self.end_container(node, status, Witness::ResourceManager);
+            }
+        }
+        // A master that released its own container has just ended its attempt.
+        self.attempt(id)?;
+        if changes_asks {
+            let scheduler = &*self.scheduler;
+            let opened = self.ledger.set_asks(id.app, asks, |ledger, size| scheduler.normalize(ledger, size, maximum));
+            let blacklist = &mut self.ledger.app_mut(id.app).blacklist;
+            blacklist.extend(blacklist_additions);
+            for place in blacklist_removals {
+                blacklist.remove(place);
+            }
+            self.scheduler.asks_changed(&mut self.ledger, id.app, opened);
+        }
+        Ok(())
+    }
+
+    fn validate(
+        &self,
+        id: AttemptId,
+        request: &AllocateRequest,
+        queue: QueueId,
+        maximum: Resource,
+    ) -> Result<(), String> {
+        for ask in &request.asks {
+            check_size(ask.size, maximum)?;
+            if let Some(partition) = ask.label.filter(|&partition| partition != Partition::DEFAULT) {
+                if ask.place != Place::Any {
+                    return Err("Invalid resource request: only the * row may name a label.".to_owned());
+                }
+                self.check_label(queue, partition)?;
+            }
+        }
+        if request.blacklist_additions.contains(&Place::Any) {
+            return Err("Invalid blacklist request: * cannot be blacklisted.".to_owned());
+        }
+        if request.releases.iter().any(|container| container.attempt != id) {
+            return Err("Invalid release: the container belongs to another application attempt.".to_owned());
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_label(&self, queue: QueueId, partition: Partition) -> Result<(), String> {
+        if partition == Partition::DEFAULT || self.scheduler.may_use(queue, partition) {
+            return Ok(());
+        }
+        let (queue, label) = (&self.ledger.queue(queue).path, &self.ledger.labels()[partition.index()].name);
+        Err(format!("Invalid resource request: queue {queue} may not use the label {label}."))
+    }
+
+    fn respond(&mut self, id: AppId) {
+        let Attempt { response, news, .. } = &mut self.apps[id].attempt;
+        response.response_id = next_response_id(response.response_id);
+        hand_over(&mut self.ledger.app_mut(id).undelivered, &mut response.granted);
+        hand_over(&mut news.completed, &mut response.completed);
+        hand_over(&mut news.unusable_nodes, &mut response.unusable_nodes);
+        for container in &response.granted {
+            self.ledger.acquire(container);
+        }
+        response.headroom = self.scheduler.headroom(&self.ledger, id);
+        response.cluster_nodes = self.ledger.node_count();
+    }
+}
+
+/// Moves what is waiting into a response, and reuses the old response's buffer.
+#[inline]
+pub(super) fn hand_over<T>(waiting: &mut Vec<T>, response: &mut Vec<T>) {
+    response.clear();
+    if !waiting.is_empty() {
+        swap(waiting, response);
+    }
+}
+
+/// Response ids are Java ints that wrap to 0.
+#[inline]
+pub(super) fn next_response_id(id: u32) -> u32 {
+    id.wrapping_add(1) & i32::MAX as u32
+}
+
+/// Every resource is checked, even under a scheduler that counts only memory.
+#[inline]
+pub(super) fn check_size(size: Resource, maximum: Resource) -> Result<(), String> {
+    if Resource::ZERO.fits_in(size) && size.fits_in(maximum) {
+        return Ok(());
+    }
+    Err(format!("Invalid resource request: {size} is not between zero and the maximum allocation, {maximum}."))
+}

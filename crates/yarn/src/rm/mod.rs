@@ -1,0 +1,224 @@
+//! The ResourceManager. Each protocol that it serves has a file; this one holds what they share.
+
+mod apps;
+mod clients;
+mod expiry;
+mod masters;
+mod nodes;
+
+use apps::Application;
+pub use clients::AppReport;
+use expiry::Monitor;
+use nodes::TrackedNode;
+use yarnsim_model::{
+    AppId, AppMap, ConfError, ContainerCommand, ContainerId, ContainerStatus, ExitStatus, Millis, NodeId, QueueSample,
+    Record, Settings, Time,
+};
+
+use crate::ledger::{Decision, Ledger, Stage};
+use crate::{Change, Scheduler, keys};
+
+/// Call it with times that never go back, call [`ResourceManager::tick`] at [`ResourceManager::next_tick`], and after
+/// every call carry out [`ResourceManager::effects`] in order.
+pub struct ResourceManager {
+    ledger: Ledger,
+    scheduler: Box<dyn Scheduler>,
+    apps: AppMap<Application>,
+    /// Whether each application id handed out has been used, by number.
+    submitted: Vec<bool>,
+    nodes: Vec<TrackedNode>,
+    effects: Vec<Effect>,
+    heartbeat_interval: Millis,
+    max_attempts: u32,
+    /// The fraction of nodes at which a master's blacklist is ignored.
+    master_blacklist_limit: f32,
+    node_monitor: Monitor,
+    master_monitor: Monitor,
+    container_monitor: Monitor,
+    /// When anything last changed that a scheduling decision could depend on.
+    last_change: Time,
+    timeline_step: Millis,
+    /// The instant that the changes since the last sample will be recorded at.
+    next_sample: Time,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Effect {
+    /// Start or stop a master's container.
+    Node(NodeId, ContainerCommand),
+    /// The master's next heartbeat will bring it something. Only a driver that skips heartbeats cares.
+    MasterNews(AppId),
+    /// The same for a node.
+    NodeNews(NodeId),
+    Record(Record),
+}
+
+impl ResourceManager {
+    const LONGEST_HEARTBEAT: Millis = 600_000;
+
+    pub fn new(settings: &Settings, ledger: Ledger, scheduler: Box<dyn Scheduler>) -> Result<Self, ConfError> {
+        let blacklisting: bool = settings.get(&keys::MASTER_BLACKLISTING)?;
+        let heartbeat_interval = settings.get_within(&keys::NODE_HEARTBEAT, 1..=Self::LONGEST_HEARTBEAT)?;
+        Ok(ResourceManager {
+            ledger,
+            scheduler,
+            apps: AppMap::default(),
+            submitted: vec![true],
+            nodes: Vec::new(),
+            effects: Vec::new(),
+            heartbeat_interval,
+            max_attempts: settings.get_within(&keys::MAX_ATTEMPTS, 1..=u32::MAX)?,
+            master_blacklist_limit: if blacklisting { settings.get(&keys::MASTER_BLACKLIST_LIMIT)? } else { 0.0 },
+            node_monitor: Monitor::new(settings.get_within(&keys::NODE_EXPIRY, heartbeat_interval..=u64::MAX)?),
+            master_monitor: Monitor::new(settings.get_within(&keys::MASTER_EXPIRY, 1..=u64::MAX)?),
+            container_monitor: Monitor::new(settings.get_within(&keys::CONTAINER_EXPIRY, 1..=u64::MAX)?),
+            last_change: Time::ZERO,
+            timeline_step: 1000,
+            next_sample: Time::ZERO,
+        })
+    }
+
+    /// Samples the queues that have changed this often, instead of every second.
+    #[must_use]
+    pub fn with_timeline_step(self, timeline_step: Millis) -> Self {
+        ResourceManager { timeline_step, ..self }
+    }
+
+    /// Starts keeping the scheduler's decisions, for [`ResourceManager::take_decisions`].
+    #[must_use]
+    pub fn with_decisions(mut self) -> Self {
+        self.ledger.decisions = Some(Vec::new());
+        self
+    }
+
+    pub fn take_decisions(&mut self) -> Vec<Decision> {
+        self.ledger.decisions.as_mut().map(std::mem::take).unwrap_or_default()
+    }
+
+    pub fn ledger(&self) -> &Ledger {
+        &self.ledger
+    }
+
+    pub fn scheduler(&self) -> &dyn Scheduler {
+        &*self.scheduler
+    }
+
+    /// What the driver has yet to carry out. It empties this.
+    #[inline]
+    pub fn effects(&mut self) -> &mut Vec<Effect> {
+        &mut self.effects
+    }
+
+    pub fn heartbeat_interval(&self) -> Millis {
+        self.heartbeat_interval
+    }
+
+    #[inline]
+    pub fn next_tick(&self) -> Time {
+        self.next_expiry_scan().min(self.scheduler.next_tick(&self.ledger))
+    }
+
+    /// Does the periodic work that is due.
+    pub fn tick(&mut self, now: Time) {
+        self.advance(now);
+        self.expire_the_silent();
+        if self.scheduler.next_tick(&self.ledger) <= now {
+            self.schedule(|scheduler, ledger| scheduler.tick(ledger));
+        }
+    }
+
+    /// The last instant at which a heartbeat without news could change anything, unless something else happens first.
+    #[inline]
+    pub fn heartbeats_matter_until(&self) -> Option<Time> {
+        // An interval after the last change every node has been offered, to no effect, so none needs offering again.
+        self.scheduler.wants_heartbeats(&self.ledger).then(|| self.last_change + self.heartbeat_interval)
+    }
+
+    /// Whether this node is among those whose heartbeat could matter, while any does.
+    #[inline]
+    pub fn heartbeat_matters(&self, node: NodeId) -> bool {
+        self.scheduler.wants_heartbeat(&self.ledger, node)
+    }
+
+    #[inline]
+    fn advance(&mut self, now: Time) {
+        if now > self.next_sample {
+            self.sample_queues();
+            self.next_sample = Time(now.0.next_multiple_of(self.timeline_step));
+        }
+        self.ledger.now = now;
+    }
+
+    /// Moves to `now` for a call that may give the scheduler something to do.
+    #[inline]
+    fn advance_and_wake(&mut self, now: Time) {
+        self.advance(now);
+        self.last_change = now;
+    }
+
+    /// Records the queues that have changed since the last sample.
+    pub fn sample_queues(&mut self) {
+        self.ledger.drain_changed_queues(|queue| {
+            self.effects.push(Effect::Record(Record::Queue(Box::new(QueueSample {
+                at: self.next_sample,
+                queue: queue.path.clone(),
+                used: queue.total.allocated,
+                pending: queue.total.pending,
+                reserved: queue.total.reserved,
+            }))));
+        });
+    }
+
+    /// Lets the scheduler decide, then acts on its grants and preemptions.
+    #[inline]
+    fn schedule(&mut self, decide: impl FnOnce(&mut dyn Scheduler, &mut Ledger) -> Change) {
+        let change = decide(&mut *self.scheduler, &mut self.ledger);
+        if change == Change::Some {
+            self.last_change = self.ledger.now;
+        }
+        for index in 0..self.ledger.served.len() {
+            self.on_served(self.ledger.served[index]);
+        }
+        self.ledger.served.clear();
+        if !self.ledger.victims.is_empty() {
+            for victim in std::mem::take(&mut self.ledger.victims) {
+                self.preempt(victim);
+            }
+        }
+    }
+
+    fn preempt(&mut self, id: ContainerId) {
+        if let Some(node) = self.ledger.locate(id) {
+            self.ledger.note(Decision::Preempted(id));
+            self.ledger.app_mut(id.app()).usage.preempted_containers += 1;
+            self.end_container(node, ContainerStatus { id, exit: ExitStatus::PREEMPTED }, Witness::ResourceManager);
+        }
+    }
+
+    /// Takes a container off the books and tells those who need to know.
+    #[inline]
+    fn end_container(&mut self, node: NodeId, status: ContainerStatus, witness: Witness) {
+        self.last_change = self.ledger.now;
+        let Some(held) = self.ledger.release(node, status.id, witness == Witness::Node) else { return };
+        let app = status.id.app();
+        self.scheduler.container_released(&mut self.ledger, node, &held);
+        if held.stage == Stage::Allocated {
+            let opened = self.ledger.restore_ask(node, &held);
+            self.scheduler.asks_changed(&mut self.ledger, app, opened);
+        } else if witness == Witness::ResourceManager {
+            self.clean_up(node, status.id);
+        }
+        if held.is_master {
+            self.on_master_container_ended(app, status.exit);
+        } else {
+            self.news_for(app).completed.push(status);
+        }
+    }
+}
+
+/// Who says that a container has ended.
+#[derive(Clone, Copy, PartialEq)]
+enum Witness {
+    Node,
+    ResourceManager,
+}

@@ -1,0 +1,109 @@
+//! What NodeManagers ask of the ResourceManager: register, heartbeat and leave.
+
+use yarnsim_model::{
+    ContainerId, ContainerStatus, ExitStatus, NodeHeartbeat, NodeId, NodeRegistration, NodeResponse, Refusal, Time,
+};
+
+use super::apps::AttemptState;
+use super::masters::{hand_over, next_response_id};
+use super::{Effect, ResourceManager, Witness};
+use crate::ledger::Stage;
+
+#[derive(Default)]
+pub(super) struct TrackedNode {
+    pub last_heard: Time,
+    /// Kept so that a repeated heartbeat gets the same answer.
+    response: NodeResponse,
+    /// What the next response will tell the node to stop.
+    cleanup: Vec<ContainerId>,
+}
+
+impl ResourceManager {
+    /// A node that registers again has restarted, and has lost whatever it ran.
+    pub fn register_node(&mut self, now: Time, registration: &NodeRegistration) -> Result<(), Refusal> {
+        let (id, minimum) = (registration.node, self.ledger.minimum_allocation());
+        if !minimum.fits_in(registration.capacity) {
+            let NodeRegistration { name, capacity, .. } = registration;
+            return Err(Refusal::Shutdown(format!(
+                "{name} has {capacity}, less than the minimum allocation {minimum}"
+            )));
+        }
+        self.remove_node(now, id);
+        self.advance_and_wake(now);
+        if self.nodes.len() <= id.index() {
+            self.nodes.resize_with(id.index() + 1, TrackedNode::default);
+        }
+        self.nodes[id.index()] = TrackedNode { last_heard: now, ..TrackedNode::default() };
+        self.ledger.add_node(registration);
+        self.scheduler.node_changed(&mut self.ledger, id);
+        Ok(())
+    }
+
+    /// Applies the node's launches, then its completions, then offers it to the scheduler.
+    #[inline]
+    pub fn node_heartbeat(&mut self, now: Time, heartbeat: &NodeHeartbeat) -> Result<&NodeResponse, Refusal> {
+        let id = heartbeat.node;
+        if !self.ledger.is_active(id) {
+            return Err(Refusal::Resync);
+        }
+        self.advance(now);
+        let node = &mut self.nodes[id.index()];
+        node.last_heard = now;
+        if heartbeat.response_id == node.response.response_id {
+            node.response.response_id = next_response_id(heartbeat.response_id);
+            hand_over(&mut node.cleanup, &mut node.response.cleanup);
+            self.apply_updates(heartbeat);
+            self.schedule(|scheduler, ledger| scheduler.node_update(ledger, id));
+        } else if next_response_id(heartbeat.response_id) != node.response.response_id {
+            self.remove_node(now, id);
+            return Err(Refusal::Resync);
+        }
+        Ok(&self.nodes[id.index()].response)
+    }
+
+    /// The node was lost, was decommissioned or has shut down. Its containers are aborted and every master is told.
+    pub fn remove_node(&mut self, now: Time, id: NodeId) {
+        if !self.ledger.is_active(id) {
+            return;
+        }
+        self.advance_and_wake(now);
+        let mut containers: Vec<ContainerId> = self.ledger.node(id).containers.iter().map(|held| held.id).collect();
+        containers.sort_unstable();
+        for container in containers {
+            let status = ContainerStatus { id: container, exit: ExitStatus::ABORTED };
+            self.end_container(id, status, Witness::ResourceManager);
+        }
+        if self.ledger.node(id).reservation.is_some() {
+            self.scheduler.drop_reservation(&mut self.ledger, id);
+        }
+        self.ledger.remove_node(id);
+        self.scheduler.node_changed(&mut self.ledger, id);
+        for app in self.apps.ids() {
+            if matches!(self.apps[app].attempt.state, AttemptState::Launched | AttemptState::Running) {
+                self.news_for(app).unusable_nodes.push(id);
+            }
+        }
+    }
+
+    #[inline]
+    fn apply_updates(&mut self, &NodeHeartbeat { node, updates, .. }: &NodeHeartbeat) {
+        for update in updates.iter().filter(|update| update.exit.is_none()) {
+            match self.ledger.held_mut(node, update.id) {
+                Some(held) if held.stage == Stage::Acquired => held.stage = Stage::Running,
+                Some(_) => {}
+                None => self.clean_up(node, update.id),
+            }
+        }
+        for update in updates {
+            if let Some(exit) = update.exit {
+                self.end_container(node, ContainerStatus { id: update.id, exit }, Witness::Node);
+            }
+        }
+    }
+
+    /// Has the node stop a container at its next heartbeat.
+    pub(super) fn clean_up(&mut self, node: NodeId, container: ContainerId) {
+        self.nodes[node.index()].cleanup.push(container);
+        self.effects.push(Effect::NodeNews(node));
+    }
+}

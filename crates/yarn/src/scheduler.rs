@@ -1,0 +1,125 @@
+//! The interface between the ResourceManager and a scheduling policy.
+
+use yarnsim_model::{AppId, NodeId, Partition, Resource, Submission, Time};
+
+use crate::ledger::{Held, Ledger, QueueId};
+
+/// A scheduling policy. It reads the [`Ledger`] and acts on it through [`Ledger::grant`], [`Ledger::reserve`] and
+/// [`Ledger::preempt`]; the ResourceManager tells it of everything else after the books have been updated.
+///
+/// Only the first four methods are required.
+pub trait Scheduler: Send {
+    fn name(&self) -> &str;
+
+    /// Chooses the queue of a new application, creating it if need be, or says why the application is rejected.
+    fn place(&mut self, ledger: &mut Ledger, submission: &Submission) -> Result<Placement, String>;
+
+    /// A node has sent its heartbeat: this is where containers are granted.
+    ///
+    /// Return [`Change::None`] only if nothing changed that could ever affect a result. Once every node has come away
+    /// with that, a replay stops offering nodes until something else happens.
+    fn node_update(&mut self, ledger: &mut Ledger, node: NodeId) -> Change;
+
+    /// How much more the application could get. A replay skips allocate calls that carry nothing either way, so what
+    /// this changes on such a call must not affect any later result.
+    fn headroom(&mut self, ledger: &Ledger, app: AppId) -> Resource;
+
+    /// Whether masters should count vcores as well as memory.
+    fn counts_cpu(&self) -> bool {
+        false
+    }
+
+    /// The largest ask that the queue accepts.
+    fn maximum_allocation(&self, ledger: &Ledger, _queue: QueueId) -> Resource {
+        ledger.maximum_allocation()
+    }
+
+    /// The size of the container that a valid ask becomes. By default memory is rounded up to a multiple of the
+    /// minimum allocation, and every container has one vcore.
+    fn normalize(&self, ledger: &Ledger, ask: Resource, maximum: Resource) -> Resource {
+        let step = ledger.minimum_allocation().memory_mb;
+        let rounded = (ask.memory_mb.max(step) + step - 1) / step * step;
+        Resource::new(rounded.min(maximum.memory_mb), 1)
+    }
+
+    /// Whether asks in this queue may name the partition.
+    fn may_use(&self, _queue: QueueId, _partition: Partition) -> bool {
+        true
+    }
+
+    /// Accepts a placed and valid application, or says why it is rejected.
+    fn admit(&mut self, _ledger: &mut Ledger, _app: AppId, _: &Submission, _: &Placement) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// An attempt has entered the ledger. Its master's ask follows.
+    fn attempt_added(&mut self, _ledger: &mut Ledger, _app: AppId) {}
+
+    /// An attempt is about to leave the ledger. Its containers, reservations and asks are already gone.
+    fn attempt_removed(&mut self, _ledger: &mut Ledger, _app: AppId) {}
+
+    /// An admitted application has ended, after its last attempt.
+    fn app_removed(&mut self, _ledger: &mut Ledger, _app: AppId) {}
+
+    /// The application's asks or blacklist changed other than by a grant. `opened` is whether some key went from
+    /// no demand to some.
+    fn asks_changed(&mut self, _ledger: &mut Ledger, _app: AppId, _opened: bool) {}
+
+    /// A container no longer counts against its application. Its node may not have the space back yet.
+    fn container_released(&mut self, _ledger: &mut Ledger, _node: NodeId, _container: &Held) {}
+
+    /// The node's reservation must go, because its attempt or the node is leaving.
+    fn drop_reservation(&mut self, ledger: &mut Ledger, node: NodeId) {
+        ledger.unreserve(node);
+    }
+
+    /// The node has joined or left; [`Ledger::is_active`] tells which.
+    fn node_changed(&mut self, _ledger: &mut Ledger, _node: NodeId) {}
+
+    /// When periodic work, such as preemption, is next due. It must be later than the last [`Scheduler::tick`].
+    fn next_tick(&self, _ledger: &Ledger) -> Time {
+        Time::NEVER
+    }
+
+    fn tick(&mut self, _ledger: &mut Ledger) -> Change {
+        Change::None
+    }
+
+    /// False promises that no heartbeat without news, from any node, would change anything now.
+    fn wants_heartbeats(&self, ledger: &Ledger) -> bool {
+        ledger.has_demand() && ledger.nodes_with_room() > 0
+    }
+
+    /// The same promise for one node.
+    fn wants_heartbeat(&self, ledger: &Ledger, node: NodeId) -> bool {
+        ledger.has_room(node)
+    }
+}
+
+/// Where an application goes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Placement {
+    pub queue: QueueId,
+    pub priority: i32,
+    /// The queue's label for asks that name none.
+    pub default_partition: Partition,
+}
+
+impl Placement {
+    pub fn new(queue: QueueId) -> Placement {
+        Placement { queue, priority: 0, default_partition: Partition::DEFAULT }
+    }
+}
+
+/// Whether a scheduler changed its own state or the ledger's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    None,
+    Some,
+}
+
+impl From<bool> for Change {
+    fn from(changed: bool) -> Change {
+        if changed { Change::Some } else { Change::None }
+    }
+}
