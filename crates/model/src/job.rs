@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Conf, Distribution, Millis, Resource, Time};
+use crate::{Conf, Distribution, Millis, Replay, Resource, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct JobSpec {
@@ -63,6 +63,8 @@ pub struct MapReduceWork {
     pub map_time: Option<Distribution>,
     /// From the end of the shuffle to done. Left out, it follows from the bytes.
     pub reduce_time: Option<Distribution>,
+    /// A recorded job's tasks, which outrank the counts and times above.
+    pub replay: Option<Replay>,
 }
 
 /// An application that only holds containers for given times, as Spark and Tez look from the scheduler's side.

@@ -1,0 +1,41 @@
+//! What a replay keeps of a recorded job: the work that it did, freed of the schedule that it met.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Millis;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Replay {
+    /// The names that [`ReplayTask::split_hosts`] index.
+    pub hosts: Vec<String>,
+    pub maps: Vec<ReplayTask>,
+    pub reduces: Vec<ReplayTask>,
+    /// The job ran uber, so its times hold no start-up of a container.
+    pub uber: bool,
+}
+
+/// A task that fails as often as it did, and then succeeds. Attempts that are killed use up nothing.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ReplayTask {
+    /// An attempt that starts after `n` failures fails as the `n`th of these.
+    pub failures: Vec<ReplayFailure>,
+    /// The task never succeeds: its last failure repeats.
+    pub doomed: bool,
+    /// For a map, from launch to done. For a reduce, from the end of the shuffle to done.
+    pub time: Millis,
+    /// Replaces `time` for the first attempt that does not fail, which was so slow that a copy overtook it.
+    pub straggler_time: Option<Millis>,
+    /// A reduce's shuffle ends no sooner than this after its launch. It includes the container's start-up.
+    pub copy: Millis,
+    /// Nor sooner than this after the last map ends.
+    pub tail: Millis,
+    pub split_hosts: Vec<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ReplayFailure {
+    /// From launch to failure. A timeout's wait is part of it.
+    pub time: Millis,
+    /// A reduce that fails once it has every map's output: `time` runs from the last map's end if that is later.
+    pub after_maps: bool,
+}
