@@ -4,6 +4,7 @@
 
 mod app_map;
 pub mod conf;
+mod counters;
 mod ids;
 mod job;
 mod master;
@@ -19,6 +20,7 @@ mod topology;
 
 pub use app_map::AppMap;
 pub use conf::{Conf, ConfError, Key, Settings};
+pub use counters::*;
 pub use ids::*;
 pub use job::*;
 pub use master::*;

@@ -1,8 +1,8 @@
 //! What a driver needs from an application master.
 
 use crate::{
-    AllocateRequest, AllocateResponse, ContainerCommand, ContainerId, FinalStatus, Millis, NodeId, Record, Refusal,
-    Registration, Time, Topology,
+    AllocateRequest, AllocateResponse, ContainerCommand, ContainerId, Counters, FinalStatus, Millis, NodeId, Record,
+    Refusal, Registration, Time, Topology,
 };
 
 /// An application master as a state machine: something goes in with the time, and effects come out.
@@ -48,6 +48,11 @@ pub trait ApplicationMaster: Send {
     fn working_since(&self) -> Option<Time>;
 
     fn progress(&self, now: Time) -> Progress;
+
+    /// The job's counters so far. Only MapReduce has any.
+    fn counters(&self, _now: Time) -> Counters {
+        Counters::default()
+    }
 }
 
 /// What every call into a master carries.

@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AppId, ContainerId, FinalStatus, JobSpec, NodeId, Resource, TaskAttemptId, Time, Topology};
+use crate::{
+    AppId, ContainerId, Counters, FinalStatus, JobSpec, Locality, NodeId, Resource, TaskAttemptId, TaskUsage, Time,
+    Topology,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Record {
@@ -27,6 +30,19 @@ pub struct AttemptRecord {
     pub start: Option<Time>,
     pub finish: Time,
     pub state: Outcome,
+    pub task: TaskDetail,
+}
+
+/// What only a MapReduce task's attempt has.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TaskDetail {
+    /// The speculator asked for it.
+    pub speculative: bool,
+    /// How close a map ran to its input.
+    pub locality: Option<Locality>,
+    /// When a reduce had copied its last map output.
+    pub shuffle_finish: Option<Time>,
+    pub counters: Counters,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -85,6 +101,13 @@ pub struct JobRecord {
     pub master_start: Option<Time>,
     /// When the job ended, as in a job history. Left out if the master died first.
     pub finish: Option<Time>,
+    pub counters: Counters,
+    /// Whether some task's counters come from the cost model and not from a trace.
+    pub modelled: bool,
+    /// Over all of the job's masters so far.
+    pub usage: TaskUsage,
+    /// If the master died first, what the next one can recover.
+    pub finished_tasks: Vec<(TaskAttemptId, NodeId)>,
 }
 
 /// The ResourceManager's account of an application, given once, after every other record of it.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Millis;
+use crate::{Counters, Millis};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Replay {
@@ -30,6 +30,8 @@ pub struct ReplayTask {
     /// Nor sooner than this after the last map ends.
     pub tail: Millis,
     pub split_hosts: Vec<u32>,
+    /// Those of the attempt that succeeded, which also give the task's sizes. If there are none, they are modelled.
+    pub counters: Counters,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

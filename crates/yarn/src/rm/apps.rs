@@ -177,6 +177,7 @@ impl ResourceManager {
                 start: Some(launched),
                 finish: self.ledger.now,
                 state: outcome,
+                task: Default::default(),
             }))));
         }
         for (container, node) in self.ledger.app(id).containers().collect::<Vec<_>>() {
