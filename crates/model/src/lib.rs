@@ -2,6 +2,8 @@
 //!
 //! Nothing here decides anything. Every other crate speaks in these types.
 
+mod acl;
+mod allocations;
 mod app_map;
 pub mod conf;
 mod counters;
@@ -18,6 +20,8 @@ mod scenario;
 mod time;
 mod topology;
 
+pub use acl::Acl;
+pub use allocations::*;
 pub use app_map::AppMap;
 pub use conf::{Conf, ConfError, Key, Settings};
 pub use counters::*;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Conf, JobSpec, Label, NodeId, Resource, Settings, Time};
+use crate::{Allocations, Conf, JobSpec, Label, NodeId, Resource, Settings, Time};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Scenario {
@@ -15,6 +15,8 @@ pub struct Scenario {
     pub site: Arc<Conf>,
     /// What outranks even a job's own settings: `[overrides]`, `-D` and the flags.
     pub overrides: Arc<Conf>,
+    /// The Fair scheduler's allocation file.
+    pub allocations: Arc<Allocations>,
     /// In order of submission. A job's place here keys its random draws.
     pub jobs: Vec<Arc<JobSpec>>,
     /// In order of time.

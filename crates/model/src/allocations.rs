@@ -1,0 +1,114 @@
+//! The Fair scheduler's allocation file, as it was written: nothing is inherited or defaulted yet.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Acl, Millis, Resource};
+
+/// The default value is a cluster without an allocation file.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Allocations {
+    /// Each declared queue once, in the order in which their elements close.
+    pub queues: Vec<QueueAllocation>,
+    /// For the queues that do not say otherwise. Its preemption settings are the root's, and are inherited from there.
+    pub defaults: QueueSettings,
+    pub user_max_apps: BTreeMap<String, i32>,
+    pub user_max_apps_default: Option<i32>,
+    /// Empty if the site's settings decide.
+    pub placement: Vec<PlacementRule>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct QueueAllocation {
+    /// As in `root.eng.dev`.
+    pub path: String,
+    pub is_parent: bool,
+    pub settings: QueueSettings,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct QueueSettings {
+    pub weight: Option<f32>,
+    pub min_resources: Resource,
+    pub max_resources: Option<ResourceLimit>,
+    /// The maximum of each child that is not declared.
+    pub max_child_resources: Option<ResourceLimit>,
+    pub max_container: Option<Resource>,
+    pub max_running_apps: Option<i32>,
+    pub max_am_share: Option<f32>,
+    pub policy: Option<SchedulingPolicy>,
+    pub min_share_timeout: Option<Millis>,
+    pub fair_share_timeout: Option<Millis>,
+    pub fair_share_threshold: Option<f32>,
+    /// `allowPreemptionFrom` is false.
+    pub protected: bool,
+    /// The queue belongs to the reservation system, so its applications run in a child made for them.
+    pub reservable: bool,
+    pub submitters: Option<Acl>,
+    pub administrators: Option<Acl>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum ResourceLimit {
+    Absolute(Resource),
+    /// Fractions of the cluster; 1 is all of it.
+    Relative {
+        memory: f64,
+        vcores: f64,
+    },
+}
+
+impl ResourceLimit {
+    pub const UNLIMITED: Resource = Resource::new(i64::MAX, i64::MAX);
+
+    pub fn of(self, cluster: Resource) -> Resource {
+        match self {
+            ResourceLimit::Absolute(amount) => amount,
+            ResourceLimit::Relative { memory, vcores } => {
+                Resource::new((cluster.memory_mb as f64 * memory) as i64, (cluster.vcores as f64 * vcores) as i64)
+            }
+        }
+    }
+}
+
+/// How a queue orders, and shares itself among, its children or applications.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum SchedulingPolicy {
+    #[default]
+    Fair,
+    Drf,
+    Fifo,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PlacementRule {
+    pub target: PlacementTarget,
+    /// Whether the rule may choose a queue that is not declared.
+    pub create: bool,
+    /// Chooses the queue to look under, in place of the root.
+    pub parent: Option<Box<PlacementRule>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum PlacementTarget {
+    /// The queue that the application names, unless that is `default`.
+    Specified,
+    User,
+    PrimaryGroup,
+    /// The first of the user's groups that has a declared queue.
+    SecondaryGroup,
+    Queue(String),
+    Reject,
+}
+
+impl PlacementTarget {
+    pub fn default_queue() -> PlacementTarget {
+        PlacementTarget::Queue("root.default".to_owned())
+    }
+}
+
+/// Whether placement rules accept this as the name of a queue.
+pub fn is_valid_queue_name(name: &str) -> bool {
+    name.trim() == name && !name.starts_with('.') && !name.ends_with('.')
+}
