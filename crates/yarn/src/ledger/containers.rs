@@ -83,6 +83,11 @@ impl Ledger {
         id
     }
 
+    /// Notes that a container has been chosen for preemption. No simulated master acts on the warning.
+    pub fn warn(&mut self, container: ContainerId) {
+        self.note(Decision::Warned(container));
+    }
+
     /// Has the ResourceManager kill a container once the scheduler returns.
     pub fn preempt(&mut self, container: ContainerId) {
         self.victims.push(container);

@@ -18,8 +18,8 @@ pub use nodes::Node;
 pub use queues::{Queue, QueueId, Tally};
 use rustc_hash::FxHashMap;
 use yarnsim_model::{
-    AppId, AppMap, ConfError, Container, ContainerId, Label, Locality, Names, NodeId, Partition, Resource, Settings,
-    Time,
+    AppId, AppMap, ConfError, Container, ContainerId, ContainerStatus, Label, Locality, Names, NodeId, Partition,
+    Resource, Settings, Time,
 };
 
 use crate::keys;
@@ -55,7 +55,10 @@ pub enum Decision {
     Granted(Container, Locality),
     Reserved(NodeId, Reservation),
     Unreserved(NodeId, Reservation),
-    Preempted(ContainerId),
+    /// Chosen for preemption, and to be killed later.
+    Warned(ContainerId),
+    /// The container no longer counts against its application, whoever ended it.
+    Ended(ContainerStatus),
     /// The application passed the scheduler's limits on running applications.
     Activated(AppId),
 }

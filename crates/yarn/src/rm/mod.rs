@@ -12,7 +12,7 @@ use expiry::Monitor;
 use nodes::TrackedNode;
 use yarnsim_model::{
     AppId, AppMap, ConfError, ContainerCommand, ContainerId, ContainerStatus, ExitStatus, Millis, NodeId, QueueSample,
-    Record, Settings, Time,
+    Record, Resource, Settings, Time,
 };
 
 use crate::ledger::{Decision, Ledger, Stage};
@@ -97,6 +97,11 @@ impl ResourceManager {
 
     pub fn ledger(&self) -> &Ledger {
         &self.ledger
+    }
+
+    /// What an allocate call would now tell the application's master. The application must be live.
+    pub fn headroom(&mut self, app: AppId) -> Resource {
+        self.scheduler.headroom(&self.ledger, app)
     }
 
     pub fn scheduler(&self) -> &dyn Scheduler {
@@ -189,7 +194,6 @@ impl ResourceManager {
 
     fn preempt(&mut self, id: ContainerId) {
         if let Some(node) = self.ledger.locate(id) {
-            self.ledger.note(Decision::Preempted(id));
             self.ledger.app_mut(id.app()).usage.preempted_containers += 1;
             self.end_container(node, ContainerStatus { id, exit: ExitStatus::PREEMPTED }, Witness::ResourceManager);
         }
@@ -201,6 +205,7 @@ impl ResourceManager {
         self.last_change = self.ledger.now;
         let Some(held) = self.ledger.release(node, status.id, witness == Witness::Node) else { return };
         let app = status.id.app();
+        self.ledger.note(Decision::Ended(status));
         self.scheduler.container_released(&mut self.ledger, node, &held);
         if held.stage == Stage::Allocated {
             let opened = self.ledger.restore_ask(node, &held);
