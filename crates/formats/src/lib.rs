@@ -1,1 +1,3 @@
 //! Readers for scenarios, Hadoop configuration and workload traces.
+
+pub mod recorded;

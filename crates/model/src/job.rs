@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Conf, Distribution, Millis, Replay, Resource, Time};
+use crate::{Actual, Conf, Distribution, Millis, Replay, Resource, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct JobSpec {
@@ -22,6 +22,8 @@ pub struct JobSpec {
     /// What the job set itself.
     pub hadoop: Arc<Conf>,
     pub work: Work,
+    /// What really became of a recorded job. It is for comparison, and no simulation reads it.
+    pub actual: Option<Box<Actual>>,
 }
 
 impl JobSpec {
@@ -39,6 +41,7 @@ impl JobSpec {
             inherited: Conf::empty(),
             hadoop: Conf::empty(),
             work,
+            actual: None,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Counters, Millis};
+use crate::{Counters, FinalStatus, Millis, TaskUsage};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Replay {
@@ -40,4 +40,22 @@ pub struct ReplayFailure {
     pub time: Millis,
     /// A reduce that fails once it has every map's output: `time` runs from the last map's end if that is later.
     pub after_maps: bool,
+}
+
+/// What a job really did, as far as its record says. Times are the job's age.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Actual {
+    pub outcome: Option<FinalStatus>,
+    pub master_start: Option<Millis>,
+    pub launch: Option<Millis>,
+    pub last_task_finish: Option<Millis>,
+    pub finish: Option<Millis>,
+    pub counters: Counters,
+    /// The time of all map attempts together.
+    pub map_ms: Millis,
+    pub reduce_ms: Millis,
+    /// What all attempts wrote to HDFS, one replica of it.
+    pub output_bytes: u64,
+    /// Over all attempts, with one replica of the output. No record says what the master itself used.
+    pub usage: TaskUsage,
 }

@@ -135,6 +135,10 @@ impl Names {
         })
     }
 
+    pub fn into_list(self) -> Vec<String> {
+        self.list
+    }
+
     pub fn name(&self, number: u32) -> &str {
         &self.list[number as usize]
     }

@@ -1,0 +1,127 @@
+//! Builds a job from its events. Of two events that say the same thing, the later wins.
+
+use std::collections::HashMap;
+
+use yarnsim_model::{FinalStatus, TaskKind};
+
+use super::event::{Event, Fields, Kind};
+use crate::recorded::{MAX_TASKS, RecordedAttempt, RecordedJob, RecordedTask, recorded_time};
+
+#[derive(Default)]
+pub struct Assembly {
+    job: RecordedJob,
+    submitted: bool,
+    ended: bool,
+    /// Each attempt's place among its task's, by kind, task number and attempt number.
+    places: HashMap<(TaskKind, usize, u32), usize>,
+}
+
+impl Assembly {
+    pub fn add(&mut self, Event { kind, fields }: Event) -> Result<(), String> {
+        let job = &mut self.job;
+        match kind {
+            Kind::AmStarted => {
+                job.master_start = job.master_start.or(recorded_time(fields.start_time));
+                job.master_host = Some(fields.hostname.into_owned());
+            }
+            Kind::JobSubmitted => {
+                if self.submitted && job.id != fields.jobid {
+                    return Err(format!("a second job, {}, starts here; give each history its own file", fields.jobid));
+                }
+                self.submitted = true;
+                job.submit = recorded_time(fields.submit_time).ok_or("JOB_SUBMITTED has no submitTime")?;
+                job.queue = Some(fields.job_queue_name).filter(|queue| !queue.is_empty());
+                (job.id, job.name, job.user) = (fields.jobid.into_owned(), fields.job_name, fields.user_name);
+            }
+            Kind::JobQueueChanged => job.queue = Some(fields.job_queue_name),
+            Kind::JobInited => {
+                let (maps, reduces) = (fields.total_maps as usize, fields.total_reduces as usize);
+                if maps + reduces > MAX_TASKS {
+                    return Err(format!("the job has {} tasks; at most {MAX_TASKS} are read", maps + reduces));
+                }
+                job.maps.resize_with(maps.max(job.maps.len()), RecordedTask::default);
+                job.reduces.resize_with(reduces.max(job.reduces.len()), RecordedTask::default);
+                (job.launch, job.uber) = (recorded_time(fields.launch_time), fields.uberized);
+            }
+            Kind::JobInfoChanged => {
+                job.submit = recorded_time(fields.submit_time).unwrap_or(job.submit);
+                job.launch = recorded_time(fields.launch_time).or(job.launch);
+            }
+            Kind::JobFinished => self.end(FinalStatus::Succeeded, fields),
+            Kind::JobFailed | Kind::JobKilled if fields.job_status == "KILLED" => self.end(FinalStatus::Killed, fields),
+            Kind::JobFailed | Kind::JobKilled => self.end(FinalStatus::Failed, fields),
+            Kind::TaskStarted | Kind::TaskFailed => self.add_task_event(kind, &fields)?,
+            Kind::AttemptStarted => self.add_attempt_event(None, fields)?,
+            Kind::AttemptFinished => self.add_attempt_event(Some(FinalStatus::Succeeded), fields)?,
+            Kind::AttemptFailed => self.add_attempt_event(Some(FinalStatus::Failed), fields)?,
+            Kind::AttemptKilled => self.add_attempt_event(Some(FinalStatus::Killed), fields)?,
+            Kind::Other => {}
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<RecordedJob, &'static str> {
+        match (self.submitted, self.ended) {
+            (false, _) => Err("the history ends without a JOB_SUBMITTED event"),
+            (_, false) => Err("the history ends before its job does: the job is still running, or the file is cut off"),
+            _ => Ok(self.job),
+        }
+    }
+
+    fn end(&mut self, outcome: FinalStatus, fields: Fields) {
+        self.ended = true;
+        self.job.outcome = Some(outcome);
+        self.job.finish = recorded_time(fields.finish_time);
+        self.job.counters = fields.counters;
+    }
+
+    fn add_task_event(&mut self, kind: Kind, fields: &Fields) -> Result<(), String> {
+        let (task_kind, number) = task_of(&fields.taskid)?;
+        let Some(task) = self.job.tasks_mut(task_kind).get_mut(number) else { return Ok(()) };
+        if kind == Kind::TaskStarted {
+            task.split_hosts =
+                fields.split_locations.split(',').filter(|host| !host.is_empty()).map(Into::into).collect();
+        } else {
+            task.failed = fields.status == "FAILED";
+        }
+        Ok(())
+    }
+
+    fn add_attempt_event(&mut self, outcome: Option<FinalStatus>, fields: Fields) -> Result<(), String> {
+        let (kind, task) = task_of(&fields.taskid)?;
+        let number = fields.attempt_id.rsplit('_').next().and_then(|number| number.parse().ok());
+        let number = number.ok_or_else(|| format!("{:?} is not an attempt's id", fields.attempt_id))?;
+        let Some(RecordedTask { attempts, .. }) = self.job.tasks_mut(kind).get_mut(task) else {
+            self.job.stray_attempts.extend(outcome);
+            return Ok(());
+        };
+        let place = *self.places.entry((kind, task, number)).or_insert_with(|| {
+            attempts.push(RecordedAttempt::default());
+            attempts.len() - 1
+        });
+        let attempt = &mut attempts[place];
+        // An attempt killed before it had a container is on the host UNKNOWN.
+        let known = |name: &str| Some(name.to_owned()).filter(|name| !name.is_empty() && name != "UNKNOWN");
+        attempt.host = known(&fields.hostname).or(attempt.host.take());
+        attempt.rack = known(&fields.rackname).or(attempt.rack.take());
+        if outcome.is_none() {
+            attempt.start = recorded_time(fields.start_time);
+        } else if std::mem::replace(&mut attempt.outcome, outcome) != Some(FinalStatus::Succeeded) {
+            // A finished map that is later lost keeps the time and the counters of its work.
+            attempt.finish = recorded_time(fields.finish_time);
+            attempt.shuffle_finish = recorded_time(fields.shuffle_finish_time);
+            attempt.counters = fields.counters;
+        }
+        Ok(())
+    }
+}
+
+/// Reads the end of an id such as `task_1400204860297_0001_m_000003`.
+fn task_of(id: &str) -> Result<(TaskKind, usize), String> {
+    let mut parts = id.rsplit('_');
+    match (parts.next().and_then(|number| number.parse().ok()), parts.next()) {
+        (Some(number), Some("m")) => Ok((TaskKind::Map, number)),
+        (Some(number), Some("r")) => Ok((TaskKind::Reduce, number)),
+        _ => Err(format!("{id:?} is not the id of a map or a reduce")),
+    }
+}

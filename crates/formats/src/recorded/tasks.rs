@@ -1,0 +1,170 @@
+//! Turns recorded attempts into tasks that can be replayed.
+//!
+//! Durations and genuine failures stay. Queueing, a reduce's wait for maps, kills and speculative copies came from the
+//! old schedule, so they go.
+
+use rand::seq::IndexedRandom;
+use yarnsim_model::{Counter, Dice, FinalStatus, Millis, Names, Replay, ReplayFailure, ReplayTask, TaskKind, Time};
+
+use super::{RecordedAttempt, RecordedJob, RecordedTask};
+
+/// A reduce asks its master for finished maps this often.
+const POLL_INTERVAL: Millis = 1000;
+
+/// The tasks, and the number of durations that had to be drawn.
+pub fn replay(job: &RecordedJob) -> (Replay, u64) {
+    let mut rules = Rules { job, map_ends: MapEnds::of(job), hosts: Names::default(), drawn: 0 };
+    let (maps, reduces) = (rules.tasks(TaskKind::Map), rules.tasks(TaskKind::Reduce));
+    (Replay { hosts: rules.hosts.into_list(), maps, reduces, uber: job.uber }, rules.drawn)
+}
+
+/// When the job's maps succeeded, in order.
+pub struct MapEnds(Vec<Time>);
+
+impl MapEnds {
+    pub fn of(job: &RecordedJob) -> MapEnds {
+        let mut ends: Vec<_> = job.maps.iter().filter_map(|task| task.winner()?.finish).collect();
+        ends.sort_unstable();
+        MapEnds(ends)
+    }
+
+    /// When a reduce that ran from `start` had no more maps to wait for, judging by those that ended by `until`.
+    pub fn wait_end(&self, start: Time, until: Time) -> Time {
+        let ended = self.0.partition_point(|&end| end <= until);
+        self.0[..ended].last().map_or(start, |&end| end.max(start))
+    }
+}
+
+/// The parts of a successful attempt's time, as in [`ReplayTask`].
+#[derive(Clone, Copy, Default)]
+struct Course {
+    time: Millis,
+    copy: Millis,
+    tail: Millis,
+}
+
+struct Rules<'a> {
+    job: &'a RecordedJob,
+    map_ends: MapEnds,
+    hosts: Names,
+    drawn: u64,
+}
+
+impl Rules<'_> {
+    fn tasks(&mut self, kind: TaskKind) -> Vec<ReplayTask> {
+        let tasks = self.job.tasks(kind);
+        let pace = self.copy_pace();
+        let course = |task: &RecordedTask| match kind {
+            TaskKind::Map => task.winner()?.duration().map(|time| Course { time, ..Course::default() }),
+            TaskKind::Reduce => self.reduce_course(task.winner()?, pace),
+        };
+        let courses: Vec<_> = tasks.iter().map(course).collect();
+        let known: Vec<_> = courses.iter().flatten().copied().collect();
+        let dice = Dice::new(0).named(&self.job.id).at(kind as u64);
+        let replay = |(index, (task, course)): (usize, (&RecordedTask, Option<Course>))| {
+            let course = course.unwrap_or_else(|| self.draw(kind, task, &known, dice.at(index as u64)));
+            self.task(kind, task, course)
+        };
+        tasks.iter().zip(courses).enumerate().map(replay).collect()
+    }
+
+    fn task(&mut self, kind: TaskKind, task: &RecordedTask, course: Course) -> ReplayTask {
+        let winner = task.winner();
+        let before_winner = |attempt: &&RecordedAttempt| match winner.and_then(|winner| winner.start) {
+            Some(start) => attempt.start < Some(start),
+            None => true,
+        };
+        let mut failed: Vec<_> = task.ended(FinalStatus::Failed).filter(before_winner).collect();
+        failed.sort_by_key(|attempt| attempt.start);
+        let mut failures: Vec<_> = failed.iter().map(|attempt| self.failure(kind, attempt, course)).collect();
+        let doomed = task.failed && winner.is_none();
+        if doomed && failures.is_empty() {
+            failures.push(self.failure(kind, &RecordedAttempt::default(), course));
+        }
+        // How long it would have taken is unknown, but it is no less than it ran.
+        let overtaken =
+            task.overtaken().filter(before_winner).filter_map(|attempt| self.work_seen(kind, attempt, course));
+        ReplayTask {
+            straggler_time: overtaken.max().filter(|&time| time > course.time),
+            failures,
+            doomed,
+            time: course.time,
+            copy: course.copy,
+            tail: course.tail,
+            split_hosts: task.split_hosts.iter().map(|host| self.hosts.add(host)).collect(),
+            counters: winner.map(|winner| winner.counters.clone()).unwrap_or_default(),
+        }
+    }
+
+    /// A task that was cut short takes as long as a sibling, and no less than it was seen to run. With no sibling to
+    /// go by, it takes as long as its job did.
+    fn draw(&mut self, kind: TaskKind, task: &RecordedTask, known: &[Course], mut dice: Dice) -> Course {
+        self.drawn += u64::from(!task.failed);
+        let whole_job = Course { time: self.job.elapsed().unwrap_or(POLL_INTERVAL), ..Course::default() };
+        let course = known.choose(&mut dice).copied().unwrap_or(whole_job);
+        let seen = task.ended(FinalStatus::Killed).filter_map(|attempt| self.work_seen(kind, attempt, course));
+        Course { time: seen.fold(course.time, Millis::max), ..course }
+    }
+
+    /// The part of [`Course::time`] that an unfinished attempt got through.
+    fn work_seen(&self, kind: TaskKind, attempt: &RecordedAttempt, course: Course) -> Option<Millis> {
+        let (start, finish) = attempt.span()?;
+        Some(match kind {
+            TaskKind::Map => finish - start,
+            TaskKind::Reduce => finish - (start + course.copy).max(self.last_map_end() + course.tail),
+        })
+    }
+
+    fn failure(&mut self, kind: TaskKind, attempt: &RecordedAttempt, course: Course) -> ReplayFailure {
+        let Some((start, finish)) = attempt.span() else {
+            self.drawn += 1;
+            return ReplayFailure { time: course.time, after_maps: kind == TaskKind::Reduce };
+        };
+        let after_maps = kind == TaskKind::Reduce && finish >= self.last_map_end();
+        ReplayFailure { time: finish - if after_maps { start.max(self.last_map_end()) } else { start }, after_maps }
+    }
+
+    /// Never, if no map succeeded.
+    fn last_map_end(&self) -> Time {
+        self.map_ends.0.last().copied().unwrap_or(Time::NEVER)
+    }
+
+    fn reduce_course(&self, attempt: &RecordedAttempt, pace: Option<Pace>) -> Option<Course> {
+        let (start, finish) = attempt.span()?;
+        let shuffled =
+            attempt.shuffle_finish.map_or(self.map_ends.wait_end(start, finish), |end| end.clamp(start, finish));
+        let wait_end = self.map_ends.wait_end(start, shuffled);
+        let (time, tail) = (finish - shuffled, shuffled - wait_end);
+        if wait_end == start {
+            // It found every map done, so its tail is unseen: a poll, and the copying of one output.
+            let one_output = tail / self.job.maps.len().max(1) as u64;
+            return Some(Course { time, copy: tail, tail: tail.min(POLL_INTERVAL + one_output) });
+        }
+        // Its copying overlapped its waiting, so that is unseen.
+        let copy = pace.map_or(tail, |pace| pace.time_for(attempt.count(Counter::ReduceShuffleBytes)));
+        Some(Course { time, copy: copy.clamp(tail, shuffled - start), tail })
+    }
+
+    /// That of the reduces that had no map to wait for.
+    fn copy_pace(&self) -> Option<Pace> {
+        let unhindered = self.job.reduces.iter().filter_map(|task| {
+            let winner = task.winner()?;
+            let start = winner.start.filter(|&start| start >= self.last_map_end())?;
+            Some(((winner.shuffle_finish? - start) as f64, winner.count(Counter::ReduceShuffleBytes) as f64 + 1.0))
+        });
+        let (time, bytes) = unhindered.reduce(|total, one| (total.0 + one.0, total.1 + one.1))?;
+        Some(Pace { ms_per_byte: time / bytes })
+    }
+}
+
+/// Every shuffle counts one byte more than it had, so that empty ones give their mean time.
+#[derive(Clone, Copy)]
+struct Pace {
+    ms_per_byte: f64,
+}
+
+impl Pace {
+    fn time_for(self, bytes: u64) -> Millis {
+        (self.ms_per_byte * (bytes as f64 + 1.0)).round() as Millis
+    }
+}
