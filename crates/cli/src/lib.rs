@@ -1,1 +1,3 @@
 //! The yarnsim command line.
+
+pub mod options;

@@ -40,6 +40,11 @@ impl Conf {
         self.entries.insert(current_name(key.trim()).to_owned(), Entry { value: value.into(), origin: origin.into() });
     }
 
+    /// Lays `later` over this layer.
+    pub fn extend(&mut self, later: &Conf) {
+        self.entries.extend(later.entries.clone());
+    }
+
     pub fn entry(&self, key: &str) -> Option<&Entry> {
         self.entries.get(key)
     }

@@ -1,0 +1,92 @@
+//! The largest inputs that are accepted. They lie well above real use, and keep the simulation's sums in range.
+
+use yarnsim_model::{Distribution, JobSpec, Millis, Replay, Resource, Work};
+
+const DAY: Millis = 24 * 60 * 60 * 1000;
+
+pub const NODES: u32 = 100_000;
+pub const LABELS: usize = 1000;
+pub const JOBS: u32 = 5_000_000;
+/// Of each kind, in one job.
+pub const TASKS: u32 = 2_000_000;
+/// Of a node or a container: 64 TiB.
+pub const MEMORY_MB: i64 = 1 << 26;
+pub const VCORES: i64 = 100_000;
+/// What one job reads, shuffles or writes: 64 PiB.
+pub const JOB_BYTES: u64 = 1 << 56;
+/// What all jobs together read, shuffle and write: 1 EiB.
+pub const TOTAL_BYTES: u64 = 1 << 60;
+/// How long a task or container lasts.
+pub const TASK_TIME: Millis = 1000 * DAY;
+/// The latest submission or fault. Histories from many years may share a folder.
+pub const TIME: Millis = 100 * 365 * DAY;
+/// Of XML elements, includes and folders.
+pub const NESTING: usize = 64;
+/// Of a file that is read whole, such as a scenario or a configuration.
+pub const DOCUMENT_BYTES: u64 = 64 << 20;
+/// A gzipped file may unpack to [`DOCUMENT_BYTES`] plus this many times its size.
+pub const UNPACKED_RATIO: u64 = 300;
+
+/// Refuses a job that is past a limit, and says which.
+pub fn check_job(job: &JobSpec) -> Result<(), String> {
+    at_most(job.submit.0.max(job.kill_after.unwrap_or(0)), TIME, "ms as a time")?;
+    match &job.work {
+        Work::MapReduce(work) => {
+            at_most(work.maps.unwrap_or(0), TASKS, "maps")?;
+            at_most(work.reduces.unwrap_or(0), TASKS, "reduces")?;
+            for bytes in [Some(work.input_bytes), work.shuffle_bytes, work.output_bytes].into_iter().flatten() {
+                at_most(bytes, JOB_BYTES, "bytes")?;
+            }
+            work.replay.iter().try_for_each(check_replay)?;
+            work.map_time.iter().chain(&work.reduce_time).try_for_each(check_task_time)
+        }
+        Work::Containers(work) => {
+            check_size(work.master)?;
+            at_most(work.groups.iter().map(|group| u64::from(group.count)).sum(), u64::from(TASKS), "containers")?;
+            at_most(work.lifetime.unwrap_or(0), TASK_TIME, "ms as a lifetime")?;
+            work.groups.iter().try_for_each(|group| {
+                check_size(group.size)?;
+                at_most(group.delay, TASK_TIME, "ms as a delay")?;
+                check_task_time(&group.duration)
+            })
+        }
+    }
+}
+
+fn check_replay(replay: &Replay) -> Result<(), String> {
+    at_most(replay.maps.len().max(replay.reduces.len()), TASKS as usize, "tasks")?;
+    for task in replay.maps.iter().chain(&replay.reduces) {
+        let times = [task.time, task.straggler_time.unwrap_or(0), task.copy, task.tail];
+        let longest = task.failures.iter().map(|failure| failure.time).chain(times).max();
+        at_most(longest.unwrap_or(0), TASK_TIME, "ms as a task's time")?;
+        task.counters.iter().try_for_each(|(counter, value)| at_most(value, JOB_BYTES, counter.name()))?;
+        if task.split_hosts.iter().any(|&host| host as usize >= replay.hosts.len()) {
+            return Err("a recorded task names a host that its job does not list".into());
+        }
+        if task.doomed && task.failures.is_empty() {
+            return Err("a recorded task that never succeeds lists no failure".into());
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn check_size(size: Resource) -> Result<(), String> {
+    if size.memory_mb < 0 || size.vcores < 0 {
+        return Err(format!("the size {size} is negative"));
+    }
+    at_most(size.memory_mb, MEMORY_MB, "MB of memory")?;
+    at_most(size.vcores, VCORES, "vcores")
+}
+
+fn check_task_time(time: &Distribution) -> Result<(), String> {
+    let largest = match *time {
+        Distribution::Fixed(mean) | Distribution::Exponential { mean } => mean,
+        Distribution::Uniform { min, max } => min.max(max),
+        Distribution::Normal { mean, stddev } | Distribution::LogNormal { mean, stddev } => mean.max(stddev),
+    };
+    at_most(largest, TASK_TIME, "ms as a task's time")
+}
+
+pub(crate) fn at_most<T: PartialOrd + std::fmt::Display>(amount: T, limit: T, unit: &str) -> Result<(), String> {
+    if amount > limit { Err(format!("{amount} {unit} is over the limit of {limit}")) } else { Ok(()) }
+}

@@ -1,0 +1,121 @@
+//! A scenario as written, before the files that it names are read.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use super::table::{Table, Value};
+use crate::keys::{NODE_MEMORY, NODE_VCORES, SCHEDULER_CLASS};
+use crate::{Error, Result, input, keys, limits, units};
+
+/// A scenario file with the command line's changes to it. [`Plan::load`] makes it a scenario.
+///
+/// Each method stands for the flag of the same name, and messages blame that flag.
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    pub(super) root: Table,
+}
+
+impl Plan {
+    pub fn read(path: &Path) -> Result<Plan> {
+        let text = input::read_text(path)?;
+        let mut plan = Plan::parse(&text, &path.display().to_string()).map_err(|mut error| {
+            if path.extension().is_none_or(|extension| extension != "toml") {
+                error.problem += " (a trace goes after --workload, and Hadoop's XML after --conf)";
+            }
+            error
+        })?;
+        let folder = path.parent().unwrap_or(path);
+        plan.change_paths(|path| folder.join(path));
+        Ok(plan)
+    }
+
+    /// `file` is the name that messages use. Paths are relative to the working directory.
+    pub fn parse(text: &str, file: &str) -> Result<Plan> {
+        Ok(Plan { root: Table::parse(text, file)? })
+    }
+
+    pub(super) fn change_paths(&mut self, change: impl Fn(&Path) -> PathBuf) {
+        let change_all = |values: &mut [Value]| {
+            for value in values {
+                if let Value::Text(path) = value {
+                    *path = change(Path::new(path)).display().to_string();
+                }
+            }
+        };
+        change_all(self.root.items_mut("conf"));
+        change_all(self.root.items_mut("topology"));
+        self.root.tables_mut("workloads").for_each(|workload| change_all(workload.items_mut("path")));
+    }
+
+    pub fn seed(&mut self, seed: u64) -> &mut Plan {
+        self.root.set("seed", Value::text(seed), "--seed");
+        self
+    }
+
+    pub fn conf(&mut self, path: impl AsRef<Path>) -> &mut Plan {
+        self.root.push("conf", Value::text(path.as_ref().display()), "--conf");
+        self
+    }
+
+    /// `-D KEY=VALUE`.
+    pub fn define(&mut self, key: &str, value: impl Display) -> &mut Plan {
+        self.overrule(key, value, "-D")
+    }
+
+    /// `name` is `capacity`, `fair` or `fifo`.
+    pub fn scheduler(&mut self, name: &str) -> Result<&mut Plan> {
+        let class = keys::scheduler_class(name).map_err(|problem| Error::new("--scheduler", problem))?;
+        Ok(self.overrule(SCHEDULER_CLASS, class, "--scheduler"))
+    }
+
+    pub fn node_memory(&mut self, megabytes: i64) -> &mut Plan {
+        self.overrule(NODE_MEMORY.name, megabytes, "--node-memory")
+    }
+
+    pub fn node_vcores(&mut self, vcores: i64) -> &mut Plan {
+        self.overrule(NODE_VCORES.name, vcores, "--node-vcores")
+    }
+
+    fn overrule(&mut self, key: &str, value: impl Display, flag: &str) -> &mut Plan {
+        self.root.set_in("overrides", key, Value::text(value), flag);
+        self
+    }
+
+    /// Sets the size of the cluster. Several kinds of node keep their proportions.
+    pub fn nodes(&mut self, total: u32) -> Result<&mut Plan> {
+        self.root.remove("topology");
+        let counts = self.node_kinds("--nodes").map(|kind| kind.get("count", units::whole(0..=limits::NODES)));
+        let counts: Vec<u64> = counts.map(|count| Ok(count?.unwrap_or(1).into())).collect::<Result<_>>()?;
+        let old_total = counts.iter().sum::<u64>().max(1);
+        let (mut old_so_far, mut new_so_far) = (0, 0);
+        for (kind, count) in self.root.tables_mut("nodes").zip(counts) {
+            old_so_far += count;
+            let share = (old_so_far * u64::from(total)).div_ceil(old_total) - new_so_far;
+            new_so_far += share;
+            kind.set("count", Value::text(share), "--nodes");
+        }
+        Ok(self)
+    }
+
+    pub fn racks(&mut self, racks: u32) -> &mut Plan {
+        for kind in self.node_kinds("--racks") {
+            kind.remove("rack");
+            kind.set("racks", Value::text(racks), "--racks");
+        }
+        self
+    }
+
+    fn node_kinds(&mut self, flag: &str) -> impl Iterator<Item = &mut Table> {
+        if self.root.items_mut("nodes").is_empty() {
+            self.root.push("nodes", Table::new(flag), flag);
+        }
+        self.root.tables_mut("nodes")
+    }
+
+    pub fn workload(&mut self, path: impl AsRef<Path>) -> &mut Plan {
+        let mut workload = Table::new("--workload");
+        workload.set("path", Value::text(path.as_ref().display()), "--workload");
+        self.root.push("workloads", workload, "--workload");
+        self
+    }
+}

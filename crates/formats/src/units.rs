@@ -1,0 +1,182 @@
+//! Sizes, durations and distributions as people write them. An error says what was expected.
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+use std::str::FromStr;
+
+use yarnsim_model::{Distribution, Millis};
+
+use crate::error::suggest;
+use crate::limits;
+
+const SIZE_PREFIXES: [&str; 7] = ["", "K", "M", "G", "T", "P", "E"];
+
+/// Bytes. As in Hadoop, units are powers of 1024 however they are spelt: `64m`, `64 MB`, `64MiB`.
+pub fn size(text: &str) -> Result<u64, String> {
+    let text = unsigned(text)?.to_ascii_uppercase();
+    let number = text.trim_end_matches(|letter: char| letter.is_ascii_alphabetic());
+    let unit = &text[number.len()..];
+    let prefix = ["BYTES", "IB", "B", "I"].iter().find_map(|ending| unit.strip_suffix(ending)).unwrap_or(unit);
+    let expected = "expected a size such as 64MiB or 1.5GiB";
+    let scale = 1u64 << (10 * SIZE_PREFIXES.iter().position(|&known| known == prefix).ok_or(expected)?);
+    let bytes = match number.trim().parse::<u64>() {
+        Ok(whole) => whole.saturating_mul(scale),
+        Err(_) => {
+            let number = number.trim().parse::<f64>().map_err(|_| expected)?;
+            if scale == 1 && number.fract() != 0.0 {
+                return Err(format!("bytes come whole; {expected}"));
+            }
+            (number * scale as f64).round() as u64
+        }
+    };
+    if bytes > limits::JOB_BYTES { Err("that is over the limit of 64PiB".into()) } else { Ok(bytes) }
+}
+
+/// Megabytes of memory. A bare number counts megabytes, as in Hadoop's keys.
+pub fn memory(text: &str) -> Result<i64, String> {
+    let megabytes = match text.trim().parse::<u64>() {
+        Ok(megabytes) => megabytes,
+        Err(_) => size(text)? >> 20,
+    };
+    let in_range = i64::try_from(megabytes).ok().filter(|megabytes| (1..=limits::MEMORY_MB).contains(megabytes));
+    in_range.ok_or_else(|| "expected memory from 1MiB to 64TiB, such as 8GiB".into())
+}
+
+/// Milliseconds, from `250ms`, `1.5s` or `2h 30m`. Only 0 needs no unit.
+pub fn duration(text: &str) -> Result<Millis, String> {
+    // Lower case keeps `5M` from meaning five months.
+    let text = unsigned(text)?.to_lowercase();
+    match text.parse::<f64>() {
+        Ok(0.0) => return Ok(0),
+        Ok(number) if number.is_finite() => return Err(format!("a duration needs a unit, as in {text}s or {text}ms")),
+        _ => {}
+    }
+    let span = humantime::parse_duration(&text).map_err(|_| "expected a duration such as 500ms, 10s or 2h 30m")?;
+    let millis = Millis::try_from(span.as_millis()).ok().filter(|&millis| millis <= limits::TIME);
+    millis.ok_or_else(|| "that is over the limit of 100 years".into())
+}
+
+/// A duration, or a distribution of them such as `uniform(5s, 10s)`.
+pub fn durations(text: &str) -> Result<Distribution, String> {
+    distribution(text, duration)
+}
+
+/// One amount, or a distribution whose parameters `amount` reads.
+pub fn distribution(text: &str, amount: impl Fn(&str) -> Result<u64, String>) -> Result<Distribution, String> {
+    const FORMS: [(&str, &str); 4] =
+        [("uniform", "MIN, MAX"), ("exponential", "MEAN"), ("normal", "MEAN, STDDEV"), ("lognormal", "MEAN, STDDEV")];
+    let Some((name, rest)) = text.split_once('(') else { return amount(text).map(Distribution::Fixed) };
+    let name = name.trim().to_lowercase();
+    let Some((_, form)) = FORMS.iter().find(|(known, _)| *known == name) else {
+        return Err(format!("unknown distribution; {}", suggest(&name, &FORMS.map(|(known, _)| known))));
+    };
+    let expected = || format!("expected {name}({form})");
+    let parameters = rest.trim_end().strip_suffix(')').ok_or_else(expected)?;
+    match (name.as_str(), parameters.split(',').map(amount).collect::<Result<Vec<_>, _>>()?.as_slice()) {
+        ("uniform", &[min, max]) if min <= max => Ok(Distribution::Uniform { min, max }),
+        ("exponential", &[mean]) => Ok(Distribution::Exponential { mean }),
+        ("normal", &[mean, stddev]) => Ok(Distribution::Normal { mean, stddev }),
+        ("lognormal", &[mean, stddev]) => Ok(Distribution::LogNormal { mean, stddev }),
+        _ => Err(expected()),
+    }
+}
+
+/// A reader of whole numbers within `range`. Spreadsheets write 4 as `4.0`, so that passes too.
+pub fn whole<T: FromStr + PartialOrd + Display>(range: RangeInclusive<T>) -> impl Fn(&str) -> Result<T, String> {
+    move |text| {
+        let text = text.trim();
+        let digits =
+            text.split_once('.').filter(|(_, zeros)| ["0", "00"].contains(zeros)).map_or(text, |split| split.0);
+        let number = digits.parse().ok().filter(|number| range.contains(number));
+        number.ok_or_else(|| format!("expected a whole number from {} to {}", range.start(), range.end()))
+    }
+}
+
+/// A reader of numbers within `range`.
+pub fn number(range: RangeInclusive<f64>) -> impl Fn(&str) -> Result<f64, String> {
+    move |text| {
+        let number = text.trim().parse().ok().filter(|number| range.contains(number));
+        number.ok_or_else(|| format!("expected a number from {} to {}", range.start(), range.end()))
+    }
+}
+
+pub(crate) fn boolean(text: &str) -> Result<bool, String> {
+    text.trim().to_lowercase().parse().map_err(|_| "expected true or false".into())
+}
+
+pub(crate) fn name(text: &str) -> Result<String, String> {
+    Some(text.trim().to_owned()).filter(|name| !name.is_empty()).ok_or_else(|| "expected a name".into())
+}
+
+fn unsigned(text: &str) -> Result<&str, String> {
+    Some(text.trim()).filter(|text| !text.starts_with('-')).ok_or_else(|| "it cannot be negative".into())
+}
+
+/// Exactly `bytes`, in the largest unit that divides them.
+pub(crate) fn write_size(bytes: u64) -> String {
+    match bytes.trailing_zeros() / 10 {
+        power if power > 0 && bytes > 0 => format!("{}{}iB", bytes >> (10 * power), SIZE_PREFIXES[power as usize]),
+        _ => format!("{bytes}B"),
+    }
+}
+
+pub(crate) fn write_duration(millis: Millis) -> String {
+    if millis.is_multiple_of(1000) { format!("{}s", millis / 1000) } else { format!("{millis}ms") }
+}
+
+pub(crate) fn write_durations(times: Distribution) -> String {
+    let call = |name: &str, parameters: &[Millis]| {
+        format!("{name}({})", parameters.iter().copied().map(write_duration).collect::<Vec<_>>().join(", "))
+    };
+    match times {
+        Distribution::Fixed(millis) => write_duration(millis),
+        Distribution::Uniform { min, max } => call("uniform", &[min, max.max(min)]),
+        Distribution::Exponential { mean } => call("exponential", &[mean]),
+        Distribution::Normal { mean, stddev } => call("normal", &[mean, stddev]),
+        Distribution::LogNormal { mean, stddev } => call("lognormal", &[mean, stddev]),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_are_powers_of_1024_in_every_spelling() {
+        for text in ["64MiB", "64m", " 64 MB ", "64Mi", "67108864", "0.0625g", "6.7108864E7", "67108864 bytes"] {
+            assert_eq!(size(text), Ok(64 << 20), "{text}");
+        }
+        for text in ["", "MiB", "-1GiB", "64 MX", "1,5GiB", "1.234", "inf", "NaN", "1e99", "99999999999999999999E"] {
+            assert!(size(text).is_err(), "{text}");
+        }
+        assert_eq!((memory("8192"), memory("8GB")), (Ok(8192), Ok(8192)));
+        assert!(memory("0").is_err() && memory("1KiB").is_err());
+    }
+
+    #[test]
+    fn durations_need_a_unit() {
+        for text in ["90s", "1.5m", "1m 30s", "90000ms", "90 S", "1M30S"] {
+            assert_eq!(duration(text), Ok(90_000), "{text}");
+        }
+        assert_eq!(duration("0"), Ok(0));
+        assert_eq!(duration("20").unwrap_err(), "a duration needs a unit, as in 20s or 20ms");
+        assert_eq!(duration("-1s").unwrap_err(), "it cannot be negative");
+        assert!(duration("200years").is_err());
+    }
+
+    #[test]
+    fn what_is_written_reads_back() {
+        for text in ["1500ms", "uniform(1s, 2s)", "exponential(3s)", "normal(4s, 1ms)", "lognormal(5s, 0s)"] {
+            assert_eq!(write_durations(durations(text).unwrap()), text);
+        }
+        for bytes in [0, 1, 1024, 1025, 3 << 30, limits::JOB_BYTES] {
+            assert_eq!(size(&write_size(bytes)), Ok(bytes));
+        }
+    }
+
+    #[test]
+    fn a_wrong_distribution_shows_the_right_form() {
+        assert_eq!(durations("uniform(2s, 1s)").unwrap_err(), "expected uniform(MIN, MAX)");
+        assert_eq!(durations("norml(2s, 1s)").unwrap_err(), "unknown distribution; did you mean \"normal\"?");
+    }
+}
