@@ -150,7 +150,7 @@ impl Ledger {
         let index = containers.iter().position(|held| held.id == id)?;
         let held = containers[index];
         if confirmed || matches!(held.stage, Stage::Allocated | Stage::Acquired) {
-            containers.swap_remove(index);
+            containers.remove(index);
             self.change_free(node, held.size);
         } else {
             containers[index].stage = Stage::Stopping;

@@ -11,7 +11,7 @@ pub struct Node {
     pub rack: RackId,
     pub partition: Partition,
     active: bool,
-    /// In no particular order. Those that are [`Stage::Stopping`](super::Stage::Stopping) only occupy space.
+    /// In the order in which they were granted. Those that are [`Stage::Stopping`](super::Stage::Stopping) only occupy space.
     pub containers: Vec<Held>,
     pub total: Resource,
     pub reservation: Option<Box<Reservation>>,

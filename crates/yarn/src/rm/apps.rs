@@ -7,7 +7,7 @@ use yarnsim_model::{
 
 use super::{Effect, ResourceManager, Witness};
 use crate::Placement;
-use crate::ledger::{App, UserId};
+use crate::ledger::{App, Ledger, UserId};
 
 pub(super) struct Application {
     pub attempt: Attempt,
@@ -71,8 +71,9 @@ impl ResourceManager {
         let mut app = App::new(attempt, application.user, &application.placement, now);
         (app.master, app.awaits_master) = (application.master, application.master.is_some());
         app.usage = application.record.usage;
-        let too_many = self.master_blacklist_limit * self.ledger.node_count() as f32;
-        if (application.unlucky_nodes.len() as f32) < too_many {
+        if let (Some((_, partition)), unlucky @ 1..) = (application.master, application.unlucky_nodes.len())
+            && (unlucky as f64) < f64::from(self.master_blacklist_limit) * hosts_for_master(&self.ledger, partition)
+        {
             app.blacklist.extend(application.unlucky_nodes.iter().copied().map(Place::Host));
         }
         self.ledger.add_app(app);
@@ -98,6 +99,8 @@ impl ResourceManager {
         app.blacklist.clear();
         let container = app.undelivered.pop().expect("the application was served");
         self.ledger.acquire(&container);
+        // Hadoop fetches it with an allocate call, whose reading of the headroom refreshes Capacity's caches.
+        self.scheduler.headroom(&self.ledger, id);
         let Application { attempt, record, .. } = &mut self.apps[id];
         (attempt.state, attempt.container, attempt.last_heard) = (AttemptState::Launched, Some((container, now)), now);
         record.launch.get_or_insert(now);
@@ -113,41 +116,59 @@ impl ResourceManager {
         news
     }
 
-    pub(super) fn on_master_container_ended(&mut self, id: AppId, exit: ExitStatus) {
-        let application = &mut self.apps[id];
-        match application.attempt.state {
-            AttemptState::Ended => {}
-            AttemptState::Finishing(status) => self.end_application(id, status.into()),
-            _ => {
-                // YARN's own codes blame neither the node nor, mostly, the application.
-                if let (Some((container, _)), 1..) = (application.attempt.container, exit.0)
-                    && !application.unlucky_nodes.contains(&container.node)
-                {
-                    application.unlucky_nodes.push(container.node);
-                }
-                let excused = [
-                    ExitStatus::ABORTED,
-                    ExitStatus::DISKS_FAILED,
-                    ExitStatus::PREEMPTED,
-                    ExitStatus::KILLED_BY_RESOURCEMANAGER,
-                ];
-                self.fail_attempt(id, !excused.contains(&exit), &format!("its master exited with status {}", exit.0));
-            }
+    /// Ends the attempts whose masters' containers have ended, then starts their successors.
+    ///
+    /// Hadoop's scheduler hears of that only after it has dealt with the event that ended the container. So the
+    /// heartbeat that reports a master's exit can still grant to its attempt, and cannot use what that attempt holds.
+    #[inline]
+    pub(super) fn settle_masters(&mut self) {
+        if self.ended_masters.is_empty() {
+            return;
+        }
+        let mut ended = std::mem::take(&mut self.ended_masters);
+        // An attempt that has unregistered has nothing left to store, and so ends first.
+        ended.sort_by_key(|&(id, _)| !matches!(self.apps[id].attempt.state, AttemptState::Finishing(_)));
+        ended.retain(|&(id, exit)| self.on_master_container_ended(id, exit));
+        for (id, _) in ended {
+            self.start_attempt(id);
         }
     }
 
-    /// Ends the running attempt and starts another, if the application has any left.
-    pub(super) fn fail_attempt(&mut self, id: AppId, counts_as_failure: bool, cause: &str) {
+    /// Ends the attempt, and returns whether the application gets another.
+    fn on_master_container_ended(&mut self, id: AppId, exit: ExitStatus) -> bool {
+        let application = &mut self.apps[id];
+        if let AttemptState::Finishing(status) = application.attempt.state {
+            self.end_application(id, status.into());
+            return false;
+        }
+        // YARN's own codes blame neither the node nor, mostly, the application.
+        if let (Some((container, _)), 1..) = (application.attempt.container, exit.0)
+            && !application.unlucky_nodes.contains(&container.node)
+        {
+            application.unlucky_nodes.push(container.node);
+        }
+        let excused = [
+            ExitStatus::ABORTED,
+            ExitStatus::DISKS_FAILED,
+            ExitStatus::PREEMPTED,
+            ExitStatus::KILLED_BY_RESOURCEMANAGER,
+        ];
+        self.fail_attempt(id, !excused.contains(&exit), &format!("its master exited with status {}", exit.0))
+    }
+
+    /// Ends the running attempt. Returns whether the application has another left, and ends it too if not.
+    pub(super) fn fail_attempt(&mut self, id: AppId, counts_as_failure: bool, cause: &str) -> bool {
         let application = &mut self.apps[id];
         application.failures += u32::from(counts_as_failure);
         let Application { failures, max_attempts, master, .. } = *application;
-        if master.is_some() && max_attempts > 1 && failures < max_attempts {
+        let retries = master.is_some() && max_attempts > 1 && failures < max_attempts;
+        if retries {
             self.end_attempt(id, Outcome::Failed);
-            self.start_attempt(id);
         } else {
             application.record.diagnostics = format!("Attempt {} failed: {cause}.", application.attempt.number);
             self.end_application(id, Outcome::Failed);
         }
+        retries
     }
 
     pub(super) fn end_application(&mut self, id: AppId, outcome: Outcome) {
@@ -191,5 +212,13 @@ impl ResourceManager {
         self.scheduler.asks_changed(&mut self.ledger, id, false);
         self.scheduler.attempt_removed(&mut self.ledger, id);
         self.apps[id].record.usage = self.ledger.remove_app(id).usage;
+    }
+}
+
+/// How many nodes could hold a master: those of its partition, or all of them if that has none.
+fn hosts_for_master(ledger: &Ledger, partition: Partition) -> f64 {
+    match ledger.nodes().filter(|(_, node)| node.partition == partition).count() {
+        0 => ledger.node_count().into(),
+        hosts => hosts as f64,
     }
 }

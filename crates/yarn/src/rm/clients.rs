@@ -59,9 +59,12 @@ impl ResourceManager {
         }
     }
 
-    /// Kills an application. One whose master has already unregistered keeps its outcome.
+    /// Kills an application. One whose master has already unregistered is left to finish.
     pub fn kill(&mut self, now: Time, id: AppId, diagnostics: &str) -> Result<(), Refusal> {
-        self.abort(now, id, Outcome::Killed, diagnostics)
+        match self.apps.get(id).map(|application| application.attempt.state) {
+            Some(AttemptState::Finishing(_)) => Ok(()),
+            _ => self.abort(now, id, Outcome::Killed, diagnostics),
+        }
     }
 
     /// Ends an application because the cluster can make no further progress.

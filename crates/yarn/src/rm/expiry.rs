@@ -70,9 +70,10 @@ impl ResourceManager {
     fn expire_masters(&mut self, deadline: Time) {
         let silent = self.apps.iter().filter(|(_, application)| application.attempt.last_heard < deadline);
         for id in silent.map(|(id, _)| id).collect::<Vec<_>>() {
-            match self.apps[id].attempt.state {
-                AttemptState::Finishing(status) => self.end_application(id, status.into()),
-                _ => self.fail_attempt(id, true, "its master timed out"),
+            if let AttemptState::Finishing(status) = self.apps[id].attempt.state {
+                self.end_application(id, status.into());
+            } else if self.fail_attempt(id, true, "its master timed out") {
+                self.start_attempt(id);
             }
         }
     }

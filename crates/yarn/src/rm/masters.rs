@@ -101,6 +101,7 @@ impl ResourceManager {
             }
         }
         // A master that released its own container has just ended its attempt.
+        self.settle_masters();
         self.attempt(id)?;
         if changes_asks {
             let scheduler = &*self.scheduler;

@@ -6,7 +6,7 @@ mod expiry;
 mod masters;
 mod nodes;
 
-use apps::Application;
+use apps::{Application, AttemptState};
 pub use clients::AppReport;
 use expiry::Monitor;
 use nodes::TrackedNode;
@@ -28,6 +28,8 @@ pub struct ResourceManager {
     submitted: Vec<bool>,
     nodes: Vec<TrackedNode>,
     effects: Vec<Effect>,
+    /// Masters whose containers have just ended, until [`ResourceManager::settle_masters`].
+    ended_masters: Vec<(AppId, ExitStatus)>,
     heartbeat_interval: Millis,
     max_attempts: u32,
     /// The fraction of nodes at which a master's blacklist is ignored.
@@ -66,6 +68,7 @@ impl ResourceManager {
             submitted: vec![true],
             nodes: Vec::new(),
             effects: Vec::new(),
+            ended_masters: Vec::new(),
             heartbeat_interval,
             max_attempts: settings.get_within(&keys::MAX_ATTEMPTS, 1..=u32::MAX)?,
             master_blacklist_limit: if blacklisting { settings.get(&keys::MASTER_BLACKLIST_LIMIT)? } else { 0.0 },
@@ -127,6 +130,7 @@ impl ResourceManager {
     pub fn tick(&mut self, now: Time) {
         self.advance(now);
         self.expire_the_silent();
+        self.settle_masters();
         if self.scheduler.next_tick(&self.ledger) <= now {
             self.schedule(|scheduler, ledger| scheduler.tick(ledger));
         }
@@ -190,6 +194,7 @@ impl ResourceManager {
                 self.preempt(victim);
             }
         }
+        self.settle_masters();
     }
 
     fn preempt(&mut self, id: ContainerId) {
@@ -213,10 +218,10 @@ impl ResourceManager {
         } else if witness == Witness::ResourceManager {
             self.clean_up(node, status.id);
         }
-        if held.is_master {
-            self.on_master_container_ended(app, status.exit);
-        } else {
+        if !held.is_master {
             self.news_for(app).completed.push(status);
+        } else if self.apps[app].attempt.state != AttemptState::Ended {
+            self.ended_masters.push((app, status.exit));
         }
     }
 }

@@ -67,8 +67,7 @@ impl ResourceManager {
             return;
         }
         self.advance_and_wake(now);
-        let mut containers: Vec<ContainerId> = self.ledger.node(id).containers.iter().map(|held| held.id).collect();
-        containers.sort_unstable();
+        let containers: Vec<ContainerId> = self.ledger.node(id).containers.iter().map(|held| held.id).collect();
         for container in containers {
             let status = ContainerStatus { id: container, exit: ExitStatus::ABORTED };
             self.end_container(id, status, Witness::ResourceManager);
@@ -78,6 +77,7 @@ impl ResourceManager {
         }
         self.ledger.remove_node(id);
         self.scheduler.node_changed(&mut self.ledger, id);
+        self.settle_masters();
         for app in self.apps.ids() {
             if matches!(self.apps[app].attempt.state, AttemptState::Launched | AttemptState::Running) {
                 self.news_for(app).unusable_nodes.push(id);
