@@ -4,15 +4,19 @@
 //! thread. The [`ResourceManager`] runs the protocols and life cycles, the [`Ledger`] keeps the books, and a
 //! [`Scheduler`] decides who gets what.
 
+pub mod calculator;
 mod fifo;
+mod heap;
 pub mod keys;
 pub mod ledger;
 mod node_manager;
 mod rm;
+mod run_limits;
 mod scheduler;
 
 pub use fifo::FifoScheduler;
 pub use ledger::Ledger;
 pub use node_manager::{NodeEffect, NodeManager};
 pub use rm::{AppReport, Effect, ResourceManager};
+pub use run_limits::RunLimits;
 pub use scheduler::{Change, Placement, Scheduler};

@@ -24,6 +24,12 @@ pub trait Scheduler: Send {
     /// this changes on such a call must not affect any later result.
     fn headroom(&mut self, ledger: &Ledger, app: AppId) -> Resource;
 
+    /// True for an application whose [`Scheduler::headroom`] can affect later results after all, so that none of its
+    /// allocate calls may be skipped. It must not change while the attempt runs.
+    fn hears_every_allocate(&self, _ledger: &Ledger, _app: AppId) -> bool {
+        false
+    }
+
     /// Whether masters should count vcores as well as memory.
     fn counts_cpu(&self) -> bool {
         false

@@ -29,6 +29,7 @@ pub struct App {
     /// Whether it has passed the scheduler's limits on running applications.
     pub activated: bool,
     pub asks: AskTable,
+    pub ask_log: AskLog,
     pub allocated: Resource,
     pub pending: Resource,
     pub reserved: Resource,
@@ -43,6 +44,17 @@ pub struct App {
     pub(crate) usage: ContainerUsage,
     /// The node of each live container, by container number.
     pub(super) placed: Vec<u32>,
+}
+
+/// What an attempt's asks have done that its table no longer shows.
+#[derive(Debug, Default)]
+pub struct AskLog {
+    /// The label of every ANY row so far, once each.
+    pub partitions: Vec<Partition>,
+    /// How often a key's ANY row was sent, changed or not.
+    pub demands_sent: u64,
+    /// How often the last of its demand was cancelled.
+    pub times_cancelled: u64,
 }
 
 /// In [`App::placed`], a number that is not a live container.
@@ -60,6 +72,7 @@ impl App {
             awaits_master: false,
             activated: false,
             asks: AskTable::default(),
+            ask_log: AskLog::default(),
             allocated: Resource::ZERO,
             pending: Resource::ZERO,
             reserved: Resource::ZERO,
@@ -157,8 +170,15 @@ impl Ledger {
             let app = &mut self.apps[id];
             let set = app.asks.get_or_add(run[0].key);
             let before = set.demand();
-            set.set(run, size, app.default_partition);
+            if !set.set(run, size, app.default_partition) {
+                continue;
+            }
             let after = set.demand();
+            app.ask_log.demands_sent += 1;
+            app.ask_log.times_cancelled += u64::from(before.count > 0 && !app.asks.has_demand());
+            if !app.ask_log.partitions.contains(&after.partition) {
+                app.ask_log.partitions.push(after.partition);
+            }
             if before != after {
                 opened |= before.count == 0 && after.count > 0;
                 self.change_pending(id, before, -1);

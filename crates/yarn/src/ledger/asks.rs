@@ -184,21 +184,26 @@ impl AskSet {
         Demand { partition: self.partition, size: self.size(), count: self.count() }
     }
 
-    /// Replaces rows with asks that all round to `size`.
+    /// Replaces rows with asks that all round to `size`. Returns whether the ANY row was among them.
     #[inline]
-    pub(super) fn set(&mut self, asks: &[Ask], size: Resource, default_partition: Partition) {
+    pub(super) fn set(&mut self, asks: &[Ask], size: Resource, default_partition: Partition) -> bool {
         let size = self.sizes.iter().position(|&known| known == size).unwrap_or_else(|| {
             self.sizes.push(size);
             self.sizes.len() - 1
         });
+        let mut sets_demand = false;
         for ask in asks {
             let row = Row { count: ask.count, relax_locality: ask.relax_locality, size: size as u16 };
             match ask.place {
                 Place::Host(node) => *self.hosts.get_or_insert_with(node.index(), Row::default) = row,
                 Place::Rack(rack) => *self.racks.get_or_insert_with(rack.index(), Row::default) = row,
-                Place::Any => (self.any, self.partition) = (Some(row), ask.label.unwrap_or(default_partition)),
+                Place::Any => {
+                    (self.any, self.partition) = (Some(row), ask.label.unwrap_or(default_partition));
+                    sets_demand = true;
+                }
             }
         }
+        sets_demand
     }
 }
 

@@ -46,6 +46,8 @@ pub struct Reservation {
     pub id: ContainerId,
     pub key: AskKey,
     pub size: Resource,
+    /// As [`Held::asked_partition`].
+    pub asked_partition: Partition,
 }
 
 impl Ledger {
@@ -59,7 +61,8 @@ impl Ledger {
 
     pub fn reserve(&mut self, app: AppId, key: AskKey, node: NodeId, size: Resource) {
         let claimant = &mut self.apps[app];
-        let reservation = Reservation { id: claimant.next_container(), key, size };
+        let asked_partition = claimant.asks.get(key).expect("a reserved key has asks").partition;
+        let reservation = Reservation { id: claimant.next_container(), key, size, asked_partition };
         claimant.reservations.push(node);
         let previous = self.nodes[node.index()].reservation.replace(Box::new(reservation));
         assert!(previous.is_none(), "a node holds at most one reservation");
@@ -78,7 +81,7 @@ impl Ledger {
 
     /// Turns the node's reservation into a grant that keeps its container number.
     pub fn fulfil(&mut self, node: NodeId, locality: Locality) -> ContainerId {
-        let Reservation { id, key, size } = self.unreserve(node);
+        let Reservation { id, key, size, .. } = self.unreserve(node);
         self.occupy(id, key, node, locality, size);
         id
     }

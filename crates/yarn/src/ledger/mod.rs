@@ -11,7 +11,7 @@ mod queues;
 
 use std::sync::Arc;
 
-pub use apps::{App, UserId};
+pub use apps::{App, AskLog, UserId};
 pub use asks::{AskSet, AskTable, Row};
 pub use containers::{Held, Reservation, Stage};
 pub use nodes::Node;

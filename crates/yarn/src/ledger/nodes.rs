@@ -39,6 +39,13 @@ impl Ledger {
         self.node_count
     }
 
+    /// Where counts of missed offers stop, so that fruitless heartbeats come to change nothing. Hadoop compares them
+    /// with at most the number of nodes, so the difference shows only if a large cluster more than doubles.
+    #[inline]
+    pub fn patience(&self) -> u32 {
+        (2 * self.node_count).max(1000)
+    }
+
     /// Whether the node's free memory holds a minimum allocation.
     #[inline]
     pub fn has_room(&self, id: NodeId) -> bool {

@@ -1,0 +1,209 @@
+//! Hadoop's two ways of reckoning with resources. Decisions rest on their rounding, so each keeps its float width.
+
+use std::cmp::Ordering;
+
+use yarnsim_model::Resource;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Calculator {
+    /// `DefaultResourceCalculator`: only memory counts, and whatever it rounds has one vcore.
+    Memory,
+    /// `DominantResourceCalculator`: an amount is as large as its largest share of the whole.
+    Dominant,
+}
+
+impl Calculator {
+    /// Compares amounts as parts of `whole`.
+    #[inline]
+    pub fn scale(self, whole: Resource) -> Scale {
+        Scale { calculator: self, whole }
+    }
+
+    #[inline]
+    pub fn compare(self, whole: Resource, a: Resource, b: Resource) -> Ordering {
+        match self {
+            Calculator::Memory => a.memory_mb.cmp(&b.memory_mb),
+            Calculator::Dominant => compare_shares(whole, a, b),
+        }
+    }
+
+    #[inline]
+    pub fn fits(self, size: Resource, room: Resource) -> bool {
+        size.memory_mb <= room.memory_mb && (self == Calculator::Memory || size.vcores <= room.vcores)
+    }
+
+    /// Whether there is some of any resource that counts.
+    #[inline]
+    pub fn any(self, amount: Resource) -> bool {
+        !self.fits(amount, Resource::ZERO)
+    }
+
+    /// The largest ratio among the resources that count. Nothing out of nothing is 0.
+    #[inline]
+    pub fn ratio(self, part: Resource, whole: Resource) -> f32 {
+        let ratio = |part: i64, whole: i64| if part == 0 { 0.0 } else { part as f32 / whole as f32 };
+        let memory = ratio(part.memory_mb, whole.memory_mb);
+        match self {
+            Calculator::Memory => memory,
+            Calculator::Dominant => memory.max(ratio(part.vcores, whole.vcores)).max(0.0),
+        }
+    }
+
+    /// Works on each resource that counts.
+    #[inline]
+    pub fn zip(self, a: Resource, b: Resource, each: impl Fn(i64, i64) -> i64) -> Resource {
+        let memory_mb = each(a.memory_mb, b.memory_mb);
+        match self {
+            Calculator::Memory => Resource::new(memory_mb, i64::from(memory_mb > 0)),
+            Calculator::Dominant => Resource::new(memory_mb, each(a.vcores, b.vcores)),
+        }
+    }
+
+    #[inline]
+    pub fn map(self, amount: Resource, each: impl Fn(i64) -> i64) -> Resource {
+        self.zip(amount, amount, |amount, _| each(amount))
+    }
+
+    #[inline]
+    pub fn round_down(self, amount: Resource, step: Resource) -> Resource {
+        self.zip(amount, step, round_down)
+    }
+
+    #[inline]
+    pub fn round_up(self, amount: Resource, step: Resource) -> Resource {
+        self.zip(amount, step, round_up)
+    }
+
+    #[inline]
+    pub fn multiply_and_round_up(self, amount: Resource, factor: f64, step: Resource) -> Resource {
+        self.zip(amount, step, |amount, step| {
+            let product = amount as f64 * factor;
+            let whole = match self {
+                Calculator::Memory => (product + 0.5) as i64,
+                Calculator::Dominant => ceil(product as f32),
+            };
+            round_up(whole, step)
+        })
+    }
+
+    /// The container that an ask becomes.
+    #[inline]
+    pub fn normalize(self, ask: Resource, minimum: Resource, maximum: Resource, step: Resource) -> Resource {
+        self.zip(self.round_up(ask.max_each(minimum), step), maximum, i64::min)
+    }
+}
+
+/// A [`Calculator`] and the whole that it measures against. `min` and `max` return one operand, the first on a tie.
+#[derive(Clone, Copy, Debug)]
+pub struct Scale {
+    calculator: Calculator,
+    whole: Resource,
+}
+
+impl Scale {
+    #[inline]
+    pub fn less(self, a: Resource, b: Resource) -> bool {
+        self.calculator.compare(self.whole, a, b).is_lt()
+    }
+
+    #[inline]
+    pub fn is_positive(self, amount: Resource) -> bool {
+        self.less(Resource::ZERO, amount)
+    }
+
+    #[inline]
+    pub fn min(self, a: Resource, b: Resource) -> Resource {
+        if self.less(b, a) { b } else { a }
+    }
+
+    #[inline]
+    pub fn max(self, a: Resource, b: Resource) -> Resource {
+        if self.less(a, b) { b } else { a }
+    }
+
+    /// How many times `b` goes into `a`.
+    #[inline]
+    pub fn divide(self, a: Resource, b: Resource) -> f32 {
+        if self.calculator == Calculator::Memory {
+            return self.calculator.ratio(a, b);
+        }
+        let largest =
+            |amount| shares(self.whole, amount).into_iter().filter(|share| share.is_finite()).fold(0.0, f64::max);
+        (largest(a) / largest(b)) as f32
+    }
+}
+
+/// Truncates each product.
+#[inline]
+pub fn multiply(amount: Resource, factor: impl Into<f64>) -> Resource {
+    let factor = factor.into();
+    amount.map(|amount| (amount as f64 * factor) as i64)
+}
+
+/// Rounds up without the library call that `f32::ceil` is on baseline x86-64.
+#[inline]
+pub fn ceil(number: f32) -> i64 {
+    let whole = number as i64;
+    whole.saturating_add(i64::from((whole as f32) < number))
+}
+
+/// Towards zero. A step of 0 rounds nothing.
+#[inline]
+fn round_down(amount: i64, step: i64) -> i64 {
+    match step {
+        0 => amount,
+        _ if amount >= 0 && step & (step - 1) == 0 => amount & !(step - 1),
+        _ => amount - amount % step,
+    }
+}
+
+#[inline]
+fn round_up(amount: i64, step: i64) -> i64 {
+    round_down(amount.saturating_add((step - 1).max(0)), step)
+}
+
+#[inline]
+fn shares(whole: Resource, amount: Resource) -> [f64; 2] {
+    let share = |amount: i64, whole: i64| if whole == 0 { f64::INFINITY } else { amount as f64 / whole as f64 };
+    [share(amount.memory_mb, whole.memory_mb), share(amount.vcores, whole.vcores)]
+}
+
+#[inline]
+fn compare_shares(whole: Resource, a: Resource, b: Resource) -> Ordering {
+    let (memory, vcores) = (a.memory_mb.cmp(&b.memory_mb), a.vcores.cmp(&b.vcores));
+    if memory == vcores {
+        return memory;
+    }
+    if whole == Resource::ZERO {
+        return (memory as i8 + vcores as i8).cmp(&0);
+    }
+    let largest_first = |[memory, vcores]: [f64; 2]| (memory.max(vcores), memory.min(vcores));
+    largest_first(shares(whole, a)).partial_cmp(&largest_first(shares(whole, b))).unwrap_or(Ordering::Equal)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Calculator::{Dominant, Memory};
+    use super::*;
+
+    const CLUSTER: Resource = Resource::new(100_000, 100);
+
+    #[test]
+    fn the_dominant_share_decides_and_then_the_other() {
+        let (large, busy) = (Resource::new(20_000, 1), Resource::new(1000, 30));
+        assert_eq!(Memory.scale(CLUSTER).max(large, busy), large);
+        assert_eq!(Dominant.scale(CLUSTER).max(large, busy), busy);
+        assert!(Dominant.scale(CLUSTER).less(busy, Resource::new(30_000, 2)));
+        assert_eq!(Dominant.compare(CLUSTER, busy, Resource::new(30_000, 1)), Ordering::Equal);
+        assert_eq!(Dominant.compare(Resource::ZERO, large, busy), Ordering::Equal);
+        assert_eq!(Dominant.scale(CLUSTER).divide(busy, large), 1.5);
+    }
+
+    #[test]
+    fn counting_only_memory_leaves_one_vcore() {
+        let (ask, step, maximum) = (Resource::new(1100, 3), Resource::new(1000, 2), Resource::new(8000, 3));
+        assert_eq!(Memory.normalize(ask, step, maximum, step), Resource::new(2000, 1));
+        assert_eq!(Dominant.normalize(ask, step, maximum, step), Resource::new(2000, 3));
+        assert_eq!(Dominant.round_down(Resource::new(-1100, 3), Resource::new(1024, 0)), Resource::new(-1024, 3));
+    }
+}

@@ -1,0 +1,149 @@
+//! Limits on how many applications may run at once, per queue and per user. Capacity calls them `max-parallel-apps`
+//! and Fair `maxRunningApps`.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+use yarnsim_model::{AppId, Time};
+
+use crate::heap::Heap;
+use crate::ledger::{App, Ledger, QueueId};
+
+#[derive(Debug, Default)]
+pub struct RunLimits {
+    queues: Vec<Gate>,
+    users: Vec<Gate>,
+    /// The ticket of each application that is held back.
+    tickets: FxHashMap<AppId, u64>,
+    next_ticket: u64,
+}
+
+#[derive(Clone, Debug)]
+struct Gate {
+    limit: i64,
+    running: i64,
+    /// By ticket. Only users and leaf queues hold any.
+    held: BTreeMap<u64, AppId>,
+}
+
+impl Gate {
+    const OPEN: Gate = Gate { limit: i64::MAX, running: 0, held: BTreeMap::new() };
+
+    fn at(gates: &mut Vec<Gate>, index: usize) -> &mut Gate {
+        if gates.len() <= index {
+            gates.resize(index + 1, Gate::OPEN);
+        }
+        &mut gates[index]
+    }
+
+    fn is_open(&self) -> bool {
+        self.running < self.limit
+    }
+
+    fn has_one_place(&self) -> bool {
+        self.running + 1 == self.limit
+    }
+}
+
+impl RunLimits {
+    /// A queue has no limit until one is set.
+    pub fn set_queue_limit(&mut self, queue: QueueId, limit: i64) {
+        Gate::at(&mut self.queues, queue.index()).limit = limit;
+    }
+
+    /// Takes in a new attempt, and says whether it may run. If not, [`RunLimits::leave`] will release it.
+    pub fn enter(&mut self, ledger: &Ledger, id: AppId, user_limit: i64) -> bool {
+        let app = ledger.app(id);
+        Gate::at(&mut self.queues, ledger.queues().len() - 1);
+        Gate::at(&mut self.users, app.user.0 as usize).limit = user_limit;
+        let runs = self.may_run(ledger, app);
+        if runs {
+            self.count(ledger, app, 1);
+        } else {
+            self.next_ticket += 1;
+            self.tickets.insert(id, self.next_ticket);
+            self.queues[app.queue.index()].held.insert(self.next_ticket, id);
+            self.users[app.user.0 as usize].held.insert(self.next_ticket, id);
+        }
+        runs
+    }
+
+    pub fn is_held(&self, id: AppId) -> bool {
+        self.tickets.contains_key(&id)
+    }
+
+    /// Takes out an attempt that is still in the ledger. Returns those that may now run, oldest first.
+    pub fn leave(&mut self, ledger: &Ledger, id: AppId) -> Vec<AppId> {
+        let app = ledger.app(id);
+        if self.unhold(app) {
+            return Vec::new();
+        }
+        self.count(ledger, app, -1);
+        if self.tickets.is_empty() { Vec::new() } else { self.release(ledger, app) }
+    }
+
+    /// Goes through the lines that the places freed by `gone` could shorten, in order of start time.
+    fn release(&mut self, ledger: &Ledger, gone: &App) -> Vec<AppId> {
+        Gate::at(&mut self.queues, ledger.queues().len() - 1);
+        let top = ledger.lineage(gone.queue).filter(|queue| self.queues[queue.index()].has_one_place()).last();
+        // A line is a leaf's, or else the user's.
+        let mut lines = Vec::new();
+        if let Some(top) = top {
+            self.open_leaves(ledger, top, &mut lines);
+        }
+        let user = gone.user.0 as usize;
+        if self.users[user].has_one_place() {
+            lines.push(None);
+        }
+        let next_in = |limits: &RunLimits, line: Option<QueueId>, after: u64| {
+            let gate = line.map_or(&limits.users[user], |leaf| &limits.queues[leaf.index()]);
+            let next = gate.held.range(after + 1..).next().map(|(&ticket, &id)| (ticket, id));
+            (next.map_or(Time::NEVER, |(_, id)| ledger.app(id).started), (line, next))
+        };
+        let mut fronts = Heap::new();
+        for &line in &lines {
+            let (started, front) = next_in(self, line, 0);
+            fronts.push(started, front);
+        }
+        let mut released = Vec::new();
+        while released.len() < lines.len()
+            && let Some((_, (line, Some((ticket, id))))) = fronts.pop()
+        {
+            if self.may_run(ledger, ledger.app(id)) && self.unhold(ledger.app(id)) {
+                self.count(ledger, ledger.app(id), 1);
+                released.push(id);
+            }
+            if line.is_none() || top.is_some_and(|top| self.queues[top.index()].is_open()) {
+                let (started, front) = next_in(self, line, ticket);
+                fronts.push(started, front);
+            }
+        }
+        released
+    }
+
+    fn open_leaves(&self, ledger: &Ledger, queue: QueueId, leaves: &mut Vec<Option<QueueId>>) {
+        if self.queues[queue.index()].is_open() {
+            let children = &ledger.queue(queue).children;
+            leaves.extend(children.is_empty().then_some(Some(queue)));
+            children.iter().for_each(|&child| self.open_leaves(ledger, child, leaves));
+        }
+    }
+
+    fn may_run(&self, ledger: &Ledger, app: &App) -> bool {
+        self.users[app.user.0 as usize].is_open()
+            && ledger.lineage(app.queue).all(|queue| self.queues[queue.index()].is_open())
+    }
+
+    fn count(&mut self, ledger: &Ledger, app: &App, change: i64) {
+        self.users[app.user.0 as usize].running += change;
+        ledger.lineage(app.queue).for_each(|queue| self.queues[queue.index()].running += change);
+    }
+
+    /// Returns whether the application was held.
+    fn unhold(&mut self, app: &App) -> bool {
+        let Some(ticket) = self.tickets.remove(&app.attempt.app) else { return false };
+        self.queues[app.queue.index()].held.remove(&ticket);
+        self.users[app.user.0 as usize].held.remove(&ticket);
+        true
+    }
+}
