@@ -3,6 +3,7 @@
 //! A [`Plan`] is a scenario as written. Loading it reads the files that it names and checks the whole.
 
 mod error;
+pub mod fair;
 pub mod hadoop;
 pub mod history;
 pub mod input;
