@@ -1,42 +1,41 @@
 //! A priority queue that breaks ties as Hadoop's does.
 
-/// The textbook binary heap, smallest key first. Where keys tie, Hadoop's choice follows from the layout of such a
-/// heap, and the standard library's sifts differently.
-#[derive(Debug)]
-pub(crate) struct Heap<K, V> {
-    entries: Vec<(K, V)>,
+use std::cmp::Ordering;
+
+/// The textbook binary heap. Where items tie, or their order is only partial, Hadoop's choice follows from the layout
+/// of such a heap, and the standard library's sifts differently.
+pub(crate) struct Heap<T>(Vec<T>);
+
+impl<T> Default for Heap<T> {
+    fn default() -> Heap<T> {
+        Heap(Vec::new())
+    }
 }
 
-impl<K: PartialOrd, V> Heap<K, V> {
-    pub fn new() -> Self {
-        Heap { entries: Vec::new() }
-    }
-
-    pub fn push(&mut self, key: K, value: V) {
-        let mut at = self.entries.len();
-        self.entries.push((key, value));
-        while at > 0 && self.precedes(at, (at - 1) / 2) {
-            self.entries.swap(at, (at - 1) / 2);
-            at = (at - 1) / 2;
+impl<T> Heap<T> {
+    pub fn push(&mut self, item: T, compare: impl Fn(&T, &T) -> Ordering) {
+        let mut place = self.0.len();
+        self.0.push(item);
+        while place > 0 && compare(&self.0[place], &self.0[(place - 1) / 2]).is_lt() {
+            self.0.swap(place, (place - 1) / 2);
+            place = (place - 1) / 2;
         }
     }
 
-    pub fn pop(&mut self) -> Option<(K, V)> {
-        let first = (!self.entries.is_empty()).then(|| self.entries.swap_remove(0))?;
-        let mut at = 0;
-        loop {
-            let child = 2 * at + 1 + usize::from(self.precedes(2 * at + 2, 2 * at + 1));
-            if !self.precedes(child, at) {
-                return Some(first);
+    /// Takes the least.
+    pub fn pop(&mut self, compare: impl Fn(&T, &T) -> Ordering) -> Option<T> {
+        let least = (!self.0.is_empty()).then(|| self.0.swap_remove(0))?;
+        let mut place = 0;
+        while let Some(left) = self.0.get(2 * place + 1) {
+            let right_is_less = self.0.get(2 * place + 2).is_some_and(|right| compare(left, right).is_gt());
+            let child = 2 * place + 1 + usize::from(right_is_less);
+            if compare(&self.0[place], &self.0[child]).is_le() {
+                break;
             }
-            self.entries.swap(at, child);
-            at = child;
+            self.0.swap(place, child);
+            place = child;
         }
-    }
-
-    /// False if there is no entry at `later`.
-    fn precedes(&self, later: usize, earlier: usize) -> bool {
-        self.entries.get(later).is_some_and(|(key, _)| *key < self.entries[earlier].0)
+        Some(least)
     }
 }
 
@@ -46,10 +45,10 @@ mod tests {
 
     #[test]
     fn keys_come_out_in_order_and_ties_by_layout() {
-        let mut heap = Heap::new();
-        for (key, name) in [(1, 'a'), (1, 'b'), (2, 'c'), (1, 'd'), (0, 'e')] {
-            heap.push(key, name);
+        let (mut heap, by_key) = (Heap::default(), |a: &(u32, char), b: &(u32, char)| a.0.cmp(&b.0));
+        for item in [(1, 'a'), (1, 'b'), (2, 'c'), (1, 'd'), (0, 'e')] {
+            heap.push(item, by_key);
         }
-        assert_eq!(std::iter::from_fn(|| heap.pop()).map(|(_, name)| name).collect::<String>(), "ebdac");
+        assert_eq!(std::iter::from_fn(|| heap.pop(by_key)).map(|(_, name)| name).collect::<String>(), "ebdac");
     }
 }

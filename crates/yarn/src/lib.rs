@@ -5,6 +5,7 @@
 //! [`Scheduler`] decides who gets what.
 
 pub mod calculator;
+pub mod fair;
 mod fifo;
 mod heap;
 pub mod keys;
@@ -14,9 +15,10 @@ mod rm;
 mod run_limits;
 mod scheduler;
 
+pub use fair::FairScheduler;
 pub use fifo::FifoScheduler;
 pub use ledger::Ledger;
 pub use node_manager::{NodeEffect, NodeManager};
 pub use rm::{AppReport, Effect, ResourceManager};
-pub use run_limits::RunLimits;
+pub use run_limits::{RunLimit, RunLimits};
 pub use scheduler::{Change, Placement, Scheduler};

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use yarnsim_model::{AppId, Time};
 
 use crate::heap::Heap;
-use crate::ledger::{App, Ledger, QueueId};
+use crate::ledger::{App, Ledger, QueueId, UserId};
 
 #[derive(Debug, Default)]
 pub struct RunLimits {
@@ -16,6 +16,13 @@ pub struct RunLimits {
     /// The ticket of each application that is held back.
     tickets: FxHashMap<AppId, u64>,
     next_ticket: u64,
+}
+
+/// Whose limit, and how many applications it allows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum RunLimit {
+    User(UserId, i64),
+    Queue(QueueId, i64),
 }
 
 #[derive(Clone, Debug)]
@@ -68,6 +75,21 @@ impl RunLimits {
         runs
     }
 
+    /// The first limit that leaves no place for an application that has entered.
+    pub fn reached(&self, ledger: &Ledger, app: &App) -> Option<RunLimit> {
+        let user = Some(&self.users[app.user.0 as usize]).filter(|gate| !gate.is_open());
+        user.map(|gate| RunLimit::User(app.user, gate.limit)).or_else(|| {
+            let queue = ledger.lineage(app.queue).find(|queue| !self.queues[queue.index()].is_open())?;
+            Some(RunLimit::Queue(queue, self.queues[queue.index()].limit))
+        })
+    }
+
+    /// How many applications run in the queue, descendants included.
+    #[inline]
+    pub fn running(&self, queue: QueueId) -> i64 {
+        self.queues.get(queue.index()).map_or(0, |gate| gate.running)
+    }
+
     pub fn is_held(&self, id: AppId) -> bool {
         self.tickets.contains_key(&id)
     }
@@ -100,22 +122,20 @@ impl RunLimits {
             let next = gate.held.range(after + 1..).next().map(|(&ticket, &id)| (ticket, id));
             (next.map_or(Time::NEVER, |(_, id)| ledger.app(id).started), (line, next))
         };
-        let mut fronts = Heap::new();
+        let (mut fronts, by_start) = (Heap::default(), |a: &(Time, _), b: &(Time, _)| a.0.cmp(&b.0));
         for &line in &lines {
-            let (started, front) = next_in(self, line, 0);
-            fronts.push(started, front);
+            fronts.push(next_in(self, line, 0), by_start);
         }
         let mut released = Vec::new();
         while released.len() < lines.len()
-            && let Some((_, (line, Some((ticket, id))))) = fronts.pop()
+            && let Some((_, (line, Some((ticket, id))))) = fronts.pop(by_start)
         {
             if self.may_run(ledger, ledger.app(id)) && self.unhold(ledger.app(id)) {
                 self.count(ledger, ledger.app(id), 1);
                 released.push(id);
             }
             if line.is_none() || top.is_some_and(|top| self.queues[top.index()].is_open()) {
-                let (started, front) = next_in(self, line, ticket);
-                fronts.push(started, front);
+                fronts.push(next_in(self, line, ticket), by_start);
             }
         }
         released
@@ -130,8 +150,7 @@ impl RunLimits {
     }
 
     fn may_run(&self, ledger: &Ledger, app: &App) -> bool {
-        self.users[app.user.0 as usize].is_open()
-            && ledger.lineage(app.queue).all(|queue| self.queues[queue.index()].is_open())
+        self.reached(ledger, app).is_none()
     }
 
     fn count(&mut self, ledger: &Ledger, app: &App, change: i64) {

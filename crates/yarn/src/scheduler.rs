@@ -48,6 +48,11 @@ pub trait Scheduler: Send {
         Resource::new(rounded.min(maximum.memory_mb), 1)
     }
 
+    /// Refuses a master's ask, before it is rounded, for a reason of the scheduler's own.
+    fn check_ask(&self, _ledger: &Ledger, _queue: QueueId, _size: Resource) -> Result<(), String> {
+        Ok(())
+    }
+
     /// Whether asks in this queue may name the partition.
     fn may_use(&self, _queue: QueueId, _partition: Partition) -> bool {
         true
@@ -82,7 +87,7 @@ pub trait Scheduler: Send {
     /// The node has joined or left; [`Ledger::is_active`] tells which.
     fn node_changed(&mut self, _ledger: &mut Ledger, _node: NodeId) {}
 
-    /// When periodic work, such as preemption, is next due. It must be later than the last [`Scheduler::tick`].
+    /// When periodic work, such as preemption, is next due. [`Scheduler::tick`] is called until that is later than now.
     fn next_tick(&self, _ledger: &Ledger) -> Time {
         Time::NEVER
     }

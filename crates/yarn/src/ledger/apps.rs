@@ -55,6 +55,8 @@ pub struct AskLog {
     pub demands_sent: u64,
     /// How often the last of its demand was cancelled.
     pub times_cancelled: u64,
+    /// How often its master added to its blacklist or took from it.
+    pub blacklist_changes: u64,
 }
 
 /// In [`App::placed`], a number that is not a live container.

@@ -45,6 +45,11 @@ impl AskTable {
         self.position(key).ok().map(|index| &self.sets[index])
     }
 
+    /// Every key in order, those with only stale host and rack rows included.
+    pub fn iter(&self) -> impl Iterator<Item = &AskSet> {
+        self.sets.iter()
+    }
+
     /// The keys that have demand, in the order in which they are served.
     #[inline]
     pub fn wanted(&self) -> impl Iterator<Item = &AskSet> {
@@ -132,6 +137,12 @@ impl AskSet {
     #[inline]
     pub fn size(&self) -> Resource {
         self.any.map_or(Resource::ZERO, |any| self.size_of(any))
+    }
+
+    /// Every size that a row has, and perhaps some that none has any more.
+    #[inline]
+    pub fn sizes(&self) -> &[Resource] {
+        &self.sizes
     }
 
     #[inline]

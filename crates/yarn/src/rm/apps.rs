@@ -65,6 +65,10 @@ impl ResourceManager {
     pub(super) fn start_attempt(&mut self, id: AppId) {
         let now = self.ledger.now;
         let application = &mut self.apps[id];
+        if let Some((size, _)) = &mut application.master {
+            // The maximum may have dropped since the ask was checked, as when the submission created its queue.
+            *size = size.min_each(self.scheduler.maximum_allocation(&self.ledger, application.placement.queue));
+        }
         application.record.attempts += 1;
         application.attempt = Attempt::new(application.record.attempts);
         let attempt = AttemptId { app: id, number: application.attempt.number };

@@ -9,7 +9,7 @@ use yarnsim_model::{
 
 use super::apps::{Attempt, AttemptState};
 use super::{ResourceManager, Witness};
-use crate::ledger::QueueId;
+use crate::ledger::{App, QueueId};
 
 impl ResourceManager {
     /// A repeated call gets the same answer.
@@ -106,11 +106,10 @@ impl ResourceManager {
         if changes_asks {
             let scheduler = &*self.scheduler;
             let opened = self.ledger.set_asks(id.app, asks, |ledger, size| scheduler.normalize(ledger, size, maximum));
-            let blacklist = &mut self.ledger.app_mut(id.app).blacklist;
-            blacklist.extend(blacklist_additions);
-            for place in blacklist_removals {
-                blacklist.remove(place);
-            }
+            let App { blacklist, ask_log, .. } = self.ledger.app_mut(id.app);
+            let added = blacklist_additions.iter().filter(|&&place| blacklist.insert(place)).count();
+            let removed = blacklist_removals.iter().filter(|place| blacklist.remove(place)).count();
+            ask_log.blacklist_changes += (added + removed) as u64;
             self.scheduler.asks_changed(&mut self.ledger, id.app, opened);
         }
         Ok(())
@@ -131,6 +130,9 @@ impl ResourceManager {
                 }
                 self.check_label(queue, partition)?;
             }
+        }
+        for run in request.asks.chunk_by(|a, b| a.size == b.size) {
+            self.scheduler.check_ask(&self.ledger, queue, run[0].size)?;
         }
         if request.blacklist_additions.contains(&Place::Any) {
             return Err("Invalid blacklist request: * cannot be blacklisted.".to_owned());

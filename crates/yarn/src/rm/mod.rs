@@ -131,7 +131,7 @@ impl ResourceManager {
         self.advance(now);
         self.expire_the_silent();
         self.settle_masters();
-        if self.scheduler.next_tick(&self.ledger) <= now {
+        while self.scheduler.next_tick(&self.ledger) <= now {
             self.schedule(|scheduler, ledger| scheduler.tick(ledger));
         }
     }

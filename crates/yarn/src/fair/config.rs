@@ -1,0 +1,119 @@
+//! The site's settings, read once.
+
+use rustc_hash::FxHashMap;
+use yarnsim_model::conf::FromSetting;
+use yarnsim_model::{ConfError, Key, Millis, Resource, Settings};
+
+use super::keys;
+use super::locality::Thresholds;
+use crate::calculator::multiply;
+
+pub(super) struct Config {
+    pub update_interval: Millis,
+    pub size_based_weight: bool,
+    pub per_heartbeat: PerHeartbeat,
+    pub locality: Option<Thresholds>,
+    pub increment: Resource,
+    /// The smallest container that may reserve a node.
+    pub reservable_size: Resource,
+    pub reservable_nodes: f32,
+    pub preemption: bool,
+    pub preemption_utilization: f32,
+    pub wait_before_kill: Millis,
+    /// How long a starved application is left alone after victims were sought for it.
+    pub rest: Millis,
+    master_preemption: bool,
+    master_preemption_by_queue: FxHashMap<String, bool>,
+}
+
+/// How much one heartbeat may give away.
+#[derive(Clone, Copy)]
+pub(super) enum PerHeartbeat {
+    Containers(u32),
+    HalfOfFreeSpace,
+}
+
+impl Config {
+    pub fn read(settings: &Settings) -> Result<Config, ConfError> {
+        let increment = Resource::new(
+            increment(settings, &keys::MEMORY_INCREMENT, &keys::INCREMENT_MB, 1 << 20)?,
+            increment(settings, &keys::VCORES_INCREMENT, &keys::INCREMENT_VCORES, 1)?,
+        );
+        let multiple = settings.get::<f32>(&keys::RESERVATION_THRESHOLD)?;
+        let wait_before_kill = settings.get_within(&keys::WAIT_BEFORE_KILL, 0..=i32::MAX as Millis)?;
+        let wait_before_next_check: i64 = settings.get(&keys::WAIT_BEFORE_NEXT_CHECK)?;
+        let (node, rack) = (settings.get(&keys::NODE_THRESHOLD)?, settings.get(&keys::RACK_THRESHOLD)?);
+        Ok(Config {
+            update_interval: update_interval(settings)?,
+            size_based_weight: settings.get(&keys::SIZE_BASED_WEIGHT)?,
+            per_heartbeat: per_heartbeat(settings)?,
+            locality: Thresholds::new(node, rack),
+            increment,
+            reservable_size: multiply(increment, multiple),
+            reservable_nodes: settings.get(&keys::RESERVABLE_NODES)?,
+            preemption: settings.get(&keys::PREEMPTION)?,
+            preemption_utilization: settings.get(&keys::PREEMPTION_UTILIZATION)?,
+            wait_before_kill,
+            // Hadoop means to add four node heartbeats, but reads their interval before it has been set.
+            rest: wait_before_kill.saturating_add_signed(wait_before_next_check),
+            master_preemption: settings.get(&keys::MASTER_PREEMPTION)?,
+            master_preemption_by_queue: master_preemption_by_queue(settings)?,
+        })
+    }
+
+    pub fn may_preempt_masters(&self, queue: &str) -> bool {
+        self.master_preemption_by_queue.get(queue).copied().unwrap_or(self.master_preemption)
+    }
+}
+
+fn update_interval(settings: &Settings) -> Result<Millis, ConfError> {
+    let key = keys::UPDATE_INTERVAL;
+    match settings.get::<i64>(&key)? {
+        0 => Err(settings.error(key.name, "without updates nothing is ever scheduled; expected 1 or more")),
+        interval => interval.try_into().or_else(|_| Settings::new([]).get(&key)),
+    }
+}
+
+fn per_heartbeat(settings: &Settings) -> Result<PerHeartbeat, ConfError> {
+    let most: i32 = settings.get(&keys::MAX_ASSIGN)?;
+    Ok(match (settings.get(&keys::ASSIGN_MULTIPLE)?, settings.get(&keys::DYNAMIC_MAX_ASSIGN)?) {
+        (false, _) => PerHeartbeat::Containers(1),
+        (true, true) => PerHeartbeat::HalfOfFreeSpace,
+        (true, false) => PerHeartbeat::Containers(if most > 0 { most.unsigned_abs() } else { u32::MAX }),
+    })
+}
+
+fn master_preemption_by_queue(settings: &Settings) -> Result<FxHashMap<String, bool>, ConfError> {
+    let prefix = keys::QUEUE_MASTER_PREEMPTION.at(&[""]);
+    let read = |name: &str| Ok((name[prefix.len()..].to_owned(), settings.get_at(&keys::MASTER_PREEMPTION, name)?));
+    settings.names_under(&prefix).into_iter().map(read).collect()
+}
+
+/// `unit` is how many plain units make one of the resource's own.
+fn increment(settings: &Settings, key: &Key, older_key: &Key, unit: u128) -> Result<i64, ConfError> {
+    let range = 1..=i64::from(i32::MAX);
+    let Some(Quantity { count, scale }) = settings.find(key.name)? else {
+        return settings.get_within(older_key, range);
+    };
+    let amount = i64::try_from(u128::from(count) * scale.unwrap_or(unit) / unit).ok();
+    amount.filter(|amount| range.contains(amount)).ok_or_else(|| settings.error(key.name, "expected 1 to 2147483647"))
+}
+
+/// A whole number, with or without one of YARN's units.
+struct Quantity {
+    count: u64,
+    scale: Option<u128>,
+}
+
+impl FromSetting for Quantity {
+    fn from_setting(text: &str) -> Result<Option<Quantity>, &'static str> {
+        const EXPECTED: &str = "expected a whole number, with or without a unit such as Mi or Gi";
+        let (digits, unit) = text.split_at(text.find(|next: char| !next.is_ascii_digit()).unwrap_or(text.len()));
+        let scale = |base: u128, units: [&str; 5]| {
+            units.into_iter().zip(1..).find(|&(name, _)| name == unit.trim_start()).map(|(_, power)| base.pow(power))
+        };
+        let scale = scale(1000, ["k", "M", "G", "T", "P"]).or(scale(1024, ["Ki", "Mi", "Gi", "Ti", "Pi"]));
+        let count = digits.parse().ok().filter(|_| scale.is_some() || unit.is_empty()).ok_or(EXPECTED)?;
+        Ok(Some(Quantity { count, scale }))
+    }
+}

@@ -1,0 +1,75 @@
+//! Delay scheduling: a key passes up some nodes before it settles for its rack, and more before it settles for any.
+
+use yarnsim_model::{AskKey, Locality};
+
+use crate::Ledger;
+
+/// Fractions of the cluster's nodes.
+pub(super) struct Thresholds {
+    node: f64,
+    rack: f64,
+}
+
+impl Thresholds {
+    /// Either threshold turns delays off by being negative.
+    pub fn new(node: f32, rack: f32) -> Option<Thresholds> {
+        let (node, rack) = (f64::from(node.min(1.0)), f64::from(rack.min(1.0)));
+        (node >= 0.0 && rack >= 0.0).then_some(Thresholds { node, rack })
+    }
+}
+
+/// Where each key of an application stands, in order of key. A key keeps this even while it asks for nothing.
+#[derive(Default)]
+pub(super) struct Delays(Vec<Delay>);
+
+struct Delay {
+    key: AskKey,
+    furthest: Locality,
+    /// Offers since it last widened. A grant does not reset this.
+    offers: u32,
+}
+
+impl Delays {
+    #[inline]
+    fn position(&self, key: AskKey) -> Result<usize, usize> {
+        self.0.binary_search_by_key(&key, |delay| delay.key)
+    }
+
+    /// False once the key will go anywhere, and has had more offers than any threshold could ask of it.
+    #[inline]
+    pub fn is_counting(&self, key: AskKey, thresholds: &Thresholds, ledger: &Ledger) -> bool {
+        let Ok(index) = self.position(key) else { return true };
+        let most = f64::from(ledger.patience()) * thresholds.node.max(thresholds.rack);
+        self.0[index].furthest != Locality::OffSwitch || f64::from(self.0[index].offers) <= most
+    }
+
+    /// Returns how far from its hosts the key will now go.
+    #[inline]
+    pub fn count_offer(&mut self, key: AskKey, thresholds: &Thresholds, ledger: &Ledger) -> Locality {
+        let delay = match self.position(key) {
+            Ok(index) => &mut self.0[index],
+            Err(index) => {
+                self.0.insert(index, Delay { key, furthest: Locality::NodeLocal, offers: 1 });
+                return Locality::NodeLocal;
+            }
+        };
+        delay.offers += 1;
+        let (threshold, wider) = match delay.furthest {
+            Locality::NodeLocal => (thresholds.node, Locality::RackLocal),
+            Locality::RackLocal => (thresholds.rack, Locality::OffSwitch),
+            Locality::OffSwitch => return Locality::OffSwitch,
+        };
+        if f64::from(delay.offers) > f64::from(ledger.node_count()) * threshold {
+            (delay.furthest, delay.offers) = (wider, 0);
+        }
+        delay.furthest
+    }
+
+    /// A grant closer than the key would have settled for makes it choosy again.
+    #[inline]
+    pub fn on_grant(&mut self, key: AskKey, locality: Locality) {
+        if let Ok(index) = self.position(key) {
+            self.0[index].furthest = self.0[index].furthest.min(locality);
+        }
+    }
+}

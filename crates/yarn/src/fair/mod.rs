@@ -1,0 +1,229 @@
+//! Hadoop's Fair scheduler: each container goes to whoever is furthest below their share.
+//!
+//! Hadoop sorts every queue and application afresh for each container, and recomputes every share twice a second.
+//! Here the orders are kept as things change (`order`), an update touches only what has changed (`update`), and a
+//! share is worked out when somebody asks for it (`shares`). The decisions are the same.
+
+mod assign;
+mod config;
+mod headroom;
+pub mod keys;
+mod limits;
+mod locality;
+mod nodes;
+mod order;
+mod placement;
+mod policy;
+mod queues;
+mod running;
+mod shares;
+mod starvation;
+mod update;
+mod victims;
+
+use std::sync::Arc;
+
+use config::Config;
+pub use limits::Obstacle;
+use queues::Tree;
+use yarnsim_model::{
+    Allocations, AppId, AppMap, ConfError, NodeId, Partition, PlacementRule, Resource, Settings, Submission, Time,
+};
+
+use crate::calculator::Calculator;
+use crate::ledger::{Held, Ledger, QueueId};
+use crate::{Change, Placement, RunLimits, Scheduler};
+
+pub struct FairScheduler {
+    config: Config,
+    rules: Vec<PlacementRule>,
+    queues: Tree,
+    attempts: AppMap<Attempt>,
+    nodes: nodes::Roster,
+    run_limits: RunLimits,
+    updates: update::Updates,
+    walk: assign::Walk,
+    blocked: limits::BlockedLeaves,
+    watch: starvation::Watch,
+    victims: victims::Victims,
+}
+
+/// What this scheduler knows of an application attempt beyond the ledger.
+#[derive(Default)]
+struct Attempt {
+    /// What it held and asked for at the last update.
+    demand: Resource,
+    weight: f32,
+    /// Whether the next update is due to look at it.
+    outdated: bool,
+    /// In a fifo leaf, its number in the order of becoming runnable.
+    arrival: u64,
+    entitlement: shares::Entitlement,
+    listing: Option<(order::Shape, order::Candidate)>,
+    delays: locality::Delays,
+    starvation: starvation::Starvation,
+    avoided: headroom::Avoided,
+}
+
+impl FairScheduler {
+    pub fn new(
+        ledger: &mut Ledger,
+        settings: &Settings,
+        allocations: &Arc<Allocations>,
+    ) -> Result<FairScheduler, ConfError> {
+        Ok(FairScheduler {
+            config: Config::read(settings)?,
+            rules: placement::rules(settings, allocations)?,
+            queues: Tree::new(ledger, allocations.clone()),
+            attempts: AppMap::default(),
+            nodes: Default::default(),
+            run_limits: Default::default(),
+            updates: Default::default(),
+            walk: Default::default(),
+            blocked: Default::default(),
+            watch: Default::default(),
+            victims: Default::default(),
+        })
+    }
+
+    /// The application's containers or asks have changed.
+    #[inline]
+    fn on_change(&mut self, ledger: &Ledger, id: AppId) {
+        let app = ledger.app(id);
+        // A grant leaves demand as it was, but starvation also depends on what is in use.
+        if self.config.preemption || self.attempts[id].demand != app.allocated + app.pending {
+            self.outdate(ledger, id);
+        }
+        self.reorder(ledger, id);
+    }
+}
+
+impl Scheduler for FairScheduler {
+    fn name(&self) -> &str {
+        "fair"
+    }
+
+    fn place(&mut self, ledger: &mut Ledger, submission: &Submission) -> Result<Placement, String> {
+        let path = self.choose_queue(ledger, submission)?;
+        Ok(Placement::new(self.queues.name(ledger, &path)))
+    }
+
+    fn node_update(&mut self, ledger: &mut Ledger, node: NodeId) -> Change {
+        (self.wants_heartbeat(ledger, node) && self.fill(ledger, node)).into()
+    }
+
+    fn headroom(&mut self, ledger: &Ledger, app: AppId) -> Resource {
+        self.room_for(ledger, app)
+    }
+
+    fn counts_cpu(&self) -> bool {
+        true
+    }
+
+    fn maximum_allocation(&self, ledger: &Ledger, queue: QueueId) -> Resource {
+        ledger.maximum_allocation().min_each(self.queues[queue].terms.max_container)
+    }
+
+    fn normalize(&self, ledger: &Ledger, ask: Resource, maximum: Resource) -> Resource {
+        Calculator::Dominant.normalize(ask, ledger.minimum_allocation(), maximum, self.config.increment)
+    }
+
+    fn check_ask(&self, ledger: &Ledger, queue: QueueId, size: Resource) -> Result<(), String> {
+        let max = self.queues[queue].max;
+        if (max.memory_mb == 0 && size.memory_mb > 0) || (max.vcores == 0 && size.vcores > 0) {
+            let path = &ledger.queue(queue).path;
+            return Err(format!("Invalid resource request: {size}, but the maxResources of {path} come to {max}."));
+        }
+        Ok(())
+    }
+
+    fn may_use(&self, _: QueueId, _: Partition) -> bool {
+        false
+    }
+
+    fn admit(&mut self, ledger: &mut Ledger, _: AppId, submission: &Submission, to: &Placement) -> Result<(), String> {
+        let master = submission.master.as_ref();
+        let master = master.map(|ask| self.normalize(ledger, ask.size, self.maximum_allocation(ledger, to.queue)));
+        self.queues.open_leaf(ledger, to.queue)?;
+        self.check_access(ledger, to.queue, submission)?;
+        master.map_or(Ok(()), |size| self.check_ask(ledger, to.queue, size))
+    }
+
+    fn attempt_added(&mut self, ledger: &mut Ledger, app: AppId) {
+        let (weight, starvation) = (self.weight_for(Resource::ZERO), starvation::Starvation::new(ledger.now()));
+        self.attempts.insert(app, Attempt { weight, starvation, ..Attempt::default() });
+        self.run_or_hold(ledger, app);
+    }
+
+    fn attempt_removed(&mut self, ledger: &mut Ledger, id: AppId) {
+        let attempt = self.attempts.remove(id).expect("the attempt was added");
+        self.forget(ledger, id, &attempt);
+        self.release_master(ledger, id);
+        self.make_way(ledger, id);
+    }
+
+    fn asks_changed(&mut self, ledger: &mut Ledger, app: AppId, _: bool) {
+        self.attempts[app].avoided.follow(ledger, app);
+        self.on_change(ledger, app);
+    }
+
+    fn container_released(&mut self, ledger: &mut Ledger, _: NodeId, container: &Held) {
+        self.acquit(container);
+        self.on_change(ledger, container.id.app());
+        self.on_more_space(ledger);
+    }
+
+    fn node_changed(&mut self, ledger: &mut Ledger, node: NodeId) {
+        if ledger.is_active(node) {
+            self.nodes.add(node, ledger.node(node).rack);
+        } else {
+            self.nodes.remove(node, ledger.node(node).rack);
+            self.victims.forget_node(node);
+            for app in self.attempts.ids() {
+                self.attempts[app].avoided.lose(ledger, node);
+            }
+        }
+        self.update(ledger);
+    }
+
+    #[inline]
+    fn next_tick(&self, _: &Ledger) -> Time {
+        self.updates.due().min(self.victims.next_kill())
+    }
+
+    fn tick(&mut self, ledger: &mut Ledger) -> Change {
+        if self.victims.next_kill() > ledger.now() {
+            return self.update(ledger).into();
+        }
+        // An update of this same instant must see the kills, so it waits for the next call.
+        self.victims.kill(ledger);
+        self.updates.call_for(ledger.now(), self.config.update_interval);
+        Change::None
+    }
+
+    #[inline]
+    fn wants_heartbeats(&self, ledger: &Ledger) -> bool {
+        self.queues[QueueId::ROOT].wants(ledger.nodes_with_room() > 0)
+            || ledger.queue(QueueId::ROOT).total.reserved != Resource::ZERO
+            || self.victims.has_earmarks()
+    }
+
+    #[inline]
+    fn wants_heartbeat(&self, ledger: &Ledger, node: NodeId) -> bool {
+        self.queues[QueueId::ROOT].wants(ledger.has_room(node))
+            || ledger.node(node).reservation.is_some()
+            || !self.victims.earmarks(node).is_empty()
+    }
+}
+
+/// What no application holds, including the space of containers that are still stopping.
+#[inline]
+fn unallocated(ledger: &Ledger) -> Resource {
+    ledger.cluster_total() - ledger.queue(QueueId::ROOT).total.allocated
+}
+
+/// What is left of `amount` after `taken`, and never less than nothing.
+#[inline]
+fn less(amount: Resource, taken: Resource) -> Resource {
+    (amount - taken).max_each(Resource::ZERO)
+}

@@ -1,0 +1,93 @@
+//! Which queue an application goes to, and whether its user may go there.
+
+use yarnsim_model::{
+    Allocations, ConfError, PlacementRule, PlacementTarget, Settings, Submission, is_valid_queue_name,
+};
+
+use super::queues::{Kind, rooted};
+use super::{FairScheduler, keys};
+use crate::ledger::{Ledger, QueueId};
+
+/// The deepest queue that a submission may create.
+const MAX_DEPTH: usize = 64;
+
+/// The allocation file's rules, or else those that the site's settings imply.
+pub(super) fn rules(settings: &Settings, allocations: &Allocations) -> Result<Vec<PlacementRule>, ConfError> {
+    if !allocations.placement.is_empty() {
+        return Ok(allocations.placement.clone());
+    }
+    let create = settings.get(&keys::ALLOW_UNDECLARED)?;
+    let by_user = settings.get::<bool>(&keys::USER_AS_DEFAULT_QUEUE)?.then_some((PlacementTarget::User, create));
+    let rules = [Some((PlacementTarget::Specified, create)), by_user, Some((PlacementTarget::default_queue(), true))];
+    Ok(rules.into_iter().flatten().map(|(target, create)| PlacementRule { target, create, parent: None }).collect())
+}
+
+impl FairScheduler {
+    /// The full path of the application's queue, which need not exist yet.
+    pub(super) fn choose_queue(&self, ledger: &Ledger, submission: &Submission) -> Result<String, String> {
+        let named = &submission.queue;
+        if named.is_empty() {
+            return Err("The application names no queue, not even default.".to_owned());
+        }
+        let chosen = self.rules.iter().find_map(|rule| self.apply(ledger, rule, submission).transpose());
+        let mut path = chosen.ok_or("The application was rejected by the queuePlacementPolicy.")??;
+        // Hadoop keeps the submitter's spelling when the rules differ from it only in case.
+        if path.eq_ignore_ascii_case(named) {
+            path = rooted(named);
+        }
+        if path.split('.').count() > MAX_DEPTH {
+            return Err(format!("The queue's path is more than {MAX_DEPTH} levels deep."));
+        }
+        if path.split('.').any(|name| name.is_empty() || name.trim() != name) {
+            return Err(illegal(&path));
+        }
+        if self.queues.find(ledger, &path).is_some_and(|queue| queue.terms.reservable) {
+            path = format!("{path}.{}-default", path.rsplit('.').next().unwrap_or(&path));
+        }
+        Ok(path)
+    }
+
+    fn apply(&self, ledger: &Ledger, rule: &PlacementRule, submission: &Submission) -> Result<Option<String>, String> {
+        let Submission { queue: named, user, groups, .. } = submission;
+        let is_leaf = |path: &String| self.queues.find(ledger, path).is_some_and(|queue| queue.kind == Kind::Leaf);
+        let is_declared = |path: &String| self.queues.find(ledger, path).is_some_and(|queue| queue.declared);
+        let parent = match &rule.parent {
+            None => None,
+            Some(rule) => match self.apply(ledger, rule, submission)?.filter(|parent| !is_leaf(parent)) {
+                None => return Ok(None),
+                parent => parent,
+            },
+        };
+        let named_after = |name: &String| {
+            let name = name.trim().replace('.', "_dot_");
+            parent.as_ref().map_or_else(|| rooted(&name), |parent| format!("{parent}.{name}"))
+        };
+        let path = match &rule.target {
+            PlacementTarget::Specified if !is_valid_queue_name(named) => return Err(illegal(named)),
+            PlacementTarget::Specified => (named != "default").then(|| rooted(named)),
+            PlacementTarget::User => Some(named_after(user)),
+            PlacementTarget::PrimaryGroup => {
+                Some(named_after(groups.first().ok_or_else(|| format!("The user {user} has no group."))?))
+            }
+            PlacementTarget::SecondaryGroup => groups.iter().map(named_after).find(is_declared),
+            PlacementTarget::Queue(path) => Some(rooted(path)),
+            PlacementTarget::Reject => None,
+        };
+        Ok(path.filter(|path| rule.create || is_declared(path)))
+    }
+
+    pub(super) fn check_access(&self, ledger: &Ledger, leaf: QueueId, submission: &Submission) -> Result<(), String> {
+        let Submission { user, groups, .. } = submission;
+        if ledger.lineage(leaf).flat_map(|queue| &self.queues[queue].terms.acls).any(|acl| acl.allows(user, groups)) {
+            return Ok(());
+        }
+        Err(format!(
+            "The user {user} is not in the aclSubmitApps of {} or any queue above it.",
+            ledger.queue(leaf).path
+        ))
+    }
+}
+
+fn illegal(name: &str) -> String {
+    format!("{name:?} is not a legal queue name.")
+}

@@ -1,0 +1,257 @@
+//! The queue tree: what each queue is entitled to, and which queues may come to exist.
+
+use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use yarnsim_model::{Acl, Allocations, Millis, QueueSettings, Resource, ResourceLimit, SchedulingPolicy};
+
+use super::order::{Lanes, Listing, Offered};
+use super::shares::{Claim, Division, Seniors};
+use super::starvation::LeafWatch;
+use crate::ledger::{Ledger, QueueId};
+
+/// Indexed by [`QueueId`], beside the ledger's queues.
+pub(super) struct Tree {
+    queues: Vec<Queue>,
+    /// In order of creation.
+    pub leaves: Vec<QueueId>,
+    pub allocations: Arc<Allocations>,
+    /// Where each declared path is in [`Allocations::queues`].
+    declarations: FxHashMap<String, usize>,
+    /// No container is smaller in either resource.
+    pub smallest_container: Resource,
+}
+
+#[derive(Default)]
+pub(super) struct Queue {
+    pub kind: Kind,
+    pub parent: Option<QueueId>,
+    pub children: Vec<QueueId>,
+    /// Whether it came from the allocation file rather than from a submission.
+    pub declared: bool,
+    pub terms: Terms,
+    /// Its maximum on the present cluster.
+    pub max: Resource,
+    /// The sum of its members' demands.
+    pub asked: Resource,
+    /// That sum at the last update, within its maximum.
+    pub demand: Resource,
+    /// Its claim on its parent's share, if it had a runnable application at the last update.
+    pub claim: Option<Claim>,
+    pub division: Division,
+    /// How many of its siblings have an earlier name.
+    pub name_order: u32,
+    pub listing: Option<Listing>,
+
+    // A parent's.
+    pub offered: Offered,
+
+    // A leaf's.
+    pub lanes: Lanes,
+    pub masters: Resource,
+    pub seniors: Seniors,
+    pub watch: LeafWatch,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// Named by a submission or a declaration that came to nothing.
+    #[default]
+    Unopened,
+    Leaf,
+    Parent,
+}
+
+/// A queue's settings, with defaults and inheritance resolved.
+pub(super) struct Terms {
+    pub policy: SchedulingPolicy,
+    pub weight: f32,
+    pub min: Resource,
+    pub limit: ResourceLimit,
+    pub child_limit: Option<ResourceLimit>,
+    pub max_container: Resource,
+    pub max_apps: i32,
+    /// Left out if masters may take everything.
+    pub master_share: Option<f32>,
+    pub min_share_timeout: Millis,
+    pub fair_share_timeout: Millis,
+    pub fair_share_threshold: f32,
+    pub preemptable: bool,
+    pub reservable: bool,
+    /// Who may submit and who may administer; either suffices.
+    pub acls: [Acl; 2],
+}
+
+impl Default for Terms {
+    fn default() -> Terms {
+        Terms {
+            policy: SchedulingPolicy::Fair,
+            weight: 1.0,
+            min: Resource::ZERO,
+            limit: ResourceLimit::Absolute(ResourceLimit::UNLIMITED),
+            child_limit: None,
+            max_container: ResourceLimit::UNLIMITED,
+            max_apps: i32::MAX,
+            master_share: None,
+            min_share_timeout: Millis::MAX,
+            fair_share_timeout: Millis::MAX,
+            fair_share_threshold: 0.5,
+            preemptable: true,
+            reservable: false,
+            acls: [Acl::NOBODY; 2],
+        }
+    }
+}
+
+impl Terms {
+    const DEFAULT_MASTER_SHARE: f32 = 0.5;
+
+    /// `declared` is left out for a queue that a submission creates, and `parent` for the root.
+    fn new(declared: Option<&QueueSettings>, defaults: &QueueSettings, parent: Option<&Terms>) -> Terms {
+        let (unset, built_in) = (QueueSettings::default(), Terms::default());
+        let own = declared.unwrap_or(&unset);
+        let above = parent.unwrap_or(&built_in);
+        let (top, open) = if parent.is_none() { (defaults, Acl::EVERYBODY) } else { (&unset, Acl::NOBODY) };
+        let limit = if declared.is_some() { own.max_resources } else { above.child_limit };
+        let master_share = own.max_am_share.or(defaults.max_am_share).unwrap_or(Self::DEFAULT_MASTER_SHARE);
+        let threshold = own.fair_share_threshold.or(top.fair_share_threshold);
+        Terms {
+            policy: own.policy.or(defaults.policy).unwrap_or(built_in.policy),
+            weight: own.weight.unwrap_or(built_in.weight),
+            min: own.min_resources,
+            limit: limit.or(defaults.max_resources).unwrap_or(built_in.limit),
+            child_limit: own.max_child_resources,
+            max_container: own.max_container.unwrap_or(above.max_container),
+            max_apps: own.max_running_apps.or(defaults.max_running_apps).unwrap_or(built_in.max_apps),
+            master_share: Some(master_share).filter(|share| f64::from((share + 1.0).abs()) >= 0.0001),
+            min_share_timeout: own.min_share_timeout.or(top.min_share_timeout).unwrap_or(above.min_share_timeout),
+            fair_share_timeout: own.fair_share_timeout.or(top.fair_share_timeout).unwrap_or(above.fair_share_timeout),
+            fair_share_threshold: threshold.unwrap_or(above.fair_share_threshold),
+            preemptable: above.preemptable && !own.protected,
+            reservable: own.reservable,
+            acls: [&own.submitters, &own.administrators].map(|acl| acl.as_ref().unwrap_or(&open).clone()),
+        }
+    }
+
+    /// A maximum below the minimum is raised to it.
+    pub fn max_on(&self, cluster: Resource) -> Resource {
+        self.limit.of(cluster).max_each(self.min)
+    }
+}
+
+impl Tree {
+    pub fn new(ledger: &mut Ledger, allocations: Arc<Allocations>) -> Tree {
+        let declared = &allocations.queues;
+        let container_limits = declared.iter().filter_map(|queue| queue.settings.max_container);
+        let mut tree = Tree {
+            queues: vec![Queue::default()],
+            leaves: Vec::new(),
+            allocations: allocations.clone(),
+            declarations: declared.iter().enumerate().map(|(index, queue)| (queue.path.clone(), index)).collect(),
+            smallest_container: container_limits.fold(ledger.minimum_allocation(), Resource::min_each),
+        };
+        tree.settle(ledger, QueueId::ROOT, Kind::Parent, tree.terms(ledger, QueueId::ROOT));
+        tree[QueueId::ROOT].declared = true;
+        for (kind, is_parent) in [(Kind::Leaf, false), (Kind::Parent, true)] {
+            for queue in declared.iter().filter(|queue| queue.is_parent == is_parent) {
+                let id = tree.name(ledger, &rooted(&queue.path));
+                // Hadoop starts without a queue whose policy does not suit its place, and rejects the jobs sent there.
+                tree[id].declared |= tree.open(ledger, id, kind).is_ok();
+            }
+        }
+        tree
+    }
+
+    /// Parents come before their children.
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = QueueId> + use<> {
+        (0..self.queues.len() as u32).map(QueueId)
+    }
+
+    /// The queue at a full path, if it is open.
+    pub fn find(&self, ledger: &Ledger, path: &str) -> Option<&Queue> {
+        ledger.find_queue(path).map(|id| &self[id]).filter(|queue| queue.kind != Kind::Unopened)
+    }
+
+    /// Gives a full path an id, without opening any queue.
+    pub fn name(&mut self, ledger: &mut Ledger, path: &str) -> QueueId {
+        ledger.find_queue(path).unwrap_or_else(|| {
+            let (parent, name) = path.rsplit_once('.').expect("a full path starts at the root");
+            let parent = self.name(ledger, parent);
+            self.queues.push(Queue { parent: Some(parent), ..Queue::default() });
+            ledger.add_queue(parent, name)
+        })
+    }
+
+    pub fn open_leaf(&mut self, ledger: &Ledger, id: QueueId) -> Result<(), String> {
+        self.open(ledger, id, Kind::Leaf)?;
+        let path = &ledger.queue(id).path;
+        if self[id].kind == Kind::Leaf { Ok(()) } else { Err(format!("{path} is not a leaf queue.")) }
+    }
+
+    fn open(&mut self, ledger: &Ledger, id: QueueId, kind: Kind) -> Result<(), String> {
+        use SchedulingPolicy::{Drf, Fair, Fifo};
+        let (Kind::Unopened, Some(parent)) = (self[id].kind, self[id].parent) else { return Ok(()) };
+        self.open(ledger, parent, Kind::Parent)?;
+        let terms = self.terms(ledger, id);
+        let problem = match (self[parent].terms.policy, terms.policy) {
+            _ if self[parent].kind == Kind::Leaf => "its parent is a leaf queue",
+            (Fair, Drf) => "its schedulingPolicy is drf, and its parent's is fair",
+            (Fifo, _) => "its parent's schedulingPolicy is fifo",
+            (_, Fifo) if kind == Kind::Parent => "its schedulingPolicy is fifo, which is only for leaf queues",
+            _ => {
+                self.settle(ledger, id, kind, terms);
+                self.adopt(ledger, parent, id);
+                return Ok(());
+            }
+        };
+        Err(format!("The queue {} cannot be created: {problem}.", ledger.queue(id).path))
+    }
+
+    fn terms(&self, ledger: &Ledger, id: QueueId) -> Terms {
+        let declaration = self.declarations.get(&*ledger.queue(id).path);
+        let declared = declaration.map(|&index| &self.allocations.queues[index].settings);
+        Terms::new(declared, &self.allocations.defaults, self[id].parent.map(|parent| &self[parent].terms))
+    }
+
+    fn settle(&mut self, ledger: &Ledger, id: QueueId, kind: Kind, terms: Terms) {
+        let queue = &mut self[id];
+        (queue.kind, queue.max, queue.terms) = (kind, terms.max_on(ledger.cluster_total()), terms);
+        if kind == Kind::Leaf {
+            self.leaves.push(id);
+        }
+    }
+
+    fn adopt(&mut self, ledger: &Ledger, parent: QueueId, child: QueueId) {
+        let mut siblings = std::mem::take(&mut self[parent].children);
+        for &sibling in &siblings {
+            let later = if ledger.queue(sibling).path < ledger.queue(child).path { child } else { sibling };
+            self[later].name_order += 1;
+        }
+        siblings.push(child);
+        let name_order = self[child].name_order;
+        self[parent].children = siblings;
+        self[parent].offered.make_room_for(name_order);
+    }
+}
+
+/// Puts `root.` before a path that lacks it.
+pub(super) fn rooted(path: &str) -> String {
+    if path == "root" || path.starts_with("root.") { path.to_owned() } else { format!("root.{path}") }
+}
+
+impl Index<QueueId> for Tree {
+    type Output = Queue;
+
+    #[inline]
+    fn index(&self, id: QueueId) -> &Queue {
+        &self.queues[id.index()]
+    }
+}
+
+impl IndexMut<QueueId> for Tree {
+    #[inline]
+    fn index_mut(&mut self, id: QueueId) -> &mut Queue {
+        &mut self.queues[id.index()]
+    }
+}
