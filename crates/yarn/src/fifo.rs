@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use yarnsim_model::{AppId, AskKey, Locality, NodeId, Resource, Submission};
+use yarnsim_model::{AppId, AskKey, Locality, NodeId, Partition, Resource, Submission};
 
-use crate::ledger::{Ledger, QueueId};
+use crate::ledger::{Ledger, QueueId, Stage};
 use crate::{Change, Placement, Scheduler};
 
 pub struct FifoScheduler {
@@ -15,6 +15,9 @@ pub struct FifoScheduler {
     headroom: Resource,
     /// Attempts that have not seen such a refresh yet, and so have no headroom.
     newcomers: BTreeSet<AppId>,
+    /// Hadoop takes a container off its total a second time if its node leaves before confirming its end, and
+    /// overstates the headroom by that much from then on.
+    released_twice: Resource,
 }
 
 impl FifoScheduler {
@@ -24,16 +27,17 @@ impl FifoScheduler {
             hungry: BTreeSet::new(),
             headroom: Resource::ZERO,
             newcomers: BTreeSet::new(),
+            released_twice: Resource::ZERO,
         }
     }
 
     fn headroom_is_stale(&self, ledger: &Ledger) -> bool {
-        self.headroom != unallocated(ledger) || !self.newcomers.is_empty()
+        self.headroom != self.unallocated(ledger) || !self.newcomers.is_empty()
     }
-}
 
-fn unallocated(ledger: &Ledger) -> Resource {
-    ledger.cluster_total() - ledger.queue(QueueId::ROOT).total.allocated
+    fn unallocated(&self, ledger: &Ledger) -> Resource {
+        ledger.cluster_total() - ledger.queue(QueueId::ROOT).total.allocated + self.released_twice
+    }
 }
 
 /// Serves the application's keys in order, until one gets nothing. Returns whether any got something.
@@ -98,14 +102,18 @@ impl Scheduler for FifoScheduler {
         }
         if self.headroom_is_stale(ledger) {
             changed = true;
-            self.headroom = unallocated(ledger);
+            self.headroom = self.unallocated(ledger);
             self.newcomers.clear();
         }
         changed.into()
     }
 
     fn headroom(&mut self, _: &Ledger, app: AppId) -> Resource {
-        if self.newcomers.contains(&app) { Resource::ZERO } else { self.headroom.max_each(Resource::new(0, i64::MIN)) }
+        if self.newcomers.contains(&app) { Resource::ZERO } else { self.headroom.max_each(Resource::ZERO) }
+    }
+
+    fn may_use(&self, _: QueueId, _: Partition) -> bool {
+        false
     }
 
     fn attempt_added(&mut self, ledger: &mut Ledger, app: AppId) {
@@ -123,6 +131,12 @@ impl Scheduler for FifoScheduler {
         } else {
             self.hungry.remove(&app);
         }
+    }
+
+    fn node_leaving(&mut self, ledger: &Ledger, node: NodeId) {
+        let stopping = ledger.node(node).containers.iter().filter(|held| held.stage == Stage::Stopping);
+        let of_live_apps = stopping.filter(|held| ledger.apps().get(held.id.app()).is_some());
+        self.released_twice += of_live_apps.map(|held| held.size).sum();
     }
 
     fn wants_heartbeats(&self, ledger: &Ledger) -> bool {

@@ -21,8 +21,10 @@ yarnsim_model::keys! {
     CONTAINER_EXPIRY = "yarn.resourcemanager.rm.container-allocation.expiry-interval-ms", "600000";
     /// How often an application's master may fail.
     MAX_ATTEMPTS = "yarn.resourcemanager.am.max-attempts", "2";
+    /// The most attempts that an application may ask for; unset, `yarn.resourcemanager.am.max-attempts`.
+    GLOBAL_MAX_ATTEMPTS = "yarn.resourcemanager.am.global.max-attempts", "";
     /// Whether a new master avoids the nodes where earlier ones failed.
-    MASTER_BLACKLISTING = "yarn.resourcemanager.am-scheduling.node-blacklisting-enabled", "true";
+    MASTER_BLACKLISTING = "yarn.resourcemanager.am-scheduling.node-blacklisting-enabled", "false";
     /// The fraction of nodes at which a master's blacklist is ignored.
     MASTER_BLACKLIST_LIMIT = "yarn.resourcemanager.am-scheduling.node-blacklisting-disable-threshold", "0.2";
     /// The time between the rows of `timeline.csv`; 0 chooses one that suits the workload's length.

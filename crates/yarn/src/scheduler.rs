@@ -84,6 +84,9 @@ pub trait Scheduler: Send {
         ledger.unreserve(node);
     }
 
+    /// The node is about to leave, and still has its containers.
+    fn node_leaving(&mut self, _ledger: &Ledger, _node: NodeId) {}
+
     /// The node has joined or left; [`Ledger::is_active`] tells which.
     fn node_changed(&mut self, _ledger: &mut Ledger, _node: NodeId) {}
 

@@ -110,7 +110,10 @@ impl ResourceManager {
             user: self.ledger.user(&submission.user),
             placement,
             master,
-            max_attempts: submission.max_attempts.filter(|&own| own > 0).unwrap_or(u32::MAX).min(self.max_attempts),
+            max_attempts: match submission.max_attempts {
+                Some(own @ 1..) => own.min(self.global_max_attempts),
+                _ => self.max_attempts,
+            },
             failures: 0,
             unlucky_nodes: Vec::new(),
             record: AppRecord { queue: self.ledger.queue(placement.queue).path.to_string(), ..record.clone() },

@@ -32,6 +32,8 @@ pub struct ResourceManager {
     ended_masters: Vec<(AppId, ExitStatus)>,
     heartbeat_interval: Millis,
     max_attempts: u32,
+    /// The most that an application may ask for instead.
+    global_max_attempts: u32,
     /// The fraction of nodes at which a master's blacklist is ignored.
     master_blacklist_limit: f32,
     node_monitor: Monitor,
@@ -61,6 +63,11 @@ impl ResourceManager {
     pub fn new(settings: &Settings, ledger: Ledger, scheduler: Box<dyn Scheduler>) -> Result<Self, ConfError> {
         let blacklisting: bool = settings.get(&keys::MASTER_BLACKLISTING)?;
         let heartbeat_interval = settings.get_within(&keys::NODE_HEARTBEAT, 1..=Self::LONGEST_HEARTBEAT)?;
+        let max_attempts = settings.get_within(&keys::MAX_ATTEMPTS, 1..=u32::MAX)?;
+        let global_max_attempts = settings.find(keys::GLOBAL_MAX_ATTEMPTS.name)?.unwrap_or(max_attempts);
+        if global_max_attempts == 0 {
+            return Err(settings.error(keys::GLOBAL_MAX_ATTEMPTS.name, "expected at least 1"));
+        }
         Ok(ResourceManager {
             ledger,
             scheduler,
@@ -70,7 +77,8 @@ impl ResourceManager {
             effects: Vec::new(),
             ended_masters: Vec::new(),
             heartbeat_interval,
-            max_attempts: settings.get_within(&keys::MAX_ATTEMPTS, 1..=u32::MAX)?,
+            max_attempts,
+            global_max_attempts,
             master_blacklist_limit: if blacklisting { settings.get(&keys::MASTER_BLACKLIST_LIMIT)? } else { 0.0 },
             node_monitor: Monitor::new(settings.get_within(&keys::NODE_EXPIRY, heartbeat_interval..=u64::MAX)?),
             master_monitor: Monitor::new(settings.get_within(&keys::MASTER_EXPIRY, 1..=u64::MAX)?),

@@ -67,6 +67,7 @@ impl ResourceManager {
             return;
         }
         self.advance_and_wake(now);
+        self.scheduler.node_leaving(&self.ledger, id);
         let containers: Vec<ContainerId> = self.ledger.node(id).containers.iter().map(|held| held.id).collect();
         for container in containers {
             let status = ContainerStatus { id: container, exit: ExitStatus::ABORTED };
