@@ -173,3 +173,25 @@ pub trait Recorder {
 
     fn sample(&mut self, sample: &QueueSample);
 }
+
+/// A [`Recorder`] that keeps everything in memory.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Recording {
+    pub jobs: Vec<JobHistory>,
+    pub attempts: Vec<AttemptRecord>,
+    pub samples: Vec<QueueSample>,
+}
+
+impl Recorder for Recording {
+    fn job(&mut self, job: JobHistory) {
+        self.jobs.push(job);
+    }
+
+    fn attempt(&mut self, attempt: &AttemptRecord, _: &Topology) {
+        self.attempts.push(attempt.clone());
+    }
+
+    fn sample(&mut self, sample: &QueueSample) {
+        self.samples.push(sample.clone());
+    }
+}

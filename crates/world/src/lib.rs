@@ -1,1 +1,17 @@
-//! What yarnsim's drivers share: the cluster, its jobs and their history.
+//! What yarnsim's drivers share: the cluster, its jobs, its faults and their history.
+//!
+//! This is the only crate that knows both YARN and MapReduce.
+
+mod cluster;
+mod containers;
+mod faults;
+mod history;
+mod job;
+pub mod keys;
+mod stall;
+
+pub use cluster::World;
+pub use faults::FaultSchedule;
+pub use history::History;
+pub use job::Job;
+pub use stall::diagnose;

@@ -1,0 +1,125 @@
+//! Drives the NodeManagers.
+
+use yarnsim_model::{ContainerCommand, FaultKind, NodeId, Time};
+use yarnsim_yarn::NodeEffect;
+
+use crate::replay::{Event, Replay};
+
+impl Replay {
+    pub(crate) fn register_node(&mut self, node: NodeId, phase: u32) {
+        let registration = self.world.registration(node);
+        self.rm.register_node(self.now, &registration).expect("the nodes were checked against the minimum allocation");
+        self.rota.set_phase(node, phase);
+    }
+
+    /// Ends everything on the node. The ResourceManager is left to find out.
+    pub(crate) fn take_down(&mut self, node: NodeId, fault: FaultKind) {
+        if !self.world.is_up(node) {
+            return;
+        }
+        if !self.every_heartbeat {
+            self.rm.vouch_for_node(node, self.rota.last_heartbeat(node, self.now));
+        }
+        self.rota.remove(node);
+        self.nodes[node.index()].reset(&mut self.node_effects);
+        self.carry_out_node_effects(node);
+        self.change_condition(fault);
+    }
+
+    pub(crate) fn vouch_for_nodes(&mut self) {
+        for node in self.world.present_nodes() {
+            self.rm.vouch_for_node(node, self.rota.last_heartbeat(node, self.now));
+        }
+    }
+
+    #[inline]
+    pub(crate) fn command(&mut self, node: NodeId, command: ContainerCommand) {
+        if self.world.is_up(node) {
+            self.nodes[node.index()].command(command, &mut self.node_effects);
+            self.carry_out_node_effects(node);
+        } else if let ContainerCommand::Start(container, _) = command {
+            self.call_master(container.app(), |machine, turn| machine.on_start_failed(turn, container));
+        }
+    }
+
+    #[inline]
+    pub(crate) fn on_node_timer(&mut self, node: NodeId) {
+        self.nodes[node.index()].on_timer(self.now, &mut self.node_effects);
+        if !self.node_effects.is_empty() {
+            self.stall_watch.on_progress(self.now);
+            self.carry_out_node_effects(node);
+        }
+    }
+
+    /// Lets the nodes whose turn it is heartbeat, unless that could change nothing.
+    #[inline]
+    pub(crate) fn heartbeat_nodes(&mut self) {
+        let mut everyone = self.everyone_until() >= Some(self.now);
+        if !everyone && !self.rota.expects_at(self.phase) {
+            return;
+        }
+        let mut previous = None;
+        while let Some(node) = self.rota.next_due(self.now, self.phase, previous) {
+            previous = Some(node);
+            if self.rota.is_expected(node) || (everyone && (self.every_heartbeat || self.rm.heartbeat_matters(node))) {
+                self.heartbeat_node(node);
+                self.settle();
+                everyone = self.everyone_until() >= Some(self.now);
+            }
+        }
+        self.rota.close_phase(self.phase);
+    }
+
+    #[inline]
+    pub(crate) fn heartbeat_out_of_turn(&mut self, node: NodeId) {
+        if self.world.is_up(node) {
+            self.rota.set_phase(node, self.phase);
+            self.heartbeat_node(node);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn next_node_heartbeat(&self) -> Time {
+        self.rota.next_time(self.now, self.phase, self.everyone_until().unwrap_or(Time::ZERO))
+    }
+
+    /// Whether no node has anything left to tell the ResourceManager or to hear from it.
+    pub(crate) fn nodes_are_quiet(&self) -> bool {
+        self.rota.next_time(self.now, self.phase, Time::ZERO) == Time::NEVER
+    }
+
+    /// Until when nodes without news must be considered too.
+    #[inline]
+    fn everyone_until(&self) -> Option<Time> {
+        if self.every_heartbeat { Some(Time::NEVER) } else { self.rm.heartbeats_matter_until() }
+    }
+
+    #[inline]
+    fn heartbeat_node(&mut self, node: NodeId) {
+        self.rota.mark_heartbeat(node, self.now);
+        let manager = &mut self.nodes[node.index()];
+        let response = self.rm.node_heartbeat(self.now, &manager.heartbeat());
+        manager
+            .on_response(response.expect("a node that is up has registered and cannot expire"), &mut self.node_effects);
+        if !self.node_effects.is_empty() {
+            self.carry_out_node_effects(node);
+        }
+    }
+
+    #[inline]
+    fn carry_out_node_effects(&mut self, node: NodeId) {
+        if self.nodes[node.index()].has_news() {
+            self.rota.expect(node);
+        }
+        let mut effects = std::mem::take(&mut self.node_effects);
+        for effect in effects.drain(..) {
+            match effect {
+                NodeEffect::Timer(at) => self.set_timer(at, Event::Node(node)),
+                NodeEffect::MasterStarted(container) => self.start_master(container, node),
+                NodeEffect::MasterEnded(container) => self.end_master(container),
+                NodeEffect::HeartbeatNow => self.urgent.push_back(node),
+            }
+        }
+        self.node_effects = effects;
+    }
+}

@@ -1,0 +1,312 @@
+//! The event loop.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
+
+use yarnsim_model::{
+    AllocateRequest, AppId, AppMap, ConfError, ContainerCommand, ExitStatus, FaultKind, MasterEffect, NodeId, Recorder,
+    Scenario, Time,
+};
+use yarnsim_world::{FaultSchedule, History, Job, World, diagnose};
+use yarnsim_yarn::{Effect, Ledger, NodeEffect, NodeManager, ResourceManager, Scheduler};
+
+use crate::calendar::Calendar;
+use crate::masters::Master;
+use crate::rota::Rota;
+use crate::stall::StallWatch;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Record every task attempt.
+    pub attempts: bool,
+    /// Skip no heartbeat. The results are the same; this is how that is checked.
+    pub every_heartbeat: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Ending {
+    /// Every job has ended, one way or another.
+    Finished,
+    /// The remaining jobs could never end, and were recorded as stalled. This says why the oldest could not.
+    Stalled(String),
+}
+
+/// A run in progress.
+pub struct Replay {
+    pub(crate) now: Time,
+    pub(crate) every_heartbeat: bool,
+    pub(crate) world: World,
+    pub(crate) rm: ResourceManager,
+    pub(crate) history: History,
+    pub(crate) calendar: Calendar<Event>,
+    pub(crate) stall_watch: StallWatch,
+    arrivals: VecDeque<Job>,
+    faults: FaultSchedule,
+    ending: Ending,
+
+    pub(crate) nodes: Vec<NodeManager>,
+    pub(crate) rota: Rota,
+    /// The phase of the rota that `now` falls on.
+    pub(crate) phase: u32,
+    /// Nodes that heartbeat out of turn as soon as the event in hand is done.
+    pub(crate) urgent: VecDeque<NodeId>,
+
+    pub(crate) masters: AppMap<Master>,
+    pub(crate) master_heartbeats: BinaryHeap<Reverse<(Time, AppId)>>,
+    /// Masters up to this application have had their turn at `now`.
+    pub(crate) masters_passed: AppId,
+
+    // Buffers, kept to spare an allocation per event.
+    due: Vec<Event>,
+    rm_effects: Vec<Effect>,
+    pub(crate) request: AllocateRequest,
+    pub(crate) master_effects: Vec<MasterEffect>,
+    pub(crate) node_effects: Vec<NodeEffect>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Event {
+    Node(NodeId),
+    /// With the low bits of the attempt's number, enough to tell a dead master's timers from its successor's.
+    Master {
+        app: AppId,
+        attempt: u16,
+        token: u64,
+    },
+    Kill(AppId),
+}
+
+impl Replay {
+    /// Checks every setting, so that nothing can be refused once the run has begun.
+    pub fn new(scenario: Scenario, options: Options) -> Result<Replay, ConfError> {
+        let world = World::new(scenario, options.attempts);
+        let rm = world.resource_manager()?;
+        Replay::start(world, rm, options)
+    }
+
+    /// Like [`Replay::new`], with a scheduler of your own in place of the configured one.
+    pub fn with_scheduler<S: Scheduler + 'static>(
+        scenario: Scenario,
+        options: Options,
+        scheduler: impl FnOnce(&mut Ledger) -> S,
+    ) -> Result<Replay, ConfError> {
+        let world = World::new(scenario, options.attempts);
+        let rm = world.resource_manager_with(|ledger| Ok(Box::new(scheduler(ledger))))?;
+        Replay::start(world, rm, options)
+    }
+
+    fn start(mut world: World, rm: ResourceManager, options: Options) -> Result<Replay, ConfError> {
+        let Scenario { nodes, jobs, faults, .. } = world.scenario();
+        let node_count = nodes.len();
+        let planned = jobs.iter().map(|job| job.submit + job.kill_after.unwrap_or(0));
+        let last_planned = planned.chain(faults.iter().map(|fault| fault.at)).max().unwrap_or_default();
+        let mut replay = Replay {
+            now: Time::ZERO,
+            every_heartbeat: options.every_heartbeat,
+            history: History::default(),
+            calendar: Calendar::new(),
+            stall_watch: StallWatch::new(world.patience()?, last_planned),
+            arrivals: world.prepare_all()?.into(),
+            faults: FaultSchedule::new(&world)?,
+            ending: Ending::Finished,
+            nodes: (0..node_count as u32).map(NodeId).map(NodeManager::new).collect(),
+            rota: Rota::new(rm.heartbeat_interval(), node_count),
+            phase: 0,
+            urgent: VecDeque::new(),
+            masters: AppMap::default(),
+            master_heartbeats: BinaryHeap::new(),
+            masters_passed: AppId(0),
+            due: Vec::new(),
+            rm_effects: Vec::new(),
+            request: AllocateRequest::default(),
+            master_effects: Vec::new(),
+            node_effects: Vec::new(),
+            world,
+            rm,
+        };
+        for node in replay.world.present_nodes().collect::<Vec<_>>() {
+            let phase = replay.world.first_heartbeat(node, replay.rm.heartbeat_interval());
+            replay.register_node(node, phase as u32);
+        }
+        Ok(replay)
+    }
+
+    pub fn run(&mut self, recorder: &mut dyn Recorder) -> Ending {
+        loop {
+            if let Some(ending) = self.step(recorder) {
+                return ending;
+            }
+        }
+    }
+
+    /// Plays one instant and moves on to the next at which anything can happen. Returns the ending once there is one.
+    #[inline]
+    pub fn step(&mut self, recorder: &mut dyn Recorder) -> Option<Ending> {
+        self.play_instant();
+        self.history.publish(&self.world, recorder);
+        if self.arrivals.is_empty() && self.history.open_jobs() == 0 && self.nodes_are_quiet() {
+            self.rm.sample_queues();
+            self.settle();
+            self.history.publish(&self.world, recorder);
+            return Some(self.ending.clone());
+        }
+        self.now = self.next_instant();
+        None
+    }
+
+    pub fn now(&self) -> Time {
+        self.now
+    }
+
+    pub fn world(&self) -> &World {
+        &self.world
+    }
+
+    pub fn resource_manager(&self) -> &ResourceManager {
+        &self.rm
+    }
+
+    /// Indexed by [`NodeId`].
+    pub fn node_managers(&self) -> &[NodeManager] {
+        &self.nodes
+    }
+
+    #[inline]
+    fn play_instant(&mut self) {
+        let now = self.now;
+        (self.phase, self.masters_passed) = (self.rota.phase_at(now), AppId(0));
+        let mut due = std::mem::take(&mut self.due);
+        self.calendar.take(now, &mut due);
+        if self.rm.next_tick() <= now {
+            self.tick();
+        }
+        while self.faults.next_time() <= now
+            && let Some(fault) = self.faults.pop(now)
+        {
+            self.inject(fault);
+        }
+        while let Some(job) = self.arrivals.pop_front_if(|job| job.spec.submit <= now) {
+            self.submit(job);
+        }
+        for event in due.drain(..) {
+            match event {
+                Event::Node(node) => self.on_node_timer(node),
+                Event::Master { app, attempt, token } => self.on_master_timer(app, attempt, token),
+                Event::Kill(app) => self.kill(app),
+            }
+            self.settle();
+        }
+        self.due = due;
+        if self.stall_watch.next_check() <= now {
+            self.check_for_stall();
+        }
+        self.heartbeat_masters();
+        self.heartbeat_nodes();
+    }
+
+    #[inline]
+    fn next_instant(&self) -> Time {
+        let next = self.calendar.next_time(self.now).min(self.next_node_heartbeat());
+        let soonest = self.now + 1;
+        if next == soonest {
+            return soonest;
+        }
+        let arrival = self.arrivals.front().map_or(Time::NEVER, |job| job.spec.submit);
+        let master = self.master_heartbeats.peek().map_or(Time::NEVER, |&Reverse((at, _))| at);
+        let others = [arrival, master, self.faults.next_time(), self.rm.next_tick(), self.stall_watch.next_check()];
+        others.into_iter().fold(next, Time::min).max(soonest)
+    }
+
+    /// Timers are at least a millisecond away, so that none joins the instant being played.
+    #[inline]
+    pub(crate) fn set_timer(&mut self, at: Time, event: Event) {
+        self.calendar.add(at.max(self.now + 1), event);
+    }
+
+    /// Follows an event's consequences to their end.
+    #[inline]
+    pub(crate) fn settle(&mut self) {
+        loop {
+            if !self.rm.effects().is_empty() {
+                self.carry_out_rm_effects();
+            } else if let Some(node) = self.urgent.pop_front() {
+                self.heartbeat_out_of_turn(node);
+            } else {
+                return;
+            }
+        }
+    }
+
+    fn carry_out_rm_effects(&mut self) {
+        let mut effects = std::mem::replace(self.rm.effects(), std::mem::take(&mut self.rm_effects));
+        for effect in effects.drain(..) {
+            match effect {
+                Effect::Node(node, command) => self.command(node, command),
+                Effect::MasterNews(app) => self.expect_master(app),
+                Effect::NodeNews(node) => self.rota.expect(node),
+                Effect::Record(record) => self.history.record(record),
+            }
+        }
+        self.rm_effects = effects;
+    }
+
+    fn submit(&mut self, job: Job) {
+        let app = self.rm.new_application();
+        if let Some(age) = job.spec.kill_after {
+            self.set_timer(self.now + age, Event::Kill(app));
+        }
+        let submission = job.submission();
+        self.history.open(app, job);
+        // A rejection reaches the results as a record.
+        self.rm.submit(self.now, app, &submission).ok();
+        self.settle();
+    }
+
+    fn tick(&mut self) {
+        if !self.every_heartbeat && self.rm.next_expiry_scan() <= self.now {
+            self.vouch_for_nodes();
+            self.vouch_for_masters();
+        }
+        self.rm.tick(self.now);
+        self.settle();
+    }
+
+    fn inject(&mut self, fault: FaultKind) {
+        match fault {
+            FaultKind::Crash(node) => self.take_down(node, fault),
+            FaultKind::Decommission(node) => {
+                self.take_down(node, fault);
+                self.rm.remove_node(self.now, node);
+            }
+            FaultKind::Join(node) => {
+                self.take_down(node, FaultKind::Crash(node));
+                self.change_condition(fault);
+                self.register_node(node, self.phase);
+                self.urgent.push_back(node);
+            }
+            FaultKind::Slow(..) | FaultKind::Bad(_) => self.change_condition(fault),
+            FaultKind::KillMaster(place) => {
+                if let Some(master) = self.masters.get(AppId(place as u32 + 1)) {
+                    self.command(master.node, ContainerCommand::Stop(master.container, ExitStatus::ERROR));
+                }
+            }
+        }
+        self.settle();
+    }
+
+    fn check_for_stall(&mut self) {
+        let oldest_work = self.masters.iter().filter_map(|(_, master)| master.machine.working_since()).min();
+        if !self.stall_watch.is_stalled(oldest_work) {
+            return;
+        }
+        let ledger = self.rm.ledger();
+        let causes: Vec<_> = ledger.apps().iter().map(|(app, _)| (app, diagnose(ledger, app))).collect();
+        if let Some((_, oldest)) = causes.first() {
+            self.ending = Ending::Stalled(oldest.clone());
+        }
+        for (app, cause) in causes {
+            self.rm.abandon(self.now, app, &cause).expect("an application in the ledger has not ended");
+        }
+        self.settle();
+    }
+}

@@ -1,0 +1,6 @@
+//! Whole runs through the engine.
+
+mod faults;
+mod properties;
+mod random;
+mod support;

@@ -1,0 +1,87 @@
+//! Random clusters, jobs and faults.
+
+use std::sync::Arc;
+
+use rand::Rng;
+use rand::seq::IndexedRandom;
+use yarnsim_model::{
+    Conf, ContainerGroup, ContainerWork, Dice, Distribution, Fault, FaultKind, JobSpec, NodeId, NodeSpec, Resource,
+    Scenario, Time, Work,
+};
+
+/// The seeds of a property test: `0..usual`, or the range in `YARNSIM_SEEDS`, written as `100..2000`.
+pub fn seeds(usual: u64) -> std::ops::Range<u64> {
+    let Ok(range) = std::env::var("YARNSIM_SEEDS") else { return 0..usual };
+    let (first, end) = range.split_once("..").expect("YARNSIM_SEEDS is a range");
+    first.parse().unwrap()..end.parse().unwrap()
+}
+
+pub fn pick<T: Copy>(dice: &mut Dice, choices: &[T]) -> T {
+    *choices.choose(dice).unwrap()
+}
+
+/// A scenario on top of `site`, which chooses and configures the scheduler. Jobs go to `queues`. Half have faults.
+pub fn scenario(seed: u64, mut site: Conf, queues: &[&str]) -> Scenario {
+    let dice = &mut Dice::new(seed).named("scenario");
+    let racks = dice.random_range(1..=3);
+    let nodes: Vec<NodeSpec> = (0..dice.random_range(1..=10))
+        .map(|index| {
+            let capacity = Resource::new(pick(dice, &[4096, 6000, 8192, 16384]), pick(dice, &[4, 8]));
+            NodeSpec::new(format!("node-{index}"), format!("/rack-{}", index % racks), capacity)
+        })
+        .collect();
+    let mut submit = Time::ZERO;
+    let jobs: Vec<Arc<JobSpec>> = (0..dice.random_range(1..=8))
+        .map(|_| {
+            submit = submit + pick(dice, &[0, 1, 700, 4000, 30_000]);
+            let job = container_job(dice, &nodes);
+            let kill_after = dice.random_bool(0.1).then(|| dice.random_range(0..30_000));
+            let (user, queue) = (pick(dice, &["etl", "ads", "web"]).to_owned(), Some(pick(dice, queues).to_owned()));
+            Arc::new(JobSpec { submit, kill_after, user, queue, ..job })
+        })
+        .collect();
+    let mut set = |key, choices: &[u64]| site.set(key, pick(dice, choices).to_string(), "test");
+    set("yarn.resourcemanager.nodemanagers.heartbeat-interval-ms", &[1000, 1000, 700, 3000]);
+    set("yarn.scheduler.minimum-allocation-mb", &[1024, 1024, 512]);
+    set("yarn.nm.liveness-monitor.expiry-interval-ms", &[20_000, 45_000]);
+    set("yarn.am.liveness-monitor.expiry-interval-ms", &[15_000, 60_000]);
+    set("yarn.resourcemanager.rm.container-allocation.expiry-interval-ms", &[10_000, 600_000]);
+    set("yarnsim.stall.patience-ms", &[700_000]);
+    let mut faults = Vec::new();
+    if seed % 2 == 1 {
+        set("yarnsim.node.mean-uptime-ms", &[0, 0, 900_000]);
+        set("yarnsim.node.repair-ms", &[5000, 90_000]);
+        faults = (0..dice.random_range(1..=6)).map(|_| fault(dice, nodes.len(), jobs.len())).collect();
+        faults.sort_by_key(|fault| fault.at);
+    }
+    Scenario { seed, nodes, site: Arc::new(site), jobs, faults, ..Scenario::default() }
+}
+
+fn container_job(dice: &mut Dice, nodes: &[NodeSpec]) -> JobSpec {
+    let groups = (0..dice.random_range(0..=4))
+        .map(|_| ContainerGroup {
+            count: dice.random_range(1..=12),
+            size: Resource::new(pick(dice, &[512, 1024, 1500, 3072]), pick(dice, &[1, 1, 2])),
+            priority: pick(dice, &[10, 20]),
+            duration: Distribution::Uniform { min: 0, max: pick(dice, &[1000, 20_000]) },
+            delay: pick(dice, &[0, 0, 5000]),
+            host: dice.random_bool(0.5).then(|| nodes.choose(dice).unwrap().name.clone()),
+        })
+        .collect();
+    let master = Resource::new(pick(dice, &[1024, 1536]), 1);
+    let lifetime = dice.random_bool(0.15).then(|| dice.random_range(0..40_000));
+    JobSpec::new("containers", Work::Containers(ContainerWork { master, groups, lifetime }))
+}
+
+fn fault(dice: &mut Dice, nodes: usize, jobs: usize) -> Fault {
+    let node = NodeId(dice.random_range(0..nodes as u32));
+    let kinds = [
+        FaultKind::Crash(node),
+        FaultKind::Join(node),
+        FaultKind::Decommission(node),
+        FaultKind::Slow(node, 0.25),
+        FaultKind::Bad(node),
+        FaultKind::KillMaster(dice.random_range(0..jobs)),
+    ];
+    Fault { at: Time(dice.random_range(0..90_000)), kind: pick(dice, &kinds) }
+}

@@ -1,0 +1,86 @@
+//! Builds small scenarios, and plays them while checking the books from outside.
+
+use std::sync::Arc;
+
+use yarnsim_engine::{Ending, Options, Replay};
+use yarnsim_model::{
+    Conf, ContainerGroup, ContainerWork, Distribution, JobSpec, Millis, NodeSpec, Recording, Resource, Scenario, Work,
+};
+use yarnsim_yarn::ledger::Stage;
+
+pub const FIFO: (&str, &str) = ("yarn.resourcemanager.scheduler.class", "FifoScheduler");
+
+/// One rack of nodes with 8 vcores each.
+pub fn cluster(
+    nodes: usize,
+    memory_mb: i64,
+    site: &[(&str, &str)],
+    jobs: impl IntoIterator<Item = JobSpec>,
+) -> Scenario {
+    let node = |number| NodeSpec::new(format!("node-{number}"), "/rack-1", Resource::new(memory_mb, 8));
+    Scenario {
+        nodes: (1..=nodes).map(node).collect(),
+        site: Arc::new(site.iter().copied().collect::<Conf>()),
+        jobs: jobs.into_iter().map(Arc::new).collect(),
+        ..Scenario::default()
+    }
+}
+
+/// An application whose master and containers take 1 GiB each.
+pub fn containers(count: u32, duration: Millis) -> JobSpec {
+    let (size, duration) = (Resource::new(1024, 1), Distribution::Fixed(duration));
+    let groups = vec![ContainerGroup { count, size, priority: 20, duration, delay: 0, host: None }];
+    JobSpec::new("containers", Work::Containers(ContainerWork { master: size, groups, lifetime: None }))
+}
+
+pub fn replay(scenario: &Scenario) -> (Ending, Recording) {
+    play(scenario, false, |_| {})
+}
+
+pub fn play(scenario: &Scenario, every_heartbeat: bool, mut watch: impl FnMut(&Replay)) -> (Ending, Recording) {
+    let mut replay = Replay::new(scenario.clone(), Options { attempts: true, every_heartbeat }).unwrap();
+    let mut recording = Recording::default();
+    let ending = loop {
+        let ending = replay.step(&mut recording);
+        watch(&replay);
+        assert!(replay.now().0 < 1 << 30, "seed {}: the run does not end", scenario.seed);
+        if let Some(ending) = ending {
+            break ending;
+        }
+    };
+    assert_nothing_is_left(&replay, scenario.seed);
+    (ending, recording)
+}
+
+/// Checks what must hold of any run, and returns it.
+pub fn check(scenario: &Scenario) -> (Ending, Recording) {
+    let seed = scenario.seed;
+    let audited = play(scenario, false, |replay| {
+        assert_eq!(replay.resource_manager().ledger().audit(), Ok(()), "seed {seed} at {:?}", replay.now());
+    });
+    assert_eq!(audited.1.jobs.len(), scenario.jobs.len(), "seed {seed}: every job ends once");
+    assert_same(&audited, &replay(scenario), &format!("seed {seed}, repeated"));
+    assert_same(&audited, &play(scenario, true, |_| {}), &format!("seed {seed}, with every heartbeat"));
+    audited
+}
+
+/// Shows only the first record that differs.
+fn assert_same(left: &(Ending, Recording), right: &(Ending, Recording), what: &str) {
+    left.1.attempts.iter().zip(&right.1.attempts).for_each(|(left, right)| assert_eq!(left, right, "{what}"));
+    left.1.samples.iter().zip(&right.1.samples).for_each(|(left, right)| assert_eq!(left, right, "{what}"));
+    left.1.jobs.iter().zip(&right.1.jobs).for_each(|(left, right)| assert_eq!(left, right, "{what}"));
+    assert!(left == right, "{what}: the endings or the numbers of records differ");
+}
+
+fn assert_nothing_is_left(replay: &Replay, seed: u64) {
+    let ledger = replay.resource_manager().ledger();
+    assert!(ledger.apps().is_empty(), "seed {seed}: an application is left");
+    assert!(ledger.queues().iter().all(|queue| queue.total == Default::default()), "seed {seed}: a queue is charged");
+    let running = replay.node_managers().iter().flat_map(|manager| manager.containers()).next();
+    assert_eq!(running, None, "seed {seed}: a container still runs");
+    for (id, node) in ledger.nodes() {
+        // A crashed node that has not expired yet will never confirm the end of what it ran.
+        let awaited = |stage| stage == Stage::Stopping && !replay.world().is_up(id);
+        assert!(node.containers.iter().all(|held| awaited(held.stage)), "seed {seed}: {} is occupied", node.name);
+    }
+}

@@ -1,0 +1,138 @@
+//! Builds the cluster that a scenario describes.
+
+use rand::Rng;
+use yarnsim_model::{
+    ConfError, Dice, FaultKind, Health, Millis, NodeId, NodeRegistration, Partition, Scenario, Settings, Topology,
+};
+use yarnsim_yarn::{FifoScheduler, Ledger, ResourceManager, Scheduler, keys as yarn_keys};
+
+use crate::keys;
+
+pub struct World {
+    pub(crate) scenario: Scenario,
+    pub(crate) topology: Topology,
+    pub(crate) dice: Dice,
+    /// Whether masters record each task attempt.
+    pub(crate) record_attempts: bool,
+}
+
+impl World {
+    pub fn new(scenario: Scenario, record_attempts: bool) -> World {
+        let mut topology = Topology::default();
+        for spec in &scenario.nodes {
+            let node = topology.add_host(&spec.name, &spec.rack);
+            let condition = topology.condition_mut(node);
+            condition.speed = spec.speed;
+            condition.health = if spec.present { Health::Up } else { Health::Down };
+            if let Some(label) = &spec.label {
+                topology.add_label(label);
+            }
+        }
+        World { dice: Dice::new(scenario.seed), scenario, topology, record_attempts }
+    }
+
+    pub fn scenario(&self) -> &Scenario {
+        &self.scenario
+    }
+
+    #[inline]
+    pub fn topology(&self) -> &Topology {
+        &self.topology
+    }
+
+    /// A ResourceManager with the configured scheduler, and no nodes yet.
+    pub fn resource_manager(&self) -> Result<ResourceManager, ConfError> {
+        self.resource_manager_with(|ledger| self.configured_scheduler(ledger))
+    }
+
+    /// The same with a scheduler of your own.
+    pub fn resource_manager_with(
+        &self,
+        scheduler: impl FnOnce(&mut Ledger) -> Result<Box<dyn Scheduler>, ConfError>,
+    ) -> Result<ResourceManager, ConfError> {
+        let settings = self.scenario.cluster_settings();
+        let mut ledger = Ledger::new(&settings, self.topology.labels())?;
+        let minimum = ledger.minimum_allocation();
+        if let Some(node) = self.scenario.nodes.iter().find(|node| !minimum.fits_in(node.capacity)) {
+            let short_of_memory = minimum.memory_mb > node.capacity.memory_mb;
+            let key = if short_of_memory { yarn_keys::MINIMUM_MB } else { yarn_keys::MINIMUM_VCORES };
+            let problem = format!(
+                "{} has {}, less than the minimum allocation {minimum}; enlarge the node or lower the minimum",
+                node.name, node.capacity
+            );
+            return Err(settings.error(key.name, problem));
+        }
+        let scheduler = scheduler(&mut ledger)?;
+        Ok(ResourceManager::new(&settings, ledger, scheduler)?.with_timeline_step(self.timeline_step(&settings)?))
+    }
+
+    /// The nodes that are up.
+    pub fn present_nodes(&self) -> impl Iterator<Item = NodeId> {
+        (0..self.scenario.nodes.len() as u32).map(NodeId).filter(|&node| self.is_up(node))
+    }
+
+    #[inline]
+    pub fn is_up(&self, node: NodeId) -> bool {
+        self.topology.condition(node).health != Health::Down
+    }
+
+    pub fn registration(&self, node: NodeId) -> NodeRegistration {
+        let spec = &self.scenario.nodes[node.index()];
+        let partition = spec.label.as_ref().and_then(|label| self.topology.partition(&label.name));
+        NodeRegistration {
+            node,
+            name: spec.name.clone(),
+            rack: self.topology.rack_of(node),
+            capacity: spec.capacity,
+            partition: partition.unwrap_or(Partition::DEFAULT),
+        }
+    }
+
+    /// When a node that is there from the start first heartbeats. Real nodes start at unrelated times.
+    pub fn first_heartbeat(&self, node: NodeId, interval: Millis) -> Millis {
+        self.dice.named("heartbeat").at(node.0.into()).random_range(0..interval)
+    }
+
+    /// Makes a fault's physical change, and returns the node that it changed. The driver then starts or ends that
+    /// node's NodeManager, and tells every master.
+    pub fn apply(&mut self, fault: FaultKind) -> Option<NodeId> {
+        let (node, health) = match fault {
+            FaultKind::Crash(node) | FaultKind::Decommission(node) => (node, Health::Down),
+            FaultKind::Join(node) => (node, Health::Up),
+            FaultKind::Bad(node) if self.is_up(node) => (node, Health::Bad),
+            FaultKind::Slow(node, fraction) => {
+                self.topology.condition_mut(node).speed = self.scenario.nodes[node.index()].speed * fraction;
+                return Some(node);
+            }
+            FaultKind::Bad(_) | FaultKind::KillMaster(_) => return None,
+        };
+        self.topology.condition_mut(node).health = health;
+        Some(node)
+    }
+
+    /// How long nothing may end before the cluster counts as stalled.
+    pub fn patience(&self) -> Result<Millis, ConfError> {
+        let settings = self.scenario.cluster_settings();
+        let expiry = settings.get::<Millis>(&yarn_keys::NODE_EXPIRY)?.max(settings.get(&yarn_keys::MASTER_EXPIRY)?);
+        Ok(settings.get::<Millis>(&keys::STALL_PATIENCE)?.saturating_add(expiry + expiry.div_ceil(3)))
+    }
+
+    pub fn configured_scheduler(&self, ledger: &mut Ledger) -> Result<Box<dyn Scheduler>, ConfError> {
+        let settings = self.scenario.cluster_settings();
+        let class: String = settings.get(&yarn_keys::SCHEDULER)?;
+        match class.rsplit('.').next() {
+            Some("FifoScheduler") => Ok(Box::new(FifoScheduler::new(ledger))),
+            _ => Err(settings.error(yarn_keys::SCHEDULER.name, "expected Hadoop's Capacity, Fair or FIFO scheduler")),
+        }
+    }
+
+    /// Unless one is set, the shortest round step that covers the arrivals in 10,000 samples.
+    fn timeline_step(&self, settings: &Settings) -> Result<Millis, ConfError> {
+        let span = self.scenario.jobs.last().map_or(0, |job| job.submit.0);
+        let mut round_steps = [1, 2, 5, 10, 30, 60, 300, 600].into_iter().map(|seconds| seconds * 1000);
+        Ok(match settings.get(&yarn_keys::TIMELINE_STEP)? {
+            0 => round_steps.find(|step| span / step <= 10_000).unwrap_or(3_600_000),
+            step => step,
+        })
+    }
+}

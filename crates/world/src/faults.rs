@@ -1,0 +1,58 @@
+//! The scenario's faults and the seeded random crashes, in order of time.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
+
+use yarnsim_model::{ConfError, Dice, Distribution, Fault, FaultKind, Millis, NodeId, Time};
+
+use crate::{World, keys};
+
+pub struct FaultSchedule {
+    planned: VecDeque<Fault>,
+    /// Each node's next turn, and how many it has had: it crashes on even turns and joins on odd ones.
+    random: BinaryHeap<Reverse<(Time, NodeId, u64)>>,
+    uptime: Distribution,
+    repair: Millis,
+    dice: Dice,
+}
+
+impl FaultSchedule {
+    pub fn new(world: &World) -> Result<FaultSchedule, ConfError> {
+        let settings = world.scenario.cluster_settings();
+        let mean = settings.get(&keys::NODE_UPTIME)?;
+        let mut schedule = FaultSchedule {
+            planned: world.scenario.faults.iter().cloned().collect(),
+            random: BinaryHeap::new(),
+            uptime: Distribution::Exponential { mean },
+            repair: settings.get(&keys::NODE_REPAIR)?,
+            dice: world.dice.named("crash"),
+        };
+        if mean > 0 {
+            world.present_nodes().for_each(|node| schedule.plan_turn(Time::ZERO, node, 0));
+        }
+        Ok(schedule)
+    }
+
+    #[inline]
+    pub fn next_time(&self) -> Time {
+        let planned = self.planned.front().map_or(Time::NEVER, |fault| fault.at);
+        self.random.peek().map_or(planned, |&Reverse((at, ..))| at.min(planned))
+    }
+
+    /// Takes the next fault if it is due.
+    pub fn pop(&mut self, now: Time) -> Option<FaultKind> {
+        if let Some(fault) = self.planned.pop_front_if(|fault| fault.at <= now) {
+            return Some(fault.kind);
+        }
+        let &Reverse((at, node, turn)) = self.random.peek().filter(|Reverse((at, ..))| *at <= now)?;
+        self.random.pop();
+        self.plan_turn(at, node, turn + 1);
+        Some(if turn % 2 == 0 { FaultKind::Crash(node) } else { FaultKind::Join(node) })
+    }
+
+    fn plan_turn(&mut self, after: Time, node: NodeId, turn: u64) {
+        let crashes = turn.is_multiple_of(2);
+        let wait = if crashes { self.uptime.draw(&mut self.dice.at(node.0.into()).at(turn)) } else { self.repair };
+        self.random.push(Reverse((after + wait.max(1), node, turn)));
+    }
+}

@@ -1,0 +1,67 @@
+//! Joins the ResourceManager's account of each application with its master's, as a job history server would.
+
+use yarnsim_model::{
+    AppId, AppMap, ApplicationMaster, AttemptRecord, ContainerId, JobHistory, JobRecord, NodeId, QueueSample, Record,
+    Recorder,
+};
+
+use crate::{Job, World};
+
+#[derive(Default)]
+pub struct History {
+    /// The jobs that have been submitted and have not ended.
+    open: AppMap<(Job, Option<JobRecord>)>,
+    attempts: Vec<AttemptRecord>,
+    samples: Vec<QueueSample>,
+    ended: Vec<JobHistory>,
+}
+
+impl History {
+    /// Call this before the ResourceManager hears of the job.
+    pub fn open(&mut self, app: AppId, job: Job) {
+        self.open.insert(app, (job, None));
+    }
+
+    pub fn open_jobs(&self) -> usize {
+        self.open.len()
+    }
+
+    /// The master for a container that has just started, unless its job has ended.
+    pub fn master(&self, container: ContainerId, node: NodeId) -> Option<Box<dyn ApplicationMaster>> {
+        let (job, previous) = self.open.get(container.app())?;
+        Some(job.master(container, node, previous.as_ref()))
+    }
+
+    /// A master's account is kept for its successor, and until its application ends. The rest awaits publishing.
+    #[inline]
+    pub fn record(&mut self, record: Record) {
+        match record {
+            Record::Job(account) => {
+                if let Some((_, latest)) = self.open.get_mut(account.app) {
+                    *latest = Some(*account);
+                }
+            }
+            Record::App(app) => {
+                if let Some((job, account)) = self.open.remove(app.app) {
+                    let account = account.unwrap_or_else(|| job.unstarted(app.app));
+                    self.ended.push(JobHistory { spec: job.spec, app: *app, job: account });
+                }
+            }
+            Record::Attempt(attempt) => self.attempts.push(*attempt),
+            Record::Queue(sample) => self.samples.push(*sample),
+        }
+    }
+
+    /// Hands over what has been recorded since the last call.
+    #[inline]
+    pub fn publish(&mut self, world: &World, recorder: &mut dyn Recorder) {
+        if self.attempts.is_empty() && self.samples.is_empty() && self.ended.is_empty() {
+            return;
+        }
+        for attempt in self.attempts.drain(..).filter(|_| world.record_attempts) {
+            recorder.attempt(&attempt, &world.topology);
+        }
+        self.samples.drain(..).for_each(|sample| recorder.sample(&sample));
+        self.ended.drain(..).for_each(|job| recorder.job(job));
+    }
+}

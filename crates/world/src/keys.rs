@@ -1,0 +1,11 @@
+//! The simulator's own settings for the cluster as a whole.
+
+yarnsim_model::keys! {
+    /// The mean time that a node runs before it crashes at random; 0 means never.
+    NODE_UPTIME = "yarnsim.node.mean-uptime-ms", "0";
+    /// How long after a random crash the node joins again.
+    NODE_REPAIR = "yarnsim.node.repair-ms", "1800000";
+    /// How long, beyond the time that YARN needs to notice a silent node or master, a replay waits for a cluster in
+    /// which nothing ends before it calls that a stall.
+    STALL_PATIENCE = "yarnsim.stall.patience-ms", "3600000";
+}
