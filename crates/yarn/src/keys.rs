@@ -16,7 +16,7 @@ yarnsim_model::keys! {
     /// How long a node may be silent before it is lost.
     NODE_EXPIRY = "yarn.nm.liveness-monitor.expiry-interval-ms", "600000";
     /// How long an application master may be silent before its attempt fails.
-    MASTER_EXPIRY = "yarn.am.liveness-monitor.expiry-interval-ms", "600000";
+    MASTER_EXPIRY = "yarn.am.liveness-monitor.expiry-interval-ms", "900000";
     /// How long a master may hold a container without starting it.
     CONTAINER_EXPIRY = "yarn.resourcemanager.rm.container-allocation.expiry-interval-ms", "600000";
     /// How often an application's master may fail.
