@@ -4,7 +4,7 @@ use rand::Rng;
 use yarnsim_model::{
     ConfError, Dice, FaultKind, Health, Millis, NodeId, NodeRegistration, Partition, Scenario, Settings, Topology,
 };
-use yarnsim_yarn::{FifoScheduler, Ledger, ResourceManager, Scheduler, keys as yarn_keys};
+use yarnsim_yarn::{FairScheduler, FifoScheduler, Ledger, ResourceManager, Scheduler, keys as yarn_keys};
 
 use crate::keys;
 
@@ -121,6 +121,7 @@ impl World {
         let settings = self.scenario.cluster_settings();
         let class: String = settings.get(&yarn_keys::SCHEDULER)?;
         match class.rsplit('.').next() {
+            Some("FairScheduler") => Ok(Box::new(FairScheduler::new(ledger, &settings, &self.scenario.allocations)?)),
             Some("FifoScheduler") => Ok(Box::new(FifoScheduler::new(ledger))),
             _ => Err(settings.error(yarn_keys::SCHEDULER.name, "expected Hadoop's Capacity, Fair or FIFO scheduler")),
         }
