@@ -1,5 +1,6 @@
 //! Whole runs through the engine.
 
+mod fair;
 mod faults;
 mod properties;
 mod random;
