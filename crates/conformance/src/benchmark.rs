@@ -1,0 +1,71 @@
+//! Times Hadoop and yarnsim on the same steps, in CPU time of the one thread that does the work.
+
+use std::fmt;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, ensure};
+use rustix::time::{ClockId, clock_gettime};
+
+use crate::hadoop::Jvm;
+use crate::{Ending, Recording, Script, Step, Subject, compare};
+
+/// Grants per second in each side's best lap.
+pub struct Race {
+    grants: usize,
+    hadoop: f64,
+    yarnsim: f64,
+}
+
+/// The steps up to a `stopwatch`.
+#[derive(Default)]
+struct Lap {
+    steps: Vec<Step>,
+    grants: usize,
+    hadoop: Duration,
+}
+
+/// The steps before the script's first `stopwatch` warm both sides up. Fails unless both decide alike throughout.
+pub fn race(script: Script) -> Result<Race> {
+    // Hadoop keeps its own hash tables, the optimising compiler and a heap that it never has to grow.
+    let lines = Jvm::start(&["-Dhash.order=true".to_owned(), "-Xms3g".to_owned()])?.play(&script)?;
+    let mut recording = Recording(Script { lines, ..script });
+    ensure!(recording.ending() == Ending::Complete, "Hadoop did not finish: {:?}", recording.ending());
+
+    let mut subject = Subject::new(&recording.0, |same| same)?;
+    let (mut laps, mut lap) = (Vec::new(), Lap::default());
+    for (step, facts) in recording.steps() {
+        if let Some(nanos) = facts.strip_prefix("nanos ") {
+            laps.push(Lap { hadoop: Duration::from_nanos(nanos.parse()?), ..std::mem::take(&mut lap) });
+        } else {
+            lap.steps.push(Step::parse(step, &subject.topology)?);
+            lap.grants += facts.matches("grant ").count();
+        }
+    }
+    recording.0.lines.retain(|line| !line.starts_with("stopwatch"));
+    compare(&recording).map_err(|difference| anyhow!("the two sides differ at {difference}"))?;
+
+    let mut race = Race { grants: 0, hadoop: 0.0, yarnsim: 0.0 };
+    for (index, lap) in laps.iter_mut().enumerate() {
+        let start = cpu_time()?;
+        lap.steps.iter_mut().try_for_each(|step| subject.play(step).map(drop))?;
+        let yarnsim = cpu_time()? - start;
+        if index > 0 {
+            race.grants += lap.grants;
+            race.hadoop = race.hadoop.max(lap.grants as f64 / lap.hadoop.as_secs_f64());
+            race.yarnsim = race.yarnsim.max(lap.grants as f64 / yarnsim.as_secs_f64());
+        }
+    }
+    Ok(race)
+}
+
+fn cpu_time() -> Result<Duration> {
+    Ok(clock_gettime(ClockId::ThreadCPUTime).try_into()?)
+}
+
+impl fmt::Display for Race {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Race { grants, hadoop, yarnsim } = self;
+        let ratio = yarnsim / hadoop;
+        write!(f, "{grants} grants timed; Hadoop {hadoop:.0} a second, yarnsim {yarnsim:.0}: {ratio:.1} times as many")
+    }
+}

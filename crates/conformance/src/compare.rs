@@ -1,0 +1,61 @@
+//! Finds the first step at which yarnsim says something other than Hadoop.
+
+use std::convert::identity;
+use std::fmt;
+
+use yarnsim_yarn::Scheduler;
+
+use crate::observer::Observer;
+use crate::{Ending, Recording, Step, Subject};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Difference {
+    /// How many steps matched before this one.
+    pub matched: usize,
+    pub step: String,
+    pub hadoop: String,
+    pub yarnsim: String,
+}
+
+impl fmt::Display for Difference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Difference { matched, step, hadoop, yarnsim } = self;
+        // The facts that both sides begin with are left out.
+        let same = hadoop.split_inclusive("; ").zip(yarnsim.split_inclusive("; ")).take_while(|(a, b)| a == b);
+        let skipped: usize = same.map(|(fact, _)| fact.len()).sum();
+        let (hadoop, yarnsim) = (&hadoop[skipped..], &yarnsim[skipped..]);
+        write!(f, "step {}: {step}\n  Hadoop:  {hadoop}\n  yarnsim: {yarnsim}", matched + 1)
+    }
+}
+
+pub fn compare(recording: &Recording) -> Result<(), Difference> {
+    compare_with(recording, identity)
+}
+
+/// Like [`compare`], with whatever `tamper` makes of the configured scheduler.
+pub fn compare_with(
+    recording: &Recording,
+    tamper: impl FnOnce(Box<dyn Scheduler>) -> Box<dyn Scheduler>,
+) -> Result<(), Difference> {
+    let differ = |matched, step: &str, hadoop: &str, yarnsim| {
+        Err(Difference { matched, step: step.to_owned(), hadoop: hadoop.to_owned(), yarnsim })
+    };
+    let subject = match (Subject::new(&recording.0, tamper), recording.ending()) {
+        (Err(_), Ending::Invalid(_)) => return Ok(()),
+        (Ok(_), Ending::Invalid(reason)) => return differ(0, "read the configuration", reason, "accepted".to_owned()),
+        (Err(problem), _) => return differ(0, "read the configuration", "accepted", problem.to_string()),
+        (Ok(subject), _) => subject,
+    };
+    let mut observer = Observer::new(subject, recording.0.watch_headroom);
+    for (matched, (line, expected)) in recording.steps().enumerate() {
+        let facts = match Step::parse(line, &observer.subject().topology) {
+            Ok(mut step) => observer.play(&mut step),
+            Err(problem) => format!("cannot read the step: {problem}"),
+        };
+        if facts != expected {
+            let reason = observer.refusal.map(|reason| format!(" ({reason})")).unwrap_or_default();
+            return differ(matched, line, expected, facts + &reason);
+        }
+    }
+    Ok(())
+}

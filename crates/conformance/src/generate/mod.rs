@@ -1,0 +1,94 @@
+//! Writes random scripts. The machines, the configuration and the steps each draw from a stream of their own.
+
+mod capacity;
+mod cluster;
+mod fair;
+mod folder;
+mod saturated;
+mod site;
+mod steps;
+
+use clap::ValueEnum;
+pub use cluster::{Cluster, User};
+pub use folder::Folder;
+use rand::Rng;
+pub use saturated::saturated;
+pub use site::{Site, Target, properties_xml};
+use yarnsim_model::Dice;
+
+use crate::Script;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Kind {
+    Fifo,
+    Capacity,
+    Fair,
+}
+
+impl Kind {
+    pub const ALL: [Kind; 3] = [Kind::Fifo, Kind::Capacity, Kind::Fair];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Kind::Fifo => "fifo",
+            Kind::Capacity => "capacity",
+            Kind::Fair => "fair",
+        }
+    }
+
+    /// The value of `yarn.resourcemanager.scheduler.class`.
+    pub fn class(self) -> String {
+        let class = match self {
+            Kind::Fifo => "FifoScheduler",
+            Kind::Capacity => "CapacityScheduler",
+            Kind::Fair => "FairScheduler",
+        };
+        format!("org.apache.hadoop.yarn.server.resourcemanager.scheduler.{}.{class}", self.name())
+    }
+}
+
+pub fn script(kind: Kind, seed: u64) -> Script {
+    let dice = Dice::new(seed).named(kind.name());
+    let label_chance = if kind == Kind::Capacity { 0.3 } else { 0.05 };
+    let cluster = Cluster::random(&mut dice.named("cluster"), label_chance);
+    let mut site = Site::default();
+    site.set("yarn.resourcemanager.scheduler.class", kind.class());
+    cluster.configure(&mut dice.named("manager"), &mut site);
+    match kind {
+        Kind::Fifo => {
+            site.targets.push(Target::new("default"));
+            // Hadoop's FIFO crashes once a host row outlasts its rack row, which would cut most scripts short.
+            site.one_per_host = dice.named("queues").random_bool(0.9);
+        }
+        Kind::Capacity => capacity::configure(&mut dice.named("queues"), &cluster, &mut site),
+        Kind::Fair => fair::configure(&mut dice.named("queues"), &cluster, &mut site),
+    }
+    site.files.insert("yarn-site.xml".to_owned(), properties_xml(&site.yarn_site));
+    assemble(dice, cluster, site)
+}
+
+fn assemble(dice: Dice, cluster: Cluster, mut site: Site) -> Script {
+    let lines = steps::random(dice.named("steps"), &cluster, &site);
+    let watch_headroom = dice.named("watch").random_bool(0.5);
+    if watch_headroom {
+        site.feature("headroom read after every step");
+    }
+    let Cluster { labels, machines, .. } = cluster;
+    let overrides = OVERRIDES.iter().map(|&(key, value)| (key.to_owned(), value.to_owned())).collect();
+    let seed = dice.named("actors").random();
+    Script { features: site.features, files: site.files, overrides, labels, machines, seed, watch_headroom, lines }
+}
+
+/// A script says when a node is lost, and has no threads that schedule between its steps.
+const OVERRIDES: [(&str, &str); 6] = [
+    ("yarn.nm.liveness-monitor.expiry-interval-ms", "10000000"),
+    ("yarn.am.liveness-monitor.expiry-interval-ms", "10000000"),
+    ("yarn.resourcemanager.rm.container-allocation.expiry-interval-ms", "10000000"),
+    ("yarn.scheduler.capacity.schedule-asynchronously.enable", "false"),
+    ("yarn.scheduler.capacity.multi-node-placement-enabled", "false"),
+    ("yarn.scheduler.fair.continuous-scheduling-enabled", "false"),
+];
+
+fn pick<T: Clone>(dice: &mut Dice, choices: &[T]) -> T {
+    choices[dice.random_range(0..choices.len())].clone()
+}

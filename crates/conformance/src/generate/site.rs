@@ -1,0 +1,52 @@
+//! A configuration folder in the making.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+#[derive(Clone, Debug, Default)]
+pub struct Site {
+    /// Becomes `yarn-site.xml`.
+    pub yarn_site: Vec<(String, String)>,
+    /// The other files, by name.
+    pub files: BTreeMap<String, String>,
+    /// Where applications are submitted, each as often as it is listed.
+    pub targets: Vec<Target>,
+    pub features: BTreeSet<String>,
+    /// Whether containers should often live long enough, and time pass fast enough, for preemption.
+    pub preempts: bool,
+    /// Whether asks want at most one container on each host.
+    pub one_per_host: bool,
+}
+
+/// A queue as a client would name it. It need not exist.
+#[derive(Clone, Debug, Default)]
+pub struct Target {
+    pub queue: String,
+    /// The labels that its applications mostly ask for.
+    pub labels: Vec<String>,
+}
+
+impl Target {
+    pub fn new(queue: impl Into<String>) -> Target {
+        Target { queue: queue.into(), labels: Vec::new() }
+    }
+}
+
+impl Site {
+    pub fn set(&mut self, key: impl Into<String>, value: impl ToString) {
+        self.yarn_site.push((key.into(), value.to_string()));
+    }
+
+    /// Counts the script under this row of the coverage table.
+    pub fn feature(&mut self, name: &str) {
+        self.features.insert(name.to_owned());
+    }
+}
+
+/// Hadoop's configuration format. Names and values must need no escaping.
+pub fn properties_xml(properties: &[(String, String)]) -> String {
+    let mut xml = "<configuration>\n".to_owned();
+    for (name, value) in properties {
+        xml += &format!("<property><name>{name}</name><value>{value}</value></property>\n");
+    }
+    xml + "</configuration>\n"
+}

@@ -1,0 +1,114 @@
+//! Has the Java harness play scripts, and remembers its transcripts.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStdout, Command, Stdio};
+
+use anyhow::{Context, Result, bail, ensure};
+use sha2::{Digest, Sha256};
+
+use crate::{HARNESSES, Recording, Script};
+
+/// A JVM that runs the harness.
+pub struct Jvm {
+    process: Child,
+    output: BufReader<ChildStdout>,
+}
+
+impl Jvm {
+    /// Builds the harness if its sources have changed.
+    pub fn start(options: &[String]) -> Result<Jvm> {
+        let target = Path::new(HARNESSES).join("scheduler/target");
+        let (built, fingerprint) = (target.join("fingerprint"), fingerprint()?);
+        if !fs::read_to_string(&built).is_ok_and(|last| last == fingerprint) {
+            let mut maven = Command::new("mvn");
+            maven.args(["--quiet", "--batch-mode", "--projects", "scheduler", "compile"]).current_dir(HARNESSES);
+            let build = maven.output().context("cannot run mvn; install Maven and a JDK")?;
+            ensure!(build.status.success(), "mvn compile failed:\n{}", String::from_utf8_lossy(&build.stdout));
+            fs::write(built, fingerprint)?;
+        }
+        let class_path =
+            format!("{}:{}", target.join("classes").display(), fs::read_to_string(target.join("classpath"))?);
+        let mut process = Command::new("java")
+            // With a hosts file of its own, the JVM never asks DNS about the made-up nodes.
+            .arg(format!("-Djdk.net.hosts.file={HARNESSES}/scheduler/hosts"))
+            .args(["-XX:+UseSerialGC", "-XX:-UsePerfData"])
+            .args(options)
+            .args(["-cp", &class_path, "yarnsim.Main"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .context("cannot run java; install a JDK")?;
+        let output = BufReader::new(process.stdout.take().expect("the output is piped"));
+        Ok(Jvm { process, output })
+    }
+
+    /// The lines of the script's transcript.
+    pub fn play(&mut self, script: &Script) -> Result<Vec<String>> {
+        self.process.stdin.as_mut().expect("the input is piped").write_all(format!("{script}end\n").as_bytes())?;
+        let mut transcript = Vec::new();
+        for line in (&mut self.output).lines() {
+            match line? {
+                line if line == "end" => return Ok(transcript),
+                line => transcript.push(line),
+            }
+        }
+        bail!("the Java harness ended early")
+    }
+}
+
+impl Drop for Jvm {
+    fn drop(&mut self) {
+        // Waiting closes its input, which tells it to exit.
+        let _ = self.process.wait();
+    }
+}
+
+/// Hadoop's answers: from the cache if this harness has played the script before, else from a JVM started on demand.
+pub struct Hadoop {
+    cache: PathBuf,
+    options: Vec<String>,
+    fingerprint: String,
+    jvm: Option<Jvm>,
+}
+
+impl Hadoop {
+    pub fn new(cache: &Path, options: &[String]) -> Result<Hadoop> {
+        fs::create_dir_all(cache)?;
+        // Short scripts never repay the optimising compiler.
+        let options =
+            ["-XX:TieredStopAtLevel=1", "-Xmn128m"].map(str::to_owned).into_iter().chain(options.to_vec()).collect();
+        Ok(Hadoop { cache: cache.to_owned(), options, fingerprint: fingerprint()?, jvm: None })
+    }
+
+    pub fn record(&mut self, script: Script) -> Result<Recording> {
+        let key = Sha256::digest(format!("{} {:?} {script}", self.fingerprint, self.options));
+        let path = self.cache.join(format!("{key:x}"));
+        if let Ok(transcript) = fs::read_to_string(&path) {
+            return Ok(Recording(Script { lines: transcript.lines().map(str::to_owned).collect(), ..script }));
+        }
+        let jvm = match &mut self.jvm {
+            Some(jvm) => jvm,
+            None => self.jvm.insert(Jvm::start(&self.options)?),
+        };
+        let lines = jvm.play(&script)?;
+        let mut file = tempfile::NamedTempFile::new_in(&self.cache)?;
+        file.write_all(lines.join("\n").as_bytes())?;
+        file.persist(path)?;
+        Ok(Recording(Script { lines, ..script }))
+    }
+}
+
+/// Changes with the harness's code and with the release of Hadoop.
+fn fingerprint() -> Result<String> {
+    let sources = fs::read_dir(Path::new(HARNESSES).join("scheduler/src/main/java/yarnsim"))?;
+    let mut paths = sources.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    paths.sort();
+    let parent = fs::read_to_string(Path::new(HARNESSES).join("pom.xml"))?;
+    let mut hash = Sha256::new_with_prefix(parent.lines().find(|line| line.contains("<hadoop.version>")).unwrap_or(""));
+    for path in paths {
+        hash.update(fs::read(path)?);
+    }
+    Ok(format!("{:x}", hash.finalize()))
+}

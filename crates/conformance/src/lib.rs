@@ -1,0 +1,28 @@
+//! Plays the same scripts on real Hadoop and on yarnsim, and compares every step.
+//!
+//! [`generate`] writes a [`Script`] from a seed. [`Hadoop`] plays it and gives a [`Recording`]: each step with all that
+//! it changed. [`compare`] plays those steps on yarnsim's ResourceManager and demands the same words.
+
+mod benchmark;
+mod compare;
+pub mod generate;
+mod hadoop;
+mod observer;
+mod recording;
+mod script;
+mod step;
+mod subject;
+mod tally;
+pub mod verdicts;
+
+pub use benchmark::race;
+pub use compare::{Difference, compare, compare_with};
+pub use hadoop::Hadoop;
+pub use recording::{Ending, Recording};
+pub use script::{Machine, Script};
+use step::Step;
+use subject::Subject;
+pub use tally::Tally;
+
+/// The folder of the Java harnesses and of what they recorded.
+const HARNESSES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/hadoop");

@@ -1,0 +1,64 @@
+//! What Hadoop made of a script.
+
+use std::fs::File;
+use std::io::{Write, read_to_string};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use flate2::Compression;
+use flate2::read::GzDecoder;
+use flate2::write::GzEncoder;
+
+use crate::generate::Kind;
+use crate::{HARNESSES, Script};
+
+/// A script whose lines are Hadoop's transcript: `STEP => FACT; FACT`, with every cue turned into steps.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Recording(pub Script);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ending<'a> {
+    Complete,
+    /// Hadoop refused the configuration, for this reason.
+    Invalid(&'a str),
+    /// Hadoop threw an exception that would have ended its process, so the rest of the script was not played.
+    Crash {
+        unplayed: usize,
+        reason: &'a str,
+    },
+}
+
+impl Recording {
+    /// The recordings that are kept with the source, so that the tests need no Java.
+    pub fn committed(kind: Kind) -> Result<Vec<Recording>> {
+        let text = read_to_string(GzDecoder::new(File::open(archive(kind))?))?;
+        text.split_terminator("\nend\n").map(|script| Script::parse(script).map(Recording)).collect()
+    }
+
+    pub fn commit(kind: Kind, recordings: &[Recording]) -> Result<()> {
+        let mut file = GzEncoder::new(File::create(archive(kind))?, Compression::best());
+        recordings.iter().try_for_each(|recording| writeln!(file, "{}end", recording.0))?;
+        file.finish()?;
+        Ok(())
+    }
+
+    /// Each step, and Hadoop's facts about it.
+    pub fn steps(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.lines.iter().filter_map(|line| line.split_once(" =>")).map(|(step, facts)| (step, facts.trim_start()))
+    }
+
+    pub fn ending(&self) -> Ending<'_> {
+        match self.0.lines.last().and_then(|line| line.split_once(' ')) {
+            Some(("invalid", reason)) => Ending::Invalid(reason),
+            Some(("crash", rest)) => {
+                let (unplayed, reason) = rest.split_once(' ').unwrap_or_default();
+                Ending::Crash { unplayed: unplayed.parse().unwrap_or_default(), reason }
+            }
+            _ => Ending::Complete,
+        }
+    }
+}
+
+fn archive(kind: Kind) -> PathBuf {
+    Path::new(HARNESSES).join(format!("scheduler/recordings/{}.txt.gz", kind.name()))
+}

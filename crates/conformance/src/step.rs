@@ -1,0 +1,129 @@
+//! The steps of a transcript, and how it spells ids and sizes.
+
+use std::fmt;
+
+use anyhow::{Context, Result, bail};
+use yarnsim_model::{
+    AllocateRequest, AppId, Ask, AskKey, AttemptId, ContainerId, ContainerUpdate, ExitStatus, MasterAsk, NodeId, Place,
+    Resource, Submission, Time, Topology,
+};
+
+/// One call to the ResourceManager.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    Time(Time),
+    Join(NodeId),
+    Lose(NodeId),
+    Heartbeat(NodeId, Vec<ContainerUpdate>),
+    Submit(AppId, Box<Submission>),
+    Kill(AppId),
+    Register(AttemptId),
+    Allocate(AttemptId, AllocateRequest),
+    Finish(AttemptId),
+}
+
+impl Step {
+    pub fn parse(line: &str, topology: &Topology) -> Result<Step> {
+        let node = |host| topology.host(host).with_context(|| format!("no node is named {host}"));
+        Ok(match line.split(' ').collect::<Vec<_>>()[..] {
+            ["time", at] => Step::Time(Time(at.parse()?)),
+            ["join", host] => Step::Join(node(host)?),
+            ["lose", host] => Step::Lose(node(host)?),
+            ["heartbeat", host, ref updates @ ..] => {
+                Step::Heartbeat(node(host)?, updates.iter().map(|word| parse_update(word)).collect::<Result<_>>()?)
+            }
+            ["submit", app, user, groups, queue, priority, master, master_label, label, attempts] => {
+                let text = |word| optional(word).map(str::to_owned);
+                let master = optional(master).map(parse_size).transpose()?;
+                let submission = Submission {
+                    name: format!("app{app}"),
+                    user: user.to_owned(),
+                    groups: groups.split(',').map(str::to_owned).collect(),
+                    queue: queue.to_owned(),
+                    priority: optional(priority).map(str::parse).transpose()?,
+                    master: master.map(|size| MasterAsk { size, label: text(master_label) }),
+                    max_attempts: optional(attempts).map(str::parse).transpose()?,
+                    label: text(label),
+                };
+                Step::Submit(AppId(app.parse()?), Box::new(submission))
+            }
+            ["kill", app] => Step::Kill(AppId(app.parse()?)),
+            ["register", attempt] => Step::Register(parse_attempt(attempt)?),
+            ["allocate", attempt, ref parts @ ..] => {
+                Step::Allocate(parse_attempt(attempt)?, parse_request(parts, topology)?)
+            }
+            ["finish", attempt] => Step::Finish(parse_attempt(attempt)?),
+            _ => bail!("no such step: {line}"),
+        })
+    }
+}
+
+fn parse_request(parts: &[&str], topology: &Topology) -> Result<AllocateRequest> {
+    let place = |name| match name {
+        "*" => Ok(Place::Any),
+        _ => (topology.host(name).map(Place::Host).or(topology.rack(name).map(Place::Rack)))
+            .with_context(|| format!("no node or rack is named {name}")),
+    };
+    let partition = |label| topology.partition(label).with_context(|| format!("no label is named {label}"));
+    let mut request = AllocateRequest::default();
+    for part in parts {
+        match part.split(':').collect::<Vec<_>>()[..] {
+            ["ask", priority, request_id, at, size, count, locality, label] => request.asks.push(Ask {
+                key: AskKey { priority: priority.parse()?, request_id: request_id.parse()? },
+                place: place(at)?,
+                size: parse_size(size)?,
+                count: count.parse()?,
+                relax_locality: locality == "relax",
+                label: optional(label).map(partition).transpose()?,
+            }),
+            ["release", id] => request.releases.push(parse_container(id)?),
+            ["ban", at] => request.blacklist_additions.push(place(at)?),
+            ["unban", at] => request.blacklist_removals.push(place(at)?),
+            _ => bail!("no such part of a call: {part}"),
+        }
+    }
+    Ok(request)
+}
+
+fn parse_update(word: &str) -> Result<ContainerUpdate> {
+    Ok(match word.split_once(':') {
+        Some((id, exit)) => ContainerUpdate { id: parse_container(id)?, exit: Some(ExitStatus(exit.parse()?)) },
+        None => ContainerUpdate { id: parse_container(word)?, exit: None },
+    })
+}
+
+fn parse_attempt(word: &str) -> Result<AttemptId> {
+    let (app, number) = word.split_once('.').context("expected APP.ATTEMPT")?;
+    Ok(AttemptId { app: AppId(app.parse()?), number: number.parse()? })
+}
+
+fn parse_container(word: &str) -> Result<ContainerId> {
+    let (attempt, number) = word.rsplit_once('.').context("expected APP.ATTEMPT.CONTAINER")?;
+    Ok(ContainerId { attempt: parse_attempt(attempt)?, number: number.parse()? })
+}
+
+pub fn parse_size(word: &str) -> Result<Resource> {
+    let (memory_mb, vcores) = word.split_once(',').context("expected MB,VCORES")?;
+    Ok(Resource::new(memory_mb.parse()?, vcores.parse()?))
+}
+
+/// A dash stands for nothing.
+pub fn optional(word: &str) -> Option<&str> {
+    (word != "-").then_some(word)
+}
+
+pub struct Size(pub Resource);
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{},{}", self.0.memory_mb, self.0.vcores)
+    }
+}
+
+pub struct Id(pub ContainerId);
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}.{}", self.0.app().0, self.0.attempt.number, self.0.number)
+    }
+}

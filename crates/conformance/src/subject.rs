@@ -1,0 +1,130 @@
+//! Plays steps on yarnsim's ResourceManager.
+
+use std::fs;
+
+use anyhow::Result;
+use yarnsim_model::{
+    AllocateResponse, AppId, AttemptId, Conf, FinalStatus, NodeHeartbeat, NodeId, NodeRegistration, NodeResponse,
+    NodeSpec, Refusal, Registration, Scenario, Time, Topology,
+};
+use yarnsim_world::World;
+use yarnsim_yarn::{ResourceManager, Scheduler};
+
+use crate::{Machine, Script, Step};
+
+/// yarnsim's side of a comparison.
+pub struct Subject {
+    pub rm: ResourceManager,
+    pub topology: Topology,
+    now: Time,
+    /// By node: how it registers, and the id of its last response.
+    nodes: Vec<(NodeRegistration, u32)>,
+    /// By application: the id of its last response.
+    masters: Vec<u32>,
+}
+
+/// What the caller of a step is told.
+pub enum Answer<'a> {
+    Nothing,
+    Admitted(AppId),
+    Registered(Registration),
+    Allocated(&'a AllocateResponse),
+    Heartbeat(&'a NodeResponse),
+}
+
+impl Subject {
+    /// Reads the script's configuration folder as `--conf` does. `tamper` may swap the scheduler for another.
+    pub fn new(script: &Script, tamper: impl FnOnce(Box<dyn Scheduler>) -> Box<dyn Scheduler>) -> Result<Subject> {
+        let folder = tempfile::tempdir()?;
+        for (name, text) in &script.files {
+            fs::write(folder.path().join(name), text)?;
+        }
+        let site = yarnsim_formats::hadoop::read_conf(&[folder.path().to_owned()])?;
+        let allocations = match script.files.get("fair-scheduler.xml") {
+            Some(text) => {
+                let xml = yarnsim_formats::xml::Xml::parse(text, "fair-scheduler.xml")?;
+                yarnsim_formats::fair::read(&xml, &yarnsim_model::Settings::new([&site.conf]), &mut Vec::new())?
+            }
+            None => Default::default(),
+        };
+        let spec = |machine: &Machine| NodeSpec {
+            label: script.labels.iter().find(|label| machine.label.as_ref() == Some(&label.name)).cloned(),
+            ..NodeSpec::new(&machine.host, &machine.rack, machine.size)
+        };
+        let scenario = Scenario {
+            nodes: script.machines.iter().map(spec).collect(),
+            allocations: allocations.into(),
+            site: site.conf.into(),
+            overrides: Conf::from_iter(&script.overrides).into(),
+            ..Scenario::default()
+        };
+        let world = World::new(scenario, false);
+        let rm = world.resource_manager_with(|ledger| world.configured_scheduler(ledger).map(tamper))?;
+        let nodes = world.present_nodes().map(|node| (world.registration(node), 0)).collect();
+        let topology = world.topology().clone();
+        Ok(Subject { rm, topology, now: Time::ZERO, nodes, masters: vec![0] })
+    }
+
+    #[must_use]
+    pub fn with_decisions(self) -> Subject {
+        Subject { rm: self.rm.with_decisions(), ..self }
+    }
+
+    pub fn play(&mut self, step: &mut Step) -> Result<Answer<'_>, Refusal> {
+        self.rm.effects().clear();
+        let now = self.now;
+        match step {
+            Step::Time(until) => self.advance(*until),
+            Step::Join(node) => self.join(*node)?,
+            Step::Lose(node) => {
+                self.rm.remove_node(now, *node);
+                self.advance(now);
+            }
+            Step::Heartbeat(node, updates) => {
+                let response_id = &mut self.nodes[node.index()].1;
+                let heartbeat = NodeHeartbeat { node: *node, response_id: *response_id, updates };
+                let response = self.rm.node_heartbeat(now, &heartbeat)?;
+                *response_id = response.response_id;
+                return Ok(Answer::Heartbeat(response));
+            }
+            Step::Submit(app, submission) => {
+                assert_eq!(self.rm.new_application(), *app, "scripts number their applications from 1");
+                self.masters.push(0);
+                self.rm.submit(now, *app, submission)?;
+                return Ok(Answer::Admitted(*app));
+            }
+            // Hadoop remembers an application that has ended, and is content to kill it again.
+            Step::Kill(app) => _ = self.rm.kill(now, *app, ""),
+            Step::Register(attempt) => return self.register(*attempt),
+            Step::Allocate(attempt, request) => {
+                request.response_id = self.masters[attempt.app.index()];
+                let response = self.rm.allocate(now, *attempt, request)?;
+                self.masters[attempt.app.index()] = response.response_id;
+                return Ok(Answer::Allocated(response));
+            }
+            Step::Finish(attempt) => self.rm.unregister_master(now, *attempt, FinalStatus::Succeeded, "")?,
+        }
+        Ok(Answer::Nothing)
+    }
+
+    fn advance(&mut self, until: Time) {
+        while self.rm.next_tick() <= until {
+            self.now = self.now.max(self.rm.next_tick());
+            self.rm.tick(self.now);
+        }
+        self.now = until;
+    }
+
+    fn join(&mut self, node: NodeId) -> Result<(), Refusal> {
+        let (registration, response_id) = &mut self.nodes[node.index()];
+        *response_id = 0;
+        self.rm.register_node(self.now, registration)?;
+        self.advance(self.now);
+        Ok(())
+    }
+
+    fn register(&mut self, attempt: AttemptId) -> Result<Answer<'_>, Refusal> {
+        self.masters[attempt.app.index()] = 0;
+        self.rm.register_master(self.now, attempt).map(Answer::Registered)
+    }
+}

@@ -1,0 +1,83 @@
+package yarnsim;
+
+import static org.apache.commons.lang3.reflect.FieldUtils.readField;
+import static org.apache.commons.lang3.reflect.FieldUtils.writeField;
+
+import java.util.List;
+import java.util.Map;
+import java.util.TimerTask;
+import java.util.concurrent.PriorityBlockingQueue;
+import java.util.function.Consumer;
+import org.apache.hadoop.yarn.server.resourcemanager.monitor.SchedulingEditPolicy;
+import org.apache.hadoop.yarn.server.resourcemanager.monitor.SchedulingMonitor;
+import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.AbstractYarnScheduler;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler;
+
+/** Does on the script's clock what the schedulers leave to threads: Fair's update and preemption, Capacity's monitors. */
+final class Background {
+  private final AbstractYarnScheduler<?, ?> scheduler;
+  private Runnable fairUpdate;
+
+  Background(AbstractYarnScheduler<?, ?> scheduler, Consumer<RMContainer> warned) throws ReflectiveOperationException {
+    this.scheduler = scheduler;
+    if (scheduler instanceof FairScheduler fair) {
+      Runnable preemption = preemptionPass(fair, warned);
+      fairUpdate =
+          () -> {
+            fair.update();
+            preemption.run();
+          };
+      ScriptClock.every(fair.getConf().getUpdateInterval(), fairUpdate);
+    }
+    Map<?, ?> monitors = (Map<?, ?>) readField(scheduler.getSchedulingMonitorManager(), "runningSchedulingMonitors", true);
+    for (Object monitor : monitors.values()) {
+      SchedulingEditPolicy policy = ((SchedulingMonitor) monitor).getSchedulingEditPolicy();
+      ScriptClock.every(policy.getMonitoringInterval(), policy::editSchedule);
+    }
+  }
+
+  /** A node that joins or leaves wakes Fair's update thread. */
+  void nodesChanged() {
+    if (scheduler instanceof FairScheduler fair) {
+      fairUpdate.run();
+      ScriptClock.every(fair.getConf().getUpdateInterval(), fairUpdate);
+    }
+  }
+
+  /** The preemption thread's own loop, made to return when it would wait for another starved application. */
+  private static Runnable preemptionPass(FairScheduler fair, Consumer<RMContainer> warned) throws ReflectiveOperationException {
+    Thread thread = (Thread) readField(fair, "preemptionThread", true);
+    if (thread == null) {
+      return () -> {};
+    }
+    Object starved = readField(fair.getContext(), "starvedApps", true);
+    @SuppressWarnings("unchecked")
+    var blocking = (PriorityBlockingQueue<Object>) readField(starved, "appsToProcess", true);
+    var impatient =
+        new PriorityBlockingQueue<Object>(10, blocking.comparator()) {
+          @Override
+          public Object take() throws InterruptedException {
+            if (isEmpty()) {
+              throw new InterruptedException();
+            }
+            return poll();
+          }
+        };
+    writeField(starved, "appsToProcess", impatient, true);
+    var timer =
+        new ScriptTimer() {
+          @Override
+          public void schedule(TimerTask kill, long delay) {
+            try {
+              ((List<?>) readField(kill, "containers", true)).forEach(victim -> warned.accept((RMContainer) victim));
+            } catch (IllegalAccessException problem) {
+              throw new AssertionError(problem);
+            }
+            super.schedule(kill, delay);
+          }
+        };
+    writeField(thread, "preemptionTimer", timer, true);
+    return thread::run;
+  }
+}
