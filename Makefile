@@ -1,3 +1,29 @@
+# Public traces and the speed yardstick live outside the project.
+export YARNSIM_DATA ?= $(abspath ../shared/data)
+FLOOR_SOURCE ?= ../shared/tools/floor.rs
+
+.PHONY: test test-data lint bench
+
+# Needs only Rust.
+test:
+	cargo test --workspace --locked
+
+# The tests that read the public traces, histories and configurations in YARNSIM_DATA.
+test-data:
+	cargo test --workspace --locked -- --ignored public_data
+
+lint:
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+
+# CASES chooses by name, as in `make bench CASES=capacity`.
+bench: target/floor
+	YARNSIM_FLOOR=$(abspath $<) cargo bench --bench replay -- $(CASES)
+
+target/floor: $(FLOOR_SOURCE)
+	mkdir -p target
+	rustc -O --edition 2021 $< -o $@
+
 SCRIPTS ?= 100
 CONFORMANCE = cargo run --release --quiet -p yarnsim-conformance --
 
