@@ -36,3 +36,14 @@ conformance:
 # Times real Hadoop and yarnsim on one saturated script.
 conformance-bench:
 	$(CONFORMANCE) bench
+
+RECORDINGS ?= uber alone crowded-capacity crowded-fair
+
+.PHONY: mapreduce-harness mapreduce-recordings
+
+mapreduce-harness:
+	mvn --quiet --batch-mode -f tests/hadoop/pom.xml -pl mapreduce compile
+
+# Runs real jobs on Hadoop's mini cluster and records them afresh. It takes half an hour, and wants an idle machine.
+mapreduce-recordings: mapreduce-harness
+	for name in $(RECORDINGS); do tests/hadoop/mapreduce/record.sh $$name || exit; done

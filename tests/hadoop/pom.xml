@@ -8,6 +8,7 @@
   <description>Drives real Hadoop, so that yarnsim can be compared with it</description>
 
   <modules>
+    <module>mapreduce</module>
     <module>scheduler</module>
   </modules>
 

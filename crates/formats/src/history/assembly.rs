@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use yarnsim_model::{FinalStatus, TaskKind};
 
 use super::event::{Event, Fields, Kind};
-use crate::recorded::{MAX_TASKS, RecordedAttempt, RecordedJob, RecordedTask, recorded_time};
+use crate::limits;
+use crate::recorded::{RecordedAttempt, RecordedJob, RecordedTask, recorded_time};
 
 #[derive(Default)]
 pub struct Assembly {
@@ -35,12 +36,10 @@ impl Assembly {
             }
             Kind::JobQueueChanged => job.queue = Some(fields.job_queue_name),
             Kind::JobInited => {
-                let (maps, reduces) = (fields.total_maps as usize, fields.total_reduces as usize);
-                if maps + reduces > MAX_TASKS {
-                    return Err(format!("the job has {} tasks; at most {MAX_TASKS} are read", maps + reduces));
-                }
-                job.maps.resize_with(maps.max(job.maps.len()), RecordedTask::default);
-                job.reduces.resize_with(reduces.max(job.reduces.len()), RecordedTask::default);
+                limits::at_most(fields.total_maps, limits::TASKS, "maps")?;
+                limits::at_most(fields.total_reduces, limits::TASKS, "reduces")?;
+                job.maps.resize_with(job.maps.len().max(fields.total_maps as usize), RecordedTask::default);
+                job.reduces.resize_with(job.reduces.len().max(fields.total_reduces as usize), RecordedTask::default);
                 (job.launch, job.uber) = (recorded_time(fields.launch_time), fields.uberized);
             }
             Kind::JobInfoChanged => {

@@ -29,3 +29,6 @@ pub fn read(reader: impl BufRead, path: &Path) -> Result<RecordedJob, Error> {
     stream.for_each(|event| assembly.add(event))?;
     assembly.finish().map_err(|problem| stream.error(problem))
 }
+
+#[cfg(test)]
+mod tests;

@@ -13,7 +13,7 @@ use crate::Error;
 pub const MAX_PREAMBLE_BYTES: usize = 64 << 10;
 /// Real schemas and events are below 20 KiB.
 const MAX_EVENT_BYTES: usize = 16 << 20;
-const CHUNK_BYTES: usize = 64 << 10;
+pub const CHUNK_BYTES: usize = 32 << 10;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Encoding {

@@ -10,9 +10,6 @@ use yarnsim_model::{
     Conf, Counter, CounterGroup, Counters, FinalStatus, JobSpec, MapReduceWork, Millis, TaskKind, Time, Work,
 };
 
-/// The most tasks that one job may have.
-pub const MAX_TASKS: usize = 2_000_000;
-
 /// Times are Unix milliseconds, and what the record does not say is left out.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RecordedJob {

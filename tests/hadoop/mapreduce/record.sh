@@ -1,0 +1,30 @@
+#!/bin/sh
+# Records one folder of recordings/ afresh, or the uber decisions: record.sh alone | crowded-fair | ... | uber
+#
+# Some of Hadoop's servers listen on every interface whatever their settings say, so it runs in namespaces of its own,
+# where loopback is the only network, the host is called localhost, and no process outlives the run.
+set -eu
+module=$(dirname "$(realpath "$0")")
+recording=$module/recordings/$1
+work=$module/target/runs/$1
+rm -rf "$work"
+mkdir -p "$work"
+cd "$work"
+
+JAVA_HOME=$(dirname "$(dirname "$(realpath "$(command -v java)")")")
+CLASSPATH=$recording/conf:$module/target/classes:$(cat "$module/target/classpath")
+export JAVA_HOME CLASSPATH
+
+isolated() {
+    unshare --map-root-user --net --uts --pid --mount-proc --kill-child \
+        sh -c 'ip link set lo up && hostname localhost && exec "$@"' sh \
+        java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData -Djava.net.preferIPv4Stack=true \
+        --add-opens java.base/java.lang=ALL-UNNAMED "$@" 2>log || { echo "failed: see $work/log" >&2; exit 1; }
+}
+
+if [ "$1" = uber ]; then
+    isolated yarnsim.mapreduce.UberDecisions "$recording.jsonl"
+else
+    isolated yarnsim.mapreduce.RunJobs "$recording/plan.json" "$work"
+    java yarnsim.mapreduce.KeepFixtures "$work" "$recording"
+fi

@@ -1,0 +1,27 @@
+<?xml version="1.0"?>
+<configuration>
+<property><name>dfs.blocksize</name><value>134217728</value><final>false</final><source>hdfs-default.xml</source><source>job.xml</source></property>
+<property><name>dfs.replication</name><value>3</value><final>false</final><source>programmatically</source><source>job.xml</source></property>
+<property><name>mapreduce.job.maps</name><value>2</value><final>false</final><source>programmatically</source><source>job.xml</source></property>
+<property><name>mapreduce.job.name</name><value>timeout</value><final>false</final><source>programmatically</source><source>job.xml</source></property>
+<property><name>mapreduce.job.queuename</name><value>default</value><final>false</final><source>mapred-default.xml</source><source>job.xml</source></property>
+<property><name>mapreduce.job.reduce.slowstart.completedmaps</name><value>0.05</value><final>false</final><source>mapred-default.xml</source><source>job.xml</source></property>
+<property><name>mapreduce.job.reduces</name><value>0</value><final>false</final><source>programmatically</source><source>job.xml</source></property>
+<property><name>mapreduce.job.ubertask.maxmaps</name><value>9</value><final>false</final><source>mapred-default.xml</source><source>job.xml</source></property>
+<property><name>mapreduce.job.ubertask.maxreduces</name><value>1</value><final>false</final><source>mapred-default.xml</source><source>job.xml</source></property>
+<property><name>mapreduce.map.cpu.vcores</name><value>1</value><final>false</final><source>mapred-default.xml</source><source>job.xml</source></property>
+<property><name>mapreduce.map.maxattempts</name><value>4</value><final>false</final><source>mapred-default.xml</source><source>job.xml</source></property>
+<property><name>mapreduce.map.memory.mb</name><value>-1</value><final>false</final><source>mapred-default.xml</source><source>job.xml</source></property>
+<property><name>mapreduce.map.speculative</name><value>false</value><final>false</final><source>mapred-site.xml</source><source>job.xml</source></property>
+<property><name>mapreduce.reduce.cpu.vcores</name><value>1</value><final>false</final><source>mapred-default.xml</source><source>job.xml</source></property>
+<property><name>mapreduce.reduce.maxattempts</name><value>4</value><final>false</final><source>mapred-default.xml</source><source>job.xml</source></property>
+<property><name>mapreduce.reduce.memory.mb</name><value>-1</value><final>false</final><source>mapred-default.xml</source><source>job.xml</source></property>
+<property><name>mapreduce.reduce.speculative</name><value>false</value><final>false</final><source>mapred-site.xml</source><source>job.xml</source></property>
+<property><name>mapreduce.task.io.sort.mb</name><value>100</value><final>false</final><source>mapred-default.xml</source><source>job.xml</source></property>
+<property><name>mapreduce.task.timeout</name><value>20000</value><final>false</final><source>programmatically</source><source>job.xml</source></property>
+<property><name>script.maps</name><value>1,300?/1</value><final>false</final><source>programmatically</source><source>job.xml</source></property>
+<property><name>yarn.app.mapreduce.am.resource.cpu-vcores</name><value>1</value><final>false</final><source>mapred-default.xml</source><source>job.xml</source></property>
+<property><name>yarn.app.mapreduce.am.resource.mb</name><value>1536</value><final>false</final><source>mapred-default.xml</source><source>job.xml</source></property>
+<property><name>yarn.scheduler.maximum-allocation-mb</name><value>4096</value><final>false</final><source>yarn-site.xml</source><source>job.xml</source></property>
+<property><name>yarn.scheduler.minimum-allocation-mb</name><value>1024</value><final>false</final><source>yarn-default.xml</source><source>job.xml</source></property>
+</configuration>

@@ -1,0 +1,123 @@
+package yarnsim.mapreduce;
+
+import java.io.IOException;
+import java.net.NetworkInterface;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.PrivilegedExceptionAction;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.hdfs.MiniDFSCluster;
+import org.apache.hadoop.mapred.JobConf;
+import org.apache.hadoop.mapreduce.Job;
+import org.apache.hadoop.mapreduce.v2.MiniMRYarnCluster;
+import org.apache.hadoop.security.UserGroupInformation;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
+
+/**
+ * Runs a plan's jobs on Hadoop's mini cluster, configured by the site files on the class path.
+ *
+ * <p>Leaves in the work folder the histories, each job's counters as its client saw them, and the
+ * containers' logs, for {@link KeepFixtures}.
+ */
+public final class RunJobs {
+  private static final int NODES = 3;
+
+  private RunJobs() {}
+
+  public static void main(String[] args) {
+    try {
+      requireOnlyLoopback();
+      run(Plan.read(Path.of(args[0])), Path.of(args[1]).toAbsolutePath());
+      System.exit(0);
+    } catch (Exception error) {
+      error.printStackTrace();
+      // The cluster's threads would keep the JVM alive.
+      System.exit(1);
+    }
+  }
+
+  /** The shuffle handler and the AM listen on every interface, whatever the settings say. */
+  private static void requireOnlyLoopback() throws IOException {
+    for (var network : NetworkInterface.networkInterfaces().toList()) {
+      if (network.isUp() && !network.isLoopback()) {
+        throw new IOException("run in a network namespace with only loopback, as record.sh does");
+      }
+    }
+  }
+
+  private static void run(List<Plan> plans, Path work) throws Exception {
+    System.setProperty("test.build.data", work.resolve("data").toString());
+    var conf = new YarnConfiguration(new JobConf());
+    conf.set("hadoop.tmp.dir", work.resolve("tmp").toString());
+    conf.setBoolean("dfs.permissions.enabled", false);
+    conf.set("yarn.app.mapreduce.am.staging-dir", "/staging");
+    conf.set(
+        YarnConfiguration.YARN_MINICLUSTER_NM_PMEM_MB, conf.get(YarnConfiguration.NM_PMEM_MB));
+    try (var hdfs = new MiniDFSCluster.Builder(conf).numDataNodes(NODES).build();
+        var yarn = new MiniMRYarnCluster("cluster", NODES)) {
+      hdfs.waitActive();
+      yarn.init(conf);
+      yarn.start();
+      yarn.waitForNodeManagersToConnect(60_000);
+      submitAll(plans, yarn.getConfig(), work);
+      copyHistories(hdfs.getFileSystem(), yarn.getConfig(), work);
+    }
+  }
+
+  private static void submitAll(List<Plan> plans, Configuration conf, Path work) throws Exception {
+    var clients = Executors.newCachedThreadPool();
+    var running = new ArrayList<Future<?>>();
+    long start = System.currentTimeMillis();
+    for (var plan : plans) {
+      if (plan.submitAt() == null) {
+        awaitAll(running);
+      } else {
+        Thread.sleep(Math.max(0, start + plan.submitAt() * 1000L - System.currentTimeMillis()));
+      }
+      PrivilegedExceptionAction<Job> client = () -> runToEnd(plan, conf, work);
+      var user = UserGroupInformation.createRemoteUser(plan.user());
+      running.add(clients.submit(() -> user.doAs(client)));
+    }
+    awaitAll(running);
+  }
+
+  private static void awaitAll(List<Future<?>> clients) throws Exception {
+    for (var client : clients) {
+      client.get();
+    }
+  }
+
+  private static Job runToEnd(Plan plan, Configuration conf, Path work) throws Exception {
+    var job = plan.job(conf);
+    job.submit();
+    if (plan.killAfter() != null) {
+      Thread.sleep(plan.killAfter() * 1000L);
+      job.killJob();
+    }
+    while (!job.isComplete()) {
+      Thread.sleep(1000);
+    }
+    // Only the AM, in its last seconds, knows the job counters of a job that did not succeed.
+    Files.writeString(work.resolve(job.getJobID() + ".counters"), job.getCounters() + "\n");
+    System.out.println(job.getJobID() + " " + plan.name() + " " + job.getJobState());
+    // The AM lingers for five seconds; a job that runs alone should not meet it.
+    Thread.sleep(6000);
+    return job;
+  }
+
+  private static void copyHistories(FileSystem hdfs, Configuration conf, Path work)
+      throws IOException {
+    var staging = new org.apache.hadoop.fs.Path(conf.get("yarn.app.mapreduce.am.staging-dir"));
+    for (var files = hdfs.listFiles(staging.suffix("/history"), true); files.hasNext(); ) {
+      var file = files.next().getPath();
+      try (var in = hdfs.open(file)) {
+        Files.copy(in, work.resolve(file.getName()));
+      }
+    }
+  }
+}
