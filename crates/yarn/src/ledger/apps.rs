@@ -199,13 +199,9 @@ impl Ledger {
             (Place::Rack(self.node(node).rack), receipt.rack),
             (Place::Any, Some(receipt.any)),
         ];
-        let set = self.app(app).asks.get(held.key);
-        let one_more = |(place, relax_locality): (Place, Option<bool>)| {
-            let count = set.map_or(0, |set| set.count_at(place)) + 1;
-            let label = Some(receipt.partition);
-            Some(Ask { key: held.key, place, size: held.size, count, relax_locality: relax_locality?, label })
-        };
-        let asks: Vec<Ask> = rows.into_iter().filter_map(one_more).collect();
+        let table = &self.app(app).asks;
+        let rows = rows.into_iter().filter_map(|(place, stub)| Some(table.restored(held.key, place, stub?)));
+        let asks: Vec<Ask> = rows.map(|ask| Ask { label: Some(receipt.partition), ..ask }).collect();
         self.set_asks(app, &asks, |_, size| size)
     }
 

@@ -9,6 +9,8 @@ use yarnsim_model::{Ask, AskKey, Locality, NodeId, Partition, Place, PlaceMap, R
 pub struct AskTable {
     /// In order of key.
     sets: Vec<AskSet>,
+    /// The sizes that receipts name. A receipt can outlive its key.
+    receipt_sizes: Vec<Resource>,
 }
 
 /// The rows of one key.
@@ -97,10 +99,14 @@ impl AskTable {
         let set = &mut self.sets[index];
         let met = Demand { count: 1, ..set.demand() };
         let any = set.any.as_mut().filter(|any| any.count > 0).expect("a granted key has demand");
+        let mut stub = |row: Row| Stub {
+            relax_locality: row.relax_locality,
+            size: intern(&mut self.receipt_sizes, set.sizes[usize::from(row.size)]),
+        };
         let receipt = Receipt {
-            host: (locality == Locality::NodeLocal).then(|| count_off(&mut set.hosts, node.index())),
-            rack: (locality != Locality::OffSwitch).then(|| count_off(&mut set.racks, rack.index())),
-            any: any.relax_locality,
+            host: (locality == Locality::NodeLocal).then(|| stub(count_off(&mut set.hosts, node.index()))),
+            rack: (locality != Locality::OffSwitch).then(|| stub(count_off(&mut set.racks, rack.index()))),
+            any: stub(*any),
             partition: met.partition,
         };
         any.count -= 1;
@@ -112,18 +118,33 @@ impl AskTable {
         }
         (met, receipt)
     }
+
+    /// The row as it was when a grant counted it off, wanting one more than it does now.
+    pub(super) fn restored(&self, key: AskKey, place: Place, stub: Stub) -> Ask {
+        let count = self.get(key).map_or(0, |set| set.count_at(place)) + 1;
+        let size = self.receipt_sizes[usize::from(stub.size)];
+        Ask { relax_locality: stub.relax_locality, ..Ask::new(key, place, size, count) }
+    }
 }
 
-/// Returns the row's `relax_locality`.
 #[inline]
-fn count_off(rows: &mut PlaceMap<Row>, index: usize) -> bool {
+fn intern(sizes: &mut Vec<Resource>, size: Resource) -> u16 {
+    let index = sizes.iter().position(|&known| known == size).unwrap_or_else(|| {
+        sizes.push(size);
+        sizes.len() - 1
+    });
+    index as u16
+}
+
+#[inline]
+fn count_off(rows: &mut PlaceMap<Row>, index: usize) -> Row {
     let row = rows.get_mut(index).expect("a local grant has its row");
     row.count -= 1;
-    let Row { count, relax_locality, .. } = *row;
-    if count == 0 {
+    let row = *row;
+    if row.count == 0 {
         rows.remove(index);
     }
-    relax_locality
+    row
 }
 
 impl AskSet {
@@ -198,13 +219,10 @@ impl AskSet {
     /// Replaces rows with asks that all round to `size`. Returns whether the ANY row was among them.
     #[inline]
     pub(super) fn set(&mut self, asks: &[Ask], size: Resource, default_partition: Partition) -> bool {
-        let size = self.sizes.iter().position(|&known| known == size).unwrap_or_else(|| {
-            self.sizes.push(size);
-            self.sizes.len() - 1
-        });
+        let size = intern(&mut self.sizes, size);
         let mut sets_demand = false;
         for ask in asks {
-            let row = Row { count: ask.count, relax_locality: ask.relax_locality, size: size as u16 };
+            let row = Row { count: ask.count, relax_locality: ask.relax_locality, size };
             match ask.place {
                 Place::Host(node) => *self.hosts.get_or_insert_with(node.index(), Row::default) = row,
                 Place::Rack(rack) => *self.racks.get_or_insert_with(rack.index(), Row::default) = row,
@@ -218,11 +236,18 @@ impl AskSet {
     }
 }
 
-/// The rows that a grant counted off, by their `relax_locality`, so that they can be put back.
+/// The rows that a grant counted off, so that they can be put back.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Receipt {
-    pub host: Option<bool>,
-    pub rack: Option<bool>,
-    pub any: bool,
+    pub host: Option<Stub>,
+    pub rack: Option<Stub>,
+    pub any: Stub,
     pub partition: Partition,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Stub {
+    relax_locality: bool,
+    /// An index into [`AskTable::receipt_sizes`].
+    size: u16,
 }

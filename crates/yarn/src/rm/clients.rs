@@ -102,7 +102,9 @@ impl ResourceManager {
             let maximum = self.scheduler.maximum_allocation(&self.ledger, placement.queue);
             super::masters::check_size(ask.size, maximum).map_err(|problem| format!("Its master's ask: {problem}"))?;
             let size = self.scheduler.normalize(&self.ledger, ask.size, maximum);
-            master = Some((size, self.partition(ask.label.as_deref(), &placement)?));
+            let partition = self.partition(ask.label.as_deref(), &placement)?;
+            self.check_label(placement.queue, partition)?;
+            master = Some((size, partition));
         }
         self.scheduler.admit(&mut self.ledger, id, submission, &placement)?;
         Ok(Application {
@@ -122,8 +124,6 @@ impl ResourceManager {
 
     fn partition(&self, label: Option<&str>, placement: &Placement) -> Result<Partition, String> {
         let Some(label) = label else { return Ok(placement.default_partition) };
-        let partition = self.ledger.partition(label).ok_or_else(|| format!("The cluster has no label {label}."))?;
-        self.check_label(placement.queue, partition)?;
-        Ok(partition)
+        self.ledger.partition(label).ok_or_else(|| format!("The cluster has no label {label}."))
     }
 }

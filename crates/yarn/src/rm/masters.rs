@@ -122,13 +122,13 @@ impl ResourceManager {
         queue: QueueId,
         maximum: Resource,
     ) -> Result<(), String> {
+        let default_partition = self.ledger.app(id.app).default_partition;
         for ask in &request.asks {
             check_size(ask.size, maximum)?;
-            if let Some(partition) = ask.label.filter(|&partition| partition != Partition::DEFAULT) {
-                if ask.place != Place::Any {
-                    return Err("Invalid resource request: only the * row may name a label.".to_owned());
-                }
-                self.check_label(queue, partition)?;
+            if ask.place == Place::Any {
+                self.check_label(queue, ask.label.unwrap_or(default_partition))?;
+            } else if ask.label.is_some_and(|partition| partition != Partition::DEFAULT) {
+                return Err("Invalid resource request: only the * row may name a label.".to_owned());
             }
         }
         for run in request.asks.chunk_by(|a, b| a.size == b.size) {
