@@ -1,5 +1,6 @@
 //! Avro schemas, reduced to what decoding needs.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -30,8 +31,19 @@ pub enum Type {
 pub type Named = (String, Rc<Type>);
 
 pub fn parse(text: &[u8]) -> Result<Rc<Type>, String> {
-    let json = serde_json::from_slice(text).map_err(|error| error.to_string())?;
-    Ok(Parser::default().value(&json, "")?.node)
+    thread_local! {
+        /// A cluster's histories share one schema, and parsing it costs more than reading a small job.
+        static LAST: RefCell<Option<(Vec<u8>, Rc<Type>)>> = const { RefCell::new(None) };
+    }
+    LAST.with_borrow_mut(|last| match last {
+        Some((last_text, schema)) if last_text == text => Ok(schema.clone()),
+        _ => {
+            let json = serde_json::from_slice(text).map_err(|error| error.to_string())?;
+            let schema = Parser::default().value(&json, "")?.node;
+            *last = Some((text.to_owned(), schema.clone()));
+            Ok(schema)
+        }
+    })
 }
 
 #[derive(Clone)]
