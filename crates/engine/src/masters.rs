@@ -2,7 +2,9 @@
 
 use std::cmp::Reverse;
 
-use yarnsim_model::{AppId, ApplicationMaster, ContainerId, FaultKind, MasterEffect, Millis, NodeId, Time, Turn};
+use yarnsim_model::{
+    Activity, AppId, ApplicationMaster, ContainerId, FaultKind, MasterEffect, Millis, NodeId, Time, Turn,
+};
 
 use crate::replay::{Event, Replay};
 
@@ -10,6 +12,8 @@ pub(crate) struct Master {
     pub machine: Box<dyn ApplicationMaster>,
     pub container: ContainerId,
     pub node: NodeId,
+    /// As last told to the ResourceManager.
+    activity: Activity,
     /// Present from registration to unregistration.
     pulse: Option<Pulse>,
 }
@@ -34,7 +38,10 @@ impl Pulse {
 impl Replay {
     pub(crate) fn start_master(&mut self, container: ContainerId, node: NodeId) {
         if let Some(machine) = self.history.master(container, node) {
-            self.masters.insert(container.app(), Master { machine, container, node, pulse: None });
+            self.masters.insert(
+                container.app(),
+                Master { machine, container, node, activity: Activity::StartingUp, pulse: None },
+            );
             self.call_master(container.app(), |machine, turn| machine.on_start(turn));
         }
     }
@@ -44,6 +51,9 @@ impl Replay {
             self.vouch_for_master(container.app());
         }
         let Some(mut master) = self.masters.remove(container.app()) else { return };
+        if !self.world.is_up(master.node) {
+            self.rm.note_activity(self.now, container.attempt, Activity::RecoveringFromNodeLoss);
+        }
         let mut effects = Vec::new();
         master.machine.on_end(&mut Turn { now: self.now, topology: self.world.topology(), effects: &mut effects });
         for effect in effects {
@@ -138,6 +148,11 @@ impl Replay {
                 self.carry_out(own, effect);
             }
             self.master_effects = effects;
+        }
+        if let Some(Master { machine, activity, .. }) = self.masters.get_mut(own.app())
+            && std::mem::replace(activity, machine.activity()) != *activity
+        {
+            self.rm.note_activity(self.now, own.attempt, *activity);
         }
         self.plan_heartbeat(own.app(), |machine| machine.idle_until());
     }

@@ -22,6 +22,8 @@ impl Replay {
         }
         self.rota.remove(node);
         self.nodes[node.index()].reset(&mut self.node_effects);
+        // Its masters are ended once it is known to be down, and before the others hear of that.
+        self.world.apply(fault);
         self.carry_out_node_effects(node);
         self.change_condition(fault);
     }

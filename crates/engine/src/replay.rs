@@ -299,8 +299,7 @@ impl Replay {
         if !self.stall_watch.is_stalled(oldest_work) {
             return;
         }
-        let ledger = self.rm.ledger();
-        let causes: Vec<_> = ledger.apps().iter().map(|(app, _)| (app, diagnose(ledger, app))).collect();
+        let causes: Vec<_> = self.rm.ledger().apps().iter().map(|(app, _)| (app, diagnose(&self.rm, app))).collect();
         if let Some((_, oldest)) = causes.first() {
             self.ending = Ending::Stalled(oldest.clone());
         }

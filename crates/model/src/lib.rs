@@ -19,6 +19,7 @@ mod resource;
 mod scenario;
 mod time;
 mod topology;
+mod wait;
 
 pub use acl::Acl;
 pub use allocations::*;
@@ -37,3 +38,4 @@ pub use resource::Resource;
 pub use scenario::*;
 pub use time::{Millis, Time};
 pub use topology::*;
+pub use wait::*;

@@ -1,8 +1,8 @@
 //! What a driver needs from an application master.
 
 use crate::{
-    AllocateRequest, AllocateResponse, ContainerCommand, ContainerId, Counters, FinalStatus, Millis, NodeId, Record,
-    Refusal, Registration, Time, Topology,
+    Activity, AllocateRequest, AllocateResponse, ContainerCommand, ContainerId, Counters, FinalStatus, Millis, NodeId,
+    Record, Refusal, Registration, Time, Topology,
 };
 
 /// An application master as a state machine: something goes in with the time, and effects come out.
@@ -46,6 +46,11 @@ pub trait ApplicationMaster: Send {
 
     /// When the oldest piece of work that is sure to end by itself began, if there is any. Stall detection asks this.
     fn working_since(&self) -> Option<Time>;
+
+    /// Asked after every call, so keep it cheap. It only explains waits, and changes no decision.
+    fn activity(&self) -> Activity {
+        Activity::Working
+    }
 
     fn progress(&self, now: Time) -> Progress;
 

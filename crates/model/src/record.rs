@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     AppId, ContainerId, Counters, FinalStatus, JobSpec, Locality, NodeId, Resource, TaskAttemptId, TaskUsage, Time,
-    Topology,
+    Topology, Wait,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -125,6 +125,8 @@ pub struct AppRecord {
     pub finish: Option<Time>,
     pub attempts: u32,
     pub usage: ContainerUsage,
+    /// Its time from submission to finish, by cause, and then findings.
+    pub waits: Vec<Wait>,
 }
 
 /// What an application's containers held, its masters' included, from grant to release.
@@ -137,6 +139,11 @@ pub struct ContainerUsage {
     pub preempted_containers: u64,
     pub memory_mb_ms: u64,
     pub vcore_ms: u64,
+    /// The part of `memory_mb_ms` that rounding added to what was asked for.
+    pub rounding_mb_ms: u64,
+    /// Of the nodes that it was granted a container on, the one with the most vcores in use beyond its own: how many
+    /// were in use, and how many it has.
+    pub overcommitted_vcores: Option<(i64, i64)>,
 }
 
 /// A leaf queue's state from `at` until its next sample.

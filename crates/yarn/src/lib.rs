@@ -11,9 +11,11 @@ mod heap;
 pub mod keys;
 pub mod ledger;
 mod node_manager;
+mod obstacle;
 mod rm;
 mod run_limits;
 mod scheduler;
+mod waits;
 
 pub use fair::FairScheduler;
 pub use fifo::FifoScheduler;

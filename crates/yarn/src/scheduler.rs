@@ -1,6 +1,6 @@
 //! The interface between the ResourceManager and a scheduling policy.
 
-use yarnsim_model::{AppId, NodeId, Partition, Resource, Submission, Time};
+use yarnsim_model::{AppId, AskKey, NodeId, Partition, Reason, Resource, Submission, Time};
 
 use crate::ledger::{Held, Ledger, QueueId};
 
@@ -97,6 +97,18 @@ pub trait Scheduler: Send {
 
     fn tick(&mut self, _ledger: &mut Ledger) -> Change {
         Change::None
+    }
+
+    /// Why this key, the application's first with demand, would not be served on a node with room: a limit, or else
+    /// a wait for locality or a cap per heartbeat. It explains waits, and so must have no side effects and read nothing
+    /// that depends on which heartbeats were skipped.
+    fn obstacle(&self, _ledger: &Ledger, _app: AppId, _key: AskKey) -> Option<Reason> {
+        None
+    }
+
+    /// The application that would be offered the next node to come free. The same conditions apply.
+    fn first_in_line(&self, ledger: &Ledger) -> Option<AppId> {
+        ledger.apps().iter().find(|(_, app)| app.asks.has_demand()).map(|(id, _)| id)
     }
 
     /// False promises that no heartbeat without news, from any node, would change anything now.

@@ -54,7 +54,7 @@ fn a_master_may_fail_once_and_then_avoids_its_node() {
 #[test]
 fn masters_that_fill_the_cluster_stall_it() {
     let (ending, run) = check(&cluster(1, 2048, &[FIFO], [containers(1, 1000), containers(1, 1000)]));
-    assert!(matches!(&ending, Ending::Stalled(cause) if cause.contains("masters hold")), "{ending:?}");
+    assert!(matches!(&ending, Ending::Stalled(cause) if cause.contains("masters held")), "{ending:?}");
     assert!(run.jobs.iter().all(|job| job.app.outcome == Outcome::Stalled && job.finish().is_none()));
 }
 

@@ -59,6 +59,10 @@ pub fn check(scenario: &Scenario) -> (Ending, Recording) {
         assert_eq!(replay.resource_manager().ledger().audit(), Ok(()), "seed {seed} at {:?}", replay.now());
     });
     assert_eq!(audited.1.jobs.len(), scenario.jobs.len(), "seed {seed}: every job ends once");
+    for job in &audited.1.jobs {
+        let explained: Millis = job.app.waits.iter().map(|wait| wait.ms).sum();
+        assert!(job.finish().is_none_or(|finish| finish - job.app.submit == explained), "seed {seed}: {job:#?}");
+    }
     assert_same(&audited, &replay(scenario), &format!("seed {seed}, repeated"));
     assert_same(&audited, &play(scenario, true, |_| {}), &format!("seed {seed}, with every heartbeat"));
     audited

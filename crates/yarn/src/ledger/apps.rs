@@ -115,6 +115,7 @@ impl Ledger {
 
     pub fn activate(&mut self, id: AppId) {
         self.apps[id].activated = true;
+        self.touched.push(id);
         self.note(Decision::Activated(id));
     }
 
@@ -188,6 +189,7 @@ impl Ledger {
             }
         }
         self.apps[id].asks.drop_cancelled();
+        self.touched.push(id);
         opened
     }
 

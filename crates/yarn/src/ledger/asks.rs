@@ -20,6 +20,8 @@ pub struct AskSet {
     /// The label of the ANY row.
     pub partition: Partition,
     any: Option<Row>,
+    /// The memory that rounding added to the ANY row.
+    rounding_mb: u32,
     hosts: PlaceMap<Row>,
     racks: PlaceMap<Row>,
     /// The rows of a key nearly always share one size, so they hold an index into this.
@@ -77,7 +79,10 @@ impl AskTable {
     pub(super) fn get_or_add(&mut self, key: AskKey) -> &mut AskSet {
         let index = self.position(key).unwrap_or_else(|index| {
             let (hosts, racks, sizes) = Default::default();
-            self.sets.insert(index, AskSet { key, partition: Partition::DEFAULT, any: None, hosts, racks, sizes });
+            self.sets.insert(
+                index,
+                AskSet { key, partition: Partition::DEFAULT, any: None, rounding_mb: 0, hosts, racks, sizes },
+            );
             index
         });
         &mut self.sets[index]
@@ -108,6 +113,7 @@ impl AskTable {
             rack: (locality != Locality::OffSwitch).then(|| stub(count_off(&mut set.racks, rack.index()))),
             any: stub(*any),
             partition: met.partition,
+            rounding_mb: set.rounding_mb,
         };
         any.count -= 1;
         if any.count == 0 {
@@ -228,6 +234,7 @@ impl AskSet {
                 Place::Rack(rack) => *self.racks.get_or_insert_with(rack.index(), Row::default) = row,
                 Place::Any => {
                     (self.any, self.partition) = (Some(row), ask.label.unwrap_or(default_partition));
+                    self.rounding_mb = (self.sizes[usize::from(size)].memory_mb - ask.size.memory_mb).max(0) as u32;
                     sets_demand = true;
                 }
             }
@@ -242,6 +249,7 @@ pub(super) struct Receipt {
     pub host: Option<Stub>,
     pub rack: Option<Stub>,
     pub any: Stub,
+    pub rounding_mb: u32,
     pub partition: Partition,
 }
 

@@ -4,7 +4,7 @@ use yarnsim_model::{AppId, AskKey, Container, ContainerId, Locality, NodeId, Par
 
 use super::apps::NOWHERE;
 use super::asks::Receipt;
-use super::{Decision, Ledger};
+use super::{Decision, Ledger, Node};
 
 /// A container on a node.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -130,6 +130,16 @@ impl Ledger {
         app.placed[id.number as usize] = node.0;
         app.allocated += size;
         app.live_containers += 1;
+        if is_master || app.asks.get(key).is_none_or(|asks| asks.count() <= 1) {
+            self.touched.push(id.app());
+        }
+        self.masters_memory_mb[partition.index()] += if is_master { size.memory_mb } else { 0 };
+        let Node { free, total, .. } = self.nodes[node.index()];
+        if size.vcores > free.vcores {
+            let now = (total.vcores - free.vcores + size.vcores, total.vcores);
+            let worst = app.usage.overcommitted_vcores.get_or_insert(now);
+            *worst = std::cmp::max_by_key(*worst, now, |(used, total)| used - total);
+        }
         if app.undelivered.is_empty() {
             self.served.push(id.app());
         }
@@ -169,11 +179,16 @@ impl Ledger {
         app.usage.containers += u64::from(ran);
         app.usage.unused_containers += u64::from(!ran);
         let held_for = self.now - held.granted;
-        app.usage.memory_mb_ms =
-            app.usage.memory_mb_ms.saturating_add(held_for.saturating_mul(held.size.memory_mb as u64));
-        app.usage.vcore_ms = app.usage.vcore_ms.saturating_add(held_for.saturating_mul(held.size.vcores as u64));
+        let accrue =
+            |total: &mut u64, amount: i64| *total = total.saturating_add(held_for.saturating_mul(amount as u64));
+        accrue(&mut app.usage.memory_mb_ms, held.size.memory_mb);
+        accrue(&mut app.usage.vcore_ms, held.size.vcores);
+        accrue(&mut app.usage.rounding_mb_ms, held.receipt.rounding_mb.into());
         if held.stage == Stage::Allocated {
             app.undelivered.retain(|container| container.id != id);
+        }
+        if held.is_master {
+            self.masters_memory_mb[self.nodes[node.index()].partition.index()] -= held.size.memory_mb;
         }
         let queue = app.queue;
         self.charge(queue, self.node(node).partition, |tally| tally.allocated -= held.size);

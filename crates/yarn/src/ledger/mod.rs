@@ -45,6 +45,12 @@ pub struct Ledger {
     pub(crate) served: Vec<AppId>,
     /// The containers that the scheduler has just preempted.
     pub(crate) victims: Vec<ContainerId>,
+    /// The applications that may now be waiting for something else than before.
+    pub(crate) touched: Vec<AppId>,
+    /// Whether any total has changed since this was last cleared.
+    pub(crate) changed: bool,
+    /// By partition.
+    masters_memory_mb: Vec<i64>,
     /// Kept only while somebody is listening.
     pub(crate) decisions: Option<Vec<Decision>>,
 }
@@ -94,6 +100,9 @@ impl Ledger {
             users: Names::default(),
             served: Vec::new(),
             victims: Vec::new(),
+            touched: Vec::new(),
+            changed: false,
+            masters_memory_mb: vec![0; labels.len()],
             decisions: None,
         })
     }

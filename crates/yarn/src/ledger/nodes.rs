@@ -67,6 +67,11 @@ impl Ledger {
         self.partition_totals[partition.index()]
     }
 
+    /// What the containers of application masters hold.
+    pub fn masters_memory_mb(&self, partition: Partition) -> i64 {
+        self.masters_memory_mb[partition.index()]
+    }
+
     #[inline]
     pub fn minimum_allocation(&self) -> Resource {
         self.minimum
@@ -106,6 +111,7 @@ impl Ledger {
 
     #[inline]
     pub(super) fn change_free(&mut self, id: NodeId, by: Resource) {
+        self.changed = true;
         self.nodes_with_room -= u32::from(self.has_room(id));
         self.nodes[id.index()].free += by;
         self.nodes_with_room += u32::from(self.has_room(id));

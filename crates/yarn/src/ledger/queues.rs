@@ -90,6 +90,7 @@ impl Ledger {
     /// Applies a change to a leaf and all its ancestors.
     #[inline]
     pub(super) fn charge(&mut self, leaf: QueueId, partition: Partition, change: impl Fn(&mut Tally)) {
+        self.changed = true;
         if !std::mem::replace(&mut self.queues[leaf.index()].changed, true) {
             self.changed_queues.push(leaf);
         }

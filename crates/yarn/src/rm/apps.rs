@@ -1,7 +1,7 @@
 //! The life cycle of an application and its attempts.
 
 use yarnsim_model::{
-    AllocateResponse, AppId, AppRecord, Ask, AskKey, AttemptId, AttemptRecord, Container, ContainerCommand,
+    Activity, AllocateResponse, AppId, AppRecord, Ask, AskKey, AttemptId, AttemptRecord, Container, ContainerCommand,
     ContainerStatus, ExitStatus, FinalStatus, NodeId, Outcome, Partition, Place, Record, Resource, Role, Time,
 };
 
@@ -15,6 +15,7 @@ pub(super) struct Application {
     pub placement: Placement,
     /// The rounded size and the partition of its master, unless that is unmanaged.
     pub master: Option<(Resource, Partition)>,
+    pub master_as_asked: Resource,
     pub max_attempts: u32,
     pub failures: u32,
     /// Where earlier masters failed.
@@ -81,11 +82,15 @@ impl ResourceManager {
             app.blacklist.extend(application.unlucky_nodes.iter().copied().map(Place::Host));
         }
         self.ledger.add_app(app);
+        self.waits.set_activity(&mut self.ledger, id, Activity::StartingUp);
         self.scheduler.attempt_added(&mut self.ledger, id);
         match application.master {
             Some((size, partition)) => {
-                let ask = Ask { label: Some(partition), ..Ask::new(AskKey::priority(0), Place::Any, size, 1) };
-                let opened = self.ledger.set_asks(id, &[ask], |_, size| size);
+                let ask = Ask {
+                    label: Some(partition),
+                    ..Ask::new(AskKey::priority(0), Place::Any, application.master_as_asked, 1)
+                };
+                let opened = self.ledger.set_asks(id, &[ask], |_, _| size);
                 self.scheduler.asks_changed(&mut self.ledger, id, opened);
             }
             None => (application.attempt.state, application.attempt.last_heard) = (AttemptState::Launched, now),
@@ -180,6 +185,7 @@ impl ResourceManager {
         self.scheduler.app_removed(&mut self.ledger, id);
         let mut record = self.apps.remove(id).expect("the application is live").record;
         record.outcome = outcome;
+        record.waits.extend(self.waits.close(self.ledger.now, id));
         if outcome != Outcome::Stalled {
             record.finish.get_or_insert(self.ledger.now);
         }

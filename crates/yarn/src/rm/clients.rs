@@ -1,8 +1,8 @@
 //! What clients ask of the ResourceManager: submit, kill and report.
 
 use yarnsim_model::{
-    AppId, AppRecord, AppState, AttemptId, Container, ContainerUsage, Outcome, Partition, Record, Refusal, Submission,
-    Time,
+    AppId, AppRecord, AppState, AttemptId, Container, ContainerUsage, Outcome, Partition, Record, Refusal, Resource,
+    Submission, Time,
 };
 
 use super::apps::{Application, Attempt, AttemptState};
@@ -44,10 +44,12 @@ impl ResourceManager {
             finish: None,
             attempts: 0,
             usage: ContainerUsage::default(),
+            waits: Vec::new(),
         };
         match self.admit(id, submission, &record) {
             Ok(application) => {
                 self.apps.insert(id, application);
+                self.waits.open(now, id);
                 self.start_attempt(id);
                 Ok(())
             }
@@ -112,6 +114,7 @@ impl ResourceManager {
             user: self.ledger.user(&submission.user),
             placement,
             master,
+            master_as_asked: submission.master.as_ref().map_or(Resource::ZERO, |ask| ask.size),
             max_attempts: match submission.max_attempts {
                 Some(own @ 1..) => own.min(self.global_max_attempts),
                 _ => self.max_attempts,

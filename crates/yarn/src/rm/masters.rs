@@ -71,6 +71,7 @@ impl ResourceManager {
         }
         let application = &mut self.apps[id.app];
         application.record.finish = Some(now);
+        application.record.waits = self.waits.close(now, id.app);
         diagnostics.clone_into(&mut application.record.diagnostics);
         if application.master.is_none() {
             self.end_application(id.app, status.into());
@@ -159,6 +160,9 @@ impl ResourceManager {
         hand_over(&mut news.unusable_nodes, &mut response.unusable_nodes);
         for container in &response.granted {
             self.ledger.acquire(container);
+        }
+        if !response.granted.is_empty() {
+            self.ledger.touched.push(id);
         }
         response.headroom = self.scheduler.headroom(&self.ledger, id);
         response.cluster_nodes = self.ledger.node_count();

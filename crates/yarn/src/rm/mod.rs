@@ -3,6 +3,7 @@
 mod apps;
 mod clients;
 mod expiry;
+mod explain;
 mod masters;
 mod nodes;
 
@@ -16,6 +17,7 @@ use yarnsim_model::{
 };
 
 use crate::ledger::{Decision, Ledger, Stage};
+use crate::waits::Waits;
 use crate::{Change, Scheduler, keys};
 
 /// Call it with times that never go back, call [`ResourceManager::tick`] at [`ResourceManager::next_tick`], and after
@@ -28,6 +30,7 @@ pub struct ResourceManager {
     submitted: Vec<bool>,
     nodes: Vec<TrackedNode>,
     effects: Vec<Effect>,
+    waits: Waits,
     /// Masters whose containers have just ended, until [`ResourceManager::settle_masters`].
     ended_masters: Vec<(AppId, ExitStatus)>,
     heartbeat_interval: Millis,
@@ -75,6 +78,7 @@ impl ResourceManager {
             submitted: vec![true],
             nodes: Vec::new(),
             effects: Vec::new(),
+            waits: Waits::new(),
             ended_masters: Vec::new(),
             heartbeat_interval,
             max_attempts,
@@ -159,6 +163,10 @@ impl ResourceManager {
 
     #[inline]
     fn advance(&mut self, now: Time) {
+        if now == self.ledger.now {
+            return;
+        }
+        self.waits.observe(&mut self.ledger, &*self.scheduler, now);
         if now > self.next_sample {
             self.sample_queues();
             self.next_sample = Time(now.0.next_multiple_of(self.timeline_step));

@@ -1,0 +1,140 @@
+//! Where a job's time went, and why.
+
+use std::fmt::Display;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Millis;
+
+macro_rules! causes {
+    ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        pub enum Cause {
+            $($(#[$doc])* #[serde(rename = $name)] $variant,)*
+        }
+
+        impl Cause {
+            pub const ALL: &[Cause] = &[$(Cause::$variant),*];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Cause::$variant => $name,)*
+                }
+            }
+        }
+    };
+}
+
+causes! {
+    /// Nothing holds the job back.
+    Running = "running",
+    /// Its master is starting, and has not launched a task yet.
+    StartUp = "start-up",
+    /// A container is on its way: there is room, and it takes a node's heartbeat and then the master's.
+    Heartbeats = "heartbeats",
+    AmLimit = "AM limit",
+    RunningAppLimit = "running-application limit",
+    UserLimit = "user limit",
+    QueueMaximum = "queue maximum",
+    /// There is no room, and the job is first in line.
+    ClusterFull = "cluster full",
+    /// There is no room, and masters hold at least half of the memory.
+    AmsHoldCluster = "AMs hold the cluster",
+    /// There is no room, and what comes free goes to another job first.
+    BehindOtherJobs = "behind other jobs",
+    /// There is free memory, but no single node can hold the container.
+    NoNodeFits = "no node fits",
+    LocalityDelay = "locality delay",
+    HeartbeatCap = "per-heartbeat cap",
+    /// The maps are done, and the reduces were asked for too late to be running.
+    Slowstart = "slowstart",
+    /// Maps wait for room while the job's own reduces hold containers and wait for them.
+    ReducersIdling = "reducers idling on maps",
+    /// All that is left is to repeat work that was preempted.
+    Preemption = "preemption",
+    /// All that is left is to repeat work that failed.
+    Retries = "retries",
+    /// All that is left is work that was lost with a node, or noticing that it was.
+    NodeLoss = "node loss",
+    /// Containers were larger than asked for. This and the rest are findings, which take no time.
+    Rounding = "rounding",
+    /// The scheduler gave out more of a node's vcores than it has.
+    VcoresIgnored = "vcores ignored",
+    /// Uber mode was switched on, and the job did not qualify.
+    NotUber = "not uber",
+    /// An ask was above the maximum allocation.
+    TooLarge = "container too large",
+}
+
+impl Cause {
+    /// Whether this is a finding about a job rather than a part of its time.
+    pub fn is_finding(self) -> bool {
+        self >= Cause::Rounding
+    }
+
+    /// Whether time with this cause was spent waiting.
+    pub fn is_wait(self) -> bool {
+        self != Cause::Running && !self.is_finding()
+    }
+}
+
+/// A cause, with the arithmetic behind it and the setting that governs it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reason {
+    pub cause: Cause,
+    /// A clause such as `queue root.default allows 11264 MB of AMs and 10240 MB were in use`.
+    pub detail: String,
+    /// Empty if no one setting governs it.
+    pub key: String,
+    pub value: String,
+}
+
+impl Reason {
+    pub fn new(cause: Cause, detail: impl Into<String>) -> Reason {
+        Reason { cause, detail: detail.into(), key: String::new(), value: String::new() }
+    }
+
+    #[must_use]
+    pub fn governed_by(self, key: impl Into<String>, value: impl Display) -> Reason {
+        Reason { key: key.into(), value: value.to_string(), ..self }
+    }
+}
+
+impl Display for Reason {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.detail)?;
+        match (self.key.as_str(), self.value.as_str()) {
+            ("", _) => Ok(()),
+            (key, "") => write!(f, " ({key})"),
+            (key, value) => write!(f, " ({key} = {value})"),
+        }
+    }
+}
+
+/// All of a job's time that had one cause. The reason's arithmetic is from the last moment of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Wait {
+    /// Zero for a finding.
+    pub ms: Millis,
+    pub reason: Arc<Reason>,
+}
+
+/// What a master is doing, as far as that bears on why its job is not done yet. The first that applies.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Activity {
+    /// It has launched no task yet.
+    #[default]
+    StartingUp,
+    /// All that is left, apart from reduces that wait for it, is work lost with a node, or the wait to notice that.
+    RecoveringFromNodeLoss,
+    /// The same for work that the scheduler or the master preempted.
+    RepeatingPreemptedWork,
+    /// The same for work that failed.
+    Retrying,
+    /// Every map is done, the slowstart threshold was passed only with the last of them, and no reduce runs yet.
+    StartingReducesLate,
+    /// Maps want containers while reduces, which can only wait for them, hold at least a tenth of the job's.
+    HoldingIdleReduces,
+    Working,
+}
