@@ -27,7 +27,9 @@ pub struct ReplayTask {
     pub straggler_time: Option<Millis>,
     /// A reduce's shuffle ends no sooner than this after its launch. It includes the container's start-up.
     pub copy: Millis,
-    /// Nor sooner than this after the last map ends.
+    /// Set if waiting hid the copying in the record. The cost model's time then applies, held between `copy` and this.
+    pub copy_limit: Option<Millis>,
+    /// A reduce's shuffle ends no sooner than this after the last map does.
     pub tail: Millis,
     pub split_hosts: Vec<u32>,
     /// Those of the attempt that succeeded, which also give the task's sizes. If there are none, they are modelled.

@@ -40,6 +40,7 @@ impl MapEnds {
 struct Course {
     time: Millis,
     copy: Millis,
+    copy_limit: Option<Millis>,
     tail: Millis,
 }
 
@@ -90,6 +91,7 @@ impl Rules<'_> {
             doomed,
             time: course.time,
             copy: course.copy,
+            copy_limit: course.copy_limit,
             tail: course.tail,
             split_hosts: task.split_hosts.iter().map(|host| self.hosts.add(host)).collect(),
             counters: winner.map(|winner| winner.counters.clone()).unwrap_or_default(),
@@ -138,11 +140,14 @@ impl Rules<'_> {
         if wait_end == start {
             // It found every map done, so its tail is unseen: a poll, and the copying of one output.
             let one_output = tail / self.job.maps.len().max(1) as u64;
-            return Some(Course { time, copy: tail, tail: tail.min(POLL_INTERVAL + one_output) });
+            return Some(Course { time, copy: tail, copy_limit: None, tail: tail.min(POLL_INTERVAL + one_output) });
         }
         // Its copying overlapped its waiting, so that is unseen.
-        let copy = pace.map_or(tail, |pace| pace.time_for(attempt.count(Counter::ReduceShuffleBytes)));
-        Some(Course { time, copy: copy.clamp(tail, shuffled - start), tail })
+        let (bytes, longest) = (attempt.count(Counter::ReduceShuffleBytes), shuffled - start);
+        Some(match pace {
+            Some(pace) => Course { time, copy: pace.time_for(bytes).clamp(tail, longest), copy_limit: None, tail },
+            None => Course { time, copy: tail, copy_limit: Some(longest), tail },
+        })
     }
 
     /// That of the reduces that had no map to wait for.

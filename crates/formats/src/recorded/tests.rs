@@ -49,6 +49,12 @@ fn a_reduces_wait_for_maps_is_left_out() {
 }
 
 #[test]
+fn copying_that_no_reduce_shows_is_only_bounded() {
+    let reduce = &replay(&job(Succeeded, [map(0, 60_000)], [reduce(10_000, 61_000, 66_000, 5)])).reduces[0];
+    assert_eq!((reduce.copy, reduce.copy_limit, reduce.tail), (1_000, Some(51_000), 1_000));
+}
+
+#[test]
 fn failures_stay_in_order_and_kills_go() {
     let attempts =
         [attempt(Succeeded, 50, 60), attempt(Failed, 30, 35), attempt(Killed, 10, 29), attempt(Failed, 1, 8)];
