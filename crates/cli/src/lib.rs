@@ -1,3 +1,63 @@
-//! The yarnsim command line.
+//! The yarnsim command line: a module for each command, with its `Args` and the function that carries it out.
+//!
+//! Results go to standard output, through [`output`]. Progress, logs and errors go to standard error.
 
+mod error;
 pub mod options;
+mod output;
+mod run;
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use error::Result;
+use tracing_subscriber::EnvFilter;
+
+/// Tells you what a Hadoop YARN cluster would do, and why
+#[derive(Parser)]
+#[command(name = "yarnsim", version, max_term_width = 120, after_help = "Example:\n  yarnsim run")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(run::Args),
+}
+
+impl Command {
+    fn execute(self) -> Result<()> {
+        match self {
+            Command::Run(args) => run::execute(args),
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    let filter = EnvFilter::try_from_env("YARNSIM_LOG").unwrap_or_else(|_| EnvFilter::new("warn"));
+    let colours = std::io::stderr().is_terminal();
+    tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_ansi(colours).init();
+    command.execute().map_or_else(error::Error::report, |()| ExitCode::SUCCESS)
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn every_help_ends_with_an_example() {
+        let mut cli = Cli::command();
+        cli.clone().debug_assert();
+        for command in cli.get_subcommands_mut() {
+            let help = command.render_long_help().to_string();
+            let last_paragraph = help.trim_end().rsplit("\n\n").next().unwrap();
+            let shows_command = last_paragraph.contains(&format!("yarnsim {}", command.get_name()));
+            assert!(last_paragraph.starts_with("Example") && shows_command, "{help}");
+        }
+    }
+}

@@ -1,1 +1,19 @@
-//! Writes and reads yarnsim's run folders.
+//! Turns what a run records into answers.
+//!
+//! A [`RunWriter`] streams records into a run folder, and a [`Run`] is the same in memory. Each answer is a plain value
+//! computed from runs, which serialises as JSON and displays as text.
+
+mod error;
+mod figures;
+pub mod folder;
+mod job;
+mod run;
+mod summary;
+pub mod text;
+
+pub use error::{Error, Result};
+pub use figures::{Figures, Spread};
+pub use folder::RunWriter;
+pub use job::Job;
+pub use run::{Ending, Header, Run};
+pub use summary::Summary;

@@ -1,0 +1,71 @@
+//! The run folder: its files, and how one is made, found and read.
+
+mod attempts;
+mod read;
+mod rows;
+mod write;
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+pub use write::{Durability, RunWriter};
+
+use crate::{Error, Result};
+
+pub const SUMMARY: &str = "summary.json";
+pub const JOBS: &str = "jobs.csv";
+pub const JOB_DETAILS: &str = "jobs.jsonl";
+pub const ATTEMPTS: &str = "attempts.csv";
+pub const TIMELINE: &str = "timeline.csv";
+pub const SCENARIO: &str = "scenario.toml";
+
+/// Where folders go unless the user names one.
+const RUNS: &str = "runs";
+
+/// Makes `out`, which must be new or empty, or else the next numbered folder under `runs/`.
+pub fn create(out: Option<&Path>) -> Result<PathBuf> {
+    let parent = out.unwrap_or(Path::new(RUNS));
+    let unusable = |error| Error::input(parent.display(), format!("cannot make this folder: {error}; change --out"));
+    fs::create_dir_all(parent).map_err(unusable)?;
+    let mut entries = fs::read_dir(parent).map_err(unusable)?.flatten();
+    if let Some(out) = out {
+        return if entries.next().is_none() { Ok(out.to_owned()) } else { Err(taken(out)) };
+    }
+    let mut number = entries.filter_map(|entry| entry.file_name().to_str()?.parse::<u32>().ok()).max().unwrap_or(0);
+    loop {
+        number += 1;
+        let path = parent.join(format!("{number:04}"));
+        match fs::create_dir(&path) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+            made => return made.map(|()| path).map_err(unusable),
+        }
+    }
+}
+
+fn taken(folder: &Path) -> Error {
+    Error::input(folder.display(), "this folder is not empty, and results never overwrite anything; change --out")
+}
+
+pub fn is_run(path: &Path) -> bool {
+    path.join(SUMMARY).is_file()
+}
+
+/// The folder that was named, or else the newest under `runs/`.
+pub fn named_or_newest(named: Option<&Path>) -> Result<PathBuf> {
+    let folders = fs::read_dir(RUNS).into_iter().flatten().flatten().map(|entry| entry.path());
+    let dated = folders.filter_map(|path| Some((path.join(SUMMARY).metadata().ok()?.modified().ok()?, path)));
+    let folder = named.map(Path::to_owned).or_else(|| dated.max().map(|(_, path)| path));
+    folder.ok_or_else(|| Error::input(RUNS, "there is no run here yet; name a run folder, or start with `yarnsim run`"))
+}
+
+/// Writes a file so that a reader sees either all of it or what was there before.
+pub fn replace(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    let partial = path.with_added_extension(format!("{}.partial", std::process::id()));
+    fs::write(&partial, contents).and_then(|()| fs::rename(&partial, path)).map_err(Error::writing(path))
+}
+
+/// Indented, with a final line break.
+pub fn json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string_pretty(value).expect("results have only text for keys") + "\n"
+}

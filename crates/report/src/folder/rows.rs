@@ -1,0 +1,30 @@
+//! The rows of `jobs.csv` and `timeline.csv`.
+
+use serde::Serialize;
+use yarnsim_model::{QueueSample, Resource, Time};
+
+use crate::Job;
+use crate::text::cell;
+
+pub(super) const JOB_COLUMNS: &str =
+    "job_id,source_id,name,user,queue,state,uber,not_uber,maps,reduces,submit_ms,am_start_ms,finish_ms";
+
+pub(super) fn job(job: &Job) -> impl Serialize {
+    let names = [&job.source_id, &job.name, &job.user, &job.queue].map(|name| cell(name));
+    let times = (job.submit_ms, job.am_start_ms, job.finish_ms);
+    (&job.job_id, names, job.state, job.uber, job.not_uber.join("; "), job.maps, job.reduces, times)
+}
+
+pub(super) const TIMELINE_COLUMNS: &str =
+    "time_ms,queue,used_mb,used_vcores,pending_mb,pending_vcores,reserved_mb,reserved_vcores";
+
+/// A queue's path starts with `root`, so no spreadsheet takes it for a formula.
+pub(super) type SampleRow<'a> = (Time, &'a str, [Resource; 3]);
+
+pub(super) fn sample(sample: &QueueSample) -> SampleRow<'_> {
+    (sample.at, &sample.queue, [sample.used, sample.pending, sample.reserved])
+}
+
+pub(super) fn read_sample((at, queue, [used, pending, reserved]): SampleRow<'_>) -> QueueSample {
+    QueueSample { at, queue: queue.into(), used, pending, reserved }
+}

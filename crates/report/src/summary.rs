@@ -1,0 +1,225 @@
+//! The headline of a run: `summary.json`, and what `yarnsim run` prints.
+
+use std::cmp::Reverse;
+use std::fmt::{self, Display, Formatter};
+
+use serde::Serialize;
+use yarnsim_model::{Millis, Outcome};
+
+use crate::figures::ratio;
+use crate::text::{self, Table, count, counted, duration, or_dash, percent};
+use crate::{Ending, Figures, Header, Job, Run};
+
+/// How many jobs a list in the summary holds, and how many queues its table.
+const LISTED: usize = 12;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Summary {
+    #[serde(flatten)]
+    pub header: Header,
+    #[serde(flatten)]
+    pub figures: Figures,
+    /// The share of the cluster that containers held, from the first submission on.
+    pub memory_utilisation: Option<f64>,
+    pub vcore_utilisation: Option<f64>,
+    pub queues: Vec<QueueSummary>,
+    /// The first few.
+    pub unsuccessful_jobs: Vec<Mention>,
+    /// Of those that succeeded.
+    pub slowest_jobs: Vec<Mention>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct QueueSummary {
+    pub queue: String,
+    #[serde(flatten)]
+    pub figures: Figures,
+    /// The share of the whole cluster's memory that this queue held.
+    pub memory_utilisation: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Mention {
+    pub job_id: String,
+    pub name: String,
+    pub queue: String,
+    pub state: Outcome,
+    pub uber: bool,
+    pub maps: u32,
+    pub reduces: u32,
+    pub am_wait_ms: Option<Millis>,
+    pub time_ms: Option<Millis>,
+    pub diagnostics: String,
+}
+
+impl Summary {
+    pub fn of(run: &Run) -> Summary {
+        let jobs: Vec<&Job> = run.jobs.iter().collect();
+        let figures = Figures::of(&jobs);
+        let (memory_mb_ms, vcore_ms) = run.capacity_time();
+        let queue = |(queue, jobs): (&str, Vec<&Job>)| {
+            let figures = Figures::of(&jobs);
+            let memory_utilisation = ratio(figures.memory_mb_ms as f64, memory_mb_ms);
+            QueueSummary { queue: queue.to_owned(), figures, memory_utilisation }
+        };
+        let (mut slowest, unsuccessful): (Vec<&Job>, Vec<&Job>) = jobs.iter().partition(|job| job.succeeded());
+        slowest.sort_by_key(|job| Reverse(job.time()));
+        Summary {
+            header: run.header.clone(),
+            memory_utilisation: ratio(figures.memory_mb_ms as f64, memory_mb_ms),
+            vcore_utilisation: ratio(figures.vcore_ms as f64, vcore_ms),
+            figures,
+            queues: run.jobs_by_queue().into_iter().map(queue).collect(),
+            unsuccessful_jobs: unsuccessful.into_iter().take(LISTED).map(Mention::of).collect(),
+            slowest_jobs: slowest.into_iter().take(LISTED).map(Mention::of).collect(),
+        }
+    }
+
+    /// One sentence on what became of the jobs.
+    pub fn verdict(&self) -> String {
+        let Figures { jobs, succeeded, failed, killed, rejected, stalled, .. } = self.figures;
+        let fates = [(failed, "failed"), (killed, "killed"), (rejected, "rejected"), (stalled, "stalled")];
+        let fates = fates.iter().filter(|(jobs, _)| *jobs > 0).map(|(jobs, fate)| format!("{} {fate}", count(jobs)));
+        match (jobs, jobs - succeeded) {
+            (0, _) => "No job ran.".to_owned(),
+            (1, 0) => "The job succeeded.".to_owned(),
+            (_, 0) => format!("All {} jobs succeeded.", count(jobs)),
+            (_, others) => {
+                let fates = fates.collect::<Vec<_>>().join(", ");
+                format!("{} of {} did not succeed: {fates}.", count(others), counted(jobs, "job"))
+            }
+        }
+    }
+
+    fn write_outcome(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}", self.verdict())?;
+        for job in &self.unsuccessful_jobs {
+            writeln!(f, "  {job}")?;
+        }
+        let unlisted = self.figures.jobs - self.figures.succeeded - self.unsuccessful_jobs.len();
+        if unlisted > 0 {
+            writeln!(f, "  and {} more, in jobs.csv", count(unlisted))?;
+        }
+        if let Some(cause) = &self.header.stall {
+            writeln!(f, "The cluster could make no further progress. {}", text::plain(cause))?;
+        }
+        if self.header.ending == Ending::Unfinished {
+            writeln!(f, "This run has not ended, or was killed; only the jobs that had ended are counted.")?;
+        }
+        Ok(())
+    }
+
+    /// The main figures, each with its label.
+    pub fn headlines(&self) -> Vec<(&'static str, String)> {
+        let Summary { header, figures, .. } = self;
+        let cluster = format!(
+            "{} on {}, {} and {}; {} scheduler; seed {}",
+            counted(header.nodes, "node"),
+            counted(header.racks, "rack"),
+            text::bytes(header.capacity.memory_mb.unsigned_abs() << 20),
+            counted(header.capacity.vcores, "vcore"),
+            header.scheduler,
+            header.seed
+        );
+        let work = format!(
+            "{} ({} uber) in {}; the last ended at {}",
+            counted(figures.jobs, "job"),
+            count(figures.uber_jobs),
+            counted(figures.containers, "container"),
+            duration(figures.makespan_ms)
+        );
+        let held = self.memory_utilisation.zip(self.vcore_utilisation);
+        let held = held.map(|(memory, vcores)| format!("{} of memory, {} of vcores", percent(memory), percent(vcores)));
+        let local = figures.data_local.map(|share| format!("{} of maps ran beside their input", percent(share)));
+        let wasted = (figures.wasted_ms > 0 || figures.preempted_containers > 0).then(|| {
+            let preempted = counted(figures.preempted_containers, "container");
+            format!("{} of container time thrown away; {preempted} preempted", duration(figures.wasted_ms))
+        });
+        let lines =
+            [("Cluster", Some(cluster)), ("Work", Some(work)), ("Held", held), ("Locality", local), ("Wasted", wasted)];
+        lines.into_iter().filter_map(|(label, line)| Some((label, line?))).collect()
+    }
+
+    fn write_queues(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let mut table =
+            Table::new(["Queue", ">Jobs", ">Job time p50", ">p95", ">max", ">AM wait p50", ">p95", ">Memory held"]);
+        let mut busiest: Vec<_> = self.queues.iter().collect();
+        busiest.sort_by_key(|queue| Reverse(queue.figures.memory_mb_ms));
+        let rows = busiest.iter().take(LISTED).map(|row| (row.queue.as_str(), &row.figures, row.memory_utilisation));
+        let total = (busiest.len() > 1).then_some(("(all)", &self.figures, self.memory_utilisation));
+        for (queue, Figures { jobs, job_time_ms: time, am_wait_ms: wait, .. }, held) in rows.chain(total) {
+            let times = [time.map(|time| time.p50), time.map(|time| time.p95), time.map(|time| time.max)];
+            let times = times.into_iter().chain([wait.map(|wait| wait.p50), wait.map(|wait| wait.p95)]);
+            let times = times.map(|time| or_dash(time, duration));
+            table.row([queue.to_owned(), count(jobs)].into_iter().chain(times).chain([or_dash(held, percent)]));
+        }
+        write!(f, "\n{table}")?;
+        if busiest.len() > LISTED {
+            writeln!(f, "  {} more in summary.json", counted(busiest.len() - LISTED, "queue"))?;
+        }
+        Ok(())
+    }
+
+    /// All of a short run's jobs in order, or the slowest of a long one's.
+    fn write_jobs(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let mut jobs: Vec<_> = self.slowest_jobs.iter().collect();
+        let are_all = jobs.len() == self.figures.succeeded;
+        if are_all {
+            jobs.sort_by_key(|job| (job.job_id.len(), &job.job_id));
+        } else {
+            jobs.truncate(5);
+        }
+        let heading = if are_all { "Job" } else { "Slowest jobs" };
+        let mut table = Table::new([heading, "Name", "Uber", ">Maps", ">Reduces", ">AM wait", ">Time"]);
+        for job in jobs {
+            let uber = if job.uber { "yes" } else { "no" };
+            let [wait, time] = [job.am_wait_ms, job.time_ms].map(|time| or_dash(time, duration));
+            let name = text::shortened(&job.name, 40);
+            table.row([&job.job_id, &name, uber, &count(job.maps), &count(job.reduces), &wait, &time]);
+        }
+        write!(f, "\n{table}")
+    }
+}
+
+impl Display for Summary {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.write_outcome(f)?;
+        writeln!(f)?;
+        for (label, line) in self.headlines() {
+            writeln!(f, "{label:<9} {line}")?;
+        }
+        if self.figures.succeeded > 0 {
+            self.write_queues(f)?;
+            self.write_jobs(f)?;
+        }
+        if !self.header.notices.is_empty() {
+            writeln!(f, "\nNotices")?;
+        }
+        self.header.notices.iter().try_for_each(|notice| writeln!(f, "  {}", text::plain(notice)))
+    }
+}
+
+impl Mention {
+    pub(crate) fn of(job: &Job) -> Mention {
+        Mention {
+            job_id: job.job_id.clone(),
+            name: job.name.clone(),
+            queue: job.queue.clone(),
+            state: job.state,
+            uber: job.uber,
+            maps: job.maps,
+            reduces: job.reduces,
+            am_wait_ms: job.am_wait(),
+            time_ms: job.time(),
+            diagnostics: job.diagnostics.clone(),
+        }
+    }
+}
+
+impl Display for Mention {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let line = format!("{} {} ({})", self.state.name(), self.job_id, text::shortened(&self.name, 40));
+        let reason = if self.diagnostics.is_empty() { String::new() } else { format!(": {}", self.diagnostics) };
+        f.write_str(text::plain(&(line + &reason)).trim_end())
+    }
+}

@@ -1,0 +1,120 @@
+//! Numbers, names and tables as people read them.
+
+use std::borrow::Cow;
+use std::fmt::{self, Display};
+
+use comfy_table::{CellAlignment, presets};
+use yarnsim_model::Millis;
+
+/// As in `250ms`, `9.5s`, `9m 58s` and `26h 03m`.
+pub fn duration(millis: Millis) -> String {
+    let seconds = millis.saturating_add(500) / 1000;
+    let minutes = (seconds + 30) / 60;
+    match millis {
+        0 => "0s".to_owned(),
+        1..1000 => format!("{millis}ms"),
+        1000..59_950 => format!("{:.1}s", millis as f64 / 1000.0),
+        _ if seconds < 3600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
+        _ => format!("{}h {:02}m", count(minutes / 60), minutes % 60),
+    }
+}
+
+/// As in `512 B` and `1.5 GiB`.
+pub fn bytes(bytes: u64) -> String {
+    match (bytes.checked_ilog2().unwrap_or(0) / 10) as usize {
+        0 => format!("{bytes} B"),
+        power => format!("{:.1} {}iB", bytes as f64 / (1u64 << (10 * power)) as f64, &" KMGTPE"[power..=power]),
+    }
+}
+
+/// As in `24,442`.
+pub fn count(number: impl Display) -> String {
+    let mut digits = number.to_string();
+    for place in (1..digits.len()).rev().skip(2).step_by(3) {
+        digits.insert(place, ',');
+    }
+    digits
+}
+
+/// As in `1 job` and `2,000 jobs`.
+pub fn counted(number: impl Display, noun: &str) -> String {
+    let number = count(number);
+    format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
+}
+
+pub fn percent(share: f64) -> String {
+    format!("{:.1}%", share * 100.0)
+}
+
+/// A dash for what is unknown.
+pub fn or_dash<T>(value: Option<T>, show: impl FnOnce(T) -> String) -> String {
+    value.map_or_else(|| "-".to_owned(), show)
+}
+
+/// A name from a trace, made safe for one line of a terminal.
+pub fn plain(name: &str) -> String {
+    name.replace(char::is_control, " ")
+}
+
+/// A name from a trace, marked with `'` if a spreadsheet would take it for a formula.
+pub fn cell(name: &str) -> Cow<'_, str> {
+    let is_formula = name.starts_with(['\t', '\r', '\n']) || name.trim_start().starts_with(['=', '+', '-', '@']);
+    if is_formula { format!("'{name}").into() } else { name.into() }
+}
+
+/// Aligned columns under a heading each.
+pub struct Table(comfy_table::Table);
+
+impl Table {
+    const WIDEST_CELL: usize = 160;
+
+    /// A column is aligned to the left, or to the right if its heading starts with `>`.
+    pub fn new(headings: impl IntoIterator<Item = impl AsRef<str>>) -> Table {
+        let headings: Vec<_> = headings.into_iter().collect();
+        let mut table = comfy_table::Table::new();
+        table.load_preset(presets::NOTHING);
+        table.set_header(headings.iter().map(|heading| plain(heading.as_ref().trim_start_matches('>'))));
+        for (column, heading) in table.column_iter_mut().zip(&headings) {
+            column.set_padding((2, 0));
+            if heading.as_ref().starts_with('>') {
+                column.set_cell_alignment(CellAlignment::Right);
+            }
+        }
+        Table(table)
+    }
+
+    pub fn row(&mut self, cells: impl IntoIterator<Item = impl AsRef<str>>) {
+        self.0.add_row(cells.into_iter().map(|cell| shortened(&plain(cell.as_ref()), Table::WIDEST_CELL)));
+    }
+}
+
+/// Ends with a line break.
+impl Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}", self.0.trim_fmt())
+    }
+}
+
+/// At most `width` characters, and `...` for the rest.
+pub fn shortened(text: &str, width: usize) -> String {
+    text.char_indices().nth(width).map_or_else(|| text.to_owned(), |(cut, _)| format!("{}...", &text[..cut]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn amounts_round_into_the_next_unit() {
+        let shown = [0, 999, 9_540, 59_949, 59_950, 598_000, 3_599_600, 93_780_000].map(duration);
+        assert_eq!(shown, ["0s", "999ms", "9.5s", "59.9s", "1m 00s", "9m 58s", "1h 00m", "26h 03m"]);
+        assert_eq!([0, 1023, 1536, u64::MAX].map(bytes), ["0 B", "1023 B", "1.5 KiB", "16.0 EiB"]);
+        assert_eq!([7, 999, 1000, 8_123_456].map(count), ["7", "999", "1,000", "8,123,456"]);
+    }
+
+    #[test]
+    fn names_stay_text() {
+        assert_eq!(["=1+1", " @x", "-2", "\tx", "a=b"].map(cell), ["'=1+1", "' @x", "'-2", "'\tx", "a=b"]);
+        assert_eq!(plain("a\x1b[2J\nb"), "a [2J b");
+    }
+}
