@@ -1,7 +1,7 @@
 //! What a run keeps of each job.
 
 use serde::{Deserialize, Serialize};
-use yarnsim_model::{ClusterStamp, ContainerUsage, Counters, JobHistory, Millis, Outcome, TaskUsage, Work};
+use yarnsim_model::{ClusterStamp, ContainerUsage, Counters, JobHistory, Millis, Outcome, TaskUsage, Wait, Work};
 
 /// A line of `jobs.jsonl`. Times count from the start of the run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,6 +26,8 @@ pub struct Job {
     pub am_start_ms: Option<Millis>,
     pub finish_ms: Option<Millis>,
     pub am_attempts: u32,
+    /// Its time by cause, and then findings.
+    pub waits: Vec<Wait>,
     pub reserved: ContainerUsage,
     /// Unknown for an application that is not MapReduce.
     pub used: Option<TaskUsage>,
@@ -65,6 +67,7 @@ impl Job {
             am_start_ms: job.master_start.map(|time| time.0),
             finish_ms: finish.map(|time| time.0),
             am_attempts: app.attempts,
+            waits: app.waits,
             reserved: app.usage,
             used: matches!(spec.work, Work::MapReduce(_)).then_some(job.usage),
             counters: job.counters,

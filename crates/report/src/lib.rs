@@ -3,6 +3,7 @@
 //! A [`RunWriter`] streams records into a run folder, and a [`Run`] is the same in memory. Each answer is a plain value
 //! computed from runs, which serialises as JSON and displays as text.
 
+mod causes;
 mod error;
 mod figures;
 pub mod folder;
@@ -11,6 +12,7 @@ mod run;
 mod summary;
 pub mod text;
 
+pub use causes::CauseTotal;
 pub use error::{Error, Result};
 pub use figures::{Figures, Spread};
 pub use folder::RunWriter;

@@ -8,7 +8,7 @@ use yarnsim_model::{Millis, Outcome};
 
 use crate::figures::ratio;
 use crate::text::{self, Table, count, counted, duration, or_dash, percent};
-use crate::{Ending, Figures, Header, Job, Run};
+use crate::{CauseTotal, Ending, Figures, Header, Job, Run};
 
 /// How many jobs a list in the summary holds, and how many queues its table.
 const LISTED: usize = 12;
@@ -22,6 +22,8 @@ pub struct Summary {
     /// The share of the cluster that containers held, from the first submission on.
     pub memory_utilisation: Option<f64>,
     pub vcore_utilisation: Option<f64>,
+    /// Where the jobs' time went, the largest part first.
+    pub causes: Vec<CauseTotal>,
     pub queues: Vec<QueueSummary>,
     /// The first few.
     pub unsuccessful_jobs: Vec<Mention>,
@@ -69,6 +71,7 @@ impl Summary {
             memory_utilisation: ratio(figures.memory_mb_ms as f64, memory_mb_ms),
             vcore_utilisation: ratio(figures.vcore_ms as f64, vcore_ms),
             figures,
+            causes: CauseTotal::rank(&run.jobs),
             queues: run.jobs_by_queue().into_iter().map(queue).collect(),
             unsuccessful_jobs: unsuccessful.into_iter().take(LISTED).map(Mention::of).collect(),
             slowest_jobs: slowest.into_iter().take(LISTED).map(Mention::of).collect(),
@@ -135,9 +138,23 @@ impl Summary {
             let preempted = counted(figures.preempted_containers, "container");
             format!("{} of container time thrown away; {preempted} preempted", duration(figures.wasted_ms))
         });
-        let lines =
-            [("Cluster", Some(cluster)), ("Work", Some(work)), ("Held", held), ("Locality", local), ("Wasted", wasted)];
+        let lines = [
+            ("Cluster", Some(cluster)),
+            ("Work", Some(work)),
+            ("Held", held),
+            ("Locality", local),
+            ("Wasted", wasted),
+            ("Waiting", self.leading_wait()),
+        ];
         lines.into_iter().filter_map(|(label, line)| Some((label, line?))).collect()
+    }
+
+    fn leading_wait(&self) -> Option<String> {
+        let leading = self.causes.iter().find(|total| total.reason.cause.is_wait())?;
+        let share = ratio(leading.ms as f64, self.causes.iter().map(|total| total.ms as f64).sum())?;
+        let (cause, reason) = (leading.reason.cause.name(), text::plain(&leading.reason.to_string()));
+        let colon = if reason.is_empty() { "" } else { ": " };
+        Some(format!("{cause} leads, with {} of all job time{colon}{reason}", percent(share)))
     }
 
     fn write_queues(&self, f: &mut Formatter<'_>) -> fmt::Result {

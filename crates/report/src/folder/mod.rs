@@ -16,6 +16,7 @@ use crate::{Error, Result};
 pub const SUMMARY: &str = "summary.json";
 pub const JOBS: &str = "jobs.csv";
 pub const JOB_DETAILS: &str = "jobs.jsonl";
+pub const WAITS: &str = "waits.csv";
 pub const ATTEMPTS: &str = "attempts.csv";
 pub const TIMELINE: &str = "timeline.csv";
 pub const SCENARIO: &str = "scenario.toml";

@@ -1,7 +1,7 @@
-//! The rows of `jobs.csv` and `timeline.csv`.
+//! The rows of `jobs.csv`, `waits.csv` and `timeline.csv`.
 
 use serde::Serialize;
-use yarnsim_model::{QueueSample, Resource, Time};
+use yarnsim_model::{QueueSample, Reason, Resource, Time, Wait};
 
 use crate::Job;
 use crate::text::cell;
@@ -13,6 +13,13 @@ pub(super) fn job(job: &Job) -> impl Serialize {
     let names = [&job.source_id, &job.name, &job.user, &job.queue].map(|name| cell(name));
     let times = (job.submit_ms, job.am_start_ms, job.finish_ms);
     (&job.job_id, names, job.state, job.uber, job.not_uber.join("; "), job.maps, job.reduces, times)
+}
+
+pub(super) const WAIT_COLUMNS: &str = "job_id,cause,ms,key,value,detail";
+
+pub(super) fn wait(job: &Job, wait: &Wait) -> impl Serialize {
+    let Reason { cause, detail, key, value } = &*wait.reason;
+    (&job.job_id, cause, wait.ms, [key, value, detail].map(|text| cell(text)))
 }
 
 pub(super) const TIMELINE_COLUMNS: &str =

@@ -8,7 +8,7 @@ use serde::Serialize;
 use yarnsim_model::{AttemptRecord, JobHistory, QueueSample, Recorder, Topology};
 
 use super::attempts::{self, AttemptRows};
-use super::{ATTEMPTS, JOB_DETAILS, JOBS, SCENARIO, SUMMARY, TIMELINE, json, replace, rows};
+use super::{ATTEMPTS, JOB_DETAILS, JOBS, SCENARIO, SUMMARY, TIMELINE, WAITS, json, replace, rows};
 use crate::{Error, Header, Job, Result, Run, Summary};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +27,7 @@ pub struct RunWriter {
     ended_jobs: u64,
     jobs: csv::Writer<File>,
     details: BufWriter<File>,
+    waits: csv::Writer<File>,
     timeline: csv::Writer<File>,
     attempts: Option<(AttemptRows, BufWriter<File>)>,
     /// A recorder cannot fail, so the first failure waits here.
@@ -59,6 +60,7 @@ impl RunWriter {
         let writer = RunWriter {
             jobs,
             details: buffered(open(JOB_DETAILS, None)?),
+            waits: table(open(WAITS, Some(rows::WAIT_COLUMNS))?),
             timeline: table(open(TIMELINE, Some(rows::TIMELINE_COLUMNS))?),
             attempts: attempts.map(|file| (AttemptRows::new(header.cluster_timestamp), buffered(file))),
             kept: Run::new(header),
@@ -109,6 +111,7 @@ impl RunWriter {
         let flushed = [
             (ATTEMPTS, self.attempts.as_mut().map_or(Ok(()), |(_, file)| file.flush())),
             (TIMELINE, self.timeline.flush()),
+            (WAITS, self.waits.flush()),
             (JOB_DETAILS, self.details.flush()),
             (JOBS, self.jobs.flush()),
         ];
@@ -128,6 +131,8 @@ impl Recorder for RunWriter {
         self.ended_jobs += 1;
         let written = write_line(&mut self.details, &job);
         self.check(JOB_DETAILS, written);
+        let written = job.waits.iter().try_for_each(|wait| self.waits.serialize(rows::wait(&job, wait)));
+        self.check(WAITS, written);
         let written = self.jobs.serialize(rows::job(&job));
         self.check(JOBS, written);
         match self.durability {
