@@ -1,1 +1,30 @@
 //! The MapReduce ApplicationMaster as a state machine.
+//!
+//! [`JobConf`] reads a job's settings, [`JobPlan`] is what its client knows before submitting it, and
+//! [`MapReduceMaster`] runs it. No task really runs: the master works out each attempt's course from a cost model or
+//! a recording, and then acts only on what Hadoop's master would have been told. See `docs/mapreduce.md`.
+
+mod accounts;
+mod allocator;
+mod attempt;
+mod conf;
+mod cost;
+mod counters;
+mod course;
+mod demand;
+mod fate;
+pub mod keys;
+mod kind;
+mod master;
+mod plan;
+mod shuffle;
+mod speculator;
+mod splits;
+mod task;
+mod uber;
+
+pub use conf::JobConf;
+pub use master::{MapReduceMaster, MasterSetup};
+pub use plan::{JobPlan, TooManyTasks};
+pub use splits::BlockPlacement;
+pub use uber::UberDecision;

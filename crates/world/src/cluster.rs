@@ -1,17 +1,21 @@
 //! Builds the cluster that a scenario describes.
 
+use std::sync::Arc;
+
 use rand::Rng;
 use yarnsim_model::{
     ConfError, Dice, FaultKind, Health, Millis, NodeId, NodeRegistration, Partition, Scenario, Settings, Topology,
 };
 use yarnsim_yarn::{FairScheduler, FifoScheduler, Ledger, ResourceManager, Scheduler, keys as yarn_keys};
 
+use crate::blocks::DataNodes;
 use crate::keys;
 
 pub struct World {
     pub(crate) scenario: Scenario,
     pub(crate) topology: Topology,
     pub(crate) dice: Dice,
+    pub(crate) data_nodes: Arc<DataNodes>,
     /// Whether masters record each task attempt.
     pub(crate) record_attempts: bool,
 }
@@ -28,7 +32,10 @@ impl World {
                 topology.add_label(label);
             }
         }
-        World { dice: Dice::new(scenario.seed), scenario, topology, record_attempts }
+        let dice = Dice::new(scenario.seed);
+        let present = scenario.nodes.iter().zip(0..).filter(|(spec, _)| spec.present).map(|(_, node)| NodeId(node));
+        let data_nodes = Arc::new(DataNodes::new(present, &topology, dice.named("hosts")));
+        World { dice, data_nodes, scenario, topology, record_attempts }
     }
 
     pub fn scenario(&self) -> &Scenario {

@@ -1,43 +1,80 @@
 //! A job whose settings have been read and checked, ready to be submitted and to have masters made for it.
 
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+use yarnsim_mapreduce::{JobConf, JobPlan, MapReduceMaster, MasterSetup};
 use yarnsim_model::{
-    AppId, ApplicationMaster, ConfError, ContainerId, Dice, JobRecord, JobSpec, MasterAsk, NodeId, Submission, Work,
+    AppId, ApplicationMaster, Conf, ConfError, ContainerId, Dice, JobRecord, JobSpec, MasterAsk, NodeId, Submission,
+    Work,
 };
 
 use crate::World;
+use crate::blocks::DataNodes;
 use crate::containers::ContainerMaster;
 
 /// Cheap to clone.
 #[derive(Clone)]
 pub struct Job {
     pub spec: Arc<JobSpec>,
+    conf: Arc<JobConf>,
+    /// Only a MapReduce job has one.
+    plan: Option<JobPlan>,
+    data_nodes: Arc<DataNodes>,
     dice: Dice,
     record_attempts: bool,
 }
 
+/// Settings that have been read, by the addresses of a job's own two layers.
+type ReadSettings = FxHashMap<[*const Conf; 2], Arc<JobConf>>;
+
 impl World {
     /// Reads a job's settings. Its `place` in the workload keys its random draws.
-    pub fn prepare(&mut self, place: usize, spec: Arc<JobSpec>) -> Result<Job, ConfError> {
-        Ok(Job { spec, dice: self.dice.named("job").at(place as u64), record_attempts: self.record_attempts })
+    pub fn prepare(&self, place: usize, spec: Arc<JobSpec>) -> Result<Job, ConfError> {
+        self.prepare_with(place, spec, &mut ReadSettings::default())
     }
 
     /// Prepares the scenario's jobs, so that a bad setting is found before the run starts.
-    pub fn prepare_all(&mut self) -> Result<Vec<Job>, ConfError> {
-        self.scenario.jobs.clone().into_iter().enumerate().map(|(place, spec)| self.prepare(place, spec)).collect()
+    pub fn prepare_all(&self) -> Result<Vec<Job>, ConfError> {
+        let (jobs, mut read) = (self.scenario.jobs.iter().cloned(), ReadSettings::default());
+        jobs.enumerate().map(|(place, spec)| self.prepare_with(place, spec, &mut read)).collect()
+    }
+
+    fn prepare_with(&self, place: usize, spec: Arc<JobSpec>, read: &mut ReadSettings) -> Result<Job, ConfError> {
+        let conf = match read.entry([&spec.inherited, &spec.hadoop].map(Arc::as_ptr)) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(new) => new.insert(JobConf::read(&self.scenario.job_settings(&spec))?.into()).clone(),
+        };
+        let plan = match &spec.work {
+            Work::MapReduce(work) => Some(JobPlan::new(conf.clone(), work).map_err(|problem| ConfError {
+                origin: format!("job {} of the workload", place + 1),
+                key: "name".to_owned(),
+                value: spec.name.clone(),
+                problem: problem.to_string(),
+            })?),
+            Work::Containers(_) => None,
+        };
+        let (dice, data_nodes) = (self.dice.named("job").at(place as u64), self.data_nodes.clone());
+        Ok(Job { spec, conf, plan, data_nodes, dice, record_attempts: self.record_attempts })
     }
 }
 
 impl Job {
+    /// A MapReduce job's numbers of tasks and its uber decision.
+    pub fn plan(&self) -> Option<&JobPlan> {
+        self.plan.as_ref()
+    }
+
     pub fn submission(&self) -> Submission {
-        let Work::Containers(work) = &self.spec.work else { unimplemented!() };
-        Submission {
-            name: self.spec.name.clone(),
-            user: self.spec.user.clone(),
-            queue: self.spec.queue.clone().unwrap_or_else(|| "default".to_owned()),
-            master: Some(MasterAsk { size: work.master, label: None }),
-            ..Submission::default()
+        let submission = self.conf.submission(&self.spec);
+        match &self.spec.work {
+            Work::MapReduce(_) => submission,
+            Work::Containers(work) => Submission {
+                master: Some(MasterAsk { size: work.master, label: None }),
+                max_attempts: None,
+                ..submission
+            },
         }
     }
 
@@ -46,14 +83,26 @@ impl Job {
         &self,
         container: ContainerId,
         node: NodeId,
-        _previous: Option<&JobRecord>,
+        previous: Option<&JobRecord>,
     ) -> Box<dyn ApplicationMaster> {
-        let Work::Containers(work) = &self.spec.work else { unimplemented!() };
-        Box::new(ContainerMaster::new(work.clone(), container, node, self.dice, self.record_attempts))
+        let Job { dice, record_attempts, .. } = *self;
+        if let Work::Containers(work) = &self.spec.work {
+            return Box::new(ContainerMaster::new(work.clone(), container, node, dice, record_attempts));
+        }
+        Box::new(MapReduceMaster::new(MasterSetup {
+            plan: self.plan.clone().expect("a MapReduce job has a plan"),
+            job: self.spec.clone(),
+            container,
+            node,
+            dice,
+            placement: self.data_nodes.clone(),
+            record_attempts,
+            previous: previous.cloned(),
+        }))
     }
 
     /// The account of a job that never had a master.
     pub fn unstarted(&self, app: AppId) -> JobRecord {
-        JobRecord { app, ..JobRecord::default() }
+        self.plan.as_ref().map_or_else(|| JobRecord { app, ..JobRecord::default() }, |plan| plan.record(app))
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! This is the only crate that knows both YARN and MapReduce.
 
+mod blocks;
 mod cluster;
 mod containers;
 mod faults;

@@ -2,6 +2,7 @@
 
 mod fair;
 mod faults;
+mod mapreduce;
 mod properties;
 mod random;
 mod support;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use rand::Rng;
 use rand::seq::IndexedRandom;
 use yarnsim_model::{
-    Conf, ContainerGroup, ContainerWork, Dice, Distribution, Fault, FaultKind, JobSpec, NodeId, NodeSpec, Resource,
-    Scenario, Time, Work,
+    Conf, ContainerGroup, ContainerWork, Dice, Distribution, Fault, FaultKind, JobSpec, MapReduceWork, NodeId,
+    NodeSpec, Resource, Scenario, Time, Work,
 };
 
 /// The seeds of a property test: `0..usual`, or the range in `YARNSIM_SEEDS`, written as `100..2000`.
@@ -34,7 +34,8 @@ pub fn scenario(seed: u64, mut site: Conf, queues: &[&str]) -> Scenario {
     let jobs: Vec<Arc<JobSpec>> = (0..dice.random_range(1..=8))
         .map(|_| {
             submit = submit + pick(dice, &[0, 1, 700, 4000, 30_000]);
-            let job = container_job(dice, &nodes);
+            let job =
+                if dice.random_bool(0.75) { mapreduce_job(dice, seed % 2 == 1) } else { container_job(dice, &nodes) };
             let kill_after = dice.random_bool(0.1).then(|| dice.random_range(0..30_000));
             let (user, queue) = (pick(dice, &["etl", "ads", "web"]).to_owned(), Some(pick(dice, queues).to_owned()));
             Arc::new(JobSpec { submit, kill_after, user, queue, ..job })
@@ -55,6 +56,44 @@ pub fn scenario(seed: u64, mut site: Conf, queues: &[&str]) -> Scenario {
         faults.sort_by_key(|fault| fault.at);
     }
     Scenario { seed, nodes, site: Arc::new(site), jobs, faults, ..Scenario::default() }
+}
+
+pub fn mapreduce_job(dice: &mut Dice, has_mishaps: bool) -> JobSpec {
+    let time = |dice: &mut Dice| {
+        pick(dice, &[None, Some(Distribution::Fixed(3000)), Some(Distribution::Uniform { min: 0, max: 40_000 })])
+    };
+    let work = MapReduceWork {
+        maps: pick(dice, &[None, None, Some(0), Some(1), Some(5), Some(30)]),
+        reduces: pick(dice, &[None, Some(0), Some(2), Some(9)]),
+        input_bytes: pick(dice, &[0, 1000, 100_000_007, 1_500_000_001]),
+        shuffle_bytes: pick(dice, &[None, Some(77), Some(300_000_007)]),
+        output_bytes: pick(dice, &[None, Some(0), Some(50_000_003)]),
+        map_time: time(dice),
+        reduce_time: time(dice),
+        replay: None,
+    };
+    let mut hadoop = Conf::default();
+    let mut set = |key, choices: &[&str]| hadoop.set(key, pick(dice, choices), "test");
+    set("mapreduce.job.ubertask.enable", &["true", "false"]);
+    set("mapreduce.job.reduce.slowstart.completedmaps", &["0.05", "0.05", "0", "0.5", "1"]);
+    set("mapreduce.map.memory.mb", &["1024", "1024", "512", "1500"]);
+    set("mapreduce.reduce.memory.mb", &["1024", "1024", "2048"]);
+    set("mapreduce.job.running.map.limit", &["0", "0", "0", "3"]);
+    set("mapreduce.job.running.reduce.limit", &["0", "0", "0", "1"]);
+    set("mapreduce.job.reducer.unconditional-preempt.delay.sec", &["300", "10"]);
+    set("yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms", &["1000", "1000", "1300"]);
+    set("yarnsim.reduce.skew", &["0", "1"]);
+    set("yarnsim.task.straggler-rate", &["0", "0.2"]);
+    if has_mishaps {
+        set("mapreduce.map.failures.maxpercent", &["0", "0", "30"]);
+        set("mapreduce.task.timeout", &["600000", "20000"]);
+        set("mapreduce.reduce.shuffle.connect.timeout", &["180000", "2000"]);
+        set("mapreduce.job.finish-when-all-reducers-done", &["true", "true", "false"]);
+        set("yarn.app.mapreduce.am.job.recovery.enable", &["true", "true", "false"]);
+        set("yarnsim.task.failure-rate", &["0", "0", "0.1", "0.4"]);
+        set("yarnsim.task.hang-rate", &["0", "0", "0.05"]);
+    }
+    JobSpec { hadoop: Arc::new(hadoop), ..JobSpec::new("mapreduce", Work::MapReduce(work)) }
 }
 
 fn container_job(dice: &mut Dice, nodes: &[NodeSpec]) -> JobSpec {

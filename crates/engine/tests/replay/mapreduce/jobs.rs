@@ -1,0 +1,100 @@
+//! Jobs in which nothing goes wrong.
+
+use yarnsim_model::TaskKind::{Map, Reduce};
+use yarnsim_model::{Counter, MapReduceWork, Outcome, Replay, ReplayFailure, ReplayTask, Resource, Time};
+
+use super::*;
+
+#[test]
+fn an_uber_job_runs_its_tasks_in_turn_inside_its_master() {
+    let run = Run::of(&alone(2, 4, timed((3, 10_000), (1, 5000)), &[UBER]));
+    let subtasks = [run.attempts(Map), run.attempts(Reduce)].concat();
+    // Each map is spared 2 s of start-up; the reduce also spends 3 ms on fetches.
+    assert_eq!(subtasks.iter().map(|each| duration(each)).collect::<Vec<_>>(), [8000, 8000, 8000, 5003]);
+    assert!(subtasks.windows(2).all(|pair| pair[0].finish.0 == start(pair[1])));
+    assert!(subtasks.iter().all(|each| each.container.unwrap().0.number == 1 && each.size == Resource::ZERO));
+    assert_eq!((run.outcome(), run.job().job.uber, run.job().app.usage.containers), (Outcome::Succeeded, true, 1));
+    assert_eq!([Counter::NumUberSubmaps, Counter::OtherLocalMaps].map(|name| run.counter(name)), [3, 3]);
+    assert_eq!(run.job().job.counters.get(Counter::MbMillisMaps), Some(0));
+}
+
+#[test]
+fn tasks_start_two_heartbeats_after_the_master_registers() {
+    let run = Run::of(&alone(2, 4, timed((3, 10_000), (1, 5000)), &[]));
+    let registered = run.job().job.master_start.unwrap().0 + 3000;
+    assert!(run.attempts(Map).iter().all(|map| start(map) == registered + 2000 && duration(map) == 10_000));
+    let reduce = run.attempts(Reduce)[0];
+    assert_eq!(reduce.finish - reduce.task.shuffle_finish.unwrap(), 5000);
+    assert_eq!(run.job().finish(), Some(reduce.finish + 40));
+    assert_eq!((run.outcome(), &run.job().job.not_uber[..]), (Outcome::Succeeded, &["not enabled".to_owned()][..]));
+}
+
+#[test]
+fn early_reduces_wait_for_the_last_map_and_take_room_from_the_others() {
+    let with_slowstart = |fraction| {
+        let slowstart = ("mapreduce.job.reduce.slowstart.completedmaps", fraction);
+        Run::of(&alone(5, 4, timed((190, 60_000), (20, 1000)), &[slowstart, NO_MAP_COPIES, NO_REDUCE_COPIES]))
+    };
+    let maps_end = |run: &Run| run.attempts(Map).iter().map(|map| map.finish).max().unwrap();
+    let first_request = |run: &Run| run.attempts(Reduce).iter().map(|reduce| reduce.requested).min().unwrap();
+    let (early, late) = (with_slowstart("0.05"), with_slowstart("1"));
+
+    assert!(first_request(&early) < Time(70_000) && first_request(&late) >= maps_end(&late));
+    assert!(early.attempts(Reduce).iter().all(|reduce| reduce.task.shuffle_finish.unwrap() >= maps_end(&early)));
+    assert!(maps_end(&late) < Time(630_000), "ten waves");
+    assert!(maps_end(&early) > Time(840_000), "at least fourteen waves");
+    assert!(early.job().job.usage.idle_reduce_ms > 4_000_000 && late.job().job.usage.idle_reduce_ms == 0);
+}
+
+#[test]
+fn reduces_that_fill_the_cluster_are_killed_for_a_waiting_map() {
+    let failures = vec![ReplayFailure { time: 20_300, after_maps: false }];
+    let map = ReplayTask { failures, time: 20_000, ..ReplayTask::default() };
+    let replay = Replay { maps: vec![map], reduces: vec![ReplayTask::default(); 6], ..Replay::default() };
+    let work = MapReduceWork { replay: Some(replay), ..MapReduceWork::default() };
+    let run = Run::of(&alone(1, 4, work, &[("mapreduce.job.reduce.slowstart.completedmaps", "0")]));
+    assert_eq!(run.outcome(), Outcome::Succeeded);
+    assert!(run.job().job.usage.preempted_reduce_ms > 0 && run.counter(Counter::NumKilledReduces) > 0);
+}
+
+#[test]
+fn maps_follow_from_the_splits_and_run_beside_their_data() {
+    let work = MapReduceWork { input_bytes: 200 << 27, ..MapReduceWork::default() };
+    let run = Run::of(&alone(10, 4, work, &[NO_MAP_COPIES]));
+    assert_eq!((run.job().job.maps, run.job().job.reduces), (200, 1));
+    let [local, rack] = [Counter::DataLocalMaps, Counter::RackLocalMaps].map(|name| run.counter(name));
+    assert!(local > 170 && local + rack == 200, "{local} and {rack}");
+    assert_eq!(run.job().job.usage.remote_input_bytes, rack << 27);
+}
+
+#[test]
+fn a_running_limit_holds() {
+    let run = Run::of(&alone(4, 4, timed((9, 10_000), (0, 0)), &[("mapreduce.job.running.map.limit", "2")]));
+    let maps = run.attempts(Map);
+    let running_at =
+        |at| maps.iter().filter(|map| map.start.is_some_and(|start| (start..map.finish).contains(&at))).count();
+    assert_eq!(maps.iter().filter_map(|map| map.start).map(running_at).max(), Some(2));
+    assert_eq!(run.outcome(), Outcome::Succeeded);
+}
+
+#[test]
+fn a_task_that_no_node_could_hold_kills_its_job() {
+    let run = Run::of(&alone(1, 8, timed((1, 1000), (1, 1000)), &[("mapreduce.map.memory.mb", "9000")]));
+    assert_eq!(run.outcome(), Outcome::Killed);
+    assert!(run.job().app.diagnostics.contains("mapResourceRequest: <memory:9000, vCores:1>"));
+}
+
+#[test]
+fn a_job_whose_master_never_ran_still_reports_its_plan() {
+    let run =
+        Run::of(&alone(1, 8, timed((4, 1000), (1, 1000)), &[UBER, ("yarn.app.mapreduce.am.resource.mb", "9000")]));
+    let job = &run.job().job;
+    assert_eq!((run.outcome(), job.maps, job.reduces, job.uber), (Outcome::Rejected, 4, 1, true));
+}
+
+#[test]
+fn a_job_without_tasks_succeeds() {
+    for settings in [&[][..], &[UBER]] {
+        assert_eq!(Run::of(&alone(1, 2, timed((0, 0), (0, 0)), settings)).outcome(), Outcome::Succeeded);
+    }
+}

@@ -1,0 +1,162 @@
+//! What the master counts over all attempts: Hadoop's job counters, and the true use of CPU, memory, disk and network.
+
+use yarnsim_model::Counter::*;
+use yarnsim_model::{Counter, Counters, Locality, Millis, Outcome, Resource, TaskKind, TaskUsage};
+
+use crate::cost::Demand;
+use crate::counters::part;
+use crate::kind::{KINDS, PerKind};
+
+/// Why an attempt ended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ending {
+    Succeeded,
+    Failed,
+    /// By the scheduler.
+    Preempted,
+    /// A reduce made room for maps.
+    GaveWay,
+    /// Another attempt of its task succeeded.
+    Overtaken,
+    /// With its node or its master.
+    Lost,
+    /// Its task or its job no longer needs it.
+    Abandoned,
+}
+
+/// How much of its demand an attempt used, and how much of that crossed the network.
+#[derive(Clone, Copy, Debug)]
+pub struct Effort {
+    pub ran: Millis,
+    pub worked: f64,
+    pub reads_remotely: bool,
+    /// The fractions of a reduce's input that it copied, in all and from other nodes.
+    pub copied: f64,
+    pub copied_remotely: f64,
+}
+
+#[derive(Debug, Default)]
+struct Tally {
+    launched: u64,
+    failed: u64,
+    killed: u64,
+    /// Absent until an attempt that had a container ends.
+    ran: Option<Millis>,
+    /// As granted; the scheduler rounds every request of a kind alike.
+    size: Resource,
+}
+
+#[derive(Debug, Default)]
+pub struct Accounts {
+    tallies: PerKind<Tally>,
+    /// Indexed by [`Locality`].
+    matched_maps: [u64; 3],
+    /// How many replicas of the output the cluster can hold.
+    pub replicas: u64,
+    pub usage: TaskUsage,
+}
+
+impl Ending {
+    pub fn outcome(self) -> Outcome {
+        match self {
+            Ending::Succeeded => Outcome::Succeeded,
+            Ending::Failed => Outcome::Failed,
+            _ => Outcome::Killed,
+        }
+    }
+}
+
+impl Accounts {
+    pub fn new(usage: TaskUsage) -> Accounts {
+        Accounts { usage, ..Accounts::default() }
+    }
+
+    pub fn granted_size(&self, kind: TaskKind) -> Resource {
+        self.tallies[kind].size
+    }
+
+    /// A recovered attempt counts as launched, with neither time nor locality.
+    pub fn count_recovered(&mut self, kind: TaskKind) {
+        self.tallies[kind].launched += 1;
+    }
+
+    #[inline]
+    pub fn count_launch(&mut self, kind: TaskKind, size: Resource, matched: Locality) {
+        self.tallies[kind].launched += 1;
+        self.tallies[kind].size = size;
+        self.matched_maps[matched as usize] += u64::from(kind == TaskKind::Map);
+    }
+
+    /// Also for an attempt that never had a container, and for a map whose success is undone.
+    #[inline]
+    pub fn count_ending(&mut self, kind: TaskKind, ending: Ending, ran: Millis) {
+        let (tally, usage) = (&mut self.tallies[kind], &mut self.usage);
+        let (count, wasted) = match ending {
+            Ending::Succeeded => return,
+            Ending::Abandoned => return tally.killed += 1,
+            Ending::Failed => (&mut tally.failed, &mut usage.failed_ms),
+            Ending::Preempted => (&mut tally.killed, &mut usage.preempted_ms),
+            Ending::GaveWay => (&mut tally.killed, &mut usage.preempted_reduce_ms),
+            Ending::Overtaken => (&mut tally.killed, &mut usage.overtaken_ms),
+            Ending::Lost => (&mut tally.killed, &mut usage.lost_ms),
+        };
+        *count += 1;
+        add(wasted, ran);
+    }
+
+    #[inline]
+    pub fn charge(&mut self, kind: TaskKind, demand: &Demand, effort: Effort) {
+        let (tally, usage) = (&mut self.tallies[kind], &mut self.usage);
+        let used = |amount| part(amount, effort.worked);
+        add(tally.ran.get_or_insert(0), effort.ran);
+        add(&mut usage.cpu_ms, used(demand.cpu_ms));
+        // An uber subtask has no container, and its memory is the master's.
+        if tally.size != Resource::ZERO {
+            add(&mut usage.used_memory_mb_ms, demand.memory_mb.saturating_mul(effort.ran));
+        }
+        add(&mut usage.disk_read_bytes, used(demand.hdfs_read.saturating_add(demand.local_read)));
+        add(&mut usage.disk_written_bytes, used(demand.local_written));
+        if demand.flow.output > 0 {
+            add(&mut usage.disk_written_bytes, used(demand.flow.output).saturating_mul(self.replicas));
+            add(&mut usage.replica_bytes, used(demand.flow.output).saturating_mul(self.replicas - 1));
+        }
+        if effort.reads_remotely {
+            add(&mut usage.remote_input_bytes, used(demand.flow.input));
+        }
+        if kind == TaskKind::Reduce {
+            add(&mut usage.disk_read_bytes, part(demand.flow.shuffle, effort.copied));
+            add(&mut usage.remote_shuffle_bytes, part(demand.flow.shuffle, effort.copied_remotely));
+        }
+    }
+
+    pub fn add_job_counters(&self, counters: &mut Counters, slot_mb: u32, uber: bool) {
+        let mut counts: Vec<(Counter, u64)> = Vec::new();
+        counts.extend([DataLocalMaps, RackLocalMaps, OtherLocalMaps].into_iter().zip(self.matched_maps));
+        for kind in KINDS {
+            let pick = |map, reduce| PerKind::new(map, reduce)[kind];
+            let Tally { launched, failed, killed, ran, size } = self.tallies[kind];
+            counts.push((pick(TotalLaunchedMaps, TotalLaunchedReduces), launched));
+            counts.push((pick(NumFailedMaps, NumFailedReduces), failed));
+            counts.push((pick(NumKilledMaps, NumKilledReduces), killed));
+            if uber {
+                counts.extend([(TotalLaunchedUbertasks, launched), (NumFailedUbertasks, failed)]);
+                counts.push((pick(NumUberSubmaps, NumUberSubreduces), launched));
+            }
+            let Some(ran) = ran else { continue };
+            let slots = if slot_mb == 0 { 0 } else { (size.memory_mb as u64).div_ceil(slot_mb.into()) };
+            let weights = [
+                (pick(MillisMaps, MillisReduces), 1),
+                (pick(SlotsMillisMaps, SlotsMillisReduces), slots),
+                (pick(VcoresMillisMaps, VcoresMillisReduces), size.vcores as u64),
+                (pick(MbMillisMaps, MbMillisReduces), size.memory_mb as u64),
+            ];
+            counters.extend(weights.map(|(counter, weight)| (counter, ran.saturating_mul(weight))));
+        }
+        counters.extend(counts.into_iter().filter(|&(_, count)| count > 0));
+    }
+}
+
+#[inline]
+pub fn add(total: &mut u64, amount: u64) {
+    *total = total.saturating_add(amount);
+}

@@ -1,0 +1,339 @@
+//! Asks for containers and matches them to attempts, as Hadoop's `RMContainerAllocator` does.
+//!
+//! In each heartbeat the master calls [`Allocator::send`], [`Allocator::hear`], [`Allocator::release`] for each
+//! finished container, [`Allocator::assign`] and [`Allocator::balance`].
+
+mod blacklist;
+mod maps;
+mod ramp;
+#[cfg(test)]
+mod tests;
+
+use std::collections::VecDeque;
+
+use blacklist::Blacklist;
+pub use blacklist::BlacklistRules;
+use maps::MapRequests;
+pub use ramp::RampRules;
+use ramp::{Load, Room};
+use yarnsim_model::TaskKind::{Map, Reduce};
+use yarnsim_model::{
+    AllocateRequest, AllocateResponse, Ask, AskKey, Container, ContainerId, Locality, NodeId, Partition, Place,
+    Resource, TaskKind, Time, Topology,
+};
+
+use crate::JobConf;
+use crate::kind::PerKind;
+
+const RETRY_KEY: AskKey = AskKey::priority(5);
+const REDUCE_KEY: AskKey = AskKey::priority(10);
+const MAP_KEY: AskKey = AskKey::priority(20);
+
+/// An attempt in Hadoop's state UNASSIGNED.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Request {
+    pub task: u32,
+    pub attempt: u32,
+    /// For a reduce, when it was last asked for.
+    pub requested: Time,
+    pub speculative: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Assignment {
+    /// The container's place in its batch.
+    pub grant: usize,
+    pub kind: TaskKind,
+    pub request: Request,
+    /// The pass that matched a map, which is what Hadoop counts. A retry can be closer than this says.
+    pub matched: Locality,
+}
+
+#[derive(Debug, Default)]
+struct Side {
+    size: Resource,
+    label: Option<Partition>,
+    running_limit: Option<u32>,
+    assigned: u32,
+}
+
+#[derive(Debug)]
+pub struct Allocator {
+    rules: RampRules,
+    sides: PerKind<Side>,
+    maps: MapRequests,
+    /// Reduces that are asked for, and those that are held back.
+    scheduled_reduces: VecDeque<Request>,
+    pending_reduces: VecDeque<Request>,
+    /// Which of the rows for [`Place::Any`] must be sent.
+    changed: Changed,
+    total_maps: u32,
+    /// How many complete maps slowstart still asks for: 0 once it has been passed.
+    threshold: u32,
+    headroom: Resource,
+    counts_cpu: bool,
+    blacklist: Blacklist,
+    releases: Vec<ContainerId>,
+    unmatched: Vec<usize>,
+}
+
+#[derive(Debug, Default, PartialEq)]
+struct Changed {
+    retries: bool,
+    reduces: bool,
+    maps: bool,
+}
+
+impl Side {
+    /// How many more may run.
+    fn allowance(&self) -> u32 {
+        self.running_limit.map_or(u32::MAX, |limit| limit.saturating_sub(self.assigned))
+    }
+}
+
+impl Allocator {
+    pub fn new(conf: &JobConf, maps: u32) -> Allocator {
+        let side = |kind| {
+            let task = &conf.tasks[kind];
+            Side { size: task.size, running_limit: task.running_limit, ..Side::default() }
+        };
+        let mut requests = MapRequests::default();
+        requests.reserve(maps as usize, conf.splits.replication.min(3) + 2);
+        Allocator {
+            rules: conf.ramp.clone(),
+            sides: PerKind::from_fn(side),
+            maps: requests,
+            scheduled_reduces: VecDeque::new(),
+            pending_reduces: VecDeque::new(),
+            changed: Changed::default(),
+            total_maps: maps,
+            threshold: conf.ramp.slowstart_threshold(maps),
+            headroom: Resource::ZERO,
+            counts_cpu: false,
+            blacklist: Blacklist::new(conf.blacklist),
+            releases: Vec::new(),
+            unmatched: Vec::new(),
+        }
+    }
+
+    pub fn count_cpu(&mut self, counts_cpu: bool) {
+        self.counts_cpu = counts_cpu;
+    }
+
+    pub fn set_label(&mut self, kind: TaskKind, label: Partition) {
+        self.sides[kind].label = Some(label);
+    }
+
+    /// Attempts without a container.
+    #[inline]
+    pub fn waiting(&self, kind: TaskKind) -> u32 {
+        match kind {
+            Map => self.maps.len(),
+            Reduce => (self.scheduled_reduces.len() + self.pending_reduces.len()) as u32,
+        }
+    }
+
+    #[inline]
+    pub fn request_map(&mut self, request: Request, hosts: &[NodeId], topology: &Topology) {
+        self.maps.add(request, hosts, topology, |host| self.blacklist.bars(host));
+        self.changed.maps = true;
+    }
+
+    /// A retry gives up locality and goes first.
+    pub fn request_retry(&mut self, kind: TaskKind, request: Request) {
+        match kind {
+            Map => {
+                self.maps.add_retry(request);
+                self.changed.retries = true;
+            }
+            Reduce => self.pending_reduces.push_front(request),
+        }
+    }
+
+    pub fn request_reduce(&mut self, request: Request) {
+        self.pending_reduces.push_back(request);
+    }
+
+    /// Takes back a request of `task`, or the oldest of any task.
+    pub fn withdraw(&mut self, kind: TaskKind, task: Option<u32>) -> Option<Request> {
+        if kind == Map {
+            return self.take_map(|maps| match task {
+                Some(task) => maps.take_for(task),
+                None => maps.take_oldest(),
+            });
+        }
+        let take = |queue: &mut VecDeque<Request>| {
+            queue.remove(queue.iter().position(|request| task.is_none_or(|task| task == request.task))?)
+        };
+        let scheduled = take(&mut self.scheduled_reduces);
+        self.changed.reduces |= scheduled.is_some();
+        scheduled.or_else(|| take(&mut self.pending_reduces))
+    }
+
+    pub fn count_failure(&mut self, node: NodeId) {
+        if self.blacklist.count_failure(node) {
+            self.maps.stop_asking_for(node);
+        }
+    }
+
+    /// Gives back a container that could not be started.
+    pub fn hand_back(&mut self, kind: TaskKind, container: ContainerId) {
+        self.release(kind);
+        self.releases.push(container);
+    }
+
+    /// An assigned container is gone.
+    #[inline]
+    pub fn release(&mut self, kind: TaskKind) {
+        self.sides[kind].assigned -= 1;
+        if self.sides[kind].running_limit.is_some() && self.waiting(kind) > 0 {
+            self.restate(kind);
+        }
+    }
+
+    /// Whether a heartbeat would send nothing, and nothing would follow from a new headroom or node count.
+    #[inline]
+    pub fn is_idle(&self, completed_maps: u32) -> bool {
+        let holds_reduces = self.sides[Reduce].assigned > 0 || !self.scheduled_reduces.is_empty();
+        let may_preempt = holds_reduces && self.maps.len() > 0 && self.sides[Map].assigned == 0;
+        let may_ramp = !self.pending_reduces.is_empty() && completed_maps >= self.threshold;
+        let has_news = self.changed != Changed::default() || self.maps.has_changed_rows() || !self.releases.is_empty();
+        !(has_news || may_preempt || may_ramp) && self.blacklist.is_empty()
+    }
+
+    pub fn send(&mut self, request: &mut AllocateRequest) {
+        let (map, reduce) = (&self.sides[Map], &self.sides[Reduce]);
+        let changed = std::mem::take(&mut self.changed);
+        let retries = self.maps.retries().min(map.allowance());
+        let rows = [
+            (changed.retries, RETRY_KEY, map, retries),
+            (changed.reduces, REDUCE_KEY, reduce, reduce.allowance().min(self.scheduled_reduces.len() as u32)),
+            (changed.maps, MAP_KEY, map, (self.maps.len() - self.maps.retries()).min(map.allowance() - retries)),
+        ];
+        for (_, key, side, count) in rows.into_iter().filter(|&(changed, ..)| changed) {
+            request.asks.push(Ask { label: side.label, ..Ask::new(key, Place::Any, side.size, count) });
+        }
+        request
+            .asks
+            .extend(self.maps.drain_changed_rows().map(|(place, count)| Ask::new(MAP_KEY, place, map.size, count)));
+        request.releases.append(&mut self.releases);
+        self.blacklist.send(request);
+    }
+
+    #[inline]
+    pub fn hear(&mut self, response: &AllocateResponse) {
+        self.headroom = response.headroom;
+        self.blacklist.review(response.cluster_nodes);
+    }
+
+    /// Retries and reduces first, then three passes for maps. What is left goes back: the master never waits for a
+    /// better container.
+    pub fn assign(&mut self, granted: &[Container], assignments: &mut Vec<Assignment>) {
+        let mut unmatched = std::mem::take(&mut self.unmatched);
+        for (grant, container) in granted.iter().enumerate() {
+            let kind = if container.key == REDUCE_KEY { Reduce } else { Map };
+            if self.blacklist.bars(container.node) {
+                self.restate(kind);
+                self.maps.restate(container.rack);
+                self.releases.push(container.id);
+                continue;
+            }
+            let request = match container.key {
+                _ if self.sides[kind].allowance() == 0 => None,
+                REDUCE_KEY => self.scheduled_reduces.pop_front().inspect(|_| self.changed.reduces = true),
+                RETRY_KEY => self.take_map(MapRequests::take_retry),
+                _ => None,
+            };
+            match (request, kind) {
+                (Some(request), _) => {
+                    self.sides[kind].assigned += 1;
+                    assignments.push(Assignment { grant, kind, request, matched: Locality::OffSwitch });
+                }
+                (None, Map) => unmatched.push(grant),
+                (None, Reduce) => self.releases.push(container.id),
+            }
+        }
+        for matched in [Locality::NodeLocal, Locality::RackLocal, Locality::OffSwitch] {
+            unmatched.retain(|&grant| {
+                let request = self.match_map(&granted[grant], matched);
+                assignments.extend(request.map(|request| Assignment { grant, kind: Map, request, matched }));
+                request.is_none()
+            });
+        }
+        self.releases.extend(unmatched.drain(..).map(|grant| granted[grant].id));
+        self.unmatched = unmatched;
+    }
+
+    /// Asks for more reduces or fewer. Returns how many running ones must die to make room for maps.
+    pub fn balance(&mut self, now: Time, completed_maps: u32) -> usize {
+        let load =
+            |kind, scheduled| Load { size: self.sides[kind].size, scheduled, assigned: self.sides[kind].assigned };
+        let (maps, reduces) = (load(Map, self.maps.len()), load(Reduce, self.scheduled_reduces.len() as u32));
+        let room = Room { maps, reduces, headroom: self.headroom, counts_cpu: self.counts_cpu };
+        if maps.assigned == 0 {
+            self.maps.skip_closed();
+        }
+        // With no reduce to kill, it only matters whether any request is that old.
+        let enough = if reduces.assigned == 0 { 1 } else { usize::MAX };
+        let older_than = |age| self.maps.request_times().take_while(|&at| now - at > age).take(enough).count() as u32;
+        if let Some(victims) = self.rules.preemption(&room, older_than) {
+            self.ramp_down(usize::MAX);
+            return victims.min(reduces.assigned as usize);
+        }
+        if !self.pending_reduces.is_empty() && completed_maps >= self.threshold {
+            self.threshold = 0;
+            match self.rules.ramp(&room, completed_maps, self.total_maps) {
+                more @ 0.. => self.ramp_up(more as usize, now),
+                fewer => self.ramp_down(fewer.unsigned_abs() as usize),
+            }
+        }
+        0
+    }
+
+    fn ramp_up(&mut self, count: usize, now: Time) {
+        let count = count.min(self.pending_reduces.len());
+        let asked = self.pending_reduces.drain(..count).map(|request| Request { requested: now, ..request });
+        self.scheduled_reduces.extend(asked);
+        self.changed.reduces |= count > 0;
+    }
+
+    fn ramp_down(&mut self, count: usize) {
+        let count = count.min(self.scheduled_reduces.len());
+        self.pending_reduces.extend(self.scheduled_reduces.drain(..count));
+        self.changed.reduces |= count > 0;
+    }
+
+    #[inline]
+    fn match_map(&mut self, container: &Container, within: Locality) -> Option<Request> {
+        if self.sides[Map].allowance() == 0 {
+            return None;
+        }
+        let request = self.take_map(|maps| match within {
+            Locality::NodeLocal => maps.take_on_host(container.node),
+            Locality::RackLocal => maps.take_on_rack(container.rack),
+            Locality::OffSwitch => maps.take_oldest(),
+        })?;
+        self.sides[Map].assigned += 1;
+        Some(request)
+    }
+
+    /// Closes a map request, and notes which row it was on.
+    #[inline]
+    fn take_map(&mut self, take: impl FnOnce(&mut MapRequests) -> Option<Request>) -> Option<Request> {
+        let retries = self.maps.retries();
+        let request = take(&mut self.maps)?;
+        *(if self.maps.retries() < retries { &mut self.changed.retries } else { &mut self.changed.maps }) = true;
+        Some(request)
+    }
+
+    /// Sends a kind's demand again.
+    fn restate(&mut self, kind: TaskKind) {
+        match kind {
+            Map => {
+                self.changed.retries |= self.maps.retries() > 0;
+                self.changed.maps |= self.maps.len() > self.maps.retries();
+            }
+            Reduce => self.changed.reduces |= !self.scheduled_reduces.is_empty(),
+        }
+    }
+}

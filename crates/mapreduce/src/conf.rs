@@ -1,0 +1,265 @@
+//! A job's settings, read and checked once.
+
+use yarnsim_model::{ConfError, JobSpec, Key, MasterAsk, Millis, Resource, Settings, Submission, TaskKind};
+
+use crate::allocator::{BlacklistRules, RampRules};
+use crate::cost::CostModel;
+use crate::course::ReportRules;
+use crate::fate::Mishaps;
+use crate::keys::*;
+use crate::kind::PerKind;
+use crate::shuffle::FetchRules;
+use crate::speculator::SpeculationRules;
+use crate::splits::SplitRules;
+use crate::uber::{UberDecision, UberRules};
+
+/// The longest fixed overhead: a day.
+pub(crate) const LONGEST_OVERHEAD: Millis = 86_400_000;
+
+/// Everything that a MapReduce job reads from its settings. Jobs with the same settings can share one.
+#[derive(Clone, Debug)]
+pub struct JobConf {
+    queue: String,
+    priority: Option<i32>,
+    label: Option<String>,
+    pub(crate) master: MasterConf,
+    pub(crate) tasks: PerKind<TaskConf>,
+    pub(crate) reduces: u32,
+    pub(crate) max_maps: i64,
+    pub(crate) finish_with_reduces: bool,
+    /// The unit of the slot counters, which is the job's own copy of the scheduler's minimum allocation.
+    pub(crate) slot_mb: u32,
+    pub(crate) splits: SplitRules,
+    pub(crate) uber: UberRules,
+    pub(crate) ramp: RampRules,
+    pub(crate) blacklist: BlacklistRules,
+    pub(crate) reports: ReportRules,
+    pub(crate) fetch: FetchRules,
+    pub(crate) speculation: SpeculationRules,
+    pub(crate) cost: CostModel,
+    pub(crate) mishaps: Mishaps,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct MasterConf {
+    pub ask: MasterAsk,
+    pub max_attempts: u32,
+    pub heartbeat: Millis,
+    pub recovery: bool,
+    pub launch: Millis,
+    pub init: Millis,
+    pub setup: Millis,
+    pub commit: Millis,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct TaskConf {
+    /// As asked for, before the scheduler rounds it.
+    pub size: Resource,
+    pub heap_mb: i64,
+    pub label: Option<String>,
+    pub max_attempts: i32,
+    pub tolerated_failure_percent: i32,
+    pub running_limit: Option<u32>,
+    pub speculative: bool,
+}
+
+impl JobConf {
+    pub fn read(settings: &Settings) -> Result<JobConf, ConfError> {
+        Ok(JobConf {
+            queue: settings.get(&QUEUE)?,
+            priority: priority(settings)?,
+            label: label(settings, &JOB_LABEL)?,
+            master: MasterConf::read(settings)?,
+            tasks: PerKind::new(TaskConf::read(settings, TaskKind::Map)?, TaskConf::read(settings, TaskKind::Reduce)?),
+            reduces: settings.get(&REDUCES)?,
+            max_maps: settings.get(&MAX_MAPS)?,
+            finish_with_reduces: settings.get(&FINISH_WITH_REDUCES)?,
+            slot_mb: settings.find("yarn.scheduler.minimum-allocation-mb")?.unwrap_or(1024),
+            splits: SplitRules::read(settings)?,
+            uber: UberRules::read(settings)?,
+            ramp: RampRules::read(settings)?,
+            blacklist: BlacklistRules::read(settings)?,
+            reports: ReportRules::read(settings)?,
+            fetch: FetchRules::read(settings)?,
+            speculation: SpeculationRules::read(settings)?,
+            cost: CostModel::read(settings)?,
+            mishaps: Mishaps::read(settings)?,
+        })
+    }
+
+    pub fn decide_uber(&self, maps: u32, reduces: u32, input_bytes: u64) -> UberDecision {
+        self.uber.decide(maps, reduces, input_bytes)
+    }
+
+    /// What a task of this kind asks for, before the scheduler rounds it.
+    pub fn task_size(&self, kind: TaskKind) -> Resource {
+        self.tasks[kind].size
+    }
+
+    /// What the job's client sends to the ResourceManager. The user's groups are the caller's business.
+    pub fn submission(&self, job: &JobSpec) -> Submission {
+        Submission {
+            name: job.name.clone(),
+            user: job.user.clone(),
+            groups: Vec::new(),
+            queue: job.queue.as_ref().unwrap_or(&self.queue).clone(),
+            priority: self.priority,
+            master: Some(self.master.ask.clone()),
+            max_attempts: Some(self.master.max_attempts),
+            label: self.label.clone(),
+        }
+    }
+}
+
+impl MasterConf {
+    fn read(settings: &Settings) -> Result<MasterConf, ConfError> {
+        let overhead = |key| settings.get_within(key, 0..=LONGEST_OVERHEAD);
+        let size = Resource::new(settings.get::<i32>(&AM_MEMORY)?.into(), settings.get::<i32>(&AM_VCORES)?.into());
+        Ok(MasterConf {
+            ask: MasterAsk { size, label: label(settings, &AM_LABEL)? },
+            max_attempts: settings.get::<i32>(&AM_MAX_ATTEMPTS)?.max(0) as u32,
+            heartbeat: settings.get_within(&AM_HEARTBEAT, 1..=LONGEST_OVERHEAD)?,
+            recovery: settings.get(&AM_RECOVERY)?,
+            launch: overhead(&AM_LAUNCH_MS)?,
+            init: overhead(&AM_INIT_MS)?,
+            setup: overhead(&JOB_SETUP_MS)?,
+            commit: overhead(&JOB_COMMIT_MS)?,
+        })
+    }
+}
+
+impl TaskConf {
+    const DEFAULT_MEMORY_MB: i64 = 1024;
+    const MOST_ATTEMPTS: i32 = 10_000;
+
+    fn read(settings: &Settings, kind: TaskKind) -> Result<TaskConf, ConfError> {
+        let pick = |map: &'static Key, reduce: &'static Key| PerKind::new(map, reduce)[kind];
+        let resource = |name| TASK_RESOURCE.at(&[PerKind::new("map", "reduce")[kind], name]);
+        let options = match settings.text(pick(&MAP_JAVA_OPTS, &REDUCE_JAVA_OPTS).name)? {
+            Some(options) => Some(options),
+            None => settings.text(JAVA_OPTS.name)?,
+        };
+        let heap_mb = options.as_deref().and_then(maximum_heap_mb);
+        let ratio = Some(settings.get::<f32>(&HEAP_RATIO)?).filter(|&ratio| ratio > 0.0 && ratio <= 1.0).unwrap_or(0.8);
+
+        let typed_memory = memory_mb(settings, &resource("memory-mb"))?.or(memory_mb(settings, &resource("memory"))?);
+        let plain_memory = i64::from(settings.get::<i32>(pick(&MAP_MEMORY, &REDUCE_MEMORY))?);
+        let memory_mb = typed_memory
+            .or((plain_memory > 0).then_some(plain_memory))
+            .or(heap_mb.map(|heap| (heap as f32 / ratio).ceil() as i64))
+            .unwrap_or(Self::DEFAULT_MEMORY_MB);
+        let vcores = match settings.find::<u32>(&resource("vcores"))? {
+            Some(vcores) => vcores,
+            None => settings.get(pick(&MAP_VCORES, &REDUCE_VCORES))?,
+        };
+        let limit = settings.get::<i32>(pick(&RUNNING_MAP_LIMIT, &RUNNING_REDUCE_LIMIT))?;
+        Ok(TaskConf {
+            size: Resource::new(memory_mb, vcores.into()),
+            heap_mb: heap_mb.unwrap_or((memory_mb as f32 * ratio).ceil() as i64),
+            label: label(settings, pick(&MAP_LABEL, &REDUCE_LABEL))?,
+            max_attempts: settings
+                .get_within(pick(&MAP_MAX_ATTEMPTS, &REDUCE_MAX_ATTEMPTS), 0..=Self::MOST_ATTEMPTS)?,
+            tolerated_failure_percent: settings.get(pick(&MAP_FAILURE_PERCENT, &REDUCE_FAILURE_PERCENT))?,
+            running_limit: (limit > 0).then_some(limit as u32),
+            speculative: settings.get(pick(&MAP_SPECULATIVE, &REDUCE_SPECULATIVE))?,
+        })
+    }
+}
+
+fn label(settings: &Settings, key: &Key) -> Result<Option<String>, ConfError> {
+    Ok(settings.find::<String>(key.name)?.filter(|label| !label.is_empty()))
+}
+
+fn priority(settings: &Settings) -> Result<Option<i32>, ConfError> {
+    const NAMES: [&str; 6] = ["DEFAULT", "VERY_LOW", "LOW", "NORMAL", "HIGH", "VERY_HIGH"];
+    let Some(text) = settings.find::<String>(PRIORITY.name)? else { return Ok(None) };
+    let named = NAMES.iter().position(|name| name.eq_ignore_ascii_case(&text)).map(|level| level as i32);
+    let problem = || settings.error(PRIORITY.name, format!("expected a whole number or one of {}", NAMES.join(", ")));
+    named.or(text.parse().ok()).map(Some).ok_or_else(problem)
+}
+
+/// A resource's value: MB, or a number with one of YARN's units.
+fn memory_mb(settings: &Settings, name: &str) -> Result<Option<i64>, ConfError> {
+    let Some(text) = settings.find::<String>(name)? else { return Ok(None) };
+    let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let unit_bytes: Option<u128> = match unit.trim() {
+        "" | "Mi" => Some(1 << 20),
+        "Ki" => Some(1 << 10),
+        "Gi" => Some(1 << 30),
+        "Ti" => Some(1 << 40),
+        "k" => Some(1_000),
+        "M" => Some(1_000_000),
+        "G" => Some(1_000_000_000),
+        "T" => Some(1_000_000_000_000),
+        _ => None,
+    };
+    let mb = digits.parse::<u32>().ok().zip(unit_bytes).map(|(count, bytes)| (u128::from(count) * bytes) >> 20);
+    match mb.and_then(|mb| i32::try_from(mb).ok()) {
+        Some(mb) => Ok(Some(mb.into())),
+        None => Err(settings.error(name, "expected MB, or a size such as 512Mi or 2Gi")),
+    }
+}
+
+/// The last well-formed `-Xmx`, as the JVM takes it.
+fn maximum_heap_mb(options: &str) -> Option<i64> {
+    let heap = |option: &str| {
+        let size = option.strip_prefix("-Xmx")?.to_ascii_lowercase();
+        let suffixed =
+            [('k', 10), ('m', 20), ('g', 30)].iter().find_map(|&(unit, shift)| Some((size.strip_suffix(unit)?, shift)));
+        let (digits, shift) = suffixed.unwrap_or((&size, 0));
+        i32::try_from((u128::from(digits.parse::<u64>().ok()?) << shift) >> 20).ok()
+    };
+    options.split_whitespace().rev().find_map(heap).filter(|&mb| mb > 0).map(i64::from)
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use yarnsim_model::{Conf, Work};
+
+    use super::*;
+
+    fn try_read(pairs: &[(&str, &str)]) -> Result<JobConf, ConfError> {
+        JobConf::read(&Settings::new([&pairs.iter().copied().collect::<Conf>()]))
+    }
+
+    pub fn conf(pairs: &[(&str, &str)]) -> JobConf {
+        try_read(pairs).unwrap()
+    }
+
+    #[test]
+    fn task_memory_comes_from_the_first_key_that_gives_it() {
+        let mut pairs = Vec::new();
+        let mut memory_with = |key, value| {
+            pairs.push((key, value));
+            conf(&pairs).task_size(TaskKind::Map).memory_mb
+        };
+        assert_eq!(memory_with("mapreduce.reduce.memory.mb", "9"), 1024);
+        assert_eq!(memory_with("mapred.child.java.opts", "-Xmx1g -server -Xmx200m"), 250);
+        assert_eq!(memory_with("mapreduce.map.java.opts", "-Xmx2G"), 2560);
+        assert_eq!(memory_with("mapreduce.map.memory.mb", "700"), 700);
+        assert_eq!(memory_with("mapreduce.map.resource.memory-mb", "3Gi"), 3072);
+    }
+
+    #[test]
+    fn priorities_are_names_or_numbers() {
+        let job = JobSpec::new("job", Work::MapReduce(Default::default()));
+        let priority = |text| conf(&[("mapreduce.job.priority", text)]).submission(&job).priority;
+        assert_eq!([priority("VERY_HIGH"), priority("LOW"), priority("17")], [Some(5), Some(2), Some(17)]);
+    }
+
+    #[test]
+    fn a_value_that_makes_no_sense_is_blamed_on_its_key() {
+        let cases = [
+            ("mapreduce.job.priority", "soon"),
+            ("mapreduce.map.resource.memory", "2 gigs"),
+            ("dfs.blocksize", "0"),
+            ("yarnsim.task.failure-rate", "5"),
+            ("yarnsim.map.ms-per-mib", "-1"),
+            ("yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms", "0"),
+        ];
+        for (key, value) in cases {
+            assert_eq!(try_read(&[(key, value)]).unwrap_err().key, key);
+        }
+    }
+}

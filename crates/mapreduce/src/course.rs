@@ -1,0 +1,213 @@
+//! An attempt's progress as a function of time, and what its master has heard of it.
+
+use yarnsim_model::{ConfError, Millis, Settings, Time};
+
+use crate::keys::*;
+
+/// The nearest instant; infinity is [`Time::NEVER`].
+#[inline]
+pub fn instant(ms: f64) -> Time {
+    Time((ms + 0.5) as u64)
+}
+
+#[derive(Clone, Debug)]
+pub struct ReportRules {
+    interval: Option<Millis>,
+    timeout: Option<Millis>,
+    stuck_timeout: Option<Millis>,
+    check_interval: Millis,
+}
+
+/// The progress at the start and at the knee of a [`Course`], which ends at 1.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Shape {
+    MapOnly,
+    MapThenSort,
+    SortThenReduce,
+}
+
+/// Two phases in which progress rises evenly. Instants are floats because a change of speed stretches them.
+#[derive(Clone, Copy, Debug)]
+pub struct Course {
+    pub shape: Shape,
+    pub launch: Time,
+    /// When start-up ends. Reports are counted from here.
+    pub up: Time,
+    /// Infinite while a reduce is in its shuffle.
+    pub begin: f64,
+    pub knee: f64,
+    pub end: f64,
+    /// When the attempt hangs or its node dies.
+    pub silent_from: Time,
+}
+
+/// The last that the master has heard from an attempt.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Report {
+    pub at: Option<Time>,
+    pub progress: f32,
+    /// No other report comes before this, unless the course changes.
+    pub next: Time,
+}
+
+impl ReportRules {
+    pub fn read(settings: &Settings) -> Result<ReportRules, ConfError> {
+        let positive = |ms: i64| (ms > 0).then_some(ms as Millis);
+        let timeout: i64 = settings.get(&TASK_TIMEOUT)?;
+        let interval = settings.find(REPORT_INTERVAL.name)?.unwrap_or(timeout / 100);
+        Ok(ReportRules {
+            interval: positive(interval),
+            timeout: positive(timeout.max(interval.saturating_mul(2))),
+            stuck_timeout: positive(settings.get(&STUCK_TIMEOUT)?),
+            check_interval: settings.get_within(&TIMEOUT_CHECK, 1..=u32::MAX)?.into(),
+        })
+    }
+
+    /// The first check, of those counted from `origin`, that finds a silent attempt overdue.
+    pub fn timeout(&self, course: &Course, origin: Time) -> Time {
+        let last = self.last_periodic(course.up, course.silent_from);
+        let stuck = self.stuck_timeout.filter(|_| last.is_none());
+        let Some(patience) = self.timeout.into_iter().chain(stuck).min() else { return Time::NEVER };
+        origin + Time(last.unwrap_or(course.launch) + patience - origin).next_tick(self.check_interval).0
+    }
+
+    fn last_periodic(&self, up: Time, now: Time) -> Option<Time> {
+        let interval = self.interval.filter(|&interval| now - up >= interval)?;
+        Some(Time(now.0 - (now - up) % interval))
+    }
+}
+
+impl Course {
+    /// A course whose phases have yet to be laid out by [`Course::run`].
+    #[inline]
+    pub fn new(shape: Shape, launch: Time, startup_ms: f64) -> Course {
+        let (up, unknown) = (launch + instant(startup_ms).0, f64::INFINITY);
+        Course { shape, launch, up, begin: unknown, knee: unknown, end: unknown, silent_from: Time::NEVER }
+    }
+
+    #[inline]
+    pub fn run(&mut self, from: Time, main_ms: f64, sort_ms: f64) {
+        self.begin = from.0 as f64;
+        self.knee = self.begin + if self.shape == Shape::SortThenReduce { sort_ms } else { main_ms };
+        self.end = self.begin + main_ms + sort_ms;
+    }
+
+    #[inline]
+    pub fn has_begun(&self) -> bool {
+        self.begin < f64::INFINITY
+    }
+
+    /// When this fraction of the two phases' time has passed.
+    #[inline]
+    pub fn time_at(&self, fraction: f64) -> Time {
+        instant(self.begin + (self.end - self.begin) * fraction)
+    }
+
+    pub fn fraction_at(&self, now: Time) -> f64 {
+        let now = now.min(self.silent_from).0 as f64;
+        if now <= self.begin { 0.0 } else { ((now - self.begin) / (self.end - self.begin)).min(1.0) }
+    }
+
+    /// Makes all that remains take `factor` times as long. The past stretches too, which keeps progress continuous.
+    pub fn stretch(&mut self, now: Time, factor: f64) {
+        self.up = stretched(self.up, now, factor);
+        for point in [&mut self.begin, &mut self.knee, &mut self.end] {
+            *point = now.0 as f64 + (*point - now.0 as f64) * factor;
+        }
+    }
+
+    /// `copied` gives the fraction of the map outputs that a reduce had at some time.
+    #[inline]
+    pub fn report(&self, now: Time, rules: &ReportRules, copied: impl FnOnce(Time) -> f64) -> Report {
+        let heard = now.min(self.silent_from);
+        let periodic = rules.last_periodic(self.up, heard);
+        let progress = periodic.map_or(0.0, |at| self.progress(at, copied));
+        let mut report = Report { at: periodic, progress, next: Time::NEVER };
+        if let Some(interval) = rules.interval {
+            report.next = periodic.unwrap_or(self.up) + interval;
+        }
+        // A change of phase is reported at once, but with the progress of the last periodic report.
+        let changes: &[f64] = match self.shape {
+            Shape::MapOnly => &[],
+            Shape::MapThenSort => &[self.knee],
+            Shape::SortThenReduce => &[self.begin, self.knee],
+        };
+        for change in changes.iter().map(|&change| instant(change)) {
+            if change <= heard {
+                report.at = report.at.max(Some(change.max(self.launch)));
+            } else {
+                report.next = report.next.min(change);
+            }
+        }
+        report
+    }
+
+    #[inline]
+    fn progress(&self, at: Time, copied: impl FnOnce(Time) -> f64) -> f32 {
+        let (first, second) = match self.shape {
+            Shape::MapOnly => (0.0, 1.0),
+            Shape::MapThenSort => (0.0, 0.667),
+            Shape::SortThenReduce => (1.0 / 3.0, 2.0 / 3.0),
+        };
+        let now = at.0 as f64;
+        let progress = if now >= self.end {
+            1.0
+        } else if now >= self.knee {
+            second + (1.0 - second) * (now - self.knee) / (self.end - self.knee)
+        } else if now >= self.begin {
+            first + (second - first) * (now - self.begin) / (self.knee - self.begin)
+        } else if self.shape == Shape::SortThenReduce {
+            first * copied(at)
+        } else {
+            0.0
+        };
+        progress as f32
+    }
+}
+
+/// Where a future instant moves when what remains takes `factor` times as long.
+pub fn stretched(at: Time, now: Time, factor: f64) -> Time {
+    if at <= now || at == Time::NEVER { at } else { now + instant((at - now) as f64 * factor).0 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::conf::tests::conf;
+
+    /// Launched at 1 s and up at 3 s, it maps until 23 s and sorts until 33 s.
+    fn map() -> Course {
+        let mut course = Course::new(Shape::MapThenSort, Time(1000), 2000.0);
+        course.run(course.up, 20_000.0, 10_000.0);
+        course
+    }
+
+    fn heard(course: &Course, now: u64) -> (Option<u64>, u32, u64) {
+        let report = course.report(Time(now), &conf(&[]).reports, |_| 0.0);
+        (report.at.map(|at| at.0), (report.progress * 1000.0).round() as u32, report.next.0)
+    }
+
+    #[test]
+    fn the_master_knows_only_the_last_report() {
+        assert_eq!(heard(&map(), 8999), (None, 0, 9000));
+        assert_eq!(heard(&map(), 14_999), (Some(9000), 200, 15_000));
+        assert_eq!(heard(&map(), 24_000), (Some(23_000), 600, 27_000));
+        assert_eq!(heard(&map(), 27_000), (Some(27_000), 800, 33_000));
+    }
+
+    #[test]
+    fn a_change_of_speed_keeps_the_work_done() {
+        let mut course = map();
+        course.stretch(Time(18_000), 4.0);
+        assert_eq!((course.fraction_at(Time(18_000)), course.time_at(1.0)), (0.5, Time(78_000)));
+    }
+
+    #[test]
+    fn a_silent_attempt_times_out_at_the_first_check_after_its_last_report_expires() {
+        let course = Course { silent_from: Time(20_000), ..map() };
+        let timeout = |pairs: &[(&str, &str)]| conf(pairs).reports.timeout(&course, Time(500));
+        assert_eq!(timeout(&[]), Time(630_500));
+        assert_eq!(timeout(&[(TIMEOUT_CHECK.name, "1")]), Time(615_001));
+        assert_eq!(timeout(&[(TASK_TIMEOUT.name, "0"), (STUCK_TIMEOUT.name, "0")]), Time::NEVER);
+    }
+}

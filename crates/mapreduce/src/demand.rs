@@ -1,0 +1,165 @@
+//! Shares a job's work among its tasks.
+
+use yarnsim_model::{Counter, Dice, Distribution, MapReduceWork, Replay, ReplayTask, TaskKind};
+
+use crate::JobPlan;
+use crate::cost::{CostModel, Demand, Flow, Surroundings};
+use crate::kind::PerKind;
+
+/// The demand of every task of one kind. It belongs to the task, so a second attempt meets the same data.
+#[derive(Debug)]
+pub enum Demands {
+    /// All but the last are alike, as in most jobs.
+    Alike {
+        usual: Demand,
+        last: Demand,
+        last_task: u32,
+    },
+    Listed(Vec<Demand>),
+}
+
+impl Demands {
+    pub fn new(kind: TaskKind, plan: &JobPlan, work: &MapReduceWork, dice: Dice) -> Demands {
+        let (conf, cost) = (&*plan.conf, &plan.conf.cost);
+        let count = PerKind::new(plan.maps, plan.reduces)[kind];
+        let around = Surroundings {
+            task: &conf.tasks[kind],
+            maps: plan.maps,
+            replication: conf.splits.replication,
+            uber: plan.uber.is_uber(),
+        };
+        let total = total_flow(kind, plan, work);
+        let usual = match kind {
+            TaskKind::Map if plan.splits.size > 0 => total.part(plan.splits.size.min(total.input), total.input),
+            _ => total.part(1, count.max(1).into()),
+        };
+        let last_task = count.saturating_sub(1);
+        let even = |task| if task < last_task { usual } else { total.less(usual, last_task.into()) };
+
+        if let Some(replay) = &work.replay {
+            let tasks = recorded_tasks(replay, kind).iter().zip(0..);
+            let each = |(task, index)| recorded(kind, task, replay.uber, even(index), cost, around);
+            return Demands::Listed(tasks.map(each).collect());
+        }
+        let time = PerKind::new(work.map_time, work.reduce_time)[kind];
+        let demand = |task: u32, flow| {
+            let mut demand = cost.demand(kind, flow, around);
+            vary(kind, &mut demand, time, cost, dice.at(task.into()));
+            demand
+        };
+        let varies = time.map_or(cost.spread > 0.0, |time| !matches!(time, Distribution::Fixed(_)));
+        if kind == TaskKind::Reduce && cost.skew > 0.0 {
+            Demands::Listed(skewed(total, count, cost.skew).zip(0..).map(|(flow, task)| demand(task, flow)).collect())
+        } else if varies {
+            Demands::Listed((0..count).map(|task| demand(task, even(task))).collect())
+        } else {
+            Demands::Alike { usual: demand(0, usual), last: demand(last_task, even(last_task)), last_task }
+        }
+    }
+
+    #[inline]
+    pub fn of(&self, task: u32) -> &Demand {
+        match self {
+            Demands::Alike { usual, last_task, .. } if task < *last_task => usual,
+            Demands::Alike { last, .. } => last,
+            Demands::Listed(demands) => &demands[task as usize],
+        }
+    }
+}
+
+pub fn recorded_tasks(replay: &Replay, kind: TaskKind) -> &[ReplayTask] {
+    PerKind::new(&replay.maps, &replay.reduces)[kind]
+}
+
+/// What passes through all tasks of a kind. Without reduces, the maps write the output and nothing is shuffled.
+fn total_flow(kind: TaskKind, plan: &JobPlan, work: &MapReduceWork) -> Flow {
+    let (input, cost) = (work.input_bytes, &plan.conf.cost);
+    let given_or = |given: Option<u64>, ratio: f64| given.unwrap_or((input as f64 * ratio) as u64);
+    let shuffle = if plan.maps > 0 { given_or(work.shuffle_bytes, cost.shuffle_ratio) } else { 0 };
+    let output = given_or(work.output_bytes, cost.output_ratio);
+    match kind {
+        TaskKind::Map if plan.reduces == 0 => Flow { input, shuffle: 0, output },
+        TaskKind::Map => Flow { input, shuffle, output: 0 },
+        TaskKind::Reduce => Flow { input: 0, shuffle, output },
+    }
+}
+
+/// Applies the time that the job gives its tasks, or else the spread of modelled times.
+fn vary(kind: TaskKind, demand: &mut Demand, time: Option<Distribution>, cost: &CostModel, mut dice: Dice) {
+    let work_ms = match (time, kind) {
+        (Some(time), TaskKind::Map) => {
+            demand.distant_bytes = 0.0;
+            cost.take_startup(demand, time.draw(&mut dice))
+        }
+        (Some(time), TaskKind::Reduce) => time.draw(&mut dice) as f64,
+        (None, _) if cost.spread > 0.0 => {
+            let mean = demand.main_ms + demand.sort_ms;
+            Distribution::LogNormal { mean: mean as u64, stddev: (mean * cost.spread) as u64 }.draw(&mut dice) as f64
+        }
+        (None, _) => return,
+    };
+    cost.set_work(demand, work_ms);
+}
+
+fn recorded(
+    kind: TaskKind,
+    task: &ReplayTask,
+    was_uber: bool,
+    share: Flow,
+    cost: &CostModel,
+    around: Surroundings,
+) -> Demand {
+    let counters = &task.counters;
+    let mut demand =
+        cost.demand(kind, if counters.is_empty() { share } else { Flow::recorded(kind, counters) }, around);
+    let from_launch = |ms: u64| ms.saturating_add(if was_uber { cost.startup } else { 0 });
+    demand.distant_bytes = 0.0;
+    let work_ms = match kind {
+        TaskKind::Map => cost.take_startup(&mut demand, from_launch(task.time)),
+        TaskKind::Reduce => {
+            let modelled = cost.startup.saturating_add(demand.copy_ms as u64);
+            let least = from_launch(task.copy);
+            let copy = task.copy_limit.map_or(least, |limit| modelled.min(from_launch(limit)).max(least));
+            demand.copy_ms = cost.take_startup(&mut demand, copy);
+            demand.tail_ms = Some(if around.uber { 0.0 } else { task.tail as f64 });
+            task.time as f64
+        }
+    };
+    cost.set_work(&mut demand, work_ms);
+    if !counters.is_empty() {
+        let bytes = |counter| counters.get(counter).unwrap_or(0);
+        demand.hdfs_read = bytes(Counter::HdfsBytesRead);
+        demand.local_read = bytes(Counter::FileBytesRead);
+        demand.local_written = bytes(Counter::FileBytesWritten);
+        demand.cpu_ms = counters.get(Counter::CpuMilliseconds).unwrap_or(demand.cpu_ms);
+        demand.memory_mb = counters.get(Counter::PhysicalMemoryBytes).map_or(demand.memory_mb, |bytes| bytes >> 20);
+    }
+    demand
+}
+
+/// Zipf shares, largest first, that add up to the total exactly.
+fn skewed(total: Flow, count: u32, exponent: f64) -> impl Iterator<Item = Flow> {
+    const GRAINS: u64 = 1 << 52;
+    let weights = (1..=count).map(move |rank| libm::pow(rank.into(), -exponent));
+    let whole: f64 = weights.clone().sum();
+    weights.scan((0.0, Flow::default()), move |(sum, given), weight| {
+        *sum += weight;
+        let so_far = total.part((*sum / whole * GRAINS as f64) as u64, GRAINS);
+        Some(so_far.less(std::mem::replace(given, so_far), 1))
+    })
+}
+
+impl Flow {
+    fn part(self, numerator: u64, denominator: u64) -> Flow {
+        let part = |bytes: u64| (u128::from(bytes) * u128::from(numerator) / u128::from(denominator)) as u64;
+        Flow { input: part(self.input), shuffle: part(self.shuffle), output: part(self.output) }
+    }
+
+    fn less(self, each: Flow, times: u64) -> Flow {
+        Flow {
+            input: self.input - each.input * times,
+            shuffle: self.shuffle - each.shuffle * times,
+            output: self.output - each.output * times,
+        }
+    }
+}

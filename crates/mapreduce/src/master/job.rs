@@ -1,0 +1,222 @@
+//! The job's life cycle, as in `JobImpl`.
+
+use yarnsim_model::TaskKind::{Map, Reduce};
+use yarnsim_model::{
+    ContainerCommand, Exit, ExitStatus, FinalStatus, Health, MasterEffect, Millis, NodeId, Registration, TaskAttemptId,
+    TaskKind, Time, Turn,
+};
+
+use super::tasks::Reason;
+use super::{JOB_TIMER, MapReduceMaster, set_timer, work};
+use crate::accounts::Ending;
+use crate::kind::{KINDS, PerKind};
+use crate::task::{Success, TaskState};
+
+/// How long the master stays after it unregisters, so that clients can read the outcome.
+const LINGER: Millis = 5000;
+
+/// Hadoop's job states, without those that pass in no time.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum JobState {
+    New,
+    Inited,
+    Setup,
+    Running,
+    Committing,
+    FailAbort,
+    KillAbort,
+    Succeeded,
+    Failed,
+    Killed,
+    /// The ResourceManager has disowned this master.
+    Reboot,
+}
+
+#[derive(Debug, Default)]
+pub struct Times {
+    /// When this master's container started.
+    pub start: Time,
+    pub first_master_up: Option<Time>,
+    pub registered: Time,
+    /// When the job entered its state, and when it will leave a state of fixed length.
+    pub entered: Time,
+    pub leaves: Time,
+}
+
+impl JobState {
+    /// Whether the job's account has been given.
+    pub fn is_over(self) -> bool {
+        matches!(self, JobState::Succeeded | JobState::Failed | JobState::Killed)
+    }
+}
+
+impl MapReduceMaster {
+    pub(super) fn start(&mut self, turn: &mut Turn) {
+        let conf = &self.plan.conf;
+        self.times.start = turn.now;
+        self.accounts.replicas = conf.splits.replication.min(turn.topology.host_count()).max(1) as u64;
+        self.enter(turn, JobState::New, conf.master.launch + conf.master.init);
+    }
+
+    /// Takes over the tasks that an earlier master saw succeed. An uber job's map outputs went with that master.
+    pub(super) fn recover(&mut self, finished: &[(TaskAttemptId, NodeId)]) {
+        if !self.plan.conf.master.recovery || self.uber && self.plan.reduces > 0 {
+            return;
+        }
+        for &(TaskAttemptId { kind, task, number }, node) in finished {
+            self.shuffle_settles(kind, task, Time::ZERO);
+            self.tasks[kind].enter(task, TaskState::Succeeded);
+            let success = Success { at: Time::ZERO, task, attempt: number, node, ran_ms: 0, stands: true };
+            self.tasks[kind].successes.push(success);
+            self.accounts.count_recovered(kind);
+        }
+    }
+
+    pub(super) fn set_up(&mut self, turn: &mut Turn, registration: &Registration) {
+        self.times.registered = turn.now;
+        self.allocator.count_cpu(registration.counts_cpu);
+        self.speculator.start(turn.now);
+        self.enter(turn, JobState::Setup, self.plan.conf.master.setup);
+        if self.doomed {
+            self.abort(turn, JobState::KillAbort);
+        } else if let Some(problem) =
+            KINDS.into_iter().find_map(|kind| self.prepare_asks(turn, kind, registration).err())
+        {
+            self.kill(turn, &problem);
+        }
+    }
+
+    /// Hadoop kills a job whose tasks the cluster could never run.
+    fn prepare_asks(&mut self, turn: &Turn, kind: TaskKind, registration: &Registration) -> Result<(), String> {
+        let (task, maximum) = (&self.plan.conf.tasks[kind], registration.maximum_allocation);
+        if self.uber || self.tasks[kind].are_complete() {
+            return Ok(());
+        }
+        if !task.size.fits_in(maximum) {
+            let (subject, request) =
+                PerKind::new(("The required MAP capability", "map"), ("REDUCE capability required", "reduce"))[kind];
+            return Err(format!(
+                "{subject} is more than the supported max container capability in the cluster. Killing the Job. \
+                 {request}ResourceRequest: {} maxContainerCapability:{maximum}",
+                task.size
+            ));
+        }
+        if let Some(label) = &task.label {
+            let unknown = || format!("Requested node-label-expression is invalid: no node has the label {label}");
+            self.allocator.set_label(kind, turn.topology.partition(label).ok_or_else(unknown)?);
+        }
+        Ok(())
+    }
+
+    pub(super) fn on_job_timer(&mut self, turn: &mut Turn) {
+        if turn.now < self.times.leaves {
+            return;
+        }
+        self.times.leaves = Time::NEVER;
+        match self.state {
+            JobState::New => {
+                self.state = JobState::Inited;
+                turn.effects.push(MasterEffect::Register);
+            }
+            JobState::Setup => self.run(turn),
+            JobState::Committing => self.finish(turn, JobState::Succeeded, FinalStatus::Succeeded),
+            JobState::FailAbort => self.finish(turn, JobState::Failed, FinalStatus::Failed),
+            JobState::KillAbort => self.finish(turn, JobState::Killed, FinalStatus::Killed),
+            _ => {}
+        }
+    }
+
+    fn run(&mut self, turn: &mut Turn) {
+        self.enter(turn, JobState::Running, Millis::MAX);
+        if let Some(replay) = &work(&self.job).replay {
+            self.split_hosts.resolve(replay, turn.topology);
+        }
+        for kind in KINDS {
+            for task in 0..self.tasks[kind].total() {
+                if self.tasks[kind].get(task).state == TaskState::New {
+                    self.add_attempt(turn, kind, task, Reason::Ordinary);
+                }
+            }
+        }
+        // Recovered outputs are taken on trust, so a dead node shows only in failed fetches.
+        let recovered = self.tasks[Map].successes.iter().map(|success| success.node);
+        let mut dead: Vec<_> = recovered.filter(|&node| turn.topology.condition(node).health == Health::Down).collect();
+        dead.sort_unstable();
+        dead.dedup();
+        dead.into_iter().for_each(|node| self.cut_off_outputs(turn, node));
+        self.check_for_end(turn);
+    }
+
+    /// Called when a task has failed for good.
+    pub(super) fn check_for_failure(&mut self, turn: &mut Turn, kind: TaskKind, task: u32) {
+        let failed = PerKind::from_fn(|kind| self.tasks[kind].count(TaskState::Failed));
+        let tolerated = i64::from(self.plan.conf.tasks[kind].tolerated_failure_percent);
+        if i64::from(failed[kind]) * 100 <= tolerated * i64::from(self.tasks[kind].total()) {
+            return self.check_for_end(turn);
+        }
+        self.diagnostics = format!(
+            "Task failed {}_{task:06}. Job failed as tasks failed. failedMaps:{} failedReduces:{}",
+            PerKind::new('m', 'r')[kind],
+            failed[Map],
+            failed[Reduce]
+        );
+        self.abort(turn, JobState::FailAbort);
+    }
+
+    #[inline]
+    pub(super) fn check_for_end(&mut self, turn: &mut Turn) {
+        let needs_no_maps = || self.plan.reduces > 0 && self.plan.conf.finish_with_reduces;
+        if self.tasks[Reduce].are_complete() && (self.tasks[Map].are_complete() || needs_no_maps()) {
+            self.kill_tasks(turn);
+            self.enter(turn, JobState::Committing, self.plan.conf.master.commit);
+        }
+    }
+
+    pub(super) fn kill(&mut self, turn: &mut Turn, why: &str) {
+        match self.state {
+            JobState::New | JobState::Inited => self.doomed = true,
+            JobState::Setup | JobState::Running | JobState::Committing => self.abort(turn, JobState::KillAbort),
+            _ => return,
+        }
+        self.diagnostics = why.to_owned();
+    }
+
+    pub(super) fn reboot(&mut self, turn: &mut Turn) {
+        if !self.state.is_over() {
+            self.enter(turn, JobState::Reboot, Millis::MAX);
+            self.leave(turn, Exit { at: turn.now, status: ExitStatus::ERROR });
+        }
+    }
+
+    /// The master's container has ended. If the job had not, its attempts go with it.
+    pub(super) fn die(&mut self, turn: &mut Turn) {
+        if self.state.is_over() {
+            return;
+        }
+        for slot in KINDS.map(|kind| self.attempts.select(kind, |attempt| attempt.is_running())).concat() {
+            self.close(turn, slot, Ending::Lost);
+        }
+        self.give_account(turn, None);
+    }
+
+    fn abort(&mut self, turn: &mut Turn, state: JobState) {
+        self.kill_tasks(turn);
+        self.enter(turn, state, self.plan.conf.master.commit);
+    }
+
+    fn finish(&mut self, turn: &mut Turn, state: JobState, status: FinalStatus) {
+        self.enter(turn, state, Millis::MAX);
+        self.give_account(turn, Some(turn.now));
+        turn.effects.push(MasterEffect::Unregister(status, self.diagnostics.as_str().into()));
+        self.leave(turn, Exit::success(turn.now + LINGER));
+    }
+
+    fn leave(&self, turn: &mut Turn, exit: Exit) {
+        turn.effects.push(MasterEffect::Node(self.node, ContainerCommand::Amend(self.container, exit)));
+    }
+
+    fn enter(&mut self, turn: &mut Turn, state: JobState, lasting: Millis) {
+        (self.state, self.times.entered, self.times.leaves) = (state, turn.now, turn.now + lasting);
+        set_timer(turn, self.times.leaves, JOB_TIMER);
+    }
+}

@@ -1,0 +1,119 @@
+//! What happens to attempts and map outputs when a machine changes, and what the master does once it finds out.
+
+use yarnsim_model::TaskKind::{Map, Reduce};
+use yarnsim_model::{ContainerCommand, Health, NodeId, TaskAttemptId, Time, Turn};
+
+use super::MapReduceMaster;
+use super::tasks::Reason;
+use crate::accounts::Ending;
+use crate::attempt::{AttemptState, Next, Slot};
+use crate::course::stretched;
+use crate::kind::KINDS;
+use crate::task::Success;
+
+impl MapReduceMaster {
+    /// The physical effect. The master is told nothing.
+    pub(super) fn follow_condition(&mut self, turn: &mut Turn, node: NodeId) {
+        let condition = turn.topology.condition(node);
+        for kind in KINDS {
+            for slot in self.attempts.select(kind, |attempt| attempt.node == node && attempt.is_running()) {
+                if self.attempts[slot].course.silent_from > turn.now {
+                    self.change_speed(turn.now, slot, 1.0 / condition.speed);
+                    self.afflict(turn.now, slot, condition.health);
+                    self.speculator.stir(kind);
+                    self.announce(turn, slot, ContainerCommand::Amend);
+                }
+            }
+        }
+        if condition.health == Health::Down {
+            self.cut_off_outputs(turn, node);
+        }
+    }
+
+    fn change_speed(&mut self, now: Time, slot: Slot, node_slowdown: f64) {
+        let attempt = &mut self.attempts[slot];
+        let factor = node_slowdown / std::mem::replace(&mut attempt.node_slowdown, node_slowdown);
+        attempt.course.stretch(now, factor);
+        if let AttemptState::Running(Next::Done | Next::Failure | Next::ShuffleEnd) = attempt.state {
+            attempt.due = stretched(attempt.due, now, factor);
+        }
+    }
+
+    /// On a bad node an attempt fails as soon as it is up; on a dead one it falls silent.
+    pub(super) fn afflict(&mut self, now: Time, slot: Slot, health: Health) {
+        let attempt = &mut self.attempts[slot];
+        let (next, due) = match health {
+            Health::Up => return,
+            Health::Bad => (Next::Failure, attempt.course.up),
+            Health::Down => {
+                attempt.course.silent_from = now;
+                (Next::Timeout, self.plan.conf.reports.timeout(&attempt.course, self.times.registered))
+            }
+        };
+        (attempt.state, attempt.due) = (AttemptState::Running(next), due.max(now));
+    }
+
+    /// The outputs on a dead node can no longer be fetched.
+    pub(super) fn cut_off_outputs(&mut self, turn: &mut Turn, node: NodeId) {
+        let positions = self.needed_outputs(|success| success.node == node);
+        let lost = self.lose_outputs(turn.now, &positions);
+        if lost > 0 {
+            self.shuffle.add_unreachable(node, lost);
+            self.review_shuffles(turn);
+        }
+    }
+
+    /// The ResourceManager says that a node is lost, decommissioned or restarted.
+    pub(super) fn on_unusable_node(&mut self, turn: &mut Turn, node: NodeId) {
+        self.write_off_outputs(turn, node, Ending::Lost);
+        for (kind, reason) in [(Map, Reason::NodeLoss), (Reduce, Reason::Ordinary)] {
+            for slot in self.attempts.select(kind, |attempt| attempt.node == node && attempt.is_running()) {
+                self.stop(turn, slot);
+                self.kill_attempt(turn, slot, Ending::Lost, reason);
+            }
+        }
+    }
+
+    /// Runs a node's finished maps again, even if every reduce has copied them.
+    pub(super) fn write_off_outputs(&mut self, turn: &mut Turn, node: NodeId, ending: Ending) {
+        let positions = self.needed_outputs(|success| success.node == node);
+        self.shuffle.write_off(node);
+        self.redo_maps(turn, &positions, ending, Reason::NodeLoss);
+    }
+
+    /// Runs a finished map again because its container was taken away before it could exit.
+    pub(super) fn discard_output(&mut self, turn: &mut Turn, id: TaskAttemptId, ending: Ending) {
+        let positions = self.needed_outputs(|success| (success.task, success.attempt) == (id.task, id.number));
+        self.redo_maps(turn, &positions, ending, Reason::Ordinary);
+    }
+
+    fn redo_maps(&mut self, turn: &mut Turn, positions: &[usize], ending: Ending, reason: Reason) {
+        if !positions.is_empty() {
+            self.lose_outputs(turn.now, positions);
+            positions.iter().for_each(|&position| self.undo_success(turn, position, ending, reason));
+            self.review_shuffles(turn);
+        }
+    }
+
+    /// Places in the list of the maps' successes. None matters once the reduces are done.
+    fn needed_outputs(&self, wanted: impl Fn(&Success) -> bool) -> Vec<usize> {
+        let successes = if self.tasks[Reduce].are_complete() { &[] } else { &self.tasks[Map].successes[..] };
+        successes
+            .iter()
+            .enumerate()
+            .filter(|(_, each)| each.stands && wanted(each))
+            .map(|(position, _)| position)
+            .collect()
+    }
+
+    /// Returns how many of these outputs had been there until now.
+    fn lose_outputs(&mut self, now: Time, positions: &[usize]) -> u32 {
+        let maps = &mut self.tasks[Map];
+        let mut lose = |&position: &usize| self.shuffle.lose(&mut maps.get_mut(maps.successes[position].task).output);
+        let lost: Vec<usize> = positions.iter().copied().filter(&mut lose).collect();
+        if let Some(&newest) = lost.last() {
+            self.deprive_reduces(now, newest);
+        }
+        lost.len() as u32
+    }
+}

@@ -1,0 +1,156 @@
+//! What the master tells the outside: progress, counters and records. Nothing here changes a decision.
+
+use yarnsim_model::TaskKind::{Map, Reduce};
+use yarnsim_model::{
+    AttemptRecord, ContainerId, Counters, JobRecord, MasterEffect, Outcome, Record, Resource, Role, TaskAttemptId,
+    TaskDetail, TaskKind, TaskUsage, Time, Turn,
+};
+
+use super::{MapReduceMaster, work};
+use crate::accounts::{Ending, add};
+use crate::allocator::Request;
+use crate::attempt::{Attempt, Slot};
+use crate::counters::TaskCounters;
+use crate::course::{Report, instant};
+use crate::demand::recorded_tasks;
+use crate::kind::KINDS;
+
+impl MapReduceMaster {
+    #[inline]
+    pub(super) fn last_report(&self, attempt: &Attempt, now: Time) -> Report {
+        attempt.course.report(now, &self.plan.conf.reports, |at| self.fraction_copied(attempt, at))
+    }
+
+    /// The mean over the tasks of a kind, each as far as its best attempt has reported.
+    pub(super) fn reported_progress(&self, kind: TaskKind, now: Time) -> f32 {
+        let tasks = &self.tasks[kind];
+        if tasks.total() == 0 {
+            return if self.state.is_over() { 1.0 } else { 0.0 };
+        }
+        let running: f32 = self.best_attempts(kind, now).iter().map(|&(_, progress)| progress).sum();
+        (tasks.completed() as f32 + running) / tasks.total() as f32
+    }
+
+    /// Each running task, with the progress of its furthest attempt.
+    fn best_attempts(&self, kind: TaskKind, now: Time) -> Vec<(u32, f32)> {
+        let running = self.attempts.of_kind(kind).iter().filter(|attempt| attempt.is_running());
+        let mut best: Vec<_> = running.map(|each| (each.id.task, self.last_report(each, now).progress)).collect();
+        best.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
+        best.dedup_by_key(|&mut (task, _)| task);
+        best
+    }
+
+    /// One attempt of each task, and the job counters of all. Also says whether any were modelled.
+    pub(super) fn job_counters(&self, now: Time) -> (Counters, bool) {
+        let (mut counters, mut modelled) = (Counters::default(), false);
+        for kind in KINDS {
+            let mut sum = TaskCounters::new(kind, &self.plan);
+            self.tasks[kind].standing_successes().for_each(|each| self.count_task(&mut sum, kind, each.task, 1.0));
+            for (task, progress) in self.best_attempts(kind, now).into_iter().filter(|&(_, progress)| progress > 0.0) {
+                self.count_task(&mut sum, kind, task, progress.into());
+            }
+            sum.add_to(&mut counters);
+            modelled |= sum.any_modelled();
+        }
+        self.accounts.add_job_counters(&mut counters, self.plan.conf.slot_mb, self.uber);
+        (counters, modelled)
+    }
+
+    #[inline]
+    fn count_task(&self, sum: &mut TaskCounters, kind: TaskKind, task: u32, fraction: f64) {
+        let replay = work(&self.job).replay.as_ref();
+        let recorded = replay.map(|replay| &recorded_tasks(replay, kind)[task as usize].counters);
+        sum.add(self.demands[kind].of(task), recorded, fraction);
+    }
+
+    pub(super) fn record_attempt(&mut self, turn: &mut Turn, slot: Slot, ending: Ending, worked: f64) {
+        let Attempt { id, container, node, requested, course, speculative, distance, .. } = self.attempts[slot];
+        let (mut sum, mut counters) = (TaskCounters::new(id.kind, &self.plan), Counters::default());
+        self.count_task(&mut sum, id.kind, id.task, worked);
+        sum.add_to(&mut counters);
+        let container = if self.uber { self.container } else { ContainerId { number: container, ..self.container } };
+        let record = AttemptRecord {
+            app: self.container.app(),
+            role: Role::Task(id),
+            container: Some((container, node)),
+            size: self.accounts.granted_size(id.kind),
+            requested,
+            start: Some(course.launch),
+            finish: turn.now,
+            state: ending.outcome(),
+            task: TaskDetail {
+                speculative,
+                locality: (id.kind == Map).then_some(distance),
+                shuffle_finish: (id.kind == Reduce && course.has_begun())
+                    .then(|| instant(course.begin).max(course.launch)),
+                counters,
+            },
+        };
+        if id.kind == Map && ending == Ending::Succeeded && self.plan.reduces > 0 {
+            self.held_records.insert(id.task, record);
+        } else {
+            emit(turn, record);
+        }
+    }
+
+    pub(super) fn record_unassigned(&self, turn: &mut Turn, kind: TaskKind, request: Request) {
+        if self.record_attempts {
+            let record = AttemptRecord {
+                app: self.container.app(),
+                role: Role::Task(TaskAttemptId { kind, task: request.task, number: request.attempt }),
+                container: None,
+                size: Resource::ZERO,
+                requested: request.requested,
+                start: None,
+                finish: turn.now,
+                state: Outcome::Killed,
+                task: TaskDetail { speculative: request.speculative, ..TaskDetail::default() },
+            };
+            emit(turn, record);
+        }
+    }
+
+    /// As in a job history, the last word on an attempt wins.
+    pub(super) fn revise_held_record(&mut self, turn: &mut Turn, task: u32, ending: Ending) {
+        if let Some(record) = self.held_records.remove(&task) {
+            emit(turn, AttemptRecord { state: ending.outcome(), ..record });
+        }
+    }
+
+    /// `finish` is left out if the master has died first.
+    pub(super) fn give_account(&mut self, turn: &mut Turn, finish: Option<Time>) {
+        std::mem::take(&mut self.held_records).into_values().for_each(|record| emit(turn, record));
+        let (counters, modelled) = self.job_counters(turn.now);
+        let up = Some(self.times.start + self.plan.conf.master.launch).filter(|&up| up <= turn.now);
+        let finished = |kind| {
+            let successes = self.tasks[kind].standing_successes();
+            successes.map(move |each| (TaskAttemptId { kind, task: each.task, number: each.attempt }, each.node))
+        };
+        let record = JobRecord {
+            master_start: self.times.first_master_up.or(up),
+            finish,
+            counters,
+            modelled,
+            usage: self.usage_with_master(turn.now),
+            finished_tasks: if finish.is_none() { finished(Map).chain(finished(Reduce)).collect() } else { Vec::new() },
+            ..self.plan.record(self.container.app())
+        };
+        turn.effects.push(MasterEffect::Record(Record::Job(Box::new(record))));
+    }
+
+    /// The master computes while it starts, and holds its memory throughout.
+    fn usage_with_master(&self, now: Time) -> TaskUsage {
+        let (master, cost, lived) = (&self.plan.conf.master, &self.plan.conf.cost, now - self.times.start);
+        let mut usage = self.accounts.usage;
+        add(&mut usage.cpu_ms, (lived.min(master.launch + master.init) as f64 * cost.cpu_share) as u64);
+        add(
+            &mut usage.used_memory_mb_ms,
+            (master.ask.size.memory_mb as f64 * cost.physical_share * lived as f64) as u64,
+        );
+        usage
+    }
+}
+
+fn emit(turn: &mut Turn, record: AttemptRecord) {
+    turn.effects.push(MasterEffect::Record(Record::Attempt(Box::new(record))));
+}

@@ -1,0 +1,64 @@
+//! Shows the speculator the running attempts, and starts the copies that it asks for.
+
+use yarnsim_model::{TaskKind, Turn};
+
+use super::tasks::Reason;
+use super::{MapReduceMaster, SPECULATOR_TIMER, set_timer};
+use crate::kind::KINDS;
+use crate::speculator::{Sighting, has_sample};
+
+impl MapReduceMaster {
+    /// Only when every attempt of the kind has a container, and enough tasks are complete to judge by.
+    #[inline]
+    fn may_speculate(&self, kind: TaskKind) -> bool {
+        let tasks = &self.tasks[kind];
+        self.allocator.waiting(kind) == 0
+            && self.plan.conf.tasks[kind].speculative
+            && !tasks.are_complete()
+            && has_sample(tasks.completed(), tasks.total())
+    }
+
+    #[inline]
+    pub(super) fn wake_speculator(&mut self, turn: &mut Turn) {
+        for kind in KINDS {
+            if self.may_speculate(kind)
+                && let Some(at) = self.speculator.set_alarm(kind, turn.now)
+            {
+                set_timer(turn, at, SPECULATOR_TIMER);
+            }
+        }
+    }
+
+    pub(super) fn speculate(&mut self, turn: &mut Turn) {
+        if !self.speculator.is_due(turn.now) {
+            return;
+        }
+        let mut added_copy = false;
+        for kind in KINDS {
+            if self.may_speculate(kind)
+                && self.speculator.needs_scan(kind, turn.now)
+                && let Some(task) = self.scan(turn, kind)
+            {
+                self.add_attempt(turn, kind, task, Reason::Speculation);
+                added_copy = true;
+            }
+        }
+        self.speculator.end_round(added_copy);
+    }
+
+    fn scan(&mut self, turn: &Turn, kind: TaskKind) -> Option<u32> {
+        let tasks = &self.tasks[kind];
+        let running = self.attempts.of_kind(kind).iter().filter(|attempt| attempt.is_running());
+        let sightings = running.filter_map(|attempt| {
+            let has_rival = tasks.get(attempt.id.task).live > 1;
+            (!has_rival || !attempt.is_second).then(|| Sighting {
+                task: attempt.id.task,
+                launch: attempt.course.launch,
+                report: self.last_report(attempt, turn.now),
+                has_rival,
+            })
+        });
+        let verdict = self.speculator.scan(kind, turn.now, tasks.total(), sightings);
+        self.speculator.accept(kind, verdict)
+    }
+}

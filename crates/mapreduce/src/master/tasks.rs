@@ -1,0 +1,161 @@
+//! What a task does when one of its attempts ends, as in `TaskImpl`.
+
+use yarnsim_model::TaskKind::{Map, Reduce};
+use yarnsim_model::{TaskAttemptId, TaskKind, Time, Turn};
+
+use super::job::JobState;
+use super::{MapReduceMaster, work};
+use crate::accounts::Ending;
+use crate::allocator::Request;
+use crate::attempt::{Attempt, Slot};
+use crate::kind::KINDS;
+use crate::task::{Output, Success, TaskState};
+
+/// Each master numbers its attempts from a new thousand.
+const ATTEMPTS_PER_MASTER: u32 = 1000;
+
+/// Why a task gets an attempt.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reason {
+    Ordinary,
+    Speculation,
+    /// A map's node has become unusable.
+    NodeLoss,
+}
+
+impl MapReduceMaster {
+    #[inline]
+    pub(super) fn add_attempt(&mut self, turn: &mut Turn, kind: TaskKind, index: u32, reason: Reason) {
+        let tasks = &mut self.tasks[kind];
+        let task =
+            if tasks.get(index).live == 0 { tasks.enter(index, TaskState::Scheduled) } else { tasks.get_mut(index) };
+        let attempt = (self.container.attempt.number - 1) * ATTEMPTS_PER_MASTER + u32::from(task.attempts);
+        task.attempts = task.attempts.saturating_add(1);
+        task.live += 1;
+        let request = Request { task: index, attempt, requested: turn.now, speculative: reason == Reason::Speculation };
+        match kind {
+            _ if task.failures > 0 || reason == Reason::NodeLoss => self.allocator.request_retry(kind, request),
+            Map => {
+                let hosts = self.split_hosts.of(index, work(&self.job).replay.as_ref());
+                self.allocator.request_map(request, hosts, turn.topology);
+            }
+            Reduce => self.allocator.request_reduce(request),
+        }
+    }
+
+    #[inline]
+    pub(super) fn succeed(&mut self, turn: &mut Turn, slot: Slot) {
+        let ran = self.close(turn, slot, Ending::Succeeded);
+        let Attempt { id: TaskAttemptId { kind, task, number }, node, .. } = self.attempts[slot];
+        let ran_ms = u32::try_from(ran).unwrap_or(u32::MAX);
+        self.tasks[kind].successes.push(Success { at: turn.now, task, attempt: number, node, ran_ms, stands: true });
+        if self.tasks[kind].get(task).output == Output::Awaited {
+            self.speculator.add_sample(kind, ran);
+        }
+        self.conclude(turn, kind, task, TaskState::Succeeded, Ending::Overtaken);
+        self.check_for_end(turn);
+    }
+
+    /// A failure counts against the task and against the host.
+    pub(super) fn fail(&mut self, turn: &mut Turn, slot: Slot) {
+        self.close(turn, slot, Ending::Failed);
+        let Attempt { id, node, .. } = self.attempts[slot];
+        self.allocator.count_failure(node);
+        self.retry_or_fail(turn, id.kind, id.task);
+    }
+
+    /// A kill counts against nothing, and another attempt always follows.
+    pub(super) fn kill_attempt(&mut self, turn: &mut Turn, slot: Slot, ending: Ending, reason: Reason) {
+        self.close(turn, slot, ending);
+        let id = self.attempts[slot].id;
+        self.add_attempt(turn, id.kind, id.task, reason);
+    }
+
+    pub(super) fn retry_or_fail(&mut self, turn: &mut Turn, kind: TaskKind, index: u32) {
+        let allowed = if self.uber { 1 } else { self.plan.conf.tasks[kind].max_attempts };
+        let task = self.tasks[kind].get_mut(index);
+        task.failures += 1;
+        if i32::from(task.failures) >= allowed {
+            self.conclude(turn, kind, index, TaskState::Failed, Ending::Abandoned);
+            self.check_for_failure(turn, kind, index);
+        } else if task.live == 0 || self.running_attempts(kind, index).is_empty() {
+            self.add_attempt(turn, kind, index, Reason::Ordinary);
+        }
+    }
+
+    /// Undoes the success at this place in the maps' list, so that the map runs again or fails.
+    pub(super) fn undo_success(&mut self, turn: &mut Turn, position: usize, ending: Ending, reason: Reason) {
+        if self.state != JobState::Running || self.tasks[Reduce].are_complete() {
+            return;
+        }
+        let success = &mut self.tasks[Map].successes[position];
+        success.stands = false;
+        let Success { task, node, ran_ms, .. } = *success;
+        self.accounts.count_ending(Map, ending, ran_ms.into());
+        self.revise_held_record(turn, task, ending);
+        if ending == Ending::Failed {
+            self.allocator.count_failure(node);
+            self.retry_or_fail(turn, Map, task);
+        } else {
+            self.add_attempt(turn, Map, task, reason);
+        }
+    }
+
+    /// Kills every task that has not ended.
+    pub(super) fn kill_tasks(&mut self, turn: &mut Turn) {
+        for kind in KINDS {
+            if self.tasks[kind].are_complete() {
+                continue;
+            }
+            for slot in self.attempts.select(kind, Attempt::is_running) {
+                self.stop(turn, slot);
+                self.close(turn, slot, Ending::Abandoned);
+            }
+            while self.withdraw(turn, kind, None, Ending::Abandoned) {}
+            for task in 0..self.tasks[kind].total() {
+                if !self.tasks[kind].get(task).state.is_final() {
+                    self.tasks[kind].enter(task, TaskState::Killed);
+                }
+            }
+        }
+    }
+
+    /// Returns whether some reduce may now be able to finish its shuffle.
+    #[inline]
+    pub(super) fn shuffle_settles(&mut self, kind: TaskKind, task: u32, now: Time) -> bool {
+        kind == Map && self.shuffle.settle(&mut self.tasks[Map].get_mut(task).output, now)
+    }
+
+    /// Ends a task, and with it any attempts that it still has.
+    #[inline]
+    fn conclude(&mut self, turn: &mut Turn, kind: TaskKind, task: u32, state: TaskState, others: Ending) {
+        if self.tasks[kind].enter(task, state).live > 0 {
+            self.kill_other_attempts(turn, kind, task, others);
+        }
+        if self.shuffle_settles(kind, task, turn.now) {
+            self.review_shuffles(turn);
+        }
+    }
+
+    #[cold]
+    fn kill_other_attempts(&mut self, turn: &mut Turn, kind: TaskKind, task: u32, ending: Ending) {
+        for slot in self.running_attempts(kind, task) {
+            self.stop(turn, slot);
+            self.close(turn, slot, ending);
+        }
+        while self.tasks[kind].get(task).live > 0 && self.withdraw(turn, kind, Some(task), ending) {}
+    }
+
+    /// Kills an attempt that has no container. Returns whether there was one.
+    fn withdraw(&mut self, turn: &mut Turn, kind: TaskKind, task: Option<u32>, ending: Ending) -> bool {
+        let Some(request) = self.allocator.withdraw(kind, task) else { return false };
+        self.tasks[kind].get_mut(request.task).live -= 1;
+        self.accounts.count_ending(kind, ending, 0);
+        self.record_unassigned(turn, kind, request);
+        true
+    }
+
+    pub(super) fn running_attempts(&self, kind: TaskKind, task: u32) -> Vec<Slot> {
+        self.attempts.select(kind, |attempt| attempt.id.task == task && attempt.is_running())
+    }
+}

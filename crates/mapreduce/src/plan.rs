@@ -1,0 +1,63 @@
+//! What is known of a job before it runs.
+
+use std::sync::Arc;
+
+use yarnsim_model::{AppId, JobRecord, MapReduceWork};
+
+use crate::splits::Splits;
+use crate::{JobConf, UberDecision, keys};
+
+/// A job's splits, its numbers of tasks and its uber decision.
+#[derive(Clone, Debug)]
+pub struct JobPlan {
+    pub conf: Arc<JobConf>,
+    pub maps: u32,
+    pub reduces: u32,
+    pub uber: UberDecision,
+    pub(crate) splits: Splits,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[error(
+    "it would have {maps} maps and {reduces} reduces, and the limit is {} tasks; give it fewer, or raise {}",
+    JobPlan::MOST_TASKS,
+    keys::MIN_SPLIT.name
+)]
+pub struct TooManyTasks {
+    pub maps: u64,
+    pub reduces: u64,
+}
+
+impl JobPlan {
+    pub const MOST_TASKS: u64 = 5_000_000;
+
+    pub fn new(conf: Arc<JobConf>, work: &MapReduceWork) -> Result<JobPlan, TooManyTasks> {
+        let splits = conf.splits.splits(work);
+        let recorded = work.replay.as_ref().map(|replay| replay.reduces.len() as u64);
+        let reduces = recorded.unwrap_or(work.reduces.unwrap_or(conf.reduces).into());
+        if splits.count.saturating_add(reduces) > Self::MOST_TASKS {
+            return Err(TooManyTasks { maps: splits.count, reduces });
+        }
+        let (maps, reduces) = (splits.count as u32, reduces as u32);
+        Ok(JobPlan { uber: conf.decide_uber(maps, reduces, work.input_bytes), conf, maps, reduces, splits })
+    }
+
+    /// Why Hadoop's client would refuse to submit the job, if it would.
+    pub fn refusal(&self) -> Option<String> {
+        let (maps, limit) = (self.maps, self.conf.max_maps);
+        let problem = || format!("The number of map tasks {maps} exceeded limit {limit} ({})", keys::MAX_MAPS.name);
+        (0..i64::from(maps)).contains(&limit).then(problem)
+    }
+
+    /// The account of a job whose master has done nothing.
+    pub fn record(&self, app: AppId) -> JobRecord {
+        JobRecord {
+            app,
+            uber: self.uber.is_uber(),
+            not_uber: self.uber.reasons().map(str::to_owned).collect(),
+            maps: self.maps,
+            reduces: self.reduces,
+            ..JobRecord::default()
+        }
+    }
+}

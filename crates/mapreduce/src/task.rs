@@ -1,0 +1,114 @@
+//! The tasks of one kind, as `TaskImpl` sees them.
+
+use yarnsim_model::{NodeId, Time};
+
+/// Hadoop's task states, without those that pass in no time.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum TaskState {
+    #[default]
+    New,
+    Scheduled,
+    Running,
+    Succeeded,
+    Failed,
+    Killed,
+}
+
+/// Whether reduces can have what a map produced.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Output {
+    #[default]
+    Awaited,
+    /// Also for a map that failed for good, since reduces go on without it.
+    Settled,
+    Lost,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Task {
+    pub state: TaskState,
+    pub output: Output,
+    /// Attempts that are running or waiting for a container.
+    pub live: u8,
+    pub has_overrun: bool,
+    pub failures: u16,
+    pub attempts: u16,
+}
+
+/// An attempt that succeeded.
+#[derive(Clone, Copy, Debug)]
+pub struct Success {
+    pub at: Time,
+    pub task: u32,
+    pub attempt: u32,
+    pub node: NodeId,
+    pub ran_ms: u32,
+    /// False once a map has to run again.
+    pub stands: bool,
+}
+
+#[derive(Debug)]
+pub struct Tasks {
+    tasks: Vec<Task>,
+    /// How many tasks are in each [`TaskState`].
+    counts: [u32; 6],
+    /// In order of time.
+    pub successes: Vec<Success>,
+}
+
+impl TaskState {
+    pub fn is_final(self) -> bool {
+        matches!(self, TaskState::Succeeded | TaskState::Failed | TaskState::Killed)
+    }
+}
+
+impl Tasks {
+    pub fn new(count: u32) -> Tasks {
+        let tasks = vec![Task::default(); count as usize];
+        Tasks { successes: Vec::with_capacity(tasks.len()), tasks, counts: [count, 0, 0, 0, 0, 0] }
+    }
+
+    #[inline]
+    pub fn total(&self) -> u32 {
+        self.tasks.len() as u32
+    }
+
+    #[inline]
+    pub fn count(&self, state: TaskState) -> u32 {
+        self.counts[state as usize]
+    }
+
+    #[inline]
+    pub fn completed(&self) -> u32 {
+        self.count(TaskState::Succeeded) + self.count(TaskState::Failed) + self.count(TaskState::Killed)
+    }
+
+    #[inline]
+    pub fn are_complete(&self) -> bool {
+        self.completed() == self.total()
+    }
+
+    #[inline]
+    pub fn get(&self, task: u32) -> &Task {
+        &self.tasks[task as usize]
+    }
+
+    /// For everything but the state, which [`Tasks::enter`] changes.
+    #[inline]
+    pub fn get_mut(&mut self, task: u32) -> &mut Task {
+        &mut self.tasks[task as usize]
+    }
+
+    #[inline]
+    pub fn enter(&mut self, task: u32, state: TaskState) -> &mut Task {
+        let task = &mut self.tasks[task as usize];
+        self.counts[task.state as usize] -= 1;
+        self.counts[state as usize] += 1;
+        task.state = state;
+        task
+    }
+
+    pub fn standing_successes(&self) -> impl Iterator<Item = &Success> {
+        self.successes.iter().filter(|success| success.stands)
+    }
+}
