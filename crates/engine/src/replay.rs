@@ -95,7 +95,7 @@ impl Replay {
         Replay::start(world, rm, options)
     }
 
-    fn start(mut world: World, rm: ResourceManager, options: Options) -> Result<Replay, ConfError> {
+    fn start(world: World, rm: ResourceManager, options: Options) -> Result<Replay, ConfError> {
         let Scenario { nodes, jobs, faults, .. } = world.scenario();
         let node_count = nodes.len();
         let planned = jobs.iter().map(|job| job.submit + job.kill_after.unwrap_or(0));
