@@ -26,10 +26,15 @@ impl History {
         self.open.len()
     }
 
+    /// A job that has not ended, and the account of its last master.
+    pub fn job(&self, app: AppId) -> Option<(&Job, Option<&JobRecord>)> {
+        self.open.get(app).map(|(job, previous)| (job, previous.as_ref()))
+    }
+
     /// The master for a container that has just started, unless its job has ended.
     pub fn master(&self, container: ContainerId, node: NodeId) -> Option<Box<dyn ApplicationMaster>> {
-        let (job, previous) = self.open.get(container.app())?;
-        Some(job.master(container, node, previous.as_ref()))
+        let (job, previous) = self.job(container.app())?;
+        Some(job.master(container, node, previous))
     }
 
     /// A master's account is kept for its successor, and until its application ends. The rest awaits publishing.

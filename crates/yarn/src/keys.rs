@@ -27,6 +27,8 @@ yarnsim_model::keys! {
     MASTER_BLACKLISTING = "yarn.resourcemanager.am-scheduling.node-blacklisting-enabled", "false";
     /// The fraction of nodes at which a master's blacklist is ignored.
     MASTER_BLACKLIST_LIMIT = "yarn.resourcemanager.am-scheduling.node-blacklisting-disable-threshold", "0.2";
+    /// How many jobs that have ended a live cluster can still report on.
+    MAX_COMPLETED = "yarn.resourcemanager.max-completed-applications", "1000";
     /// The time between the rows of `timeline.csv`; 0 chooses one that suits the workload's length.
     TIMELINE_STEP = "yarnsim.timeline.step-ms", "0";
 }

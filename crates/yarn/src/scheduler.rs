@@ -111,6 +111,12 @@ pub trait Scheduler: Send {
         ledger.apps().iter().find(|(_, app)| app.asks.has_demand()).map(|(id, _)| id)
     }
 
+    /// The queue's shares and limits in the default partition, under the names that YARN's REST API gives them. What
+    /// the ledger knows, such as usage and counts of applications, is left out. The same conditions apply.
+    fn queue_facts(&self, _ledger: &Ledger, _queue: QueueId) -> Vec<(&'static str, Fact)> {
+        Vec::new()
+    }
+
     /// False promises that no heartbeat without news, from any node, would change anything now.
     fn wants_heartbeats(&self, ledger: &Ledger) -> bool {
         ledger.has_demand() && ledger.nodes_with_room() > 0
@@ -120,6 +126,16 @@ pub trait Scheduler: Send {
     fn wants_heartbeat(&self, ledger: &Ledger, node: NodeId) -> bool {
         ledger.has_room(node)
     }
+}
+
+/// A value in [`Scheduler::queue_facts`].
+#[derive(Clone, Debug, PartialEq)]
+pub enum Fact {
+    Number(f32),
+    Count(i64),
+    Flag(bool),
+    Text(&'static str),
+    Resource(Resource),
 }
 
 /// Where an application goes.

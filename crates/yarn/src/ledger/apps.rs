@@ -41,7 +41,8 @@ pub struct App {
     pub(crate) default_partition: Partition,
     /// Granted, and not yet pulled by the master.
     pub(crate) undelivered: Vec<Container>,
-    pub(crate) usage: ContainerUsage,
+    /// Of the containers that have ended, in this attempt and earlier ones.
+    pub usage: ContainerUsage,
     /// The node of each live container, by container number.
     pub(super) placed: Vec<u32>,
 }
