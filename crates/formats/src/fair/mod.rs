@@ -7,6 +7,7 @@ mod tests;
 
 use std::collections::HashMap;
 
+use resources::MISSING_FROM_MAXIMUM;
 use roxmltree::{Document, Node};
 use yarnsim_model::conf::FromSetting;
 use yarnsim_model::{
@@ -184,10 +185,10 @@ impl Reader<'_> {
     fn setting(&mut self, element: Node, settings: &mut QueueSettings) -> Result<()> {
         match tag(element) {
             "weight" => settings.weight = Some(self.value(element, weight)?),
-            "minResources" => settings.min_resources = self.absolute(element, 0)?.unwrap_or_default(),
+            "minResources" => settings.min_resources = self.absolute(element, Resource::ZERO)?.unwrap_or_default(),
             "maxResources" => settings.max_resources = Some(self.maximum(element)?),
             "maxChildResources" => settings.max_child_resources = Some(self.maximum(element)?),
-            "maxContainerAllocation" => settings.max_container = self.absolute(element, i64::MAX)?,
+            "maxContainerAllocation" => settings.max_container = self.absolute(element, MISSING_FROM_MAXIMUM)?,
             "maxRunningApps" => settings.max_running_apps = Some(self.value(element, count)?),
             "maxAMShare" => settings.max_am_share = Some(self.value(element, am_share)?),
             "schedulingPolicy" | "schedulingMode" => settings.policy = Some(self.value(element, policy)?),
@@ -207,12 +208,20 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn maximum(&self, element: Node) -> Result<ResourceLimit> {
-        self.value(element, |text| resources::parse(text, i64::MAX, &self.resource_types))
+    fn resources(&mut self, element: Node, missing: Resource) -> Result<ResourceLimit> {
+        let limit = self.value(element, |text| resources::parse(text, missing, &self.resource_types))?;
+        if matches!(limit, ResourceLimit::Absolute(amount) if amount.vcores < 0) {
+            self.notice(element, &format!("<{}> names no vcores, so Hadoop allows none; add vcores=N", tag(element)));
+        }
+        Ok(limit)
     }
 
-    fn absolute(&mut self, element: Node, missing: i64) -> Result<Option<Resource>> {
-        match self.value(element, |text| resources::parse(text, missing, &self.resource_types))? {
+    fn maximum(&mut self, element: Node) -> Result<ResourceLimit> {
+        self.resources(element, MISSING_FROM_MAXIMUM)
+    }
+
+    fn absolute(&mut self, element: Node, missing: Resource) -> Result<Option<Resource>> {
+        match self.resources(element, missing)? {
             ResourceLimit::Absolute(amount) => Ok(Some(amount)),
             ResourceLimit::Relative { .. } => {
                 self.notice(element, &format!("Hadoop ignores a percentage in <{}>", tag(element)));

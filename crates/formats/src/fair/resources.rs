@@ -8,14 +8,18 @@ const AMOUNTS: &str = "expected two amounts that are not negative, as in \"4096 
 const PERCENTAGES: &str = "expected a percentage as in \"50%\" or \"50% memory, 25% cpu\"";
 const NAMED: &str = "expected whole numbers as in \"memory-mb=4096, vcores=2\", or else only percentages";
 
-/// `missing` is the amount of a resource that a `name=value` list leaves out. It may also name `other_types`.
-pub(super) fn parse(text: &str, missing: i64, other_types: &[String]) -> Parsed<ResourceLimit> {
+/// What a `name=value` maximum gets for a resource that it leaves out. Hadoop means both to be unlimited, but the
+/// vcores overflow.
+pub(super) const MISSING_FROM_MAXIMUM: Resource = Resource::new(i64::MAX, -1);
+
+/// `missing` has the amounts of what a `name=value` list leaves out. It may also name `other_types`.
+pub(super) fn parse(text: &str, missing: Resource, other_types: &[String]) -> Parsed<ResourceLimit> {
     let lower = text.to_ascii_lowercase();
     match (text.contains('='), text.contains('%')) {
-        (true, true) => named(text, 1.0, other_types, |value| fraction(value, "")).map(relative),
+        (true, true) => named(text, [1.0; 2], other_types, |value| fraction(value, "")).map(relative),
         (true, false) => {
             let whole = |value: &str| value.parse().ok().filter(|&amount| amount >= 0);
-            named(text, missing, other_types, whole).map(absolute)
+            named(text, [missing.memory_mb, missing.vcores], other_types, whole).map(absolute)
         }
         (false, true) => percentages(&lower).map(relative).ok_or(PERCENTAGES),
         (false, false) => amounts(&lower).map(absolute).ok_or(AMOUNTS),
@@ -31,8 +35,7 @@ fn relative([memory, vcores]: [f64; 2]) -> ResourceLimit {
 }
 
 /// `memory-mb=4096, vcores=2`
-fn named<T: Copy>(text: &str, missing: T, other_types: &[String], value: impl Fn(&str) -> Option<T>) -> Parsed<[T; 2]> {
-    let mut values = [missing; 2];
+fn named<T: Copy>(text: &str, mut values: [T; 2], other_types: &[String], value: impl Fn(&str) -> Option<T>) -> Parsed<[T; 2]> {
     for item in split(text, ',') {
         let &[name, amount] = split(item, '=').as_slice() else { return Err(NAMED) };
         let amount = value(amount.trim()).ok_or(NAMED)?;

@@ -35,6 +35,7 @@ fn resources_are_read_in_every_spelling() {
     assert_eq!(maximum("30%"), Some(Resource::new(300, 30)));
     assert_eq!(maximum("vcores=10%"), Some(Resource::new(1000, 10)));
     assert_eq!(maximum("vcores=10"), Some(Resource::new(i64::MAX, 10)));
+    assert_eq!(maximum("memory-mb=10"), Some(Resource::new(10, -1)));
     assert_eq!(queue("<minResources>vcores=10</minResources>").unwrap().min_resources, Resource::new(0, 10));
 }
 

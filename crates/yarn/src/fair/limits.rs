@@ -130,7 +130,7 @@ impl FairScheduler {
         if admits(available) {
             return false;
         }
-        if admits(self.updates.cluster) {
+        if admits(ResourceLimit::UNLIMITED) {
             let watermark = self.queue_share(leaf).zip(available, |fair, free| if fair == 0 { free } else { i64::MAX });
             self.blocked.watermark = self.blocked.watermark.min_each(watermark);
         }

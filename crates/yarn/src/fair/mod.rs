@@ -183,7 +183,7 @@ impl Scheduler for FairScheduler {
                 self.attempts[app].avoided.lose(ledger, node);
             }
         }
-        self.update(ledger);
+        self.resize(ledger);
     }
 
     #[inline]

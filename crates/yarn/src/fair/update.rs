@@ -41,12 +41,6 @@ impl Updates {
             self.due = self.due.min(self.last + beats.saturating_mul(interval));
         }
     }
-
-    /// The last beat that was slept through.
-    fn last_skipped(&self, now: Time, interval: Millis) -> Option<Time> {
-        let beats = (now - self.last).min((self.due - self.last).saturating_sub(1)) / interval;
-        (beats > 0).then(|| self.last + beats * interval)
-    }
 }
 
 impl FairScheduler {
@@ -72,10 +66,8 @@ impl FairScheduler {
 
     /// Returns whether a node that had nothing to gain from a heartbeat might have now.
     pub(super) fn update(&mut self, ledger: &mut Ledger) -> bool {
-        let (now, interval) = (ledger.now(), self.config.update_interval);
-        if let Some(skipped) = self.updates.last_skipped(now, interval) {
-            self.repeat_starvation_check(skipped);
-        }
+        let now = ledger.now();
+        self.catch_up(now);
         let (mut apps, mut leaves) = (std::mem::take(&mut self.updates.apps), std::mem::take(&mut self.updates.leaves));
         apps.retain(|&id| self.attempts.get_mut(id).is_some_and(|attempt| std::mem::take(&mut attempt.outdated)));
         leaves.extend(apps.iter().map(|&id| ledger.app(id).queue));
@@ -97,8 +89,10 @@ impl FairScheduler {
         for queue in leaves.drain(..).flat_map(|leaf| ledger.lineage(leaf)) {
             shares_moved |= self.update_queue(ledger, queue);
         }
-        if self.updates.cluster != ledger.cluster_total() {
-            self.resize(ledger);
+        if std::mem::replace(&mut self.updates.cluster, ledger.cluster_total()) != ledger.cluster_total() {
+            for queue in self.queues.ids().rev() {
+                self.update_queue(ledger, queue);
+            }
             shares_moved = true;
         }
         if shares_moved {
@@ -158,15 +152,26 @@ impl FairScheduler {
         })
     }
 
-    /// Percentages and dominant resources depend on the size of the cluster.
-    fn resize(&mut self, ledger: &Ledger) {
-        self.updates.cluster = ledger.cluster_total();
+    /// A node has joined or left. Percentages and dominant resources follow at once, and an update is due.
+    pub(super) fn resize(&mut self, ledger: &Ledger) {
+        self.catch_up(ledger.now());
+        (self.updates.last, self.updates.due) = (ledger.now(), ledger.now());
         for id in self.attempts.ids() {
             self.relist_app(ledger, id);
         }
         for id in self.queues.ids().rev() {
             self.queues[id].max = self.queues[id].terms.max_on(ledger.cluster_total());
-            self.update_queue(ledger, id);
+            self.relist_queue(ledger, id);
+        }
+        self.review_blocked_leaves(ledger);
+    }
+
+    /// Does what the updates that were slept through would have done.
+    fn catch_up(&mut self, now: Time) {
+        let (Updates { last, due, .. }, interval) = (&self.updates, self.config.update_interval);
+        let beats = (now - *last).min((*due - *last).saturating_sub(1)) / interval;
+        if beats > 0 {
+            self.repeat_starvation_check(*last + beats * interval);
         }
     }
 }
