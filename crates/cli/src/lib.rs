@@ -6,6 +6,7 @@ mod error;
 pub mod options;
 mod output;
 mod run;
+mod usage;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
@@ -25,12 +26,14 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Args),
+    Usage(usage::Args),
 }
 
 impl Command {
     fn execute(self) -> Result<()> {
         match self {
             Command::Run(args) => run::execute(args),
+            Command::Usage(args) => usage::execute(args),
         }
     }
 }

@@ -11,6 +11,7 @@ mod job;
 mod run;
 mod summary;
 pub mod text;
+pub mod usage;
 
 pub use causes::CauseTotal;
 pub use error::{Error, Result};

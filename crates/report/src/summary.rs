@@ -135,8 +135,11 @@ impl Summary {
         let held = held.map(|(memory, vcores)| format!("{} of memory, {} of vcores", percent(memory), percent(vcores)));
         let local = figures.data_local.map(|share| format!("{} of maps ran beside their input", percent(share)));
         let wasted = (figures.wasted_ms > 0 || figures.preempted_containers > 0).then(|| {
-            let preempted = counted(figures.preempted_containers, "container");
-            format!("{} of container time thrown away; {preempted} preempted", duration(figures.wasted_ms))
+            let thrown_away = format!("{} of container time thrown away", duration(figures.wasted_ms));
+            match figures.preempted_containers {
+                0 => thrown_away,
+                preempted => format!("{thrown_away}; {} preempted", counted(preempted, "container")),
+            }
         });
         let lines = [
             ("Cluster", Some(cluster)),

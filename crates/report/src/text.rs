@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt::{self, Display};
 
 use comfy_table::{CellAlignment, presets};
+use serde::Serialize;
 use yarnsim_model::Millis;
 
 /// As in `250ms`, `9.5s`, `9m 58s` and `26h 03m`.
@@ -36,6 +37,13 @@ pub fn count(number: impl Display) -> String {
     digits
 }
 
+/// Two decimals, or as many as show two digits, as in `1,234.50` and `0.0042`.
+pub fn decimal(number: f64) -> String {
+    let decimals = if number > 0.0 { (1.0 - number.log10().floor()).clamp(2.0, 6.0) as usize } else { 2 };
+    let text = format!("{number:.decimals$}");
+    text.split_once('.').map_or_else(|| text.clone(), |(whole, fraction)| format!("{}.{fraction}", count(whole)))
+}
+
 /// As in `1 job` and `2,000 jobs`.
 pub fn counted(number: impl Display, noun: &str) -> String {
     let number = count(number);
@@ -62,6 +70,13 @@ pub fn cell(name: &str) -> Cow<'_, str> {
     if is_formula { format!("'{name}").into() } else { name.into() }
 }
 
+/// CSV, under a header if the rows are structs. Names must have been through [`cell`].
+pub fn csv(rows: impl IntoIterator<Item = impl Serialize>) -> String {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    rows.into_iter().for_each(|row| writer.serialize(row).expect("the rows are flat and alike"));
+    String::from_utf8(writer.into_inner().expect("memory takes any write")).expect("the rows are text")
+}
+
 /// Aligned columns under a heading each.
 pub struct Table(comfy_table::Table);
 
@@ -73,7 +88,7 @@ impl Table {
         let headings: Vec<_> = headings.into_iter().collect();
         let mut table = comfy_table::Table::new();
         table.load_preset(presets::NOTHING);
-        table.set_header(headings.iter().map(|heading| plain(heading.as_ref().trim_start_matches('>'))));
+        table.set_header(headings.iter().map(|heading| heading.as_ref().trim_start_matches('>')));
         for (column, heading) in table.column_iter_mut().zip(&headings) {
             column.set_padding((2, 0));
             if heading.as_ref().starts_with('>') {
@@ -110,6 +125,7 @@ mod tests {
         assert_eq!(shown, ["0s", "999ms", "9.5s", "59.9s", "1m 00s", "9m 58s", "1h 00m", "26h 03m"]);
         assert_eq!([0, 1023, 1536, u64::MAX].map(bytes), ["0 B", "1023 B", "1.5 KiB", "16.0 EiB"]);
         assert_eq!([7, 999, 1000, 8_123_456].map(count), ["7", "999", "1,000", "8,123,456"]);
+        assert_eq!([0.0, 0.004_24, 0.5, 1234.5].map(decimal), ["0.00", "0.0042", "0.50", "1,234.50"]);
     }
 
     #[test]

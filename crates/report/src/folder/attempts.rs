@@ -2,7 +2,7 @@
 
 use yarnsim_model::{AttemptRecord, ClusterStamp, Locality, NodeId, Role, TaskKind, Time, Topology};
 
-use crate::text::cell;
+use crate::text;
 
 pub(super) const COLUMNS: &str = "job_id,attempt_id,kind,container_id,node,memory_mb,vcores,requested_ms,start_ms,\
                                   finish_ms,state,speculative,locality,shuffle_finish_ms";
@@ -10,7 +10,7 @@ pub(super) const COLUMNS: &str = "job_id,attempt_id,kind,container_id,node,memor
 pub(super) struct AttemptRows {
     stamp: ClusterStamp,
     /// Each node's name as a cell, by [`NodeId`].
-    nodes: Vec<Vec<u8>>,
+    nodes: Vec<String>,
     /// The `_<stamp>_<application>` that all of a row's ids share.
     app: Line,
     line: Line,
@@ -59,10 +59,8 @@ fn locality_name(locality: Locality) -> &'static str {
     }
 }
 
-fn quoted(name: &str) -> Vec<u8> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record([cell(name).as_bytes()]).expect("memory takes any write");
-    let mut line = writer.into_inner().expect("memory takes any write");
+fn quoted(name: &str) -> String {
+    let mut line = text::csv([[text::cell(name)]]);
     line.pop();
     line
 }

@@ -1,0 +1,80 @@
+//! The file that maps users and queues to business groups.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::{Error, Job, Result};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Groups {
+    users: BTreeMap<String, String>,
+    /// By path, without the leading `root.`.
+    queues: BTreeMap<String, String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table such as [marketing], with lists of `users` and `queues`")]
+struct Members {
+    #[serde(default)]
+    users: Vec<Spanned<String>>,
+    #[serde(default)]
+    queues: Vec<Spanned<String>>,
+}
+
+impl Groups {
+    /// The group of a job that the file does not claim.
+    pub const UNGROUPED: &str = "(ungrouped)";
+
+    /// Reads TOML with a table for each group. `file` is the name that messages use.
+    pub fn parse(text: &str, file: &str) -> Result<Groups> {
+        let at = |offset: usize, problem: String| {
+            let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
+            Error::input(format_args!("{file}:{line}"), problem)
+        };
+        let tables: BTreeMap<String, Members> = toml::from_str(text).map_err(|error| {
+            let example = r#"a group is written as [marketing], then users = ["ana"] or queues = ["root.ads"]"#;
+            at(error.span().map_or(0, |span| span.start), format!("{}; {example}", error.message().trim_end()))
+        })?;
+        let mut groups = Groups::default();
+        for (group, members) in &tables {
+            let claim = |owners: &mut BTreeMap<String, String>, name: &str, written: &Spanned<String>| {
+                let Some(other) = owners.insert(name.to_owned(), group.clone()).filter(|other| other != group) else {
+                    return Ok(());
+                };
+                let problem = format!("{:?} is in both {other:?} and {group:?}; keep it in one", written.as_ref());
+                Err(at(written.span().start, problem))
+            };
+            members.users.iter().try_for_each(|user| claim(&mut groups.users, user.as_ref().trim(), user))?;
+            members.queues.iter().try_for_each(|queue| claim(&mut groups.queues, rootless(queue.as_ref()), queue))?;
+        }
+        Ok(groups)
+    }
+
+    /// A job's user decides, and failing that its queue.
+    pub fn of(&self, job: &Job) -> &str {
+        let by_queue = || queue_names(&job.queue).find_map(|name| self.queues.get(name));
+        self.users.get(&job.user).or_else(by_queue).map_or(Groups::UNGROUPED, String::as_str)
+    }
+
+    /// The users and queues in the file that none of `jobs` has, which may be misspelt.
+    pub fn unmatched(&self, jobs: &[Job]) -> Vec<String> {
+        let users: BTreeSet<&str> = jobs.iter().map(|job| job.user.as_str()).collect();
+        let queues: BTreeSet<&str> = jobs.iter().flat_map(|job| queue_names(&job.queue)).collect();
+        let users = self.users.keys().filter(|user| !users.contains(user.as_str()));
+        let queues = self.queues.keys().filter(|queue| !queues.contains(queue.as_str()));
+        users.map(|user| format!("user {user:?}")).chain(queues.map(|queue| format!("queue {queue:?}"))).collect()
+    }
+}
+
+fn rootless(queue: &str) -> &str {
+    queue.trim().strip_prefix("root.").unwrap_or(queue.trim())
+}
+
+/// The names that cover a queue, the closest first: its path, its own name, and each of its ancestors.
+pub(crate) fn queue_names(queue: &str) -> impl Iterator<Item = &str> {
+    let path = rootless(queue);
+    let ancestors = path.rmatch_indices('.').map(|(dot, _)| &path[..dot]);
+    [path].into_iter().chain(path.rsplit('.').next()).chain(ancestors).chain(["root"])
+}
