@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use rand::Rng;
 use yarnsim_model::{
-    ConfError, Dice, FaultKind, Health, Millis, NodeId, NodeRegistration, Partition, Scenario, Settings, Topology,
+    ConfError, Dice, FaultKind, Health, Millis, NodeId, NodeRegistration, NodeSpec, Partition, Scenario, Settings,
+    Topology,
 };
 use yarnsim_yarn::{FairScheduler, FifoScheduler, Ledger, ResourceManager, Scheduler, keys as yarn_keys};
 
@@ -24,18 +25,20 @@ impl World {
     pub fn new(scenario: Scenario, record_attempts: bool) -> World {
         let mut topology = Topology::default();
         for spec in &scenario.nodes {
-            let node = topology.add_host(&spec.name, &spec.rack);
-            let condition = topology.condition_mut(node);
-            condition.speed = spec.speed;
-            condition.health = if spec.present { Health::Up } else { Health::Down };
-            if let Some(label) = &spec.label {
-                topology.add_label(label);
-            }
+            install(&mut topology, spec);
         }
         let dice = Dice::new(scenario.seed);
         let present = scenario.nodes.iter().zip(0..).filter(|(spec, _)| spec.present).map(|(_, node)| NodeId(node));
         let data_nodes = Arc::new(DataNodes::new(present, &topology, dice.named("hosts")));
         World { dice, data_nodes, scenario, topology, record_attempts }
+    }
+
+    /// Adds a machine that the scenario did not foresee. Its name must be new, and it is down until it joins.
+    pub fn add_node(&mut self, spec: NodeSpec) -> NodeId {
+        let spec = NodeSpec { present: false, ..spec };
+        let node = install(&mut self.topology, &spec);
+        self.scenario.nodes.push(spec);
+        node
     }
 
     pub fn scenario(&self) -> &Scenario {
@@ -143,4 +146,15 @@ impl World {
             step => step,
         })
     }
+}
+
+fn install(topology: &mut Topology, spec: &NodeSpec) -> NodeId {
+    let node = topology.add_host(&spec.name, &spec.rack);
+    let condition = topology.condition_mut(node);
+    condition.speed = spec.speed;
+    condition.health = if spec.present { Health::Up } else { Health::Down };
+    if let Some(label) = &spec.label {
+        topology.add_label(label);
+    }
+    node
 }
