@@ -6,8 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, ensure};
 use rustix::time::{ClockId, clock_gettime};
 
-use crate::hadoop::Jvm;
-use crate::{Ending, Recording, Script, Step, Subject, compare};
+use crate::{Ending, Hadoop, Script, Step, Subject, compare};
 
 /// Grants per second in each side's best lap.
 pub struct Race {
@@ -25,10 +24,8 @@ struct Lap {
 }
 
 /// The steps before the script's first `stopwatch` warm both sides up. Fails unless both decide alike throughout.
-pub fn race(script: Script) -> Result<Race> {
-    // Hadoop keeps its own hash tables, the optimising compiler and a heap that it never has to grow.
-    let lines = Jvm::start(&["-Dhash.order=true".to_owned(), "-Xms3g".to_owned()])?.play(&script)?;
-    let mut recording = Recording(Script { lines, ..script });
+pub fn race(hadoop: &mut Hadoop, script: Script) -> Result<Race> {
+    let mut recording = hadoop.record(script)?;
     ensure!(recording.ending() == Ending::Complete, "Hadoop did not finish: {:?}", recording.ending());
 
     let mut subject = Subject::new(&recording.0, |same| same)?;

@@ -11,14 +11,14 @@ use sha2::{Digest, Sha256};
 use crate::{HARNESSES, Recording, Script};
 
 /// A JVM that runs the harness.
-pub struct Jvm {
+struct Jvm {
     process: Child,
     output: BufReader<ChildStdout>,
 }
 
 impl Jvm {
     /// Builds the harness if its sources have changed.
-    pub fn start(options: &[String]) -> Result<Jvm> {
+    fn start(options: &[String]) -> Result<Jvm> {
         let target = Path::new(HARNESSES).join("scheduler/target");
         let (built, fingerprint) = (target.join("fingerprint"), fingerprint()?);
         if !fs::read_to_string(&built).is_ok_and(|last| last == fingerprint) {
@@ -45,7 +45,7 @@ impl Jvm {
     }
 
     /// The lines of the script's transcript.
-    pub fn play(&mut self, script: &Script) -> Result<Vec<String>> {
+    fn play(&mut self, script: &Script) -> Result<Vec<String>> {
         self.process.stdin.as_mut().expect("the input is piped").write_all(format!("{script}end\n").as_bytes())?;
         let mut transcript = Vec::new();
         for line in (&mut self.output).lines() {
@@ -74,11 +74,19 @@ pub struct Hadoop {
 }
 
 impl Hadoop {
+    /// For many short scripts, which never repay the optimising compiler.
     pub fn new(cache: &Path, options: &[String]) -> Result<Hadoop> {
+        Hadoop::with(cache, ["-XX:TieredStopAtLevel=1", "-Xmn128m"], options)
+    }
+
+    /// For timing: with its own hash tables, the optimising compiler and a heap that it never has to grow.
+    pub fn at_full_speed(cache: &Path, options: &[String]) -> Result<Hadoop> {
+        Hadoop::with(cache, ["-Dhash.order=true", "-Xms3g"], options)
+    }
+
+    fn with(cache: &Path, tuning: [&str; 2], options: &[String]) -> Result<Hadoop> {
         fs::create_dir_all(cache)?;
-        // Short scripts never repay the optimising compiler.
-        let options =
-            ["-XX:TieredStopAtLevel=1", "-Xmn128m"].map(str::to_owned).into_iter().chain(options.to_vec()).collect();
+        let options = tuning.map(str::to_owned).into_iter().chain(options.to_vec()).collect();
         Ok(Hadoop { cache: cache.to_owned(), options, fingerprint: fingerprint()?, jvm: None })
     }
 

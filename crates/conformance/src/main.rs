@@ -41,7 +41,12 @@ enum Command {
         data: PathBuf,
     },
     /// Times both sides on one saturated script; build with --release
-    Bench { scheduler: Option<Kind> },
+    Bench {
+        scheduler: Option<Kind>,
+        /// Take Hadoop's times from the last such run, and time only yarnsim
+        #[arg(long)]
+        reuse: bool,
+    },
 }
 
 #[derive(Args)]
@@ -79,9 +84,11 @@ fn main() -> Result<ExitCode> {
             true
         }
         Command::Verdicts { data } => verdicts::record(&mut hadoop, &data).map(|()| true)?,
-        Command::Bench { scheduler } => {
+        Command::Bench { scheduler, reuse } => {
+            let empty = tempfile::tempdir()?;
             for kind in scheduler.map_or(vec![Kind::Capacity, Kind::Fair], |kind| vec![kind]) {
-                println!("{}: {}", kind.name(), race(generate::saturated(kind))?);
+                let mut hadoop = Hadoop::at_full_speed(if reuse { &cli.cache } else { empty.path() }, &cli.java)?;
+                println!("{}: {}", kind.name(), race(&mut hadoop, generate::saturated(kind))?);
             }
             true
         }

@@ -6,23 +6,26 @@ use super::{Kind, properties_xml};
 use crate::{Machine, Script};
 
 const NODES: usize = 5000;
+/// Containers that fit on a node.
+const SLOTS: i64 = 8;
 const APPS: usize = 2000;
 /// The root has this many queues, and each of them this many leaves.
 const FAN_OUT: usize = 10;
 /// In seconds, each with one heartbeat from every node and master.
-const WARM_UP: usize = 16;
-const LAP: usize = 4;
+const WARM_UP: usize = 11;
+const LAP: usize = 2;
 const LAPS: usize = 3;
 
 /// Otherwise at Hadoop's defaults, under which a heartbeat grants at most one such container.
 pub fn saturated(kind: Kind) -> Script {
     let mut script = Script::default();
-    script.overrides.insert("yarn.resourcemanager.scheduler.class".to_owned(), kind.class());
+    let site = [("yarn.resourcemanager.scheduler.class".to_owned(), kind.class())];
+    script.files.insert("yarn-site.xml".to_owned(), properties_xml(&site));
     script.files.extend(queues(kind));
     for index in 0..NODES {
         let (host, rack) = (format!("n{index}"), format!("/r{}", index / 40));
         script.lines.push(format!("join {host}"));
-        script.machines.push(Machine { host, rack, size: Resource::new(8192, 8), label: None });
+        script.machines.push(Machine { host, rack, size: Resource::new(1024, 1) * SLOTS, label: None });
     }
     for app in 1..=APPS {
         let queue = format!("root.p{}.q{}", app % (FAN_OUT * FAN_OUT) / FAN_OUT, app % (FAN_OUT * FAN_OUT));
@@ -32,7 +35,7 @@ pub fn saturated(kind: Kind) -> Script {
         if second >= WARM_UP && (second - WARM_UP).is_multiple_of(LAP) {
             script.lines.push("stopwatch".to_owned());
         }
-        let exit_percent = if second < WARM_UP * 2 / 3 { 0 } else { 10 };
+        let exit_percent = if second < SLOTS as usize { 0 } else { 10 };
         for node in 0..NODES {
             if node.is_multiple_of(NODES / 10) {
                 script.lines.push(format!("time {}", second * 1000 + node * 1000 / NODES));

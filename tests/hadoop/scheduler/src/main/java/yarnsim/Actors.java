@@ -137,7 +137,10 @@ final class Actors {
   }
 
   void attemptEnded(ApplicationAttemptId attempt) {
-    masters.computeIfPresent(attempt.getApplicationId(), (app, master) -> master.attempt.equals(attempt) ? null : master);
+    Master master = masters.get(attempt.getApplicationId());
+    if (master != null && master.attempt.equals(attempt)) {
+      masters.remove(attempt.getApplicationId());
+    }
   }
 
   void answered(ApplicationAttemptId attempt, AllocateResponse response) {

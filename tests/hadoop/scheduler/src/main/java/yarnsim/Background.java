@@ -14,13 +14,13 @@ import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.AbstractYarnScheduler;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler;
 
-/** Does on the script's clock what the schedulers leave to threads: Fair's update and preemption, Capacity's monitors. */
+/** Does on the script's clock what schedulers leave to threads: Fair's update and preemption, Capacity's monitors. */
 final class Background {
-  private final AbstractYarnScheduler<?, ?> scheduler;
+  /** Null under other schedulers. */
   private Runnable fairUpdate;
+  private long updateInterval;
 
   Background(AbstractYarnScheduler<?, ?> scheduler, Consumer<RMContainer> warned) throws ReflectiveOperationException {
-    this.scheduler = scheduler;
     if (scheduler instanceof FairScheduler fair) {
       Runnable preemption = preemptionPass(fair, warned);
       fairUpdate =
@@ -28,9 +28,10 @@ final class Background {
             fair.update();
             preemption.run();
           };
-      ScriptClock.every(fair.getConf().getUpdateInterval(), fairUpdate);
+      updateInterval = (long) readField(fair, "updateInterval", true);
+      ScriptClock.every(updateInterval, fairUpdate);
     }
-    Map<?, ?> monitors = (Map<?, ?>) readField(scheduler.getSchedulingMonitorManager(), "runningSchedulingMonitors", true);
+    var monitors = (Map<?, ?>) readField(scheduler.getSchedulingMonitorManager(), "runningSchedulingMonitors", true);
     for (Object monitor : monitors.values()) {
       SchedulingEditPolicy policy = ((SchedulingMonitor) monitor).getSchedulingEditPolicy();
       ScriptClock.every(policy.getMonitoringInterval(), policy::editSchedule);
@@ -39,14 +40,15 @@ final class Background {
 
   /** A node that joins or leaves wakes Fair's update thread. */
   void nodesChanged() {
-    if (scheduler instanceof FairScheduler fair) {
+    if (fairUpdate != null) {
       fairUpdate.run();
-      ScriptClock.every(fair.getConf().getUpdateInterval(), fairUpdate);
+      ScriptClock.every(updateInterval, fairUpdate);
     }
   }
 
   /** The preemption thread's own loop, made to return when it would wait for another starved application. */
-  private static Runnable preemptionPass(FairScheduler fair, Consumer<RMContainer> warned) throws ReflectiveOperationException {
+  private static Runnable preemptionPass(FairScheduler fair, Consumer<RMContainer> warned)
+      throws ReflectiveOperationException {
     Thread thread = (Thread) readField(fair, "preemptionThread", true);
     if (thread == null) {
       return () -> {};

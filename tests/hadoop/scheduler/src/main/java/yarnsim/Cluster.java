@@ -201,9 +201,8 @@ final class Cluster implements SteppedResourceManager.Listener, AutoCloseable {
     submission.setAMContainerSpec(Records.newRecord(ContainerLaunchContext.class));
     submission.setUnmanagedAM(Words.optional(words[6]) == null);
     if (!submission.getUnmanagedAM()) {
-      var ask = ResourceRequest.newInstance(Priority.newInstance(0), "*", Words.size(words[6]), 1, true, Words.optional(words[7]));
-      ask.setAllocationRequestId(0);
-      submission.setAMContainerResourceRequests(List.of(ask));
+      String[] row = {"ask", "0", "0", "*", words[6], "1", "relax", words[7]};
+      submission.setAMContainerResourceRequests(List.of(ask(row)));
     }
     submission.setNodeLabelExpression(Words.optional(words[8]));
     submission.setMaxAppAttempts(Words.optional(words[9]) == null ? 0 : Integer.parseInt(words[9]));

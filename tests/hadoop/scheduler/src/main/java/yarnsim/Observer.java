@@ -25,7 +25,7 @@ import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.Abstract
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FSAppAttempt;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FSLeafQueue;
 
-/** Says what each step changed in the ResourceManager, and reads nothing that Hadoop computes lazily. */
+/** Says what each step changed. Apart from a watched headroom, it reads nothing that Hadoop computes lazily. */
 final class Observer {
   private static final Field RUNNABLE = FieldUtils.getDeclaredField(FSLeafQueue.class, "runnableApps", true);
 
@@ -54,9 +54,9 @@ final class Observer {
 
   void granted(RMContainer granted) {
     Container container = granted.getContainer();
-    grants.add(
-        "grant " + Words.of(container.getId()) + " " + container.getNodeId().getHost() + " "
-            + Words.of(container.getResource()) + " " + container.getPriority() + ":" + container.getAllocationRequestId());
+    String host = container.getNodeId().getHost();
+    String key = container.getPriority() + ":" + container.getAllocationRequestId();
+    grants.add(String.join(" ", "grant", Words.of(container.getId()), host, Words.of(container.getResource()), key));
   }
 
   void warned(ContainerId id) {
@@ -136,7 +136,8 @@ final class Observer {
 
   private void reportHeadroom(RMApp app, List<String> facts) {
     if (app.getState() == RMAppState.RUNNING || app.getState() == RMAppState.FINISHING) {
-      String now = Words.of(scheduler.getApplicationAttempt(app.getCurrentAppAttempt().getAppAttemptId()).getHeadroom());
+      ApplicationAttemptId attempt = app.getCurrentAppAttempt().getAppAttemptId();
+      String now = Words.of(scheduler.getApplicationAttempt(attempt).getHeadroom());
       if (!now.equals(headrooms.put(app.getApplicationId(), now))) {
         facts.add("room " + app.getApplicationId().getId() + " " + now);
       }
