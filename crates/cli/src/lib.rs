@@ -3,6 +3,7 @@
 //! Results go to standard output, through [`output`]. Progress, logs and errors go to standard error.
 
 mod error;
+mod inspect;
 pub mod options;
 mod output;
 mod run;
@@ -27,6 +28,7 @@ struct Cli {
 enum Command {
     Run(run::Args),
     Usage(usage::Args),
+    Inspect(inspect::Args),
 }
 
 impl Command {
@@ -34,6 +36,7 @@ impl Command {
         match self {
             Command::Run(args) => run::execute(args),
             Command::Usage(args) => usage::execute(args),
+            Command::Inspect(args) => inspect::execute(args),
         }
     }
 }

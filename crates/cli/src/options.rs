@@ -1,9 +1,12 @@
 //! The options that describe a scenario, shared by the commands that run one.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use clap::Args;
 use yarnsim_formats::{Error, Loaded, Plan, limits, units};
+use yarnsim_model::Submission;
+use yarnsim_world::{Job, World, modelled_keys};
 
 #[derive(Args, Clone, Debug, Default)]
 pub struct Options {
@@ -26,6 +29,10 @@ pub struct Options {
     #[arg(long, value_name = "N", value_parser = vcores, allow_negative_numbers = true, help_heading = "Cluster")]
     pub node_vcores: Option<i64>,
 
+    /// The hosts: a Rumen topology, an SLS nodes file, a saved /ws/v1/cluster/nodes response or a list of names
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["nodes", "racks"], help_heading = "Cluster")]
+    pub topology: Option<PathBuf>,
+
     /// The scheduler [default: the configured one, or capacity]
     #[arg(long, value_parser = ["capacity", "fair", "fifo"], ignore_case = true, help_heading = "Settings")]
     pub scheduler: Option<String>,
@@ -45,12 +52,42 @@ pub struct Options {
     /// A trace or a folder of job histories, known by its content
     #[arg(long = "workload", value_name = "PATH", num_args = 1.., help_heading = "Workload")]
     pub workloads: Vec<PathBuf>,
+
+    /// Send the jobs of one of the workload's queues to another; an OLD of * stands for all others
+    #[arg(long, value_name = "OLD=NEW", value_parser = renaming, help_heading = "Workload")]
+    pub map_queue: Vec<(String, String)>,
+
+    /// Leave out the jobs submitted before this, such as 9h into the workload
+    #[arg(long, value_name = "TIME", help_heading = "Workload")]
+    pub from: Option<String>,
+
+    /// Leave out the jobs submitted from this time on
+    #[arg(long, value_name = "TIME", help_heading = "Workload")]
+    pub until: Option<String>,
+
+    /// Keep only the jobs in or below this queue; may be repeated
+    #[arg(long, value_name = "QUEUE", help_heading = "Workload")]
+    pub only_queue: Vec<String>,
+
+    /// Keep only this user's jobs; may be repeated
+    #[arg(long, value_name = "USER", help_heading = "Workload")]
+    pub only_user: Vec<String>,
+
+    /// Keep only the jobs whose name holds this text; may be repeated
+    #[arg(long, value_name = "TEXT", help_heading = "Workload")]
+    pub only_name: Vec<String>,
+
+    /// Scale the number of jobs: 1.5 is half as many again in the same time
+    #[arg(long, value_name = "FACTOR", allow_negative_numbers = true, help_heading = "Workload")]
+    pub load: Option<String>,
 }
 
 impl Options {
     /// `default` is the text of the scenario to use if neither a file nor a workload is given.
     pub fn load(&self, default: Option<&str>) -> Result<Loaded, Error> {
-        self.plan(default)?.load(&[])
+        let loaded = self.plan(default)?.load(&modelled_keys())?;
+        check_queues(&loaded)?;
+        Ok(loaded)
     }
 
     /// The scenario as written, with the options applied.
@@ -73,6 +110,21 @@ impl Options {
         for (key, value) in &self.defines {
             plan.define(key, value);
         }
+        for (old, new) in &self.map_queue {
+            plan.map_queue(old, new)?;
+        }
+        let shapes = [
+            ("from", self.from.as_slice()),
+            ("until", self.until.as_slice()),
+            ("only_queue", &self.only_queue),
+            ("only_user", &self.only_user),
+            ("only_name", &self.only_name),
+            ("load", self.load.as_slice()),
+        ];
+        for (key, values) in shapes.into_iter().filter(|(_, values)| !values.is_empty()) {
+            plan.shape(key, values)?;
+        }
+        self.topology.as_ref().map(|path| plan.topology(path));
         self.scheduler.as_ref().map(|name| plan.scheduler(name)).transpose()?;
         self.nodes.map(|total| plan.nodes(total)).transpose()?;
         self.racks.map(|racks| plan.racks(racks));
@@ -81,6 +133,26 @@ impl Options {
         self.seed.map(|seed| plan.seed(seed));
         Ok(plan)
     }
+}
+
+/// Refuses a workload whose queues the configured scheduler has no room for, rather than run it and reject its jobs.
+fn check_queues(loaded: &Loaded) -> Result<(), Error> {
+    if loaded.traced.is_empty() {
+        return Ok(());
+    }
+    let world = World::new(loaded.scenario.clone(), false);
+    let mut seen = HashSet::new();
+    let samples = loaded.traced.iter().enumerate().filter(|(_, job)| seen.insert((&job.queue, &job.user)));
+    let samples: Vec<Job> = samples.map(|(place, job)| world.prepare(place, job.clone())).collect::<Result<_, _>>()?;
+    let Some((job, reason)) = world.first_without_queue(&samples)? else { return Ok(()) };
+    let Submission { queue, user, .. } = job.submission();
+    let problem = format!("the configuration has no room for the jobs of {user:?} in queue {queue:?}: {reason}");
+    let remedy = format!("Send them elsewhere with --map-queue {queue}=NEW, or all jobs with --map-queue '*=NEW'");
+    Err(Error::new("the workload", format!("{problem}\n{remedy}")))
+}
+
+fn renaming(text: &str) -> Result<(String, String), &'static str> {
+    define(text).map_err(|_| "expected OLD=NEW")
 }
 
 /// Reads `KEY=VALUE`.

@@ -41,7 +41,7 @@ pub struct Args {
 
 pub fn execute(args: Args) -> Result<()> {
     let loaded = args.options.load(Some(DEFAULT_SCENARIO))?;
-    let resolved = loaded.resolved(&[]);
+    let resolved = loaded.resolved();
     let options = yarnsim_engine::Options { attempts: args.attempts, every_heartbeat: args.every_heartbeat };
     let mut replay = Replay::new(loaded.scenario, options)?;
     let header = header(&replay, loaded.notices);

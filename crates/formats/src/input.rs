@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
+use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
 use crate::{Error, Result, limits};
@@ -25,8 +26,11 @@ pub fn open(path: &Path) -> Result<Box<dyn BufRead>> {
 
 /// Like [`open`], as UTF-8 without a byte-order mark.
 pub fn open_text(path: &Path) -> Result<Box<dyn BufRead>> {
-    let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(open(path)?);
-    Ok(Box::new(BufReader::with_capacity(BUFFER_BYTES, decoded)))
+    Ok(Box::new(BufReader::with_capacity(BUFFER_BYTES, decoded(open(path)?))))
+}
+
+pub(crate) fn decoded(bytes: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
 }
 
 /// The whole of a scenario, a configuration or the like.
@@ -47,6 +51,16 @@ fn open_plain(path: &Path) -> Result<(File, u64)> {
 
 pub(crate) fn unreadable(path: &Path) -> impl Fn(io::Error) -> Error {
     move |error| Error::in_file(path, format_args!("cannot be read: {error}"))
+}
+
+/// The last name is kept even if it is a link, since a file's name and neighbours can matter.
+pub(crate) fn absolute(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let resolved = match (path.parent(), path.file_name()) {
+        (Some(folder), Some(name)) => folder.canonicalize().map(|folder| folder.join(name)),
+        _ => path.canonicalize(),
+    };
+    resolved.unwrap_or(path)
 }
 
 /// The file itself, or the files below the folder in order of name, without hidden ones such as Hadoop's `.crc`.
@@ -75,10 +89,10 @@ pub(crate) fn files_under(path: &Path, depth: usize) -> Result<Vec<PathBuf>> {
 pub(crate) fn checksum(path: &Path) -> Result<String> {
     let mut hash = Sha256::new();
     if path.is_dir() {
-        for file in files_under(path, limits::NESTING)?.iter().filter(|file| file.is_file()) {
-            let name = file.strip_prefix(path).unwrap_or(file).display();
-            hash.update(format!("{} {name}\n", checksum(file).unwrap_or_default()));
-        }
+        let line = |file: &PathBuf| {
+            format!("{} {}\n", checksum(file).unwrap_or_default(), file.strip_prefix(path).unwrap_or(file).display())
+        };
+        hash.update(files_under(path, limits::NESTING)?.par_iter().map(line).collect::<String>());
     } else {
         io::copy(&mut BufReader::with_capacity(BUFFER_BYTES, open_plain(path)?.0), &mut hash)
             .map_err(unreadable(path))?;

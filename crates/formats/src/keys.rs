@@ -1,5 +1,7 @@
 //! The settings that shape what is read.
 
+use yarnsim_model::{ConfError, Settings};
+
 use crate::error::suggest;
 
 yarnsim_model::keys! {
@@ -7,6 +9,26 @@ yarnsim_model::keys! {
     NODE_MEMORY = "yarn.nodemanager.resource.memory-mb", "-1";
     /// Vcores of a node whose size is not given otherwise. -1 means 8.
     NODE_VCORES = "yarn.nodemanager.resource.cpu-vcores", "-1";
+    /// Whether the labels in a topology file count. Those in a scenario's `[[nodes]]` turn this on.
+    NODE_LABELS = "yarn.node-labels.enabled", "false";
+    /// The Fair scheduler's allocation file. One of this name beside the configuration files comes first.
+    ALLOCATION_FILE = "yarn.scheduler.fair.allocation.file", "fair-scheduler.xml";
+    /// Memory of a node that an SLS trace or nodes file names without a size.
+    SLS_NODE_MEMORY = "yarn.sls.nm.memory.mb", "10240";
+    /// Vcores of a node that an SLS trace or nodes file names without a size.
+    SLS_NODE_VCORES = "yarn.sls.nm.vcores", "10";
+    /// Memory of an SLS container whose trace gives none.
+    SLS_CONTAINER_MEMORY = "yarn.sls.container.memory.mb", "1024";
+    /// Vcores of an SLS container whose trace gives none.
+    SLS_CONTAINER_VCORES = "yarn.sls.container.vcores", "1";
+    /// Memory of an SLS application's master, if its trace gives none.
+    SLS_MASTER_MEMORY = "yarn.sls.am.container.memory", "1024";
+    /// Vcores of an SLS application's master, if its trace gives none.
+    SLS_MASTER_VCORES = "yarn.sls.am.container.vcores", "1";
+    /// The memory assumed for the master of an application in a saved `/ws/v1/cluster/apps` response.
+    APPS_MASTER_MEMORY = "yarnsim.apps.am-memory-mb", "1024";
+    /// The most memory assumed for one container of such an application.
+    APPS_MAX_CONTAINER_MEMORY = "yarnsim.apps.max-container-memory-mb", "8192";
     /// A SWIM job gets one reducer for this many shuffled bytes.
     SWIM_SHUFFLE_PER_REDUCE = "yarnsim.swim.shuffle-bytes-per-reduce", "1g";
     /// The most reducers that a SWIM job gets for its shuffle.
@@ -17,13 +39,34 @@ yarnsim_model::keys! {
 
 pub(crate) const SCHEDULER_CLASS: &str = "yarn.resourcemanager.scheduler.class";
 
-/// The class that `capacity`, `fair` or `fifo` is short for.
-pub(crate) fn scheduler_class(name: &str) -> Result<String, String> {
-    let class = match name.trim().to_lowercase().as_str() {
-        "capacity" => "capacity.CapacityScheduler",
-        "fair" => "fair.FairScheduler",
-        "fifo" => "fifo.FifoScheduler",
-        _ => return Err(format!("unknown scheduler; {}", suggest(name, &["capacity", "fair", "fifo"]))),
-    };
-    Ok(format!("org.apache.hadoop.yarn.server.resourcemanager.scheduler.{class}"))
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum SchedulerKind {
+    Capacity,
+    Fair,
+    Fifo,
+}
+
+impl SchedulerKind {
+    pub fn named(name: &str) -> Result<SchedulerKind, String> {
+        match name.trim().to_lowercase().as_str() {
+            "capacity" => Ok(SchedulerKind::Capacity),
+            "fair" => Ok(SchedulerKind::Fair),
+            "fifo" => Ok(SchedulerKind::Fifo),
+            _ => Err(format!("unknown scheduler; {}", suggest(name, &["capacity", "fair", "fifo"]))),
+        }
+    }
+
+    /// A class that is none of the three is refused when the ResourceManager is built.
+    pub fn of(settings: &Settings) -> Result<SchedulerKind, ConfError> {
+        Ok(match settings.find::<String>(SCHEDULER_CLASS)? {
+            Some(class) if class.ends_with("FairScheduler") => SchedulerKind::Fair,
+            Some(class) if class.ends_with("FifoScheduler") => SchedulerKind::Fifo,
+            _ => SchedulerKind::Capacity,
+        })
+    }
+
+    pub fn class(self) -> String {
+        let name = format!("{self:?}");
+        format!("org.apache.hadoop.yarn.server.resourcemanager.scheduler.{}.{name}Scheduler", name.to_lowercase())
+    }
 }

@@ -16,4 +16,5 @@ mod workload;
 pub mod xml;
 
 pub use error::{Error, Result};
-pub use scenario::{Loaded, Plan};
+pub use scenario::{Loaded, Plan, appended_job};
+pub use workload::Format;

@@ -6,9 +6,14 @@ const DAY: Millis = 24 * 60 * 60 * 1000;
 
 pub const NODES: u32 = 100_000;
 pub const LABELS: usize = 1000;
+/// That are created for a workload.
+pub const QUEUES: usize = 10_000;
+pub const COLUMNS: usize = 2000;
 pub const JOBS: u32 = 5_000_000;
 /// Of each kind, in one job.
 pub const TASKS: u32 = 2_000_000;
+/// That one file declares by a count, where each must then be held in memory.
+pub const DECLARED_TASKS: u64 = 10_000_000;
 /// Of a node or a container: 64 TiB.
 pub const MEMORY_MB: i64 = 1 << 26;
 pub const VCORES: i64 = 100_000;

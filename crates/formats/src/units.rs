@@ -51,6 +51,11 @@ pub fn duration(text: &str) -> Result<Millis, String> {
         Ok(number) if number.is_finite() => return Err(format!("a duration needs a unit, as in {text}s or {text}ms")),
         _ => {}
     }
+    // A spreadsheet shows 90 minutes as 1:30:00.
+    let text = match text.split(':').collect::<Vec<_>>()[..] {
+        [hours, minutes, seconds] => format!("{hours}h {minutes}m {seconds}s"),
+        _ => text,
+    };
     let span = humantime::parse_duration(&text).map_err(|_| "expected a duration such as 500ms, 10s or 2h 30m")?;
     let millis = Millis::try_from(span.as_millis()).ok().filter(|&millis| millis <= limits::TIME);
     millis.ok_or_else(|| "that is over the limit of 100 years".into())
@@ -98,6 +103,11 @@ pub fn number(range: RangeInclusive<f64>) -> impl Fn(&str) -> Result<f64, String
         let number = text.trim().parse().ok().filter(|number| range.contains(number));
         number.ok_or_else(|| format!("expected a number from {} to {}", range.start(), range.end()))
     }
+}
+
+/// A factor on a workload's number of jobs.
+pub fn load(text: &str) -> Result<f64, String> {
+    number(0.001..=1000.0)(text)
 }
 
 pub(crate) fn boolean(text: &str) -> Result<bool, String> {
@@ -155,7 +165,7 @@ mod tests {
 
     #[test]
     fn durations_need_a_unit() {
-        for text in ["90s", "1.5m", "1m 30s", "90000ms", "90 S", "1M30S"] {
+        for text in ["90s", "1.5m", "1m 30s", "90000ms", "90 S", "1M30S", "0:01:30"] {
             assert_eq!(duration(text), Ok(90_000), "{text}");
         }
         assert_eq!(duration("0"), Ok(0));

@@ -12,6 +12,7 @@ mod cost;
 mod counters;
 mod course;
 mod demand;
+mod estimate;
 mod fate;
 pub mod keys;
 mod kind;
@@ -24,6 +25,7 @@ mod task;
 mod uber;
 
 pub use conf::JobConf;
+pub use estimate::TaskTimes;
 pub use master::{MapReduceMaster, MasterSetup};
 pub use plan::{JobPlan, TooManyTasks};
 pub use splits::BlockPlacement;

@@ -9,10 +9,12 @@ mod faults;
 mod history;
 mod job;
 pub mod keys;
+mod outlook;
 mod stall;
 
 pub use cluster::World;
 pub use faults::FaultSchedule;
 pub use history::History;
 pub use job::Job;
+pub use outlook::{Footprint, modelled_keys};
 pub use stall::diagnose;

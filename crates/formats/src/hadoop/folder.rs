@@ -5,31 +5,56 @@ use std::path::{Path, PathBuf};
 use super::Configuration;
 use crate::{Error, Result, input};
 
-/// The files that Hadoop's daemons and jobs load, in their order.
-const LOADED: [&str; 6] = [
-    "core-site.xml",
-    "hdfs-site.xml",
-    "mapred-site.xml",
-    "yarn-site.xml",
-    "resource-types.xml",
-    "capacity-scheduler.xml",
+/// The files that Hadoop loads, in their order, each with the keys that have no effect there: the ResourceManager
+/// never loads `mapred-site.xml`, and only the Capacity scheduler loads its own file.
+const LOADED: [(&str, &[&str]); 6] = [
+    ("core-site.xml", &[]),
+    ("hdfs-site.xml", &[]),
+    ("mapred-site.xml", &["yarn.scheduler.", "yarn.resourcemanager."]),
+    ("yarn-site.xml", &[]),
+    ("resource-types.xml", &[]),
+    ("capacity-scheduler.xml", &["yarn.resourcemanager.scheduler.", "yarn.nodemanager.", "yarn.scheduler.fair."]),
 ];
+
+const WORKERS: [&str; 2] = ["workers", "slaves"];
 
 impl Configuration {
     /// Reads the files that Hadoop would. A folder that has none of them is a plain collection of XML files.
     pub(super) fn add_folder(&mut self, folder: &Path) -> Result<()> {
-        let mut files: Vec<PathBuf> =
-            LOADED.iter().map(|name| folder.join(name)).filter(|file| file.exists()).collect();
-        if files.is_empty() {
-            files = input::files_under(folder, 1)?;
-            files.retain(|file| file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("xml")));
+        self.workers = workers_in(folder).or(self.workers.take());
+        let mut others = input::files_under(folder, 1)?;
+        others.retain(|file| file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("xml")));
+        if others.is_empty() && self.workers.is_none() {
+            return Err(Error::in_file(folder, "holds no XML file; name the one with yarn-site.xml, often etc/hadoop"));
         }
-        if files.is_empty() {
-            return Err(Error::in_file(
-                folder,
-                "holds no XML file; name the folder with yarn-site.xml, often etc/hadoop",
-            ));
+        let mut loaded = LOADED.map(|(name, unread)| (folder.join(name), unread)).to_vec();
+        loaded.retain(|(file, _)| others.contains(file));
+        if loaded.is_empty() {
+            return others.iter().try_for_each(|file| self.add_file(file, &[]));
         }
-        files.iter().try_for_each(|file| self.add_file(file))
+        for (file, unread) in &loaded {
+            self.add_file(file, unread)?;
+        }
+        for file in others.iter().filter(|file| !self.files.contains(file)) {
+            if input::read_text(file)
+                .is_ok_and(|text| text.contains(">yarn.scheduler.") && !text.contains("<allocations"))
+            {
+                let name = file.display();
+                self.notices.push(format!("{name} is not a file that Hadoop loads; give it to --conf to have it read"));
+            }
+        }
+        Ok(())
     }
+}
+
+pub(crate) fn is_workers_file(path: &Path) -> bool {
+    WORKERS.iter().any(|name| path.ends_with(name))
+}
+
+/// Hadoop ships a `workers` file that says `localhost`, which describes nobody's cluster.
+fn workers_in(folder: &Path) -> Option<PathBuf> {
+    let lists_hosts = |text: String| {
+        text.lines().map(str::trim).any(|line| !["", "localhost"].contains(&line) && !line.starts_with('#'))
+    };
+    WORKERS.iter().map(|name| folder.join(name)).find(|file| input::read_text(file).is_ok_and(lists_hosts))
 }

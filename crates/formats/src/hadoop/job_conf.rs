@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
-use yarnsim_model::Conf;
+use yarnsim_model::conf::current_name;
+use yarnsim_model::{Conf, Settings};
 
+use super::Modelled;
 use super::properties::Properties;
 use crate::xml::Xml;
 use crate::{Result, input};
@@ -17,20 +19,46 @@ pub struct JobConf {
     pub own: Conf,
 }
 
-pub fn read_job_conf(path: &Path) -> Result<JobConf> {
-    parse_job_conf(&input::read_text(path)?, &path.display().to_string())
+/// Keeps the modelled keys, and those that they refer to.
+pub fn read_job_conf(path: &Path, modelled: &Modelled) -> Result<JobConf> {
+    parse_job_conf(&input::read_text(path)?, &path.display().to_string(), modelled)
 }
 
 /// `file` is the name that messages use.
-pub fn parse_job_conf(text: &str, file: &str) -> Result<JobConf> {
-    let mut conf = JobConf::default();
-    for property in Properties::of(&Xml::parse(text, file)?, None)?.list {
-        let Some(value) = property.value else { continue };
-        let from_cluster =
-            |source: &str| ["-default.xml", "-site.xml", "job.xml"].iter().any(|end| source.ends_with(end));
-        let layer =
-            if property.source.as_deref().is_none_or(from_cluster) { &mut conf.inherited } else { &mut conf.own };
-        layer.set(&property.name, value, property.origin);
+pub fn parse_job_conf(text: &str, file: &str, modelled: &Modelled) -> Result<JobConf> {
+    let xml = Xml::parse(text, file)?;
+    JobConf::select(modelled, |wanted| {
+        let mut conf = JobConf::default();
+        for property in Properties::of(&xml, None, wanted)?.list {
+            let Some(value) = property.value else { continue };
+            let clusters =
+                |source: &str| ["-default.xml", "-site.xml", "job.xml"].iter().any(|end| source.ends_with(end));
+            let layer =
+                if property.source.as_deref().is_none_or(clusters) { &mut conf.inherited } else { &mut conf.own };
+            layer.set(&property.name, value, property.origin);
+        }
+        Ok(conf)
+    })
+}
+
+impl JobConf {
+    /// The modelled keys and those that they refer to. `read` gives the settings whose names pass a test; most
+    /// configurations refer to nothing, and are never read whole.
+    pub(crate) fn select<E>(
+        modelled: &Modelled,
+        read: impl Fn(&dyn Fn(&str) -> bool) -> Result<JobConf, E>,
+    ) -> Result<JobConf, E> {
+        let conf = read(&|name| modelled.contains(current_name(name)))?;
+        let entries = conf.inherited.iter().chain(conf.own.iter());
+        let referring: Vec<&str> =
+            entries.filter(|(_, entry)| entry.value.contains("${")).map(|(name, _)| name).collect();
+        if referring.is_empty() {
+            return Ok(conf);
+        }
+        let whole = read(&|_| true)?;
+        let settings = Settings::new([&whole.inherited, &whole.own]);
+        let referred: std::collections::HashSet<String> =
+            referring.iter().flat_map(|name| settings.references(name)).collect();
+        read(&|name| modelled.contains(current_name(name)) || referred.contains(current_name(name)))
     }
-    Ok(conf)
 }

@@ -1,19 +1,27 @@
 //! Hadoop's XML configuration, read as Hadoop reads it.
 
+mod environment;
 mod folder;
 mod job_conf;
+mod modelled;
 mod properties;
+mod review;
+mod unmodelled;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+pub(crate) use environment::variables_used;
+pub(crate) use folder::is_workers_file;
 pub use job_conf::{JobConf, parse_job_conf, read_job_conf};
-use properties::Properties;
+pub use modelled::Modelled;
+use properties::{Properties, Property};
+pub(crate) use review::review;
 use yarnsim_model::Conf;
 use yarnsim_model::conf::current_name;
 
 use crate::xml::Xml;
-use crate::{Result, input};
+use crate::{Error, Result, input};
 
 /// What a cluster's configuration files say.
 #[derive(Debug, Default)]
@@ -21,7 +29,15 @@ pub struct Configuration {
     pub conf: Conf,
     /// The keys that later files and jobs cannot change.
     pub finals: BTreeSet<String>,
-    /// Every file that was read.
+    /// Settings in a file that the daemon which needs them does not load. They are not in `conf`.
+    pub misplaced: Conf,
+    /// A Fair allocation file that was named by itself.
+    pub allocation_file: Option<PathBuf>,
+    /// A file that was written to be the Capacity scheduler's whole configuration.
+    pub capacity_file: Option<PathBuf>,
+    /// A `workers` file that lists real hosts.
+    pub workers: Option<PathBuf>,
+    /// Every file that `conf` came from.
     pub files: Vec<PathBuf>,
     pub notices: Vec<String>,
 }
@@ -32,8 +48,10 @@ pub fn read_conf(paths: &[PathBuf]) -> Result<Configuration> {
     for path in paths {
         if path.is_dir() {
             configuration.add_folder(path)?;
+        } else if folder::is_workers_file(path) {
+            configuration.workers = Some(path.clone());
         } else {
-            configuration.add_file(path)?;
+            configuration.add_file(path, &[])?;
         }
     }
     Ok(configuration)
@@ -42,36 +60,53 @@ pub fn read_conf(paths: &[PathBuf]) -> Result<Configuration> {
 /// Reads one `<configuration>` that includes no others. `file` is the name that messages use.
 pub fn parse_conf(text: &str, file: &str) -> Result<Conf> {
     let mut configuration = Configuration::default();
-    configuration.add(Properties::of(&Xml::parse(text, file)?, None)?);
+    Properties::of(&Xml::parse(text, file)?, None, &|_| true)?.list.into_iter().for_each(|one| configuration.set(one));
     Ok(configuration.conf)
 }
 
 impl Configuration {
-    fn add_file(&mut self, path: &Path) -> Result<()> {
+    /// Keys that start with one of `unread` are misplaced in this file.
+    fn add_file(&mut self, path: &Path, unread: &[&str]) -> Result<()> {
         let text = input::read_text(path)?;
+        if !text.trim_start().starts_with('<') {
+            return Err(Error::in_file(path, "is not XML; expected a <configuration> or an <allocations> file"));
+        }
         let xml = Xml::parse(&text, &path.display().to_string())?;
-        let properties = Properties::of(&xml, Some(path))?;
         let root = xml.root().tag_name().name();
+        if root == "allocations" {
+            self.allocation_file = Some(path.to_owned());
+            return Ok(());
+        }
+        let properties = Properties::of(&xml, Some(path), &|_| true)?;
         if properties.list.is_empty() && root != "configuration" {
-            return Err(xml.error(xml.root(), format!("expected <configuration>, not <{root}>")));
+            return Err(xml.error(xml.root(), format!("expected <configuration> or <allocations>, not <{root}>")));
+        }
+        let is_hadoop_1s = |property: &Property| property.name.starts_with("mapred.capacity-scheduler.");
+        if path.ends_with("capacity-scheduler.xml") || properties.list.first().is_some_and(is_hadoop_1s) {
+            self.capacity_file = Some(path.to_owned());
         }
         self.files.push(path.to_owned());
-        self.add(properties);
+        self.files.extend(properties.included);
+        for property in properties.list {
+            match &property.value {
+                Some(value) if unread.iter().any(|start| property.name.starts_with(start)) => {
+                    self.misplaced.set(&property.name, value, property.origin);
+                }
+                _ => self.set(property),
+            }
+        }
         Ok(())
     }
 
-    fn add(&mut self, properties: Properties) {
-        self.files.extend(properties.included);
-        for property in properties.list {
-            let name = current_name(&property.name);
-            if let Some(value) = property.value
-                && !self.finals.contains(name)
-            {
-                self.conf.set(name, value, property.origin);
-            }
-            if property.is_final {
-                self.finals.insert(name.to_owned());
-            }
+    fn set(&mut self, property: Property) {
+        let name = current_name(&property.name);
+        if let Some(value) = property.value
+            && !self.finals.contains(name)
+        {
+            self.conf.set(name, value, property.origin);
+        }
+        if property.is_final {
+            self.finals.insert(name.to_owned());
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The `<property>` elements of one configuration file and of the files that it includes.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use roxmltree::Node;
@@ -17,24 +18,24 @@ pub(super) struct Property {
     pub origin: String,
 }
 
-#[derive(Default)]
-pub(super) struct Properties {
+pub(super) struct Properties<'a> {
+    wanted: &'a dyn Fn(&str) -> bool,
     /// In document order, with includes spliced in.
     pub list: Vec<Property>,
     pub included: Vec<PathBuf>,
 }
 
-impl Properties {
+impl<'a> Properties<'a> {
     /// Includes are looked for beside `path`. Without one they are refused, as Hadoop refuses them in a job's file.
-    pub fn of(xml: &Xml, path: Option<&Path>) -> Result<Properties> {
-        let mut properties = Properties::default();
+    pub fn of(xml: &Xml, path: Option<&Path>, wanted: &'a dyn Fn(&str) -> bool) -> Result<Self> {
+        let mut properties = Properties { wanted, list: Vec::new(), included: Vec::new() };
         properties.walk(xml, xml.root(), path)?;
         Ok(properties)
     }
 
     fn walk(&mut self, xml: &Xml, element: Node, path: Option<&Path>) -> Result<()> {
         match element.tag_name().name() {
-            "property" => self.list.extend(property(xml, element)),
+            "property" => self.list.extend(property(xml, element, self.wanted)),
             "include" => self.include(xml, element, path)?,
             _ => {
                 for child in element.children().filter(Node::is_element) {
@@ -70,22 +71,23 @@ impl Properties {
     }
 }
 
-fn property(xml: &Xml, element: Node) -> Option<Property> {
-    let attribute = |name| element.attribute(name).map(str::to_owned);
-    let (mut name, mut value, mut source) = (attribute("name"), attribute("value"), attribute("source"));
-    let mut is_final = element.attribute("final") == Some("true");
-    for child in element.children() {
-        let text = || {
-            let text: String = child.descendants().filter(Node::is_text).filter_map(|part| part.text()).collect();
-            Some(text).filter(|text| !text.is_empty())
-        };
-        match child.tag_name().name() {
-            "name" => name = text().or(name),
-            "value" => value = text().or(value),
-            "final" => is_final = text().as_deref() == Some("true"),
-            "source" => source = source.or_else(text),
-            _ => {}
-        }
-    }
-    Some(Property { name: name?.trim().to_owned(), value, is_final, source, origin: xml.origin(element) })
+fn property(xml: &Xml, element: Node, wanted: &dyn Fn(&str) -> bool) -> Option<Property> {
+    let texts = |tag: &'static str| {
+        let children = element.children().filter(move |child| child.tag_name().name() == tag);
+        element.attribute(tag).map(Cow::Borrowed).into_iter().chain(children.filter_map(text))
+    };
+    let name = texts("name").next_back().filter(|name| wanted(name.trim()))?;
+    Some(Property {
+        name: name.trim().to_owned(),
+        value: texts("value").next_back().map(Cow::into_owned),
+        is_final: texts("final").next_back().is_some_and(|flag| flag == "true"),
+        source: texts("source").next().map(Cow::into_owned),
+        origin: xml.origin(element),
+    })
+}
+
+/// All the text within an element, which comments may cut into pieces.
+fn text<'a>(element: Node<'a, '_>) -> Option<Cow<'a, str>> {
+    let pieces = element.descendants().filter(Node::is_text).filter_map(|piece| piece.text()).map(Cow::Borrowed);
+    pieces.reduce(|text, piece| text + piece).filter(|text| !text.is_empty())
 }

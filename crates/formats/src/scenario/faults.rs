@@ -1,6 +1,7 @@
 //! The scenario's `[[faults]]`.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use yarnsim_model::{Fault, FaultKind, JobSpec, NodeId, NodeSpec, Time};
 
@@ -12,7 +13,12 @@ use crate::{Error, Result, units};
 const KINDS: [&str; 7] = ["crash", "join", "rejoin", "decommission", "slow", "bad", "kill-am"];
 
 /// Adds the scenario's faults to `faults`, and puts them all in order of time.
-pub(super) fn read(root: &Table, nodes: &[NodeSpec], jobs: &[JobSpec], mut faults: Vec<Fault>) -> Result<Vec<Fault>> {
+pub(super) fn read(
+    root: &Table,
+    nodes: &[NodeSpec],
+    jobs: &[Arc<JobSpec>],
+    mut faults: Vec<Fault>,
+) -> Result<Vec<Fault>> {
     let ids: HashMap<&str, NodeId> = nodes.iter().zip(0..).map(|(node, id)| (node.name.as_str(), NodeId(id))).collect();
     for table in root.tables("faults")? {
         table.allow(&["at", "kind", "node", "rack", "speed", "job"])?;
@@ -71,7 +77,7 @@ fn struck_nodes(table: &Table, nodes: &[NodeSpec], ids: &HashMap<&str, NodeId>) 
 }
 
 /// By its name or its id in the trace.
-fn find_job(name: &str, jobs: &[JobSpec]) -> Result<usize, String> {
+fn find_job(name: &str, jobs: &[Arc<JobSpec>]) -> Result<usize, String> {
     let mut places = (0..jobs.len()).filter(|&place| jobs[place].name == name || jobs[place].source_id == name);
     match (places.next(), places.next()) {
         (Some(place), None) => Ok(place),

@@ -33,7 +33,7 @@ pub(crate) fn read(table: &Table, jobs: &mut Vec<JobSpec>) -> Result<()> {
     Ok(())
 }
 
-fn read_one(table: &Table) -> Result<JobSpec> {
+pub(crate) fn read_one(table: &Table) -> Result<JobSpec> {
     table.allow(&[&COMMON[..], &MAPREDUCE, &CONTAINERS].concat())?;
     let holds_containers = table.entry("containers").is_some();
     let foreign: &[&str] = if holds_containers { &MAPREDUCE } else { &CONTAINERS };

@@ -1,23 +1,43 @@
 //! The scenario file, and the way from it to a [`Scenario`].
 
 mod faults;
+mod inferred;
 pub(crate) mod jobs;
 mod nodes;
 mod plan;
 mod resolved;
+mod site;
 pub(crate) mod table;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use plan::Plan;
-use yarnsim_model::{Conf, JobSpec, Key, Scenario, Settings, Work};
+use resolved::Inputs;
+pub use resolved::appended_job;
+use site::Site;
+use yarnsim_model::{Conf, Dice, JobSpec, Key, Scenario, Work};
 
-use crate::keys::{SCHEDULER_CLASS, scheduler_class};
-use crate::{Error, Result, hadoop, limits, units, workload};
+use crate::hadoop::{self, Modelled};
+use crate::workload::{self, Context, Format};
+use crate::{Error, Result, input, limits, units};
 
-const KEYS: [&str; 11] =
-    ["format", "seed", "scheduler", "conf", "nodes", "hadoop", "overrides", "workloads", "jobs", "faults", "inputs"];
+const KEYS: [&str; 13] = [
+    "format",
+    "seed",
+    "scheduler",
+    "conf",
+    "topology",
+    "nodes",
+    "hadoop",
+    "overrides",
+    "env",
+    "workloads",
+    "jobs",
+    "faults",
+    "inputs",
+];
 
 /// A scenario that is ready to run.
 #[derive(Clone, Debug)]
@@ -25,68 +45,93 @@ pub struct Loaded {
     pub scenario: Scenario,
     /// What was assumed, left out or not modelled, a sentence each.
     pub notices: Vec<String>,
-    /// With absolute paths and the checksums of the inputs.
+    /// Those of the workloads.
+    pub formats: BTreeSet<Format>,
+    /// The jobs that came from workloads, as opposed to `[[jobs]]`.
+    pub traced: Vec<Arc<JobSpec>>,
+    /// With absolute paths, and whatever else a repeat needs.
     pinned: Plan,
+    inputs: Vec<PathBuf>,
 }
 
 impl Plan {
-    /// Reads the files that the plan names. `modelled` lists the keys that the simulation reads.
-    pub fn load(&self, _modelled: &[Key]) -> Result<Loaded> {
-        let root = &self.root;
-        resolved::check_format(root)?;
-        root.allow(&KEYS)?;
-        let mut inputs = resolved::Inputs::verify(root)?;
-        let seed = root.get("seed", units::whole(0..=u64::MAX))?.unwrap_or(1);
+    /// Reads the files that the plan names. `simulated` lists the keys that the other crates read; if it is empty,
+    /// every key is taken for one of them.
+    pub fn load(&self, simulated: &[Key]) -> Result<Loaded> {
+        resolved::check_format(&self.root)?;
+        let inputs = Inputs::verify(&self.root)?;
+        let mut loaded = self.preview(simulated)?;
+        inputs.record(&loaded.inputs, &mut loaded.pinned.root)?;
+        Ok(loaded)
+    }
 
-        let files = hadoop::read_conf(&root.list("conf", |path| Ok(PathBuf::from(path)))?)?;
-        let mut typed = Conf::default();
-        if let Some(entry) = root.entry("scheduler") {
-            typed.set(SCHEDULER_CLASS, entry.read(scheduler_class)?, &entry.origin);
-        }
-        typed.extend(&root.conf("hadoop")?);
-        let mut site = files.conf;
-        site.extend(&typed);
-        let mut overrides = root.conf("overrides")?;
-        let settings = Settings::new([&site, &overrides]);
+    /// Like [`Plan::load`] without the checksums of the inputs, for when no run folder will be written.
+    pub fn preview(&self, simulated: &[Key]) -> Result<Loaded> {
+        resolved::check_format(&self.root)?;
+        self.root.allow(&KEYS)?;
+        let mut plan = self.clone();
+        plan.change_paths(input::absolute);
+        let seed = plan.root.get("seed", units::whole(0..=u64::MAX))?.unwrap_or(1);
+        let (modelled, dice) = (Modelled::new(simulated), Dice::new(seed));
 
-        let mut jobs = Vec::new();
-        for table in root.tables("workloads")? {
-            table.allow(&["path"])?;
-            let path = table.need("path", |path| Ok(PathBuf::from(path)))?;
-            jobs.extend(workload::read(&path, &settings)?);
-            inputs.add(&path)?;
+        let mut own_jobs = Vec::new();
+        plan.root.tables("jobs")?.into_iter().try_for_each(|table| jobs::read(table, &mut own_jobs))?;
+        let mut site = Site::read(&plan, &own_jobs.iter().map(|job| &*job.hadoop).collect::<Vec<&Conf>>(), &modelled)?;
+        let mut notices = std::mem::take(&mut site.files.notices);
+        let allocations = Arc::new(site.allocations(&mut plan, &mut notices)?);
+
+        let context = Context { settings: site.settings(), modelled: &modelled, dice };
+        let workloads = plan.root.tables("workloads")?;
+        let mut workload = workload::read(&workloads, &context)?;
+        let job_confs =
+            own_jobs.iter().chain(&workload.jobs).filter(|job| job.actual.is_none()).map(|job| &*job.hadoop);
+        notices.extend(hadoop::review(&context.settings, &site.files, job_confs, &modelled)?);
+        notices.append(&mut workload.notices);
+        let cluster =
+            nodes::Cluster::read(&plan.root, site.files.workers.as_deref(), workload.hosts, &context, &mut notices)?;
+
+        inferred::sizes(&mut site, &workload.jobs, cluster.is_sized(), &mut notices);
+        if workload.formats.iter().any(|&format| format <= Format::Synth) {
+            inferred::room(&mut site, &workload.jobs, cluster.is_sized(), &mut notices);
         }
-        for table in root.tables("jobs")? {
-            jobs::read(table, &mut jobs)?;
-        }
+        inferred::queues(&mut site, &mut workload.jobs, &mut notices)?;
+        let (nodes, joins) = cluster.build(&mut site, &mut notices)?;
+        inferred::name_hosts(&mut workload.jobs, &nodes, &mut notices);
+
+        let traced: Vec<Arc<JobSpec>> = workload.jobs.into_iter().map(Arc::new).collect();
+        let mut jobs: Vec<Arc<JobSpec>> = traced.iter().cloned().chain(own_jobs.into_iter().map(Arc::new)).collect();
         check_totals(&jobs)?;
         jobs.sort_by_key(|job| job.submit);
+        let faults = faults::read(&plan.root, &nodes, &jobs, joins)?;
 
-        let (nodes, joins) = nodes::read(root, &site, &overrides)?;
-        let faults = faults::read(root, &nodes, &jobs, joins)?;
-
-        // A final key outranks what a job sets, as it does in a real job's master.
-        for (key, entry) in site.iter().filter(|(key, _)| files.finals.contains(*key)) {
-            if overrides.entry(key).is_none() {
-                overrides.set(key, &entry.value, &entry.origin);
+        let mut inputs = [plan.root.paths("topology")?, site.files.files.clone()].concat();
+        inputs.extend(site.files.workers.clone());
+        for table in workloads {
+            for path in table.paths("path")? {
+                inputs.extend(workload::conf_beside(&path, ""));
+                inputs.push(path);
             }
         }
-        files.files.iter().try_for_each(|file| inputs.add(file))?;
-        let jobs = jobs.into_iter().map(Arc::new).collect();
-        let scenario = Scenario {
-            seed,
-            nodes,
-            site: Arc::new(site),
-            overrides: Arc::new(overrides),
-            jobs,
-            faults,
-            allocations: Arc::default(),
-        };
-        Ok(Loaded { scenario, notices: files.notices, pinned: self.pinned(seed, inputs) })
+        shorten_paths(&mut notices, &inputs);
+        plan.pin(seed, site.environment.as_ref());
+        let (site, overrides) = site.into_layers();
+        let scenario =
+            Scenario { seed, nodes, site: Arc::new(site), overrides: Arc::new(overrides), allocations, jobs, faults };
+        Ok(Loaded { scenario, notices, formats: workload.formats, traced, pinned: plan, inputs })
     }
 }
 
-fn check_totals(jobs: &[JobSpec]) -> Result<()> {
+/// A notice names a file from the input's own name on.
+fn shorten_paths(notices: &mut [String], inputs: &[PathBuf]) {
+    let folders = inputs.iter().filter_map(|input| input.parent().filter(|folder| folder.parent().is_some()));
+    let folders: BTreeSet<String> =
+        folders.map(|folder| format!("{}{}", folder.display(), std::path::MAIN_SEPARATOR)).collect();
+    for notice in notices {
+        *notice = folders.iter().rev().fold(std::mem::take(notice), |notice, folder| notice.replace(folder, ""));
+    }
+}
+
+fn check_totals(jobs: &[Arc<JobSpec>]) -> Result<()> {
     let bytes = jobs.iter().map(|job| match &job.work {
         Work::MapReduce(work) => work.input_bytes + work.shuffle_bytes.unwrap_or(0) + work.output_bytes.unwrap_or(0),
         Work::Containers(_) => 0,

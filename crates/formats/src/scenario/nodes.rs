@@ -1,9 +1,15 @@
-//! The scenario's `[[nodes]]`.
+//! The scenario's nodes: its topology and `[[nodes]]`, or else the hosts that its other files show.
+
+use std::collections::HashSet;
+use std::path::Path;
 
 use yarnsim_model::{Conf, Fault, FaultKind, Key, Label, NodeId, NodeSpec, Resource, Settings, Time};
 
+use super::site::Site;
 use super::table::Table;
-use crate::keys::{NODE_MEMORY, NODE_VCORES};
+use crate::keys::{NODE_LABELS, NODE_MEMORY, NODE_VCORES};
+use crate::workload::hosts::{Host, Hosts};
+use crate::workload::{self, Context};
 use crate::{Error, Result, limits, units};
 
 const DEFAULT_COUNT: u32 = 20;
@@ -11,22 +17,107 @@ const DEFAULT_SIZE: Resource = Resource::new(8192, 8);
 /// Hadoop's own idea of a rack, from its default locality delay.
 const NODES_PER_RACK: u32 = 40;
 
-/// The nodes, and the joining of those that come later.
-pub(super) fn read(root: &Table, site: &Conf, overrides: &Conf) -> Result<(Vec<NodeSpec>, Vec<Fault>)> {
-    let sizes = Sizes::new(site, overrides)?;
-    let default_kind = Table::default();
-    let mut kinds = root.tables("nodes")?;
-    if kinds.is_empty() {
-        kinds.push(&default_kind);
+/// The nodes as far as the scenario and its files describe them.
+pub(super) struct Cluster<'a> {
+    hosts: Hosts,
+    /// What showed the hosts, if no topology gave them.
+    shown_by: Option<&'static str>,
+    kinds: Vec<&'a Table>,
+}
+
+impl<'a> Cluster<'a> {
+    /// `traced` are the hosts that the workload shows.
+    pub fn read(
+        root: &'a Table,
+        workers: Option<&Path>,
+        traced: Hosts,
+        context: &Context,
+        notices: &mut Vec<String>,
+    ) -> Result<Self> {
+        let kinds = root.tables("nodes")?;
+        let mut cluster = Cluster { hosts: Hosts::default(), shown_by: None, kinds };
+        let mut topologies = root.paths("topology")?;
+        if topologies.is_empty() && cluster.kinds.is_empty() {
+            topologies.extend(workers.map(Path::to_owned));
+            cluster.shown_by = Some(if workers.is_some() { "the workers file" } else { "the workload" });
+        }
+        for path in &topologies {
+            let (hosts, about_hosts) = workload::read_topology(path, context)?;
+            cluster.hosts.extend(hosts.with_racks_of(&traced));
+            notices.extend(about_hosts);
+        }
+        if topologies.is_empty() && cluster.kinds.is_empty() {
+            cluster.hosts = traced;
+        }
+        Ok(cluster)
     }
-    let (mut nodes, mut joins) = (Vec::new(), Vec::new());
-    for kind in &kinds {
-        add_kind(kind, &sizes, &mut nodes, &mut joins)?;
+
+    /// Whether every node has its own amount of memory.
+    pub fn is_sized(&self) -> bool {
+        let has_nodes = !(self.hosts.is_empty() && self.kinds.is_empty());
+        has_nodes
+            && self.hosts.iter().all(|(_, host)| host.memory_mb.is_some())
+            && self.kinds.iter().all(|kind| kind.entry("memory").is_some())
     }
+
+    /// The nodes, and the joining of those that come later.
+    pub fn build(self, site: &mut Site, notices: &mut Vec<String>) -> Result<(Vec<NodeSpec>, Vec<Fault>)> {
+        let sizes = Sizes::new(&site.conf, &site.overrides)?;
+        if self.kinds.iter().any(|kind| kind.entry("label").is_some()) {
+            site.assume(NODE_LABELS.name, true);
+        }
+        let node = |(name, host): (&String, &Host)| NodeSpec {
+            label: host.label.clone(),
+            ..NodeSpec::new(
+                name,
+                host.rack.as_deref().unwrap_or("/default-rack"),
+                sizes.of(host.memory_mb, host.vcores),
+            )
+        };
+        let (mut nodes, mut joins): (Vec<NodeSpec>, _) = (self.hosts.iter().map(node).collect(), Vec::new());
+        if let Some(source) = self.shown_by.filter(|_| !nodes.is_empty()) {
+            notices.push(format!("assumed the cluster that {source} shows: {}", summary(&nodes)));
+        }
+        let default_kind = Table::default();
+        let kinds = if self.kinds.is_empty() && nodes.is_empty() { vec![&default_kind] } else { self.kinds };
+        for kind in &kinds {
+            add_kind(kind, &sizes, &mut nodes, &mut joins)?;
+        }
+        if !site.settings().get(&NODE_LABELS)? && nodes.iter().any(|node| node.label.is_some()) {
+            nodes.iter_mut().for_each(|node| node.label = None);
+            notices.push(format!("node labels are ignored, since {} is not true", NODE_LABELS.name));
+        }
+        check(&nodes)
+            .map_err(|problem| Error::new(kinds.first().map_or("the cluster", |kind| &kind.origin), problem))?;
+        Ok((nodes, joins))
+    }
+}
+
+fn summary(nodes: &[NodeSpec]) -> String {
+    let racks: HashSet<&str> = nodes.iter().map(|node| node.rack.as_str()).collect();
+    let size = nodes[0].capacity;
+    let size = match nodes.iter().all(|node| node.capacity == size) {
+        true => format!("{} and {} vcores", units::write_size((size.memory_mb as u64) << 20), size.vcores),
+        false => "various sizes".to_owned(),
+    };
+    let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+    format!("{} of {size} on {}", counted(nodes.len(), "node"), counted(racks.len(), "rack"))
+}
+
+fn check(nodes: &[NodeSpec]) -> Result<(), String> {
     if nodes.is_empty() {
-        return Err(Error::new(&kinds[0].origin, "a cluster needs at least one node"));
+        return Err("a cluster needs at least one node".into());
     }
-    Ok((nodes, joins))
+    let mut names = HashSet::new();
+    if let Some(node) = nodes.iter().find(|node| !names.insert(&node.name)) {
+        return Err(format!("the topology already has a node called {}", node.name));
+    }
+    let labels: HashSet<&str> = nodes.iter().filter_map(|node| Some(node.label.as_ref()?.name.as_str())).collect();
+    limits::at_most(nodes.len(), limits::NODES as usize, "nodes").and(limits::at_most(
+        labels.len(),
+        limits::LABELS,
+        "labels",
+    ))
 }
 
 fn add_kind(kind: &Table, sizes: &Sizes, nodes: &mut Vec<NodeSpec>, joins: &mut Vec<Fault>) -> Result<()> {

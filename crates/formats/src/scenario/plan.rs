@@ -4,8 +4,8 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use super::table::{Table, Value};
-use crate::keys::{NODE_MEMORY, NODE_VCORES, SCHEDULER_CLASS};
-use crate::{Error, Result, input, keys, limits, units};
+use crate::keys::{NODE_MEMORY, NODE_VCORES, SCHEDULER_CLASS, SchedulerKind};
+use crate::{Error, Result, input, limits, units};
 
 /// A scenario file with the command line's changes to it. [`Plan::load`] makes it a scenario.
 ///
@@ -13,6 +13,8 @@ use crate::{Error, Result, input, keys, limits, units};
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
     pub(super) root: Table,
+    /// What relative paths in settings start from.
+    pub(super) folder: PathBuf,
 }
 
 impl Plan {
@@ -26,12 +28,13 @@ impl Plan {
         })?;
         let folder = path.parent().unwrap_or(path);
         plan.change_paths(|path| folder.join(path));
+        plan.folder = folder.to_owned();
         Ok(plan)
     }
 
     /// `file` is the name that messages use. Paths are relative to the working directory.
     pub fn parse(text: &str, file: &str) -> Result<Plan> {
-        Ok(Plan { root: Table::parse(text, file)? })
+        Ok(Plan { root: Table::parse(text, file)?, folder: PathBuf::new() })
     }
 
     pub(super) fn change_paths(&mut self, change: impl Fn(&Path) -> PathBuf) {
@@ -64,7 +67,7 @@ impl Plan {
 
     /// `name` is `capacity`, `fair` or `fifo`.
     pub fn scheduler(&mut self, name: &str) -> Result<&mut Plan> {
-        let class = keys::scheduler_class(name).map_err(|problem| Error::new("--scheduler", problem))?;
+        let class = SchedulerKind::named(name).map_err(|problem| Error::new("--scheduler", problem))?.class();
         Ok(self.overrule(SCHEDULER_CLASS, class, "--scheduler"))
     }
 
@@ -110,6 +113,38 @@ impl Plan {
             self.root.push("nodes", Table::new(flag), flag);
         }
         self.root.tables_mut("nodes")
+    }
+
+    /// Replaces the scenario's nodes.
+    pub fn topology(&mut self, path: impl AsRef<Path>) -> &mut Plan {
+        self.root.remove("nodes");
+        self.root.set("topology", Value::text(path.as_ref().display()), "--topology");
+        self
+    }
+
+    /// Sets `key` of every workload, as `--from`, `--only-user` and the like do.
+    pub fn shape(&mut self, key: &str, values: &[impl Display]) -> Result<&mut Plan> {
+        let flag = format!("--{}", key.replace('_', "-"));
+        let value = if let [value] = values {
+            Value::text(value)
+        } else {
+            Value::List(values.iter().map(Value::text).collect())
+        };
+        self.workloads(&flag)?.for_each(|workload| workload.set(key, value.clone(), &flag));
+        Ok(self)
+    }
+
+    pub fn map_queue(&mut self, old: &str, new: &str) -> Result<&mut Plan> {
+        self.workloads("--map-queue")?
+            .for_each(|workload| workload.set_in("map_queue", old, Value::text(new), "--map-queue"));
+        Ok(self)
+    }
+
+    fn workloads(&mut self, flag: &str) -> Result<impl Iterator<Item = &mut Table>> {
+        if self.root.items_mut("workloads").is_empty() {
+            return Err(Error::new(flag, "this changes a workload, and there is none; add --workload PATH"));
+        }
+        Ok(self.root.tables_mut("workloads"))
     }
 
     pub fn workload(&mut self, path: impl AsRef<Path>) -> &mut Plan {

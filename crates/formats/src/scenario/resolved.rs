@@ -1,10 +1,9 @@
 //! The `scenario.toml` of a run folder: the plan, pinned so that running it repeats the run.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
-use yarnsim_model::JobSpec;
+use yarnsim_model::{Conf, JobSpec};
 
 use super::table::{Entry, Table, Value};
 use super::{KEYS, Loaded, Plan, jobs};
@@ -20,23 +19,19 @@ pub(super) fn check_format(root: &Table) -> Result<()> {
     root.get("format", known).map(drop)
 }
 
-/// The checksums of the files and folders that a scenario reads, by absolute path.
-#[derive(Default)]
-pub(super) struct Inputs {
-    verified: BTreeMap<PathBuf, String>,
-    read: BTreeMap<PathBuf, String>,
-}
+/// The checksums of a scenario's `[inputs]` that have been verified.
+pub(super) struct Inputs(BTreeMap<PathBuf, String>);
 
 impl Inputs {
-    /// Refuses a scenario whose `[inputs]` are no longer what they were.
+    /// Refuses a scenario whose inputs are no longer what they were.
     pub fn verify(root: &Table) -> Result<Inputs> {
-        let mut inputs = Inputs::default();
+        let mut verified = BTreeMap::new();
         for entry in root.flattened("inputs")? {
             let path = PathBuf::from(&entry.key);
             let recorded = entry.read(|checksum| Ok(checksum.to_owned()))?;
             let problem = match input::checksum(&path) {
                 Ok(checksum) if checksum == recorded => {
-                    inputs.verified.insert(path, checksum);
+                    verified.insert(path, checksum);
                     continue;
                 }
                 Ok(_) => {
@@ -46,54 +41,43 @@ impl Inputs {
             };
             return Err(Error::new(entry.origin, format!("the input {} {problem}", entry.key)));
         }
-        Ok(inputs)
+        Ok(Inputs(verified))
     }
 
-    pub fn add(&mut self, path: &Path) -> Result<()> {
-        let path = absolute(path);
-        let checksum = self.verified.get(&path).cloned().map_or_else(|| input::checksum(&path), Ok)?;
-        self.read.insert(path, checksum);
+    /// Makes `paths` the scenario's `[inputs]`.
+    pub fn record(&self, paths: &[PathBuf], root: &mut Table) -> Result<()> {
+        let entry = |path: PathBuf| {
+            let checksum = self.0.get(&path).cloned().map_or_else(|| input::checksum(&path), Ok)?;
+            Ok(Entry { key: path.display().to_string(), origin: String::new(), value: Value::Text(checksum) })
+        };
+        let paths: BTreeSet<PathBuf> = paths.iter().map(|path| input::absolute(path)).collect();
+        let entries: Vec<Entry> = paths.into_iter().map(entry).collect::<Result<_>>()?;
+        if !entries.is_empty() {
+            root.set("inputs", Table { origin: String::new(), entries }, "");
+        }
         Ok(())
     }
 }
 
-/// The last name is kept even if it is a link, since a file's name and neighbours can matter.
-fn absolute(path: &Path) -> PathBuf {
-    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let resolved = match (path.parent(), path.file_name()) {
-        (Some(folder), Some(name)) => folder.canonicalize().map(|folder| folder.join(name)),
-        _ => path.canonicalize(),
-    };
-    resolved.unwrap_or(path)
-}
-
 impl Plan {
-    pub(super) fn pinned(&self, seed: u64, inputs: Inputs) -> Plan {
-        let mut plan = self.clone();
-        plan.change_paths(absolute);
-        plan.seed(seed);
-        plan.root.set("format", Value::text(FORMAT), "");
-        plan.root.remove("inputs");
-        let entry = |(path, checksum): (PathBuf, String)| Entry {
-            key: path.display().to_string(),
-            origin: String::new(),
-            value: Value::Text(checksum),
-        };
-        let entries: Vec<Entry> = inputs.read.into_iter().map(entry).collect();
-        if !entries.is_empty() {
-            plan.root.set("inputs", Table { origin: String::new(), entries }, "");
+    /// Writes down what a later run could find otherwise.
+    pub(super) fn pin(&mut self, seed: u64, environment: Option<&Conf>) {
+        self.seed(seed);
+        self.root.set("format", Value::text(FORMAT), "");
+        self.root.remove("inputs");
+        if let Some(variables) = environment {
+            let variables: Conf = variables.iter().map(|(name, entry)| (&name["env.".len()..], &entry.value)).collect();
+            self.root.set("env", &variables, "");
         }
-        plan
     }
 }
 
 impl Loaded {
-    /// The text of `scenario.toml`. `submitted` are the jobs that clients sent to a live cluster, in order.
-    pub fn resolved(&self, submitted: &[Arc<JobSpec>]) -> String {
+    /// The text of `scenario.toml`.
+    pub fn resolved(&self) -> String {
         let mut root = self.pinned.root.clone();
-        for job in submitted {
-            root.push("jobs", jobs::write(job), "");
-        }
+        // `jobs = []` could not be added to.
+        root.entries.retain(|entry| !matches!(&entry.value, Value::List(items) if items.is_empty()));
         for key in ["hadoop", "overrides"] {
             if let Some(conf) = root.conf(key).ok().filter(|conf| !conf.is_empty()) {
                 root.set(key, &conf, "");
@@ -102,4 +86,11 @@ impl Loaded {
         root.entries.sort_by_key(|entry| KEYS.iter().position(|&key| key == entry.key));
         format!("# The scenario of this run. `yarnsim run` on this file repeats it.\n{}", root.to_toml())
     }
+}
+
+/// What a live cluster adds to the end of its `scenario.toml` for a job that a client has sent.
+pub fn appended_job(job: &JobSpec) -> String {
+    let mut root = Table::default();
+    root.push("jobs", jobs::write(job), "");
+    format!("\n{}", root.to_toml())
 }

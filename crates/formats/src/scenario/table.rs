@@ -1,6 +1,7 @@
 //! A TOML document that remembers where each value came from, and is strict about its keys.
 
 use std::fmt::Display;
+use std::path::PathBuf;
 
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
@@ -91,6 +92,10 @@ impl Table {
     pub fn list<T>(&self, key: &str, read: impl Fn(&str) -> Result<T, String>) -> Result<Vec<T>> {
         let Some(entry) = self.entry(key) else { return Ok(Vec::new()) };
         entry.value.items().iter().map(|item| entry.read_item(item, &read)).collect()
+    }
+
+    pub fn paths(&self, key: &str) -> Result<Vec<PathBuf>> {
+        self.list(key, |path| Ok(PathBuf::from(path)))
     }
 
     pub fn table(&self, key: &str) -> Result<Option<&Table>> {

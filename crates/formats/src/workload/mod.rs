@@ -1,14 +1,188 @@
-//! Workload traces.
+//! Workloads: traces, job histories and generators, which all produce the one job model.
 
+mod apps;
+mod csv;
+mod detect;
+mod files;
+mod generator;
+mod histories;
+pub(crate) mod hosts;
+mod json;
+mod merge;
 mod rows;
+mod rumen;
+mod shape;
+mod sls;
 mod swim;
+mod synth;
+mod topology;
 
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
-use yarnsim_model::{JobSpec, Settings};
+pub use detect::Format;
+pub(crate) use histories::conf_beside;
+use hosts::Hosts;
+use shape::Shape;
+use yarnsim_model::{Dice, JobSpec, Settings, Time};
 
-use crate::{Result, input};
+use crate::hadoop::Modelled;
+use crate::recorded::RecordedJob;
+use crate::scenario::table::Table;
+use crate::{Error, Result, limits};
 
-pub(crate) fn read(path: &Path, settings: &Settings) -> Result<Vec<JobSpec>> {
-    swim::read(rows::Rows::new(input::open_text(path)?, path)?, settings)
+/// A trace whose times start later than this, in 1973, counts them from 1970 and not from its own start.
+const UNIX_TIMES: Time = Time(100_000_000_000);
+
+/// What every reader may need.
+pub(crate) struct Context<'a> {
+    pub settings: Settings<'a>,
+    pub modelled: &'a Modelled,
+    pub dice: Dice,
+}
+
+/// What some files hold.
+#[derive(Default)]
+struct Trace {
+    jobs: Vec<Traced>,
+    /// The hosts that ran something.
+    seen_hosts: Hosts,
+    /// The hosts of topology and `workers` files.
+    listed_hosts: Hosts,
+    notices: Vec<String>,
+}
+
+#[derive(Clone)]
+struct Traced {
+    spec: JobSpec,
+    format: Format,
+    /// Its file's place among those read together.
+    file: usize,
+    /// Where the job departs from its record, and how often.
+    remarks: Vec<(&'static str, u64)>,
+}
+
+impl Trace {
+    fn add(&mut self, spec: JobSpec, format: Format, mut remarks: Vec<(&'static str, u64)>) -> Result<(), String> {
+        limits::check_job(&spec)?;
+        limits::at_most(self.jobs.len() + 1, limits::JOBS as usize, "jobs")?;
+        remarks.retain(|&(_, count)| count > 0);
+        self.jobs.push(Traced { spec, format, file: 0, remarks });
+        Ok(())
+    }
+
+    fn add_recorded(&mut self, job: &RecordedJob, format: Format, remark: Option<&'static str>) -> Result<(), String> {
+        let attempts = job.attempts().filter_map(|attempt| Some((attempt.host.as_deref()?, attempt.rack.as_deref())));
+        let places: BTreeSet<_> = attempts.chain(job.master_host.as_deref().map(|host| (host, None))).collect();
+        places.into_iter().for_each(|(host, rack)| _ = self.seen_hosts.add(host, rack));
+        let (spec, gaps) = job.to_spec();
+        let mut remarks = vec![
+            ("task durations that the record lacks, drawn from sibling tasks", gaps.drawn_durations),
+            ("attempts at tasks that their job does not have, left out", gaps.stray_attempts),
+            ("jobs that failed though no task did, killed at their recorded age", gaps.unexplained_failures),
+        ];
+        remarks.extend(remark.map(|remark| (remark, 1)));
+        self.add(spec, format, remarks)
+    }
+}
+
+impl Traced {
+    fn has_unix_time(&self) -> bool {
+        self.format.is_recorded() || self.spec.submit >= UNIX_TIMES
+    }
+}
+
+/// All of a scenario's `[[workloads]]`.
+#[derive(Default)]
+pub(crate) struct Workload {
+    /// In order of submission.
+    pub jobs: Vec<JobSpec>,
+    /// The cluster that the files show.
+    pub hosts: Hosts,
+    pub formats: BTreeSet<Format>,
+    pub notices: Vec<String>,
+}
+
+/// Workloads that are shaped alike are read as one, so that a job which several of them record counts once.
+pub(crate) fn read(tables: &[&Table], context: &Context) -> Result<Workload> {
+    let mut groups: Vec<(Shape, Vec<PathBuf>, Vec<Traced>)> = Vec::new();
+    for (table, place) in tables.iter().zip(0..) {
+        let shape = Shape::read(table)?;
+        let group = groups.iter().position(|(other, ..)| *other == shape).unwrap_or(groups.len());
+        if group == groups.len() {
+            groups.push((shape, Vec::new(), Vec::new()));
+        }
+        if table.entry("path").is_some() {
+            table.allow(&[&["path"], &shape::KEYS[..]].concat())?;
+            groups[group].1.extend(table.paths("path")?);
+        } else {
+            table.allow(&[&["path"], &generator::KEYS[..], &shape::KEYS].concat())?;
+            groups[group].2.extend(generator::generate(table, context.dice.named("generator").at(place))?);
+        }
+    }
+
+    let (mut workload, mut listed_hosts, mut shaped) = (Workload::default(), Hosts::default(), Vec::new());
+    for (shape, paths, generated) in groups {
+        let mut trace = files::read(&paths, context)?;
+        merge::count_each_job_once(&mut trace);
+        trace.jobs.extend(generated);
+        if let (Some(path), []) = (paths.first(), trace.jobs.as_slice()) {
+            let why = match trace.notices.first() {
+                _ if !trace.listed_hosts.is_empty() => ", only hosts; give it to --topology".to_owned(),
+                Some(notice) => format!("; {notice}"),
+                None => String::new(),
+            };
+            return Err(Error::in_file(path, format_args!("holds no jobs{why}")));
+        }
+        workload.hosts.extend(trace.seen_hosts);
+        listed_hosts.extend(trace.listed_hosts);
+        workload.notices.extend(trace.notices);
+        shaped.push((shape, trace.jobs));
+    }
+    if !listed_hosts.is_empty() {
+        workload.hosts = listed_hosts.with_racks_of(&workload.hosts);
+    }
+
+    let dated = shaped.iter().flat_map(|(_, jobs)| jobs).filter(|job| job.has_unix_time());
+    let epoch = dated.map(|job| job.spec.submit).min().unwrap_or(Time::ZERO);
+    let mut remarks = BTreeMap::<&str, u64>::new();
+    for ((shape, mut jobs), place) in shaped.into_iter().zip(0..) {
+        for job in jobs.iter_mut().filter(|job| job.has_unix_time()) {
+            job.spec.submit = Time(job.spec.submit - epoch);
+        }
+        // Ids break ties, so that the order of a file's rows does not matter.
+        jobs.sort_by(|a, b| arrival(&a.spec).cmp(&arrival(&b.spec)));
+        for job in shape.apply(jobs, context.dice.named("shape").at(place))? {
+            job.remarks.iter().for_each(|&(remark, count)| *remarks.entry(remark).or_default() += count);
+            workload.formats.insert(job.format);
+            workload.jobs.push(job.spec);
+        }
+    }
+    workload.jobs.sort_by_key(|job| job.submit);
+    workload.notices.extend(remarks.into_iter().map(|(remark, count)| format!("{remark}: {count}")));
+    Ok(workload)
+}
+
+fn arrival(job: &JobSpec) -> (Time, usize, &str) {
+    (job.submit, job.source_id.len(), &job.source_id)
+}
+
+/// The hosts of a topology file, and notices about them.
+pub(crate) fn read_topology(path: &Path, context: &Context) -> Result<(Hosts, Vec<String>)> {
+    let trace = topology::read_file(path, context)?;
+    if trace.listed_hosts.is_empty() {
+        return Err(Error::in_file(path, "lists no hosts"));
+    }
+    Ok((trace.listed_hosts, trace.notices))
+}
+
+/// Counts the tasks that a file declares by number, without describing each, so that a few bytes cannot fill memory.
+#[derive(Default)]
+struct DeclaredTasks(u64);
+
+impl DeclaredTasks {
+    fn add(&mut self, tasks: u64) -> Result<(), String> {
+        self.0 = self.0.saturating_add(tasks);
+        limits::at_most(self.0, limits::DECLARED_TASKS, "tasks that one file declares by their number alone")
+    }
 }

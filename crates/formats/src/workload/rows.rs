@@ -39,12 +39,47 @@ impl<'a> Rows<'a> {
         Error::at_line(self.path, row.line, problem)
     }
 
+    /// The cell with its number written as programs write it: `1,234,567` loses its commas and `1,5 GiB` gets a point.
+    pub fn plain_number(&self, cell: &str) -> Result<String, String> {
+        const SPACES: [char; 4] = [' ', '\u{a0}', '\u{202f}', '\''];
+        let is_numeric = |letter: char| letter.is_ascii_digit() || ",.".contains(letter) || SPACES.contains(&letter);
+        let (number, unit) = cell.split_at(cell.find(|letter| !is_numeric(letter)).unwrap_or(cell.len()));
+        let number = number.trim_end();
+        let is_grouped = |digits: &str, mark: char| {
+            let mut groups = digits.split(mark);
+            let leads = groups.next().is_some_and(|first| (1..=3).contains(&first.len()) && !first.starts_with('0'));
+            leads && groups.all(|group| group.len() == 3 && group.bytes().all(|byte| byte.is_ascii_digit()))
+        };
+        let marks: Vec<(usize, char)> = number.char_indices().filter(|(_, letter)| !letter.is_ascii_digit()).collect();
+        let (Some(&(_, first)), Some(&(end, last))) = (marks.first(), marks.last()) else { return Ok(cell.to_owned()) };
+        let all_group = first == last && is_grouped(number, first);
+        // Semicolons separate cells where the comma is the decimal mark.
+        let is_ambiguous = marks.len() == 1
+            && all_group
+            && if self.separator == b';' { ",.".contains(first) } else { first == ',' && self.separator != b',' };
+        if is_ambiguous {
+            return Err(format!("the {first:?} may mark thousands or decimals; write the number without it"));
+        }
+        let (whole, fraction) = (&number[..end], &number[end + last.len_utf8()..]);
+        Ok(if all_group && (first != '.' || marks.len() > 1) {
+            format!("{}{unit}", number.replace(first, ""))
+        } else if ",.".contains(last) && (marks.len() == 1 || (first != last && is_grouped(whole, first))) {
+            format!("{}.{fraction}{unit}", whole.replace(first, ""))
+        } else {
+            cell.to_owned()
+        })
+    }
+
     pub fn next(&mut self) -> Result<Option<Row>> {
         while self.reader.read_byte_record(&mut self.record).map_err(|error| Error::in_file(self.path, error))? {
             let cells = self.record.iter().map(|cell| String::from_utf8_lossy(cell).trim().to_owned());
             let mut cells: Vec<String> = cells.filter(|cell| self.separator != b' ' || !cell.is_empty()).collect();
             while cells.pop_if(|cell| cell.is_empty()).is_some() {}
-            if cells.first().is_some_and(|first| !first.starts_with('#')) {
+            // A job may be called `#1`.
+            let is_comment = |first: &String| {
+                first.starts_with("# ") || (first.starts_with('#') && (cells.len() == 1 || self.separator == b' '))
+            };
+            if cells.first().is_some_and(|first| !is_comment(first)) {
                 return Ok(Some(Row { line: self.record.position().map_or(0, csv::Position::line), cells }));
             }
         }

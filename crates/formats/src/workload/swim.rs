@@ -4,41 +4,55 @@ use yarnsim_model::conf::ByteSize;
 use yarnsim_model::{JobSpec, Key, MapReduceWork, Settings, Time, Work};
 
 use super::rows::{Row, Rows};
+use super::{Format, Trace};
 use crate::error::bad_value;
 use crate::keys::{SWIM_MAX_REDUCES, SWIM_MAX_WRITE_PER_TASK, SWIM_SHUFFLE_PER_REDUCE};
-use crate::{Error, Result, limits, units};
+use crate::{Result, limits, units};
 
 /// The longer layout goes on with the job's input and output paths.
 const COLUMNS: [&str; 6] = ["job", "submit seconds", "gap seconds", "input bytes", "shuffle bytes", "output bytes"];
 
-pub(super) fn read(mut rows: Rows, settings: &Settings) -> Result<Vec<JobSpec>> {
+pub(super) fn read(mut rows: Rows, settings: &Settings) -> Result<Trace> {
     let rules = Rules::new(settings)?;
-    let mut jobs = Vec::new();
+    let (mut trace, mut headings) = (Trace::default(), Vec::new());
     while let Some(row) = rows.next()? {
-        let is_heading = jobs.is_empty() && !row.cells.iter().skip(1).any(|cell| cell.parse::<f64>().is_ok());
-        if !is_heading {
-            jobs.push(job(&row, &rules).map_err(|problem| rows.error(&row, problem))?);
+        if trace.jobs.is_empty()
+            && !looks_like_a_job(&row)
+            && !row.cells[0].strip_prefix("job").is_some_and(|rest| rest.starts_with(char::is_numeric))
+        {
+            headings = row.cells;
+        } else if row.cells != headings {
+            let job = job(&row, &rows, &rules).and_then(|job| trace.add(job, Format::Swim, Vec::new()));
+            job.map_err(|problem| rows.error(&row, problem))?;
         }
     }
-    if jobs.is_empty() {
-        return Err(Error::in_file(rows.path, "holds no jobs"));
-    }
-    Ok(jobs)
+    Ok(trace)
 }
 
-fn job(row: &Row, rules: &Rules) -> Result<JobSpec, String> {
+/// Whether a row is a job, sound or damaged, rather than a title or a heading.
+pub(super) fn looks_like_a_job(row: &Row) -> bool {
+    let numbers = row
+        .cells
+        .iter()
+        .skip(1)
+        .take(5)
+        .filter(|cell| cell.starts_with(|first: char| first.is_ascii_digit() || first == '-'));
+    numbers.count() >= 3
+}
+
+fn job(row: &Row, rows: &Rows, rules: &Rules) -> Result<JobSpec, String> {
     if row.cells.len() < COLUMNS.len() {
         return Err(format!("a SWIM row has 6 columns ({}), but this has {}", COLUMNS.join(", "), row.cells.len()));
     }
     let blame = |column: usize| move |problem: String| bad_value(COLUMNS[column], &row.cells[column], &problem);
-    let seconds =
-        |column: usize| units::number(0.0..=(limits::TIME / 1000) as f64)(&row.cells[column]).map_err(blame(column));
-    let bytes = |column: usize| units::size(&row.cells[column]).map_err(blame(column));
+    let cell = |column: usize| rows.plain_number(&row.cells[column]);
+    let in_range = units::number(0.0..=(limits::TIME / 1000) as f64);
+    let seconds = |column| cell(column).and_then(|cell| in_range(&cell)).map_err(blame(column));
+    let bytes = |column| cell(column).and_then(|cell| units::size(&cell)).map_err(blame(column));
     let submit = Time((seconds(1)? * 1000.0).round() as u64);
     seconds(2)?;
     let work = Work::MapReduce(rules.tasks(bytes(3)?, bytes(4)?, bytes(5)?));
-    let job = JobSpec { source_id: row.cells[0].clone(), submit, ..JobSpec::new(&row.cells[0], work) };
-    limits::check_job(&job).map(|()| job)
+    Ok(JobSpec { source_id: row.cells[0].clone(), submit, ..JobSpec::new(&row.cells[0], work) })
 }
 
 /// SWIM gives bytes only, so these rules give the tasks.

@@ -1,4 +1,4 @@
-use yarnsim_formats::hadoop::{parse_conf, parse_job_conf};
+use yarnsim_formats::hadoop::{Modelled, parse_conf, parse_job_conf};
 use yarnsim_model::Conf;
 
 use crate::*;
@@ -60,7 +60,7 @@ fn includes_are_spliced_in_and_fall_back() {
     files.write("site.xml", including(body));
     let loaded = files.load("conf = 'site.xml'");
     assert_eq!(values(&loaded.scenario.site), [("a", "included"), ("b", "fallback")]);
-    assert_has(&loaded.resolved(&[]), "parts/a.xml\" = \"sha256:");
+    assert_has(&loaded.resolved(), "parts/a.xml\" = \"sha256:");
 }
 
 #[test]
@@ -85,6 +85,7 @@ fn a_jobs_own_settings_are_told_from_its_clusters() {
            <property><name>b</name><value>2</value><source>programmatically</source><source>job.xml</source></property>
          </configuration>",
         "job_conf.xml",
+        &Modelled::default(),
     )
     .unwrap();
     assert_eq!((values(&conf.inherited), values(&conf.own)), (vec![("a", "1")], vec![("b", "2")]));

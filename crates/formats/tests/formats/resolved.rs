@@ -17,8 +17,8 @@ fn a_resolved_scenario_resolves_to_itself_from_any_folder() {
     plan.workload(files.write("day.tsv", "job0\t1\t1\t1\t0\t1\n")).define("mapred.reduce.tasks", 2).seed(u64::MAX);
     plan.nodes(3).unwrap().scheduler("fifo").unwrap();
     let first = plan.load(&[]).unwrap();
-    let second = rerun(&first.resolved(&[]));
-    assert_eq!(second.resolved(&[]), first.resolved(&[]));
+    let second = rerun(&first.resolved());
+    assert_eq!(second.resolved(), first.resolved());
     assert_eq!((second.scenario.seed, &second.scenario.nodes), (u64::MAX, &first.scenario.nodes));
     let settings = second.scenario.job_settings(&second.scenario.jobs[0]);
     assert_eq!(
@@ -40,14 +40,23 @@ fn jobs_sent_to_a_live_cluster_are_part_of_it() {
     let replay = Replay { maps: vec![ReplayTask { time: 5, ..ReplayTask::default() }], ..Replay::default() };
     let work = Work::MapReduce(MapReduceWork { replay: Some(replay), ..MapReduceWork::default() });
     submitted.push(Arc::new(JobSpec { submit: Time(2), ..JobSpec::new("recorded", work) }));
-    assert_eq!(rerun(&load("").resolved(&submitted)).scenario.jobs, submitted);
+    assert_eq!(
+        rerun(
+            &submitted
+                .iter()
+                .fold(load("jobs = []").resolved(), |text, job| text + &yarnsim_formats::appended_job(job))
+        )
+        .scenario
+        .jobs,
+        submitted
+    );
 }
 
 #[test]
 fn a_changed_input_is_named() {
     let files = Files::new();
     files.write("day.tsv", "job0\t1\t1\t1\t0\t1\n");
-    let resolved = files.load("workloads = [{ path = 'day.tsv' }]").resolved(&[]);
+    let resolved = files.load("workloads = [{ path = 'day.tsv' }]").resolved();
     files.write("day.tsv", "job0\t2\t2\t1\t0\t1\n");
     assert_has(&files.refusal(&resolved), "day.tsv has changed since this scenario was written");
     fs::remove_file(files.path("day.tsv")).unwrap();

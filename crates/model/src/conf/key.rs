@@ -16,6 +16,20 @@ impl Key {
         let fixed = self.name.split(['<', '>']).step_by(2);
         fixed.zip(fillings.iter().chain(&[""])).flat_map(|(text, filling)| [text, filling]).collect()
     }
+
+    /// Whether some fillings make `name` of this key.
+    pub fn matches(&self, name: &str) -> bool {
+        let mut fixed = self.name.split(['<', '>']).step_by(2).peekable();
+        let Some(mut rest) = fixed.next().and_then(|start| name.strip_prefix(start)) else { return false };
+        while let Some(text) = fixed.next() {
+            if fixed.peek().is_none() {
+                return rest.len() > text.len() && rest.ends_with(text);
+            }
+            let Some((start, _)) = rest.match_indices(text).find(|&(start, _)| start > 0) else { return false };
+            rest = &rest[start + text.len()..];
+        }
+        rest.is_empty()
+    }
 }
 
 /// Declares a [`Key`] constant for each entry, whose doc comment is its meaning, and `ALL`, which lists them.

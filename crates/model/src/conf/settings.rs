@@ -49,23 +49,49 @@ impl<'a> Settings<'a> {
 
     /// The value under `name` with `${...}` expanded, not trimmed.
     pub fn text(&self, name: &str) -> Result<Option<String>, ConfError> {
+        self.expand(name, |_| {})
+    }
+
+    /// The names that the value under `name` refers to, directly or not, whether or not they are set.
+    pub fn references(&self, name: &str) -> Vec<String> {
+        let mut names = Vec::new();
+        // An expansion that fails has still shown its references, and is reported when the value is read.
+        let _ = self.expand(name, |referred| names.push(referred.to_owned()));
+        names
+    }
+
+    fn expand(&self, name: &str, mut visit: impl FnMut(&str)) -> Result<Option<String>, ConfError> {
         let Some(entry) = self.entry(name) else { return Ok(None) };
         let mut text = entry.value.clone();
         for _ in 0..Self::MAX_SUBSTITUTIONS {
             let Some(span) = first_reference(&text) else { return Ok(Some(text)) };
             let reference = &text[span.clone()];
-            let Some(target) = self.entry(current_name(&reference[2..reference.len() - 1])) else {
+            let Some(value) = self.resolve(&reference[2..reference.len() - 1], &mut visit) else {
                 return Ok(Some(text));
             };
-            if target.value.contains(reference) {
+            if value.contains(reference) {
                 return Ok(Some(entry.value.clone()));
             }
-            text.replace_range(span, &target.value);
+            text.replace_range(span, &value);
             if text.len() > Self::MAX_EXPANDED_BYTES {
                 return Err(self.error(name, "its ${...} references expand to more than 1 MiB"));
             }
         }
         Err(self.error(name, "its ${...} references do not end after 20 substitutions"))
+    }
+
+    /// Environment variables are entries named `env.NAME`. `env.NAME-text` falls back on the text if the variable is
+    /// unset, and `env.NAME:-text` also if it is empty.
+    fn resolve(&self, reference: &str, visit: &mut impl FnMut(&str)) -> Option<String> {
+        let (name, fallback) = match reference.split_once('-') {
+            Some((name, fallback)) if name.starts_with("env.") => (name, Some(fallback)),
+            _ => (current_name(reference), None),
+        };
+        let unless_empty = fallback.and(name.strip_suffix(':'));
+        let name = unless_empty.unwrap_or(name);
+        visit(name);
+        let value = self.entry(name).map(|entry| entry.value.as_str());
+        value.filter(|value| unless_empty.is_none() || !value.is_empty()).or(fallback).map(str::to_owned)
     }
 
     pub fn entry(&self, name: &str) -> Option<&'a Entry> {
@@ -140,6 +166,13 @@ mod tests {
     }
 
     #[test]
+    fn environment_references_fall_back_as_in_a_shell() {
+        let size = |value| read::<String>(&[("size", value), ("env.SET", "1"), ("env.EMPTY", "")], &SIZE).unwrap();
+        let values = ["${env.SET:-2}", "${env.EMPTY:-2}", "${env.EMPTY-2}", "${env.UNSET--2}", "${env.UNSET}"];
+        assert_eq!(values.map(size), ["1", "2", "", "-2", "${env.UNSET}"]);
+    }
+
+    #[test]
     fn an_old_name_sets_the_current_key() {
         let reduces = Key { name: "mapreduce.job.reduces", ..SIZE };
         assert_eq!(read(&[("mapreduce.job.reduces", "2"), ("mapred.reduce.tasks", "3")], &reduces), Ok(3));
@@ -149,5 +182,9 @@ mod tests {
     fn placeholders_fill_in_order() {
         let key = Key { name: "a.<queue>.b.<label>", ..SIZE };
         assert_eq!(key.at(&["root.<x>", "gpu"]), "a.root.<x>.b.gpu");
+        assert_eq!(
+            ["a.root.b.b.gpu", "a..b.gpu", "a.root.b.", "xa.r.b.g"].map(|name| key.matches(name)),
+            [true, false, false, false]
+        );
     }
 }

@@ -1,0 +1,157 @@
+//! Finds the settings that do less than their author thinks: misspelt, misplaced or not modelled.
+
+use std::collections::BTreeSet;
+
+use yarnsim_model::{Conf, ConfError, Key, Settings};
+
+use super::Modelled;
+use super::unmodelled::{INERT, INFLUENTIAL};
+use crate::error::quoted;
+use crate::keys::SchedulerKind;
+
+const CAPACITY: &str = "yarn.scheduler.capacity.";
+const CAPACITY_PREEMPTION: &str = "yarn.resourcemanager.monitor.capacity.";
+const FAIR: &str = "yarn.scheduler.fair.";
+/// The namespaces that hold modelled keys, and so misspellings of them.
+const OURS: [&str; 4] = ["yarn.", "yarnsim.", "mapreduce.", "dfs."];
+const MAX_NOTICES: usize = 50;
+const MAX_NAME_BYTES: usize = 500;
+
+/// Notices about the cluster's `settings` and what `jobs` set. Only a wrong key of yarnsim's own is an error, since
+/// Hadoop accepts any name.
+///
+/// A notice gives the origin only of a setting from `files`, so that it reads the same when a run is repeated.
+pub(crate) fn review<'a>(
+    settings: &Settings<'a>,
+    files: &super::Configuration,
+    jobs: impl Iterator<Item = &'a Conf>,
+    modelled: &Modelled,
+) -> Result<Vec<String>, ConfError> {
+    if modelled.keys().is_empty() {
+        return Ok(Vec::new());
+    }
+    let reviewer = Reviewer { scheduler: SchedulerKind::of(settings)?, queues: declared_queues(settings)?, modelled };
+    let mut notices = Vec::new();
+    for (name, entry) in files.misplaced.iter() {
+        if modelled.contains(name) && settings.entry(name).is_none_or(|used| used.value.trim() != entry.value.trim()) {
+            notices.push(format!("{}: {name} has no effect in this file; move it to yarn-site.xml", entry.origin));
+        }
+    }
+    let cluster = settings.names_under("").into_iter().filter_map(|name| Some((name, settings.entry(name)?)));
+    let mut seen = BTreeSet::new();
+    for (name, entry) in cluster.chain(jobs.flat_map(Conf::iter)).filter(|(name, _)| seen.insert(*name)) {
+        let Some(finding) = reviewer.judge(name, entry.value.trim()) else { continue };
+        if name.starts_with("yarnsim.") {
+            let (origin, value) = (entry.origin.clone(), entry.value.clone());
+            return Err(ConfError { origin, key: name.to_owned(), value, problem: format!("this key {finding}") });
+        }
+        if notices.len() == MAX_NOTICES {
+            notices.push("further settings without effect are not listed".to_owned());
+            break;
+        }
+        let place = if files.conf.entry(name) == Some(entry) { format!("{}: ", entry.origin) } else { String::new() };
+        notices.push(format!("{place}{name} = {} {finding}", quoted(entry.value.trim())));
+    }
+    Ok(notices)
+}
+
+/// The paths of the Capacity scheduler's queues.
+fn declared_queues(settings: &Settings) -> Result<BTreeSet<String>, ConfError> {
+    let (mut queues, mut unvisited) = (BTreeSet::new(), vec!["root".to_owned()]);
+    while let Some(queue) = unvisited.pop() {
+        if queues.insert(queue.clone()) {
+            let children: Option<Vec<String>> = settings.find(&format!("{CAPACITY}{queue}.queues"))?;
+            let children =
+                children.unwrap_or_else(|| if queue == "root" { vec!["default".into()] } else { Vec::new() });
+            unvisited.extend(children.iter().map(|child| format!("{queue}.{child}")));
+        }
+    }
+    Ok(queues)
+}
+
+struct Reviewer<'a> {
+    scheduler: SchedulerKind,
+    queues: BTreeSet<String>,
+    modelled: &'a Modelled,
+}
+
+impl Reviewer<'_> {
+    /// The rest of a sentence that starts with the setting, if there is anything to say.
+    fn judge(&self, name: &str, value: &str) -> Option<String> {
+        let owner = match name {
+            _ if name.starts_with(CAPACITY) || name.starts_with(CAPACITY_PREEMPTION) => Some(SchedulerKind::Capacity),
+            _ if name.starts_with(FAIR) => Some(SchedulerKind::Fair),
+            _ => None,
+        };
+        if owner.is_some_and(|owner| owner != self.scheduler) || name.len() > MAX_NAME_BYTES {
+            return None;
+        }
+        if !OURS.iter().any(|start| name.starts_with(start)) {
+            return None;
+        }
+        if self.modelled.contains(name) {
+            return self.judge_queue(name);
+        }
+        if let Some((_, idle)) = INFLUENTIAL.iter().find(|(pattern, _)| pattern_key(pattern).matches(name)) {
+            let is_idle = value.is_empty() || idle.iter().any(|idle| idle.eq_ignore_ascii_case(value));
+            return (!is_idle).then(|| "is not modelled, so a real cluster may decide differently".to_owned());
+        }
+        if INERT.iter().any(|pattern| pattern_key(pattern).matches(name)) {
+            return None;
+        }
+        // Elsewhere Hadoop has hundreds of keys that do not matter here, some of them close to ones that do.
+        let all_known = owner.is_some() || name.starts_with("yarn.scheduler.") || name.starts_with("yarnsim.");
+        match self.meant(name, if all_known { 3 } else { 1 + usize::from(name.len() > 32) }) {
+            Some(meant) => Some(format!("is unknown and has no effect; did you mean {meant}?")),
+            None => all_known.then(|| "is unknown or not modelled, and has no effect".to_owned()),
+        }
+    }
+
+    /// A Capacity key can be well formed and still name no queue.
+    fn judge_queue(&self, name: &str) -> Option<String> {
+        let for_queue =
+            |key: &&Key| key.name.starts_with(CAPACITY) && key.name[CAPACITY.len()..].starts_with("<queue>");
+        let keys: Vec<&Key> = self.modelled.keys().iter().filter(|key| key.matches(name)).collect();
+        if !keys.iter().all(for_queue) || name.contains('*') || name.contains("template.") {
+            return None;
+        }
+        let names_queue = |key: &&Key| {
+            let mut ends = name.match_indices('.').map(|(end, _)| end).filter(|&end| end > CAPACITY.len());
+            ends.any(|end| {
+                let rest = pattern_key(&key.name[CAPACITY.len() + "<queue>".len()..]);
+                self.queues.contains(&name[CAPACITY.len()..end]) && rest.matches(&name[end..])
+            })
+        };
+        if keys.iter().any(names_queue) {
+            return None;
+        }
+        let rooted = name.replacen(CAPACITY, &format!("{CAPACITY}root."), 1);
+        Some(match self.meant(name, 2).or_else(|| self.meant(&rooted, 0)) {
+            Some(meant) => format!("names no declared queue; did you mean {meant}?"),
+            None => "names no declared queue, so only an auto-created one could read it".to_owned(),
+        })
+    }
+
+    /// The known key, for any declared queue, that is nearest to `name`, if it is within `edits`.
+    fn meant(&self, name: &str, edits: usize) -> Option<String> {
+        let known =
+            self.modelled.keys().iter().copied().chain(INFLUENTIAL.iter().map(|(pattern, _)| pattern_key(pattern)));
+        // Only the queues that the name could be about: a configuration may have thousands.
+        let path = name.strip_prefix(CAPACITY).unwrap_or_default();
+        let near = |queue: &&String| strsim::osa_distance(queue, path.get(..queue.len()).unwrap_or(path)) <= 2 * edits;
+        let queues: Vec<&String> = self.queues.iter().filter(|_| !path.is_empty()).filter(near).collect();
+        let spellings = known.flat_map(|key| match key.name.matches('<').count() {
+            0 => vec![key.name.to_owned()],
+            1 => queues.iter().filter(|_| key.name.contains("<queue>")).map(|queue| key.at(&[queue])).collect(),
+            _ => Vec::new(),
+        });
+        let lower = name.to_lowercase();
+        let close = spellings.filter(|spelling| spelling.len().abs_diff(name.len()) <= edits);
+        let scored = close.map(|spelling| (strsim::osa_distance(&lower, &spelling.to_lowercase()), spelling));
+        scored.filter(|(distance, _)| *distance <= edits).min().map(|(_, spelling)| spelling)
+    }
+}
+
+fn pattern_key(name: &'static str) -> Key {
+    Key { name, default: "", meaning: "" }
+}

@@ -1,0 +1,166 @@
+//! Fits a workload and a cluster to each other where the scenario leaves something open, and says what it assumed.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use yarnsim_model::{JobSpec, NodeSpec, Resource, Settings, Work};
+
+use super::site::Site;
+use crate::keys::{NODE_MEMORY, NODE_VCORES, SchedulerKind};
+use crate::workload::hosts::{normal_name, short_name};
+use crate::{Error, Result, limits};
+
+const MAXIMUM_MB: &str = "yarn.scheduler.maximum-allocation-mb";
+const MAXIMUM_VCORES: &str = "yarn.scheduler.maximum-allocation-vcores";
+const CAPACITY: &str = "yarn.scheduler.capacity";
+
+/// Takes the sizes of nodes and containers that nothing else gives from the configurations of recorded jobs.
+/// `nodes_are_sized` is whether every node has a size of its own.
+pub(super) fn sizes(site: &mut Site, jobs: &[JobSpec], nodes_are_sized: bool, notices: &mut Vec<String>) {
+    let limits = ["yarn.scheduler.minimum-allocation-mb", MAXIMUM_MB, MAXIMUM_VCORES];
+    let mut assumed = Vec::new();
+    for key in [NODE_MEMORY.name, NODE_VCORES.name].into_iter().chain(limits).filter(|_| !nodes_are_sized) {
+        let mut counts = BTreeMap::<i64, usize>::new();
+        for value in jobs.iter().filter_map(|job| job.inherited.entry(key)?.value.trim().parse().ok()) {
+            *counts.entry(value).or_default() += 1;
+        }
+        let usual = counts.into_iter().filter(|&(value, _)| value > 0).max_by_key(|&(_, count)| count);
+        if let Some((value, _)) = usual.filter(|&(value, _)| site.assume(key, value)) {
+            assumed.push(format!("{key} = {value}"));
+        }
+    }
+    if !assumed.is_empty() {
+        notices.push(format!("assumed from the recorded jobs' configuration: {}", assumed.join(", ")));
+    }
+}
+
+/// Where Hadoop's defaults could not hold a trace's containers, its cluster must have allowed more.
+pub(super) fn room(site: &mut Site, jobs: &[JobSpec], nodes_are_sized: bool, notices: &mut Vec<String>) {
+    let sizes = jobs.iter().map(container_sizes);
+    let (master, task) =
+        sizes.fold((Resource::ZERO, Resource::ZERO), |most, one| (most.0.max_each(one.0), most.1.max_each(one.1)));
+    let rounded = |size: Resource| Resource::new((size.memory_mb + 1023) / 1024 * 1024, size.vcores);
+    let (largest, pair) = (rounded(master.max_each(task)), rounded(master) + rounded(task));
+    let needs = [
+        (MAXIMUM_MB, largest.memory_mb, 8192),
+        (MAXIMUM_VCORES, largest.vcores, 4),
+        (NODE_MEMORY.name, pair.memory_mb, 8192),
+        (NODE_VCORES.name, pair.vcores, 8),
+    ];
+    for (key, needed, default) in needs.into_iter().take(if nodes_are_sized { 2 } else { 4 }) {
+        if needed > default && site.assume(key, needed) {
+            notices.push(format!("assumed {key} = {needed}, which the workload's largest containers need"));
+        }
+    }
+}
+
+/// Of the master, and of the largest other container, as far as the job states them.
+fn container_sizes(job: &JobSpec) -> (Resource, Resource) {
+    match &job.work {
+        Work::Containers(work) => {
+            (work.master, work.groups.iter().map(|group| group.size).fold(Resource::ZERO, Resource::max_each))
+        }
+        Work::MapReduce(work) => {
+            let settings = Settings::new([&*job.inherited, &*job.hadoop]);
+            let amount = |key: &str, limit| {
+                settings.find::<i64>(key).ok().flatten().filter(|amount| (1..=limit).contains(amount))
+            };
+            let size = |memory, vcores, default_mb| {
+                Resource::new(
+                    amount(memory, limits::MEMORY_MB).unwrap_or(default_mb),
+                    amount(vcores, limits::VCORES).unwrap_or(1),
+                )
+            };
+            let map = size("mapreduce.map.memory.mb", "mapreduce.map.cpu.vcores", 1024);
+            let reduce = size("mapreduce.reduce.memory.mb", "mapreduce.reduce.cpu.vcores", 1024);
+            let master = size("yarn.app.mapreduce.am.resource.mb", "yarn.app.mapreduce.am.resource.cpu-vcores", 1536);
+            (master, if work.reduces == Some(0) { map } else { map.max_each(reduce) })
+        }
+    }
+}
+
+/// Calls each host that the jobs name as the cluster does. For one that it lacks, a node will stand in, chosen by the
+/// seed and the host's name, so that tasks which shared a host still do.
+pub(super) fn name_hosts(jobs: &mut [JobSpec], nodes: &[NodeSpec], notices: &mut Vec<String>) {
+    let names = nodes.iter().map(|node| node.name.as_str());
+    let known: HashMap<&str, &str> =
+        names.clone().map(|name| (short_name(name), name)).chain(names.map(|name| (name, name))).collect();
+    let mut lacking = BTreeSet::new();
+    let mut map = |host: &mut String| {
+        let name = normal_name(host);
+        let node = known.get(name.as_str()).or_else(|| known.get(short_name(&name)));
+        *host = node.map_or(short_name(&name), |node| node).to_owned();
+        if node.is_none() {
+            lacking.insert(host.clone());
+        }
+    };
+    for job in jobs {
+        match &mut job.work {
+            Work::MapReduce(work) => work.replay.iter_mut().flat_map(|replay| &mut replay.hosts).for_each(&mut map),
+            Work::Containers(work) => work.groups.iter_mut().filter_map(|group| group.host.as_mut()).for_each(&mut map),
+        }
+    }
+    if !lacking.is_empty() {
+        notices.push(format!("hosts of the workload that the cluster lacks, mapped onto its nodes: {}", lacking.len()));
+    }
+}
+
+/// With no Capacity queues configured, creates the workload's: of equal weight, each free to fill the cluster. The
+/// Fair scheduler creates queues by itself, and FIFO has none.
+pub(super) fn queues(site: &mut Site, jobs: &mut [JobSpec], notices: &mut Vec<String>) -> Result<()> {
+    let is_default = |job: &JobSpec| job.queue.as_deref().is_none_or(|queue| queue == "default");
+    if SchedulerKind::of(&site.settings())? != SchedulerKind::Capacity
+        || site.settings().entry(&format!("{CAPACITY}.root.queues")).is_some()
+        || jobs.iter().all(is_default)
+    {
+        return Ok(());
+    }
+    let named = jobs.iter().filter_map(|job| job.queue.as_deref()).chain(["default"]);
+    let mut paths: BTreeMap<String, String> =
+        named.collect::<BTreeSet<_>>().into_iter().map(|name| (name.to_owned(), queue_path(name))).collect();
+    let deepest = paths.values().map(|path| path.matches('.').count()).max().unwrap_or(0);
+    limits::at_most(paths.len(), limits::QUEUES, "queues")
+        .and(limits::at_most(deepest, limits::NESTING, "levels of queues"))
+        .map_err(|problem| Error::new("the workload", problem))?;
+    let ancestors = |path: &String| path.match_indices('.').map(|(end, _)| path[..end].to_owned()).collect::<Vec<_>>();
+    let parents: BTreeSet<String> = paths.values().flat_map(ancestors).collect();
+    // Jobs cannot run in a queue that has queues below it.
+    paths.values_mut().for_each(|path| {
+        while parents.contains(path) {
+            *path += ".default"
+        }
+    });
+
+    let mut children = BTreeMap::<&str, BTreeSet<&str>>::new();
+    for (parent, child) in parents.iter().chain(paths.values()).filter_map(|path| path.rsplit_once('.')) {
+        children.entry(parent).or_default().insert(child);
+    }
+    for (parent, names) in &children {
+        site.assume(&format!("{CAPACITY}.{parent}.queues"), names.iter().copied().collect::<Vec<_>>().join(","));
+        for name in names {
+            site.assume(&format!("{CAPACITY}.{parent}.{name}.capacity"), "1w");
+        }
+    }
+    let leaves: BTreeSet<&str> = paths.values().map(String::as_str).collect();
+    for leaf in &leaves {
+        // Unlike -1, a large factor also lifts the user's limit on masters.
+        site.assume(&format!("{CAPACITY}.{leaf}.user-limit-factor"), limits::QUEUES);
+    }
+    let has_sole_default =
+        children.values().filter(|names| names.contains("default")).count() == 1 && leaves.contains("root.default");
+    for job in jobs.iter_mut().filter(|job| !(is_default(job) && has_sole_default)) {
+        job.queue = Some(paths[job.queue.as_deref().unwrap_or("default")].clone());
+    }
+    site.assume(&format!("{CAPACITY}.global-queue-max-application"), 10_000);
+    let mut listed: Vec<&str> = leaves.iter().copied().take(8).collect();
+    listed.extend((leaves.len() > listed.len()).then_some("..."));
+    notices.push(format!("assumed the workload's queues, equal and free to fill the cluster: {}", listed.join(", ")));
+    Ok(())
+}
+
+/// The full path, without what a list of queues or a key cannot hold.
+fn queue_path(name: &str) -> String {
+    let name = name.replace(|letter: char| !letter.is_alphanumeric() && !"._-".contains(letter), "_");
+    let steps = name.split('.').filter(|step| !step.is_empty()).skip_while(|&step| step == "root");
+    let path = steps.fold("root".to_owned(), |path, step| path + "." + step);
+    if path == "root" { path + ".default" } else { path }
+}

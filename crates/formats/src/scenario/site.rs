@@ -1,0 +1,141 @@
+//! The cluster's settings: its files, the scenario's tables, the environment and the Fair allocation file.
+
+use std::path::{Path, PathBuf};
+
+use yarnsim_model::{Allocations, Conf, Settings};
+
+use super::Plan;
+use crate::hadoop::{self, Configuration, Modelled};
+use crate::keys::{ALLOCATION_FILE, SCHEDULER_CLASS, SchedulerKind};
+use crate::xml::Xml;
+use crate::{Error, Result, fair, input};
+
+pub(super) struct Site {
+    pub files: Configuration,
+    /// The files' settings under the scenario's `[hadoop]`. What is inferred later fills its gaps.
+    pub conf: Conf,
+    pub overrides: Conf,
+    /// The environment variables that the settings use, if they refer to any.
+    pub environment: Option<Conf>,
+}
+
+impl Site {
+    /// `jobs` are the settings of the scenario's own jobs, which may refer to the environment too.
+    pub fn read(plan: &Plan, jobs: &[&Conf], modelled: &Modelled) -> Result<Site> {
+        let root = &plan.root;
+        let files = hadoop::read_conf(&root.paths("conf")?)?;
+        let mut conf = files.conf.clone();
+        if let Some(entry) = root.entry("scheduler") {
+            conf.set(SCHEDULER_CLASS, entry.read(SchedulerKind::named)?.class(), &entry.origin);
+        }
+        conf.extend(&root.conf("hadoop")?);
+        let overrides = root.conf("overrides")?;
+
+        let variable = |name: &str, value: &str| (format!("env.{name}"), value.to_owned());
+        let available: Conf = match root.entry("env") {
+            Some(_) => root.conf("env")?.iter().map(|(name, entry)| variable(name, &entry.value)).collect(),
+            None => std::env::vars_os()
+                .filter_map(|(name, value)| Some(variable(name.to_str()?, value.to_str()?)))
+                .collect(),
+        };
+        let mut environment = hadoop::variables_used(&[&conf, &overrides], &available, modelled);
+        for job in jobs.iter().filter(|job| job.iter().any(|(_, entry)| entry.value.contains("${"))) {
+            if let Some(used) = hadoop::variables_used(&[&conf, job, &overrides], &available, modelled) {
+                environment.get_or_insert_default().extend(&used);
+            }
+        }
+        environment.iter().for_each(|variables| conf.extend(variables));
+        let site = Site { files, conf, overrides, environment };
+        site.check_capacity_file()?;
+        Ok(site)
+    }
+
+    /// Without a file of its own the Capacity scheduler has one queue, but a file must declare its queues.
+    fn check_capacity_file(&self) -> Result<()> {
+        const ROOT_QUEUES: &str = "yarn.scheduler.capacity.root.queues";
+        let settings = self.settings();
+        let lacks_queues =
+            SchedulerKind::of(&settings)? == SchedulerKind::Capacity && settings.entry(ROOT_QUEUES).is_none();
+        let Some(file) = self.files.capacity_file.as_ref().filter(|_| lacks_queues) else { return Ok(()) };
+        let old_key =
+            settings.names_under("mapred.capacity-scheduler.").pop_first().and_then(|name| settings.entry(name));
+        Err(match old_key {
+            Some(entry) => Error::new(
+                &entry.origin,
+                format!("these are Hadoop 1's keys, which declare no YARN queue; set {ROOT_QUEUES}"),
+            ),
+            None => Error::at_line(file, 1, format!("declares no queue, so Hadoop would not start; set {ROOT_QUEUES}")),
+        })
+    }
+
+    pub fn settings(&self) -> Settings<'_> {
+        Settings::new([&self.conf, &self.overrides])
+    }
+
+    /// Sets a key that nothing has set, and says whether it did.
+    pub fn assume(&mut self, key: &str, value: impl ToString) -> bool {
+        let unset = self.settings().entry(key).is_none_or(|entry| entry.value.trim() == "-1");
+        if unset {
+            self.conf.set(key, value.to_string(), "as assumed");
+        }
+        unset
+    }
+
+    /// Reads the allocation file, if there is one, and adds it to the plan so that a repeat finds the same.
+    pub fn allocations(&mut self, plan: &mut Plan, notices: &mut Vec<String>) -> Result<Allocations> {
+        if self.files.allocation_file.is_none() && SchedulerKind::of(&self.settings())? == SchedulerKind::Fair {
+            self.files.allocation_file = self.find_allocation_file(plan, notices)?;
+            self.files.allocation_file.iter().for_each(|path| _ = plan.conf(path));
+        }
+        let Some(path) = self.files.allocation_file.clone() else { return Ok(Allocations::default()) };
+        if self.settings().entry(SCHEDULER_CLASS).is_none() {
+            let name = path.display();
+            if self.settings().names_under("yarn.scheduler.capacity.").is_empty() {
+                self.assume(SCHEDULER_CLASS, SchedulerKind::Fair.class());
+                notices.push(format!("assumed the Fair scheduler, since {name} is its allocation file"));
+            } else {
+                notices
+                    .push(format!("{name} has no effect under the Capacity scheduler; add --scheduler fair to use it"));
+            }
+        }
+        let text = input::read_text(&path)?;
+        let allocations = fair::read(&Xml::parse(&text, &path.display().to_string())?, &self.settings(), notices)?;
+        self.files.files.push(path);
+        Ok(allocations)
+    }
+
+    /// The key often holds the path on the real cluster, so a copy beside the other files comes first.
+    fn find_allocation_file(&self, plan: &Plan, notices: &mut Vec<String>) -> Result<Option<PathBuf>> {
+        let settings = self.settings();
+        let named: String = settings.get(&ALLOCATION_FILE)?;
+        let named = Path::new(named.strip_prefix("file://").or_else(|| named.strip_prefix("file:")).unwrap_or(&named));
+        let entry = settings.entry(ALLOCATION_FILE.name);
+        let typed = entry.is_some() && entry != self.files.conf.entry(ALLOCATION_FILE.name);
+        let folders = || self.files.files.iter().rev().filter_map(|file| file.parent());
+        let candidates = (typed.then(|| plan.folder.join(named)).into_iter())
+            .chain(folders().filter(|_| named.is_relative()).map(|folder| folder.join(named)))
+            .chain(folders().filter_map(|folder| Some(folder.join(named.file_name()?))))
+            .chain(named.is_absolute().then(|| named.to_owned()));
+        let found = candidates.into_iter().find(|path| path.is_file());
+        if found.is_none() && entry.is_some() {
+            // Hadoop starts without a file that is missing from its class path, but not without one named in full.
+            if named.is_absolute() || typed {
+                return Err(settings
+                    .error(ALLOCATION_FILE.name, "there is no such file; give a copy to --conf")
+                    .into());
+            }
+            notices.push(format!("the allocation file {} was not found, so no queue is declared", named.display()));
+        }
+        Ok(found.map(|path| input::absolute(&path)))
+    }
+
+    /// The site's layer and the overrides. A final key outranks what a job sets, as it does in a real job's master.
+    pub fn into_layers(mut self) -> (Conf, Conf) {
+        for (key, entry) in self.conf.iter().filter(|(key, _)| self.files.finals.contains(*key)) {
+            if self.overrides.entry(key).is_none() {
+                self.overrides.set(key, &entry.value, &entry.origin);
+            }
+        }
+        (self.conf, self.overrides)
+    }
+}

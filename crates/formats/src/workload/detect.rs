@@ -1,0 +1,130 @@
+//! Tells a file's format by its content.
+
+use std::io::Read;
+use std::path::Path;
+
+use super::rows::Rows;
+use super::{csv, swim};
+use crate::{Result, history, input};
+
+/// How much of a file is looked at.
+const HEAD_BYTES: u64 = 32 << 10;
+
+/// The formats of workloads. Of two records of one job, that of the earlier format says more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Format {
+    History,
+    Rumen,
+    Apps,
+    Sls,
+    Synth,
+    Swim,
+    Csv,
+    Generator,
+}
+
+impl Format {
+    pub fn name(self) -> &'static str {
+        match self {
+            Format::History => "job history",
+            Format::Rumen => "Rumen",
+            Format::Apps => "YARN applications",
+            Format::Sls => "SLS",
+            Format::Synth => "SYNTH",
+            Format::Swim => "SWIM",
+            Format::Csv => "CSV",
+            Format::Generator => "generator",
+        }
+    }
+
+    /// Whether its jobs really ran on some cluster.
+    pub(crate) fn is_recorded(self) -> bool {
+        self <= Format::Apps
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Content {
+    Jobs(Format),
+    /// A topology in JSON.
+    Hosts,
+    Configuration,
+    /// With what the file seems to be instead.
+    Other(&'static str),
+}
+
+/// The keys that give a JSON file away. The earliest in the file decides.
+const JSON_KEYS: [(&str, Content); 13] = [
+    ("jobid", Content::Jobs(Format::Rumen)),
+    ("maptasks", Content::Jobs(Format::Rumen)),
+    ("apps", Content::Jobs(Format::Apps)),
+    ("app", Content::Jobs(Format::Apps)),
+    ("finalstatus", Content::Jobs(Format::Apps)),
+    ("job.start.ms", Content::Jobs(Format::Sls)),
+    ("job.tasks", Content::Jobs(Format::Sls)),
+    ("num.nodes", Content::Jobs(Format::Sls)),
+    ("num_jobs", Content::Jobs(Format::Synth)),
+    ("job_classes", Content::Jobs(Format::Synth)),
+    ("children", Content::Hosts),
+    ("rack", Content::Hosts),
+    ("nodes", Content::Hosts),
+];
+
+pub(super) fn detect(path: &Path) -> Result<Content> {
+    let mut head = Vec::new();
+    // A file that breaks off is still known by its start, and its reader says where it breaks.
+    let outcome = input::open(path)?.take(HEAD_BYTES).read_to_end(&mut head);
+    if history::recognises(&head) {
+        return Ok(Content::Jobs(Format::History));
+    }
+    if head.is_empty() {
+        outcome.map_err(input::unreadable(path))?;
+    }
+    let mut text = Vec::new();
+    input::decoded(head.as_slice()).read_to_end(&mut text).map_err(input::unreadable(path))?;
+    let text = String::from_utf8_lossy(&text);
+    Ok(match text.trim_start() {
+        "" => Content::Other("is empty"),
+        _ if text.contains('\0') => Content::Other("is binary, and not a job history; unpack an archive first"),
+        json if json.trim_start_matches(['[', ' ', '\t', '\r', '\n']).starts_with('{') => detect_json(json),
+        xml if xml.starts_with('<') && (xml.contains("<configuration") || xml.contains("<allocations")) => {
+            Content::Configuration
+        }
+        xml if xml.starts_with('<') && xml.contains("<apps") => {
+            Content::Other("is the XML form of a ResourceManager's response; save it with `Accept: application/json`")
+        }
+        old if old.starts_with("Meta VERSION=") => {
+            Content::Other("is a job history from before Hadoop 0.21; convert it with Rumen's TraceBuilder")
+        }
+        _ => detect_rows(&text, path),
+    })
+}
+
+fn detect_json(text: &str) -> Content {
+    let text = text.to_ascii_lowercase();
+    let position = |key: &str| {
+        let quoted = format!("\"{key}\"");
+        let mut starts = text.match_indices(&quoted).map(|(start, _)| start);
+        starts.find(|start| text[start + quoted.len()..].trim_start().starts_with(':'))
+    };
+    let found = JSON_KEYS.iter().filter_map(|&(key, content)| Some((position(key)?, content)));
+    let unknown = Content::Other("is JSON, but not a Rumen, SLS or SYNTH file or a /ws/v1/cluster/apps response");
+    found.min_by_key(|&(position, _)| position).map_or(unknown, |(_, content)| content)
+}
+
+fn detect_rows(text: &str, path: &Path) -> Content {
+    if let Ok(mut rows) = Rows::new(text.as_bytes(), path) {
+        while let Ok(Some(row)) = rows.next() {
+            if csv::is_header(&row) {
+                return Content::Jobs(Format::Csv);
+            }
+            if swim::looks_like_a_job(&row) {
+                return Content::Jobs(Format::Swim);
+            }
+        }
+    }
+    Content::Other(
+        "is not a known workload: expected a job history, a Rumen, SLS, SYNTH or SWIM trace, a \
+         /ws/v1/cluster/apps response, or CSV with a header such as name,submit,maps,reduces,input",
+    )
+}

@@ -1,0 +1,102 @@
+//! Reads files and folders of workloads, several files at a time.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use yarnsim_model::Conf;
+
+use super::detect::{Content, Format, detect};
+use super::rows::Rows;
+use super::{Context, Trace, apps, csv, histories, rumen, sls, swim, synth, topology};
+use crate::{Error, Result, hadoop, input, limits};
+
+/// Files are merged after each batch of this many, which bounds the memory that unshared settings take.
+const BATCH: usize = 128;
+/// Beyond this many, files that were left out are only counted.
+const MAX_NAMED: usize = 20;
+
+/// A file that cannot be read is an error if it was named itself, and a notice if it lies in a folder.
+pub(super) fn read(paths: &[PathBuf], context: &Context) -> Result<Trace> {
+    let mut files = Vec::new();
+    for path in paths {
+        let alone = !path.is_dir();
+        let found = input::files_under(path, limits::NESTING)?.into_iter();
+        // A job's configuration is read with its history.
+        files.extend(found.filter(|file| alone || !histories::is_companion(file)).map(|file| (file, alone)));
+    }
+    let mut merged = Merged::default();
+    for batch in files.chunks(BATCH) {
+        let traces: Vec<_> =
+            batch.par_iter().map(|(file, alone)| read_file(file, *alone, paths.len() > 1, context)).collect();
+        for (trace, (_, alone)) in traces.into_iter().zip(batch) {
+            match trace {
+                Ok(trace) => merged.add(trace),
+                Err(error) if *alone => return Err(error),
+                Err(error) => merged.left_out.push(error),
+            }
+        }
+    }
+    let Merged { mut trace, left_out, .. } = merged;
+    trace.notices.extend(left_out.iter().take(MAX_NAMED).map(|error| format!("left out {error}")));
+    if !left_out.is_empty() {
+        trace.notices.push(format!("files left out: {} of {}", left_out.len(), files.len()));
+    }
+    Ok(trace)
+}
+
+fn read_file(path: &Path, alone: bool, among_others: bool, context: &Context) -> Result<Trace> {
+    if hadoop::is_workers_file(path) {
+        return topology::read_file(path, context);
+    }
+    let text = || input::open_text(path);
+    match detect(path)? {
+        Content::Jobs(Format::History) => histories::read(path, alone, context),
+        Content::Jobs(Format::Rumen) => rumen::read(text()?, path, context),
+        Content::Jobs(Format::Apps) => apps::read(text()?, path, context),
+        Content::Jobs(Format::Sls) => sls::read(text()?, path, context),
+        Content::Jobs(Format::Synth) => synth::read(text()?, path, context),
+        Content::Jobs(Format::Swim) => swim::read(Rows::new(text()?, path)?, &context.settings),
+        Content::Jobs(Format::Csv | Format::Generator) => csv::read(Rows::new(text()?, path)?),
+        Content::Hosts => topology::read_file(path, context),
+        // A shell's `*` names a job's configuration along with its history.
+        Content::Configuration if among_others && histories::is_companion(path) => Ok(Trace::default()),
+        Content::Configuration => Err(Error::in_file(path, "is a configuration, not a workload; give it to --conf")),
+        Content::Other(what) => Err(Error::in_file(path, what)),
+    }
+}
+
+#[derive(Default)]
+struct Merged {
+    trace: Trace,
+    files: usize,
+    left_out: Vec<Error>,
+    shared: SharedConfs,
+}
+
+impl Merged {
+    fn add(&mut self, trace: Trace) {
+        for mut job in trace.jobs {
+            job.file = self.files;
+            self.shared.share(&mut job.spec.inherited);
+            self.shared.share(&mut job.spec.hadoop);
+            self.trace.jobs.push(job);
+        }
+        self.files += 1;
+        self.trace.seen_hosts.extend(trace.seen_hosts);
+        self.trace.listed_hosts.extend(trace.listed_hosts);
+        self.trace.notices.extend(trace.notices);
+    }
+}
+
+/// The jobs of one cluster mostly have the same settings, and keep one copy of them.
+#[derive(Default)]
+pub(super) struct SharedConfs(HashMap<String, Arc<Conf>>);
+
+impl SharedConfs {
+    pub fn share(&mut self, conf: &mut Arc<Conf>) {
+        let content = conf.iter().flat_map(|(name, entry)| [name, "\0", &entry.value, "\0"]).collect();
+        *conf = self.0.entry(content).or_insert_with(|| conf.clone()).clone();
+    }
+}

@@ -1,0 +1,50 @@
+//! Across files a job counts once. Within one file, repeats are separate jobs.
+
+use std::collections::HashMap;
+
+use yarnsim_model::{ClusterStamp, Time};
+
+use super::{Trace, Traced};
+
+#[derive(PartialEq, Eq, Hash)]
+enum Identity<'a> {
+    /// A job and its application have the same numbers.
+    Hadoop(u64, u32),
+    /// Every SWIM trace has a `job0`, so such an id is not enough.
+    Local { id: &'a str, name: &'a str, user: &'a str, submit: Time },
+}
+
+impl<'a> Identity<'a> {
+    fn of(job: &'a Traced) -> Identity<'a> {
+        let spec = &job.spec;
+        match ClusterStamp::parse_app(&spec.source_id) {
+            Some((stamp, app)) => Identity::Hadoop(stamp.0, app.0),
+            None => Identity::Local { id: &spec.source_id, name: &spec.name, user: &spec.user, submit: spec.submit },
+        }
+    }
+}
+
+/// Keeps the fullest record of each job.
+pub(super) fn count_each_job_once(trace: &mut Trace) {
+    let rank = |job: &Traced| (job.format, job.remarks.len(), job.file);
+    let mut best = HashMap::<Identity, &Traced>::new();
+    for job in &trace.jobs {
+        best.entry(Identity::of(job))
+            .and_modify(|best| *best = std::cmp::min_by_key(*best, job, |job| rank(job)))
+            .or_insert(job);
+    }
+    let repeats = |job: &Traced| {
+        let identity = Identity::of(job);
+        let best = best[&identity];
+        let same = matches!(identity, Identity::Hadoop(..))
+            || (!job.spec.source_id.is_empty() && best.spec.work == job.spec.work);
+        best.file != job.file && same
+    };
+    let repeated: Vec<bool> = trace.jobs.iter().map(repeats).collect();
+    let count = repeated.iter().filter(|&&repeated| repeated).count();
+    if count > 0 {
+        trace.notices.push(format!("records of a job that another file also holds, left out: {count}"));
+        let mut repeated = repeated.into_iter();
+        trace.jobs.retain(|_| repeated.next() == Some(false));
+    }
+}

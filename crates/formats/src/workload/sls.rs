@@ -1,0 +1,280 @@
+//! Traces of Hadoop's Scheduler Load Simulator, and the jobs that they and SYNTH specifications describe.
+
+use std::io::BufRead;
+use std::path::Path;
+use std::sync::Arc;
+
+use yarnsim_model::{
+    Conf, ConfError, ContainerGroup, ContainerWork, Dice, Distribution, JobSpec, Key, MapReduceWork, Millis, Names,
+    Replay, ReplayTask, Resource, Settings, TaskKind, Time, Work,
+};
+
+use super::hosts::Hosts;
+use super::json::{self, Object, missing};
+use super::{Context, DeclaredTasks, Format, Trace};
+use crate::{Result, keys, limits};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Master {
+    MapReduce,
+    /// Asks again for each container that ends.
+    Stream,
+    /// Asks for each container after its delay.
+    Dag,
+}
+
+pub(super) const MASTERS: [(&str, Master); 3] =
+    [("mapreduce", Master::MapReduce), ("stream", Master::Stream), ("dag", Master::Dag)];
+
+/// The sizes that apply where a file gives none.
+pub(super) struct Defaults {
+    pub container: Resource,
+    pub master: Resource,
+    /// Left out where the NodeManager's own key is set and SLS's is not.
+    node_memory_mb: Option<i64>,
+    node_vcores: Option<i64>,
+}
+
+impl Defaults {
+    pub fn new(settings: &Settings) -> Result<Defaults, ConfError> {
+        let memory = |key: &Key| settings.get_within(key, 1..=limits::MEMORY_MB);
+        let vcores = |key: &Key| settings.get_within(key, 1..=limits::VCORES);
+        let applies = |ours: &Key, nodes: &Key| settings.entry(ours.name).is_some() || settings.get(nodes) == Ok(-1);
+        Ok(Defaults {
+            container: Resource::new(memory(&keys::SLS_CONTAINER_MEMORY)?, vcores(&keys::SLS_CONTAINER_VCORES)?),
+            master: Resource::new(memory(&keys::SLS_MASTER_MEMORY)?, vcores(&keys::SLS_MASTER_VCORES)?),
+            node_memory_mb: applies(&keys::SLS_NODE_MEMORY, &keys::NODE_MEMORY)
+                .then_some(memory(&keys::SLS_NODE_MEMORY)?),
+            node_vcores: applies(&keys::SLS_NODE_VCORES, &keys::NODE_VCORES).then_some(vcores(&keys::SLS_NODE_VCORES)?),
+        })
+    }
+
+    pub fn add_host<'a>(
+        &self,
+        hosts: &'a mut Hosts,
+        name: &str,
+        rack: Option<&str>,
+    ) -> Option<&'a mut super::hosts::Host> {
+        let host = hosts.add(name, rack)?;
+        (host.memory_mb, host.vcores) = (self.node_memory_mb, self.node_vcores);
+        Some(host)
+    }
+
+    pub fn add_numbered_hosts(&self, hosts: &mut Hosts, nodes: u32, racks: u32) {
+        for node in 0..nodes {
+            self.add_host(hosts, &format!("node{node}"), Some(&format!("rack{}", node % racks.max(1))));
+        }
+    }
+}
+
+/// Containers that are alike.
+pub(super) struct Tasks {
+    pub kind: TaskKind,
+    pub opportunistic: bool,
+    pub group: ContainerGroup,
+}
+
+impl Tasks {
+    /// Whether `key` of `object` asks for opportunistic containers.
+    pub fn is_opportunistic(object: Object, key: &str) -> Result<bool, String> {
+        Ok(object.word(key, &[("GUARANTEED", false), ("OPPORTUNISTIC", true)])?.unwrap_or(false))
+    }
+
+    pub fn kind(object: Object, key: &str) -> TaskKind {
+        if object.text(key).is_some_and(|kind| kind.eq_ignore_ascii_case("reduce")) {
+            TaskKind::Reduce
+        } else {
+            TaskKind::Map
+        }
+    }
+}
+
+pub(super) struct Application {
+    pub master: Master,
+    pub master_size: Resource,
+    /// How long a stream runs.
+    pub lifetime: Millis,
+    pub tasks: Vec<Tasks>,
+}
+
+pub(super) fn read(text: impl BufRead, path: &Path, context: &Context) -> Result<Trace> {
+    let defaults = Defaults::new(&context.settings)?;
+    let (mut trace, mut tasks, mut declared) = (Trace::default(), Vec::new(), DeclaredTasks::default());
+    let mut has_numbered_hosts = false;
+    json::for_each(text, path, &["job.tasks"], |list, object| {
+        if list.is_some() {
+            object.text("container.host").map(|host| defaults.add_host(&mut trace.seen_hosts, &host, None));
+            tasks.push(read_tasks(object, &defaults)?);
+            return Ok(());
+        }
+        if let Some(nodes) = object.amount("num.nodes", limits::NODES)? {
+            if std::mem::replace(&mut has_numbered_hosts, true) {
+                return Err("num.nodes is given a second time".into());
+            }
+            defaults.add_numbered_hosts(
+                &mut trace.seen_hosts,
+                nodes,
+                object.amount("num.racks", limits::NODES)?.unwrap_or(1),
+            );
+            if tasks.is_empty() && object.value("job.start.ms").is_none() {
+                return Ok(());
+            }
+        }
+        add_job(object, std::mem::take(&mut tasks), &defaults, &mut declared, &mut trace)
+    })?;
+    Ok(trace)
+}
+
+fn size(object: Object, prefix: &str, default: Resource) -> Result<Resource, String> {
+    Ok(Resource::new(
+        object.amount(&format!("{prefix}.memory-mb"), limits::MEMORY_MB)?.unwrap_or(default.memory_mb),
+        object.amount(&format!("{prefix}.vcores"), limits::VCORES)?.unwrap_or(default.vcores),
+    ))
+}
+
+fn read_tasks(object: Object, defaults: &Defaults) -> Result<Tasks, String> {
+    let time = |key| object.amount(key, limits::TIME);
+    let span = time("container.end.ms")?.zip(time("container.start.ms")?).map(|(end, start)| end.saturating_sub(start));
+    let duration = time("container.duration.ms")?.or(time("duration.ms")?).or(span).filter(|&duration| duration > 0);
+    let duration = duration.ok_or("a task needs a positive container.duration.ms, or an end after its start")?;
+    Ok(Tasks {
+        kind: Tasks::kind(object, "container.type"),
+        opportunistic: Tasks::is_opportunistic(object, "container.execution.type")?,
+        group: ContainerGroup {
+            count: object.amount("count", limits::TASKS)?.unwrap_or(1).max(1),
+            size: size(object, "container", defaults.container)?,
+            priority: object.amount("container.priority", i32::MAX)?.unwrap_or(20),
+            duration: Distribution::Fixed(duration),
+            delay: time("container.request.delay")?.unwrap_or(0),
+            host: object.text("container.host"),
+        },
+    })
+}
+
+fn add_job(
+    object: Object,
+    tasks: Vec<Tasks>,
+    defaults: &Defaults,
+    declared: &mut DeclaredTasks,
+    trace: &mut Trace,
+) -> Result<(), String> {
+    if tasks.is_empty() {
+        return Err(missing("job.tasks"));
+    }
+    let start = object.amount("job.start.ms", limits::TIME)?.ok_or_else(|| missing("job.start.ms"))?;
+    let copies = object.amount("job.count", limits::JOBS)?.unwrap_or(1).max(1);
+    let application = Application {
+        // SLS documents the short key and reads the long one.
+        master: object
+            .word("yarn.sls.am.type", &MASTERS)?
+            .or(object.word("am.type", &MASTERS)?)
+            .unwrap_or(Master::MapReduce),
+        master_size: size(object, "am", defaults.master)?,
+        lifetime: object.amount("job.end.ms", limits::TIME)?.unwrap_or(0).saturating_sub(start),
+        tasks,
+    };
+    let remarks = application.remarks();
+    let mut job = application.into_job(Dice::new(0), copies, declared)?;
+    job.submit = Time(start);
+    job.queue = object.text("job.queue.name");
+    job.user = object.text("job.user").unwrap_or_else(|| "default".to_owned());
+    if let Some(label) = object.text("job.label.expression") {
+        Arc::make_mut(&mut job.hadoop).set("mapreduce.job.node-label-expression", label, "job.label.expression");
+    }
+    let id = object.text("job.id").unwrap_or_default();
+    (1..=copies).try_for_each(|copy| {
+        let source_id = if copies > 1 && !id.is_empty() { format!("{id}-{copy}") } else { id.clone() };
+        let name = if id.is_empty() { "job".to_owned() } else { source_id.clone() };
+        trace.add(JobSpec { source_id, name, ..job.clone() }, Format::Sls, remarks.clone())
+    })
+}
+
+impl Application {
+    fn of_kind(&self, kind: TaskKind) -> impl Iterator<Item = &ContainerGroup> {
+        self.tasks.iter().filter(move |tasks| tasks.kind == kind).map(|tasks| &tasks.group)
+    }
+
+    fn largest(&self, kind: TaskKind) -> Option<Resource> {
+        self.of_kind(kind).map(|group| group.size).reduce(Resource::max_each)
+    }
+
+    pub fn remarks(&self) -> Vec<(&'static str, u64)> {
+        let uneven = |kind| {
+            let largest = self.largest(kind);
+            self.master == Master::MapReduce && self.of_kind(kind).any(|group| Some(group.size) != largest)
+        };
+        let opportunistic =
+            self.tasks.iter().filter(|tasks| tasks.opportunistic).map(|tasks| u64::from(tasks.group.count));
+        vec![
+            ("opportunistic containers, run as guaranteed ones", opportunistic.sum()),
+            (
+                "MapReduce jobs whose maps or reduces differ in size, run with the largest",
+                (uneven(TaskKind::Map) || uneven(TaskKind::Reduce)).into(),
+            ),
+        ]
+    }
+
+    /// A job without name, owner or arrival, of which `copies` will be kept.
+    pub fn into_job(self, dice: Dice, copies: u32, declared: &mut DeclaredTasks) -> Result<JobSpec, String> {
+        let total: u64 = self.tasks.iter().map(|tasks| u64::from(tasks.group.count)).sum();
+        limits::at_most(total, limits::TASKS.into(), "tasks")?;
+        let is_uniform = |kind| self.of_kind(kind).enumerate().all(|(place, group)| place == 0 && group.host.is_none());
+        let lists_tasks =
+            self.master == Master::MapReduce && !(is_uniform(TaskKind::Map) && is_uniform(TaskKind::Reduce));
+        let groups = self.tasks.len() as u64;
+        declared.add((if lists_tasks { total } else { groups } * u64::from(copies)).saturating_sub(groups))?;
+        if self.master != Master::MapReduce {
+            let delay = |group: &ContainerGroup| if self.master == Master::Dag { group.delay } else { 0 };
+            let groups =
+                self.tasks.iter().map(|tasks| ContainerGroup { delay: delay(&tasks.group), ..tasks.group.clone() });
+            let lifetime = (self.master == Master::Stream).then_some(self.lifetime);
+            let work = ContainerWork { master: self.master_size, groups: groups.collect(), lifetime };
+            return Ok(JobSpec::new("", Work::Containers(work)));
+        }
+        let count = |kind| Some(self.of_kind(kind).map(|group| group.count).sum());
+        let time = |kind| self.of_kind(kind).next().map(|group| group.duration).filter(|_| !lists_tasks);
+        let work = MapReduceWork {
+            maps: count(TaskKind::Map),
+            reduces: count(TaskKind::Reduce),
+            map_time: time(TaskKind::Map),
+            reduce_time: time(TaskKind::Reduce),
+            replay: lists_tasks.then(|| self.replay(dice)),
+            ..MapReduceWork::default()
+        };
+        // SLS starts reducers after the last map and never speculates, and its durations assume as much.
+        let habits = [
+            ("mapreduce.job.reduce.slowstart.completedmaps", "1.0"),
+            ("mapreduce.map.speculative", "false"),
+            ("mapreduce.reduce.speculative", "false"),
+        ];
+        let inherited = Arc::new(habits.into_iter().collect());
+        Ok(JobSpec { inherited, hadoop: Arc::new(self.sizes()), ..JobSpec::new("", Work::MapReduce(work)) })
+    }
+
+    fn sizes(&self) -> Conf {
+        let sizes = [
+            (Some(self.master_size), "yarn.app.mapreduce.am.resource.mb", "yarn.app.mapreduce.am.resource.cpu-vcores"),
+            (self.largest(TaskKind::Map), "mapreduce.map.memory.mb", "mapreduce.map.cpu.vcores"),
+            (self.largest(TaskKind::Reduce), "mapreduce.reduce.memory.mb", "mapreduce.reduce.cpu.vcores"),
+        ];
+        let given = sizes
+            .into_iter()
+            .filter_map(|(size, memory, vcores)| Some([(memory, size?.memory_mb), (vcores, size?.vcores)]));
+        given.flatten().map(|(key, amount)| (key, amount.max(1))).collect()
+    }
+
+    fn replay(&self, mut dice: Dice) -> Replay {
+        let mut hosts = Names::default();
+        let mut tasks = |kind| {
+            let each = self.of_kind(kind).flat_map(|group| std::iter::repeat_n(group, group.count as usize));
+            let task = |group: &ContainerGroup| ReplayTask {
+                time: group.duration.draw(&mut dice),
+                split_hosts: group.host.iter().filter(|_| kind == TaskKind::Map).map(|host| hosts.add(host)).collect(),
+                ..ReplayTask::default()
+            };
+            each.map(task).collect()
+        };
+        let (maps, reduces) = (tasks(TaskKind::Map), tasks(TaskKind::Reduce));
+        Replay { hosts: hosts.into_list(), maps, reduces, ..Replay::default() }
+    }
+}

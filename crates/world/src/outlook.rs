@@ -1,0 +1,79 @@
+//! What can be said of a scenario without running it.
+
+use yarnsim_model::{ConfError, ContainerWork, Dice, Key, Resource, TaskKind, Work};
+use yarnsim_yarn::{Ledger, keys as yarn_keys};
+
+use crate::{Job, World};
+
+/// Every key that the simulation reads.
+pub fn modelled_keys() -> Vec<Key> {
+    [yarn_keys::ALL, yarnsim_yarn::fair::keys::ALL, yarnsim_mapreduce::keys::ALL, crate::keys::ALL].concat()
+}
+
+/// What a job needs on a cluster that never makes it wait.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Footprint {
+    pub containers: u64,
+    /// With sizes rounded up to the minimum allocation.
+    pub memory_mb_ms: f64,
+    pub duration_ms: f64,
+}
+
+impl World {
+    /// The first of `jobs` that the scheduler would have no queue for, with its reason.
+    pub fn first_without_queue<'a>(&self, jobs: &'a [Job]) -> Result<Option<(&'a Job, String)>, ConfError> {
+        let mut ledger = Ledger::new(&self.scenario.cluster_settings(), self.topology.labels())?;
+        let mut scheduler = self.configured_scheduler(&mut ledger)?;
+        Ok(jobs.iter().find_map(|job| Some((job, scheduler.place(&mut ledger, &job.submission()).err()?))))
+    }
+
+    pub fn footprints(&self, jobs: &[Job]) -> Result<Vec<Footprint>, ConfError> {
+        let step_mb: f64 = self.scenario.cluster_settings().get::<u32>(&yarn_keys::MINIMUM_MB)?.max(1).into();
+        let megabytes = |size: Resource| (size.memory_mb.max(1) as f64 / step_mb).ceil() * step_mb;
+        Ok(jobs.iter().zip(0..).map(|(job, place)| footprint(job, self.dice.at(place), &megabytes)).collect())
+    }
+}
+
+fn footprint(job: &Job, dice: Dice, megabytes: &impl Fn(Resource) -> f64) -> Footprint {
+    let mut tasks = match (&job.spec.work, job.plan()) {
+        (Work::Containers(work), _) => containers(work, job.spec.kill_after, dice, megabytes),
+        (Work::MapReduce(work), Some(plan)) => {
+            let kinds = [TaskKind::Map, TaskKind::Reduce].map(|kind| (kind, plan.task_times(kind, work, dice)));
+            let mut tasks = Footprint { containers: 0, memory_mb_ms: 0.0, duration_ms: plan.overhead_ms() };
+            for (kind, times) in kinds {
+                if plan.uber.is_uber() {
+                    tasks.duration_ms += times.total_ms;
+                } else {
+                    tasks.containers += u64::from(if kind == TaskKind::Map { plan.maps } else { plan.reduces });
+                    tasks.memory_mb_ms += times.total_ms * megabytes(plan.conf.task_size(kind));
+                    tasks.duration_ms += times.longest_ms;
+                }
+            }
+            tasks
+        }
+        (Work::MapReduce(_), None) => unreachable!("a MapReduce job has a plan"),
+    };
+    tasks.containers += 1;
+    tasks.memory_mb_ms += job.submission().master.map_or(0.0, |master| megabytes(master.size)) * tasks.duration_ms;
+    tasks
+}
+
+fn containers(
+    work: &ContainerWork,
+    kill_after: Option<u64>,
+    mut dice: Dice,
+    megabytes: &impl Fn(Resource) -> f64,
+) -> Footprint {
+    let lifetime = work.lifetime.map(|lifetime| lifetime.min(kill_after.unwrap_or(lifetime)));
+    let mut all = Footprint { containers: 0, memory_mb_ms: 0.0, duration_ms: lifetime.unwrap_or(0) as f64 };
+    for group in &work.groups {
+        for _ in 0..group.count {
+            let held = lifetime
+                .map_or_else(|| group.duration.draw(&mut dice), |lifetime| lifetime.saturating_sub(group.delay));
+            all.containers += 1;
+            all.memory_mb_ms += held as f64 * megabytes(group.size);
+            all.duration_ms = all.duration_ms.max(held as f64 + group.delay as f64);
+        }
+    }
+    all
+}
