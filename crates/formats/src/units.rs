@@ -134,7 +134,8 @@ pub(crate) fn write_duration(millis: Millis) -> String {
     if millis.is_multiple_of(1000) { format!("{}s", millis / 1000) } else { format!("{millis}ms") }
 }
 
-pub(crate) fn write_durations(times: Distribution) -> String {
+/// The text that [`durations`] reads back.
+pub fn write_durations(times: Distribution) -> String {
     let call = |name: &str, parameters: &[Millis]| {
         format!("{name}({})", parameters.iter().copied().map(write_duration).collect::<Vec<_>>().join(", "))
     };
