@@ -47,3 +47,11 @@ mapreduce-harness:
 # Runs real jobs on Hadoop's mini cluster and records them afresh. It takes half an hour, and wants an idle machine.
 mapreduce-recordings: mapreduce-harness
 	for name in $(RECORDINGS); do tests/hadoop/mapreduce/record.sh $$name || exit; done
+
+TARGETS ?= $(basename $(notdir $(wildcard fuzz/targets/*.rs)))
+
+.PHONY: fuzz
+
+# Fuzzes each parser for ten minutes. TARGETS chooses by name, and FUZZ_SECONDS sets the time.
+fuzz:
+	for target in $(TARGETS); do fuzz/run.sh $$target || exit; done
