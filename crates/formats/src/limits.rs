@@ -4,16 +4,19 @@ use yarnsim_model::{Distribution, JobSpec, Millis, Replay, Resource, Work};
 
 const DAY: Millis = 24 * 60 * 60 * 1000;
 
-pub const NODES: u32 = 100_000;
+/// A fuzzer meets the same limits sooner, so that it does not spend its time on large valid inputs.
+const SHRINK: u32 = if cfg!(fuzzing) { 1000 } else { 1 };
+
+pub const NODES: u32 = 100_000 / SHRINK;
 pub const LABELS: usize = 1000;
 /// That are created for a workload.
 pub const QUEUES: usize = 10_000;
 pub const COLUMNS: usize = 2000;
-pub const JOBS: u32 = 5_000_000;
+pub const JOBS: u32 = 5_000_000 / SHRINK;
 /// Of each kind, in one job.
-pub const TASKS: u32 = 2_000_000;
+pub const TASKS: u32 = 2_000_000 / SHRINK;
 /// That one file declares by a count, where each must then be held in memory.
-pub const DECLARED_TASKS: u64 = 10_000_000;
+pub const DECLARED_TASKS: u64 = 10_000_000 / SHRINK as u64;
 /// Of a node or a container: 64 TiB.
 pub const MEMORY_MB: i64 = 1 << 26;
 pub const VCORES: i64 = 100_000;

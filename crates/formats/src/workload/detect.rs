@@ -24,6 +24,11 @@ pub enum Format {
 }
 
 impl Format {
+    /// Nothing if the file is no workload, or cannot be read.
+    pub fn of(path: &Path) -> Option<Format> {
+        if let Ok(Content::Jobs(format)) = detect(path) { Some(format) } else { None }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Format::History => "job history",
