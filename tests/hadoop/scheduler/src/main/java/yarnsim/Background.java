@@ -13,6 +13,7 @@ import org.apache.hadoop.yarn.server.resourcemanager.monitor.SchedulingMonitor;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.AbstractYarnScheduler;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler;
+import org.slf4j.LoggerFactory;
 
 /** Does on the script's clock what schedulers leave to threads: Fair's update and preemption, Capacity's monitors. */
 final class Background {
@@ -34,7 +35,7 @@ final class Background {
     var monitors = (Map<?, ?>) readField(scheduler.getSchedulingMonitorManager(), "runningSchedulingMonitors", true);
     for (Object monitor : monitors.values()) {
       SchedulingEditPolicy policy = ((SchedulingMonitor) monitor).getSchedulingEditPolicy();
-      ScriptClock.every(policy.getMonitoringInterval(), policy::editSchedule);
+      ScriptClock.every(policy.getMonitoringInterval(), () -> round(policy));
     }
   }
 
@@ -43,6 +44,15 @@ final class Background {
     if (fairUpdate != null) {
       fairUpdate.run();
       ScriptClock.every(updateInterval, fairUpdate);
+    }
+  }
+
+  /** Hadoop's monitor logs a round that throws, and goes on to the next. */
+  private static void round(SchedulingEditPolicy policy) {
+    try {
+      policy.editSchedule();
+    } catch (RuntimeException lost) {
+      LoggerFactory.getLogger(SchedulingMonitor.class).error("The round is lost", lost);
     }
   }
 

@@ -140,15 +140,20 @@ final class Cluster implements SteppedResourceManager.Listener, AutoCloseable {
       throw new YarnException();
     }
     nodes.put(host, new Node());
-    run(background::nodesChanged);
+    nodesChanged();
   }
 
   private void lose(String host) throws Exception {
     if (nodes.remove(host) != null) {
       actors.nodeLost(host);
       run(() -> rm.post(new RMNodeEvent(Words.node(host), RMNodeEventType.EXPIRE)));
-      run(background::nodesChanged);
+      nodesChanged();
     }
+  }
+
+  private void nodesChanged() throws Exception {
+    run(background::nodesChanged);
+    run(() -> ScriptClock.advance(ScriptClock.now() - ScriptClock.START, rm::drain));
   }
 
   private void heartbeat(String[] words) throws Exception {
