@@ -29,12 +29,14 @@ pub enum RunLimit {
 struct Gate {
     limit: i64,
     running: i64,
+    /// Left out, a queue is a leaf if the ledger knows no child of it.
+    is_leaf: Option<bool>,
     /// By ticket. Only users and leaf queues hold any.
     held: BTreeMap<u64, AppId>,
 }
 
 impl Gate {
-    const OPEN: Gate = Gate { limit: i64::MAX, running: 0, held: BTreeMap::new() };
+    const OPEN: Gate = Gate { limit: i64::MAX, running: 0, is_leaf: None, held: BTreeMap::new() };
 
     fn at(gates: &mut Vec<Gate>, index: usize) -> &mut Gate {
         if gates.len() <= index {
@@ -56,6 +58,11 @@ impl RunLimits {
     /// A queue has no limit until one is set.
     pub fn set_queue_limit(&mut self, queue: QueueId, limit: i64) {
         Gate::at(&mut self.queues, queue.index()).limit = limit;
+    }
+
+    /// For a scheduler whose leaves are not simply the queues without children.
+    pub fn set_leaf(&mut self, queue: QueueId, is_leaf: bool) {
+        Gate::at(&mut self.queues, queue.index()).is_leaf = Some(is_leaf);
     }
 
     /// Takes in a new attempt, and says whether it may run. If not, [`RunLimits::leave`] will release it.
@@ -144,7 +151,7 @@ impl RunLimits {
     fn open_leaves(&self, ledger: &Ledger, queue: QueueId, leaves: &mut Vec<Option<QueueId>>) {
         if self.queues[queue.index()].is_open() {
             let children = &ledger.queue(queue).children;
-            leaves.extend(children.is_empty().then_some(Some(queue)));
+            leaves.extend(self.queues[queue.index()].is_leaf.unwrap_or(children.is_empty()).then_some(Some(queue)));
             children.iter().for_each(|&child| self.open_leaves(ledger, child, leaves));
         }
     }

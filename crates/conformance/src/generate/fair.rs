@@ -105,7 +105,7 @@ impl Author<'_> {
             self.key(0.95, "locality delay", "scheduler.fair.locality.threshold.rack", &thresholds);
         }
         self.key(0.2, "size-based weight", "scheduler.fair.sizebasedweight", &[true]);
-        self.key(0.3, "update interval", "scheduler.fair.update-interval-ms", &[100, 250, 333, 1000]);
+        self.key(0.3, "update interval", "scheduler.fair.update-interval-ms", &[100, 250, 333, 1000, -1]);
         self.key(0.4, "reservation limits", "scheduler.fair.reservable-nodes", &[0.0, 0.1, 0.25, 0.5, 1.0]);
         self.key(
             0.3,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rand::Rng;
 use yarnsim_formats::xml::Xml;
-use yarnsim_model::{AppId, Conf, Dice, JobSpec, Outcome, Recording, Resource, Scenario, Settings, Time};
+use yarnsim_model::{AppId, Cause, Conf, Dice, JobSpec, Outcome, Recording, Resource, Scenario, Settings, Time};
 
 use crate::random::{pick, scenario, seeds};
 use crate::support::{check, cluster, containers};
@@ -34,6 +34,12 @@ fn greedy(queue: &str, submit: u64) -> JobSpec {
 fn held_at(run: &Recording, at: u64) -> Vec<usize> {
     let live = run.attempts.iter().filter(|one| one.start.is_some_and(|start| start.0 <= at) && at < one.finish.0);
     (1..=run.jobs.len() as u32).map(|app| live.clone().filter(|one| one.app == AppId(app)).count()).collect()
+}
+
+/// What each job that waited for this cause is told.
+fn reasons(run: &Recording, cause: Cause) -> Vec<String> {
+    let waits = run.jobs.iter().flat_map(|job| &job.app.waits);
+    waits.filter(|wait| wait.reason.cause == cause).map(|wait| wait.reason.to_string()).collect()
 }
 
 #[test]
@@ -85,6 +91,23 @@ fn a_rejection_says_why() {
     }
 }
 
+#[test]
+fn a_wait_names_its_limit_with_the_arithmetic() {
+    let told = |queue: &str, cause| {
+        reasons(&run(&[], &format!("<queue name='q'>{queue}</queue>"), [greedy("q", 0), greedy("q", 0)]), cause)
+    };
+    assert_eq!(
+        told("<maxAMShare>0.04</maxAMShare>", Cause::AmLimit),
+        ["queue root.q allowed 1639 MB of AMs, 1024 were in use, and it needed 1024 more \
+          (maxAMShare of queue root.q = 0.04)"]
+    );
+    assert_eq!(
+        told("<maxResources>vcores=20</maxResources>", Cause::QueueMaximum)[0],
+        "queue root.q allowed 20 vcores, 20 were in use, and it needed 1 more (maxResources of queue root.q = vcores=20)"
+    );
+    assert!(told("", Cause::HeartbeatCap)[0].ends_with("(yarn.scheduler.fair.assignmultiple = false)"));
+}
+
 /// A queue that allows 15 jobs runs 3, because the root takes `queueMaxAppsDefault` too.
 #[test]
 fn the_default_limit_on_running_jobs_also_binds_the_root() {
@@ -100,10 +123,11 @@ fn the_default_limit_on_running_jobs_also_binds_the_root() {
         assert!(run.jobs.iter().all(|job| job.app.outcome == Outcome::Succeeded));
         let at_once = run.jobs.iter().filter(|job| job.app.launch < Some(Time(10 * MINUTE)));
         let in_queue = |path: &str| at_once.clone().filter(|job| job.app.queue == path).count();
-        [in_queue("root.a"), in_queue("root.b")]
+        ([in_queue("root.a"), in_queue("root.b")], reasons(&run, Cause::RunningAppLimit))
     };
-    assert_eq!(started_at_once(""), [3, 0]);
-    assert_eq!(started_at_once("<maxRunningApps>100</maxRunningApps>"), [10, 1]);
+    let cause = "queue root had reached its limit of 3 running applications (queueMaxAppsDefault = 3)";
+    assert_eq!(started_at_once(""), ([3, 0], vec![cause.to_owned(); 8]));
+    assert_eq!(started_at_once("<maxRunningApps>100</maxRunningApps>"), ([10, 1], vec![]));
 }
 
 fn random_site(dice: &mut Dice) -> Conf {

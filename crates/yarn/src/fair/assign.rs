@@ -106,6 +106,9 @@ impl FairScheduler {
         if self.queues[id].kind == Kind::Leaf {
             return self.search_leaf(ledger, id, node);
         }
+        if let Some(children) = self.tangled_order(ledger, id) {
+            return children.into_iter().find_map(|child| self.descend(ledger, child, node));
+        }
         let mut place = 0;
         loop {
             let child = self.queues[id].offered.get(place)?;
@@ -147,7 +150,7 @@ impl FairScheduler {
             if !lanes.is_open(lane) || (shape.interest == Interest::Never && !fits(ledger, node, shape.smallest)) {
                 return false;
             }
-            if shape.awaits_master && self.check_master_share(leaf, shape.smallest, available).is_err() {
+            if !self.admits_lane(leaf, shape, available) {
                 refused_a_master = true;
                 return false;
             }
@@ -256,6 +259,7 @@ impl FairScheduler {
         let app = ledger.app(pick.app);
         if app.awaits_master {
             self.queues[app.queue].masters += pick.size;
+            self.attempts[pick.app].master = pick.size;
         }
         self.attempts[pick.app].delays.on_grant(pick.key, pick.locality);
         self.victims.redeem(node, app.attempt, pick.size);

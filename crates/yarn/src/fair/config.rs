@@ -29,6 +29,7 @@ pub(super) struct Config {
 /// How much one heartbeat may give away.
 #[derive(Clone, Copy)]
 pub(super) enum PerHeartbeat {
+    One,
     Containers(u32),
     HalfOfFreeSpace,
 }
@@ -77,7 +78,7 @@ fn update_interval(settings: &Settings) -> Result<Millis, ConfError> {
 fn per_heartbeat(settings: &Settings) -> Result<PerHeartbeat, ConfError> {
     let most: i32 = settings.get(&keys::MAX_ASSIGN)?;
     Ok(match (settings.get(&keys::ASSIGN_MULTIPLE)?, settings.get(&keys::DYNAMIC_MAX_ASSIGN)?) {
-        (false, _) => PerHeartbeat::Containers(1),
+        (false, _) => PerHeartbeat::One,
         (true, true) => PerHeartbeat::HalfOfFreeSpace,
         (true, false) => PerHeartbeat::Containers(if most > 0 { most.unsigned_abs() } else { u32::MAX }),
     })

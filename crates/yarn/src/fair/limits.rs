@@ -2,19 +2,22 @@
 
 use yarnsim_model::{AppId, Resource, ResourceLimit};
 
+use super::order::Shape;
 use super::{FairScheduler, unallocated};
-use crate::RunLimit;
 use crate::ledger::{Ledger, QueueId};
 
-/// A limit of the allocation file that an application has run into.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Obstacle {
-    /// The `maxRunningApps` of its user, its queue or one above.
-    RunningApps(RunLimit),
-    /// Its queue's `maxAMShare`: `used + ask` is more than `limit`, which is `share` of the queue's fair share.
-    MasterShare { queue: QueueId, share: f32, limit: Resource, used: Resource, ask: Resource },
-    /// The `maxResources` of its queue or of one above: `used + ask` is more than `limit`.
-    QueueMaximum { queue: QueueId, limit: Resource, used: Resource, ask: Resource },
+/// A queue's limit that a container would pass: `used + ask` is more than `limit`.
+#[derive(Clone, Copy)]
+pub(super) struct Excess {
+    pub queue: QueueId,
+    pub limit: Resource,
+    pub used: Resource,
+    pub ask: Resource,
+}
+
+#[inline]
+fn check(queue: QueueId, limit: Resource, used: Resource, ask: Resource) -> Result<(), Excess> {
+    if (used + ask).fits_in(limit) { Ok(()) } else { Err(Excess { queue, limit, used, ask }) }
 }
 
 /// The leaves whose AM share admits none of their waiting masters. Heartbeats pass them by until that may have changed.
@@ -31,59 +34,47 @@ impl Default for BlockedLeaves {
 }
 
 impl FairScheduler {
-    /// The limit that now keeps the application from getting any container, if there is one.
-    pub fn obstacle(&self, ledger: &Ledger, id: AppId) -> Option<Obstacle> {
+    /// The `maxResources` of the leaf and of every queue above it.
+    #[inline]
+    pub(super) fn check_maximums(&self, ledger: &Ledger, leaf: QueueId, ask: Resource) -> Result<(), Excess> {
+        let mut lineage = ledger.lineage(leaf);
+        lineage.try_for_each(|queue| check(queue, self.queues[queue].max, ledger.queue(queue).total.allocated, ask))
+    }
+
+    /// The `maxAMShare` of its leaf, if the application has no master yet.
+    #[inline]
+    pub(super) fn check_master(&self, ledger: &Ledger, id: AppId, available: Resource) -> Result<(), Excess> {
         let app = ledger.app(id);
-        if !app.activated {
-            return self.run_limits.reached(ledger, app).map(Obstacle::RunningApps);
-        }
-        self.check_master(ledger, id, unallocated(ledger)).err().or_else(|| {
-            let mut refusals = app.asks.wanted().map(|set| self.check_maximums(ledger, app.queue, set.size()).err());
-            refusals.next()?.filter(|_| refusals.all(|refusal| refusal.is_some()))
+        let first = if app.awaits_master { app.asks.wanted().next() } else { None };
+        first.map_or(Ok(()), |set| self.check_master_share(app.queue, set.size(), available))
+    }
+
+    /// There is no exception for a leaf's first master.
+    fn check_master_share(&self, leaf: QueueId, ask: Resource, available: Resource) -> Result<(), Excess> {
+        check(leaf, self.master_limit(leaf, available), self.queues[leaf].masters, ask)
+    }
+
+    /// Whether the leaf's AM share leaves the lane's applications any hope.
+    #[inline]
+    pub(super) fn admits_lane(&self, leaf: QueueId, shape: Shape, available: Resource) -> bool {
+        !shape.awaits_master || self.check_master_share(leaf, shape.smallest, available).is_ok()
+    }
+
+    /// What the leaf's masters may hold. In a resource of which it has no fair share, as with vcores under the fair
+    /// policy, that is a part of what is `available` in the cluster.
+    pub(super) fn master_limit(&self, id: QueueId, available: Resource) -> Resource {
+        let leaf = &self.queues[id];
+        let Some(share) = leaf.terms.master_share else { return ResourceLimit::UNLIMITED };
+        self.queue_share(id).zip(available.min_each(leaf.max), |fair, free| {
+            ((if fair == 0 { free } else { fair }) as f64 * f64::from(share)).ceil() as i64
         })
     }
 
-    #[inline]
-    pub(super) fn check_maximums(&self, ledger: &Ledger, leaf: QueueId, ask: Resource) -> Result<(), Obstacle> {
-        ledger.lineage(leaf).try_for_each(|queue| {
-            let (limit, used) = (self.queues[queue].max, ledger.queue(queue).total.allocated);
-            if (used + ask).fits_in(limit) { Ok(()) } else { Err(Obstacle::QueueMaximum { queue, limit, used, ask }) }
-        })
-    }
-
-    #[inline]
-    pub(super) fn check_master(&self, ledger: &Ledger, id: AppId, available: Resource) -> Result<(), Obstacle> {
-        let app = ledger.app(id);
-        match app.master {
-            Some((ask, _)) if app.awaits_master => self.check_master_share(app.queue, ask, available),
-            _ => Ok(()),
-        }
-    }
-
-    /// In a resource of which the leaf has no fair share, as with vcores under the fair policy, the share is taken
-    /// of what is `available` in the cluster. There is no exception for a leaf's first master.
-    pub(super) fn check_master_share(
-        &self,
-        queue: QueueId,
-        ask: Resource,
-        available: Resource,
-    ) -> Result<(), Obstacle> {
-        let leaf = &self.queues[queue];
-        let Some(share) = leaf.terms.master_share else { return Ok(()) };
-        let base =
-            self.queue_share(queue).zip(available.min_each(leaf.max), |fair, free| if fair == 0 { free } else { fair });
-        let (limit, used) = (base.map(|amount| (amount as f64 * f64::from(share)).ceil() as i64), leaf.masters);
-        if (used + ask).fits_in(limit) { Ok(()) } else { Err(Obstacle::MasterShare { queue, share, limit, used, ask }) }
-    }
-
-    /// The attempt is ending, and its master no longer counts against the AM share.
-    pub(super) fn release_master(&mut self, ledger: &Ledger, id: AppId) {
-        let app = ledger.app(id);
-        if let (Some((size, _)), false) = (app.master, app.awaits_master) {
-            self.queues[app.queue].masters -= size;
-            self.unblock(app.queue);
-            self.relist_lineage(ledger, app.queue);
-        }
+    /// An attempt is ending, and its master no longer counts against the AM share.
+    pub(super) fn release_master(&mut self, ledger: &Ledger, leaf: QueueId, size: Resource) {
+        self.queues[leaf].masters -= size;
+        self.unblock(leaf);
+        self.relist_lineage(ledger, leaf);
     }
 
     pub(super) fn block_if_full(&mut self, ledger: &Ledger, leaf: QueueId, available: Resource) {
@@ -125,7 +116,7 @@ impl FairScheduler {
     fn stays_blocked(&mut self, leaf: QueueId, available: Resource) -> bool {
         let admits = |available| {
             let mut masters = self.queues[leaf].lanes.iter().filter(|lane| lane.shape.awaits_master);
-            masters.any(|lane| self.check_master_share(leaf, lane.shape.smallest, available).is_ok())
+            masters.any(|lane| self.admits_lane(leaf, lane.shape, available))
         };
         if admits(available) {
             return false;

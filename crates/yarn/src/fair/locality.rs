@@ -6,8 +6,8 @@ use crate::Ledger;
 
 /// Fractions of the cluster's nodes.
 pub(super) struct Thresholds {
-    node: f64,
-    rack: f64,
+    pub node: f64,
+    pub rack: f64,
 }
 
 impl Thresholds {
@@ -33,6 +33,11 @@ impl Delays {
     #[inline]
     fn position(&self, key: AskKey) -> Result<usize, usize> {
         self.0.binary_search_by_key(&key, |delay| delay.key)
+    }
+
+    /// How far from its hosts the key will go.
+    pub fn furthest(&self, key: AskKey) -> Locality {
+        self.position(key).map_or(Locality::NodeLocal, |index| self.0[index].furthest)
     }
 
     /// False once the key will go anywhere, and has had more offers than any threshold could ask of it.

@@ -6,6 +6,7 @@
 
 mod assign;
 mod config;
+mod explain;
 mod headroom;
 pub mod keys;
 mod limits;
@@ -18,21 +19,22 @@ mod queues;
 mod running;
 mod shares;
 mod starvation;
+mod tangle;
 mod update;
 mod victims;
 
 use std::sync::Arc;
 
 use config::Config;
-pub use limits::Obstacle;
 use queues::Tree;
 use yarnsim_model::{
-    Allocations, AppId, AppMap, ConfError, NodeId, Partition, PlacementRule, Resource, Settings, Submission, Time,
+    Allocations, AppId, AppMap, AskKey, ConfError, NodeId, Partition, PlacementRule, Reason, Resource, Settings,
+    Submission, Time,
 };
 
 use crate::calculator::Calculator;
 use crate::ledger::{Held, Ledger, QueueId};
-use crate::{Change, Placement, RunLimits, Scheduler};
+use crate::{Change, Fact, Placement, Scheduler};
 
 pub struct FairScheduler {
     config: Config,
@@ -40,7 +42,6 @@ pub struct FairScheduler {
     queues: Tree,
     attempts: AppMap<Attempt>,
     nodes: nodes::Roster,
-    run_limits: RunLimits,
     updates: update::Updates,
     walk: assign::Walk,
     blocked: limits::BlockedLeaves,
@@ -58,6 +59,8 @@ struct Attempt {
     outdated: bool,
     /// In a fifo leaf, its number in the order of becoming runnable.
     arrival: u64,
+    /// Its master's container, once that is granted.
+    master: Resource,
     entitlement: shares::Entitlement,
     listing: Option<(order::Shape, order::Candidate)>,
     delays: locality::Delays,
@@ -77,7 +80,6 @@ impl FairScheduler {
             queues: Tree::new(ledger, allocations.clone()),
             attempts: AppMap::default(),
             nodes: Default::default(),
-            run_limits: Default::default(),
             updates: Default::default(),
             walk: Default::default(),
             blocked: Default::default(),
@@ -137,8 +139,9 @@ impl Scheduler for FairScheduler {
         Ok(())
     }
 
-    fn may_use(&self, _: QueueId, _: Partition) -> bool {
-        false
+    fn may_use(&self, queue: QueueId, _: Partition) -> bool {
+        // No queue may use a label, but Hadoop does not check a submission that is about to create its queue.
+        self.queues[queue].kind == queues::Kind::Unopened
     }
 
     fn admit(&mut self, ledger: &mut Ledger, _: AppId, submission: &Submission, to: &Placement) -> Result<(), String> {
@@ -158,7 +161,7 @@ impl Scheduler for FairScheduler {
     fn attempt_removed(&mut self, ledger: &mut Ledger, id: AppId) {
         let attempt = self.attempts.remove(id).expect("the attempt was added");
         self.forget(ledger, id, &attempt);
-        self.release_master(ledger, id);
+        self.release_master(ledger, ledger.app(id).queue, attempt.master);
         self.make_way(ledger, id);
     }
 
@@ -167,8 +170,8 @@ impl Scheduler for FairScheduler {
         self.on_change(ledger, app);
     }
 
-    fn container_released(&mut self, ledger: &mut Ledger, _: NodeId, container: &Held) {
-        self.acquit(container);
+    fn container_released(&mut self, ledger: &mut Ledger, node: NodeId, container: &Held) {
+        self.acquit(ledger, node, container);
         self.on_change(ledger, container.id.app());
         self.on_more_space(ledger);
     }
@@ -196,9 +199,21 @@ impl Scheduler for FairScheduler {
             return self.update(ledger).into();
         }
         // An update of this same instant must see the kills, so it waits for the next call.
-        self.victims.kill(ledger);
+        self.kill_victims(ledger);
         self.updates.call_for(ledger.now(), self.config.update_interval);
-        Change::None
+        Change::Some
+    }
+
+    fn obstacle(&self, ledger: &Ledger, app: AppId, key: AskKey) -> Option<Reason> {
+        self.explain(ledger, app, ledger.app(app).asks.get(key)?)
+    }
+
+    fn first_in_line(&self, ledger: &Ledger) -> Option<AppId> {
+        self.first_under(ledger, QueueId::ROOT)
+    }
+
+    fn queue_facts(&self, ledger: &Ledger, queue: QueueId) -> Vec<(&'static str, Fact)> {
+        self.describe(ledger, queue)
     }
 
     #[inline]

@@ -179,6 +179,11 @@ impl Offered {
 }
 
 impl Queue {
+    #[inline]
+    pub fn contender(&self, used: Resource) -> Contender {
+        Contender { used, demand: self.demand, min: self.terms.min, weight: self.terms.weight }
+    }
+
     /// Whether anybody in the queue could have a use for a node that has, or lacks, room for a minimum allocation.
     #[inline]
     pub fn wants(&self, has_room: bool) -> bool {
@@ -286,8 +291,7 @@ impl FairScheduler {
             return None;
         };
         let policy = queue.parent.map_or(SchedulingPolicy::Fifo, |parent| self.queues[parent].terms.policy);
-        let contender = Contender { used, demand: queue.demand, min: queue.terms.min, weight: queue.terms.weight };
-        Some(Listing { standing: contender.standing(policy, ledger.cluster_total()), eager })
+        Some(Listing { standing: queue.contender(used).standing(policy, ledger.cluster_total()), eager })
     }
 }
 

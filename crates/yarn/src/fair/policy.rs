@@ -18,6 +18,11 @@ pub(super) struct Contender {
 pub(super) struct Standing(u8, u64, u64);
 
 impl Standing {
+    /// Under drf.
+    pub fn is_below_minimum(self) -> bool {
+        self.0 == 0
+    }
+
     #[inline]
     fn new(class: u8, first: f64, second: f64) -> Standing {
         Standing(class, sortable(first), sortable(second))
@@ -39,6 +44,11 @@ impl Contender {
             SchedulingPolicy::Drf => self.by_dominant_resource(cluster),
             SchedulingPolicy::Fifo => Standing::default(),
         }
+    }
+
+    /// Whether drf divides nothing by nothing for it, and so finds it equal to all that are not below their minimum.
+    pub fn is_unrankable(self) -> bool {
+        self.weight == 0.0 && self.used == Resource::ZERO && self.min.memory_mb == 0
     }
 
     /// First those below their minimum, then those with weight, then those without; and last any without demand.

@@ -9,6 +9,7 @@ use yarnsim_model::{Acl, Allocations, Millis, QueueSettings, Resource, ResourceL
 use super::order::{Lanes, Listing, Offered};
 use super::shares::{Claim, Division, Seniors};
 use super::starvation::LeafWatch;
+use crate::RunLimits;
 use crate::ledger::{Ledger, QueueId};
 
 /// Indexed by [`QueueId`], beside the ledger's queues.
@@ -16,6 +17,7 @@ pub(super) struct Tree {
     queues: Vec<Queue>,
     /// In order of creation.
     pub leaves: Vec<QueueId>,
+    pub run_limits: RunLimits,
     pub allocations: Arc<Allocations>,
     /// Where each declared path is in [`Allocations::queues`].
     declarations: FxHashMap<String, usize>,
@@ -46,6 +48,8 @@ pub(super) struct Queue {
 
     // A parent's.
     pub offered: Offered,
+    /// Under drf, its children of weight 0.
+    pub weightless: Vec<QueueId>,
 
     // A leaf's.
     pub lanes: Lanes,
@@ -147,6 +151,7 @@ impl Tree {
         let mut tree = Tree {
             queues: vec![Queue::default()],
             leaves: Vec::new(),
+            run_limits: RunLimits::default(),
             allocations: allocations.clone(),
             declarations: declared.iter().enumerate().map(|(index, queue)| (queue.path.clone(), index)).collect(),
             smallest_container: container_limits.fold(ledger.minimum_allocation(), Resource::min_each),
@@ -179,7 +184,9 @@ impl Tree {
             let (parent, name) = path.rsplit_once('.').expect("a full path starts at the root");
             let parent = self.name(ledger, parent);
             self.queues.push(Queue { parent: Some(parent), ..Queue::default() });
-            ledger.add_queue(parent, name)
+            let id = ledger.add_queue(parent, name);
+            self.run_limits.set_leaf(id, false);
+            id
         })
     }
 
@@ -208,14 +215,21 @@ impl Tree {
         Err(format!("The queue {} cannot be created: {problem}.", ledger.queue(id).path))
     }
 
+    /// What the allocation file says of the queue itself.
+    pub fn declaration(&self, ledger: &Ledger, id: QueueId) -> Option<&QueueSettings> {
+        self.declarations.get(&*ledger.queue(id).path).map(|&index| &self.allocations.queues[index].settings)
+    }
+
     fn terms(&self, ledger: &Ledger, id: QueueId) -> Terms {
-        let declaration = self.declarations.get(&*ledger.queue(id).path);
-        let declared = declaration.map(|&index| &self.allocations.queues[index].settings);
-        Terms::new(declared, &self.allocations.defaults, self[id].parent.map(|parent| &self[parent].terms))
+        let parent = self[id].parent.map(|parent| &self[parent].terms);
+        Terms::new(self.declaration(ledger, id), &self.allocations.defaults, parent)
     }
 
     fn settle(&mut self, ledger: &Ledger, id: QueueId, kind: Kind, terms: Terms) {
+        self.run_limits.set_queue_limit(id, terms.max_apps.into());
+        self.run_limits.set_leaf(id, kind == Kind::Leaf);
         let queue = &mut self[id];
+        queue.watch = LeafWatch::new(ledger.now());
         (queue.kind, queue.max, queue.terms) = (kind, terms.max_on(ledger.cluster_total()), terms);
         if kind == Kind::Leaf {
             self.leaves.push(id);
@@ -232,6 +246,9 @@ impl Tree {
         let name_order = self[child].name_order;
         self[parent].children = siblings;
         self[parent].offered.make_room_for(name_order);
+        if self[parent].terms.policy == SchedulingPolicy::Drf && self[child].terms.weight == 0.0 {
+            self[parent].weightless.push(child);
+        }
     }
 }
 

@@ -8,18 +8,15 @@ use crate::ledger::Ledger;
 impl FairScheduler {
     pub(super) fn run_or_hold(&mut self, ledger: &mut Ledger, id: AppId) {
         let (app, file) = (ledger.app(id), &self.queues.allocations);
-        for queue in ledger.lineage(app.queue) {
-            self.run_limits.set_queue_limit(queue, self.queues[queue].terms.max_apps.into());
-        }
         let user_limit = file.user_max_apps.get(ledger.user_name(app.user)).copied().or(file.user_max_apps_default);
-        if self.run_limits.enter(ledger, id, user_limit.unwrap_or(i32::MAX).into()) {
+        if self.queues.run_limits.enter(ledger, id, user_limit.unwrap_or(i32::MAX).into()) {
             self.run(ledger, id);
         }
     }
 
     /// The attempt is ending, which may leave a place for one that is held.
     pub(super) fn make_way(&mut self, ledger: &mut Ledger, id: AppId) {
-        for released in self.run_limits.leave(ledger, id) {
+        for released in self.queues.run_limits.leave(ledger, id) {
             self.run(ledger, released);
         }
     }

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 use yarnsim_model::{AppId, Resource, ResourceLimit, SchedulingPolicy, Time};
 
+use super::queues::Queue;
 use super::{FairScheduler, policy};
 use crate::ledger::{Ledger, QueueId};
 
@@ -18,12 +19,12 @@ pub(super) struct Claim {
 }
 
 impl Claim {
-    pub fn new(weight: f32, min: Resource, max: Resource) -> Claim {
+    fn new(weight: f32, min: Resource, max: Resource) -> Claim {
         Claim { weight_bits: weight.to_bits(), min, max }
     }
 
     /// An application's.
-    pub fn unbounded(weight: f32) -> Claim {
+    fn unbounded(weight: f32) -> Claim {
         Claim::new(weight, Resource::ZERO, ResourceLimit::UNLIMITED)
     }
 
@@ -34,6 +35,13 @@ impl Claim {
             Part { weight, min: self.min.memory_mb, max: self.max.memory_mb },
             Part { weight, min: self.min.vcores, max: self.max.vcores },
         ]
+    }
+}
+
+impl Queue {
+    /// Its claim while it is active.
+    pub fn full_claim(&self) -> Claim {
+        Claim::new(self.terms.weight, self.terms.min, self.max)
     }
 }
 
@@ -174,6 +182,16 @@ impl FairScheduler {
             (Some(parent), Some(claim)) => self.share_under(parent, claim),
             (Some(_), None) => Resource::ZERO,
         }
+    }
+
+    /// What the queue's fair share would be if every queue were active. No decision rests on it.
+    pub(super) fn steady_share(&self, id: QueueId) -> Resource {
+        let Some(parent) = self.queues[id].parent else { return self.updates.cluster };
+        let mut division = Division::default();
+        for &sibling in &self.queues[parent].children {
+            division.replace(None, Some(self.queues[sibling].full_claim()));
+        }
+        division.share(self.queues[parent].terms.policy, self.steady_share(parent), self.queues[id].full_claim())
     }
 
     pub(super) fn app_share(&self, ledger: &Ledger, id: AppId) -> Resource {

@@ -41,6 +41,12 @@ pub(super) struct LeafWatch {
     owed: Vec<AppId>,
 }
 
+impl LeafWatch {
+    pub fn new(now: Time) -> LeafWatch {
+        LeafWatch { last_content: now, owed: Vec::new() }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Watch {
     /// Those that the last check found content. The checks that were slept through would have found the same.

@@ -139,10 +139,10 @@ impl FairScheduler {
 
     /// Passes the queue's demand and claim to its parent. Returns whether the claim changed.
     fn update_queue(&mut self, ledger: &Ledger, id: QueueId) -> bool {
+        let is_active = self.queues.run_limits.running(id) > 0;
         let queue = &mut self.queues[id];
         let demand = queue.asked.min_each(queue.max);
-        let claim =
-            (self.run_limits.running(id) > 0).then(|| Claim::new(queue.terms.weight, queue.terms.min, queue.max));
+        let claim = is_active.then(|| queue.full_claim());
         let growth = demand - std::mem::replace(&mut queue.demand, demand);
         let (previous, parent) = (std::mem::replace(&mut queue.claim, claim), queue.parent);
         self.relist_queue(ledger, id);

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use yarnsim_model::{AppId, AttemptId, ContainerId, NodeId, Place, RackId, Resource, Time};
+use yarnsim_model::{AppId, Ask, AttemptId, ContainerId, NodeId, Place, RackId, Resource, Time};
 
 use super::{FairScheduler, less};
 use crate::ledger::{Held, Ledger, Stage};
@@ -13,6 +13,8 @@ pub(super) struct Victims {
     marked: FxHashSet<ContainerId>,
     /// Soonest first. There is no reprieve.
     kills: VecDeque<(Time, ContainerId)>,
+    /// For a victim that ended before its master saw it, the asks that this restored.
+    restored: FxHashMap<ContainerId, Vec<Ask>>,
     /// Each node's, oldest first.
     earmarks: FxHashMap<NodeId, Vec<Earmark>>,
     /// The nodes that have proved to hold nothing preemptable in this round. Marking others cannot change that.
@@ -32,10 +34,8 @@ impl Victims {
         self.kills.front().map_or(Time::NEVER, |&(at, _)| at)
     }
 
-    pub fn kill(&mut self, ledger: &mut Ledger) {
-        while let Some((_, container)) = self.kills.pop_front_if(|(at, _)| *at <= ledger.now()) {
-            ledger.preempt(container);
-        }
+    fn awaits_kill(&self, container: ContainerId) -> bool {
+        self.kills.iter().any(|&(_, victim)| victim == container)
     }
 
     pub fn begin_round(&mut self) {
@@ -104,10 +104,34 @@ struct Clearing {
 impl FairScheduler {
     /// The container has ended, whether or not it was marked.
     #[inline]
-    pub(super) fn acquit(&mut self, container: &Held) {
+    pub(super) fn acquit(&mut self, ledger: &Ledger, node: NodeId, container: &Held) {
         if !self.victims.marked.is_empty() && self.victims.marked.remove(&container.id) {
             self.attempts[container.id.app()].starvation.doomed -= container.size;
+            if container.stage == Stage::Allocated && self.victims.awaits_kill(container.id) {
+                self.victims.restored.insert(container.id, ledger.restored_asks(node, container));
+            }
         }
+    }
+
+    pub(super) fn kill_victims(&mut self, ledger: &mut Ledger) {
+        while let Some((_, container)) = self.victims.kills.pop_front_if(|(at, _)| *at <= ledger.now()) {
+            match self.victims.restored.remove(&container) {
+                Some(asks) => self.restore_again(ledger, container.attempt, asks),
+                None => ledger.preempt(container),
+            }
+        }
+    }
+
+    /// Killing a container that has already ended unseen makes Hadoop restore its asks a second time, to whichever
+    /// attempt is running by then. A row that is absent comes back with the count that it was left with.
+    fn restore_again(&mut self, ledger: &mut Ledger, owner: AttemptId, mut asks: Vec<Ask>) {
+        let Some(app) = ledger.apps().get(owner.app) else { return };
+        for ask in &mut asks {
+            let left_with = if app.attempt == owner { 0 } else { ask.count };
+            ask.count = app.asks.get(ask.key).and_then(|set| set.row(ask.place)).map_or(left_with, |row| row.count + 1);
+        }
+        ledger.set_asks(owner.app, &asks, |_, size| size);
+        self.on_change(ledger, owner.app);
     }
 
     /// Drops the node's earmarks for attempts that have ended or are no longer starved. Returns whether there were any.

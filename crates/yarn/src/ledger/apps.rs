@@ -196,6 +196,12 @@ impl Ledger {
 
     /// Asks again for a container that ended before its master saw it. Returns as [`Ledger::set_asks`] does.
     pub(crate) fn restore_ask(&mut self, node: NodeId, held: &Held) -> bool {
+        let asks = self.restored_asks(node, held);
+        self.set_asks(held.id.app(), &asks, |_, size| size)
+    }
+
+    /// The rows that the container's grant counted off, each wanting one more than it does now.
+    pub(crate) fn restored_asks(&self, node: NodeId, held: &Held) -> Vec<Ask> {
         let (app, receipt) = (held.id.app(), held.receipt);
         let rows = [
             (Place::Host(node), receipt.host),
@@ -204,8 +210,7 @@ impl Ledger {
         ];
         let table = &self.app(app).asks;
         let rows = rows.into_iter().filter_map(|(place, stub)| Some(table.restored(held.key, place, stub?)));
-        let asks: Vec<Ask> = rows.map(|ask| Ask { label: Some(receipt.partition), ..ask }).collect();
-        self.set_asks(app, &asks, |_, size| size)
+        rows.map(|ask| Ask { label: Some(receipt.partition), ..ask }).collect()
     }
 
     pub(crate) fn clear_asks(&mut self, id: AppId) {

@@ -106,8 +106,10 @@ impl ResourceManager {
         let now = self.ledger.now;
         let app = self.ledger.app_mut(id);
         app.blacklist.clear();
-        let container = app.undelivered.pop().expect("the application was served");
-        self.ledger.acquire(&container);
+        // Hadoop fetches all that has been granted, and uses only the first.
+        let granted = std::mem::take(&mut app.undelivered);
+        granted.iter().for_each(|container| self.ledger.acquire(container));
+        let container = granted[0];
         // Hadoop fetches it with an allocate call, whose reading of the headroom refreshes Capacity's caches.
         self.scheduler.headroom(&self.ledger, id);
         let Application { attempt, record, .. } = &mut self.apps[id];

@@ -1,0 +1,154 @@
+//! Puts the scheduler's checks and figures into words. Nothing here changes anything.
+
+use yarnsim_model::{AppId, Cause, Locality, Reason, Resource, ResourceLimit, SchedulingPolicy};
+
+use super::config::PerHeartbeat;
+use super::limits::Excess;
+use super::order::Merge;
+use super::queues::Kind;
+use super::{FairScheduler, keys, unallocated};
+use crate::ledger::{AskSet, Ledger, QueueId};
+use crate::{Fact, RunLimit};
+
+impl FairScheduler {
+    /// Why the key would not be served on a node with room.
+    pub(super) fn explain(&self, ledger: &Ledger, id: AppId, set: &AskSet) -> Option<Reason> {
+        let app = ledger.app(id);
+        if !app.activated {
+            return self.queues.run_limits.reached(ledger, app).map(|limit| self.running_limit(ledger, limit));
+        }
+        let master = self.check_master(ledger, id, unallocated(ledger)).err().map(|by| self.master_share(ledger, by));
+        master
+            .or_else(|| self.check_maximums(ledger, app.queue, set.size()).err().map(|by| self.maximum(ledger, by)))
+            .or_else(|| self.locality_delay(id, set))
+            .or_else(|| self.heartbeat_cap(ledger, set))
+    }
+
+    fn running_limit(&self, ledger: &Ledger, limit: RunLimit) -> Reason {
+        let (kind, name, limit, is_own, default) = match limit {
+            RunLimit::User(user, limit) => {
+                let name = ledger.user_name(user);
+                ("user", name, limit, self.queues.allocations.user_max_apps.contains_key(name), "userMaxAppsDefault")
+            }
+            RunLimit::Queue(queue, limit) => {
+                let is_own = self.queues.declaration(ledger, queue).is_some_and(|own| own.max_running_apps.is_some());
+                ("queue", &*ledger.queue(queue).path, limit, is_own, "queueMaxAppsDefault")
+            }
+        };
+        let detail = format!("{kind} {name} had reached its limit of {limit} running applications");
+        let element = if is_own { format!("maxRunningApps of {kind} {name}") } else { default.to_owned() };
+        Reason::new(Cause::RunningAppLimit, detail).governed_by(element, limit)
+    }
+
+    fn master_share(&self, ledger: &Ledger, excess: Excess) -> Reason {
+        let path = &ledger.queue(excess.queue).path;
+        let is_own = self.queues.declaration(ledger, excess.queue).is_some_and(|own| own.max_am_share.is_some());
+        let element = if is_own { format!("maxAMShare of queue {path}") } else { "queueMaxAMShareDefault".to_owned() };
+        let share = self.queues[excess.queue].terms.master_share.unwrap_or(-1.0);
+        Reason::new(Cause::AmLimit, arithmetic(path, " of AMs", excess)).governed_by(element, share)
+    }
+
+    fn maximum(&self, ledger: &Ledger, excess: Excess) -> Reason {
+        let (path, queue) = (&ledger.queue(excess.queue).path, &self.queues[excess.queue]);
+        let element = match (self.queues.declaration(ledger, excess.queue), queue.parent) {
+            (Some(own), _) if own.max_resources.is_some() => format!("maxResources of queue {path}"),
+            (None, Some(parent)) if self.queues[parent].terms.child_limit.is_some() => {
+                format!("maxChildResources of queue {}", ledger.queue(parent).path)
+            }
+            _ => "queueMaxResourcesDefault".to_owned(),
+        };
+        Reason::new(Cause::QueueMaximum, arithmetic(path, "", excess)).governed_by(element, spell(queue.terms.limit))
+    }
+
+    fn locality_delay(&self, app: AppId, set: &AskSet) -> Option<Reason> {
+        let thresholds = self.config.locality.as_ref().filter(|_| set.rows() > 1)?;
+        let (wanted, key, threshold) = match self.attempts[app].delays.furthest(set.key) {
+            Locality::NodeLocal => ("one of its hosts", keys::NODE_THRESHOLD, thresholds.node),
+            Locality::RackLocal => ("a node on one of its racks", keys::RACK_THRESHOLD, thresholds.rack),
+            Locality::OffSwitch => return None,
+        };
+        let detail = format!("it passed up nodes with room to wait for {wanted}");
+        Some(Reason::new(Cause::LocalityDelay, detail).governed_by(key.name, threshold as f32))
+    }
+
+    /// The cap is to blame if one round of heartbeats could not serve the key.
+    fn heartbeat_cap(&self, ledger: &Ledger, set: &AskSet) -> Option<Reason> {
+        let (count, nodes) = (i64::from(set.count()), i64::from(ledger.nodes_with_room()));
+        let reason = |each: &str| Reason::new(Cause::HeartbeatCap, format!("a node's heartbeat was given {each}"));
+        match self.config.per_heartbeat {
+            PerHeartbeat::One => {
+                (count > nodes).then(|| reason("only one container").governed_by(keys::ASSIGN_MULTIPLE.name, false))
+            }
+            PerHeartbeat::Containers(most) => (count > nodes * i64::from(most))
+                .then(|| reason(&format!("at most {most} containers")).governed_by(keys::MAX_ASSIGN.name, most)),
+            PerHeartbeat::HalfOfFreeSpace => (count > nodes && !(set.size() * 2 * count).fits_in(unallocated(ledger)))
+                .then(|| {
+                    reason("containers for half of its free space").governed_by(keys::DYNAMIC_MAX_ASSIGN.name, true)
+                }),
+        }
+    }
+
+    /// The first application under the queue that no limit holds back.
+    pub(super) fn first_under(&self, ledger: &Ledger, id: QueueId) -> Option<AppId> {
+        let queue = &self.queues[id];
+        if queue.kind != Kind::Leaf {
+            return (0..).map_while(|place| queue.offered.get(place)).find_map(|child| self.first_under(ledger, child));
+        }
+        let mut merge = Merge::default();
+        merge.start(&queue.lanes, |lane| {
+            self.admits_lane(id, lane.shape, unallocated(ledger))
+                && self.check_maximums(ledger, id, lane.shape.smallest).is_ok()
+        });
+        merge.next(&queue.lanes).map(|(candidate, _)| candidate.app)
+    }
+
+    /// Under the names of YARN's REST API.
+    pub(super) fn describe(&self, ledger: &Ledger, id: QueueId) -> Vec<(&'static str, Fact)> {
+        let (queue, cluster) = (&self.queues[id], ledger.cluster_total());
+        let policy = match queue.terms.policy {
+            SchedulingPolicy::Fair => "fair",
+            SchedulingPolicy::Drf => "DRF",
+            SchedulingPolicy::Fifo => "FIFO",
+        };
+        let mut facts = vec![
+            ("schedulingPolicy", Fact::Text(policy)),
+            ("maxApps", Fact::Count(queue.terms.max_apps.into())),
+            ("minResources", Fact::Resource(queue.terms.min)),
+            ("maxResources", Fact::Resource(queue.max.min_each(cluster))),
+            ("demandResources", Fact::Resource(queue.demand)),
+            ("steadyFairResources", Fact::Resource(self.steady_share(id))),
+            ("fairResources", Fact::Resource(self.queue_share(id))),
+            ("preemptable", Fact::Flag(queue.terms.preemptable)),
+        ];
+        if queue.kind == Kind::Leaf {
+            let limit = self.master_limit(id, unallocated(ledger)).min_each(cluster);
+            facts.extend([
+                ("amUsedResources", Fact::Resource(queue.masters)),
+                ("amMaxResources", Fact::Resource(limit)),
+            ]);
+        }
+        facts
+    }
+}
+
+/// In memory, unless only vcores are short.
+fn arithmetic(path: &str, of_what: &str, Excess { limit, used, ask, .. }: Excess) -> String {
+    let (unit, [limit, used, ask]) = if used.memory_mb + ask.memory_mb > limit.memory_mb {
+        ("MB", [limit, used, ask].map(|amount| amount.memory_mb))
+    } else {
+        ("vcores", [limit, used, ask].map(|amount| amount.vcores))
+    };
+    format!("queue {path} allowed {limit} {unit}{of_what}, {used} were in use, and it needed {ask} more")
+}
+
+/// As the allocation file could have it.
+fn spell(limit: ResourceLimit) -> String {
+    match limit {
+        ResourceLimit::Absolute(Resource { memory_mb: i64::MAX, vcores }) => format!("vcores={vcores}"),
+        ResourceLimit::Absolute(Resource { memory_mb, vcores: ..0 }) => format!("memory-mb={memory_mb}"),
+        ResourceLimit::Absolute(Resource { memory_mb, vcores }) => format!("{memory_mb} mb, {vcores} vcores"),
+        ResourceLimit::Relative { memory, vcores } => {
+            format!("{}% memory, {}% cpu", (memory * 100.0) as f32, (vcores * 100.0) as f32)
+        }
+    }
+}
