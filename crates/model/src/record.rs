@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AppId, ContainerId, Counters, FinalStatus, JobSpec, Locality, NodeId, Resource, TaskAttemptId, TaskUsage, Time,
-    Topology, Wait,
+    AppId, ContainerId, Counters, FinalStatus, JobSpec, Locality, NodeId, Outline, Resource, TaskAttemptId, TaskUsage,
+    Time, Topology, Wait,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -106,6 +106,8 @@ pub struct JobRecord {
     pub modelled: bool,
     /// Over all of the job's masters so far.
     pub usage: TaskUsage,
+    /// Over all of the job's masters so far, too.
+    pub outline: Outline,
     /// If the master died first, what the next one can recover.
     pub finished_tasks: Vec<(TaskAttemptId, NodeId)>,
 }
@@ -154,6 +156,10 @@ pub struct QueueSample {
     pub used: Resource,
     pub pending: Resource,
     pub reserved: Resource,
+    /// The memory that the scheduler promises it, if it makes promises.
+    pub guaranteed_mb: Option<i64>,
+    /// All the nodes that the ResourceManager counts on.
+    pub cluster: Resource,
 }
 
 /// All that is known of a job that has ended.

@@ -87,8 +87,14 @@ impl Run {
         let start = self.jobs.iter().map(|job| job.submit_ms).min().unwrap_or(0);
         let finishes = self.jobs.iter().filter_map(|job| job.finish_ms);
         let end = finishes.chain(self.timeline.last().map(|sample| sample.at.0)).max().unwrap_or(0);
-        let span = end.saturating_sub(start) as f64;
-        (self.header.capacity.memory_mb as f64 * span, self.header.capacity.vcores as f64 * span)
+        let changes = self.timeline.iter().map(|sample| (sample.at.0.max(start), sample.cluster));
+        let (mut since, mut capacity, mut offered) = (start, self.header.capacity, (0.0, 0.0));
+        for (at, next) in changes.chain([(end, Resource::ZERO)]) {
+            let span = at.saturating_sub(since) as f64;
+            offered = (offered.0 + capacity.memory_mb as f64 * span, offered.1 + capacity.vcores as f64 * span);
+            (since, capacity) = (at, next);
+        }
+        offered
     }
 
     /// Finds a job by its job or application id, its id in the trace, its name or its number, in that order.

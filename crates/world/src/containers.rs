@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use yarnsim_model::{
-    AllocateRequest, AllocateResponse, ApplicationMaster, Ask, AskKey, AttemptRecord, Container, ContainerCommand,
+    AllocateRequest, AllocateResponse, ApplicationMaster, Ask, AskKey, AttemptRecord, Bar, Container, ContainerCommand,
     ContainerId, ContainerWork, Dice, Exit, ExitStatus, FinalStatus, Health, JobRecord, MasterEffect, Millis, NodeId,
-    Outcome, Place, Progress, Record, Refusal, Registration, Resource, Role, Time, Turn,
+    Outcome, Outline, Place, Progress, Record, Refusal, Registration, Resource, Role, Time, Turn,
 };
 
 const HEARTBEAT_INTERVAL: Millis = 1000;
@@ -28,6 +28,7 @@ pub struct ContainerMaster {
     changed_rows: BTreeSet<(usize, Place)>,
     surplus: Vec<ContainerId>,
     running: BTreeMap<ContainerId, Running>,
+    outline: Outline,
     succeeded: u64,
     total: u64,
 }
@@ -73,6 +74,7 @@ impl ContainerMaster {
             changed_rows: BTreeSet::new(),
             surplus: Vec::new(),
             running: BTreeMap::new(),
+            outline: Outline::default(),
             succeeded: 0,
             total: work.groups.iter().map(|group| u64::from(group.count)).sum(),
             work,
@@ -134,6 +136,16 @@ impl ContainerMaster {
                 task: Default::default(),
             }))));
         }
+        self.outline.offer(id.number, self.total as u32, false, || Bar {
+            kind: None,
+            task: id.number,
+            requested: running.requested,
+            start: running.start,
+            shuffle_finish: None,
+            finish: turn.now,
+            state,
+            speculative: false,
+        });
         self.succeeded += u64::from(state == Outcome::Succeeded);
         if state != Outcome::Succeeded || self.work.lifetime.is_some() {
             self.ask(turn.now, running.group, 1);
@@ -157,8 +169,8 @@ impl ContainerMaster {
         while let Some(&id) = self.running.keys().next() {
             self.on_container_end(turn, id, Outcome::Killed);
         }
-        let account =
-            JobRecord { app: self.own.0.app(), master_start: Some(self.started), finish, ..Default::default() };
+        let (app, outline) = (self.own.0.app(), std::mem::take(&mut self.outline));
+        let account = JobRecord { app, master_start: Some(self.started), finish, outline, ..Default::default() };
         turn.effects.push(MasterEffect::Record(Record::Job(Box::new(account))));
     }
 }

@@ -117,6 +117,11 @@ pub trait Scheduler: Send {
         Vec::new()
     }
 
+    /// The memory that the queue is promised, over all partitions. The same conditions apply.
+    fn guaranteed_mb(&self, _ledger: &Ledger, _queue: QueueId) -> Option<i64> {
+        None
+    }
+
     /// False promises that no heartbeat without news, from any node, would change anything now.
     fn wants_heartbeats(&self, ledger: &Ledger) -> bool {
         ledger.has_demand() && ledger.nodes_with_room() > 0

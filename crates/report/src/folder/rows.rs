@@ -22,16 +22,17 @@ pub(super) fn wait(job: &Job, wait: &Wait) -> impl Serialize {
     (&job.job_id, cause, wait.ms, [key, value, detail].map(|text| cell(text)))
 }
 
-pub(super) const TIMELINE_COLUMNS: &str =
-    "time_ms,queue,used_mb,used_vcores,pending_mb,pending_vcores,reserved_mb,reserved_vcores";
+pub(super) const TIMELINE_COLUMNS: &str = "time_ms,queue,used_mb,used_vcores,pending_mb,pending_vcores,\
+                                           reserved_mb,reserved_vcores,guaranteed_mb,cluster_mb,cluster_vcores";
 
 /// A queue's path starts with `root`, so no spreadsheet takes it for a formula.
-pub(super) type SampleRow<'a> = (Time, &'a str, [Resource; 3]);
+pub(super) type SampleRow<'a> = (Time, &'a str, [Resource; 3], Option<i64>, Resource);
 
 pub(super) fn sample(sample: &QueueSample) -> SampleRow<'_> {
-    (sample.at, &sample.queue, [sample.used, sample.pending, sample.reserved])
+    (sample.at, &sample.queue, [sample.used, sample.pending, sample.reserved], sample.guaranteed_mb, sample.cluster)
 }
 
-pub(super) fn read_sample((at, queue, [used, pending, reserved]): SampleRow<'_>) -> QueueSample {
-    QueueSample { at, queue: queue.into(), used, pending, reserved }
+pub(super) fn read_sample(row: SampleRow<'_>) -> QueueSample {
+    let (at, queue, [used, pending, reserved], guaranteed_mb, cluster) = row;
+    QueueSample { at, queue: queue.into(), used, pending, reserved, guaranteed_mb, cluster }
 }

@@ -105,13 +105,10 @@ impl Ledger {
         }
     }
 
-    /// Visits the leaves that were charged since the last call.
-    pub(crate) fn drain_changed_queues(&mut self, mut visit: impl FnMut(&Queue)) {
+    /// The leaves that were charged since the last call, in order.
+    pub(crate) fn take_changed_queues(&mut self) -> Vec<QueueId> {
         self.changed_queues.sort_unstable();
-        for id in self.changed_queues.drain(..) {
-            let queue = &mut self.queues[id.index()];
-            queue.changed = false;
-            visit(queue);
-        }
+        self.changed_queues.iter().for_each(|id| self.queues[id.index()].changed = false);
+        std::mem::take(&mut self.changed_queues)
     }
 }

@@ -183,15 +183,18 @@ impl ResourceManager {
 
     /// Records the queues that have changed since the last sample.
     pub fn sample_queues(&mut self) {
-        self.ledger.drain_changed_queues(|queue| {
+        for id in self.ledger.take_changed_queues() {
+            let queue = self.ledger.queue(id);
             self.effects.push(Effect::Record(Record::Queue(Box::new(QueueSample {
                 at: self.next_sample,
                 queue: queue.path.clone(),
                 used: queue.total.allocated,
                 pending: queue.total.pending,
                 reserved: queue.total.reserved,
+                guaranteed_mb: self.scheduler.guaranteed_mb(&self.ledger, id),
+                cluster: self.ledger.cluster_total(),
             }))));
-        });
+        }
     }
 
     /// Lets the scheduler decide, then acts on its grants and preemptions.

@@ -1,0 +1,45 @@
+//! Enough of a job's attempts to draw it, whatever its size. Unlike the full record, it is always kept.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Outcome, TaskKind, Time};
+
+/// An attempt that ran.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Bar {
+    /// Left out for a container of an application that is not MapReduce.
+    pub kind: Option<TaskKind>,
+    pub task: u32,
+    pub requested: Time,
+    pub start: Time,
+    /// When a reduce had copied its last map output.
+    pub shuffle_finish: Option<Time>,
+    pub finish: Time,
+    pub state: Outcome,
+    pub speculative: bool,
+}
+
+/// The attempts of evenly spaced tasks, and the first few that raced a copy.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Outline {
+    /// In the order in which they ended.
+    pub bars: Vec<Bar>,
+    racers: u32,
+}
+
+impl Outline {
+    /// Of each kind.
+    const TASKS: u32 = 64;
+    const RACERS: u32 = 32;
+    const BARS: usize = 400;
+
+    /// Offers an attempt of task number `task`, of `tasks` of its kind. `bar` is called only if it is kept.
+    #[inline]
+    pub fn offer(&mut self, task: u32, tasks: u32, raced: bool, bar: impl FnOnce() -> Bar) {
+        let is_spaced = task & (tasks.div_ceil(Outline::TASKS).next_power_of_two() - 1) == 0;
+        if (is_spaced || raced && self.racers < Outline::RACERS) && self.bars.len() < Outline::BARS {
+            self.racers += u32::from(!is_spaced);
+            self.bars.push(bar());
+        }
+    }
+}
