@@ -3,6 +3,7 @@
 //! Results go to standard output, through [`output`]. Progress, logs and errors go to standard error.
 
 mod error;
+mod explain;
 mod inspect;
 pub mod options;
 mod output;
@@ -27,6 +28,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Args),
+    Explain(explain::Args),
     Usage(usage::Args),
     Inspect(inspect::Args),
 }
@@ -35,6 +37,7 @@ impl Command {
     fn execute(self) -> Result<()> {
         match self {
             Command::Run(args) => run::execute(args),
+            Command::Explain(args) => explain::execute(args),
             Command::Usage(args) => usage::execute(args),
             Command::Inspect(args) => inspect::execute(args),
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Millis;
+use crate::{Millis, Resource};
 
 macro_rules! causes {
     ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
@@ -95,6 +95,17 @@ impl Reason {
         Reason { cause, detail: detail.into(), key: String::new(), value: String::new() }
     }
 
+    /// `who` asks for more than the maximum allocation.
+    pub fn too_large(who: &str, size: Resource, maximum: Resource) -> Reason {
+        let (unit, asked, allowed, key) = if size.memory_mb > maximum.memory_mb {
+            ("MB", size.memory_mb, maximum.memory_mb, "yarn.scheduler.maximum-allocation-mb")
+        } else {
+            ("vcores", size.vcores, maximum.vcores, "yarn.scheduler.maximum-allocation-vcores")
+        };
+        let detail = format!("{who} asks for {asked} {unit}, and the largest container allowed has {allowed} {unit}");
+        Reason::new(Cause::TooLarge, detail).governed_by(key, "")
+    }
+
     #[must_use]
     pub fn governed_by(self, key: impl Into<String>, value: impl Display) -> Reason {
         Reason { key: key.into(), value: value.to_string(), ..self }
@@ -118,6 +129,20 @@ pub struct Wait {
     /// Zero for a finding.
     pub ms: Millis,
     pub reason: Arc<Reason>,
+}
+
+impl Wait {
+    pub fn finding(reason: Reason) -> Wait {
+        Wait { ms: 0, reason: Arc::new(reason) }
+    }
+
+    /// Gives the time with this cause its reason, or adds a finding if there was none.
+    pub fn explain(waits: &mut Vec<Wait>, reason: Reason) {
+        match waits.iter_mut().find(|wait| wait.reason.cause == reason.cause) {
+            Some(wait) => wait.reason = Arc::new(reason),
+            None => waits.push(Wait::finding(reason)),
+        }
+    }
 }
 
 /// What a master is doing, as far as that bears on why its job is not done yet. The first that applies.

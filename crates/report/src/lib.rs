@@ -5,6 +5,7 @@
 
 mod causes;
 mod error;
+mod explain;
 mod figures;
 pub mod folder;
 mod job;
@@ -15,6 +16,7 @@ pub mod usage;
 
 pub use causes::CauseTotal;
 pub use error::{Error, Result};
+pub use explain::{JobExplanation, RunExplanation};
 pub use figures::{Figures, Spread};
 pub use folder::RunWriter;
 pub use job::Job;

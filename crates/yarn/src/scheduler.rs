@@ -1,7 +1,8 @@
 //! The interface between the ResourceManager and a scheduling policy.
 
-use yarnsim_model::{AppId, AskKey, NodeId, Partition, Reason, Resource, Submission, Time};
+use yarnsim_model::{AppId, AskKey, Cause, NodeId, Partition, Reason, Resource, Submission, Time};
 
+use crate::keys;
 use crate::ledger::{Held, Ledger, QueueId};
 
 /// A scheduling policy. It reads the [`Ledger`] and acts on it through [`Ledger::grant`], [`Ledger::reserve`] and
@@ -120,6 +121,13 @@ pub trait Scheduler: Send {
     /// The memory that the queue is promised, over all partitions. The same conditions apply.
     fn guaranteed_mb(&self, _ledger: &Ledger, _queue: QueueId) -> Option<i64> {
         None
+    }
+
+    /// The key, and its value, that governs [`Cause::Rounding`], [`Cause::VcoresIgnored`], [`Cause::Preemption`] or
+    /// [`Cause::AmsHoldCluster`] in this queue.
+    fn setting(&self, ledger: &Ledger, _queue: QueueId, cause: Cause) -> Option<(String, String)> {
+        let minimum = || (keys::MINIMUM_MB.name.to_owned(), ledger.minimum_allocation().memory_mb.to_string());
+        (cause == Cause::Rounding).then(minimum)
     }
 
     /// False promises that no heartbeat without news, from any node, would change anything now.

@@ -35,7 +35,12 @@ fn relative([memory, vcores]: [f64; 2]) -> ResourceLimit {
 }
 
 /// `memory-mb=4096, vcores=2`
-fn named<T: Copy>(text: &str, mut values: [T; 2], other_types: &[String], value: impl Fn(&str) -> Option<T>) -> Parsed<[T; 2]> {
+fn named<T: Copy>(
+    text: &str,
+    mut values: [T; 2],
+    other_types: &[String],
+    value: impl Fn(&str) -> Option<T>,
+) -> Parsed<[T; 2]> {
     for item in split(text, ',') {
         let &[name, amount] = split(item, '=').as_slice() else { return Err(NAMED) };
         let amount = value(amount.trim()).ok_or(NAMED)?;

@@ -185,9 +185,10 @@ impl ResourceManager {
     pub(super) fn end_application(&mut self, id: AppId, outcome: Outcome) {
         self.end_attempt(id, outcome);
         self.scheduler.app_removed(&mut self.ledger, id);
-        let mut record = self.apps.remove(id).expect("the application is live").record;
+        let Application { mut record, placement, .. } = self.apps.remove(id).expect("the application is live");
         record.outcome = outcome;
         record.waits.extend(self.waits.close(self.ledger.now, id));
+        self.add_reasons(&mut record, placement.queue);
         if outcome != Outcome::Stalled {
             record.finish.get_or_insert(self.ledger.now);
         }

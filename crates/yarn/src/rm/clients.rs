@@ -1,8 +1,8 @@
 //! What clients ask of the ResourceManager: submit, kill and report.
 
 use yarnsim_model::{
-    AppId, AppRecord, AppState, AttemptId, Container, ContainerUsage, Outcome, Partition, Record, Refusal, Resource,
-    Submission, Time,
+    AppId, AppRecord, AppState, AttemptId, Container, ContainerUsage, Outcome, Partition, Reason, Record, Refusal,
+    Resource, Submission, Time, Wait,
 };
 
 use super::apps::{Application, Attempt, AttemptState};
@@ -34,7 +34,7 @@ impl ResourceManager {
             return Ok(());
         }
         self.advance_and_wake(now);
-        let record = AppRecord {
+        let mut record = AppRecord {
             app: id,
             queue: submission.queue.clone(),
             outcome: Outcome::Rejected,
@@ -46,7 +46,7 @@ impl ResourceManager {
             usage: ContainerUsage::default(),
             waits: Vec::new(),
         };
-        match self.admit(id, submission, &record) {
+        match self.admit(id, submission, &mut record) {
             Ok(application) => {
                 self.apps.insert(id, application);
                 self.waits.open(now, id);
@@ -96,13 +96,16 @@ impl ResourceManager {
         Ok(())
     }
 
-    fn admit(&mut self, id: AppId, submission: &Submission, record: &AppRecord) -> Result<Application, String> {
+    fn admit(&mut self, id: AppId, submission: &Submission, record: &mut AppRecord) -> Result<Application, String> {
         let mut placement = self.scheduler.place(&mut self.ledger, submission)?;
         placement.default_partition = self.partition(submission.label.as_deref(), &placement)?;
         let mut master = None;
         if let Some(ask) = &submission.master {
             let maximum = self.scheduler.maximum_allocation(&self.ledger, placement.queue);
-            super::masters::check_size(ask.size, maximum).map_err(|problem| format!("Its master's ask: {problem}"))?;
+            if let Err(problem) = super::masters::check_size(ask.size, maximum) {
+                record.waits.push(Wait::finding(Reason::too_large("its master", ask.size, maximum)));
+                return Err(format!("Its master's ask: {problem}"));
+            }
             let size = self.scheduler.normalize(&self.ledger, ask.size, maximum);
             let partition = self.partition(ask.label.as_deref(), &placement)?;
             self.check_label(placement.queue, partition)?;

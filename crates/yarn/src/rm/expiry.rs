@@ -8,7 +8,7 @@ use crate::ledger::Stage;
 
 /// Hadoop looks three times per expiry interval, so something can outlive its deadline by a third.
 pub(super) struct Monitor {
-    expiry: Millis,
+    pub expiry: Millis,
     next_scan: Time,
 }
 

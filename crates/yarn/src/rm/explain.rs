@@ -1,9 +1,12 @@
 //! What the ResourceManager can say about why an application waits.
 
-use yarnsim_model::{Activity, AppId, AttemptId, Reason, Time};
+use std::sync::Arc;
+
+use yarnsim_model::{Activity, AppId, AppRecord, AttemptId, Cause, ContainerUsage, Reason, Time, Wait};
 
 use super::ResourceManager;
-use crate::obstacle;
+use crate::ledger::QueueId;
+use crate::{keys, obstacle};
 
 impl ResourceManager {
     /// Notes what a master is now doing. This changes no decision.
@@ -19,5 +22,41 @@ impl ResourceManager {
         let first_in_line = self.scheduler.first_in_line(&self.ledger) == Some(app);
         let wants = self.ledger.app(app).asks.has_demand();
         wants.then(|| obstacle::find(&self.ledger, &*self.scheduler, app, first_in_line))
+    }
+
+    /// Gives the causes of an application that has ended the arithmetic that only its totals show, and adds findings.
+    pub(super) fn add_reasons(&self, record: &mut AppRecord, queue: QueueId) {
+        let ContainerUsage { memory_mb_ms, rounding_mb_ms, overcommitted_vcores, preempted_containers, .. } =
+            record.usage;
+        let governed = |reason: Reason| match self.scheduler.setting(&self.ledger, queue, reason.cause) {
+            Some((key, value)) => reason.governed_by(key, value),
+            None => reason,
+        };
+        for wait in &mut record.waits {
+            wait.reason = Arc::new(match wait.reason.cause {
+                Cause::Heartbeats => {
+                    Reason::new(Cause::Heartbeats, "a container takes a node's heartbeat, then the master's")
+                        .governed_by(keys::NODE_HEARTBEAT.name, self.heartbeat_interval)
+                }
+                Cause::NodeLoss => {
+                    Reason::new(Cause::NodeLoss, "a node went down, and a silent one is lost only when it expires")
+                        .governed_by(keys::NODE_EXPIRY.name, self.node_monitor.expiry)
+                }
+                Cause::AmsHoldCluster => governed(Reason::clone(&wait.reason)),
+                _ => continue,
+            });
+        }
+        let mut report = |cause, detail| Wait::explain(&mut record.waits, governed(Reason::new(cause, detail)));
+        if preempted_containers > 0 {
+            report(Cause::Preemption, format!("the scheduler preempted {preempted_containers} of its containers"));
+        }
+        if rounding_mb_ms > 0 {
+            let percent = rounding_mb_ms as f64 * 100.0 / memory_mb_ms as f64;
+            report(Cause::Rounding, format!("{percent:.1}% of the memory that it held was added by rounding asks up"));
+        }
+        if let Some((used, total)) = overcommitted_vcores {
+            let detail = format!("only memory is counted, so a node with {total} vcores had {used} in use");
+            report(Cause::VcoresIgnored, detail);
+        }
     }
 }

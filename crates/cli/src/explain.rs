@@ -1,0 +1,39 @@
+//! `yarnsim explain`: where the time of a job, or of a whole run, went.
+
+use std::path::{Path, PathBuf};
+
+use yarnsim_report::{JobExplanation, Run, RunExplanation, folder};
+
+use crate::error::Result;
+use crate::output::Format;
+
+/// Say where a job's time went and what held it back, or rank the causes over a whole run
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  yarnsim explain runs/0001 job_1700000000000_0005")]
+pub struct Args {
+    /// The run folder [default: the newest under runs/]
+    run: Option<PathBuf>,
+
+    /// A job's id, its id in the trace, its name or its number
+    job: Option<String>,
+
+    #[command(flatten)]
+    format: Format,
+}
+
+pub fn execute(args: Args) -> Result<()> {
+    let (named, job) = match (args.run, args.job) {
+        (Some(word), None) if is_job(&word) => (None, Some(word.to_string_lossy().into_owned())),
+        both => both,
+    };
+    let run = Run::read(&folder::named_or_newest(named.as_deref())?)?;
+    match job {
+        Some(job) => args.format.print(&JobExplanation::new(run.find_job(&job)?)),
+        None => args.format.print(&RunExplanation::new(&run)),
+    }
+}
+
+/// A lone word that is no folder names a job of the newest run.
+fn is_job(word: &Path) -> bool {
+    !word.exists() && word.components().count() == 1
+}

@@ -1,0 +1,197 @@
+//! Where the time of one job, or of a whole run, went, and what held it back.
+
+use std::cmp::Reverse;
+use std::fmt::{self, Display};
+
+use serde::Serialize;
+use yarnsim_model::{Cause, Millis, Outcome, Reason};
+
+use crate::text::{Table, counted, duration, or_dash, percent, plain};
+use crate::{CauseTotal, Job, Run};
+
+const SLOWEST_SHOWN: usize = 5;
+
+#[derive(Debug, Serialize)]
+pub struct JobExplanation<'a> {
+    job_id: &'a str,
+    name: &'a str,
+    user: &'a str,
+    queue: &'a str,
+    state: Outcome,
+    diagnostics: &'a str,
+    uber: bool,
+    not_uber: &'a [String],
+    /// The sum of the causes' times. For a stalled job it runs until the stall was declared.
+    elapsed_ms: Millis,
+    /// The longest first; findings, which take no time, last.
+    causes: Vec<CauseTotal>,
+    recorded: Option<Beside>,
+}
+
+/// A replayed job's ages, as its history has them and as simulated.
+#[derive(Debug, Serialize)]
+struct Beside {
+    recorded_am_wait_ms: Option<Millis>,
+    simulated_am_wait_ms: Option<Millis>,
+    recorded_time_ms: Option<Millis>,
+    simulated_time_ms: Option<Millis>,
+}
+
+impl<'a> JobExplanation<'a> {
+    pub fn new(job: &'a Job) -> JobExplanation<'a> {
+        JobExplanation {
+            job_id: &job.job_id,
+            name: &job.name,
+            user: &job.user,
+            queue: &job.queue,
+            state: job.state,
+            diagnostics: &job.diagnostics,
+            uber: job.uber,
+            not_uber: &job.not_uber,
+            elapsed_ms: elapsed(job),
+            causes: CauseTotal::rank([job]),
+            recorded: job.recorded.map(|recorded| Beside {
+                recorded_am_wait_ms: recorded.am_start_ms,
+                simulated_am_wait_ms: job.am_start_ms.map(|start| start.saturating_sub(job.submit_ms)),
+                recorded_time_ms: recorded.finish_ms,
+                simulated_time_ms: job.time(),
+            }),
+        }
+    }
+}
+
+impl Display for JobExplanation<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [name, user, queue] = [self.name, self.user, self.queue].map(plain);
+        writeln!(f, "{} ({name}), from {user} in {queue}", self.job_id)?;
+        writeln!(f, "{} after {}", self.state.name(), duration(self.elapsed_ms))?;
+        if !self.diagnostics.is_empty() {
+            writeln!(f, "{}", plain(self.diagnostics))?;
+        }
+        write_causes(f, &self.causes, |_| String::new())?;
+        if self.uber {
+            writeln!(f, "\nIt ran uber: its tasks ran one after another in its master's container.")?;
+        } else if !self.not_uber.is_empty() {
+            writeln!(f, "\nIt did not run uber: {}.", self.not_uber.join("; "))?;
+        }
+        if let Some(beside) = &self.recorded {
+            let mut table = Table::new(["", ">recorded", ">simulated"]);
+            let mut row = |what: &str, recorded, simulated| {
+                table.row([what.to_owned(), or_dash(recorded, duration), or_dash(simulated, duration)]);
+            };
+            row("wait for its AM", beside.recorded_am_wait_ms, beside.simulated_am_wait_ms);
+            row("job time", beside.recorded_time_ms, beside.simulated_time_ms);
+            write!(f, "\n{table}")?;
+        }
+        Ok(())
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct RunExplanation<'a> {
+    jobs: usize,
+    stall: Option<&'a str>,
+    /// Summed over jobs.
+    elapsed_ms: Millis,
+    /// Each with the arithmetic of its longest wait.
+    causes: Vec<CauseTotal>,
+    /// What rounding added to containers, and all that they held.
+    rounding_mb_ms: u128,
+    memory_mb_ms: u128,
+    longest_waits: Vec<Waiter<'a>>,
+}
+
+#[derive(Debug, Serialize)]
+struct Waiter<'a> {
+    job_id: &'a str,
+    name: &'a str,
+    elapsed_ms: Millis,
+    waited_ms: Millis,
+    leading_cause: Cause,
+}
+
+impl<'a> RunExplanation<'a> {
+    pub fn new(run: &'a Run) -> RunExplanation<'a> {
+        let mut waiters: Vec<Waiter> = run.jobs.iter().filter_map(Waiter::new).collect();
+        waiters.sort_by_key(|waiter| Reverse(waiter.waited_ms));
+        waiters.truncate(SLOWEST_SHOWN);
+        RunExplanation {
+            jobs: run.jobs.len(),
+            stall: run.header.stall.as_deref(),
+            elapsed_ms: run.jobs.iter().map(elapsed).sum(),
+            causes: CauseTotal::rank(&run.jobs),
+            rounding_mb_ms: run.jobs.iter().map(|job| u128::from(job.reserved.rounding_mb_ms)).sum(),
+            memory_mb_ms: run.jobs.iter().map(|job| u128::from(job.reserved.memory_mb_ms)).sum(),
+            longest_waits: waiters,
+        }
+    }
+}
+
+impl<'a> Waiter<'a> {
+    fn new(job: &'a Job) -> Option<Waiter<'a>> {
+        let waits = || job.waits.iter().filter(|wait| wait.reason.cause.is_wait() && wait.ms > 0);
+        Some(Waiter {
+            job_id: &job.job_id,
+            name: &job.name,
+            elapsed_ms: elapsed(job),
+            waited_ms: waits().map(|wait| wait.ms).sum(),
+            leading_cause: waits().max_by_key(|wait| wait.ms)?.reason.cause,
+        })
+    }
+}
+
+impl Display for RunExplanation<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(stall) = self.stall {
+            writeln!(f, "The cluster stalled. {}\n", plain(stall))?;
+        }
+        writeln!(
+            f,
+            "{} took {} in all. Each cause shows one job's arithmetic.",
+            counted(self.jobs, "job"),
+            duration(self.elapsed_ms)
+        )?;
+        write_causes(f, &self.causes, |total| format!(", {}", counted(total.jobs, "job")))?;
+        if self.rounding_mb_ms > 0 {
+            let share = percent(self.rounding_mb_ms as f64 / self.memory_mb_ms as f64);
+            writeln!(f, "\nRounding stranded {share} of the memory that containers held.")?;
+        }
+        if let Some(first) = self.longest_waits.first() {
+            let mut table = Table::new(["waited longest", "name", ">time", ">waited", "mostly for"]);
+            for Waiter { job_id, name, elapsed_ms, waited_ms, leading_cause } in &self.longest_waits {
+                table.row([job_id, name, &*duration(*elapsed_ms), &*duration(*waited_ms), leading_cause.name()]);
+            }
+            write!(f, "\n{table}\nName a job to see its own causes, such as {}.\n", first.job_id)?;
+        }
+        Ok(())
+    }
+}
+
+fn elapsed(job: &Job) -> Millis {
+    job.waits.iter().map(|wait| wait.ms).sum()
+}
+
+/// A heading for each cause, with its arithmetic and its setting beneath.
+fn write_causes(
+    f: &mut fmt::Formatter<'_>,
+    causes: &[CauseTotal],
+    scope: impl Fn(&CauseTotal) -> String,
+) -> fmt::Result {
+    let all: Millis = causes.iter().map(|total| total.ms).sum();
+    for section in causes.chunk_by(|left, right| (left.ms == 0) == (right.ms == 0)) {
+        writeln!(f, "\n{}", if section[0].ms == 0 { "Also found" } else { "Where the time went" })?;
+        for total in section {
+            let Reason { cause, detail, key, value } = &total.reason;
+            let (time, share) = match total.ms {
+                0 => Default::default(),
+                ms => (duration(ms), percent(ms as f64 / all as f64)),
+            };
+            writeln!(f, "{time:>12} {share:>7}  {}{}", cause.name(), scope(total))?;
+            let setting = if value.is_empty() { key.clone() } else { format!("{key} = {value}") };
+            for line in [detail, &setting].into_iter().filter(|line| !line.is_empty()) {
+                writeln!(f, "{:24}{}", "", plain(line))?;
+            }
+        }
+    }
+    Ok(())
+}
