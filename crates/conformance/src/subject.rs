@@ -3,9 +3,10 @@
 use std::fs;
 
 use anyhow::Result;
+use yarnsim_formats::Plan;
 use yarnsim_model::{
-    AllocateResponse, AppId, AttemptId, Conf, FinalStatus, NodeHeartbeat, NodeId, NodeRegistration, NodeResponse,
-    NodeSpec, Refusal, Registration, Scenario, Time, Topology,
+    AllocateResponse, AppId, AttemptId, FinalStatus, NodeHeartbeat, NodeId, NodeRegistration, NodeResponse, NodeSpec,
+    Refusal, Registration, Scenario, Time, Topology,
 };
 use yarnsim_world::World;
 use yarnsim_yarn::{ResourceManager, Scheduler};
@@ -39,25 +40,13 @@ impl Subject {
         for (name, text) in &script.files {
             fs::write(folder.path().join(name), text)?;
         }
-        let site = yarnsim_formats::hadoop::read_conf(&[folder.path().to_owned()])?;
-        let allocations = match script.files.get("fair-scheduler.xml") {
-            Some(text) => {
-                let xml = yarnsim_formats::xml::Xml::parse(text, "fair-scheduler.xml")?;
-                yarnsim_formats::fair::read(&xml, &yarnsim_model::Settings::new([&site.conf]), &mut Vec::new())?
-            }
-            None => Default::default(),
-        };
+        let mut plan = Plan::default();
+        let plan = script.overrides.iter().fold(plan.conf(folder.path()), |plan, (key, value)| plan.define(key, value));
         let spec = |machine: &Machine| NodeSpec {
             label: script.labels.iter().find(|label| machine.label.as_ref() == Some(&label.name)).cloned(),
             ..NodeSpec::new(&machine.host, &machine.rack, machine.size)
         };
-        let scenario = Scenario {
-            nodes: script.machines.iter().map(spec).collect(),
-            allocations: allocations.into(),
-            site: site.conf.into(),
-            overrides: Conf::from_iter(&script.overrides).into(),
-            ..Scenario::default()
-        };
+        let scenario = Scenario { nodes: script.machines.iter().map(spec).collect(), ..plan.preview(&[])?.scenario };
         let world = World::new(scenario, false);
         let rm = world.resource_manager_with(|ledger| world.configured_scheduler(ledger).map(tamper))?;
         let nodes = world.present_nodes().map(|node| (world.registration(node), 0)).collect();
