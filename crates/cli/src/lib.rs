@@ -7,6 +7,7 @@ mod explain;
 mod inspect;
 pub mod options;
 mod output;
+mod report;
 mod run;
 mod usage;
 
@@ -30,6 +31,7 @@ enum Command {
     Run(run::Args),
     Explain(explain::Args),
     Usage(usage::Args),
+    Report(report::Args),
     Inspect(inspect::Args),
 }
 
@@ -39,6 +41,7 @@ impl Command {
             Command::Run(args) => run::execute(args),
             Command::Explain(args) => explain::execute(args),
             Command::Usage(args) => usage::execute(args),
+            Command::Report(args) => report::execute(args),
             Command::Inspect(args) => inspect::execute(args),
         }
     }

@@ -56,6 +56,19 @@ impl Figures {
             wasted_ms: sum(&|job| job.used.map_or(0, |used| used.wasted_ms())),
         }
     }
+
+    /// Job time at p50, p95 and its maximum, then the wait for a master at p50 and p95.
+    pub(crate) fn main_times(&self) -> [Option<Millis>; 5] {
+        let [time, wait] = [self.job_time_ms, self.am_wait_ms];
+        let at = |spread: Option<Spread<Millis>>, place: fn(Spread<Millis>) -> Millis| spread.map(place);
+        [
+            at(time, |it| it.p50),
+            at(time, |it| it.p95),
+            at(time, |it| it.max),
+            at(wait, |it| it.p50),
+            at(wait, |it| it.p95),
+        ]
+    }
 }
 
 /// Unknown if there is no whole.

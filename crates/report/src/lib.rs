@@ -8,10 +8,12 @@ mod error;
 mod explain;
 mod figures;
 pub mod folder;
+pub mod html;
 mod job;
 mod run;
 mod summary;
 pub mod text;
+mod trace;
 pub mod usage;
 
 pub use causes::CauseTotal;
@@ -22,3 +24,4 @@ pub use folder::RunWriter;
 pub use job::Job;
 pub use run::{Ending, Header, Run};
 pub use summary::Summary;
+pub use trace::write_trace;

@@ -94,22 +94,21 @@ impl Summary {
         }
     }
 
-    fn write_outcome(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}", self.verdict())?;
-        for job in &self.unsuccessful_jobs {
-            writeln!(f, "  {job}")?;
-        }
+    /// The verdict, and then a line for each thing that went wrong.
+    pub(crate) fn outcome(&self) -> Vec<String> {
+        let mut lines = vec![self.verdict()];
+        lines.extend(self.unsuccessful_jobs.iter().map(|job| format!("  {job}")));
         let unlisted = self.figures.jobs - self.figures.succeeded - self.unsuccessful_jobs.len();
         if unlisted > 0 {
-            writeln!(f, "  and {} more, in jobs.csv", count(unlisted))?;
+            lines.push(format!("  and {} more, in jobs.csv", count(unlisted)));
         }
         if let Some(cause) = &self.header.stall {
-            writeln!(f, "The cluster could make no further progress. {}", text::plain(cause))?;
+            lines.push(format!("The cluster could make no further progress. {}", text::plain(cause)));
         }
         if self.header.ending == Ending::Unfinished {
-            writeln!(f, "This run has not ended, or was killed; only the jobs that had ended are counted.")?;
+            lines.push("This run has not ended, or was killed; only the jobs that had ended are counted.".to_owned());
         }
-        Ok(())
+        lines
     }
 
     /// The main figures, each with its label.
@@ -167,10 +166,8 @@ impl Summary {
         busiest.sort_by_key(|queue| Reverse(queue.figures.memory_mb_ms));
         let rows = busiest.iter().take(LISTED).map(|row| (row.queue.as_str(), &row.figures, row.memory_utilisation));
         let total = (busiest.len() > 1).then_some(("(all)", &self.figures, self.memory_utilisation));
-        for (queue, Figures { jobs, job_time_ms: time, am_wait_ms: wait, .. }, held) in rows.chain(total) {
-            let times = [time.map(|time| time.p50), time.map(|time| time.p95), time.map(|time| time.max)];
-            let times = times.into_iter().chain([wait.map(|wait| wait.p50), wait.map(|wait| wait.p95)]);
-            let times = times.map(|time| or_dash(time, duration));
+        for (queue, figures, held) in rows.chain(total) {
+            let (jobs, times) = (figures.jobs, figures.main_times().map(|time| or_dash(time, duration)));
             table.row([queue.to_owned(), count(jobs)].into_iter().chain(times).chain([or_dash(held, percent)]));
         }
         write!(f, "\n{table}")?;
@@ -203,8 +200,7 @@ impl Summary {
 
 impl Display for Summary {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        self.write_outcome(f)?;
-        writeln!(f)?;
+        writeln!(f, "{}\n", self.outcome().join("\n"))?;
         for (label, line) in self.headlines() {
             writeln!(f, "{label:<9} {line}")?;
         }

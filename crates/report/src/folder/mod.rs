@@ -1,6 +1,7 @@
 //! The run folder: its files, and how one is made, found and read.
 
 mod attempts;
+mod outlines;
 mod read;
 mod rows;
 mod write;
@@ -9,6 +10,8 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+pub(crate) use outlines::read_outlines;
+pub(crate) use read::{damaged, read_rows};
 pub use write::{Durability, RunWriter};
 
 use crate::{Error, Result};
@@ -19,6 +22,8 @@ pub const JOB_DETAILS: &str = "jobs.jsonl";
 pub const WAITS: &str = "waits.csv";
 pub const ATTEMPTS: &str = "attempts.csv";
 pub const TIMELINE: &str = "timeline.csv";
+pub const OUTLINES: &str = "gantt.csv";
+pub const REPORT: &str = "report.html";
 pub const SCENARIO: &str = "scenario.toml";
 
 /// Where folders go unless the user names one.

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::fs;
 use std::path::Path;
 
+use csv::ByteRecord;
 use serde::Deserialize;
 use yarnsim_model::QueueSample;
 
@@ -62,10 +63,25 @@ fn read_timeline(bytes: &[u8]) -> csv::Result<Vec<QueueSample>> {
     csv::Reader::from_reader(bytes).into_records().map(|row| row?.deserialize(None).map(rows::read_sample)).collect()
 }
 
+/// Visits the rows of a file that is too long to hold, with its header. It skips a killed run's half-written row.
+pub(crate) fn read_rows(
+    path: &Path,
+    mut visit: impl FnMut(&ByteRecord, &ByteRecord) -> csv::Result<()>,
+) -> csv::Result<()> {
+    let mut reader = csv::ReaderBuilder::new().flexible(true).from_path(path)?;
+    let (columns, mut row) = (reader.byte_headers()?.clone(), ByteRecord::new());
+    while reader.read_byte_record(&mut row)? {
+        if row.len() == columns.len() {
+            visit(&columns, &row)?;
+        }
+    }
+    Ok(())
+}
+
 fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).map_err(|error| damaged(path, error))
 }
 
-pub(super) fn damaged(path: &Path, problem: impl Display) -> Error {
+pub(crate) fn damaged(path: &Path, problem: impl Display) -> Error {
     Error::input(path.display(), format!("{problem}; `yarnsim run` on the folder's scenario.toml makes the run again"))
 }

@@ -8,8 +8,8 @@ use serde::Serialize;
 use yarnsim_model::{AttemptRecord, JobHistory, QueueSample, Recorder, Topology};
 
 use super::attempts::{self, AttemptRows};
-use super::{ATTEMPTS, JOB_DETAILS, JOBS, SCENARIO, SUMMARY, TIMELINE, WAITS, json, replace, rows};
-use crate::{Error, Header, Job, Result, Run, Summary};
+use super::{ATTEMPTS, JOB_DETAILS, JOBS, OUTLINES, SCENARIO, SUMMARY, TIMELINE, WAITS, json, outlines, replace, rows};
+use crate::{Error, Header, Job, Result, Run, Summary, html};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Durability {
@@ -28,6 +28,7 @@ pub struct RunWriter {
     jobs: csv::Writer<File>,
     details: BufWriter<File>,
     waits: csv::Writer<File>,
+    outlines: csv::Writer<File>,
     timeline: csv::Writer<File>,
     attempts: Option<(AttemptRows, BufWriter<File>)>,
     /// A recorder cannot fail, so the first failure waits here.
@@ -61,6 +62,7 @@ impl RunWriter {
             jobs,
             details: buffered(open(JOB_DETAILS, None)?),
             waits: table(open(WAITS, Some(rows::WAIT_COLUMNS))?),
+            outlines: table(open(OUTLINES, Some(outlines::COLUMNS))?),
             timeline: table(open(TIMELINE, Some(rows::TIMELINE_COLUMNS))?),
             attempts: attempts.map(|file| (AttemptRows::new(header.cluster_timestamp), buffered(file))),
             kept: Run::new(header),
@@ -103,6 +105,7 @@ impl RunWriter {
         run.end(stall);
         let summary = Summary::of(&run);
         replace(&self.folder.join(SUMMARY), json(&summary))?;
+        html::write_report(&self.folder, &run, &summary, html::Choices::default())?;
         Ok(summary)
     }
 
@@ -112,6 +115,7 @@ impl RunWriter {
             (ATTEMPTS, self.attempts.as_mut().map_or(Ok(()), |(_, file)| file.flush())),
             (TIMELINE, self.timeline.flush()),
             (WAITS, self.waits.flush()),
+            (OUTLINES, self.outlines.flush()),
             (JOB_DETAILS, self.details.flush()),
             (JOBS, self.jobs.flush()),
         ];
@@ -127,6 +131,9 @@ impl RunWriter {
 
 impl Recorder for RunWriter {
     fn job(&mut self, history: JobHistory) {
+        let written =
+            history.job.outline.bars.iter().try_for_each(|bar| self.outlines.serialize((history.app.app, bar)));
+        self.check(OUTLINES, written);
         let job = Job::new(history, self.kept.header.cluster_timestamp);
         self.ended_jobs += 1;
         let written = write_line(&mut self.details, &job);

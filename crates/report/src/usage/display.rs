@@ -58,7 +58,11 @@ impl Usage {
                 percent(used as f64 / reserved as f64)
             )
         });
-        [replicas, local, missing, memory].into_iter().flatten().collect()
+        let uber = (total.uber_jobs > 0).then(|| {
+            let jobs = counted(total.uber_jobs, "uber job");
+            format!("Tasks that share a JVM repeat each other's file system counts, which inflates those of {jobs}.")
+        });
+        [replicas, local, missing, memory, uber].into_iter().flatten().collect()
     }
 
     /// How far the figures can be trusted.

@@ -17,6 +17,7 @@ pub struct Row {
     pub jobs: usize,
     /// Those with counters from the cost model and not from a trace.
     pub modelled_jobs: usize,
+    pub uber_jobs: usize,
     /// Those of which only the containers are known.
     pub opaque_jobs: usize,
 
@@ -52,11 +53,16 @@ impl Row {
         let counted = |counter| total(&|job| job.counters.get(counter));
         let bytes = |counter| total(&|job| counted_bytes(job, counter));
         let used = |part: fn(&TaskUsage) -> u64| total(&|job| job.used.as_ref().map(part));
+        // An old history has no measure of CPU or memory, which is not the same as none used.
+        let measured = |counter, part: fn(&TaskUsage) -> u64| {
+            total(&|job| job.used.as_ref().map(part).filter(|&used| used > 0 || job.counters.get(counter).is_some()))
+        };
         let row = Row {
             group: group.to_owned(),
             name: None,
             jobs: jobs.len(),
             modelled_jobs: jobs.iter().filter(|job| job.modelled).count(),
+            uber_jobs: jobs.iter().filter(|job| job.uber).count(),
             opaque_jobs: jobs.iter().filter(|job| job.used.is_none()).count(),
             cpu_ms: counted(CpuMilliseconds),
             hdfs_read_bytes: bytes(HdfsBytesRead),
@@ -70,8 +76,8 @@ impl Row {
             vcore_ms: total(&|job| Some(job.reserved.vcore_ms)),
             disk_bytes: used(TaskUsage::disk_bytes),
             network_bytes: used(TaskUsage::network_bytes),
-            true_cpu_ms: used(|used| used.cpu_ms),
-            used_memory_mb_ms: used(|used| used.used_memory_mb_ms),
+            true_cpu_ms: measured(CpuMilliseconds, |used| used.cpu_ms),
+            used_memory_mb_ms: measured(PhysicalMemoryBytes, |used| used.used_memory_mb_ms),
             remote_input_bytes: used(|used| used.remote_input_bytes),
             remote_shuffle_bytes: used(|used| used.remote_shuffle_bytes),
             replica_bytes: used(|used| used.replica_bytes),

@@ -1,0 +1,48 @@
+//! `yarnsim report`: redraws a run's page, and exports its attempts for Perfetto.
+
+use std::path::PathBuf;
+
+use yarnsim_report::html::{Choices, write_report};
+use yarnsim_report::{Run, Summary, folder, write_trace};
+
+use crate::error::Result;
+use crate::{output, usage};
+
+/// Redraw a run's report.html, or export its attempts for Perfetto
+///
+/// It prints the path of what it wrote.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  yarnsim report runs/0001 --job wordcount --groups teams.toml")]
+pub struct Args {
+    /// A run folder [default: the newest under runs/]
+    run: Option<PathBuf>,
+
+    /// A job to draw or export: its id, its id in the trace, its name or its number
+    #[arg(long = "job", value_name = "JOB")]
+    jobs: Vec<String>,
+
+    /// Show usage by the business groups in this file, as `yarnsim usage` does
+    #[arg(long, value_name = "FILE")]
+    groups: Option<PathBuf>,
+
+    /// Write the attempts to this file, for Perfetto, in place of the page; the run needs --attempts
+    #[arg(long, value_name = "FILE", conflicts_with = "groups")]
+    trace: Option<PathBuf>,
+}
+
+pub fn execute(args: Args) -> Result<()> {
+    let folder = folder::named_or_newest(args.run.as_deref())?;
+    let run = Run::read(&folder)?;
+    let jobs = args.jobs.iter().map(|job| run.find_job(job)).collect::<Result<Vec<_>, _>>()?;
+    let written = match args.trace {
+        Some(trace) => {
+            write_trace(&folder, &if jobs.is_empty() { run.jobs.iter().collect() } else { jobs }, &trace)?;
+            trace
+        }
+        None => {
+            let groups = args.groups.map(|path| usage::read_groups(&path, &run.jobs)).transpose()?;
+            write_report(&folder, &run, &Summary::of(&run), Choices { jobs, groups: groups.as_ref() })?
+        }
+    };
+    output::print(format_args!("{}\n", written.display()))
+}

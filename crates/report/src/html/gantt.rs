@@ -1,0 +1,124 @@
+//! One job's attempts over time.
+
+use std::collections::BTreeMap;
+
+use yarnsim_model::{Bar, Millis, Outcome, TaskKind};
+
+use super::{Axis, Chart, Colour, Scale, Size};
+use crate::Job;
+use crate::text::{self, count, counted, duration, or_dash};
+
+type Paint = (&'static str, Colour);
+
+const WAITING: Paint = ("waiting for a container", Colour::PALE);
+const MASTER: Paint = ("master", Colour(0x8fd3be));
+const CONTAINER: Paint = ("container", Colour::SERIES[0]);
+const MAP: Paint = ("map", Colour::SERIES[0]);
+const SHUFFLE: Paint = ("shuffle", Colour(0xf5d491));
+const REDUCE: Paint = ("reduce", Colour::SERIES[5]);
+const SPECULATIVE: Paint = ("speculative copy", Colour(0xb026c9));
+const FAILED: Paint = ("failed", Colour::RED);
+const KILLED: Paint = ("killed", Colour(0x6b7482));
+
+/// The master is on top. An uber job's tasks lie inside it; any other's have a row for each attempt.
+pub(super) fn gantt(job: &Job, bars: &[Bar]) -> String {
+    let mut first_starts = BTreeMap::new();
+    for bar in bars {
+        let start = first_starts.entry((bar.kind, bar.task)).or_insert(bar.start);
+        *start = bar.start.min(*start);
+    }
+    let mut bars = bars.to_vec();
+    bars.sort_by_key(|bar| (bar.kind, first_starts[&(bar.kind, bar.task)], bar.task, bar.start));
+
+    // Rows count downwards from the master's, which stays readable however many there are.
+    let rows = if job.uber { 0 } else { bars.len() };
+    let master_height = (rows as f64 / 12.0).max(1.0);
+    let mut labels = vec![(master_height / 2.0, "AM".to_owned())];
+    let mut row = 0.0;
+    for kind in bars[..rows].chunk_by(|left, right| left.kind == right.kind) {
+        labels.push((row - kind.len() as f64 / 2.0, format!("{}s", paint_of(kind[0].kind).0)));
+        row -= kind.len() as f64;
+    }
+    let height = if job.uber { 90 } else { (70 + 14 * rows as u32).min(300) };
+    let (x, y) = (Axis::new(Scale::Millis, "").holding(0.0), Axis::new(Scale::Labels(labels), "").holding(row));
+    let title = format!("{}: {}", text::shortened(&job.name, 60), headline(job));
+    let mut canvas = Canvas { chart: Chart::new(title, Size::Half(height), x, y), origin: job.submit_ms };
+
+    let last_seen = bars.iter().map(|bar| bar.finish.0).chain(job.am_start_ms).max();
+    let end = job.finish_ms.or(last_seen).unwrap_or(job.submit_ms);
+    let launch = job.am_launch_ms.unwrap_or(end);
+    canvas.fill(WAITING, (job.submit_ms, launch), (0.1 * master_height, 0.9 * master_height));
+    canvas.fill(MASTER, (launch, end), (0.1 * master_height, 0.9 * master_height));
+    for (row, bar) in bars.iter().enumerate() {
+        let top = -(row as f64);
+        canvas.attempt(bar, if job.uber { (0.28, 0.72) } else { (top - 0.9, top - 0.1) }, job.uber);
+    }
+    let reduces = bars[..rows].iter().filter(|bar| bar.kind == Some(TaskKind::Reduce));
+    if let Some(asked) = reduces.map(|bar| canvas.age(bar.requested.0)).min_by(f64::total_cmp) {
+        canvas.chart.dashes(vec![(asked, row), (asked, 0.0)], Colour::INK).key("reduces asked for", Colour::INK);
+    }
+    canvas.chart.remark(remark(job, first_starts.len())).to_string()
+}
+
+fn headline(job: &Job) -> String {
+    let uber = if job.uber { ", uber" } else { "" };
+    let state = if job.succeeded() { String::new() } else { format!(", {}", job.state.name()) };
+    format!("{}{uber}{state}", or_dash(job.time(), duration))
+}
+
+fn remark(job: &Job, tasks_shown: usize) -> String {
+    let work = match job.used {
+        Some(_) => format!("{} and {}", counted(job.maps, "map"), counted(job.reduces, "reduce")),
+        None => counted(job.reserved.containers.saturating_sub(job.am_attempts.into()), "container"),
+    };
+    let is_sample = tasks_shown > 0 && tasks_shown < (job.maps + job.reduces) as usize;
+    let sample = if is_sample { format!(", {} of them shown", count(tasks_shown)) } else { String::new() };
+    format!("{} in {}; {work}{sample}", job.job_id, job.queue)
+}
+
+fn paint_of(kind: Option<TaskKind>) -> Paint {
+    kind.map_or(CONTAINER, |kind| if kind == TaskKind::Map { MAP } else { REDUCE })
+}
+
+struct Canvas {
+    chart: Chart,
+    /// The job's submission.
+    origin: Millis,
+}
+
+impl Canvas {
+    fn age(&self, time: Millis) -> f64 {
+        time.saturating_sub(self.origin) as f64
+    }
+
+    fn fill(&mut self, (label, colour): Paint, (from, to): (Millis, Millis), (bottom, top): (f64, f64)) {
+        if to > from {
+            self.chart.bar([(self.age(from), bottom), (self.age(to), top)], colour).key(label, colour);
+        }
+    }
+
+    fn attempt(&mut self, bar: &Bar, row: (f64, f64), uber: bool) {
+        let (start, finish) = (bar.start.0, bar.finish.0);
+        let paint = match bar.state {
+            _ if bar.speculative => SPECULATIVE,
+            Outcome::Failed => FAILED,
+            Outcome::Killed => KILLED,
+            _ => paint_of(bar.kind),
+        };
+        let shuffled = bar.shuffle_finish.filter(|_| paint == REDUCE).map_or(start, |time| time.0);
+        if !uber {
+            self.fill(WAITING, (bar.requested.0, start), row);
+        }
+        self.fill(SHUFFLE, (start, shuffled), row);
+        self.fill(paint, (shuffled, finish), row);
+        if uber {
+            // A hairline parts each task from the one before.
+            self.chart.line(vec![(self.age(start), row.0), (self.age(start), row.1)], MASTER.1);
+        }
+        let copy = if bar.speculative { " (speculative copy)" } else { "" };
+        let (waited, ran) = (duration(bar.start - bar.requested), duration(bar.finish - bar.start));
+        let tip =
+            format!("{} {}{copy}: waited {waited}, ran {ran}, {}", paint_of(bar.kind).0, bar.task, bar.state.name());
+        self.chart.tip([(self.age(start), row.0), (self.age(finish), row.1)], tip);
+    }
+}

@@ -1,0 +1,125 @@
+//! Views of many jobs: their times, their waits, their usage, and the list of them.
+
+use std::cmp::Reverse;
+
+use yarnsim_model::Millis;
+
+use super::{Axis, Cell, Chart, Colour, Scale, Size, Table, notes};
+use crate::figures::{percentile, ratio};
+use crate::text::{count, counted, duration, percent};
+use crate::usage::{Row, Usage};
+use crate::{CauseTotal, Job, Run};
+
+/// The most rows in the list of jobs, which keeps the page to a few megabytes.
+const LISTED: usize = 30_000;
+
+pub fn job_table(jobs: &[Job]) -> String {
+    let mut listed: Vec<&Job> = jobs.iter().collect();
+    listed.sort_by_key(|job| (job.succeeded(), Reverse(job.time())));
+    listed.truncate(LISTED);
+    let names = ["Job", "Name", "User", "Queue", "State"];
+    let numbers = [">Maps", ">Reduces", ">Submitted", ">AM wait", ">Time", "Longest wait"];
+    let mut table = Table::new(names.into_iter().chain(numbers));
+    for job in listed {
+        let state = format!("{}{}", job.state.name(), if job.uber { " uber" } else { "" });
+        let names = [&job.job_id, &job.name, &job.user, &job.queue, &state].map(Cell::text);
+        let tasks = [job.maps, job.reduces].map(|tasks| Cell::count(tasks.into()));
+        let times = [Some(job.submit_ms), job.am_wait(), job.time()].map(Cell::duration);
+        let longest = job.waits.iter().filter(|wait| wait.reason.cause.is_wait()).max_by_key(|wait| wait.ms);
+        let cause = Cell::text(longest.map_or("", |wait| wait.reason.cause.name()));
+        table.row(names.into_iter().chain(tasks).chain(times).chain([cause]));
+    }
+    let cut = (jobs.len() > LISTED).then(|| format!("The slowest {} are listed; jobs.csv has all.", count(LISTED)));
+    format!("{}{table}", notes(cut))
+}
+
+/// The share of jobs that were done within each time, for each of the largest queues.
+pub(super) fn time_distribution(run: &Run) -> String {
+    let sorted_times = |(queue, jobs): (_, Vec<&Job>)| {
+        let mut times: Vec<Millis> = jobs.iter().filter(|job| job.succeeded()).filter_map(|job| job.time()).collect();
+        times.sort_unstable();
+        (!times.is_empty()).then_some((queue, times))
+    };
+    let mut queues: Vec<(&str, _)> = run.jobs_by_queue().into_iter().filter_map(sorted_times).collect();
+    queues.sort_by_key(|(_, times)| Reverse(times.len()));
+    let (x, y) = (Axis::new(Scale::LogMillis, ""), Axis::new(Scale::Share, ""));
+    let mut chart = Chart::new("Share of jobs done within a time", Size::Half(260), x, y);
+    for ((queue, times), colour) in queues.iter().zip(Colour::SERIES) {
+        let steps = times.len().min(400);
+        let share = |step: usize| step as f64 / steps as f64;
+        let time = |share: f64| percentile(times, 100.0 * share - 1e-9);
+        let rises = (1..=steps).flat_map(|step| [step - 1, step].map(|end| (time(share(step)) as f64, share(end))));
+        chart.line(rises.collect(), colour).key(queue, colour);
+        for share in [0.5, 0.95] {
+            let point = (time(share) as f64, share);
+            let tip = format!("{queue}: p{} is {}", share * 100.0, duration(time(share)));
+            chart.dot(point, colour).tip([point; 2], tip);
+        }
+    }
+    if queues.is_empty() {
+        String::new()
+    } else {
+        chart.remark("Of those that succeeded; dots at p50 and p95").to_string()
+    }
+}
+
+pub(super) fn cause_chart(causes: &[CauseTotal]) -> String {
+    let all: f64 = causes.iter().map(|total| total.ms as f64).sum();
+    let parts: Vec<_> = causes.iter().take(12).rev().filter(|total| total.ms > 0).collect();
+    let y = Axis::categories(parts.iter().map(|total| total.reason.cause.name()), "");
+    let size = Size::Half((40 + 36 * parts.len() as u32).min(260));
+    let mut chart = Chart::new("Where the jobs' time went", size, Axis::new(Scale::Share, ""), y);
+    for (row, total) in parts.iter().enumerate() {
+        let corners = [(0.0, row as f64 - 0.35), (total.ms as f64 / all, row as f64 + 0.35)];
+        let colour = Colour::SERIES[usize::from(total.reason.cause.is_wait())];
+        chart.bar(corners, colour).tip(corners, format!("{} in {}", duration(total.ms), counted(total.jobs, "job")));
+    }
+    if parts.is_empty() { String::new() } else { chart.remark("Each instant of a job has one cause").to_string() }
+}
+
+pub(super) fn cause_table(causes: &[CauseTotal]) -> String {
+    let mut table = Table::new(["Cause", ">Time", ">Jobs", "For example"]);
+    for CauseTotal { reason, ms, jobs } in causes.iter().filter(|total| total.reason.cause.is_wait() || total.ms == 0) {
+        let time = Cell::duration(Some(*ms).filter(|&ms| ms > 0));
+        table.row([Cell::text(reason.cause.name()), time, Cell::count(*jobs as u64), Cell::text(reason.to_string())]);
+    }
+    table.to_string()
+}
+
+pub(super) fn usage_views(usage: &Usage) -> String {
+    let first = [usage.heading, ">Jobs"].map(str::to_owned);
+    let mut table = Table::new(first.into_iter().chain(Usage::COLUMNS.map(|(heading, ..)| format!(">{heading}"))));
+    for row in usage.rows.iter().take(LISTED) {
+        let amounts = Usage::COLUMNS.map(|(_, amount, show)| Cell::amount(amount(row), show));
+        table.row([Cell::text(&row.group), Cell::count(row.jobs as u64)].into_iter().chain(amounts));
+    }
+    let shares = if usage.rows.len() > 1 { usage_shares(usage) } else { String::new() };
+    format!("{shares}{table}{}", notes(usage.explanations().into_iter().chain(usage.caveats())))
+}
+
+fn usage_shares(usage: &Usage) -> String {
+    type Amount = fn(&Row) -> Option<u64>;
+    let resources: [(&str, Amount); 4] = [
+        ("network", |row| row.network_bytes),
+        ("disk I/O", |row| row.disk_bytes),
+        ("CPU", |row| row.true_cpu_ms),
+        ("memory", |row| row.memory_mb_ms),
+    ];
+    let (x, y) = (Axis::new(Scale::Share, ""), Axis::categories(resources.map(|(name, _)| name), ""));
+    let mut chart = Chart::new("Shares of the true totals", Size::Full(150), x, y);
+    let (named, others) = usage.rows.split_at(usage.rows.len().min(Colour::SERIES.len()));
+    for (line, (_, amount)) in resources.into_iter().enumerate() {
+        let mut start = 0.0;
+        for (place, rows) in named.chunks(1).chain([others]).enumerate() {
+            let part: f64 = rows.iter().filter_map(amount).map(|amount| amount as f64).sum();
+            let Some(share) = ratio(part, amount(&usage.total).unwrap_or(0) as f64).filter(|&share| share > 0.0) else {
+                continue;
+            };
+            let (name, colour) = (named.get(place).map_or("others", |row| &row.group), Colour::of_series(place));
+            let corners = [(start, line as f64 - 0.38), (start + share, line as f64 + 0.38)];
+            chart.bar(corners, colour).key(name, colour).tip(corners, format!("{name}: {}", percent(share)));
+            start += share;
+        }
+    }
+    chart.to_string()
+}

@@ -1,0 +1,64 @@
+//! A table that the reader can sort and filter. Its rows travel as data, which `table.js` shows as text.
+
+use std::fmt::{self, Display, Formatter};
+
+use serde::Serialize;
+use yarnsim_model::Millis;
+
+use crate::text;
+
+#[derive(Serialize)]
+pub struct Table {
+    headings: Vec<String>,
+    rows: Vec<Vec<Cell>>,
+}
+
+#[derive(Clone, Serialize)]
+#[serde(untagged)]
+pub enum Cell {
+    Text(String),
+    /// As shown, and as sorted.
+    Number(String, Option<f64>),
+}
+
+impl Table {
+    /// A column whose heading starts with `>` holds [`Cell::Number`]s.
+    pub fn new(headings: impl IntoIterator<Item = impl Into<String>>) -> Table {
+        Table { headings: headings.into_iter().map(Into::into).collect(), rows: Vec::new() }
+    }
+
+    pub fn row(&mut self, cells: impl IntoIterator<Item = Cell>) {
+        self.rows.push(cells.into_iter().collect());
+    }
+}
+
+impl Display for Table {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        // Within single quotes, JSON's many double quotes need no escaping.
+        let json = serde_json::to_string(self).map_err(|_| fmt::Error)?;
+        let json = json.replace('&', "&amp;").replace('\'', "&#39;").replace('<', "&lt;");
+        writeln!(f, "<data-table data-json='{json}'></data-table>")
+    }
+}
+
+impl Cell {
+    pub fn text(text: impl AsRef<str>) -> Cell {
+        Cell::Text(text::shortened(text.as_ref(), 300))
+    }
+
+    pub fn amount(amount: Option<u64>, show: impl FnOnce(u64) -> String) -> Cell {
+        Cell::Number(text::or_dash(amount, show), amount.map(|amount| amount as f64))
+    }
+
+    pub fn count(count: u64) -> Cell {
+        Cell::amount(Some(count), text::count)
+    }
+
+    pub fn duration(time: Option<Millis>) -> Cell {
+        Cell::amount(time, text::duration)
+    }
+
+    pub fn share(share: Option<f64>) -> Cell {
+        Cell::Number(text::or_dash(share, text::percent), share)
+    }
+}

@@ -1,0 +1,156 @@
+//! Queues' use and demand over time.
+
+use std::collections::BTreeMap;
+
+use yarnsim_model::{Millis, QueueSample};
+
+use super::chart::Point;
+use super::{Axis, Chart, Colour, Scale, Size, grid};
+use crate::text::{bytes, duration};
+
+/// The most steps in a curve.
+const STEPS: u64 = 400;
+
+/// Use and pending demand with the queues stacked, then each of the busiest queues against its guarantee.
+/// `samples` are in order of time.
+pub fn queue_charts(samples: &[QueueSample]) -> String {
+    let Some(steps) = Steps::over(samples) else { return String::new() };
+    let mut by_queue = BTreeMap::<&str, Vec<&QueueSample>>::new();
+    samples.iter().for_each(|sample| by_queue.entry(&sample.queue).or_default().push(sample));
+    let mut queues: Vec<Queue> = by_queue.iter().map(|(name, samples)| Queue::new(name, samples, steps)).collect();
+    queues.sort_by(|left, right| right.used.iter().sum::<f64>().total_cmp(&left.used.iter().sum()));
+
+    let mut used = steps.stacked("Memory in use", 230, &queues, |queue| &queue.used);
+    let capacity = steps.means(samples.iter().map(|sample| (sample.at.0, sample.cluster.memory_mb)));
+    used.dashes(steps.curve(&capacity), Colour::INK).key("the cluster", Colour::INK);
+    let pending = steps.stacked("Memory asked for and not yet granted", 170, &queues, |queue| &queue.pending);
+
+    let against_guarantee = |(place, queue): (usize, &Queue)| {
+        let guaranteed = queue.guaranteed.as_ref().filter(|_| queues.len() > 1)?;
+        let mut chart = steps.chart(queue.name, Size::Half(150));
+        let colour = Colour::of_series(place);
+        chart.area(steps.band(&vec![0.0; queue.used.len()], &queue.used), colour).key("in use", colour);
+        Some(chart.dashes(steps.curve(guaranteed), Colour::INK).key("guaranteed", Colour::INK).to_string())
+    };
+    format!("{used}{pending}{}", grid(queues.iter().enumerate().take(12).filter_map(against_guarantee)))
+}
+
+/// Megabytes in each step.
+struct Queue<'a> {
+    name: &'a str,
+    used: Vec<f64>,
+    pending: Vec<f64>,
+    guaranteed: Option<Vec<f64>>,
+}
+
+impl<'a> Queue<'a> {
+    fn new(name: &'a str, samples: &[&QueueSample], steps: Steps) -> Queue<'a> {
+        let changes = |part: fn(&QueueSample) -> i64| samples.iter().map(move |sample| (sample.at.0, part(sample)));
+        // The guarantee stood before the queue was first used.
+        let from_the_start =
+            |first| [(steps.start, first)].into_iter().chain(changes(|it| it.guaranteed_mb.unwrap_or(0)));
+        Queue {
+            name,
+            used: steps.means(changes(|sample| sample.used.memory_mb)),
+            pending: steps.means(changes(|sample| sample.pending.memory_mb)),
+            guaranteed: samples[0].guaranteed_mb.map(|first| steps.means(from_the_start(first))),
+        }
+    }
+}
+
+/// Equal stretches of time.
+#[derive(Clone, Copy)]
+struct Steps {
+    start: Millis,
+    length: Millis,
+    count: u64,
+}
+
+impl Steps {
+    fn over(samples: &[QueueSample]) -> Option<Steps> {
+        let (start, span) = (samples.first()?.at.0, samples.last()?.at - samples.first()?.at);
+        let length = span.div_ceil(STEPS).max(1).next_multiple_of(1000);
+        Some(Steps { start, length, count: span.div_ceil(length).max(1) })
+    }
+
+    fn edge(self, step: usize) -> f64 {
+        (self.start + step as u64 * self.length) as f64
+    }
+
+    /// The mean over each step of an amount that starts at zero and changes at the given times.
+    fn means(self, changes: impl Iterator<Item = (Millis, i64)>) -> Vec<f64> {
+        let mut means = vec![0.0; self.count as usize];
+        let (mut now, mut amount, end) = (0, 0, self.count * self.length);
+        for (at, next) in changes.map(|(at, next)| (at.saturating_sub(self.start).min(end), next)).chain([(end, 0)]) {
+            while now < at {
+                let until = at.min((now / self.length + 1) * self.length);
+                means[(now / self.length) as usize] += amount as f64 * (until - now) as f64 / self.length as f64;
+                now = until;
+            }
+            amount = next;
+        }
+        means
+    }
+
+    fn curve(self, amounts: &[f64]) -> Vec<Point> {
+        let mut points = Vec::new();
+        let mut step = 0;
+        for level in amounts.chunk_by(|left, right| (left - right).abs() < 1e-3) {
+            points.extend([(self.edge(step), level[0]), (self.edge(step + level.len()), level[0])]);
+            step += level.len();
+        }
+        points
+    }
+
+    fn band(self, floor: &[f64], ceiling: &[f64]) -> Vec<Point> {
+        self.curve(ceiling).into_iter().chain(self.curve(floor).into_iter().rev()).collect()
+    }
+
+    fn chart(self, title: &str, size: Size) -> Chart {
+        Chart::new(title, size, Axis::new(Scale::Millis, ""), Axis::new(Scale::Megabytes, "").holding(0.0))
+    }
+
+    fn stacked(
+        self,
+        title: &str,
+        height: u32,
+        queues: &[Queue],
+        part: impl for<'q> Fn(&'q Queue) -> &'q [f64],
+    ) -> Chart {
+        let mut chart = self.chart(title, Size::Full(height));
+        let (named, others) = queues.split_at(queues.len().min(Colour::SERIES.len()));
+        let mut floor = vec![0.0; self.count as usize];
+        let mut tips: Vec<String> =
+            (0..floor.len()).map(|step| format!("at {}", duration(self.edge(step) as u64))).collect();
+        for (place, layer) in named.chunks(1).chain([others]).filter(|layer| !layer.is_empty()).enumerate() {
+            let name = if place < named.len() { layer[0].name } else { "other queues" };
+            let mut ceiling = floor.clone();
+            for (step, top) in ceiling.iter_mut().enumerate() {
+                let megabytes: f64 = layer.iter().map(|queue| part(queue)[step]).sum();
+                *top += megabytes;
+                tips[step] += &format!("\n{name}: {}", bytes((megabytes as u64) << 20));
+            }
+            chart.area(self.band(&floor, &ceiling), Colour::of_series(place)).key(name, Colour::of_series(place));
+            floor = ceiling;
+        }
+        let peak = floor.iter().copied().fold(0.0, f64::max);
+        for (step, tip) in tips.into_iter().enumerate() {
+            chart.tip([(self.edge(step), 0.0), (self.edge(step + 1), peak)], tip);
+        }
+        if self.length > 1000 {
+            chart.remark(format!("Means over {}", duration(self.length)));
+        }
+        chart
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_step_holds_the_mean_over_its_time() {
+        let steps = Steps { start: 1000, length: 2000, count: 3 };
+        assert_eq!(steps.means([(2000, 100), (4000, 300), (9000, 7)].into_iter()), [50.0, 200.0, 300.0]);
+    }
+}

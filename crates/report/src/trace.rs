@@ -1,0 +1,120 @@
+//! A run's attempts in the Trace Event Format, which Perfetto opens: a process for each job, and in it a track for the
+//! master and as many for maps and reduces as ever ran at once.
+
+use std::cmp::Reverse;
+use std::collections::binary_heap::PeekMut;
+use std::collections::{BTreeMap, BinaryHeap};
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use yarnsim_model::Millis;
+
+use crate::folder::{self, ATTEMPTS};
+use crate::{Error, Job, Result, text};
+
+/// Perfetto slows to a halt on many more.
+const MOST_ATTEMPTS: u64 = 1_000_000;
+
+/// The columns of `attempts.csv` that a slice shows.
+#[derive(Serialize, Deserialize)]
+struct Attempt {
+    attempt_id: String,
+    kind: String,
+    container_id: String,
+    node: String,
+    memory_mb: i64,
+    requested_ms: Millis,
+    start_ms: Option<Millis>,
+    finish_ms: Millis,
+    state: String,
+    speculative: bool,
+    locality: Option<String>,
+    shuffle_finish_ms: Option<Millis>,
+}
+
+/// Writes the attempts of `jobs`, from the run in `folder`, to the file `out`.
+pub fn write_trace(folder: &Path, jobs: &[&Job], out: &Path) -> Result<()> {
+    let path = folder.join(ATTEMPTS);
+    if !path.exists() {
+        let again = folder.join(folder::SCENARIO);
+        let problem =
+            format!("this run has no {ATTEMPTS}; repeat it with `yarnsim run {} --attempts`", again.display());
+        return Err(Error::input(folder.display(), problem));
+    }
+    let attempts: u64 = jobs.iter().map(|job| job.reserved.containers).sum();
+    if attempts > MOST_ATTEMPTS {
+        let [attempts, limit] = [attempts, MOST_ATTEMPTS].map(text::count);
+        let problem = format!("{attempts} attempts are over the limit of {limit} for a trace; choose jobs with --job");
+        return Err(Error::input(folder.display(), problem));
+    }
+    let mut attempts = read_attempts(&path, jobs).map_err(|error| folder::damaged(&path, error))?;
+    let events =
+        jobs.iter().flat_map(|job| job_events(job, attempts.remove(job.job_id.as_bytes()).unwrap_or_default()));
+    write_events(out, events).map_err(Error::writing(out))
+}
+
+fn read_attempts<'a>(path: &Path, jobs: &[&'a Job]) -> csv::Result<BTreeMap<&'a [u8], Vec<Attempt>>> {
+    let mut attempts: BTreeMap<_, _> = jobs.iter().map(|job| (job.job_id.as_bytes(), Vec::new())).collect();
+    folder::read_rows(path, |columns, row| {
+        attempts.get_mut(&row[0]).map_or(Ok(()), |of_job| row.deserialize(Some(columns)).map(|one| of_job.push(one)))
+    })?;
+    Ok(attempts)
+}
+
+fn write_events(out: &Path, events: impl Iterator<Item = Value>) -> io::Result<()> {
+    let mut file = BufWriter::new(File::create(out)?);
+    file.write_all(b"{\"traceEvents\":[")?;
+    for (place, event) in events.enumerate() {
+        write!(file, "{}\n{event}", if place == 0 { "" } else { "," })?;
+    }
+    file.write_all(b"\n]}\n")?;
+    file.flush()
+}
+
+fn job_events(job: &Job, mut attempts: Vec<Attempt>) -> Vec<Value> {
+    let pid = job.number;
+    let naming =
+        |what, tid, name: String| json!({"ph": "M", "name": what, "pid": pid, "tid": tid, "args": {"name": name}});
+    let slice = |name: &str, tid: usize, start: Millis, finish: Millis| {
+        let [ts, dur] = [start, finish.saturating_sub(start)].map(|millis| millis.saturating_mul(1000));
+        json!({"ph": "X", "name": name, "pid": pid, "tid": tid, "ts": ts, "dur": dur})
+    };
+    let mut events = vec![naming("process_name", 0, format!("{} {}", job.job_id, job.name))];
+    // Masters sort first, so that an uber job's tasks nest inside theirs.
+    attempts.sort_by(|left, right| (&left.kind, left.start_ms).cmp(&(&right.kind, right.start_ms)));
+    let mut tracks = 0;
+    for kind in attempts.chunk_by(|left, right| left.kind == right.kind) {
+        let mut free_from = BinaryHeap::<Reverse<(Millis, usize)>>::new();
+        for (attempt, start) in kind.iter().filter_map(|attempt| Some((attempt, attempt.start_ms?))) {
+            let free_track = free_from.peek_mut().filter(|top| top.0.0 <= start).map(PeekMut::pop);
+            let tid = match free_track {
+                _ if job.uber && tracks > 0 => 1,
+                Some(Reverse((_, tid))) => tid,
+                None => {
+                    tracks += 1;
+                    events.push(naming("thread_name", tracks, attempt.kind.clone()));
+                    tracks
+                }
+            };
+            free_from.push(Reverse((attempt.finish_ms, tid)));
+            let mut event = slice(&attempt.name(), tid, start, attempt.finish_ms);
+            event["args"] = json!(attempt);
+            events.push(event);
+            events
+                .extend(attempt.shuffle_finish_ms.map(|end| slice("shuffle", tid, start, end.min(attempt.finish_ms))));
+        }
+    }
+    events
+}
+
+impl Attempt {
+    /// Perfetto colours slices by name.
+    fn name(&self) -> String {
+        let copy = if self.speculative { "speculative " } else { "" };
+        let fate = if self.state == "SUCCEEDED" { String::new() } else { format!(" ({})", self.state) };
+        format!("{copy}{}{fate}", self.kind)
+    }
+}
