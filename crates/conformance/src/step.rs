@@ -44,6 +44,7 @@ impl Step {
                     master: master.map(|size| MasterAsk { size, label: text(master_label) }),
                     max_attempts: optional(attempts).map(str::parse).transpose()?,
                     label: text(label),
+                    objection: None,
                 };
                 Step::Submit(AppId(app.parse()?), Box::new(submission))
             }

@@ -6,6 +6,7 @@ use yarnsim_model::{Counter, Counters, Locality, Millis, Outcome, Resource, Task
 use crate::cost::Demand;
 use crate::counters::part;
 use crate::kind::{KINDS, PerKind};
+use crate::task::Setback;
 
 /// Why an attempt ended.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,6 +39,8 @@ pub struct Effort {
 #[derive(Debug, Default)]
 struct Tally {
     launched: u64,
+    /// Of those, the uber subtasks that were killed before their turn.
+    queued: u64,
     failed: u64,
     killed: u64,
     /// Absent until an attempt that had a container ends.
@@ -57,6 +60,15 @@ pub struct Accounts {
 }
 
 impl Ending {
+    pub fn setback(self) -> Setback {
+        match self {
+            Ending::Failed => Setback::Failure,
+            Ending::Preempted | Ending::GaveWay => Setback::Preemption,
+            Ending::Lost => Setback::NodeLoss,
+            _ => Setback::None,
+        }
+    }
+
     pub fn outcome(self) -> Outcome {
         match self {
             Ending::Succeeded => Outcome::Succeeded,
@@ -87,6 +99,13 @@ impl Accounts {
         self.matched_maps[matched as usize] += u64::from(kind == TaskKind::Map);
     }
 
+    /// Hadoop gives every uber subtask a stand-in container at once, so even one that never starts is launched.
+    pub fn count_queued_subtask(&mut self, kind: TaskKind) {
+        self.count_launch(kind, Resource::ZERO, Locality::OffSwitch);
+        self.tallies[kind].queued += 1;
+        self.tallies[kind].ran.get_or_insert(0);
+    }
+
     /// Also for an attempt that never had a container, and for a map whose success is undone.
     #[inline]
     pub fn count_ending(&mut self, kind: TaskKind, ending: Ending, ran: Millis) {
@@ -110,8 +129,9 @@ impl Accounts {
         let used = |amount| part(amount, effort.worked);
         add(tally.ran.get_or_insert(0), effort.ran);
         add(&mut usage.cpu_ms, used(demand.cpu_ms));
-        // An uber subtask has no container, and its memory is the master's.
-        if tally.size != Resource::ZERO {
+        // An uber subtask's memory is the master's.
+        let has_container = tally.size != Resource::ZERO;
+        if has_container {
             add(&mut usage.used_memory_mb_ms, demand.memory_mb.saturating_mul(effort.ran));
         }
         add(&mut usage.disk_read_bytes, used(demand.hdfs_read.saturating_add(demand.local_read)));
@@ -123,7 +143,8 @@ impl Accounts {
         if effort.reads_remotely {
             add(&mut usage.remote_input_bytes, used(demand.flow.input));
         }
-        if kind == TaskKind::Reduce {
+        // The NodeManagers read the map outputs to serve them. An uber reduce reads them itself.
+        if kind == TaskKind::Reduce && has_container {
             add(&mut usage.disk_read_bytes, part(demand.flow.shuffle, effort.copied));
             add(&mut usage.remote_shuffle_bytes, part(demand.flow.shuffle, effort.copied_remotely));
         }
@@ -134,15 +155,19 @@ impl Accounts {
         counts.extend([DataLocalMaps, RackLocalMaps, OtherLocalMaps].into_iter().zip(self.matched_maps));
         for kind in KINDS {
             let pick = |map, reduce| PerKind::new(map, reduce)[kind];
-            let Tally { launched, failed, killed, ran, size } = self.tallies[kind];
+            let Tally { launched, queued, failed, killed, ran, size } = self.tallies[kind];
             counts.push((pick(TotalLaunchedMaps, TotalLaunchedReduces), launched));
             counts.push((pick(NumFailedMaps, NumFailedReduces), failed));
             counts.push((pick(NumKilledMaps, NumKilledReduces), killed));
             if uber {
-                counts.extend([(TotalLaunchedUbertasks, launched), (NumFailedUbertasks, failed)]);
-                counts.push((pick(NumUberSubmaps, NumUberSubreduces), launched));
+                counts.extend([(TotalLaunchedUbertasks, launched - queued), (NumFailedUbertasks, failed)]);
+                counts.push((pick(NumUberSubmaps, NumUberSubreduces), launched - queued));
             }
             let Some(ran) = ran else { continue };
+            if counters.get(CpuMilliseconds).is_none() {
+                // Hadoop touches these when it cleans up after an attempt, so a job with no finished task has them.
+                counters.extend([CpuMilliseconds, PhysicalMemoryBytes, VirtualMemoryBytes].map(|counter| (counter, 0)));
+            }
             let slots = if slot_mb == 0 { 0 } else { (size.memory_mb as u64).div_ceil(slot_mb.into()) };
             let weights = [
                 (pick(MillisMaps, MillisReduces), 1),

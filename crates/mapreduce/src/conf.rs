@@ -108,6 +108,7 @@ impl JobConf {
             master: Some(self.master.ask.clone()),
             max_attempts: Some(self.master.max_attempts),
             label: self.label.clone(),
+            objection: None,
         }
     }
 }

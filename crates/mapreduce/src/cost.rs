@@ -33,7 +33,7 @@ pub struct CostModel {
     pub physical_share: f64,
     pub virtual_share: f64,
     pub heap_share: f64,
-    conf_bytes: u64,
+    pub conf_bytes: u64,
     pub split_bytes: u64,
 }
 
@@ -142,12 +142,13 @@ impl CostModel {
                 demand.copy_ms = shuffle * copying + f64::from(around.maps) * self.fetch_ms;
                 demand.main_ms += shuffle * self.reduce_rate;
                 demand.sort_ms = shuffle.min(buffer) * disk;
-                (passes, passes + 1.0)
+                (passes, passes + if around.uber { 2.0 } else { 1.0 })
             }
         };
         demand.sort_ms += 2.0 * passes * shuffle * disk;
         demand.local_read = (reads * shuffle) as u64;
-        demand.local_written = (((passes + 1.0) * shuffle) as u64).saturating_add(self.conf_bytes);
+        let own_conf = if around.uber { 0 } else { self.conf_bytes };
+        demand.local_written = (((passes + 1.0) * shuffle) as u64).saturating_add(own_conf);
         self.charge_cpu(&mut demand);
         demand
     }

@@ -4,40 +4,63 @@ use yarnsim_model::Counter::*;
 use yarnsim_model::{Counters, TaskKind};
 
 use crate::JobPlan;
+use crate::accounts::add;
 use crate::cost::{Demand, MIB};
+use crate::demand::Demands;
+use crate::kind::PerKind;
+
+/// What the reduces go without, because some maps failed and the job tolerates that.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Shortfall {
+    maps: u32,
+    bytes: u64,
+    /// All that the maps were to produce.
+    planned_bytes: u64,
+}
+
+impl Shortfall {
+    pub fn add(&mut self, map: u32, demands: &Demands, maps: u32) {
+        if self.maps == 0 {
+            self.planned_bytes = (0..maps).map(|map| demands.of(map).flow.shuffle).fold(0, u64::saturating_add);
+        }
+        self.maps += 1;
+        self.bytes = self.bytes.saturating_add(demands.of(map).flow.shuffle);
+    }
+
+    fn delivered(self, planned: u64) -> u64 {
+        planned - (u128::from(planned) * u128::from(self.bytes) / u128::from(self.planned_bytes.max(1))) as u64
+    }
+}
 
 /// Adds up tasks of one kind. Modelled ones are summed first and named once, since a job can have very many.
 pub struct TaskCounters<'a> {
     kind: TaskKind,
     plan: &'a JobPlan,
+    shortfall: Shortfall,
     recorded: Counters,
     modelled_tasks: u64,
     sum: Demand,
+    /// What uber subtasks report on top of their own reading and writing.
+    shared: Demand,
     any_modelled: bool,
 }
 
 impl<'a> TaskCounters<'a> {
-    pub fn new(kind: TaskKind, plan: &'a JobPlan) -> TaskCounters<'a> {
-        let (recorded, sum) = Default::default();
-        TaskCounters { kind, plan, recorded, modelled_tasks: 0, sum, any_modelled: false }
+    pub fn new(kind: TaskKind, plan: &'a JobPlan, shortfall: Shortfall) -> TaskCounters<'a> {
+        let (recorded, sum, shared) = Default::default();
+        TaskCounters { kind, plan, shortfall, recorded, modelled_tasks: 0, sum, shared, any_modelled: false }
     }
 
-    /// Adds an attempt that has done `fraction` of its work.
+    /// Adds an attempt that has done `fraction` of its work. `earlier` is the work of its process before it.
     #[inline]
-    pub fn add(&mut self, demand: &Demand, recorded: Option<&Counters>, fraction: f64) {
-        match recorded.filter(|counters| !counters.is_empty()) {
-            Some(counters) => self.add_recorded(demand, counters, fraction),
-            None => {
-                let add = |total: &mut u64, amount| *total = total.saturating_add(part(amount, fraction));
-                add(&mut self.sum.flow.input, demand.flow.input);
-                add(&mut self.sum.flow.shuffle, demand.flow.shuffle);
-                add(&mut self.sum.flow.output, demand.flow.output);
-                add(&mut self.sum.hdfs_read, demand.hdfs_read);
-                add(&mut self.sum.local_read, demand.local_read);
-                add(&mut self.sum.local_written, demand.local_written);
-                add(&mut self.sum.cpu_ms, demand.cpu_ms);
-                self.modelled_tasks += 1;
-            }
+    pub fn add(&mut self, demand: &Demand, earlier: Option<&Demand>, recorded: Option<&Counters>, fraction: f64) {
+        if let Some(counters) = recorded.filter(|counters| !counters.is_empty()) {
+            return self.add_recorded(demand, counters, fraction);
+        }
+        self.sum.add(demand, fraction);
+        self.modelled_tasks += 1;
+        if let Some(earlier) = earlier {
+            self.shared.add(earlier, 1.0);
         }
     }
 
@@ -68,14 +91,16 @@ impl<'a> TaskCounters<'a> {
             _ => 3,
         };
         let writes = if self.sum.flow.output > 0 { 2 } else { 0 };
+        let mut bytes = self.sum;
+        bytes.add(&self.shared, 1.0);
         counters.extend([
-            (FileBytesRead, self.sum.local_read),
-            (FileBytesWritten, self.sum.local_written),
+            (FileBytesRead, bytes.local_read),
+            (FileBytesWritten, bytes.local_written),
             (FileReadOps, 0),
             (FileLargeReadOps, 0),
             (FileWriteOps, 0),
-            (HdfsBytesRead, self.sum.hdfs_read),
-            (HdfsBytesWritten, self.sum.flow.output),
+            (HdfsBytesRead, bytes.hdfs_read),
+            (HdfsBytesWritten, bytes.flow.output),
             (HdfsReadOps, self.modelled_tasks * (reads + writes)),
             (HdfsLargeReadOps, 0),
             (HdfsWriteOps, self.modelled_tasks * writes),
@@ -97,8 +122,9 @@ impl<'a> TaskCounters<'a> {
             (CommittedHeapBytes, heap.saturating_mul(tasks)),
         ]);
         if self.kind == TaskKind::Reduce {
-            let copies = tasks * u64::from(self.plan.maps);
-            counters.extend([(ReduceShuffleBytes, flow.shuffle), (ShuffledMaps, copies), (MergedMapOutputs, copies)]);
+            let copies = tasks * u64::from(self.plan.maps - self.shortfall.maps);
+            let copied = self.shortfall.delivered(flow.shuffle);
+            counters.extend([(ReduceShuffleBytes, copied), (ShuffledMaps, copies), (MergedMapOutputs, copies)]);
             counters.extend([(ReducePhysicalMemoryBytesMax, physical), (ReduceVirtualMemoryBytesMax, mapped)]);
             counters.extend([BadId, Connection, IoError, WrongLength, WrongMap, WrongReduce].map(|error| (error, 0)));
             return counters.add(BytesWritten, flow.output);
@@ -112,6 +138,38 @@ impl<'a> TaskCounters<'a> {
             counters.add(MapOutputMaterializedBytes, flow.shuffle);
         }
     }
+}
+
+impl Demand {
+    /// Adds the amounts that counters show.
+    #[inline]
+    fn add(&mut self, other: &Demand, fraction: f64) {
+        add(&mut self.flow.input, part(other.flow.input, fraction));
+        add(&mut self.flow.shuffle, part(other.flow.shuffle, fraction));
+        add(&mut self.flow.output, part(other.flow.output, fraction));
+        add(&mut self.hdfs_read, part(other.hdfs_read, fraction));
+        add(&mut self.local_read, part(other.local_read, fraction));
+        add(&mut self.local_written, part(other.local_written, fraction));
+        add(&mut self.cpu_ms, part(other.cpu_ms, fraction));
+    }
+}
+
+/// For each subtask of an uber job, what its process has done before it.
+///
+/// File system statistics belong to the process, so a subtask reports all of that again, beginning with the copy of
+/// the configuration that the master writes to HDFS.
+pub fn earlier_work(plan: &JobPlan, demands: &PerKind<Demands>) -> PerKind<Vec<Demand>> {
+    let mut so_far = Demand::default();
+    so_far.flow.output = plan.conf.cost.conf_bytes;
+    PerKind::from_fn(|kind| {
+        let subtasks = if plan.uber.is_uber() { PerKind::new(plan.maps, plan.reduces)[kind] } else { 0 };
+        let before = |task| {
+            let before = so_far;
+            so_far.add(demands[kind].of(task), 1.0);
+            before
+        };
+        (0..subtasks).map(before).collect()
+    })
 }
 
 /// Exact when the fraction is 1, as it is for every attempt that succeeds.

@@ -33,9 +33,11 @@ pub struct Course {
     pub launch: Time,
     /// When start-up ends. Reports are counted from here.
     pub up: Time,
+    /// When the first phase began. Unlike `begin`, it never moves.
+    began: Time,
     /// Infinite while a reduce is in its shuffle.
-    pub begin: f64,
-    pub knee: f64,
+    begin: f64,
+    knee: f64,
     pub end: f64,
     /// When the attempt hangs or its node dies.
     pub silent_from: Time,
@@ -82,19 +84,32 @@ impl Course {
     #[inline]
     pub fn new(shape: Shape, launch: Time, startup_ms: f64) -> Course {
         let (up, unknown) = (launch + instant(startup_ms).0, f64::INFINITY);
-        Course { shape, launch, up, begin: unknown, knee: unknown, end: unknown, silent_from: Time::NEVER }
+        Course {
+            shape,
+            launch,
+            up,
+            began: Time::NEVER,
+            begin: unknown,
+            knee: unknown,
+            end: unknown,
+            silent_from: Time::NEVER,
+        }
     }
 
     #[inline]
     pub fn run(&mut self, from: Time, main_ms: f64, sort_ms: f64) {
-        self.begin = from.0 as f64;
+        (self.began, self.begin) = (from, from.0 as f64);
         self.knee = self.begin + if self.shape == Shape::SortThenReduce { sort_ms } else { main_ms };
         self.end = self.begin + main_ms + sort_ms;
     }
 
     #[inline]
     pub fn has_begun(&self) -> bool {
-        self.begin < f64::INFINITY
+        self.began != Time::NEVER
+    }
+
+    pub fn shuffle_finish(&self) -> Option<Time> {
+        (self.shape == Shape::SortThenReduce && self.has_begun()).then_some(self.began)
     }
 
     /// When this fraction of the two phases' time has passed.

@@ -13,6 +13,7 @@ mod counters;
 mod course;
 mod demand;
 mod estimate;
+mod explain;
 mod fate;
 pub mod keys;
 mod kind;

@@ -55,6 +55,7 @@ impl JobPlan {
             app,
             uber: self.uber.is_uber(),
             not_uber: self.uber.reasons().map(str::to_owned).collect(),
+            findings: self.conf.uber.findings(&self.uber),
             maps: self.maps,
             reduces: self.reduces,
             ..JobRecord::default()

@@ -145,10 +145,10 @@ impl Shuffle {
             return unhindered.max(self.last_arrival + instant(tail_ms * reduce.pace()).0);
         }
         let polled = |at: Time| up + (at - up).next_multiple_of(POLL);
-        let stride = maps.successes.len().div_ceil(SAMPLES).max(1);
-        let backlogs = maps.successes.iter().rev().zip(1..=maps.total()).step_by(stride);
-        let ends = backlogs.map(|(success, backlog)| {
-            polled(success.at) + instant(copy_ms * f64::from(backlog) / f64::from(maps.total())).0
+        let (arrivals, total) = (&maps.successes, maps.total() as usize);
+        let backlogs = (1..=arrivals.len().min(total)).step_by(arrivals.len().div_ceil(SAMPLES).max(1));
+        let ends = backlogs.map(|backlog| {
+            polled(arrivals[arrivals.len() - backlog].at) + instant(copy_ms * backlog as f64 / total as f64).0
         });
         ends.fold(unhindered.max(polled(self.last_arrival)), Time::max)
     }

@@ -244,7 +244,8 @@ mod tests {
             let mut course = || {
                 let mut course = Course::new(Shape::MapThenSort, Time(dice.random_range(0..5000)), 2000.0);
                 course.run(course.up, dice.random_range(0.0..80_000.0), dice.random_range(0.0..20_000.0));
-                Course { silent_from: Time(dice.random_range(0..400_000)), ..course }
+                course.silent_from = Time(dice.random_range(0..400_000));
+                course
             };
             let courses = [course(), course(), course()];
             let mut speculator = Speculator::new(conf.speculation.clone());

@@ -24,12 +24,23 @@ pub enum Output {
     Lost,
 }
 
+/// Why a task is taking a second try, least to most telling.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Setback {
+    #[default]
+    None,
+    Failure,
+    Preemption,
+    NodeLoss,
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Task {
     pub state: TaskState,
     pub output: Output,
     /// Attempts that are running or waiting for a container.
     pub live: u8,
+    setback: Setback,
     pub has_overrun: bool,
     pub failures: u16,
     pub attempts: u16,
@@ -52,11 +63,14 @@ pub struct Tasks {
     tasks: Vec<Task>,
     /// How many tasks are in each [`TaskState`].
     counts: [u32; 6],
+    /// How many unfinished tasks have had each [`Setback`].
+    setbacks: [u32; 4],
     /// In order of time.
     pub successes: Vec<Success>,
 }
 
 impl TaskState {
+    #[inline]
     pub fn is_final(self) -> bool {
         matches!(self, TaskState::Succeeded | TaskState::Failed | TaskState::Killed)
     }
@@ -65,7 +79,7 @@ impl TaskState {
 impl Tasks {
     pub fn new(count: u32) -> Tasks {
         let tasks = vec![Task::default(); count as usize];
-        Tasks { successes: Vec::with_capacity(tasks.len()), tasks, counts: [count, 0, 0, 0, 0, 0] }
+        Tasks { successes: Vec::with_capacity(tasks.len()), tasks, counts: [count, 0, 0, 0, 0, 0], setbacks: [0; 4] }
     }
 
     #[inline]
@@ -105,7 +119,32 @@ impl Tasks {
         self.counts[task.state as usize] -= 1;
         self.counts[state as usize] += 1;
         task.state = state;
+        if task.setback != Setback::None && state.is_final() {
+            self.setbacks[std::mem::take(&mut task.setback) as usize] -= 1;
+        }
         task
+    }
+
+    pub fn set_back(&mut self, task: u32, setback: Setback) {
+        let task = &mut self.tasks[task as usize];
+        if setback > task.setback && !task.state.is_final() {
+            self.setbacks[task.setback as usize] -= u32::from(task.setback != Setback::None);
+            self.setbacks[setback as usize] += 1;
+            task.setback = setback;
+        }
+    }
+
+    /// The most telling setback, if every unfinished task has had one.
+    #[inline]
+    pub fn common_setback(&self) -> Setback {
+        let [_, failed, preempted, lost] = self.setbacks;
+        match (lost, preempted, failed) {
+            _ if failed + preempted + lost < self.total() - self.completed() => Setback::None,
+            (1.., _, _) => Setback::NodeLoss,
+            (_, 1.., _) => Setback::Preemption,
+            (_, _, 1..) => Setback::Failure,
+            _ => Setback::None,
+        }
     }
 
     pub fn standing_successes(&self) -> impl Iterator<Item = &Success> {

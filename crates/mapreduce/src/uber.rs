@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use yarnsim_model::conf::ByteSize;
-use yarnsim_model::{ConfError, Key, Settings};
+use yarnsim_model::{Cause, ConfError, Key, Reason, Settings};
 
 use crate::keys::*;
 
@@ -22,22 +22,31 @@ pub(crate) struct UberRules {
     max_bytes: i128,
     memory: Fit,
     vcores: Fit,
-    chain: bool,
+    /// The key that names a chain class.
+    chain: Option<Key>,
 }
 
-/// Whether each kind of task fits the master's container in one dimension.
+/// What the tasks ask for and what the master does, in one dimension.
 #[derive(Clone, Copy, Debug)]
 struct Fit {
-    map: bool,
-    reduce: bool,
+    map: i64,
+    reduce: i64,
+    master: i64,
+}
+
+impl Fit {
+    /// The larger kind of task that the job has, and its size.
+    fn largest(self, reduces: u32) -> (&'static str, i64) {
+        if reduces > 0 && self.reduce > self.map { ("reduce", self.reduce) } else { ("map", self.map) }
+    }
 }
 
 impl UberRules {
     pub fn read(settings: &Settings) -> Result<UberRules, ConfError> {
-        let fit = |map: &Key, reduce: &Key, room: i64| -> Result<Fit, ConfError> {
-            Ok(Fit { map: settings.get::<i64>(map)? <= room, reduce: settings.get::<i64>(reduce)? <= room })
+        let fit = |map: &Key, reduce: &Key, master| -> Result<Fit, ConfError> {
+            Ok(Fit { map: settings.get(map)?, reduce: settings.get(reduce)?, master })
         };
-        let is_class = |key: &Key, class| Ok(settings.text(key.name)?.is_some_and(|name| name == class));
+        let if_class = |key: Key, class| Ok(settings.text(key.name)?.filter(|name| name == class).map(|_| key));
         let memory_room = Some(settings.get(&AM_MEMORY)?).filter(|&mb| mb != -1).unwrap_or(i64::MAX);
         // `mapred-default.xml` lists this key with an empty value, and copies of it do too.
         let max_bytes = match settings.find::<String>(UBER_MAX_BYTES.name)?.as_deref() {
@@ -51,12 +60,12 @@ impl UberRules {
             max_bytes,
             memory: fit(&MAP_MEMORY, &REDUCE_MEMORY, memory_room)?,
             vcores: fit(&MAP_VCORES, &REDUCE_VCORES, settings.get(&AM_VCORES)?)?,
-            chain: is_class(&MAP_CLASS, CHAIN_MAPPER)? || is_class(&REDUCE_CLASS, CHAIN_REDUCER)?,
+            chain: if_class(MAP_CLASS, CHAIN_MAPPER)?.or(if_class(REDUCE_CLASS, CHAIN_REDUCER)?),
         })
     }
 
     pub fn decide(&self, maps: u32, reduces: u32, input_bytes: u64) -> UberDecision {
-        let fits = |fit: Fit| fit.map && (fit.reduce || reduces == 0);
+        let fits = |fit: Fit| fit.largest(reduces).1 <= fit.master;
         let passed = [
             self.enabled,
             i64::from(maps) <= self.max_maps,
@@ -64,9 +73,37 @@ impl UberRules {
             i128::from(input_bytes) <= self.max_bytes,
             fits(self.vcores),
             fits(self.memory),
-            !self.chain,
+            self.chain.is_none(),
         ];
         UberDecision { maps, reduces, input_bytes, passed }
+    }
+
+    /// The numbers behind each failed condition, for a job that asked to run uber.
+    pub fn findings(&self, decision: &UberDecision) -> Vec<Reason> {
+        let UberDecision { maps, reduces, input_bytes, passed } = *decision;
+        let over = |amount: u64, unit, limit: i128, key| {
+            (format!("it has {amount} {unit}, and the limit is {limit}"), key, limit.to_string())
+        };
+        let larger = |fit: Fit, unit, key| {
+            let (task, size) = fit.largest(reduces);
+            (format!("a {task} asks for {size} {unit}, and the master for {}", fit.master), key, fit.master.to_string())
+        };
+        let explain = |test: usize| {
+            let (detail, key, value) = match test {
+                1 => over(maps.into(), "maps", self.max_maps.into(), UBER_MAX_MAPS),
+                2 => over(reduces.into(), "reduces", self.max_reduces.into(), UBER_MAX_REDUCES),
+                3 => over(input_bytes, "bytes of input", self.max_bytes, UBER_MAX_BYTES),
+                4 => larger(self.vcores, "vcores", AM_VCORES),
+                5 => larger(self.memory, "MB", AM_MEMORY),
+                _ => (
+                    "its tasks run several mappers as threads".to_owned(),
+                    self.chain.unwrap_or(MAP_CLASS),
+                    String::new(),
+                ),
+            };
+            Reason::new(Cause::NotUber, format!("{}: {detail}", REASONS[test])).governed_by(key.name, value)
+        };
+        (0..REASONS.len()).filter(|&test| self.enabled && !passed[test]).map(explain).collect()
     }
 }
 
@@ -148,6 +185,22 @@ mod tests {
         let large_reduces = [(REDUCE_MEMORY.name, "4096")];
         assert_eq!(refusal(&large_reduces, 1, 0, 1000), "");
         assert_eq!(refusal(&large_reduces, 1, 1, 1000), "too much RAM");
+    }
+
+    #[test]
+    fn a_refusal_is_explained_only_if_uber_was_asked_for() {
+        let findings = |enabled| {
+            let conf = conf(&[(UBER.name, enabled), (REDUCE_MEMORY.name, "2048")]);
+            conf.uber.findings(&conf.decide_uber(10, 1, 1000)).iter().map(Reason::to_string).collect::<Vec<_>>()
+        };
+        assert!(findings("false").is_empty());
+        assert_eq!(
+            findings("true"),
+            [
+                "too many maps: it has 10 maps, and the limit is 9 (mapreduce.job.ubertask.maxmaps = 9)",
+                "too much RAM: a reduce asks for 2048 MB, and the master for 1536 (yarn.app.mapreduce.am.resource.mb = 1536)"
+            ]
+        );
     }
 
     #[test]

@@ -20,6 +20,8 @@ pub struct Submission {
     pub max_attempts: Option<u32>,
     /// The label of every ask that names none.
     pub label: Option<String>,
+    /// Why Hadoop's client would not have got this far. The application is rejected, so that it has a record.
+    pub objection: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AppId, ContainerId, Counters, FinalStatus, JobSpec, Locality, NodeId, Outline, Resource, TaskAttemptId, TaskUsage,
-    Time, Topology, Wait,
+    AppId, ContainerId, Counters, FinalStatus, JobSpec, Locality, NodeId, Outline, Reason, Resource, TaskAttemptId,
+    TaskUsage, Time, Topology, Wait,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -108,6 +108,8 @@ pub struct JobRecord {
     pub usage: TaskUsage,
     /// Over all of the job's masters so far, too.
     pub outline: Outline,
+    /// Why it did not run uber though it asked to, or which ask was too large.
+    pub findings: Vec<Reason>,
     /// If the master died first, what the next one can recover.
     pub finished_tasks: Vec<(TaskAttemptId, NodeId)>,
 }

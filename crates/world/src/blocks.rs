@@ -35,16 +35,26 @@ impl BlockPlacement for DataNodes {
     /// second. Those that the racks have no room for, and any more, go anywhere.
     fn place(&self, mut dice: Dice, replication: usize, replicas: &mut Vec<NodeId>) {
         let wanted = replicas.len() + replication.min(self.nodes.len());
-        let mut draw = |within: Range<u32>, except: Range<u32>| pick(&mut dice, within, except);
-        let rack = |place: u32| self.nodes[place as usize].1.clone();
-        let first = draw(self.all(), 0..0);
-        let second = first.and_then(|first| draw(self.all(), rack(first)));
-        let third = second.and_then(|second| draw(rack(second), second..second + 1));
-        for place in [first, second, third].into_iter().take(replication).flatten() {
-            replicas.push(self.nodes[place as usize].0);
+        let mut keep = |place: u32| {
+            let (node, rack) = &self.nodes[place as usize];
+            replicas.push(*node);
+            rack.clone()
+        };
+        if let Some(first) = pick(&mut dice, self.all(), 0..0) {
+            let first_rack = keep(first);
+            if replication > 1
+                && let Some(second) = pick(&mut dice, self.all(), first_rack)
+            {
+                let second_rack = keep(second);
+                if replication > 2
+                    && let Some(third) = pick(&mut dice, second_rack, second..second + 1)
+                {
+                    keep(third);
+                }
+            }
         }
         while replicas.len() < wanted {
-            let node = draw(self.all(), 0..0).map(|place| self.nodes[place as usize].0);
+            let node = pick(&mut dice, self.all(), 0..0).map(|place| self.nodes[place as usize].0);
             replicas.extend(node.filter(|node| !replicas.contains(node)));
         }
     }

@@ -46,9 +46,12 @@ impl History {
                     *latest = Some(*account);
                 }
             }
-            Record::App(app) => {
+            Record::App(mut app) => {
                 if let Some((job, account)) = self.open.remove(app.app) {
                     let account = account.unwrap_or_else(|| job.unstarted(app.app));
+                    if let Some(plan) = job.plan() {
+                        plan.explain(&mut app.waits, &account);
+                    }
                     self.ended.push(JobHistory { spec: job.spec, app: *app, job: account });
                 }
             }

@@ -69,7 +69,7 @@ impl Job {
     pub fn submission(&self) -> Submission {
         let submission = self.conf.submission(&self.spec);
         match &self.spec.work {
-            Work::MapReduce(_) => submission,
+            Work::MapReduce(_) => Submission { objection: self.plan().and_then(JobPlan::refusal), ..submission },
             Work::Containers(work) => Submission {
                 master: Some(MasterAsk { size: work.master, label: None }),
                 max_attempts: None,

@@ -31,11 +31,14 @@ struct Link {
 struct RowId(u32);
 
 /// A row of the ask table, and the list of the requests behind it.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct Row {
+    /// Open requests. Without any, `head` and `tail` mean nothing.
     count: u32,
     head: u32,
     tail: u32,
+    /// A blacklisted host can still be matched, but is not asked for.
+    barred: bool,
     changed: bool,
 }
 
@@ -108,15 +111,14 @@ impl MapRequests {
         self.open_retries
     }
 
-    /// A barred host can still be matched, but is not asked for.
     #[inline]
-    pub fn add(&mut self, request: Request, hosts: &[NodeId], topology: &Topology, is_barred: impl Fn(NodeId) -> bool) {
+    pub fn add(&mut self, request: Request, hosts: &[NodeId], topology: &Topology) {
         let entry = self.push(request, false);
         for (index, &host) in hosts.iter().enumerate() {
-            self.link(entry, RowId::host(host), !is_barred(host));
+            self.link(entry, RowId::host(host));
             let rack = topology.rack_of(host);
             if hosts[..index].iter().all(|&earlier| topology.rack_of(earlier) != rack) {
-                self.link(entry, RowId::rack(rack), true);
+                self.link(entry, RowId::rack(rack));
             }
         }
     }
@@ -165,9 +167,9 @@ impl MapRequests {
     }
 
     pub fn stop_asking_for(&mut self, node: NodeId) {
-        if let Some(row) = self.rows[0].get_mut(node.index()) {
-            row.set(0, RowId::host(node), &mut self.changed);
-        }
+        let row = self.rows[0].get_or_insert_with(node.index(), Row::default);
+        row.barred = true;
+        row.set(row.count, RowId::host(node), &mut self.changed);
     }
 
     /// Sends a rack's row again, to undo what a grant took from the ResourceManager's copy.
@@ -187,7 +189,7 @@ impl MapRequests {
         self.changed.drain(..).map(|id| {
             let row = self.rows[id.table()].get_mut(id.number()).expect("rows are never removed");
             row.changed = false;
-            (id.place(), row.count)
+            (id.place(), if row.barred { 0 } else { row.count })
         })
     }
 
@@ -199,26 +201,23 @@ impl MapRequests {
     }
 
     #[inline]
-    fn link(&mut self, entry: u32, id: RowId, is_asked_for: bool) {
+    fn link(&mut self, entry: u32, id: RowId) {
         let link = self.links.len() as u32;
         self.links.push(Link { row: id, entry, next: NONE });
-        let empty = || Row { count: 0, head: NONE, tail: NONE, changed: false };
-        let row = self.rows[id.table()].get_or_insert_with(id.number(), empty);
-        match row.head {
-            NONE => row.head = link,
+        let row = self.rows[id.table()].get_or_insert_with(id.number(), Row::default);
+        match row.count {
+            0 => row.head = link,
             _ => self.links[row.tail as usize].next = link,
         }
         row.tail = link;
-        if is_asked_for {
-            row.set(row.count + 1, id, &mut self.changed);
-        }
+        row.set(row.count + 1, id, &mut self.changed);
     }
 
     #[inline]
     fn take_from(&mut self, id: RowId) -> Option<Request> {
-        let row = self.rows[id.table()].get_mut(id.number())?;
+        let row = self.rows[id.table()].get_mut(id.number()).filter(|row| row.count > 0)?;
         loop {
-            let link = self.links.get(row.head as usize)?;
+            let link = self.links[row.head as usize];
             row.head = link.next;
             if link.entry != NONE {
                 return Some(self.close(link.entry as usize));
@@ -236,9 +235,8 @@ impl MapRequests {
         self.open_retries -= u32::from(entry.is_retry);
         for link in &mut self.links[entry.first_link as usize..end] {
             link.entry = NONE;
-            if let Some(row @ Row { count: 1.., .. }) = self.rows[link.row.table()].get_mut(link.row.number()) {
-                row.set(row.count - 1, link.row, &mut self.changed);
-            }
+            let row = self.rows[link.row.table()].get_mut(link.row.number()).expect("rows are never removed");
+            row.set(row.count - 1, link.row, &mut self.changed);
         }
         entry.request
     }

@@ -70,6 +70,7 @@ pub struct Allocator {
     total_maps: u32,
     /// How many complete maps slowstart still asks for: 0 once it has been passed.
     threshold: u32,
+    started_reduces_early: bool,
     headroom: Resource,
     counts_cpu: bool,
     blacklist: Blacklist,
@@ -108,6 +109,7 @@ impl Allocator {
             changed: Changed::default(),
             total_maps: maps,
             threshold: conf.ramp.slowstart_threshold(maps),
+            started_reduces_early: false,
             headroom: Resource::ZERO,
             counts_cpu: false,
             blacklist: Blacklist::new(conf.blacklist),
@@ -124,6 +126,11 @@ impl Allocator {
         self.sides[kind].label = Some(label);
     }
 
+    /// Whether slowstart let reduces go before the last map was complete.
+    pub fn started_reduces_early(&self) -> bool {
+        self.started_reduces_early
+    }
+
     /// Attempts without a container.
     #[inline]
     pub fn waiting(&self, kind: TaskKind) -> u32 {
@@ -135,7 +142,7 @@ impl Allocator {
 
     #[inline]
     pub fn request_map(&mut self, request: Request, hosts: &[NodeId], topology: &Topology) {
-        self.maps.add(request, hosts, topology, |host| self.blacklist.bars(host));
+        self.maps.add(request, hosts, topology);
         self.changed.maps = true;
     }
 
@@ -282,6 +289,7 @@ impl Allocator {
         }
         if !self.pending_reduces.is_empty() && completed_maps >= self.threshold {
             self.threshold = 0;
+            self.started_reduces_early |= completed_maps < self.total_maps;
             match self.rules.ramp(&room, completed_maps, self.total_maps) {
                 more @ 0.. => self.ramp_up(more as usize, now),
                 fewer => self.ramp_down(fewer.unsigned_abs() as usize),

@@ -8,9 +8,9 @@ use crate::keys::*;
 
 #[derive(Clone, Debug)]
 pub struct RampRules {
-    slowstart: f32,
-    ramp_up_limit: f32,
-    preemption_limit: f32,
+    pub slowstart: f32,
+    pub ramp_up_limit: f32,
+    pub preemption_limit: f32,
     preempt_delay: Millis,
     unconditional_delay: Option<Millis>,
 }

@@ -6,7 +6,7 @@ use yarnsim_model::{
     Resource, TaskAttemptId, TaskKind, Time, Turn,
 };
 
-use super::tasks::Reason;
+use super::tasks::Occasion;
 use super::{MapReduceMaster, set_timer, work};
 use crate::accounts::{Effort, Ending};
 use crate::allocator::Request;
@@ -79,6 +79,7 @@ impl MapReduceMaster {
         if condition.health != Health::Up {
             self.afflict(turn.now, slot, condition.health);
         }
+        self.has_launched = true;
         self.speculator.stir(kind);
         self.announce(turn, slot, ContainerCommand::Start);
     }
@@ -190,7 +191,7 @@ impl MapReduceMaster {
             _ => None,
         };
         match (state, taken_away) {
-            (AttemptState::Running(_), Some(ending)) => self.kill_attempt(turn, slot, ending, Reason::Ordinary),
+            (AttemptState::Running(_), Some(ending)) => self.kill_attempt(turn, slot, ending, Occasion::Ordinary),
             // A live driver can deliver this before the attempt's own timer.
             (AttemptState::Running(Next::Done), None) if status.exit == ExitStatus::SUCCESS => self.succeed(turn, slot),
             (AttemptState::Running(_), None) => self.fail(turn, slot),
@@ -230,6 +231,7 @@ impl MapReduceMaster {
         self.accounts.count_ending(kind, ending, effort.ran);
         self.accounts.charge(kind, self.demands[kind].of(task), effort);
         self.tasks[kind].get_mut(task).live -= 1;
+        self.sketch_attempt(turn.now, slot, ending);
         if self.record_attempts {
             self.record_attempt(turn, slot, ending, effort.worked);
         }

@@ -2,11 +2,11 @@
 
 use yarnsim_model::TaskKind::{Map, Reduce};
 use yarnsim_model::{
-    ContainerCommand, Exit, ExitStatus, FinalStatus, Health, MasterEffect, Millis, NodeId, Registration, TaskAttemptId,
-    TaskKind, Time, Turn,
+    ContainerCommand, Exit, ExitStatus, FinalStatus, Health, MasterEffect, Millis, NodeId, Reason, Registration,
+    TaskAttemptId, TaskKind, Time, Turn,
 };
 
-use super::tasks::Reason;
+use super::tasks::Occasion;
 use super::{JOB_TIMER, MapReduceMaster, set_timer, work};
 use crate::accounts::Ending;
 use crate::kind::{KINDS, PerKind};
@@ -95,6 +95,7 @@ impl MapReduceMaster {
         if !task.size.fits_in(maximum) {
             let (subject, request) =
                 PerKind::new(("The required MAP capability", "map"), ("REDUCE capability required", "reduce"))[kind];
+            self.too_large = Some(Reason::too_large(PerKind::new("a map", "a reduce")[kind], task.size, maximum));
             return Err(format!(
                 "{subject} is more than the supported max container capability in the cluster. Killing the Job. \
                  {request}ResourceRequest: {} maxContainerCapability:{maximum}",
@@ -134,7 +135,7 @@ impl MapReduceMaster {
         for kind in KINDS {
             for task in 0..self.tasks[kind].total() {
                 if self.tasks[kind].get(task).state == TaskState::New {
-                    self.add_attempt(turn, kind, task, Reason::Ordinary);
+                    self.add_attempt(turn, kind, task, Occasion::Ordinary);
                 }
             }
         }

@@ -4,6 +4,7 @@
 //! what follows when an attempt ends, `attempts` plays their courses, `reduces` their shuffles, `nodes` deals with
 //! machines that change, and `reports` tells the outside world.
 
+mod activity;
 mod attempts;
 mod job;
 mod nodes;
@@ -18,13 +19,16 @@ use std::sync::Arc;
 use job::JobState;
 use yarnsim_model::TaskKind::{Map, Reduce};
 use yarnsim_model::{
-    AllocateRequest, AllocateResponse, ApplicationMaster, AttemptRecord, ContainerId, Counters, Dice, JobRecord,
-    JobSpec, MapReduceWork, MasterEffect, Millis, NodeId, Progress, Refusal, Registration, Time, Turn, Work,
+    Activity, AllocateRequest, AllocateResponse, ApplicationMaster, AttemptRecord, ContainerId, Counters, Dice,
+    JobRecord, JobSpec, MapReduceWork, MasterEffect, Millis, NodeId, Outline, Progress, Reason, Refusal, Registration,
+    Time, Turn, Work,
 };
 
 use crate::accounts::Accounts;
 use crate::allocator::{Allocator, Assignment};
 use crate::attempt::Attempts;
+use crate::cost::Demand;
+use crate::counters::{Shortfall, earlier_work};
 use crate::demand::Demands;
 use crate::kind::PerKind;
 use crate::shuffle::Shuffle;
@@ -72,6 +76,8 @@ pub struct MapReduceMaster {
     speculator: Speculator,
     accounts: Accounts,
     demands: PerKind<Demands>,
+    earlier_work: PerKind<Vec<Demand>>,
+    shortfall: Shortfall,
     split_hosts: SplitHosts,
     mishap_dice: Dice,
     plan: JobPlan,
@@ -80,12 +86,16 @@ pub struct MapReduceMaster {
     node: NodeId,
     times: job::Times,
     diagnostics: String,
+    /// The ask that made the job kill itself.
+    too_large: Option<Reason>,
     /// A client's kill that came before the job could act on it.
     doomed: bool,
+    has_launched: bool,
     /// How many uber subtasks have started.
     subtasks: u32,
     /// The records of finished maps, which are not final while a reduce may still need their output.
     held_records: BTreeMap<u32, AttemptRecord>,
+    outline: Outline,
     assignments: Vec<Assignment>,
 }
 
@@ -101,7 +111,8 @@ impl MapReduceMaster {
         let MasterSetup { plan, job, container, node, dice, placement, record_attempts, previous } = setup;
         let (conf, previous) = (&*plan.conf, previous.unwrap_or_default());
         let dice = |purpose: Purpose| dice.at(purpose as u64);
-        let demands = |kind| Demands::new(kind, &plan, work(&job), dice(Purpose::TaskTimes).at(kind as u64));
+        let demands =
+            PerKind::from_fn(|kind| Demands::new(kind, &plan, work(&job), dice(Purpose::TaskTimes).at(kind as u64)));
         let mut master = MapReduceMaster {
             state: JobState::New,
             uber: plan.uber.is_uber(),
@@ -112,7 +123,9 @@ impl MapReduceMaster {
             shuffle: Shuffle::new(plan.maps),
             speculator: Speculator::new(conf.speculation.clone()),
             accounts: Accounts::new(previous.usage),
-            demands: PerKind::from_fn(demands),
+            earlier_work: earlier_work(&plan, &demands),
+            demands,
+            shortfall: Shortfall::default(),
             split_hosts: SplitHosts::new(&conf.splits, plan.splits, dice(Purpose::Blocks), placement),
             mishap_dice: dice(Purpose::Mishaps),
             plan,
@@ -121,9 +134,12 @@ impl MapReduceMaster {
             node,
             times: job::Times { first_master_up: previous.master_start, ..Default::default() },
             diagnostics: String::new(),
+            too_large: None,
             doomed: false,
+            has_launched: false,
             subtasks: 0,
             held_records: BTreeMap::new(),
+            outline: previous.outline,
             assignments: Vec::new(),
         };
         master.recover(&previous.finished_tasks);
@@ -234,6 +250,11 @@ impl ApplicationMaster for MapReduceMaster {
         }
         let ending = self.attempts.iter().filter(|attempt| attempt.is_running() && attempt.due != Time::NEVER);
         ending.map(|attempt| attempt.course.launch).min()
+    }
+
+    #[inline]
+    fn activity(&self) -> Activity {
+        self.current_activity()
     }
 
     fn progress(&self, now: Time) -> Progress {

@@ -4,12 +4,12 @@ use yarnsim_model::TaskKind::{Map, Reduce};
 use yarnsim_model::{ContainerCommand, Health, NodeId, TaskAttemptId, Time, Turn};
 
 use super::MapReduceMaster;
-use super::tasks::Reason;
+use super::tasks::Occasion;
 use crate::accounts::Ending;
 use crate::attempt::{AttemptState, Next, Slot};
 use crate::course::stretched;
 use crate::kind::KINDS;
-use crate::task::Success;
+use crate::task::{Setback, Success};
 
 impl MapReduceMaster {
     /// The physical effect. The master is told nothing.
@@ -47,6 +47,7 @@ impl MapReduceMaster {
             Health::Bad => (Next::Failure, attempt.course.up),
             Health::Down => {
                 attempt.course.silent_from = now;
+                self.tasks[attempt.id.kind].set_back(attempt.id.task, Setback::NodeLoss);
                 (Next::Timeout, self.plan.conf.reports.timeout(&attempt.course, self.times.registered))
             }
         };
@@ -66,10 +67,10 @@ impl MapReduceMaster {
     /// The ResourceManager says that a node is lost, decommissioned or restarted.
     pub(super) fn on_unusable_node(&mut self, turn: &mut Turn, node: NodeId) {
         self.write_off_outputs(turn, node, Ending::Lost);
-        for (kind, reason) in [(Map, Reason::NodeLoss), (Reduce, Reason::Ordinary)] {
+        for (kind, occasion) in [(Map, Occasion::NodeLoss), (Reduce, Occasion::Ordinary)] {
             for slot in self.attempts.select(kind, |attempt| attempt.node == node && attempt.is_running()) {
                 self.stop(turn, slot);
-                self.kill_attempt(turn, slot, Ending::Lost, reason);
+                self.kill_attempt(turn, slot, Ending::Lost, occasion);
             }
         }
     }
@@ -78,19 +79,19 @@ impl MapReduceMaster {
     pub(super) fn write_off_outputs(&mut self, turn: &mut Turn, node: NodeId, ending: Ending) {
         let positions = self.needed_outputs(|success| success.node == node);
         self.shuffle.write_off(node);
-        self.redo_maps(turn, &positions, ending, Reason::NodeLoss);
+        self.redo_maps(turn, &positions, ending, Occasion::NodeLoss);
     }
 
     /// Runs a finished map again because its container was taken away before it could exit.
     pub(super) fn discard_output(&mut self, turn: &mut Turn, id: TaskAttemptId, ending: Ending) {
         let positions = self.needed_outputs(|success| (success.task, success.attempt) == (id.task, id.number));
-        self.redo_maps(turn, &positions, ending, Reason::Ordinary);
+        self.redo_maps(turn, &positions, ending, Occasion::Ordinary);
     }
 
-    fn redo_maps(&mut self, turn: &mut Turn, positions: &[usize], ending: Ending, reason: Reason) {
+    fn redo_maps(&mut self, turn: &mut Turn, positions: &[usize], ending: Ending, occasion: Occasion) {
         if !positions.is_empty() {
             self.lose_outputs(turn.now, positions);
-            positions.iter().for_each(|&position| self.undo_success(turn, position, ending, reason));
+            positions.iter().for_each(|&position| self.undo_success(turn, position, ending, occasion));
             self.review_shuffles(turn);
         }
     }

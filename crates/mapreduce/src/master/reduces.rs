@@ -3,7 +3,7 @@
 use yarnsim_model::TaskKind::{Map, Reduce};
 use yarnsim_model::{ContainerCommand, Time, Turn};
 
-use super::tasks::Reason;
+use super::tasks::Occasion;
 use super::{MapReduceMaster, set_timer};
 use crate::accounts::{Effort, Ending, add};
 use crate::attempt::{Attempt, AttemptState, Next, Slot};
@@ -112,7 +112,7 @@ impl MapReduceMaster {
         reduces.sort_by_cached_key(|&slot| self.last_report(&self.attempts[slot], turn.now).progress.to_bits());
         for slot in reduces.into_iter().take(count) {
             self.stop(turn, slot);
-            self.kill_attempt(turn, slot, Ending::GaveWay, Reason::Ordinary);
+            self.kill_attempt(turn, slot, Ending::GaveWay, Occasion::Ordinary);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use yarnsim_model::TaskKind::{Map, Reduce};
 use yarnsim_model::{
-    AttemptRecord, ContainerId, Counters, JobRecord, MasterEffect, Outcome, Record, Resource, Role, TaskAttemptId,
+    AttemptRecord, Bar, ContainerId, Counters, JobRecord, MasterEffect, Outcome, Record, Resource, Role, TaskAttemptId,
     TaskDetail, TaskKind, TaskUsage, Time, Turn,
 };
 
@@ -11,7 +11,7 @@ use crate::accounts::{Ending, add};
 use crate::allocator::Request;
 use crate::attempt::{Attempt, Slot};
 use crate::counters::TaskCounters;
-use crate::course::{Report, instant};
+use crate::course::Report;
 use crate::demand::recorded_tasks;
 use crate::kind::KINDS;
 
@@ -44,7 +44,7 @@ impl MapReduceMaster {
     pub(super) fn job_counters(&self, now: Time) -> (Counters, bool) {
         let (mut counters, mut modelled) = (Counters::default(), false);
         for kind in KINDS {
-            let mut sum = TaskCounters::new(kind, &self.plan);
+            let mut sum = TaskCounters::new(kind, &self.plan, self.shortfall);
             self.tasks[kind].standing_successes().for_each(|each| self.count_task(&mut sum, kind, each.task, 1.0));
             for (task, progress) in self.best_attempts(kind, now).into_iter().filter(|&(_, progress)| progress > 0.0) {
                 self.count_task(&mut sum, kind, task, progress.into());
@@ -60,12 +60,31 @@ impl MapReduceMaster {
     fn count_task(&self, sum: &mut TaskCounters, kind: TaskKind, task: u32, fraction: f64) {
         let replay = work(&self.job).replay.as_ref();
         let recorded = replay.map(|replay| &recorded_tasks(replay, kind)[task as usize].counters);
-        sum.add(self.demands[kind].of(task), recorded, fraction);
+        sum.add(self.demands[kind].of(task), self.earlier_work[kind].get(task as usize), recorded, fraction);
+    }
+
+    /// Offers an attempt that has just ended to the job's outline.
+    #[inline]
+    pub(super) fn sketch_attempt(&mut self, now: Time, slot: Slot, ending: Ending) {
+        let Attempt { id: TaskAttemptId { kind, task, .. }, requested, ref course, speculative, .. } =
+            self.attempts[slot];
+        let tasks = &self.tasks[kind];
+        let raced = speculative || ending == Ending::Overtaken || tasks.get(task).live > 0;
+        self.outline.offer(task, tasks.total(), raced, || Bar {
+            kind: Some(kind),
+            task,
+            requested,
+            start: course.launch,
+            shuffle_finish: course.shuffle_finish(),
+            finish: now,
+            state: ending.outcome(),
+            speculative,
+        });
     }
 
     pub(super) fn record_attempt(&mut self, turn: &mut Turn, slot: Slot, ending: Ending, worked: f64) {
         let Attempt { id, container, node, requested, course, speculative, distance, .. } = self.attempts[slot];
-        let (mut sum, mut counters) = (TaskCounters::new(id.kind, &self.plan), Counters::default());
+        let (mut sum, mut counters) = (TaskCounters::new(id.kind, &self.plan, self.shortfall), Counters::default());
         self.count_task(&mut sum, id.kind, id.task, worked);
         sum.add_to(&mut counters);
         let container = if self.uber { self.container } else { ContainerId { number: container, ..self.container } };
@@ -81,8 +100,7 @@ impl MapReduceMaster {
             task: TaskDetail {
                 speculative,
                 locality: (id.kind == Map).then_some(distance),
-                shuffle_finish: (id.kind == Reduce && course.has_begun())
-                    .then(|| instant(course.begin).max(course.launch)),
+                shuffle_finish: course.shuffle_finish(),
                 counters,
             },
         };
@@ -126,15 +144,17 @@ impl MapReduceMaster {
             let successes = self.tasks[kind].standing_successes();
             successes.map(move |each| (TaskAttemptId { kind, task: each.task, number: each.attempt }, each.node))
         };
-        let record = JobRecord {
+        let mut record = JobRecord {
             master_start: self.times.first_master_up.or(up),
             finish,
             counters,
             modelled,
+            outline: std::mem::take(&mut self.outline),
             usage: self.usage_with_master(turn.now),
             finished_tasks: if finish.is_none() { finished(Map).chain(finished(Reduce)).collect() } else { Vec::new() },
             ..self.plan.record(self.container.app())
         };
+        record.findings.extend(self.too_large.take());
         turn.effects.push(MasterEffect::Record(Record::Job(Box::new(record))));
     }
 

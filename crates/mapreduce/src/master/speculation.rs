@@ -2,7 +2,7 @@
 
 use yarnsim_model::{TaskKind, Turn};
 
-use super::tasks::Reason;
+use super::tasks::Occasion;
 use super::{MapReduceMaster, SPECULATOR_TIMER, set_timer};
 use crate::kind::KINDS;
 use crate::speculator::{Sighting, has_sample};
@@ -39,7 +39,7 @@ impl MapReduceMaster {
                 && self.speculator.needs_scan(kind, turn.now)
                 && let Some(task) = self.scan(turn, kind)
             {
-                self.add_attempt(turn, kind, task, Reason::Speculation);
+                self.add_attempt(turn, kind, task, Occasion::Speculation);
                 added_copy = true;
             }
         }

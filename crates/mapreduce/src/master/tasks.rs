@@ -9,14 +9,14 @@ use crate::accounts::Ending;
 use crate::allocator::Request;
 use crate::attempt::{Attempt, Slot};
 use crate::kind::KINDS;
-use crate::task::{Output, Success, TaskState};
+use crate::task::{Output, Setback, Success, TaskState};
 
 /// Each master numbers its attempts from a new thousand.
 const ATTEMPTS_PER_MASTER: u32 = 1000;
 
 /// Why a task gets an attempt.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Reason {
+pub enum Occasion {
     Ordinary,
     Speculation,
     /// A map's node has become unusable.
@@ -25,16 +25,17 @@ pub enum Reason {
 
 impl MapReduceMaster {
     #[inline]
-    pub(super) fn add_attempt(&mut self, turn: &mut Turn, kind: TaskKind, index: u32, reason: Reason) {
+    pub(super) fn add_attempt(&mut self, turn: &mut Turn, kind: TaskKind, index: u32, occasion: Occasion) {
         let tasks = &mut self.tasks[kind];
         let task =
             if tasks.get(index).live == 0 { tasks.enter(index, TaskState::Scheduled) } else { tasks.get_mut(index) };
         let attempt = (self.container.attempt.number - 1) * ATTEMPTS_PER_MASTER + u32::from(task.attempts);
         task.attempts = task.attempts.saturating_add(1);
         task.live += 1;
-        let request = Request { task: index, attempt, requested: turn.now, speculative: reason == Reason::Speculation };
+        let request =
+            Request { task: index, attempt, requested: turn.now, speculative: occasion == Occasion::Speculation };
         match kind {
-            _ if task.failures > 0 || reason == Reason::NodeLoss => self.allocator.request_retry(kind, request),
+            _ if task.failures > 0 || occasion == Occasion::NodeLoss => self.allocator.request_retry(kind, request),
             Map => {
                 let hosts = self.split_hosts.of(index, work(&self.job).replay.as_ref());
                 self.allocator.request_map(request, hosts, turn.topology);
@@ -65,10 +66,11 @@ impl MapReduceMaster {
     }
 
     /// A kill counts against nothing, and another attempt always follows.
-    pub(super) fn kill_attempt(&mut self, turn: &mut Turn, slot: Slot, ending: Ending, reason: Reason) {
+    pub(super) fn kill_attempt(&mut self, turn: &mut Turn, slot: Slot, ending: Ending, occasion: Occasion) {
         self.close(turn, slot, ending);
         let id = self.attempts[slot].id;
-        self.add_attempt(turn, id.kind, id.task, reason);
+        self.add_attempt(turn, id.kind, id.task, occasion);
+        self.tasks[id.kind].set_back(id.task, ending.setback());
     }
 
     pub(super) fn retry_or_fail(&mut self, turn: &mut Turn, kind: TaskKind, index: u32) {
@@ -76,15 +78,19 @@ impl MapReduceMaster {
         let task = self.tasks[kind].get_mut(index);
         task.failures += 1;
         if i32::from(task.failures) >= allowed {
+            if kind == Map {
+                self.shortfall.add(index, &self.demands[Map], self.plan.maps);
+            }
             self.conclude(turn, kind, index, TaskState::Failed, Ending::Abandoned);
             self.check_for_failure(turn, kind, index);
         } else if task.live == 0 || self.running_attempts(kind, index).is_empty() {
-            self.add_attempt(turn, kind, index, Reason::Ordinary);
+            self.add_attempt(turn, kind, index, Occasion::Ordinary);
+            self.tasks[kind].set_back(index, Setback::Failure);
         }
     }
 
     /// Undoes the success at this place in the maps' list, so that the map runs again or fails.
-    pub(super) fn undo_success(&mut self, turn: &mut Turn, position: usize, ending: Ending, reason: Reason) {
+    pub(super) fn undo_success(&mut self, turn: &mut Turn, position: usize, ending: Ending, occasion: Occasion) {
         if self.state != JobState::Running || self.tasks[Reduce].are_complete() {
             return;
         }
@@ -97,8 +103,10 @@ impl MapReduceMaster {
             self.allocator.count_failure(node);
             self.retry_or_fail(turn, Map, task);
         } else {
-            self.add_attempt(turn, Map, task, reason);
+            self.add_attempt(turn, Map, task, occasion);
         }
+        // Fetches fail only from a dead node.
+        self.tasks[Map].set_back(task, if ending == Ending::Failed { Setback::NodeLoss } else { ending.setback() });
     }
 
     /// Kills every task that has not ended.
@@ -150,6 +158,9 @@ impl MapReduceMaster {
     fn withdraw(&mut self, turn: &mut Turn, kind: TaskKind, task: Option<u32>, ending: Ending) -> bool {
         let Some(request) = self.allocator.withdraw(kind, task) else { return false };
         self.tasks[kind].get_mut(request.task).live -= 1;
+        if self.uber {
+            self.accounts.count_queued_subtask(kind);
+        }
         self.accounts.count_ending(kind, ending, 0);
         self.record_unassigned(turn, kind, request);
         true

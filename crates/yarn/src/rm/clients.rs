@@ -97,6 +97,9 @@ impl ResourceManager {
     }
 
     fn admit(&mut self, id: AppId, submission: &Submission, record: &mut AppRecord) -> Result<Application, String> {
+        if let Some(objection) = &submission.objection {
+            return Err(objection.clone());
+        }
         let mut placement = self.scheduler.place(&mut self.ledger, submission)?;
         placement.default_partition = self.partition(submission.label.as_deref(), &placement)?;
         let mut master = None;

@@ -43,6 +43,8 @@ fn early_reduces_wait_for_the_last_map_and_take_room_from_the_others() {
     assert!(early.attempts(Reduce).iter().all(|reduce| reduce.task.shuffle_finish.unwrap() >= maps_end(&early)));
     assert!(maps_end(&late) < Time(630_000), "ten waves");
     assert!(maps_end(&early) > Time(840_000), "at least fourteen waves");
+    assert!(early.waited(Cause::ReducersIdling) > 500_000 && late.waited(Cause::ReducersIdling) == 0);
+    assert!(late.waited(Cause::Slowstart) > 0 && early.waited(Cause::Slowstart) == 0);
     assert!(early.job().job.usage.idle_reduce_ms > 4_000_000 && late.job().job.usage.idle_reduce_ms == 0);
 }
 
@@ -82,6 +84,8 @@ fn a_task_that_no_node_could_hold_kills_its_job() {
     let run = Run::of(&alone(1, 8, timed((1, 1000), (1, 1000)), &[("mapreduce.map.memory.mb", "9000")]));
     assert_eq!(run.outcome(), Outcome::Killed);
     assert!(run.job().app.diagnostics.contains("mapResourceRequest: <memory:9000, vCores:1>"));
+    let finding = &run.job().app.waits.last().unwrap().reason;
+    assert_eq!(finding.detail, "a map asks for 9000 MB, and the largest container allowed has 8192 MB");
 }
 
 #[test]
@@ -97,4 +101,43 @@ fn a_job_without_tasks_succeeds() {
     for settings in [&[][..], &[UBER]] {
         assert_eq!(Run::of(&alone(1, 2, timed((0, 0), (0, 0)), settings)).outcome(), Outcome::Succeeded);
     }
+}
+
+#[test]
+fn a_job_with_more_maps_than_its_client_allows_is_rejected() {
+    let run = Run::of(&alone(1, 8, timed((4, 1000), (1, 1000)), &[("mapreduce.job.max.map", "3")]));
+    assert_eq!(run.outcome(), Outcome::Rejected);
+    assert!(run.job().app.diagnostics.contains("map tasks 4 exceeded limit 3"));
+}
+
+#[test]
+fn the_true_totals_count_replicas_and_leave_out_what_stays_on_a_node() {
+    let work = || MapReduceWork { input_bytes: 64 << 20, output_bytes: Some(1000), ..MapReduceWork::default() };
+    let one_node = Run::of(&alone(1, 4, work(), &[]));
+    assert_eq!(
+        (one_node.job().job.usage.network_bytes(), one_node.counter(Counter::ReduceShuffleBytes)),
+        (0, 64 << 20)
+    );
+
+    let run = Run::of(&alone(3, 1, work(), &[]));
+    let (usage, local) = (run.job().job.usage, run.counter(Counter::FileBytesWritten));
+    assert_eq!((run.counter(Counter::HdfsBytesWritten), usage.disk_written_bytes), (1000, local + 3000));
+    let crossed = run.attempts(Map)[0].container.unwrap().1 != run.attempts(Reduce)[0].container.unwrap().1;
+    assert_eq!(usage.network_bytes(), 2000 + if crossed { 64 << 20 } else { 0 });
+}
+
+#[test]
+fn uber_subtasks_report_the_bytes_of_those_before_them_again() {
+    let work = MapReduceWork { maps: Some(2), input_bytes: 2000, ..MapReduceWork::default() };
+    let run = Run::of(&alone(1, 2, work, &[UBER, ("yarnsim.counters.split-bytes", "0")]));
+    assert_eq!([Counter::BytesRead, Counter::HdfsBytesRead].map(|name| run.counter(name)), [2000, 1000 + 2000 + 2000]);
+}
+
+#[test]
+fn skew_gives_the_first_reduce_the_most() {
+    let work = MapReduceWork { reduces: Some(3), input_bytes: 1100, ..MapReduceWork::default() };
+    let run = Run::of(&alone(1, 8, work, &[("yarnsim.reduce.skew", "1")]));
+    let copied = |reduce: &&AttemptRecord| reduce.task.counters.get(Counter::ReduceShuffleBytes).unwrap();
+    let shares: Vec<u64> = run.attempts(Reduce).iter().map(copied).collect();
+    assert!(shares.iter().zip([600, 300, 200]).all(|(share, zipf)| share.abs_diff(zipf) <= 1), "{shares:?}");
 }

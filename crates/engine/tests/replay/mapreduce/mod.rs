@@ -1,12 +1,15 @@
 //! MapReduce jobs from submission to their end.
 
+mod faults;
 mod jobs;
+mod properties;
+mod recorded;
 
 use std::sync::Arc;
 
 use yarnsim_model::{
-    AttemptRecord, Conf, Counter, Distribution, JobSpec, MapReduceWork, Millis, Outcome, Recording, Role, Scenario,
-    TaskKind, Work,
+    AttemptRecord, Cause, Conf, Counter, Distribution, JobSpec, MapReduceWork, Millis, Outcome, Recording, Role,
+    Scenario, TaskKind, Work,
 };
 
 use crate::support::{FIFO, check, cluster};
@@ -53,6 +56,10 @@ impl Run {
 
     fn counter(&self, counter: Counter) -> u64 {
         self.job().job.counters.get(counter).unwrap_or(0)
+    }
+
+    fn waited(&self, cause: Cause) -> Millis {
+        self.job().app.waits.iter().filter(|wait| wait.reason.cause == cause).map(|wait| wait.ms).sum()
     }
 
     /// By task, then by attempt.

@@ -1,0 +1,73 @@
+//! The arithmetic and the governing key behind the waits that a job causes itself.
+
+use std::sync::Arc;
+
+use yarnsim_model::TaskKind::{Map, Reduce};
+use yarnsim_model::{Cause, Counter, JobRecord, Millis, Reason, Wait};
+
+use crate::JobPlan;
+use crate::keys::*;
+
+impl JobPlan {
+    /// Adds what the job knows to the ResourceManager's account of its waits.
+    pub fn explain(&self, waits: &mut Vec<Wait>, account: &JobRecord) {
+        for wait in waits.iter_mut() {
+            if let Some(reason) = self.reason(wait.reason.cause, account) {
+                wait.reason = Arc::new(reason);
+            } else if wait.reason.cause == Cause::Preemption && account.usage.preempted_ms > 0 {
+                let lost = seconds(account.usage.preempted_ms);
+                Arc::make_mut(&mut wait.reason).detail += &format!(", whose tasks lost {lost} of work");
+            }
+        }
+        waits.extend(account.findings.iter().cloned().map(Wait::finding));
+    }
+
+    fn reason(&self, cause: Cause, account: &JobRecord) -> Option<Reason> {
+        let (conf, usage) = (&self.conf, &account.usage);
+        let count = |counter| account.counters.get(counter).unwrap_or(0);
+        let threshold = conf.ramp.slowstart_threshold(self.maps);
+        let (detail, key, value) = match cause {
+            Cause::StartUp => {
+                let (launch, init, setup) =
+                    (seconds(conf.master.launch), seconds(conf.master.init), seconds(conf.master.setup));
+                let detail = format!("its master takes {launch} to launch, {init} to register and {setup} to set up");
+                (detail, AM_INIT_MS, conf.master.init.to_string())
+            }
+            Cause::Slowstart => {
+                let detail = format!("reduces are asked for only when {threshold} of {} maps are done", self.maps);
+                (detail, SLOWSTART, conf.ramp.slowstart.to_string())
+            }
+            Cause::ReducersIdling => {
+                let detail = format!(
+                    "its reduces held containers for {} in all with nothing to copy: they start when {threshold} of {} \
+                     maps are done ({} = {}) and take a growing share of the job's room",
+                    seconds(usage.idle_reduce_ms),
+                    self.maps,
+                    SLOWSTART.name,
+                    conf.ramp.slowstart,
+                );
+                (detail, RAMP_UP_LIMIT, conf.ramp.ramp_up_limit.to_string())
+            }
+            Cause::Retries => {
+                let (maps, reduces) = (count(Counter::NumFailedMaps), count(Counter::NumFailedReduces));
+                let detail = format!(
+                    "{maps} map and {reduces} reduce attempts failed, after {} in all",
+                    seconds(usage.failed_ms)
+                );
+                let (kind, key) = if maps >= reduces { (Map, MAP_MAX_ATTEMPTS) } else { (Reduce, REDUCE_MAX_ATTEMPTS) };
+                (detail, key, conf.tasks[kind].max_attempts.to_string())
+            }
+            Cause::Preemption if usage.preempted_reduce_ms > usage.preempted_ms => {
+                let lost = seconds(usage.preempted_reduce_ms);
+                let detail = format!("its master killed reduces that had run for {lost} in all, to make room for maps");
+                (detail, PREEMPTION_LIMIT, conf.ramp.preemption_limit.to_string())
+            }
+            _ => return None,
+        };
+        Some(Reason::new(cause, detail).governed_by(key.name, value))
+    }
+}
+
+fn seconds(ms: Millis) -> String {
+    format!("{} s", ms as f64 / 1000.0)
+}

@@ -1,0 +1,41 @@
+//! Says why the job is not done yet. It reads counts that are kept anyway, and changes no decision.
+
+use yarnsim_model::Activity;
+use yarnsim_model::TaskKind::{Map, Reduce};
+
+use super::MapReduceMaster;
+use super::job::JobState;
+use crate::task::{Setback, TaskState};
+
+impl MapReduceMaster {
+    #[inline]
+    pub(super) fn current_activity(&self) -> Activity {
+        match self.state {
+            JobState::New | JobState::Inited | JobState::Setup => return Activity::StartingUp,
+            JobState::Running if !self.has_launched => return Activity::StartingUp,
+            JobState::Running if !self.uber => {}
+            _ => return Activity::Working,
+        }
+        let (maps, reduces, shuffling) = (&self.tasks[Map], &self.tasks[Reduce], self.shuffle.shuffling);
+        let running_reduces = reduces.count(TaskState::Running);
+        let setback = if !maps.are_complete() && running_reduces <= shuffling {
+            maps.common_setback()
+        } else if self.shuffle.has_losses() && shuffling > 0 && running_reduces <= shuffling {
+            Setback::NodeLoss
+        } else {
+            reduces.common_setback()
+        };
+        let no_reduce_has_run = || reduces.count(TaskState::Scheduled) == reduces.total();
+        let holds_idle_reduces = || shuffling * 10 >= (running_reduces + maps.count(TaskState::Running)).max(1);
+        match setback {
+            Setback::NodeLoss => Activity::RecoveringFromNodeLoss,
+            Setback::Preemption => Activity::RepeatingPreemptedWork,
+            Setback::Failure => Activity::Retrying,
+            Setback::None if maps.are_complete() && no_reduce_has_run() && !self.allocator.started_reduces_early() => {
+                Activity::StartingReducesLate
+            }
+            Setback::None if self.allocator.waiting(Map) > 0 && holds_idle_reduces() => Activity::HoldingIdleReduces,
+            Setback::None => Activity::Working,
+        }
+    }
+}
