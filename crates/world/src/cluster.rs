@@ -7,7 +7,9 @@ use yarnsim_model::{
     ConfError, Dice, FaultKind, Health, Millis, NodeId, NodeRegistration, NodeSpec, Partition, Scenario, Settings,
     Topology,
 };
-use yarnsim_yarn::{FairScheduler, FifoScheduler, Ledger, ResourceManager, Scheduler, keys as yarn_keys};
+use yarnsim_yarn::{
+    CapacityScheduler, FairScheduler, FifoScheduler, Ledger, ResourceManager, Scheduler, keys as yarn_keys,
+};
 
 use crate::blocks::DataNodes;
 use crate::keys;
@@ -131,6 +133,7 @@ impl World {
         let settings = self.scenario.cluster_settings();
         let class: String = settings.get(&yarn_keys::SCHEDULER)?;
         match class.rsplit('.').next() {
+            Some("CapacityScheduler") => Ok(Box::new(CapacityScheduler::new(ledger, &settings)?)),
             Some("FairScheduler") => Ok(Box::new(FairScheduler::new(ledger, &settings, &self.scenario.allocations)?)),
             Some("FifoScheduler") => Ok(Box::new(FifoScheduler::new(ledger))),
             _ => Err(settings.error(yarn_keys::SCHEDULER.name, "expected Hadoop's Capacity, Fair or FIFO scheduler")),

@@ -7,7 +7,14 @@ use crate::{Job, World};
 
 /// Every key that the simulation reads.
 pub fn modelled_keys() -> Vec<Key> {
-    [yarn_keys::ALL, yarnsim_yarn::fair::keys::ALL, yarnsim_mapreduce::keys::ALL, crate::keys::ALL].concat()
+    [
+        yarn_keys::ALL,
+        yarnsim_yarn::capacity::keys::ALL,
+        yarnsim_yarn::fair::keys::ALL,
+        yarnsim_mapreduce::keys::ALL,
+        crate::keys::ALL,
+    ]
+    .concat()
 }
 
 /// What a job needs on a cluster that never makes it wait.

@@ -13,6 +13,11 @@ impl<T> Default for Heap<T> {
 }
 
 impl<T> Heap<T> {
+    /// The least first, the rest by layout.
+    pub fn items(&self) -> &[T] {
+        &self.0
+    }
+
     pub fn push(&mut self, item: T, compare: impl Fn(&T, &T) -> Ordering) {
         let mut place = self.0.len();
         self.0.push(item);

@@ -2,7 +2,7 @@
 
 yarnsim_model::keys! {
     /// The scheduler: a class name that ends in `CapacityScheduler`, `FairScheduler` or `FifoScheduler`.
-    SCHEDULER = "yarn.resourcemanager.scheduler.class", "FifoScheduler";
+    SCHEDULER = "yarn.resourcemanager.scheduler.class", "CapacityScheduler";
     /// The smallest container; asks are rounded up to it.
     MINIMUM_MB = "yarn.scheduler.minimum-allocation-mb", "1024";
     /// The fewest vcores of a container.

@@ -5,6 +5,7 @@
 //! [`Scheduler`] decides who gets what.
 
 pub mod calculator;
+pub mod capacity;
 pub mod fair;
 mod fifo;
 mod heap;
@@ -17,6 +18,7 @@ mod run_limits;
 mod scheduler;
 mod waits;
 
+pub use capacity::CapacityScheduler;
 pub use fair::FairScheduler;
 pub use fifo::FifoScheduler;
 pub use ledger::Ledger;

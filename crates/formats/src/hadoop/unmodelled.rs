@@ -3,8 +3,6 @@
 /// Keys that change what Hadoop's scheduler or a MapReduce master does, each with the values that leave it idle.
 /// Angle brackets stand for any text. A key that is modelled never reaches this table.
 pub(super) const INFLUENTIAL: &[(&str, &[&str])] = &[
-    ("yarn.acl.enable", &["false"]),
-    ("yarn.cluster.max-application-priority", &["0"]),
     ("yarn.federation.enabled", &["false"]),
     ("yarn.node-labels.exclusive-enforced-partitions", &[]),
     ("yarn.nodemanager.distributed-scheduling.enabled", &["false"]),
@@ -15,18 +13,8 @@ pub(super) const INFLUENTIAL: &[(&str, &[&str])] = &[
     ("yarn.resourcemanager.am.global.max-attempts", &[]),
     ("yarn.resourcemanager.application-master-service.processors", &[]),
     ("yarn.resourcemanager.application-tag-based-placement.enable", &["false"]),
-    (
-        "yarn.resourcemanager.monitor.capacity.preemption.additional_res_balance_based_on_reserved_containers",
-        &["false"],
-    ),
-    ("yarn.resourcemanager.monitor.capacity.preemption.conservative-drf", &["false"]),
     ("yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.enabled", &["false"]),
-    (
-        "yarn.resourcemanager.monitor.capacity.preemption.preemption-to-balance-queue-after-satisfied.enabled",
-        &["false"],
-    ),
     ("yarn.resourcemanager.monitor.capacity.preemption.select_based_on_reserved_containers", &["false"]),
-    ("yarn.resourcemanager.node-labels.am.allow-non-exclusive-allocation", &["false"]),
     ("yarn.resourcemanager.node-labels.am.default-node-label-expression", &[]),
     ("yarn.resourcemanager.nodemanagers.heartbeat-interval-scaling-enable", &["false"]),
     ("yarn.resourcemanager.nodes.include-path", &[]),
@@ -37,12 +25,12 @@ pub(super) const INFLUENTIAL: &[(&str, &[&str])] = &[
     ("yarn.resourcemanager.scheduler.monitor.policies", &[PREEMPTION_POLICY]),
     ("yarn.resourcemanager.submission-preprocessor.enabled", &["false"]),
     ("yarn.scheduler.app-placement-allocator.class", &[]),
+    ("yarn.scheduler.capacity.<queue>.acl_application_max_priority", &["*"]),
     ("yarn.scheduler.capacity.<queue>.default-application-lifetime", &["-1", "0"]),
     ("yarn.scheduler.capacity.<queue>.maximum-application-lifetime", &["-1", "0"]),
     ("yarn.scheduler.capacity.<queue>.reservable", &["false"]),
     ("yarn.scheduler.capacity.lazy-preemption-enabled", &["false"]),
     ("yarn.scheduler.capacity.legacy-queue-mode.enabled", &["true"]),
-    ("yarn.scheduler.capacity.mapping-rule-format", &["legacy"]),
     ("yarn.scheduler.capacity.multi-node-placement-enabled", &["false"]),
     ("yarn.scheduler.capacity.ordering-policy.priority-utilization.underutilized-preemption.enabled", &["false"]),
     ("yarn.scheduler.capacity.workflow-priority-mappings", &[]),
@@ -65,7 +53,6 @@ const LEGACY_ESTIMATOR: &str = "org.apache.hadoop.mapreduce.v2.app.speculate.Leg
 /// Keys among the schedulers' that have no bearing on a run, or only tune a feature in [`INFLUENTIAL`].
 pub(super) const INERT: &[&str] = &[
     "yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.<key>",
-    "yarn.resourcemanager.monitor.capacity.preemption.preemption-to-balance-queue-after-satisfied.<key>",
     "yarn.resourcemanager.nodes.exclude-path",
     "yarn.scheduler.capacity.<queue>.acl_<right>",
     "yarn.scheduler.capacity.<queue>.average-capacity",
@@ -74,7 +61,6 @@ pub(super) const INERT: &[&str] = &[
     "yarn.scheduler.capacity.<queue>.reservation-<key>",
     "yarn.scheduler.capacity.<queue>.show-reservations-as-queues",
     "yarn.scheduler.capacity.application.fail-fast",
-    "yarn.scheduler.capacity.mapping-rule-json",
     "yarn.scheduler.capacity.mapping-rule-json-file",
     "yarn.scheduler.capacity.multi-node-sorting.<key>",
     "yarn.scheduler.capacity.ordering-policy.priority-utilization.underutilized-preemption.<key>",

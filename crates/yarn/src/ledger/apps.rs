@@ -168,20 +168,25 @@ impl Ledger {
         asks: &[Ask],
         normalize: impl Fn(&Ledger, Resource) -> Resource,
     ) -> bool {
-        let mut opened = false;
+        let mut keys_with_demand = self.apps[id].asks.wanted().count();
+        let mut keys = std::mem::take(&mut self.keys_sent);
         for run in asks.chunk_by(|a, b| a.key == b.key && a.size == b.size) {
             let size = normalize(self, run[0].size);
             let app = &mut self.apps[id];
-            let set = app.asks.get_or_add(run[0].key);
-            let before = set.demand();
-            if !set.set(run, size, app.default_partition) {
-                continue;
-            }
-            let after = set.demand();
-            app.ask_log.demands_sent += 1;
-            app.ask_log.times_cancelled += u64::from(before.count > 0 && !app.asks.has_demand());
-            if !app.ask_log.partitions.contains(&after.partition) {
-                app.ask_log.partitions.push(after.partition);
+            app.asks.get_or_add(run[0].key).set(run, size, app.default_partition);
+            keys.push(run[0].key);
+        }
+        // Only the last ANY row of a key counts.
+        let mut opened = false;
+        for key in keys.drain(..) {
+            let App { asks, ask_log, .. } = &mut self.apps[id];
+            let set = asks.get_or_add(key);
+            let (Some(before), after) = (set.replaced.take(), set.demand()) else { continue };
+            keys_with_demand = keys_with_demand + usize::from(after.count > 0) - usize::from(before.count > 0);
+            ask_log.demands_sent += 1;
+            ask_log.times_cancelled += u64::from(before.count > 0 && keys_with_demand == 0);
+            if !ask_log.partitions.contains(&after.partition) {
+                ask_log.partitions.push(after.partition);
             }
             if before != after {
                 opened |= before.count == 0 && after.count > 0;
@@ -189,6 +194,7 @@ impl Ledger {
                 self.change_pending(id, after, 1);
             }
         }
+        self.keys_sent = keys;
         self.apps[id].asks.drop_cancelled();
         self.touched.push(id);
         opened

@@ -20,6 +20,8 @@ pub struct AskSet {
     /// The label of the ANY row.
     pub partition: Partition,
     any: Option<Row>,
+    /// The demand before the call that is being applied, if that has an ANY row.
+    pub(super) replaced: Option<Demand>,
     /// The memory that rounding added to the ANY row.
     rounding_mb: u32,
     hosts: PlaceMap<Row>,
@@ -81,7 +83,16 @@ impl AskTable {
             let (hosts, racks, sizes) = Default::default();
             self.sets.insert(
                 index,
-                AskSet { key, partition: Partition::DEFAULT, any: None, rounding_mb: 0, hosts, racks, sizes },
+                AskSet {
+                    key,
+                    partition: Partition::DEFAULT,
+                    any: None,
+                    replaced: None,
+                    rounding_mb: 0,
+                    hosts,
+                    racks,
+                    sizes,
+                },
             );
             index
         });
@@ -222,24 +233,22 @@ impl AskSet {
         Demand { partition: self.partition, size: self.size(), count: self.count() }
     }
 
-    /// Replaces rows with asks that all round to `size`. Returns whether the ANY row was among them.
+    /// Replaces rows with asks that all round to `size`.
     #[inline]
-    pub(super) fn set(&mut self, asks: &[Ask], size: Resource, default_partition: Partition) -> bool {
+    pub(super) fn set(&mut self, asks: &[Ask], size: Resource, default_partition: Partition) {
         let size = intern(&mut self.sizes, size);
-        let mut sets_demand = false;
         for ask in asks {
             let row = Row { count: ask.count, relax_locality: ask.relax_locality, size };
             match ask.place {
                 Place::Host(node) => *self.hosts.get_or_insert_with(node.index(), Row::default) = row,
                 Place::Rack(rack) => *self.racks.get_or_insert_with(rack.index(), Row::default) = row,
                 Place::Any => {
+                    self.replaced = self.replaced.or(Some(self.demand()));
                     (self.any, self.partition) = (Some(row), ask.label.unwrap_or(default_partition));
                     self.rounding_mb = (self.sizes[usize::from(size)].memory_mb - ask.size.memory_mb).max(0) as u32;
-                    sets_demand = true;
                 }
             }
         }
-        sets_demand
     }
 }
 

@@ -18,8 +18,8 @@ pub use nodes::Node;
 pub use queues::{Queue, QueueId, Tally};
 use rustc_hash::FxHashMap;
 use yarnsim_model::{
-    AppId, AppMap, ConfError, Container, ContainerId, ContainerStatus, Label, Locality, Names, NodeId, Partition,
-    Resource, Settings, Time,
+    AppId, AppMap, AskKey, ConfError, Container, ContainerId, ContainerStatus, Label, Locality, Names, NodeId,
+    Partition, Resource, Settings, Time,
 };
 
 use crate::keys;
@@ -36,11 +36,14 @@ pub struct Ledger {
     largest_node: Option<Resource>,
     cluster_total: Resource,
     partition_totals: Vec<Resource>,
+    partition_node_counts: Vec<u32>,
     queues: Vec<Queue>,
     queue_paths: FxHashMap<Arc<str>, QueueId>,
     changed_queues: Vec<QueueId>,
     apps: AppMap<App>,
     users: Names,
+    /// A buffer for [`Ledger::set_asks`].
+    keys_sent: Vec<AskKey>,
     /// The applications that have just got their first undelivered container.
     pub(crate) served: Vec<AppId>,
     /// The containers that the scheduler has just preempted.
@@ -92,12 +95,14 @@ impl Ledger {
             nodes_with_room: 0,
             largest_node: None,
             cluster_total: Resource::ZERO,
+            partition_node_counts: vec![0; labels.len()],
             partition_totals: vec![Resource::ZERO; labels.len()],
             queues: vec![Queue::new(root.clone(), None, labels.len())],
             queue_paths: FxHashMap::from_iter([(root, QueueId::ROOT)]),
             changed_queues: Vec::new(),
             apps: AppMap::default(),
             users: Names::default(),
+            keys_sent: Vec::new(),
             served: Vec::new(),
             victims: Vec::new(),
             touched: Vec::new(),

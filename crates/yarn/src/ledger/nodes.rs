@@ -39,6 +39,11 @@ impl Ledger {
         self.node_count
     }
 
+    #[inline]
+    pub fn partition_node_count(&self, partition: Partition) -> u32 {
+        self.partition_node_counts[partition.index()]
+    }
+
     /// Where counts of missed offers stop, so that fruitless heartbeats come to change nothing. Hadoop compares them
     /// with at most the number of nodes, so the difference shows only if a large cluster more than doubles.
     #[inline]
@@ -92,6 +97,7 @@ impl Ledger {
         self.nodes[id.index()] = Node { rack, partition, active: true, total, name, ..Node::default() };
         self.change_free(id, total);
         self.node_count += 1;
+        self.partition_node_counts[partition.index()] += 1;
         self.cluster_total += total;
         self.partition_totals[partition.index()] += total;
         self.largest_node = Some(self.largest_node.map_or(total, |largest| largest.max_each(total)));
@@ -104,6 +110,7 @@ impl Ledger {
         node.active = false;
         node.containers.clear();
         self.node_count -= 1;
+        self.partition_node_counts[node.partition.index()] -= 1;
         self.cluster_total -= node.total;
         self.partition_totals[node.partition.index()] -= node.total;
         self.largest_node = self.nodes().map(|(_, node)| node.total).reduce(Resource::max_each);

@@ -13,6 +13,8 @@ pub(super) struct Application {
     pub attempt: Attempt,
     pub user: UserId,
     pub placement: Placement,
+    /// The queue's default label. If it has one, masters are told of the nodes with that label only.
+    pub queue_partition: Partition,
     /// The rounded size and the partition of its master, unless that is unmanaged.
     pub master: Option<(Resource, Partition)>,
     pub master_as_asked: Resource,
@@ -230,8 +232,8 @@ impl ResourceManager {
 
 /// How many nodes could hold a master: those of its partition, or all of them if that has none.
 fn hosts_for_master(ledger: &Ledger, partition: Partition) -> f64 {
-    match ledger.nodes().filter(|(_, node)| node.partition == partition).count() {
+    match ledger.partition_node_count(partition) {
         0 => ledger.node_count().into(),
-        hosts => hosts as f64,
+        hosts => hosts.into(),
     }
 }

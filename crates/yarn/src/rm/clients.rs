@@ -7,7 +7,6 @@ use yarnsim_model::{
 
 use super::apps::{Application, Attempt, AttemptState};
 use super::{Effect, ResourceManager};
-use crate::Placement;
 
 /// An application that has not ended. The [`Ledger`](crate::Ledger) has its resources.
 #[derive(Clone, Debug, PartialEq)]
@@ -101,17 +100,20 @@ impl ResourceManager {
             return Err(objection.clone());
         }
         let mut placement = self.scheduler.place(&mut self.ledger, submission)?;
-        placement.default_partition = self.partition(submission.label.as_deref(), &placement)?;
+        let queue_partition = placement.default_partition;
+        placement.default_partition = self.partition(submission.label.as_deref(), queue_partition)?;
         let mut master = None;
         if let Some(ask) = &submission.master {
-            let maximum = self.scheduler.maximum_allocation(&self.ledger, placement.queue);
+            let queue = (!placement.is_new_queue).then_some(placement.queue);
+            let of_queue = |queue| self.scheduler.maximum_allocation(&self.ledger, queue);
+            let maximum = queue.map_or(self.ledger.maximum_allocation(), of_queue);
             if let Err(problem) = super::masters::check_size(ask.size, maximum) {
                 record.waits.push(Wait::finding(Reason::too_large("its master", ask.size, maximum)));
                 return Err(format!("Its master's ask: {problem}"));
             }
             let size = self.scheduler.normalize(&self.ledger, ask.size, maximum);
-            let partition = self.partition(ask.label.as_deref(), &placement)?;
-            self.check_label(placement.queue, partition)?;
+            let partition = self.partition(ask.label.as_deref(), placement.default_partition)?;
+            queue.map_or(Ok(()), |queue| self.check_label(queue, partition))?;
             master = Some((size, partition));
         }
         self.scheduler.admit(&mut self.ledger, id, submission, &placement)?;
@@ -119,6 +121,7 @@ impl ResourceManager {
             attempt: Attempt::new(0),
             user: self.ledger.user(&submission.user),
             placement,
+            queue_partition,
             master,
             master_as_asked: submission.master.as_ref().map_or(Resource::ZERO, |ask| ask.size),
             max_attempts: match submission.max_attempts {
@@ -131,8 +134,8 @@ impl ResourceManager {
         })
     }
 
-    fn partition(&self, label: Option<&str>, placement: &Placement) -> Result<Partition, String> {
-        let Some(label) = label else { return Ok(placement.default_partition) };
+    fn partition(&self, label: Option<&str>, fallback: Partition) -> Result<Partition, String> {
+        let Some(label) = label else { return Ok(fallback) };
         self.ledger.partition(label).ok_or_else(|| format!("The cluster has no label {label}."))
     }
 }

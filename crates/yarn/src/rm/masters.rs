@@ -153,6 +153,7 @@ impl ResourceManager {
     }
 
     fn respond(&mut self, id: AppId) {
+        let queue_partition = self.apps[id].queue_partition;
         let Attempt { response, news, .. } = &mut self.apps[id].attempt;
         response.response_id = next_response_id(response.response_id);
         hand_over(&mut self.ledger.app_mut(id).undelivered, &mut response.granted);
@@ -165,7 +166,10 @@ impl ResourceManager {
             self.ledger.touched.push(id);
         }
         response.headroom = self.scheduler.headroom(&self.ledger, id);
-        response.cluster_nodes = self.ledger.node_count();
+        response.cluster_nodes = match queue_partition {
+            Partition::DEFAULT => self.ledger.node_count(),
+            partition => self.ledger.partition_node_count(partition),
+        };
     }
 }
 

@@ -1,0 +1,121 @@
+//! Chooses a new application's queue, and accepts or rejects it.
+
+use yarnsim_model::{Partition, Submission};
+
+use super::activation::Master;
+use super::config::{Config, Creation};
+use super::users::Slot;
+use super::{CapacityScheduler, keys};
+use crate::ledger::QueueId;
+use crate::{Ledger, Placement, Scheduler};
+
+impl CapacityScheduler {
+    pub(super) fn choose_queue(&mut self, ledger: &mut Ledger, submission: &Submission) -> Result<Placement, String> {
+        if self.apps.len() as i64 >= self.config.applications.into() {
+            let most = self.config.applications;
+            return Err(format!("The cluster already has {most} applications ({}).", keys::APPLICATIONS.name));
+        }
+        self.config.parallel_limit(&submission.user).map_err(|error| error.to_string())?;
+        let mapped = self.mappings.apply(&self.tree, ledger, submission)?;
+        let name = mapped.as_deref().unwrap_or(&submission.queue);
+        let found = self.tree.find(ledger, name);
+        let queue = match found {
+            Some(queue) => self.check_acls(ledger, queue, submission).map(|()| queue).map_err(|why| sentence(&why))?,
+            // The ResourceManager will refuse this master, for which no queue must be created.
+            None if submission.master.as_ref().is_some_and(|ask| !ask.size.fits_in(ledger.maximum_allocation())) => {
+                return Ok(Placement { is_new_queue: true, ..Placement::new(QueueId::ROOT) });
+            }
+            None => self.create_for(ledger, name, submission)?,
+        };
+        let (own, path) = (&self.tree[queue].config, &ledger.queue(queue).path);
+        let leaf = own.leaf.ok_or_else(|| format!("Queue {path} is not a leaf queue."))?;
+        if own.creation == Creation::Managed && mapped.is_none() {
+            return Err(format!("Only a queue mapping can send an application to {path}."));
+        }
+        if own.is_stopped {
+            return Err(format!("Queue {path} is STOPPED."));
+        }
+        let label = own.default_label.as_deref().unwrap_or_default();
+        let default_partition = ledger.partition(label).or(submission.label.as_ref().map(|_| Partition::DEFAULT));
+        let default_partition = default_partition.ok_or_else(|| format!("The cluster has no label {label}."))?;
+        // Hadoop settles the priority before it creates the queue.
+        let priority = submission.priority.or(found.and(Some(leaf.default_priority))).unwrap_or(0);
+        Ok(Placement {
+            queue,
+            priority: priority.min(self.config.max_priority),
+            default_partition,
+            is_new_queue: found.is_none(),
+        })
+    }
+
+    fn create_for(&mut self, ledger: &mut Ledger, name: &str, submission: &Submission) -> Result<QueueId, String> {
+        if self.tree.is_ambiguous(name) {
+            return Err(format!("Several queues are called {name}; use a full path."));
+        }
+        let path = name.rsplit_once('.').filter(|_| !name.split('.').any(|part| part.trim().is_empty()));
+        let (parent, leaf) = path.ok_or_else(|| format!("There is no queue {name}."))?;
+        let created = self.create_leaf(ledger, parent.trim(), leaf.trim(), submission);
+        created.map_err(|why| format!("There is no queue {name}, and it cannot be created: {why}."))
+    }
+
+    pub(super) fn check_acls(&self, ledger: &Ledger, queue: QueueId, submission: &Submission) -> Result<(), String> {
+        let Submission { user, groups, .. } = submission;
+        if !self.config.checks_acls || ledger.lineage(queue).any(|queue| self.tree[queue].config.admits(user, groups)) {
+            return Ok(());
+        }
+        Err(format!("user {user} may not submit to {} (acl_submit_applications)", ledger.queue(queue).path))
+    }
+
+    /// Checks the limits on how many applications a queue and a user in it may have. Enrols the user on the way.
+    pub(super) fn check_counts(&mut self, ledger: &mut Ledger, queue: QueueId, user: &str) -> Result<Slot, String> {
+        let (most, most_per_user) = self.application_limits(queue);
+        let user_id = ledger.user(user);
+        self.stir(ledger, queue);
+        let (own, leaf, path) = (&self.tree[queue].config, &mut self.leaves[queue.index()], &ledger.queue(queue).path);
+        let is_limited = own.creation != Creation::Managed;
+        if is_limited && leaf.attempts >= most {
+            return Err(format!("Queue {path} already has {} applications (maximum-applications).", leaf.attempts));
+        }
+        let slot = leaf.users.slot(user_id, || own.user_weights.get(user).copied().unwrap_or(1.0));
+        let count = leaf.users.enrol(slot).applications();
+        if is_limited && count >= most_per_user {
+            return Err(format!(
+                "Queue {path} already has {count} applications of user {user} (maximum-applications)."
+            ));
+        }
+        Ok(slot)
+    }
+
+    /// What the first attempt's master is charged. Hadoop settles that before it rounds the ask for the last time and,
+    /// in a queue that has just been created, before it applies the queue's label.
+    pub(super) fn first_master(&self, ledger: &Ledger, submission: &Submission, to: &Placement) -> Master {
+        let Config { calculator, minimum, .. } = self.config;
+        let Some(ask) = &submission.master else { return Master { size: minimum, partition: Partition::DEFAULT } };
+        let (maximum, fallback) = match to.is_new_queue {
+            true => (ledger.maximum_allocation(), Partition::DEFAULT),
+            false => (self.maximum_allocation(ledger, to.queue), to.default_partition),
+        };
+        let named = ask.label.as_ref().or(submission.label.as_ref()).and_then(|label| ledger.partition(label));
+        Master { size: calculator.normalize(ask.size, minimum, maximum, minimum), partition: named.unwrap_or(fallback) }
+    }
+
+    /// For the queue, and for each of its users.
+    fn application_limits(&self, queue: QueueId) -> (i32, i32) {
+        let queue = &self.tree[queue];
+        let leaf = queue.config.leaf.expect("applications go to leaves");
+        let (in_cluster, per_queue) = (self.config.applications, self.config.applications_per_queue);
+        let base = per_queue.map_or(in_cluster, |per_queue| per_queue.min(in_cluster));
+        let most = leaf.applications.or((per_queue.is_some() && !queue.config.is_absolute).then_some(base));
+        let most = most.unwrap_or_else(|| {
+            let configured = queue.shares.iter().zip(&queue.config.quotas).filter(|(_, quota)| quota.is_configured);
+            configured.map(|(share, _)| (base as f32 * share.fraction) as i32).fold(-1, i32::max)
+        });
+        let per_user =
+            leaf.user_factor.map_or(most, |factor| (most as f32 * (leaf.user_percent / 100.0) * factor) as i32);
+        (most, per_user.min(most))
+    }
+}
+
+fn sentence(clause: &str) -> String {
+    format!("{}{}.", clause[..1].to_uppercase(), &clause[1..])
+}

@@ -1,0 +1,103 @@
+//! The spellings of a capacity and of a container's size.
+
+use yarnsim_model::Resource;
+use yarnsim_model::conf::FromSetting;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Amount {
+    Percent(f32),
+    Weight(f32),
+    /// Zero unless it names some memory.
+    Absolute(Resource),
+    /// `[memory=50%,vcores=2w]`, which counts as unset in Hadoop's default queue mode.
+    Mixed,
+}
+
+impl Amount {
+    pub fn parse(text: &str) -> Result<Amount, &'static str> {
+        let number = |text: &str| {
+            let number = f32::from_setting(text.trim()).ok().flatten();
+            number.ok_or("expected a percentage such as 30, a weight such as 3w, or [memory=10240,vcores=12]")
+        };
+        let bracketed = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).filter(|pairs| {
+            !pairs.is_empty() && pairs.chars().all(|c| c.is_ascii_alphanumeric() || ".,-_= /%".contains(c))
+        });
+        match (bracketed, text.strip_suffix('w')) {
+            (Some(pairs), _) if pairs.contains('%') => Ok(Amount::Mixed),
+            (Some(pairs), _) => absolute(pairs).map(Amount::Absolute),
+            (None, Some(weight)) => number(weight).map(Amount::Weight),
+            (None, None) => number(text).map(Amount::Percent),
+        }
+    }
+}
+
+/// Hadoop passes over names and units that it does not know.
+fn absolute(pairs: &str) -> Result<Resource, &'static str> {
+    let mut amount = Resource::ZERO;
+    for (name, value) in pairs.trim().split(',').filter_map(|pair| pair.split_once('=')) {
+        let field = match name.trim() {
+            "memory" | "memory-mb" => &mut amount.memory_mb,
+            "vcores" => &mut amount.vcores,
+            _ => continue,
+        };
+        let (digits, unit) = split_unit(value);
+        if let Some(factor) = mebibytes_in(unit).filter(|_| !value.is_empty()) {
+            let count: i32 = digits.parse().map_err(|_| "expected whole numbers, as in [memory=10Gi,vcores=12]")?;
+            *field = (f64::from(count) * factor) as i64;
+        }
+    }
+    Ok(if amount.memory_mb == 0 { Resource::ZERO } else { amount })
+}
+
+/// Reads `memory=8G,vcores=4`. A resource that is left out is 0.
+pub fn container_size(text: &str) -> Result<Resource, &'static str> {
+    const EXPECTED: &str = "expected a size such as memory=8G,vcores=4 or memory-mb=8192,vcores=4";
+    let mut size = Resource::ZERO;
+    for pair in text.trim().trim_end_matches(',').split(',') {
+        let (name, value) = pair.trim().split_once('=').ok_or(EXPECTED)?;
+        let (digits, unit) = split_unit(value);
+        let count = i64::from(digits.trim_end().parse::<u32>().map_err(|_| EXPECTED)?);
+        match (name, unit) {
+            ("memory" | "memory-mb", "M" | "m") | ("memory-mb", "") => size.memory_mb = count,
+            ("memory" | "memory-mb", "G" | "g") => size.memory_mb = count << 10,
+            ("memory", "") => size.memory_mb = count >> 20,
+            ("vcores", "" | "M" | "m" | "G" | "g") => size.vcores = count,
+            _ => return Err(EXPECTED),
+        }
+    }
+    Ok(size)
+}
+
+fn split_unit(value: &str) -> (&str, &str) {
+    value.split_at(value.trim_end_matches(|c: char| c.is_ascii_alphabetic()).len())
+}
+
+fn mebibytes_in(unit: &str) -> Option<f64> {
+    let power = |units: &[&str]| units.iter().position(|&known| known == unit).map(|index| index as i32);
+    let decimal = power(&["p", "n", "u", "m", "", "k", "M", "G", "T", "P"]).map(|index| 1000f64.powi(index - 4));
+    let binary = power(&["Ki", "Mi", "Gi", "Ti", "Pi"]).map(|index| 1024f64.powi(index + 1));
+    if unit.is_empty() { Some(1.0) } else { decimal.or(binary).map(|bytes| bytes / f64::from(1 << 20)) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn capacities_read_in_every_spelling() {
+        let absolute = |memory_mb, vcores| Ok(Amount::Absolute(Resource::new(memory_mb, vcores)));
+        assert_eq!(Amount::parse(" 12.5 "), Ok(Amount::Percent(12.5)));
+        assert_eq!(Amount::parse("3w"), Ok(Amount::Weight(3.0)));
+        assert_eq!(Amount::parse("[memory=100Gi, vcores=20,gpu=1]"), absolute(102_400, 20));
+        assert_eq!(Amount::parse("[memory=2G]"), absolute(1907, 0));
+        assert_eq!(Amount::parse("[memory=2GB,vcores=4]"), absolute(0, 0));
+        assert!(["30%", "3w ", "[memory=1.5Gi]", "[]", ""].iter().all(|text| Amount::parse(text).is_err()));
+    }
+
+    #[test]
+    fn bare_memory_in_a_container_size_is_bytes() {
+        assert_eq!(container_size("memory=8g, vcores=4"), Ok(Resource::new(8192, 4)));
+        assert_eq!(container_size("memory=8192"), Ok(Resource::ZERO));
+        assert!(container_size("memory=8Gi").is_err());
+    }
+}

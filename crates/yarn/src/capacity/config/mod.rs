@@ -1,0 +1,132 @@
+//! Reads the Capacity scheduler's settings, and refuses what Hadoop refuses.
+
+mod amounts;
+mod queue;
+mod scope;
+mod siblings;
+
+pub(super) use queue::{AppOrdering, Creation, LeafConfig, QueueConfig, Quota};
+pub(super) use scope::Scope;
+pub(super) use siblings::{Mode, check_children};
+use yarnsim_model::{Conf, ConfError, Resource, Settings};
+
+use super::keys;
+use crate::Ledger;
+use crate::calculator::Calculator;
+
+/// What applies to every queue.
+pub(super) struct Config {
+    pub calculator: Calculator,
+    pub minimum: Resource,
+    /// As configured, whatever the size of the nodes.
+    pub maximum: Resource,
+    /// The cluster's labels by partition, then those that only the settings name.
+    pub labels: Vec<String>,
+    /// Whether some label is not exclusive.
+    pub has_lenders: bool,
+    pub masters_borrow: bool,
+    pub node_delay: i64,
+    /// Left out, it follows from each ask.
+    pub rack_delay: Option<i64>,
+    pub rack_resets: bool,
+    pub keep_looking: bool,
+    pub grants_per_heartbeat: u32,
+    pub off_switch_grants_per_heartbeat: u32,
+    pub applications: i32,
+    pub applications_per_queue: Option<i32>,
+    pub max_priority: i32,
+    pub checks_acls: bool,
+    /// The scheduler's own keys, for the queues and users that turn up later.
+    conf: Conf,
+}
+
+impl Config {
+    pub fn read(settings: &Settings, ledger: &Ledger) -> Result<Config, ConfError> {
+        let grants = match (settings.get(&keys::MULTIPLE_GRANTS)?, settings.get::<i32>(&keys::GRANTS)?) {
+            (true, -1) => u32::MAX,
+            (true, most @ 1..) => most as u32,
+            _ => 1,
+        };
+        Ok(Config {
+            calculator: calculator(settings)?,
+            minimum: ledger.minimum_allocation(),
+            maximum: ledger.maximum_allocation(),
+            labels: labels(settings, ledger)?,
+            has_lenders: ledger.labels().iter().any(|label| !label.exclusive),
+            masters_borrow: settings.get(&keys::MASTERS_BORROW)?,
+            node_delay: settings.get::<i32>(&keys::NODE_DELAY)?.into(),
+            rack_delay: Some(settings.get::<i32>(&keys::RACK_DELAY)?.into()).filter(|&delay| delay >= 0),
+            rack_resets: settings.get(&keys::RACK_RESET)?,
+            keep_looking: settings.get(&keys::KEEP_LOOKING)?,
+            grants_per_heartbeat: grants,
+            off_switch_grants_per_heartbeat: settings.get::<i32>(&keys::OFF_SWITCH_GRANTS)?.max(1) as u32,
+            applications: settings.get(&keys::APPLICATIONS)?,
+            applications_per_queue: Some(settings.get(&keys::APPLICATIONS_PER_QUEUE)?).filter(|&most| most > 0),
+            max_priority: settings.get(&keys::MAX_PRIORITY)?,
+            checks_acls: settings.get(&keys::ACLS)?,
+            conf: own_keys(settings),
+        })
+    }
+
+    pub fn settings(&self) -> Settings<'_> {
+        Settings::new([&self.conf])
+    }
+
+    /// How many applications the user may run at once.
+    pub fn parallel_limit(&self, user: &str) -> Result<i32, ConfError> {
+        let settings = self.settings();
+        settings.find(&keys::USER_PARALLEL.at(&[user]))?.map_or_else(|| settings.get(&keys::PARALLEL_PER_USER), Ok)
+    }
+}
+
+/// The last part of a Java class name.
+pub(super) fn class_name(class: &str) -> &str {
+    class.rsplit('.').next().unwrap_or(class)
+}
+
+fn calculator(settings: &Settings) -> Result<Calculator, ConfError> {
+    match class_name(&settings.get::<String>(&keys::CALCULATOR)?) {
+        "DefaultResourceCalculator" => Ok(Calculator::Memory),
+        "DominantResourceCalculator" => Ok(Calculator::Dominant),
+        _ => Err(settings.error(
+            keys::CALCULATOR.name,
+            "expected org.apache.hadoop.yarn.util.resource.DefaultResourceCalculator or DominantResourceCalculator",
+        )),
+    }
+}
+
+fn labels(settings: &Settings, ledger: &Ledger) -> Result<Vec<String>, ConfError> {
+    let mut labels: Vec<String> = ledger.labels().iter().map(|label| label.name.clone()).collect();
+    for name in settings.names_under(keys::PREFIX) {
+        let Some((_, rest)) = name.split_once(".accessible-node-labels.") else { continue };
+        let Some((label, _)) = rest.split_once('.') else {
+            return Err(settings.error(name, "expected a setting after the label, such as .capacity"));
+        };
+        if !labels.iter().any(|known| known == label) {
+            labels.push(label.to_owned());
+        }
+    }
+    Ok(labels)
+}
+
+/// The keys under the scheduler's prefix, expanded, on top of the queue of Hadoop's stock file if that applies.
+fn own_keys(settings: &Settings) -> Conf {
+    let mut conf = Conf::default();
+    let children = keys::CHILDREN.at(&["root"]);
+    if settings.entry(&children).is_none() && scheduler_file_key(settings).is_none() {
+        conf.set(&children, "default", "the defaults");
+        conf.set(&keys::CAPACITY.at(&["root.default"]), "100", "the defaults");
+    }
+    for name in settings.names_under(keys::PREFIX) {
+        let entry = settings.entry(name).expect("the name is set");
+        conf.set(name, settings.text(name).ok().flatten().unwrap_or_else(|| entry.value.clone()), &entry.origin);
+    }
+    conf
+}
+
+/// A key from the user's own `capacity-scheduler.xml`, which replaces the stock file instead of adding to it.
+pub(super) fn scheduler_file_key<'a>(settings: &Settings<'a>) -> Option<&'a str> {
+    let in_file = |name: &&str| settings.entry(name).is_some_and(|set| set.origin.contains("capacity-scheduler.xml"));
+    let of_hadoop_1 = settings.names_under("mapred.capacity-scheduler.").first().copied();
+    settings.names_under(keys::PREFIX).into_iter().find(in_file).or(of_hadoop_1)
+}

@@ -1,0 +1,339 @@
+//! One queue's settings.
+
+use std::collections::BTreeMap;
+
+use yarnsim_model::{Acl, ConfError, Key, Partition, Resource};
+
+use super::amounts::{Amount, container_size};
+use super::keys::{self, unmodelled};
+use super::{Config, Scope, class_name};
+
+/// How a queue came to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Creation {
+    Configured,
+    /// Under a parent with `auto-create-child-queue`.
+    Managed,
+    /// Under a parent with `auto-queue-creation-v2`.
+    Flexible,
+}
+
+#[derive(Clone, Debug)]
+pub struct QueueConfig {
+    pub creation: Creation,
+    /// By the index of the label in [`Config::labels`].
+    pub quotas: Vec<Quota>,
+    pub is_absolute: bool,
+    /// The labels that it may use; left out, all.
+    labels: Option<Vec<String>>,
+    pub default_label: Option<String>,
+    pub largest_container: Resource,
+    pub is_stopped: bool,
+    pub priority: i32,
+    pub is_preemptable: bool,
+    pub parallel_limit: i32,
+    pub user_weights: BTreeMap<String, f32>,
+    acls: [Acl; 2],
+    /// Inherited, and read only to check the default against it.
+    lifetime: i64,
+    /// Exactly one of these is there.
+    pub leaf: Option<LeafConfig>,
+    pub parent: Option<ParentConfig>,
+}
+
+/// What a queue is given of the nodes with one label.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Quota {
+    /// Otherwise it may hold nothing there, and the rest is zero.
+    pub is_configured: bool,
+    /// Of its parent's guarantee.
+    pub fraction: f32,
+    pub weight: Option<f32>,
+    /// Of its parent's maximum.
+    pub maximum_fraction: f32,
+    /// Zero if not given as an absolute amount.
+    pub guarantee: Resource,
+    pub maximum: Resource,
+    pub master_share: f32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct LeafConfig {
+    pub ordering: AppOrdering,
+    pub user_percent: f32,
+    /// Left out, a user may fill the queue's maximum.
+    pub user_factor: Option<f32>,
+    pub applications: Option<i32>,
+    pub default_priority: i32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AppOrdering {
+    Fifo,
+    Fair,
+    FairBySize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ParentConfig {
+    pub orders_by_priority: bool,
+    /// Whether it creates [`Creation::Managed`] children.
+    pub is_managed: bool,
+    pub refuses_excess: bool,
+    /// Whether it creates [`Creation::Flexible`] children.
+    pub is_flexible: bool,
+    pub most_children: i32,
+    pub depth: i32,
+}
+
+impl QueueConfig {
+    pub fn read(
+        scope: &Scope,
+        above: Option<&QueueConfig>,
+        creation: Creation,
+        is_leaf: bool,
+    ) -> Result<QueueConfig, ConfError> {
+        let flexible_leaf = is_leaf && creation == Creation::Flexible;
+        let (quotas, is_absolute) = quotas(scope, above, flexible_leaf)?;
+        let labels = labels(scope, above)?;
+        let inherits_label = above.filter(|above| match (&labels, &above.labels) {
+            (Some(own), Some(of_parent)) => of_parent.iter().all(|label| own.contains(label)),
+            (own, _) => own.is_none(),
+        });
+        let acl = |key| -> Result<Acl, ConfError> {
+            let default = if scope.is_root() { Acl::EVERYBODY } else { Acl::NOBODY };
+            Ok(scope.text(key)?.map_or(default, |text| Acl::parse(&text)))
+        };
+        let config = QueueConfig {
+            creation,
+            quotas,
+            is_absolute,
+            labels,
+            default_label: scope.find(&keys::DEFAULT_LABEL)?.or_else(|| inherits_label?.default_label.clone()),
+            largest_container: largest_container(scope, above)?,
+            is_stopped: is_stopped(scope, above)?,
+            priority: scope.get(&keys::PRIORITY)?,
+            is_preemptable: !scope.find(&keys::NO_PREEMPTION)?.unwrap_or(above.is_some_and(|q| !q.is_preemptable)),
+            parallel_limit: scope.get_or(&keys::QUEUE_PARALLEL, &keys::PARALLEL)?,
+            user_weights: user_weights(scope, above)?,
+            acls: [acl(&keys::SUBMITTERS)?, acl(&keys::ADMINISTRATORS)?],
+            lifetime: lifetime(scope, above)?,
+            leaf: is_leaf.then(|| LeafConfig::read(scope, flexible_leaf)).transpose()?,
+            parent: (!is_leaf).then(|| ParentConfig::read(scope, above, creation)).transpose()?,
+        };
+        config.leaf.map_or(Ok(()), |leaf| config.check_leaf(scope, &leaf))?;
+        Ok(config)
+    }
+
+    #[inline]
+    pub fn quota(&self, partition: Partition) -> &Quota {
+        &self.quotas[partition.index()]
+    }
+
+    pub fn may_use(&self, label: &str) -> bool {
+        label.is_empty() || self.labels.as_ref().is_none_or(|labels| labels.iter().any(|own| own == label))
+    }
+
+    pub fn admits(&self, user: &str, groups: &[String]) -> bool {
+        self.acls.iter().any(|acl| acl.allows(user, groups))
+    }
+
+    fn check_leaf(&self, scope: &Scope, leaf: &LeafConfig) -> Result<(), ConfError> {
+        if let Some(label) = self.default_label.as_deref().filter(|label| !self.may_use(label)) {
+            let problem = format!("{} may not use the label {label}; add it to accessible-node-labels", scope.path);
+            return Err(scope.error(&keys::DEFAULT_LABEL, problem));
+        }
+        let heaviest = 100.0 / leaf.user_percent.min(100.0);
+        let Some((user, _)) = self.user_weights.iter().find(|&(_, &weight)| weight < 0.0 || weight > heaviest) else {
+            return Ok(());
+        };
+        let paths = std::iter::successors(Some(&*scope.path), |path| Some(path.rsplit_once('.')?.0));
+        let mut names = paths.map(|path| keys::USER_WEIGHT.at(&[path, user]));
+        let name = names.find(|name| scope.settings.entry(name).is_some()).unwrap_or_default();
+        let problem =
+            format!("expected 0 to {heaviest}, which is 100 over {}'s minimum-user-limit-percent", scope.path);
+        Err(scope.settings.error(&name, problem))
+    }
+}
+
+impl LeafConfig {
+    fn read(scope: &Scope, is_flexible: bool) -> Result<LeafConfig, ConfError> {
+        let ordering = match scope.find::<String>(&keys::ORDERING)?.as_deref().map(class_name) {
+            Some("fair" | "FairOrderingPolicy") if scope.get(&keys::SIZE_WEIGHT)? => AppOrdering::FairBySize,
+            Some("fair" | "FairOrderingPolicy") => AppOrdering::Fair,
+            None | Some("fifo" | "fifo-with-partitions" | "fifo-for-pending-apps") => AppOrdering::Fifo,
+            Some(class) if class.starts_with("FifoOrderingPolicy") => AppOrdering::Fifo,
+            Some(_) => return Err(scope.error(&keys::ORDERING, "expected fifo or fair for a leaf queue")),
+        };
+        let user_factor = if is_flexible {
+            scope.find_in_template(&keys::QUEUE_USER_FACTOR)?
+        } else {
+            Some(scope.get_or(&keys::QUEUE_USER_FACTOR, &keys::USER_FACTOR)?)
+        };
+        Ok(LeafConfig {
+            ordering,
+            user_percent: scope.get_or(&keys::QUEUE_USER_PERCENT, &keys::USER_PERCENT)?,
+            user_factor: user_factor.filter(|&factor| factor != -1.0),
+            applications: Some(scope.get(&keys::QUEUE_APPLICATIONS)?).filter(|&most| most >= 0),
+            default_priority: scope.get(&keys::DEFAULT_PRIORITY)?,
+        })
+    }
+}
+
+impl ParentConfig {
+    fn read(scope: &Scope, above: Option<&QueueConfig>, creation: Creation) -> Result<ParentConfig, ConfError> {
+        let orders_by_priority = match scope.find::<String>(&keys::ORDERING)?.as_deref() {
+            None => above.and_then(|above| above.parent).is_some_and(|above| above.orders_by_priority),
+            Some("utilization") => false,
+            Some("priority-utilization") => true,
+            Some(_) => {
+                let problem = "expected utilization or priority-utilization for a queue with children";
+                return Err(scope.error(&keys::ORDERING, problem));
+            }
+        };
+        let is_managed = creation == Creation::Configured && scope.get(&keys::MANAGED)?;
+        Ok(ParentConfig {
+            orders_by_priority,
+            is_managed,
+            refuses_excess: scope.get(&keys::MANAGED_STRICTLY)?,
+            is_flexible: creation == Creation::Flexible || scope.get(&keys::FLEXIBLE)?,
+            most_children: scope.get(if is_managed { &keys::MANAGED_CHILDREN } else { &keys::FLEXIBLE_CHILDREN })?,
+            depth: scope.get_or(&keys::QUEUE_FLEXIBLE_DEPTH, &keys::FLEXIBLE_DEPTH)?,
+        })
+    }
+}
+
+impl Quota {
+    /// The keys of the guarantee and the maximum.
+    pub fn keys(label: &str) -> [&'static Key; 2] {
+        if label.is_empty() { [&keys::CAPACITY, &keys::MAXIMUM] } else { [&keys::LABEL_CAPACITY, &keys::LABEL_MAXIMUM] }
+    }
+
+    /// Also says whether the guarantee is an absolute amount. The root's percentages are not even checked.
+    pub fn read(scope: &Scope, label: &str) -> Result<(Quota, bool), ConfError> {
+        let [guarantee_name, maximum_name] = Quota::keys(label).map(|key| scope.name_for(key, label));
+        let refuse = |name: &str, problem: &str| Err(scope.settings.error(name, problem));
+        let amount = |name: &str, is_ignored: bool| match scope.settings.text(name)?.as_deref().map(Amount::parse) {
+            Some(Ok(Amount::Percent(_)) | Err(_)) if is_ignored => Ok(None),
+            amount => amount.transpose().map_err(|problem| scope.settings.error(name, problem)),
+        };
+        let fraction = if scope.is_root() { 1.0 } else { 0.0 };
+        let mut quota = Quota { is_configured: true, fraction, maximum_fraction: 1.0, ..Quota::default() };
+        let guarantee = amount(&guarantee_name, scope.is_root())?;
+        match guarantee {
+            None | Some(Amount::Mixed | Amount::Weight(-1.0)) => {}
+            Some(Amount::Percent(percent @ 0.0..=100.0)) => quota.fraction = percent / 100.0,
+            Some(Amount::Percent(_)) => return refuse(&guarantee_name, "expected a percentage from 0 to 100"),
+            Some(Amount::Weight(weight @ 0.0..=10000.0)) => quota.weight = Some(weight),
+            Some(Amount::Weight(_)) => return refuse(&guarantee_name, "expected a weight from 0w to 10000w"),
+            Some(Amount::Absolute(amount)) => quota.guarantee = amount,
+        }
+        match (amount(&maximum_name, scope.is_root() && !label.is_empty())?, label) {
+            (None | Some(Amount::Mixed), _) | (Some(Amount::Percent(-1.0)), "") => {}
+            (Some(Amount::Percent(percent)), "") | (Some(Amount::Percent(percent @ 0.0..=100.0)), _) => {
+                quota.maximum_fraction = percent / 100.0;
+            }
+            (Some(Amount::Percent(_)), _) | (Some(Amount::Weight(_)), "") => {
+                return refuse(&maximum_name, "expected a percentage from 0 to 100, or [memory=10240,vcores=12]");
+            }
+            (Some(Amount::Weight(_)), _) => {}
+            (Some(Amount::Absolute(amount)), _) => quota.maximum = amount,
+        }
+        Ok((quota, matches!(guarantee, Some(Amount::Absolute(_)))))
+    }
+}
+
+/// The quota for each label, and whether they are absolute.
+fn quotas(scope: &Scope, above: Option<&QueueConfig>, flexible_leaf: bool) -> Result<(Vec<Quota>, bool), ConfError> {
+    let Config { labels, calculator, .. } = scope.config;
+    let master_share = if flexible_leaf {
+        scope.find_in_template(&keys::QUEUE_MASTER_SHARE)?.unwrap_or(1.0)
+    } else {
+        scope.get_or(&keys::QUEUE_MASTER_SHARE, &keys::MASTER_SHARE)?
+    };
+    // The cluster is still empty when Hadoop checks, so an amount is larger only if it is smaller in nothing.
+    let exceeds = |amount, most| most != Resource::ZERO && calculator.scale(Resource::ZERO).less(most, amount);
+    let mut quotas = vec![Quota::default(); labels.len()];
+    let mut kind = None;
+    for (index, _) in scope.configured_labels().into_iter().enumerate().filter(|&(_, is_configured)| is_configured) {
+        let label = &labels[index];
+        let refuse = |key: &Key, problem: String| Err(scope.settings.error(&scope.name_for(key, label), problem));
+        let [guarantee_key, maximum_key] = Quota::keys(label);
+        let (mut quota, is_absolute) = Quota::read(scope, label)?;
+        if *kind.get_or_insert(is_absolute) != is_absolute && !scope.is_root() {
+            return refuse(guarantee_key, "a queue's capacities must be absolute for every label or for none".into());
+        }
+        let ceiling = above.map_or(Resource::ZERO, |above| above.quotas[index].maximum);
+        if exceeds(quota.maximum, ceiling) {
+            return refuse(maximum_key, format!("it exceeds the parent's maximum, {ceiling}"));
+        }
+        if quota.maximum == Resource::ZERO && quota.guarantee != Resource::ZERO {
+            quota.maximum = ceiling;
+        }
+        if exceeds(quota.guarantee, quota.maximum) {
+            return refuse(guarantee_key, format!("it exceeds the queue's maximum, {}", quota.maximum));
+        }
+        let own_share = scope.settings.find(&scope.name_for(&keys::LABEL_MASTER_SHARE, label))?;
+        quotas[index] = Quota { master_share: own_share.unwrap_or(master_share), ..quota };
+    }
+    Ok((quotas, kind == Some(true)))
+}
+
+fn labels(scope: &Scope, above: Option<&QueueConfig>) -> Result<Option<Vec<String>>, ConfError> {
+    let Some(above) = above else { return Ok(None) };
+    let Some(own) = scope.find::<Vec<String>>(&keys::LABELS)? else { return Ok(above.labels.clone()) };
+    if let Some(label) = own.iter().find(|label| !above.may_use(label)) {
+        return Err(scope.error(&keys::LABELS, format!("the parent queue may not use {label}")));
+    }
+    Ok(Some(own).filter(|own| !own.iter().any(|label| label == "*")))
+}
+
+fn largest_container(scope: &Scope, above: Option<&QueueConfig>) -> Result<Resource, ConfError> {
+    let of_cluster = scope.config.maximum;
+    let checked = |key: &Key, size: Resource| match size.fits_in(of_cluster) {
+        true => Ok(size),
+        false => Err(scope.error(key, format!("it exceeds yarn.scheduler.maximum-allocation-*, {of_cluster}"))),
+    };
+    if let Some(text) = scope.text(&keys::ALLOCATION)?.filter(|text| !text.is_empty()) {
+        let size = container_size(&text).map_err(|problem| scope.error(&keys::ALLOCATION, problem))?;
+        return checked(&keys::ALLOCATION, size);
+    }
+    let own = |key| scope.get::<i32>(key).map(|amount| (amount != -1).then_some(i64::from(amount)));
+    let mut size = above.map_or(of_cluster, |above| above.largest_container);
+    size.memory_mb = own(&keys::ALLOCATION_MB)?.unwrap_or(size.memory_mb);
+    checked(&keys::ALLOCATION_MB, size)?;
+    size.vcores = own(&keys::ALLOCATION_VCORES)?.unwrap_or(size.vcores);
+    checked(&keys::ALLOCATION_VCORES, size)
+}
+
+fn is_stopped(scope: &Scope, above: Option<&QueueConfig>) -> Result<bool, ConfError> {
+    let inherited = above.is_some_and(|above| above.is_stopped);
+    match scope.text(&keys::STATE)?.map(|state| state.to_ascii_uppercase()).as_deref() {
+        None => Ok(inherited),
+        Some("STOPPED") => Ok(true),
+        Some("RUNNING") if inherited => Err(scope.error(&keys::STATE, "a queue cannot run under a stopped parent")),
+        Some("RUNNING") => Ok(false),
+        Some(_) => Err(scope.error(&keys::STATE, "expected RUNNING or STOPPED, without spaces")),
+    }
+}
+
+fn user_weights(scope: &Scope, above: Option<&QueueConfig>) -> Result<BTreeMap<String, f32>, ConfError> {
+    let mut weights = above.map(|above| above.user_weights.clone()).unwrap_or_default();
+    let pattern = keys::USER_WEIGHT.at(&[&scope.path, "\n"]);
+    let (prefix, suffix) = pattern.rsplit_once('\n').expect("the key names a user");
+    for name in scope.settings.names_under(prefix) {
+        if let Some(user) = name[prefix.len()..].strip_suffix(suffix) {
+            weights.insert(user.to_owned(), scope.settings.get_at(&keys::USER_WEIGHT, name)?);
+        }
+    }
+    Ok(weights)
+}
+
+fn lifetime(scope: &Scope, above: Option<&QueueConfig>) -> Result<i64, ConfError> {
+    let own: i64 = scope.get(&unmodelled::LIFETIME)?;
+    let longest = above.filter(|_| own < 0).map_or(own, |above| above.lifetime);
+    if scope.get::<i64>(&unmodelled::DEFAULT_LIFETIME)? > longest && longest > 0 && above.is_some() {
+        return Err(scope.error(&unmodelled::DEFAULT_LIFETIME, format!("it exceeds the maximum lifetime, {longest}")));
+    }
+    Ok(longest)
+}

@@ -1,0 +1,107 @@
+//! Where one queue's settings are looked for.
+
+use yarnsim_model::conf::FromSetting;
+use yarnsim_model::{ConfError, Key, Settings};
+
+use super::{Config, keys};
+
+/// A queue's path and the templates that stand in for it.
+pub struct Scope<'a> {
+    pub config: &'a Config,
+    pub settings: Settings<'a>,
+    pub path: String,
+    /// What to put for `<queue>`. The first under which a key is set wins.
+    sources: Vec<String>,
+    /// The template whose labels, if it names any, replace the queue's own.
+    label_template: Option<String>,
+}
+
+impl<'a> Scope<'a> {
+    pub fn configured(config: &'a Config, path: String) -> Scope<'a> {
+        Scope { config, settings: config.settings(), sources: vec![path.clone()], path, label_template: None }
+    }
+
+    /// For a leaf under a parent with `auto-create-child-queue`, whose template outranks the leaf's own keys.
+    pub fn managed(config: &'a Config, parent: &str, name: &str) -> Scope<'a> {
+        let mut scope = Scope::configured(config, format!("{parent}.{name}"));
+        let template = source(&keys::MANAGED_TEMPLATE, parent);
+        scope.sources.insert(0, template.clone());
+        Scope { label_template: Some(template), ..scope }
+    }
+
+    /// For a queue under a parent with `auto-queue-creation-v2`. Up to `depth` parts at the end of the parent's path
+    /// may be written as `*`.
+    pub fn flexible(config: &'a Config, parent: &str, name: &str, is_leaf: bool, depth: i32) -> Scope<'a> {
+        let mut scope = Scope::configured(config, format!("{parent}.{name}"));
+        let parts: Vec<&str> = parent.split('.').collect();
+        for template in [if is_leaf { &keys::LEAF_TEMPLATE } else { &keys::PARENT_TEMPLATE }, &keys::TEMPLATE] {
+            for stars in (0..parts.len()).take_while(|&stars| stars as i32 <= depth) {
+                let pattern = parts[..parts.len() - stars].join(".") + &".*".repeat(stars);
+                scope.sources.push(source(template, &pattern));
+            }
+        }
+        Scope { label_template: Some(source(&keys::TEMPLATE, parent)), ..scope }
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.path == "root"
+    }
+
+    /// The name under which the key applies to this queue. `label` fills a second placeholder.
+    pub fn name_for(&self, key: &Key, label: &str) -> String {
+        let mut names = self.sources.iter().map(|source| key.at(&[source, label]));
+        names.find(|name| self.settings.entry(name).is_some()).unwrap_or_else(|| key.at(&[&self.path, label]))
+    }
+
+    pub fn name(&self, key: &Key) -> String {
+        self.name_for(key, "")
+    }
+
+    pub fn get<T: FromSetting>(&self, key: &Key) -> Result<T, ConfError> {
+        self.settings.get_at(key, &self.name(key))
+    }
+
+    pub fn find<T: FromSetting>(&self, key: &Key) -> Result<Option<T>, ConfError> {
+        self.settings.find(&self.name(key))
+    }
+
+    /// The queue's own value, or else that of the key for all queues.
+    pub fn get_or<T: FromSetting>(&self, own: &Key, general: &Key) -> Result<T, ConfError> {
+        let general = self.settings.get(general)?;
+        Ok(self.find(own)?.unwrap_or(general))
+    }
+
+    /// The value that a template gives, unless the queue has the key itself.
+    pub fn find_in_template<T: FromSetting>(&self, key: &Key) -> Result<Option<T>, ConfError> {
+        if self.name(key) == key.at(&[&self.path]) { Ok(None) } else { self.find(key) }
+    }
+
+    pub fn text(&self, key: &Key) -> Result<Option<String>, ConfError> {
+        self.settings.text(&self.name(key))
+    }
+
+    pub fn error(&self, key: &Key, problem: impl Into<String>) -> ConfError {
+        self.settings.error(&self.name(key), problem)
+    }
+
+    /// Whether the queue has settings for each of [`Config::labels`]. The root has for all that any queue names.
+    pub fn configured_labels(&self) -> Vec<bool> {
+        let named_by = |source: &str| -> Vec<bool> {
+            let prefix = if self.is_root() { keys::PREFIX.to_owned() } else { keys::LABELS.at(&[source]) + "." };
+            let names = self.settings.names_under(&prefix);
+            let is_named = |label: &String| {
+                let part = format!(".accessible-node-labels.{label}.");
+                label.is_empty() || names.iter().any(|name| name.contains(&part))
+            };
+            self.config.labels.iter().map(is_named).collect()
+        };
+        let of_template = self.label_template.as_deref().map(named_by).filter(|named| named[1..].contains(&true));
+        of_template.unwrap_or_else(|| named_by(&self.path))
+    }
+}
+
+/// What stands for `<queue>` in the keys of a template: `root.a.leaf-queue-template`.
+fn source(template: &Key, parent: &str) -> String {
+    let name = template.at(&[parent, ""]);
+    name[keys::PREFIX.len()..name.len() - 1].to_owned()
+}

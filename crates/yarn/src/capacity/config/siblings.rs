@@ -1,0 +1,86 @@
+//! What must hold among the children of one queue.
+
+use yarnsim_model::{ConfError, Resource};
+
+use super::{QueueConfig, Quota, Scope, keys};
+
+/// How a set of queues state their capacities.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Percent,
+    Weight,
+    Absolute,
+}
+
+impl Mode {
+    /// Judges by the labels that `parent` has settings for. Fails if the queues mix modes. As in Hadoop, an absolute
+    /// capacity hides the percentages listed before it.
+    pub fn of<'a>(queues: impl IntoIterator<Item = &'a QueueConfig>, parent: &QueueConfig) -> Result<Mode, Mode> {
+        let (mut percent, mut weight, mut absolute, mut none) = (false, false, false, true);
+        for queue in queues {
+            none = false;
+            for (quota, _) in queue.quotas.iter().zip(&parent.quotas).filter(|(_, above)| above.is_configured) {
+                percent = (percent || quota.fraction > 0.0) && quota.guarantee == Resource::ZERO;
+                weight |= quota.weight.is_some();
+                absolute |= quota.guarantee != Resource::ZERO;
+            }
+        }
+        let mode = match (weight || none, absolute) {
+            (true, _) => Mode::Weight,
+            (false, true) => Mode::Absolute,
+            (false, false) => Mode::Percent,
+        };
+        if u8::from(percent) + u8::from(weight) + u8::from(absolute) > 1 { Err(mode) } else { Ok(mode) }
+    }
+}
+
+/// `scope` is the parent's. An error blames the last child's capacity that is set, or else the list of children.
+pub fn check_children(scope: &Scope, parent: &QueueConfig, children: &[(&str, &QueueConfig)]) -> Result<(), ConfError> {
+    const PRECISION: f32 = 0.0005;
+    let path = &scope.path;
+    let configs = || children.iter().map(|&(_, child)| child);
+    let refuse = |label: &str, problem: String| {
+        let mut names = children.iter().map(|(child, _)| Quota::keys(label)[0].at(&[child, label]));
+        let set = names.rfind(|name| scope.settings.entry(name).is_some());
+        Err(scope.settings.error(&set.unwrap_or_else(|| scope.name(&keys::CHILDREN)), problem))
+    };
+    let Ok(mode) = Mode::of(configs(), parent) else {
+        return refuse("", format!("the children of {path} mix percentages, weights and absolute amounts; use one"));
+    };
+    let own_mode = match Mode::of([parent], parent) {
+        Err(_) if !scope.is_root() => return refuse("", format!("{path} mixes modes of capacity among its labels")),
+        Ok(mode) | Err(mode) => mode,
+    };
+    if (mode == Mode::Absolute) != (own_mode == Mode::Absolute) && !scope.is_root() {
+        return refuse("", format!("{path} and its children must all have absolute capacities, or none of them"));
+    }
+    let needs_agreement = own_mode == Mode::Percent && !scope.get::<bool>(&keys::ZERO_SUM)?;
+    for (index, (label, own)) in scope.config.labels.iter().zip(&parent.quotas).enumerate() {
+        let quotas = || configs().map(|child| &child.quotas[index]);
+        let place = if label.is_empty() { String::new() } else { format!(" for the label {label}") };
+        if !own.is_configured {
+            if configs().any(|child| child.is_absolute && child.quotas[index].is_configured) {
+                return refuse(label, format!("{path} has no capacity{place} to share among its children"));
+            }
+            continue;
+        }
+        let promised: Resource = quotas().map(|quota| quota.guarantee).sum();
+        let scale = scope.config.calculator.scale(Resource::ZERO);
+        if own.guarantee != Resource::ZERO && scale.less(own.guarantee, promised) {
+            return refuse(
+                label,
+                format!("the children of {path} have {promised}{place}, above its {}", own.guarantee),
+            );
+        }
+        let sum: f32 = quotas().map(|quota| quota.fraction).sum();
+        let (is_whole, is_zero) = ((1.0 - sum).abs() <= PRECISION, sum <= PRECISION);
+        if mode == Mode::Percent && !is_whole && (!is_zero || needs_agreement && own.fraction > PRECISION) {
+            let percent = (sum * 1e4).round() / 100.0 + 0.0;
+            return refuse(label, format!("the capacities under {path}{place} add up to {percent}; make that 100"));
+        }
+        if mode == Mode::Percent && is_whole && needs_agreement && own.fraction <= 0.0 {
+            return refuse(label, format!("{path} has no capacity{place}, so its children can have none"));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,237 @@
+//! A leaf queue's applications, from admission to their end.
+
+use yarnsim_model::{AppId, AppMap, AskKey, Partition, Resource};
+
+use super::activation::{Master, Waiting, turn};
+use super::config::AppOrdering;
+use super::order::{AppRank, Ranking};
+use super::users::{Slot, Users};
+use super::{Lane, Terms, used};
+use crate::Ledger;
+use crate::ledger::QueueId;
+
+pub(super) struct Leaf {
+    pub users: Users,
+    pub waiting: Waiting,
+    /// The applications that have been activated.
+    pub active: Ranking<AppRank>,
+    /// Those among them that an offer could matter to. One that turns out to want nothing is then struck off.
+    pub listed: Ranking<AppRank>,
+    /// Those whose rank is out of date. Hadoop sorts them only when it next looks at the order.
+    unsorted: Vec<AppId>,
+    /// What the masters of the active applications hold or will, by partition.
+    pub masters: Vec<Resource>,
+    /// The most that the leaf could hold when it was last offered a node. Headroom and the AM limit go by this.
+    pub ceiling: Resource,
+    /// Active, waiting and held back.
+    pub attempts: i32,
+    /// Whether some active application may belong to a user who has been forgotten.
+    pub has_orphans: bool,
+}
+
+/// What the scheduler keeps of an admitted application.
+pub(super) struct Application {
+    pub queue: QueueId,
+    pub user: Slot,
+    /// Whether it counts among its user's applications with demand. This outlives an attempt.
+    pub is_demanding: bool,
+    pub attempt: Attempt,
+}
+
+#[derive(Default)]
+pub(super) struct Attempt {
+    pub master: Master,
+    pub rank: AppRank,
+    pub is_listed: bool,
+    is_unsorted: bool,
+    pub view: View,
+    /// In order of key.
+    counts: Vec<(AskKey, Counts)>,
+    /// What Hadoop has charged beyond its containers: a fulfilled reservation counts at the size last asked for.
+    pub overcharge_mb: i64,
+    /// How much of the ledger's [`AskLog`](crate::ledger::AskLog) has been acted on.
+    pub demands_seen: u64,
+    pub cancellations_seen: u64,
+}
+
+/// The usage from which an attempt's headroom is worked out.
+#[derive(Default)]
+pub(super) enum View {
+    /// The scheduler has never looked at the attempt, which has no headroom until then.
+    #[default]
+    None,
+    Current,
+    /// What its user held, by partition, on being forgotten. The next look ends this.
+    Frozen(Vec<Resource>),
+}
+
+/// What has happened to one key.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Counts {
+    /// Offers since its last local grant.
+    pub offers: u32,
+    /// Offers since its last grant on a node without a label.
+    pub offers_unlabelled: u32,
+    pub reservations: u32,
+    /// Heartbeats of reserved nodes since it last gained or lost a reservation.
+    pub renewals: u64,
+}
+
+impl Attempt {
+    pub fn new(master: Master, rank: AppRank) -> Attempt {
+        Attempt { master, rank, ..Attempt::default() }
+    }
+
+    #[inline]
+    pub fn counts(&mut self, key: AskKey) -> &mut Counts {
+        let index = self.counts.binary_search_by_key(&key, |&(key, _)| key).unwrap_or_else(|index| {
+            self.counts.insert(index, (key, Counts::default()));
+            index
+        });
+        &mut self.counts[index].1
+    }
+}
+
+impl Leaf {
+    pub fn new(partitions: usize) -> Leaf {
+        Leaf {
+            users: Users::new(partitions),
+            waiting: Waiting::default(),
+            active: Ranking::default(),
+            listed: Ranking::default(),
+            unsorted: Vec::new(),
+            masters: vec![Resource::ZERO; partitions],
+            ceiling: Resource::ZERO,
+            attempts: 0,
+            has_orphans: false,
+        }
+    }
+
+    /// The attempt must be active.
+    #[inline]
+    pub fn list(&mut self, attempt: &mut Attempt) {
+        if !std::mem::replace(&mut attempt.is_listed, true) {
+            self.listed.insert(attempt.rank);
+        }
+    }
+
+    #[inline]
+    pub fn add_demand(&mut self, application: &mut Application) {
+        if !application.is_demanding {
+            application.is_demanding = self.users.add_demand(application.user);
+        }
+    }
+
+    #[inline]
+    pub fn remove_demand(&mut self, application: &mut Application) {
+        if std::mem::take(&mut application.is_demanding) {
+            self.users.remove_demand(application.user);
+        }
+    }
+
+    #[inline]
+    pub fn mark_unsorted(&mut self, attempt: &mut Attempt) {
+        if !std::mem::replace(&mut attempt.is_unsorted, true) {
+            self.unsorted.push(attempt.rank.app);
+        }
+    }
+
+    /// Hadoop's sorting also lets in, uncharged, an unmanaged master that asked for containers while it waited for
+    /// activation. Such attempts are added to `slipped_in`.
+    #[inline]
+    pub fn sort(
+        &mut self,
+        ordering: AppOrdering,
+        ledger: &Ledger,
+        apps: &mut AppMap<Application>,
+        slipped_in: &mut Vec<AppId>,
+    ) {
+        while let Some(id) = self.unsorted.pop() {
+            let Some(Application { attempt, .. }) = apps.get_mut(id) else { continue };
+            if std::mem::take(&mut attempt.is_unsorted) {
+                let (old, app) = (attempt.rank, ledger.app(id));
+                attempt.rank =
+                    old.with_load(ordering, app.allocated.memory_mb + attempt.overcharge_mb, app.pending.memory_mb);
+                if self.listed.remove(&old) {
+                    self.listed.insert(attempt.rank);
+                }
+                if !self.active.remove(&old) {
+                    self.list(attempt);
+                    slipped_in.push(id);
+                }
+                self.active.insert(attempt.rank);
+            }
+        }
+    }
+
+    /// Takes out an attempt that is still in the ledger.
+    pub fn remove(&mut self, ledger: &Ledger, apps: &mut AppMap<Application>, id: AppId) {
+        let (slot, Attempt { master, rank, .. }) = (apps[id].user, std::mem::take(&mut apps[id].attempt));
+        self.attempts -= 1;
+        if self.active.remove(&rank) {
+            self.listed.remove(&rank);
+            // One that slipped in is refunded what it never paid, and goes on waiting although it has ended.
+            self.attempts += i32::from(self.waiting.haunt(ledger.app(id), slot, master, rank));
+            self.masters[master.partition.index()] -= master.size;
+            self.users.enrol(slot).holdings[master.partition.index()].masters -= master.size;
+            self.users.count(slot, 0, -1);
+        } else {
+            self.waiting.remove(turn(ledger.app(id)), slot, master);
+            self.users.count(slot, -1, 0);
+        }
+        if self.users[slot].applications() == 0 {
+            self.forget(apps, slot);
+        }
+    }
+
+    /// Hadoop can forget a user who still has active applications. They get nothing until the user is enrolled again.
+    fn forget(&mut self, apps: &mut AppMap<Application>, slot: Slot) {
+        let holdings = &self.users[slot].holdings;
+        if holdings.iter().any(|holding| holding.masters != Resource::ZERO) || self.has_orphans {
+            let frozen: Vec<Resource> = holdings.iter().map(|holding| holding.used).collect();
+            for index in 0..self.active.len() {
+                if let Some(Application { user, attempt, .. }) = apps.get_mut(self.active[index].app)
+                    && *user == slot
+                {
+                    if matches!(attempt.view, View::Current) {
+                        attempt.view = View::Frozen(frozen.clone());
+                    }
+                    self.list(attempt);
+                    self.has_orphans = true;
+                }
+            }
+        }
+        self.users.forget(slot);
+    }
+
+    /// Remembers what its parent could give it.
+    #[inline]
+    pub fn set_ceiling(&mut self, terms: &Terms, limit: Resource) {
+        let calculator = terms.config.calculator;
+        let maximum = calculator.round_down(terms.queue.share(Partition::DEFAULT).maximum, terms.config.minimum);
+        self.ceiling = terms.cluster().min(maximum, limit);
+    }
+
+    /// What the application's master is told that it could still get, over all the labels that it has asked for.
+    pub fn headroom(&mut self, terms: &Terms, application: &Application) -> Resource {
+        let (ledger, Application { queue, user, attempt, .. }) = (terms.ledger, application);
+        let asked = &ledger.app(attempt.rank.app).ask_log.partitions;
+        let mut headroom = Resource::ZERO;
+        for &partition in if asked.is_empty() { &[Partition::DEFAULT] } else { &asked[..] } {
+            let held = match &attempt.view {
+                View::None => return Resource::ZERO,
+                View::Current => self.users[*user].holdings[partition.index()].used,
+                View::Frozen(held) => held[partition.index()],
+            };
+            let limit = self.users.read_limit(terms, Lane::own(partition));
+            let for_user = self.users.weighted(terms, *user, limit) - held;
+            let ceiling =
+                if partition == Partition::DEFAULT { self.ceiling } else { terms.queue.share(partition).maximum };
+            let room = for_user.min_each(ceiling - used(ledger, *queue, partition)).max_each(Resource::ZERO);
+            let (calculator, total) = (terms.config.calculator, ledger.partition_total(partition));
+            let free = total - used(ledger, QueueId::ROOT, partition);
+            headroom += calculator.scale(total).min(free, calculator.round_down(room, terms.config.minimum));
+        }
+        Resource { memory_mb: headroom.memory_mb.max(0), ..headroom }
+    }
+}

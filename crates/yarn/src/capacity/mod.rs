@@ -1,0 +1,415 @@
+//! Hadoop's Capacity scheduler: a tree of queues with guarantees and maximums, and limits for each user.
+//!
+//! An application is placed ([`admission`]), waits until its master is allowed ([`activation`]), and is then offered
+//! nodes: a [`heartbeat`] starts a [`walk`] down the queues, which ends in an [`offer`].
+//!
+//! Hadoop keeps several figures that it refreshes only when something happens to read them, and its decisions depend
+//! on when that was. Each is kept here too, and says so.
+
+mod activation;
+mod admission;
+mod config;
+mod creation;
+mod heartbeat;
+pub mod keys;
+mod leaf;
+mod mapping;
+mod offer;
+mod order;
+mod preemption;
+mod sweep;
+mod tree;
+mod users;
+mod walk;
+
+use activation::Master;
+use config::{AppOrdering, Config, LeafConfig};
+use leaf::{Application, Attempt, Leaf, View};
+use mapping::Mappings;
+use order::{AppRank, QueueOrder};
+use preemption::Preemption;
+use sweep::Sweep;
+use tree::{Queue, Tree};
+use yarnsim_model::{AppId, AppMap, ConfError, Millis, NodeId, Partition, Resource, Settings, Submission, Time};
+
+use crate::calculator::{Calculator, Scale};
+use crate::ledger::{Held, Ledger, QueueId};
+use crate::{Change, Placement, RunLimits, Scheduler};
+
+pub struct CapacityScheduler {
+    config: Config,
+    tree: Tree,
+    mappings: Mappings,
+    order: QueueOrder,
+    /// By [`QueueId`]; a parent's stays empty.
+    leaves: Vec<Leaf>,
+    apps: AppMap<Application>,
+    run_limits: RunLimits,
+    /// For each partition, whether a walk has found that no ask can be served on any node, and nothing has changed
+    /// since.
+    barren: Vec<bool>,
+    /// Nodes came or went while there was no application, and the shares have yet to follow.
+    is_outdated: bool,
+    preemption: Option<Preemption>,
+    sweep: Option<Sweep>,
+}
+
+impl CapacityScheduler {
+    /// Adds the configured queues to an empty ledger. Without any, there is the one queue of Hadoop's stock file.
+    pub fn new(ledger: &mut Ledger, settings: &Settings) -> Result<CapacityScheduler, ConfError> {
+        let config = Config::read(settings, ledger)?;
+        let tree = Tree::read(settings, &config, ledger)?;
+        let mut scheduler = CapacityScheduler {
+            mappings: Mappings::read(settings, &tree, ledger)?,
+            config,
+            tree,
+            order: QueueOrder::new(ledger),
+            leaves: Vec::new(),
+            apps: AppMap::default(),
+            run_limits: RunLimits::default(),
+            barren: vec![false; ledger.labels().len()],
+            is_outdated: true,
+            preemption: Preemption::read(settings)?,
+            sweep: Sweep::read(settings)?,
+        };
+        (0..ledger.queues().len()).for_each(|index| scheduler.adopt_queue(ledger, QueueId(index as u32)));
+        Ok(scheduler)
+    }
+
+    fn adopt_queue(&mut self, ledger: &Ledger, id: QueueId) {
+        self.order.add_queue();
+        self.leaves.push(Leaf::new(ledger.labels().len()));
+        self.run_limits.set_queue_limit(id, self.tree[id].config.parallel_limit.into());
+    }
+
+    /// Something has changed in the queue, so offers and periodic work are worth making again.
+    #[inline]
+    fn stir(&mut self, ledger: &Ledger, queue: QueueId) {
+        self.order.touch(queue);
+        self.barren.fill(false);
+        if let Some(preemption) = &mut self.preemption {
+            preemption.alarm.wake(ledger.now());
+        }
+        if let Some(sweep) = &mut self.sweep {
+            sweep.alarm.wake(ledger.now());
+        }
+    }
+
+    /// Brings everything under `parent` up to date with a change in the cluster or in its children.
+    fn resize(&mut self, ledger: &mut Ledger, parent: QueueId) {
+        self.tree.share_out(&self.config, ledger, parent);
+        self.pass_down(ledger, parent, ledger.cluster_total());
+    }
+
+    /// `limit` is the most that the queue's parent lets it hold.
+    fn pass_down(&mut self, ledger: &mut Ledger, id: QueueId, limit: Resource) {
+        self.stir(ledger, id);
+        if !self.tree[id].is_leaf() {
+            let cluster = self.config.calculator.scale(ledger.cluster_total());
+            let limit = cluster.min(limit, self.tree[id].share(Partition::DEFAULT).maximum);
+            for child in ledger.queue(id).children.clone() {
+                let held = |queue| used(ledger, queue, Partition::DEFAULT);
+                self.pass_down(ledger, child, walk::child_limit(&self.config, limit - held(id), held(child)));
+            }
+            return;
+        }
+        let leaf = &mut self.leaves[id.index()];
+        leaf.set_ceiling(&Terms::new(&self.config, &self.tree, ledger, id), limit);
+        if leaf.attempts == 0 {
+            return leaf.users.recount(self.config.calculator, ledger);
+        }
+        self.activate(ledger, id);
+        let leaf = &mut self.leaves[id.index()];
+        leaf.users.recount(self.config.calculator, ledger);
+        let mut has_looked = leaf.listed.len() < leaf.active.len();
+        for rank in leaf.listed.iter() {
+            let application = &mut self.apps[rank.app];
+            if leaf.users[application.user].is_enrolled {
+                (application.attempt.view, has_looked) = (View::Current, true);
+            }
+        }
+        if has_looked {
+            leaf.users.read_limit(&Terms::new(&self.config, &self.tree, ledger, id), Lane::own(Partition::DEFAULT));
+        }
+    }
+
+    /// The attempt has passed `max-parallel-apps`, and now waits for the AM limits.
+    fn line_up(&mut self, ledger: &mut Ledger, app: AppId) {
+        let Application { queue, user, attempt: Attempt { master, .. }, .. } = self.apps[app];
+        let leaf = &mut self.leaves[queue.index()];
+        leaf.users.count(user, 1, 0);
+        leaf.waiting.add(ledger.app(app), user, master);
+        if ledger.node_count() > 0 {
+            self.activate(ledger, queue);
+        }
+    }
+
+    fn activate(&mut self, ledger: &mut Ledger, queue: QueueId) {
+        let mut activated = Vec::new();
+        let terms = Terms::new(&self.config, &self.tree, ledger, queue);
+        self.leaves[queue.index()].activate(&terms, &mut self.apps, &mut activated);
+        activated.into_iter().for_each(|app| ledger.activate(app));
+        self.stir(ledger, queue);
+    }
+
+    fn rules(&self, queue: QueueId) -> &LeafConfig {
+        self.tree[queue].config.leaf.as_ref().expect("applications go to leaves")
+    }
+}
+
+impl Scheduler for CapacityScheduler {
+    fn name(&self) -> &str {
+        "capacity"
+    }
+
+    fn place(&mut self, ledger: &mut Ledger, submission: &Submission) -> Result<Placement, String> {
+        if std::mem::take(&mut self.is_outdated) {
+            self.resize(ledger, QueueId::ROOT);
+        }
+        self.choose_queue(ledger, submission)
+    }
+
+    fn node_update(&mut self, ledger: &mut Ledger, node: NodeId) -> Change {
+        match &mut self.sweep {
+            Some(sweep) => {
+                sweep.watch(ledger, node);
+                Change::None
+            }
+            None => self.fill(ledger, node, self.config.grants_per_heartbeat).into(),
+        }
+    }
+
+    fn headroom(&mut self, ledger: &Ledger, app: AppId) -> Resource {
+        let application = &self.apps[app];
+        let terms = Terms::new(&self.config, &self.tree, ledger, application.queue);
+        self.leaves[application.queue.index()].headroom(&terms, application)
+    }
+
+    /// Reading the headroom recounts the users, and under these rules a user's AM limit depends on that count.
+    fn hears_every_allocate(&self, ledger: &Ledger, app: AppId) -> bool {
+        let rules = self.rules(ledger.app(app).queue);
+        rules.user_percent < 100.0 && rules.user_factor.is_some()
+    }
+
+    fn counts_cpu(&self) -> bool {
+        self.config.calculator == Calculator::Dominant
+    }
+
+    fn maximum_allocation(&self, ledger: &Ledger, queue: QueueId) -> Resource {
+        self.tree[queue].config.largest_container.min_each(ledger.maximum_allocation())
+    }
+
+    /// Rounding can take an ask above its queue's maximum, but not above the cluster's.
+    fn normalize(&self, ledger: &Ledger, ask: Resource, _: Resource) -> Resource {
+        self.config.calculator.normalize(ask, self.config.minimum, ledger.maximum_allocation(), self.config.minimum)
+    }
+
+    fn may_use(&self, queue: QueueId, partition: Partition) -> bool {
+        self.tree[queue].share(partition).is_accessible
+    }
+
+    fn admit(
+        &mut self,
+        ledger: &mut Ledger,
+        app: AppId,
+        submission: &Submission,
+        to: &Placement,
+    ) -> Result<(), String> {
+        let user = self.check_counts(ledger, to.queue, &submission.user)?;
+        let attempt = Attempt::new(self.first_master(ledger, submission, to), AppRank::default());
+        self.apps.insert(app, Application { queue: to.queue, user, is_demanding: false, attempt });
+        Ok(())
+    }
+
+    fn attempt_added(&mut self, ledger: &mut Ledger, id: AppId) {
+        let app = ledger.app(id);
+        let master = match app.master {
+            Some((size, partition)) if app.attempt.number > 1 => Master { size, partition },
+            _ => self.apps[id].attempt.master,
+        };
+        let rank = AppRank::new(self.rules(app.queue).ordering, app);
+        let (application, leaf) = (&mut self.apps[id], &mut self.leaves[app.queue.index()]);
+        application.attempt = Attempt::new(master, rank);
+        leaf.attempts += 1;
+        leaf.users.enrol(application.user);
+        self.stir(ledger, app.queue);
+        let user_limit = self.config.parallel_limit(ledger.user_name(app.user)).expect("it was read at submission");
+        if self.run_limits.enter(ledger, id, user_limit.into()) {
+            self.line_up(ledger, id);
+        }
+    }
+
+    fn attempt_removed(&mut self, ledger: &mut Ledger, app: AppId) {
+        let queue = self.apps[app].queue;
+        self.leaves[queue.index()].remove(ledger, &mut self.apps, app);
+        self.activate(ledger, queue);
+        for released in self.run_limits.leave(ledger, app) {
+            self.line_up(ledger, released);
+        }
+    }
+
+    fn app_removed(&mut self, _: &mut Ledger, app: AppId) {
+        let mut application = self.apps.remove(app).expect("the application was admitted");
+        self.leaves[application.queue.index()].remove_demand(&mut application);
+    }
+
+    fn asks_changed(&mut self, ledger: &mut Ledger, id: AppId, opened: bool) {
+        let (app, queue) = (ledger.app(id), ledger.app(id).queue);
+        let ordering = self.rules(queue).ordering;
+        let (application, leaf) = (&mut self.apps[id], &mut self.leaves[queue.index()]);
+        let is_new = |seen: &mut u64, count: u64| std::mem::replace(seen, count) != count;
+        if is_new(&mut application.attempt.cancellations_seen, app.ask_log.times_cancelled) {
+            leaf.remove_demand(application);
+        }
+        if opened && app.asks.has_demand() {
+            leaf.add_demand(application);
+        }
+        if is_new(&mut application.attempt.demands_seen, app.ask_log.demands_sent) {
+            if app.activated {
+                leaf.list(&mut application.attempt);
+            }
+            if ordering == AppOrdering::FairBySize && !app.awaits_master {
+                leaf.mark_unsorted(&mut application.attempt);
+            }
+        }
+        self.stir(ledger, queue);
+    }
+
+    fn container_released(&mut self, ledger: &mut Ledger, node: NodeId, container: &Held) {
+        self.charge(ledger, container.id.app(), ledger.node(node).partition, Resource::ZERO - container.size);
+        if let Some(sweep) = &mut self.sweep {
+            sweep.watch(ledger, node);
+        }
+    }
+
+    fn drop_reservation(&mut self, ledger: &mut Ledger, node: NodeId) {
+        self.cancel_reservation(ledger, node);
+    }
+
+    fn node_changed(&mut self, ledger: &mut Ledger, node: NodeId) {
+        self.is_outdated = self.apps.is_empty();
+        if !self.is_outdated {
+            // Hadoop does it for the node and again for its label. The second pass sees the users recounted.
+            self.resize(ledger, QueueId::ROOT);
+            self.resize(ledger, QueueId::ROOT);
+        }
+        if let Some(sweep) = &mut self.sweep {
+            sweep.watch(ledger, node);
+        }
+    }
+
+    fn next_tick(&self, _: &Ledger) -> Time {
+        let preemption = self.preemption.as_ref().map_or(Time::NEVER, |preemption| preemption.alarm.due);
+        preemption.min(self.sweep.as_ref().map_or(Time::NEVER, |sweep| sweep.alarm.due))
+    }
+
+    fn tick(&mut self, ledger: &mut Ledger) -> Change {
+        let now = ledger.now();
+        let swept = self.sweep.as_mut().is_some_and(|sweep| sweep.alarm.rings(now)) && self.sweep(ledger);
+        let preempted = self.preemption.as_mut().is_some_and(|round| round.alarm.rings(now)) && self.preempt(ledger);
+        (swept || preempted).into()
+    }
+
+    fn wants_heartbeats(&self, ledger: &Ledger) -> bool {
+        self.sweep.is_none() && self.has_work(ledger)
+    }
+
+    fn wants_heartbeat(&self, ledger: &Ledger, node: NodeId) -> bool {
+        self.is_worth_offering(ledger, node)
+    }
+}
+
+/// The nodes of one partition, as offered to the asks for their label or, if borrowed, to the asks for none.
+#[derive(Clone, Copy, Debug)]
+struct Lane {
+    partition: Partition,
+    is_borrowed: bool,
+}
+
+impl Lane {
+    #[inline]
+    fn own(partition: Partition) -> Lane {
+        Lane { partition, is_borrowed: false }
+    }
+
+    fn borrowed(partition: Partition) -> Lane {
+        Lane { partition, is_borrowed: true }
+    }
+
+    /// The label of the asks that it serves.
+    #[inline]
+    fn asked(self) -> Partition {
+        if self.is_borrowed { Partition::DEFAULT } else { self.partition }
+    }
+
+    #[inline]
+    fn index(self) -> usize {
+        2 * self.partition.index() + usize::from(self.is_borrowed)
+    }
+}
+
+/// All that a leaf's limits depend on, apart from its own state.
+struct Terms<'a> {
+    config: &'a Config,
+    queue: &'a Queue,
+    rules: &'a LeafConfig,
+    ledger: &'a Ledger,
+}
+
+impl<'a> Terms<'a> {
+    #[inline]
+    fn new(config: &'a Config, tree: &'a Tree, ledger: &'a Ledger, leaf: QueueId) -> Terms<'a> {
+        let queue = &tree[leaf];
+        Terms { config, queue, rules: queue.config.leaf.as_ref().expect("the queue is a leaf"), ledger }
+    }
+
+    #[inline]
+    fn cluster(&self) -> Scale {
+        self.config.calculator.scale(self.ledger.cluster_total())
+    }
+}
+
+/// Periodic work that sleeps until something happens, and then keeps to its multiples of the interval.
+struct Alarm {
+    interval: Millis,
+    due: Time,
+}
+
+impl Alarm {
+    fn every(interval: Millis) -> Alarm {
+        Alarm { interval, due: Time::NEVER }
+    }
+
+    #[inline]
+    fn wake(&mut self, now: Time) {
+        if self.due == Time::NEVER {
+            self.due = now.next_tick(self.interval);
+        }
+    }
+
+    /// Whether the work is due. If so, it sleeps again.
+    fn rings(&mut self, now: Time) -> bool {
+        let is_due = self.due <= now;
+        if is_due {
+            self.due = Time::NEVER;
+        }
+        is_due
+    }
+}
+
+/// What a queue holds of a partition. Reservations count.
+#[inline]
+fn used(ledger: &Ledger, queue: QueueId, partition: Partition) -> Resource {
+    let tally = ledger.queue(queue).tally(partition);
+    tally.allocated + tally.reserved
+}
+
+#[inline]
+fn reserved_by(ledger: &Ledger, app: AppId, partition: Partition) -> Resource {
+    let app = ledger.app(app);
+    if ledger.labels().len() == 1 {
+        return app.reserved;
+    }
+    let nodes = app.reservations.iter().map(|&node| ledger.node(node)).filter(|node| node.partition == partition);
+    nodes.flat_map(|node| &node.reservation).map(|reservation| reservation.size).sum()
+}

@@ -1,0 +1,188 @@
+//! Who is offered a node first: the order of sibling queues, and of a leaf's applications.
+
+use std::cmp::Reverse;
+use std::collections::VecDeque;
+
+use yarnsim_model::{AppId, Partition, Resource, Time};
+
+use super::config::{AppOrdering, Config};
+use super::tree::Tree;
+use super::{Lane, used};
+use crate::Ledger;
+use crate::ledger::{App, QueueId};
+
+/// A sorted list. Those who are served leave near its front and newcomers join near its back, where it is cheap.
+#[derive(Debug)]
+pub(super) struct Ranking<R>(VecDeque<R>);
+
+impl<R> Default for Ranking<R> {
+    fn default() -> Self {
+        Ranking(VecDeque::new())
+    }
+}
+
+impl<R> std::ops::Deref for Ranking<R> {
+    type Target = VecDeque<R>;
+
+    #[inline]
+    fn deref(&self) -> &VecDeque<R> {
+        &self.0
+    }
+}
+
+impl<R: Ord> Ranking<R> {
+    /// Returns false if it was already there.
+    #[inline]
+    pub fn insert(&mut self, rank: R) -> bool {
+        self.0.binary_search(&rank).map_err(|index| self.0.insert(index, rank)).is_err()
+    }
+
+    /// Returns whether it was there.
+    #[inline]
+    pub fn remove(&mut self, rank: &R) -> bool {
+        self.0.binary_search(rank).map(|index| self.0.remove(index)).is_ok()
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct AppRank {
+    /// Under `fifo` this follows from the priority, and the next two do not count.
+    load: i64,
+    started: Time,
+    is_idle: bool,
+    pub app: AppId,
+}
+
+impl AppRank {
+    /// The rank until the application is first sorted again.
+    pub fn new(ordering: AppOrdering, app: &App) -> AppRank {
+        match ordering {
+            AppOrdering::Fifo => AppRank { load: -i64::from(app.priority), app: app.attempt.app, ..AppRank::default() },
+            _ => AppRank { load: 0, started: app.started, is_idle: true, app: app.attempt.app },
+        }
+    }
+
+    /// The rank under `fair` ordering with this much memory in use and asked for.
+    pub fn with_load(self, ordering: AppOrdering, used_mb: i64, pending_mb: i64) -> AppRank {
+        let demand = used_mb + pending_mb;
+        let load = match ordering {
+            // Positive floats sort as their bits do.
+            AppOrdering::FairBySize if used_mb > 0 => {
+                (used_mb as f64 / (libm::log1p(demand as f64) / std::f64::consts::LN_2)).to_bits() as i64
+            }
+            _ => used_mb,
+        };
+        AppRank { load, is_idle: demand == 0, ..self }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct QueueRank {
+    /// Three flags, each of which puts a queue later: no access to the label, no guarantee, guarantee reached.
+    class: u8,
+    priority: Reverse<i32>,
+    /// The bits of a float that is not negative.
+    utilization: u32,
+    size: Reverse<(i64, i64, u32)>,
+    pub queue: QueueId,
+}
+
+/// For each parent and lane, the children that have demand, in order. Sorted again only when somebody looks.
+pub(super) struct QueueOrder {
+    lanes: Vec<Lane>,
+    /// By queue, then by [`Lane::index`].
+    seats: Vec<Seat>,
+    stride: usize,
+    /// The queues that have changed since the last [`QueueOrder::refresh`].
+    changed: Vec<QueueId>,
+    has_changed: Vec<bool>,
+}
+
+#[derive(Default)]
+struct Seat {
+    /// Among its siblings, if it has demand.
+    rank: Option<QueueRank>,
+    children: Ranking<QueueRank>,
+}
+
+impl QueueOrder {
+    pub fn new(ledger: &Ledger) -> QueueOrder {
+        let partitions = ledger.labels().iter().zip((0..).map(Partition));
+        let lanes = partitions.flat_map(|(label, partition)| {
+            [Some(Lane::own(partition)), (!label.exclusive).then_some(Lane::borrowed(partition))]
+        });
+        let (seats, changed, has_changed) = Default::default();
+        QueueOrder { lanes: lanes.flatten().collect(), seats, stride: 2 * ledger.labels().len(), changed, has_changed }
+    }
+
+    /// Makes room for the queue with the next id.
+    pub fn add_queue(&mut self) {
+        self.has_changed.push(false);
+        self.seats.resize_with(self.has_changed.len() * self.stride, Seat::default);
+    }
+
+    #[inline]
+    pub fn children(&self, parent: QueueId, lane: Lane) -> &Ranking<QueueRank> {
+        &self.seats[parent.index() * self.stride + lane.index()].children
+    }
+
+    /// The usage, demand or share of the queue has changed, and so perhaps its ancestors'.
+    #[inline]
+    pub fn touch(&mut self, queue: QueueId) {
+        if !std::mem::replace(&mut self.has_changed[queue.index()], true) {
+            self.changed.push(queue);
+        }
+    }
+
+    #[inline]
+    pub fn refresh(&mut self, config: &Config, tree: &Tree, ledger: &Ledger) {
+        while let Some(queue) = self.changed.pop() {
+            self.has_changed[queue.index()] = false;
+            let Some(parent) = ledger.queue(queue).parent else { continue };
+            for &lane in &self.lanes {
+                let has_demand = ledger.queue(queue).tally(lane.asked()).pending.memory_mb > 0;
+                let rank = has_demand.then(|| rank(config, tree, ledger, queue, parent, lane.partition));
+                let old = std::mem::replace(&mut self.seats[queue.index() * self.stride + lane.index()].rank, rank);
+                if old != rank {
+                    let siblings = &mut self.seats[parent.index() * self.stride + lane.index()].children;
+                    old.map(|old| siblings.remove(&old));
+                    rank.map(|rank| siblings.insert(rank));
+                }
+            }
+            if parent != QueueId::ROOT {
+                self.touch(parent);
+            }
+        }
+    }
+}
+
+#[inline]
+fn rank(
+    config: &Config,
+    tree: &Tree,
+    ledger: &Ledger,
+    id: QueueId,
+    parent: QueueId,
+    partition: Partition,
+) -> QueueRank {
+    if ledger.queue(parent).children.len() == 1 {
+        return QueueRank { class: 0, priority: Reverse(0), utilization: 0, size: Reverse((0, 0, 0)), queue: id };
+    }
+    let (queue, total) = (&tree[id], ledger.partition_total(partition));
+    let (share, scale) = (queue.share(partition), config.calculator.scale(total));
+    let has_guarantee = share.fraction != 0.0;
+    let base = if has_guarantee { scale.max(share.guarantee, config.minimum) } else { total };
+    let utilization = scale.divide(used(ledger, id, partition), base).abs();
+    let by_priority = tree[parent].config.parent.is_some_and(|parent| parent.orders_by_priority);
+    let size = match queue.config.quota(partition).guarantee {
+        Resource::ZERO => (0, 0, share.fraction.abs().to_bits()),
+        Resource { memory_mb, vcores } => (memory_mb, vcores, 0),
+    };
+    QueueRank {
+        class: u8::from(!share.is_accessible) << 2 | u8::from(!has_guarantee) << 1 | u8::from(utilization >= 1.0),
+        priority: Reverse(if by_priority { queue.config.priority } else { 0 }),
+        utilization: utilization.to_bits(),
+        size: Reverse(size),
+        queue: id,
+    }
+}

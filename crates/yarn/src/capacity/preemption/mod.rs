@@ -1,0 +1,226 @@
+//! Preemption between queues. Each round works out what every queue should hold ([`ideal`]), chooses containers from
+//! those that hold more ([`victims`]), and kills the ones that it had already chosen long enough ago.
+
+mod ideal;
+mod victims;
+
+use std::collections::hash_map::Entry;
+
+use ideal::{Claim, Sharing};
+use rustc_hash::FxHashMap;
+use victims::{Selection, Victim};
+use yarnsim_model::{AppId, ConfError, ContainerId, Millis, Partition, Resource, Settings, Time};
+
+use super::config::class_name;
+use super::{Alarm, CapacityScheduler, Lane, Terms, keys, reserved_by, used};
+use crate::Ledger;
+use crate::calculator::multiply;
+use crate::ledger::QueueId;
+
+pub(super) struct Preemption {
+    pub alarm: Alarm,
+    rules: Rules,
+    /// When each container was first chosen.
+    marks: FxHashMap<ContainerId, Time>,
+}
+
+#[derive(Clone, Copy)]
+struct Rules {
+    round_limit: f32,
+    dead_zone: f64,
+    excess_taken: f64,
+    only_observes: bool,
+    is_conservative: bool,
+    /// The first restores guarantees; the second evens out the rest.
+    passes: [Option<Pass>; 2],
+    /// A mark is forgotten at this age.
+    memory: Millis,
+}
+
+#[derive(Clone, Copy)]
+struct Pass {
+    counts_reserved: bool,
+    balances: bool,
+    kill_wait: Millis,
+}
+
+impl Preemption {
+    pub fn read(settings: &Settings) -> Result<Option<Preemption>, ConfError> {
+        let policies: Vec<String> = settings.get(&keys::MONITOR_POLICIES)?;
+        let is_listed = policies.iter().any(|class| class_name(class) == keys::MONITOR_POLICIES.default);
+        if !(settings.get(&keys::MONITORS)? && is_listed) {
+            return Ok(None);
+        }
+        let kill_wait: Millis = settings.get(&keys::KILL_WAIT)?;
+        let restore = Pass { counts_reserved: settings.get(&keys::COUNT_RESERVED)?, balances: false, kill_wait };
+        let own_wait = settings.get::<i64>(&keys::BALANCE_KILL_WAIT)?.try_into().ok().filter(|&wait| wait > 0);
+        let balance = Pass { counts_reserved: false, balances: true, kill_wait: own_wait.unwrap_or(kill_wait) };
+        let rules = Rules {
+            round_limit: settings.get(&keys::ROUND_LIMIT)?,
+            dead_zone: settings.get(&keys::DEAD_ZONE)?,
+            excess_taken: settings.get(&keys::EXCESS_TAKEN)?,
+            only_observes: settings.get(&keys::OBSERVE_ONLY)?,
+            is_conservative: settings.get(&keys::CONSERVATIVE)?,
+            passes: [Some(restore), settings.get::<bool>(&keys::BALANCE)?.then_some(balance)],
+            memory: kill_wait.saturating_mul(2),
+        };
+        let alarm = Alarm::every(settings.get_within(&keys::PREEMPTION_INTERVAL, 1..=i64::MAX as u64)?);
+        Ok(Some(Preemption { alarm, rules, marks: FxHashMap::default() }))
+    }
+}
+
+impl CapacityScheduler {
+    /// One round. Returns whether it dropped a reservation or killed a container.
+    pub(super) fn preempt(&mut self, ledger: &mut Ledger) -> bool {
+        let Some(Preemption { rules, .. }) = self.preemption else { return false };
+        let mut selection = Selection::new(&self.config, rules, ledger);
+        let mut slipped_in = Vec::new();
+        let is_complete = self.select(ledger, &rules, &mut selection, &mut slipped_in);
+        for app in slipped_in {
+            ledger.activate(app);
+            self.stir(ledger, self.apps[app].queue);
+        }
+        if rules.only_observes {
+            return false;
+        }
+        let mut changed = !selection.dropped.is_empty();
+        for node in std::mem::take(&mut selection.dropped) {
+            self.cancel_reservation(ledger, node);
+        }
+        let now = ledger.now();
+        for Victim { id, node, kill_wait, .. } in selection.into_victims().into_iter().filter(|_| is_complete) {
+            let marks = &mut self.preemption.as_mut().expect("preemption is on").marks;
+            match marks.entry(id) {
+                Entry::Vacant(mark) => {
+                    mark.insert(now);
+                    ledger.warn(id);
+                }
+                Entry::Occupied(mark) if *mark.get() + kill_wait <= now => {
+                    mark.remove();
+                    changed = true;
+                    if ledger.locate(id).is_some() {
+                        ledger.preempt(id);
+                    } else if ledger.node(node).reservation.is_some() {
+                        self.cancel_reservation(ledger, node);
+                    }
+                }
+                Entry::Occupied(_) => {}
+            }
+        }
+        let Preemption { marks, alarm, .. } = self.preemption.as_mut().expect("preemption is on");
+        marks.retain(|_, chosen| now - *chosen <= rules.memory);
+        if !marks.is_empty() {
+            alarm.wake(now);
+        }
+        changed
+    }
+
+    /// Returns false if Hadoop's round would have failed halfway.
+    fn select(
+        &mut self,
+        ledger: &Ledger,
+        rules: &Rules,
+        selection: &mut Selection,
+        slipped_in: &mut Vec<AppId>,
+    ) -> bool {
+        let partitions = || (0..ledger.labels().len() as u16).map(Partition);
+        let mut leaves = Vec::new();
+        self.leaves_under(ledger, QueueId::ROOT, &mut leaves);
+        let cluster = self.config.calculator.scale(ledger.cluster_total());
+        let mut is_needed = false;
+        for &id in &leaves {
+            let leaf = &mut self.leaves[id.index()];
+            if !leaf.active.is_empty() {
+                let terms = Terms::new(&self.config, &self.tree, ledger, id);
+                partitions().for_each(|partition| _ = leaf.users.read_limit(&terms, Lane::own(partition)));
+                is_needed |= leaf.has_orphans
+                    || partitions()
+                        .any(|partition| Claim::new(&self.tree, ledger, id, partition).is_over(cluster, rules));
+            }
+        }
+        let claims = |partition| self.claims(ledger, partition);
+        let mut claims: Vec<Vec<Claim>> = partitions().filter(|_| is_needed).map(claims).collect();
+        leaves.retain(|&id| self.tree[id].config.is_preemptable);
+        for pass in rules.passes.into_iter().flatten() {
+            for (partition, claims) in partitions().zip(&mut claims) {
+                let (tree, calculator, total) = (&self.tree, self.config.calculator, ledger.partition_total(partition));
+                Sharing { tree, ledger, calculator, pass, budget: selection.budget, claims }.run(total);
+            }
+            // Hadoop looks up the queues of the first pass's victims by their short names.
+            let queue_of = |victim: &Victim| ledger.queue(ledger.app(victim.id.app()).queue);
+            if selection.victims().any(|victim| self.tree.is_ambiguous(queue_of(victim).name())) {
+                return false;
+            }
+            selection.begin(pass);
+            for &id in &leaves {
+                // Hadoop mistakes a managed parent without children for a leaf, and stumbles over it.
+                let Some(leaf_rules) = self.tree[id].config.leaf else { return false };
+                let leaf = &mut self.leaves[id.index()];
+                leaf.sort(leaf_rules.ordering, ledger, &mut self.apps, slipped_in);
+                let claims = claims.iter().map(|claims| &claims[id.index()]);
+                selection.choose_from(ledger, id, &self.tree[id], leaf, claims);
+            }
+        }
+        true
+    }
+
+    /// In the order of the tree.
+    fn leaves_under(&self, ledger: &Ledger, id: QueueId, leaves: &mut Vec<QueueId>) {
+        let children = &ledger.queue(id).children;
+        if children.is_empty() && self.tree[id].config.parent.is_none_or(|parent| parent.is_managed) {
+            leaves.push(id);
+        }
+        children.iter().for_each(|&child| self.leaves_under(ledger, child, leaves));
+    }
+
+    /// Every queue's claim on the partition, by [`QueueId`].
+    fn claims(&mut self, ledger: &Ledger, partition: Partition) -> Vec<Claim> {
+        let mut claims: Vec<Claim> =
+            self.tree.iter().map(|(id, _)| Claim::new(&self.tree, ledger, id, partition)).collect();
+        for id in (1..claims.len() as u32).map(QueueId) {
+            if !self.leaves[id.index()].listed.is_empty() {
+                let [pending, unreserved] = self.servable_demand(ledger, id, partition);
+                for claim in ledger.lineage(id).map(|queue| queue.index()) {
+                    claims[claim].pending += pending;
+                    claims[claim].unreserved += unreserved;
+                }
+            }
+        }
+        claims
+    }
+
+    /// What the leaf's users ask for and their limits allow: all of it, and the part that has no reservation.
+    fn servable_demand(&mut self, ledger: &Ledger, id: QueueId, partition: Partition) -> [Resource; 2] {
+        let (leaf, terms) = (&mut self.leaves[id.index()], Terms::new(&self.config, &self.tree, ledger, id));
+        let limit = leaf.users.read_limit(&terms, Lane::own(partition));
+        let mut by_user = FxHashMap::<_, [Resource; 2]>::default();
+        for rank in leaf.listed.iter() {
+            let asks = ledger.app(rank.app).asks.wanted().filter(|asks| asks.partition == partition);
+            let pending: Resource = asks.map(|asks| asks.size() * asks.count().into()).sum();
+            let [all, unreserved] = by_user.entry(self.apps[rank.app].user).or_default();
+            *all += pending;
+            *unreserved += (pending - reserved_by(ledger, rank.app, partition)).max_each(Resource::ZERO);
+        }
+        let mut servable = [Resource::ZERO; 2];
+        for (slot, demand) in by_user {
+            let held = leaf.users.enrol(slot).holdings[partition.index()].used;
+            let room = (leaf.users.weighted(&terms, slot, limit) - held).max_each(Resource::ZERO);
+            servable = [0, 1].map(|kind| servable[kind] + demand[kind].min_each(room));
+        }
+        servable
+    }
+}
+
+impl Claim {
+    fn new(tree: &super::Tree, ledger: &Ledger, id: QueueId, partition: Partition) -> Claim {
+        let (share, total) = (tree[id].share(partition), ledger.partition_total(partition));
+        let maximum_fraction = if ledger.labels()[partition.index()].exclusive { share.maximum_fraction } else { 1.0 };
+        Claim {
+            used: used(ledger, id, partition),
+            guarantee: super::tree::or_else(share.guarantee, multiply(total, share.fraction)),
+            maximum: super::tree::or_else(share.maximum, multiply(total, maximum_fraction)),
+            fraction: share.fraction,
+            ..Claim::default()
+        }
+    }
+}

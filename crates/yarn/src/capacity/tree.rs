@@ -1,0 +1,220 @@
+//! The queues, their names, and what their capacities come to on the cluster as it is.
+
+use rustc_hash::FxHashMap;
+use yarnsim_model::{ConfError, Partition, Resource, Settings};
+
+use super::config::{Config, Creation, QueueConfig, Scope, check_children, scheduler_file_key};
+use super::creation::Template;
+use super::keys::{self, unmodelled};
+use crate::Ledger;
+use crate::calculator::{Scale, multiply};
+use crate::ledger::QueueId;
+
+#[derive(Default)]
+pub(super) struct Tree {
+    /// By [`QueueId`].
+    queues: Vec<Queue>,
+    /// The queue that each short name stands for, unless several have it.
+    short_names: FxHashMap<String, Option<QueueId>>,
+}
+
+pub(super) struct Queue {
+    pub config: QueueConfig,
+    /// By the index of the label in [`Config::labels`].
+    pub shares: Vec<Share>,
+    /// Only for a parent with `auto-create-child-queue`.
+    pub template: Option<Template>,
+}
+
+/// What a queue has of the nodes with one label.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Share {
+    pub guarantee: Resource,
+    pub maximum: Resource,
+    /// The same as fractions of those nodes.
+    pub fraction: f32,
+    pub maximum_fraction: f32,
+    pub is_accessible: bool,
+}
+
+impl Queue {
+    #[inline]
+    pub fn share(&self, partition: Partition) -> &Share {
+        &self.shares[partition.index()]
+    }
+
+    #[inline]
+    pub fn is_leaf(&self) -> bool {
+        self.config.leaf.is_some()
+    }
+}
+
+impl std::ops::Index<QueueId> for Tree {
+    type Output = Queue;
+
+    #[inline]
+    fn index(&self, id: QueueId) -> &Queue {
+        &self.queues[id.index()]
+    }
+}
+
+impl std::ops::IndexMut<QueueId> for Tree {
+    fn index_mut(&mut self, id: QueueId) -> &mut Queue {
+        &mut self.queues[id.index()]
+    }
+}
+
+impl Tree {
+    pub const MOST_QUEUES: usize = 100_000;
+    pub const DEEPEST: usize = 64;
+
+    /// Adds the configured queues to the ledger, each before its children.
+    pub fn read(settings: &Settings, config: &Config, ledger: &mut Ledger) -> Result<Tree, ConfError> {
+        let scope = Scope::configured(config, "root".to_owned());
+        if is_leaf(&scope)? {
+            let children = scope.name(&keys::CHILDREN);
+            let problem = format!("the scheduler's configuration has no queues; list them in {children}");
+            return Err(settings.error(scheduler_file_key(settings).unwrap_or(&children), problem));
+        }
+        let mut tree = Tree::default();
+        tree.push(config, QueueConfig::read(&scope, None, Creation::Configured, false)?);
+        tree.read_children(&scope, ledger, QueueId::ROOT)?;
+        Ok(tree)
+    }
+
+    fn read_children(&mut self, scope: &Scope, ledger: &mut Ledger, parent: QueueId) -> Result<(), ConfError> {
+        if scope.get(&unmodelled::RESERVABLE)? {
+            return Err(scope.error(&unmodelled::RESERVABLE, "only a leaf queue can be reservable"));
+        }
+        self[parent].template = Template::read(scope, &self[parent].config)?;
+        for name in child_names(scope)? {
+            if self.queues.len() >= Tree::MOST_QUEUES || ledger.lineage(parent).count() >= Tree::DEEPEST {
+                let problem = format!("yarnsim takes {} queues on {} levels", Tree::MOST_QUEUES, Tree::DEEPEST);
+                return Err(scope.error(&keys::CHILDREN, problem));
+            }
+            let scope = Scope::configured(scope.config, format!("{}.{name}", scope.path));
+            let own = QueueConfig::read(&scope, Some(&self[parent].config), Creation::Configured, is_leaf(&scope)?)?;
+            let id = self.add(scope.config, ledger, parent, &name, own);
+            if !self[id].is_leaf() {
+                self.read_children(&scope, ledger, id)?;
+            }
+        }
+        let children = ledger.queue(parent).children.iter();
+        let children: Vec<_> = children.map(|&child| (&*ledger.queue(child).path, &self[child].config)).collect();
+        if children.is_empty() { Ok(()) } else { check_children(scope, &self[parent].config, &children) }
+    }
+
+    /// The new queue has no share until [`Tree::share_out`].
+    pub fn add(
+        &mut self,
+        config: &Config,
+        ledger: &mut Ledger,
+        parent: QueueId,
+        name: &str,
+        own: QueueConfig,
+    ) -> QueueId {
+        let id = ledger.add_queue(parent, name);
+        let known = self.short_names.entry(name.to_owned()).or_insert(Some(id));
+        *known = known.filter(|&known| ledger.queue(known).path == ledger.queue(id).path).and(Some(id));
+        self.push(config, own);
+        id
+    }
+
+    fn push(&mut self, config: &Config, own: QueueConfig) {
+        let share = |label: &String| Share { is_accessible: own.may_use(label), ..Share::default() };
+        self.queues.push(Queue { shares: config.labels.iter().map(share).collect(), config: own, template: None });
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (QueueId, &Queue)> {
+        (0..).map(QueueId).zip(&self.queues)
+    }
+
+    /// By its full path, or by a short name that no other queue has.
+    pub fn find(&self, ledger: &Ledger, name: &str) -> Option<QueueId> {
+        ledger.find_queue(name).or_else(|| *self.short_names.get(name)?)
+    }
+
+    pub fn is_ambiguous(&self, name: &str) -> bool {
+        name != "root" && self.short_names.get(name) == Some(&None)
+    }
+
+    /// Works out the shares of everything under `parent`.
+    pub fn share_out(&mut self, config: &Config, ledger: &Ledger, parent: QueueId) {
+        for label in 0..config.labels.len() {
+            let is_in_cluster = label < ledger.labels().len();
+            let total = if is_in_cluster { ledger.partition_total(Partition(label as u16)) } else { Resource::ZERO };
+            let Queue { config: own, shares, .. } = &mut self[parent];
+            if parent == QueueId::ROOT && own.quotas[label].is_configured {
+                let maximum_fraction = own.quotas[label].maximum_fraction.max(0.0);
+                shares[label] =
+                    Share { guarantee: total, maximum: total, fraction: 1.0, maximum_fraction, ..shares[label] };
+            }
+            self.share_label(config, ledger, parent, label, total);
+        }
+        for &child in ledger.queue(parent).children.iter() {
+            if !self[child].is_leaf() {
+                self.share_out(config, ledger, child);
+            }
+        }
+    }
+
+    fn share_label(&mut self, config: &Config, ledger: &Ledger, parent: QueueId, label: usize, total: Resource) {
+        let (children, above) = (&ledger.queue(parent).children, self[parent].shares[label]);
+        let quotas = || children.iter().map(|&child| &self[child].config.quotas[label]);
+        let weights: f32 = quotas().filter_map(|quota| quota.weight).sum();
+        let promised: Resource = quotas().map(|quota| quota.guarantee).sum();
+        let cluster = config.calculator.scale(ledger.cluster_total());
+        // Absolute guarantees shrink together when they exceed what there is.
+        let is_short = cluster.less(above.guarantee, promised) && (parent != QueueId::ROOT || total != Resource::ZERO);
+        let ceiling = or_else(self[parent].config.quotas[label].maximum, above.maximum);
+        for &child in children {
+            let Queue { config: own, shares, .. } = &mut self[child];
+            let (quota, share) = (&own.quotas[label], &mut shares[label]);
+            if own.is_absolute && quota.is_configured {
+                share.guarantee =
+                    if is_short { shrink(quota.guarantee, above.guarantee, promised) } else { quota.guarantee };
+                share.maximum = config.calculator.scale(total).min(or_else(quota.maximum, ceiling), ceiling);
+                share.fraction = finite_ratio(cluster, share.guarantee, above.guarantee) * above.fraction;
+                share.maximum_fraction = finite_ratio(cluster, share.maximum, above.maximum) * above.maximum_fraction;
+                continue;
+            }
+            let by_weight = quota.weight.filter(|_| weights > 1e-6).map_or(0.0, |weight| weight / weights);
+            let part_of = |part: f32, whole: f32| if part > 0.0 { part * whole } else { 0.0 };
+            share.fraction = part_of(quota.fraction.max(by_weight), above.fraction);
+            share.maximum_fraction = part_of(quota.maximum_fraction, above.maximum_fraction);
+            if quota.is_configured {
+                share.guarantee = multiply(total, share.fraction);
+                share.maximum = multiply(total, share.maximum_fraction);
+            }
+        }
+    }
+}
+
+fn child_names(scope: &Scope) -> Result<Vec<String>, ConfError> {
+    let list = scope.text(&keys::CHILDREN)?.unwrap_or_default();
+    Ok(list.split(',').filter(|name| !name.is_empty()).map(|name| name.trim().to_owned()).collect())
+}
+
+fn is_leaf(scope: &Scope) -> Result<bool, ConfError> {
+    Ok(child_names(scope)?.is_empty() && !scope.get::<bool>(&keys::MANAGED)? && !scope.get::<bool>(&keys::FLEXIBLE)?)
+}
+
+/// `amount`, unless that is unset.
+pub(super) fn or_else(amount: Resource, fallback: Resource) -> Resource {
+    if amount == Resource::ZERO { fallback } else { amount }
+}
+
+fn shrink(amount: Resource, available: Resource, promised: Resource) -> Resource {
+    let shrink = |amount: i64, available: i64, promised: i64| match promised {
+        0 => amount,
+        _ => (amount as f32 * (available as f32 / promised as f32)) as i64,
+    };
+    Resource::new(
+        shrink(amount.memory_mb, available.memory_mb, promised.memory_mb),
+        shrink(amount.vcores, available.vcores, promised.vcores),
+    )
+}
+
+fn finite_ratio(scale: Scale, part: Resource, whole: Resource) -> f32 {
+    Some(scale.divide(part, whole)).filter(|ratio| !ratio.is_infinite()).unwrap_or(0.0)
+}
