@@ -2,7 +2,7 @@
 # Fuzzes one target for FUZZ_SECONDS, from its seeds and what earlier runs kept. Needs `cargo install --locked cargo-fuzz`.
 set -eu
 cd "$(dirname "$0")"
-seeds=seeds/$1
+seeds=../crates/formats/tests/samples/$1
 mkdir -p "corpus/$1" target/tmp
 if [ "$1" = history ]; then
     seeds=target/history-seeds

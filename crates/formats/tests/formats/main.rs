@@ -1,14 +1,21 @@
+mod cluster;
 mod conf;
+mod csv;
+mod folders;
 mod resolved;
+mod review;
 mod scenario;
+mod shape;
 mod swim;
+mod traces;
 
 use std::fs;
+use std::io::Write;
 use std::path::PathBuf;
 
 use tempfile::TempDir;
 use yarnsim_formats::{Loaded, Plan};
-use yarnsim_model::{JobSpec, MapReduceWork, Work};
+use yarnsim_model::{ContainerWork, JobSpec, MapReduceWork, Work};
 
 /// A scratch folder of input files.
 struct Files(TempDir);
@@ -67,4 +74,44 @@ fn xml(properties: &[(&str, &str)]) -> String {
 #[track_caller]
 fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "{text:?} lacks {part:?}");
+}
+
+/// A file under `tests/samples`, which also seed the fuzzers.
+fn sample(name: &str) -> String {
+    fs::read_to_string(format!("{}/tests/samples/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+const WORKLOAD: &str = "workloads = [{ path = 'trace' }]\n";
+
+/// Loads `content` as the only workload, with the rest of a `scenario`.
+fn load_trace(content: impl AsRef<[u8]>, scenario: &str) -> Loaded {
+    let files = Files::new();
+    files.write("trace", content);
+    files.load(&format!("{WORKLOAD}{scenario}"))
+}
+
+fn trace_refusal(content: impl AsRef<[u8]>) -> String {
+    let files = Files::new();
+    files.write("trace", content);
+    files.refusal(WORKLOAD)
+}
+
+fn containers(job: &JobSpec) -> &ContainerWork {
+    let Work::Containers(work) = &job.work else { panic!("{} is a MapReduce job", job.name) };
+    work
+}
+
+fn job_setting(loaded: &Loaded, job: usize, key: &str) -> Option<String> {
+    loaded.scenario.job_settings(&loaded.scenario.jobs[job]).text(key).unwrap()
+}
+
+#[track_caller]
+fn assert_noticed(loaded: &Loaded, part: &str) {
+    assert_has(&loaded.notices.join("\n"), part);
+}
+
+fn gzipped(content: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(content.as_ref()).unwrap();
+    encoder.finish().unwrap()
 }
