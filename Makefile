@@ -50,7 +50,11 @@ mapreduce-recordings: mapreduce-harness
 
 TARGETS ?= $(basename $(notdir $(wildcard fuzz/targets/*.rs)))
 
-.PHONY: fuzz
+.PHONY: fuzz keys
+
+# Writes docs/keys.md from the keys that the crates declare.
+keys:
+	YARNSIM_WRITE_KEYS=1 cargo test --test e2e keys::
 
 # Fuzzes each parser for ten minutes. TARGETS chooses by name, and FUZZ_SECONDS sets the time.
 fuzz:

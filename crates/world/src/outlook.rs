@@ -1,7 +1,7 @@
 //! What can be said of a scenario without running it.
 
-use yarnsim_model::{ConfError, ContainerWork, Dice, Key, Resource, TaskKind, Work};
-use yarnsim_yarn::{Ledger, keys as yarn_keys};
+use yarnsim_model::{ConfError, ContainerWork, Dice, Key, Resource, Submission, TaskKind, Time, Work};
+use yarnsim_yarn::keys as yarn_keys;
 
 use crate::{Job, World};
 
@@ -27,11 +27,19 @@ pub struct Footprint {
 }
 
 impl World {
-    /// The first of `jobs` that the scheduler would have no queue for, with its reason.
+    /// The first of `jobs` whose queue would not take it even on an idle cluster, with the reason.
     pub fn first_without_queue<'a>(&self, jobs: &'a [Job]) -> Result<Option<(&'a Job, String)>, ConfError> {
-        let mut ledger = Ledger::new(&self.scenario.cluster_settings(), self.topology.labels())?;
-        let mut scheduler = self.configured_scheduler(&mut ledger)?;
-        Ok(jobs.iter().find_map(|job| Some((job, scheduler.place(&mut ledger, &job.submission()).err()?))))
+        let mut rm = self.resource_manager()?;
+        for node in self.present_nodes() {
+            rm.register_node(Time::ZERO, &self.registration(node)).ok();
+        }
+        Ok(jobs.iter().find_map(|job| {
+            // Without a master or a label, only the queue can be at fault.
+            let submission = Submission { master: None, label: None, ..job.submission() };
+            let app = rm.new_application();
+            let outcome = rm.submit(Time::ZERO, app, &submission).and_then(|()| rm.kill(Time::ZERO, app, ""));
+            Some((job, outcome.err()?.to_string()))
+        }))
     }
 
     pub fn footprints(&self, jobs: &[Job]) -> Result<Vec<Footprint>, ConfError> {

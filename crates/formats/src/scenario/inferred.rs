@@ -104,14 +104,26 @@ pub(super) fn name_hosts(jobs: &mut [JobSpec], nodes: &[NodeSpec], notices: &mut
     }
 }
 
-/// With no Capacity queues configured, creates the workload's: of equal weight, each free to fill the cluster. The
-/// Fair scheduler creates queues by itself, and FIFO has none.
+/// With no queues configured, creates the workload's. The Fair scheduler does so by itself, and FIFO has none.
 pub(super) fn queues(site: &mut Site, jobs: &mut [JobSpec], notices: &mut Vec<String>) -> Result<()> {
+    match SchedulerKind::of(&site.settings())? {
+        SchedulerKind::Capacity if site.settings().entry(&format!("{CAPACITY}.root.queues")).is_none() => {
+            create_capacity_queues(site, jobs, notices)
+        }
+        SchedulerKind::Fair if site.files.allocation_file.is_none() => {
+            // Fair takes a plain `default` for no choice, and would give the job a queue named after its user.
+            let queues = jobs.iter_mut().filter_map(|job| job.queue.as_mut());
+            queues.filter(|queue| *queue == "default").for_each(|queue| queue.insert_str(0, "root."));
+            Ok(())
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Of equal weight, and each free to fill the cluster.
+fn create_capacity_queues(site: &mut Site, jobs: &mut [JobSpec], notices: &mut Vec<String>) -> Result<()> {
     let is_default = |job: &JobSpec| job.queue.as_deref().is_none_or(|queue| queue == "default");
-    if SchedulerKind::of(&site.settings())? != SchedulerKind::Capacity
-        || site.settings().entry(&format!("{CAPACITY}.root.queues")).is_some()
-        || jobs.iter().all(is_default)
-    {
+    if jobs.iter().all(is_default) {
         return Ok(());
     }
     let named = jobs.iter().filter_map(|job| job.queue.as_deref()).chain(["default"]);

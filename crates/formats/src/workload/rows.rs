@@ -9,6 +9,8 @@ use crate::{Error, Result, input};
 const SEPARATORS: [u8; 4] = *b"\t,;|";
 /// How much of a file decides its separator.
 const SAMPLE_BYTES: u64 = 16 << 10;
+/// Follows the file as a comment, unless a quote is still open and takes it in.
+const END: &[u8] = b"\n# end\n";
 
 pub(super) struct Row {
     pub line: u64,
@@ -29,7 +31,8 @@ impl<'a> Rows<'a> {
         let mut sample = Vec::new();
         text.by_ref().take(SAMPLE_BYTES).read_to_end(&mut sample).map_err(input::unreadable(path))?;
         let separator = separator(&sample);
-        let whole: Box<dyn Read> = Box::new(io::Cursor::new(sample).chain(text));
+        let whole: Box<dyn Read> =
+            Box::new(UnixLines { text: io::Cursor::new(sample).chain(text), after_return: false }.chain(END));
         let reader =
             csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(whole);
         Ok(Rows { path, reader, separator, record: csv::ByteRecord::new() })
@@ -72,6 +75,12 @@ impl<'a> Rows<'a> {
 
     pub fn next(&mut self) -> Result<Option<Row>> {
         while self.reader.read_byte_record(&mut self.record).map_err(|error| Error::in_file(self.path, error))? {
+            let breaks = self.record.as_slice().iter().filter(|&&byte| byte == b'\n').count() as u64;
+            if self.record.as_slice().ends_with(END) {
+                let line = self.reader.position().line() - breaks;
+                return Err(Error::at_line(self.path, line, "a quote opens here and never closes"));
+            }
+            let line = self.reader.position().line() - breaks - 1;
             let cells = self.record.iter().map(|cell| String::from_utf8_lossy(cell).trim().to_owned());
             let mut cells: Vec<String> = cells.filter(|cell| self.separator != b' ' || !cell.is_empty()).collect();
             while cells.pop_if(|cell| cell.is_empty()).is_some() {}
@@ -80,7 +89,7 @@ impl<'a> Rows<'a> {
                 first.starts_with("# ") || (first.starts_with('#') && (cells.len() == 1 || self.separator == b' '))
             };
             if cells.first().is_some_and(|first| !is_comment(first)) {
-                return Ok(Some(Row { line: self.record.position().map_or(0, csv::Position::line), cells }));
+                return Ok(Some(Row { line, cells }));
             }
         }
         Ok(None)
@@ -97,4 +106,28 @@ fn separator(sample: &[u8]) -> u8 {
         (counts.iter().filter(|&&count| count > 0).count(), counts.into_iter().find(|&count| count > 0))
     };
     SEPARATORS.into_iter().rev().max_by_key(score).filter(|best| score(best).0 > 0).unwrap_or(b' ')
+}
+
+/// Turns every kind of line end into `\n`, the only one that the CSV reader counts.
+struct UnixLines<R> {
+    text: R,
+    after_return: bool,
+}
+
+impl<R: Read> Read for UnixLines<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let (length, mut kept) = (self.text.read(buffer)?, 0);
+            for place in 0..length {
+                let byte = buffer[place];
+                if !(std::mem::replace(&mut self.after_return, byte == b'\r') && byte == b'\n') {
+                    buffer[kept] = if byte == b'\r' { b'\n' } else { byte };
+                    kept += 1;
+                }
+            }
+            if kept > 0 || length == 0 {
+                return Ok(kept);
+            }
+        }
+    }
 }

@@ -48,6 +48,8 @@ fn what_is_ambiguous_or_wrong_is_refused() {
         ("name,maps,Maps\na,1,1\n", "the column \"Maps\" comes twice"),
         ("name,maps\n\nSmith, J.,1\n", "trace:3: this row has 3 cells, but the header has 2"),
         ("name,maps\na,1\nTotal,1\n", "looks like a note or a total"),
+        ("maps,name\r\n\r\n1,\"a\r\nb\"\r\n2,\"c\r\n3,d\r\n", "trace:5: a quote opens here and never closes"),
+        ("name,maps\r\ra,x", "trace:3: maps = \"x\""),
         ("name,maps\n", "holds no jobs"),
     ] {
         assert_has(&trace_refusal(csv), message);

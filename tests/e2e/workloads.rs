@@ -1,0 +1,131 @@
+//! Workloads and configurations, from the command line to the run folder.
+
+mod public_data;
+
+use std::fs;
+
+use crate::support::{Desk, Printed, assert_holds};
+
+const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/crates/formats/tests/samples");
+const HISTORIES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/hadoop/mapreduce/recordings/alone/done");
+
+/// With a sample of each format, and a folder `done` of job histories.
+fn desk() -> Desk {
+    let desk = Desk::new();
+    for name in
+        ["apps/apps.json", "csv/jobs.csv", "rumen/trace.json", "sls/trace.json", "swim/day.tsv", "synth/spec.json"]
+    {
+        desk.write(name, fs::read(format!("{SAMPLES}/{name}")).unwrap());
+    }
+    for file in fs::read_dir(HISTORIES).unwrap().map(Result::unwrap) {
+        desk.write(&format!("done/{}", file.file_name().display()), fs::read(file.path()).unwrap());
+    }
+    desk
+}
+
+fn site(name: &str, value: &str) -> String {
+    format!("<configuration><property><name>{name}</name><value>{value}</value></property></configuration>")
+}
+
+fn column(desk: &Desk, run: &str, name: &str) -> Vec<String> {
+    desk.csv(&format!("{run}/jobs.csv")).into_iter().map(|job| job[name].clone()).collect()
+}
+
+#[test]
+fn every_format_replays_under_every_scheduler() {
+    let desk = desk();
+    for scheduler in ["capacity", "fair", "fifo"] {
+        for (format, jobs, killed) in
+            [("apps", 2, 1), ("csv", 2, 0), ("rumen", 1, 0), ("sls", 4, 0), ("swim", 2, 0), ("synth", 12, 0)]
+        {
+            let run = format!("{format}-{scheduler}");
+            desk.ok(&format!("run --workload {format} --scheduler {scheduler} --out {run}"));
+            let states = column(&desk, &run, "state");
+            let count = |state| states.iter().filter(|&other| other == state).count();
+            assert_eq!((count("SUCCEEDED"), count("KILLED")), (jobs - killed, killed), "{run}: {states:?}");
+        }
+    }
+}
+
+#[test]
+fn the_resolved_scenario_repeats_the_run_from_elsewhere() {
+    let desk = desk();
+    desk.write("conf/yarn-site.xml", site("yarn.scheduler.minimum-allocation-mb", "${env.SMALLEST}"));
+    desk.write("conf/fair-scheduler.xml", "<allocations><queue name='batch'><wait>1</wait></queue></allocations>");
+    let line = "run --workload rumen apps --conf conf --scheduler fair --load 2 -D mapreduce.job.reducez=1 --attempts --out first";
+    Printed::by(desk.command(line).env("SMALLEST", "256"), 0);
+    let elsewhere = Desk::new();
+    Printed::by(elsewhere.command("run --attempts --out second").arg(desk.path("first/scenario.toml")), 0);
+    for name in fs::read_dir(desk.path("first")).unwrap().map(|file| file.unwrap().file_name().into_string().unwrap()) {
+        assert_eq!(desk.read(&format!("first/{name}")), elsewhere.read(&format!("second/{name}")), "{name}");
+    }
+    desk.write("conf/yarn-site.xml", site("yarn.scheduler.minimum-allocation-mb", "512"));
+    desk.refuses("run first/scenario.toml", &["scenario.toml:", "yarn-site.xml has changed"]);
+}
+
+#[test]
+fn a_site_file_turns_uber_on_for_the_small_jobs_of_a_history() {
+    let desk = desk();
+    desk.write("mapred-site.xml", site("mapreduce.job.ubertask.enable", "true"));
+    desk.ok("run --workload done --only-name sleep --out plain");
+    desk.ok("run --workload done --only-name sleep --conf mapred-site.xml --out uber");
+    assert_eq!(["plain", "uber"].map(|run| column(&desk, run, "uber")[0].clone()), ["false", "true"]);
+}
+
+#[test]
+fn a_queue_that_the_configuration_lacks_is_refused_with_the_remedy() {
+    let desk = desk();
+    let rules =
+        "<queuePlacementPolicy><rule name='specified' create='false'/><rule name='reject'/></queuePlacementPolicy>";
+    desk.write("pools.xml", format!("<allocations><queue name='batch'/>{rules}</allocations>"));
+    let queues = "--conf pools.xml";
+    desk.refuses(&format!("run --workload csv {queues}"), &["\"adhoc\"", "--map-queue adhoc=NEW"]);
+    desk.ok(&format!("run --workload csv {queues} --map-queue adhoc=batch --out mapped"));
+    assert_eq!(column(&desk, "mapped", "state"), ["SUCCEEDED"; 2]);
+}
+
+#[test]
+fn a_setting_that_is_not_modelled_is_named_in_the_output_and_the_summary() {
+    let desk = Desk::new();
+    let key = "yarn.resourcemanager.reservation-system.enable";
+    desk.write("conf/yarn-site.xml", site(key, "true"));
+    assert_holds(&desk.ok("run --conf conf --out run").out, &["yarn-site.xml:1", key, "is not modelled"]);
+    assert_holds(&desk.read("run/summary.json"), &[key]);
+}
+
+#[test]
+fn a_scenario_may_follow_the_paths_of_an_option() {
+    let desk = desk();
+    desk.write("one.toml", "[[jobs]]\nname = 'mine'").write("site.xml", site("a", "b"));
+    desk.ok("run --out run --conf site.xml one.toml");
+    assert_eq!(column(&desk, "run", "name"), ["mine"]);
+}
+
+#[test]
+fn bad_options_name_the_flag() {
+    let desk = desk();
+    desk.refuses("run --node-memory -8GiB", &["--node-memory", "cannot be negative"]);
+    desk.refuses("run --nodes 0", &["--nodes", "from 1 to 100000"]);
+    desk.refuses("run --load 2", &["--load", "add --workload"]);
+    desk.refuses("run --workload swim --from 9", &["--from", "needs a unit"]);
+    desk.refuses("run swim/day.tsv", &["day.tsv:1", "a trace goes after --workload"]);
+    desk.refuses("inspect", &["name a workload"]);
+}
+
+#[test]
+fn inspect_gives_the_load_that_a_hand_computes() {
+    let desk = Desk::new();
+    desk.write(
+        "two.toml",
+        "[[jobs]]\nuser = 'ana'\ncontainers = [{ count = 7, memory = '4GiB', time = '1h' }]\nam_memory = '4GiB'\n\
+         [[jobs]]\nuser = 'bo'\nsubmit = '3h'\ncontainers = [{ count = 95, memory = 1000, time = '1h' }]",
+    );
+    let description = desk.ok("inspect two.toml --json").json();
+    let figures = ["jobs", "containers", "span_ms", "mean_load_mb", "busiest_hour_load_mb", "fitting_nodes"];
+    assert_eq!(figures.map(|name| description[name].as_u64().unwrap()), [2, 104, 10_800_000, 32 << 10, 96 << 10, 6]);
+    assert_eq!((&description["users"][0]["name"], &description["users"][0]["share"]), (&"bo".into(), &0.75.into()));
+    assert_holds(
+        &desk.ok("inspect two.toml").out,
+        &["The average is 20.0% of 20 nodes", "A fitting cluster is 6 nodes"],
+    );
+}
