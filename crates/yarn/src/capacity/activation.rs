@@ -121,7 +121,7 @@ impl Leaf {
     }
 
     /// `maximum-am-resource-percent` of the queue's guarantee, or of what it could hold if that is more.
-    fn master_limit(&self, terms: &Terms, partition: Partition) -> Resource {
+    pub fn master_limit(&self, terms: &Terms, partition: Partition) -> Resource {
         let (calculator, guarantee) = (terms.config.calculator, terms.queue.share(partition).guarantee);
         let is_elastic = partition == Partition::DEFAULT && calculator.fits(guarantee, self.ceiling);
         let share = terms.queue.config.quota(partition).master_share;
@@ -132,12 +132,15 @@ impl Leaf {
         )
     }
 
-    /// `maximum-am-resource-percent` of the user's part of the queue's guarantee, times `user-limit-factor`.
-    fn user_master_limit(&self, terms: &Terms, slot: Slot, partition: Partition) -> Resource {
-        let user = &self.users[slot];
+    pub fn user_master_limit(&self, terms: &Terms, slot: Slot, partition: Partition) -> Resource {
+        self.weighted_master_limit(terms, self.users[slot].weight, partition)
+    }
+
+    /// `maximum-am-resource-percent` of a user's part of the queue's guarantee, times `user-limit-factor`.
+    pub fn weighted_master_limit(&self, terms: &Terms, weight: f32, partition: Partition) -> Resource {
         let part = (terms.rules.user_percent / 100.0).max(1.0 / self.users.competitors() as f32);
         let share = terms.queue.config.quota(partition).master_share;
-        let share = terms.rules.user_factor.map_or(share, |factor| share * (part * user.weight).min(1.0) * factor);
+        let share = terms.rules.user_factor.map_or(share, |factor| share * (part * weight).min(1.0) * factor);
         let guarantee = terms.queue.share(partition).guarantee;
         let limit = terms.config.calculator.multiply_and_round_up(guarantee, share.into(), terms.config.minimum);
         terms.cluster().min(limit, self.master_limit(terms, partition))

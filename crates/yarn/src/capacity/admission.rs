@@ -100,7 +100,7 @@ impl CapacityScheduler {
     }
 
     /// For the queue, and for each of its users.
-    fn application_limits(&self, queue: QueueId) -> (i32, i32) {
+    pub(super) fn application_limits(&self, queue: QueueId) -> (i32, i32) {
         let queue = &self.tree[queue];
         let leaf = queue.config.leaf.expect("applications go to leaves");
         let (in_cluster, per_queue) = (self.config.applications, self.config.applications_per_queue);

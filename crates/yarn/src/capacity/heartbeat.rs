@@ -66,6 +66,7 @@ impl CapacityScheduler {
     #[inline]
     fn propose(&mut self, ledger: &Ledger, node: NodeId, trace: &mut Trace) -> Option<(Proposal, Lane)> {
         let CapacityScheduler { config, tree, order, leaves, apps, .. } = self;
+        let order = order.get_mut();
         order.refresh(config, tree, ledger);
         let mut lane = Lane::own(ledger.node(node).partition);
         loop {

@@ -10,6 +10,7 @@ mod activation;
 mod admission;
 mod config;
 mod creation;
+mod explain;
 mod heartbeat;
 pub mod keys;
 mod leaf;
@@ -22,6 +23,8 @@ mod tree;
 mod users;
 mod walk;
 
+use std::cell::RefCell;
+
 use activation::Master;
 use config::{AppOrdering, Config, LeafConfig};
 use leaf::{Application, Attempt, Leaf, View};
@@ -30,17 +33,20 @@ use order::{AppRank, QueueOrder};
 use preemption::Preemption;
 use sweep::Sweep;
 use tree::{Queue, Tree};
-use yarnsim_model::{AppId, AppMap, ConfError, Millis, NodeId, Partition, Resource, Settings, Submission, Time};
+use yarnsim_model::{
+    AppId, AppMap, AskKey, Cause, ConfError, Millis, NodeId, Partition, Reason, Resource, Settings, Submission, Time,
+};
 
 use crate::calculator::{Calculator, Scale};
 use crate::ledger::{Held, Ledger, QueueId};
-use crate::{Change, Placement, RunLimits, Scheduler};
+use crate::{Change, Fact, Placement, RunLimits, Scheduler};
 
 pub struct CapacityScheduler {
     config: Config,
     tree: Tree,
     mappings: Mappings,
-    order: QueueOrder,
+    /// In a cell because explanations also bring it up to date, which changes no decision.
+    order: RefCell<QueueOrder>,
     /// By [`QueueId`]; a parent's stays empty.
     leaves: Vec<Leaf>,
     apps: AppMap<Application>,
@@ -48,7 +54,7 @@ pub struct CapacityScheduler {
     /// For each partition, whether a walk has found that no ask can be served on any node, and nothing has changed
     /// since.
     barren: Vec<bool>,
-    /// Nodes came or went while there was no application, and the shares have yet to follow.
+    /// Nodes came or went while there was no application, and the shares follow at the next tick: once for all.
     is_outdated: bool,
     preemption: Option<Preemption>,
     sweep: Option<Sweep>,
@@ -63,7 +69,7 @@ impl CapacityScheduler {
             mappings: Mappings::read(settings, &tree, ledger)?,
             config,
             tree,
-            order: QueueOrder::new(ledger),
+            order: QueueOrder::new(ledger).into(),
             leaves: Vec::new(),
             apps: AppMap::default(),
             run_limits: RunLimits::default(),
@@ -77,7 +83,7 @@ impl CapacityScheduler {
     }
 
     fn adopt_queue(&mut self, ledger: &Ledger, id: QueueId) {
-        self.order.add_queue();
+        self.order.get_mut().add_queue();
         self.leaves.push(Leaf::new(ledger.labels().len()));
         self.run_limits.set_queue_limit(id, self.tree[id].config.parallel_limit.into());
     }
@@ -85,13 +91,19 @@ impl CapacityScheduler {
     /// Something has changed in the queue, so offers and periodic work are worth making again.
     #[inline]
     fn stir(&mut self, ledger: &Ledger, queue: QueueId) {
-        self.order.touch(queue);
+        self.order.get_mut().touch(queue);
         self.barren.fill(false);
         if let Some(preemption) = &mut self.preemption {
             preemption.alarm.wake(ledger.now());
         }
         if let Some(sweep) = &mut self.sweep {
             sweep.alarm.wake(ledger.now());
+        }
+    }
+
+    fn catch_up(&mut self, ledger: &mut Ledger) {
+        if std::mem::take(&mut self.is_outdated) {
+            self.resize(ledger, QueueId::ROOT);
         }
     }
 
@@ -163,9 +175,7 @@ impl Scheduler for CapacityScheduler {
     }
 
     fn place(&mut self, ledger: &mut Ledger, submission: &Submission) -> Result<Placement, String> {
-        if std::mem::take(&mut self.is_outdated) {
-            self.resize(ledger, QueueId::ROOT);
-        }
+        self.catch_up(ledger);
         self.choose_queue(ledger, submission)
     }
 
@@ -298,16 +308,41 @@ impl Scheduler for CapacityScheduler {
         }
     }
 
-    fn next_tick(&self, _: &Ledger) -> Time {
+    fn next_tick(&self, ledger: &Ledger) -> Time {
+        if self.is_outdated {
+            return ledger.now();
+        }
         let preemption = self.preemption.as_ref().map_or(Time::NEVER, |preemption| preemption.alarm.due);
         preemption.min(self.sweep.as_ref().map_or(Time::NEVER, |sweep| sweep.alarm.due))
     }
 
     fn tick(&mut self, ledger: &mut Ledger) -> Change {
+        self.catch_up(ledger);
         let now = ledger.now();
         let swept = self.sweep.as_mut().is_some_and(|sweep| sweep.alarm.rings(now)) && self.sweep(ledger);
         let preempted = self.preemption.as_mut().is_some_and(|round| round.alarm.rings(now)) && self.preempt(ledger);
         (swept || preempted).into()
+    }
+
+    fn obstacle(&self, ledger: &Ledger, app: AppId, key: AskKey) -> Option<Reason> {
+        self.explain(ledger, app, ledger.app(app).asks.get(key)?)
+    }
+
+    fn first_in_line(&self, ledger: &Ledger) -> Option<AppId> {
+        self.order.borrow_mut().refresh(&self.config, &self.tree, ledger);
+        partitions(ledger).find_map(|partition| self.first_under(ledger, QueueId::ROOT, Lane::own(partition)))
+    }
+
+    fn queue_facts(&self, ledger: &Ledger, queue: QueueId) -> Vec<(&'static str, Fact)> {
+        self.describe(ledger, queue)
+    }
+
+    fn guaranteed_mb(&self, ledger: &Ledger, queue: QueueId) -> Option<i64> {
+        Some(partitions(ledger).map(|partition| self.tree[queue].share(partition).guarantee.memory_mb).sum())
+    }
+
+    fn setting(&self, ledger: &Ledger, queue: QueueId, cause: Cause) -> Option<(String, String)> {
+        self.governing_setting(ledger, queue, cause)
     }
 
     fn wants_heartbeats(&self, ledger: &Ledger) -> bool {
@@ -395,6 +430,10 @@ impl Alarm {
         }
         is_due
     }
+}
+
+fn partitions(ledger: &Ledger) -> impl Iterator<Item = Partition> + use<> {
+    (0..ledger.labels().len() as u16).map(Partition)
 }
 
 /// What a queue holds of a partition. Reservations count.

@@ -21,6 +21,7 @@ pub enum Creation {
 #[derive(Clone, Debug)]
 pub struct QueueConfig {
     pub creation: Creation,
+    pub(super) sources: Vec<String>,
     /// By the index of the label in [`Config::labels`].
     pub quotas: Vec<Quota>,
     pub is_absolute: bool,
@@ -106,6 +107,7 @@ impl QueueConfig {
         };
         let config = QueueConfig {
             creation,
+            sources: scope.sources.clone(),
             quotas,
             is_absolute,
             labels,

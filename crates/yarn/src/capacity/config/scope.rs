@@ -3,7 +3,7 @@
 use yarnsim_model::conf::FromSetting;
 use yarnsim_model::{ConfError, Key, Settings};
 
-use super::{Config, keys};
+use super::{Config, QueueConfig, keys};
 
 /// A queue's path and the templates that stand in for it.
 pub struct Scope<'a> {
@@ -11,7 +11,7 @@ pub struct Scope<'a> {
     pub settings: Settings<'a>,
     pub path: String,
     /// What to put for `<queue>`. The first under which a key is set wins.
-    sources: Vec<String>,
+    pub(super) sources: Vec<String>,
     /// The template whose labels, if it names any, replace the queue's own.
     label_template: Option<String>,
 }
@@ -43,6 +43,11 @@ impl<'a> Scope<'a> {
         Scope { label_template: Some(source(&keys::TEMPLATE, parent)), ..scope }
     }
 
+    /// The scope that a queue was read from.
+    pub fn again(config: &'a Config, path: &str, queue: &QueueConfig) -> Scope<'a> {
+        Scope { sources: queue.sources.clone(), ..Scope::configured(config, path.to_owned()) }
+    }
+
     pub fn is_root(&self) -> bool {
         self.path == "root"
     }
@@ -55,6 +60,11 @@ impl<'a> Scope<'a> {
 
     pub fn name(&self, key: &Key) -> String {
         self.name_for(key, "")
+    }
+
+    /// Where a key that is not set belongs: in the nearest template, if the queue has any.
+    pub fn name_to_set(&self, key: &Key) -> String {
+        key.at(&[self.sources.iter().find(|&source| *source != self.path).unwrap_or(&self.path)])
     }
 
     pub fn get<T: FromSetting>(&self, key: &Key) -> Result<T, ConfError> {

@@ -12,7 +12,7 @@ use victims::{Selection, Victim};
 use yarnsim_model::{AppId, ConfError, ContainerId, Millis, Partition, Resource, Settings, Time};
 
 use super::config::class_name;
-use super::{Alarm, CapacityScheduler, Lane, Terms, keys, reserved_by, used};
+use super::{Alarm, CapacityScheduler, Lane, Terms, keys, partitions, reserved_by, used};
 use crate::Ledger;
 use crate::calculator::multiply;
 use crate::ledger::QueueId;
@@ -31,10 +31,9 @@ struct Rules {
     excess_taken: f64,
     only_observes: bool,
     is_conservative: bool,
-    /// The first restores guarantees; the second evens out the rest.
-    passes: [Option<Pass>; 2],
-    /// A mark is forgotten at this age.
-    memory: Millis,
+    /// The first pass restores guarantees; the second evens out the rest.
+    restore: Pass,
+    balance: Option<Pass>,
 }
 
 #[derive(Clone, Copy)]
@@ -61,11 +60,15 @@ impl Preemption {
             excess_taken: settings.get(&keys::EXCESS_TAKEN)?,
             only_observes: settings.get(&keys::OBSERVE_ONLY)?,
             is_conservative: settings.get(&keys::CONSERVATIVE)?,
-            passes: [Some(restore), settings.get::<bool>(&keys::BALANCE)?.then_some(balance)],
-            memory: kill_wait.saturating_mul(2),
+            restore,
+            balance: settings.get::<bool>(&keys::BALANCE)?.then_some(balance),
         };
         let alarm = Alarm::every(settings.get_within(&keys::PREEMPTION_INTERVAL, 1..=i64::MAX as u64)?);
         Ok(Some(Preemption { alarm, rules, marks: FxHashMap::default() }))
+    }
+
+    pub fn kill_wait(&self) -> Millis {
+        self.rules.restore.kill_wait
     }
 }
 
@@ -108,7 +111,7 @@ impl CapacityScheduler {
             }
         }
         let Preemption { marks, alarm, .. } = self.preemption.as_mut().expect("preemption is on");
-        marks.retain(|_, chosen| now - *chosen <= rules.memory);
+        marks.retain(|_, chosen| now - *chosen <= rules.restore.kill_wait.saturating_mul(2));
         if !marks.is_empty() {
             alarm.wake(now);
         }
@@ -123,7 +126,6 @@ impl CapacityScheduler {
         selection: &mut Selection,
         slipped_in: &mut Vec<AppId>,
     ) -> bool {
-        let partitions = || (0..ledger.labels().len() as u16).map(Partition);
         let mut leaves = Vec::new();
         self.leaves_under(ledger, QueueId::ROOT, &mut leaves);
         let cluster = self.config.calculator.scale(ledger.cluster_total());
@@ -132,17 +134,17 @@ impl CapacityScheduler {
             let leaf = &mut self.leaves[id.index()];
             if !leaf.active.is_empty() {
                 let terms = Terms::new(&self.config, &self.tree, ledger, id);
-                partitions().for_each(|partition| _ = leaf.users.read_limit(&terms, Lane::own(partition)));
+                partitions(ledger).for_each(|partition| _ = leaf.users.read_limit(&terms, Lane::own(partition)));
                 is_needed |= leaf.has_orphans
-                    || partitions()
+                    || partitions(ledger)
                         .any(|partition| Claim::new(&self.tree, ledger, id, partition).is_over(cluster, rules));
             }
         }
         let claims = |partition| self.claims(ledger, partition);
-        let mut claims: Vec<Vec<Claim>> = partitions().filter(|_| is_needed).map(claims).collect();
+        let mut claims: Vec<Vec<Claim>> = partitions(ledger).filter(|_| is_needed).map(claims).collect();
         leaves.retain(|&id| self.tree[id].config.is_preemptable);
-        for pass in rules.passes.into_iter().flatten() {
-            for (partition, claims) in partitions().zip(&mut claims) {
+        for pass in std::iter::once(rules.restore).chain(rules.balance) {
+            for (partition, claims) in partitions(ledger).zip(&mut claims) {
                 let (tree, calculator, total) = (&self.tree, self.config.calculator, ledger.partition_total(partition));
                 Sharing { tree, ledger, calculator, pass, budget: selection.budget, claims }.run(total);
             }

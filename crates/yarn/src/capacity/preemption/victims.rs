@@ -47,8 +47,7 @@ impl Selection {
     pub fn new(config: &Config, rules: Rules, ledger: &Ledger) -> Selection {
         let (owed, victims, chosen, dropped) = Default::default();
         let (calculator, budget) = (config.calculator, multiply(ledger.cluster_total(), rules.round_limit));
-        let (cluster, pass) =
-            (calculator.scale(ledger.cluster_total()), rules.passes[0].expect("there is a first pass"));
+        let (cluster, pass) = (calculator.scale(ledger.cluster_total()), rules.restore);
         Selection { calculator, cluster, rules, pass, budget, owed, victims, chosen, dropped }
     }
 
