@@ -64,7 +64,7 @@ impl CapacityScheduler {
     /// Adds the configured queues to an empty ledger. Without any, there is the one queue of Hadoop's stock file.
     pub fn new(ledger: &mut Ledger, settings: &Settings) -> Result<CapacityScheduler, ConfError> {
         let config = Config::read(settings, ledger)?;
-        let tree = Tree::read(settings, &config, ledger)?;
+        let tree = Tree::read(&config, ledger)?;
         let mut scheduler = CapacityScheduler {
             mappings: Mappings::read(settings, &tree, ledger)?,
             config,

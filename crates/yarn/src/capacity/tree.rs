@@ -1,9 +1,9 @@
 //! The queues, their names, and what their capacities come to on the cluster as it is.
 
 use rustc_hash::FxHashMap;
-use yarnsim_model::{ConfError, Partition, Resource, Settings};
+use yarnsim_model::{ConfError, Partition, Resource};
 
-use super::config::{Config, Creation, QueueConfig, Scope, check_children, scheduler_file_key};
+use super::config::{Config, Creation, QueueConfig, Scope, check_children};
 use super::creation::Template;
 use super::keys::{self, unmodelled};
 use crate::Ledger;
@@ -69,12 +69,10 @@ impl Tree {
     pub const DEEPEST: usize = 64;
 
     /// Adds the configured queues to the ledger, each before its children.
-    pub fn read(settings: &Settings, config: &Config, ledger: &mut Ledger) -> Result<Tree, ConfError> {
+    pub fn read(config: &Config, ledger: &mut Ledger) -> Result<Tree, ConfError> {
         let scope = Scope::configured(config, "root".to_owned());
         if is_leaf(&scope)? {
-            let children = scope.name(&keys::CHILDREN);
-            let problem = format!("the scheduler's configuration has no queues; list them in {children}");
-            return Err(settings.error(scheduler_file_key(settings).unwrap_or(&children), problem));
+return Err(scope.error(&keys::CHILDREN, "expected the names of one or more queues"));
         }
         let mut tree = Tree::default();
         tree.push(config, QueueConfig::read(&scope, None, Creation::Configured, false)?);

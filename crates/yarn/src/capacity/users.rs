@@ -51,6 +51,8 @@ pub(super) struct Holding {
     pub masters: Resource,
     /// `used` as a fraction of the partition.
     fraction: f32,
+    /// For each lane, the version after the one in which the user was turned away for not being enrolled.
+    barred: [u64; 2],
 }
 
 /// The users' totals in one partition.
@@ -127,6 +129,17 @@ impl Users {
         let user = &mut self.users[slot.0 as usize];
         user.is_enrolled = false;
         user.holdings.fill(Holding::default());
+    }
+
+    /// Whether the user is turned away for having been forgotten. That outlasts enrolling, until anything changes.
+    #[inline]
+    pub fn turns_away(&mut self, slot: Slot, lane: Lane) -> bool {
+        let user = &mut self.users[slot.0 as usize];
+        let barred = &mut user.holdings[lane.partition.index()].barred[usize::from(lane.is_borrowed)];
+        if !user.is_enrolled {
+            *barred = self.version + 1;
+        }
+        *barred == self.version + 1
     }
 
     /// An application has begun to ask for something. Returns whether that counts: the user must have an active one.

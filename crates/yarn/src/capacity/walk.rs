@@ -107,18 +107,22 @@ impl Walk<'_> {
                 return Found::Nothing;
             };
             let Some(application) = self.apps.get(rank.app) else { return Found::Nothing };
-            let is_enrolled = leaf.users[application.user].is_enrolled;
             if is_full && !self.has_room(held, most, reserved_by(self.ledger, rank.app, Partition::DEFAULT)) {
                 return Found::Nothing;
             }
             index += 1;
-            if !is_enrolled {
+            let users = &mut self.leaves[id.index()].users;
+            let is_turned_away = users.turns_away(application.user, self.lane);
+            if !users[application.user].is_enrolled {
                 continue;
             }
             let user_limit = *user_limit.get_or_insert_with(|| self.look(&terms, id, limit));
             let attempt = &mut self.apps[rank.app].attempt;
             attempt.view = View::Current;
             if self.ledger.app(rank.app).pending.memory_mb > 0 {
+                if is_turned_away {
+                    continue;
+                }
                 match self.application(&terms, id, rank.app, user_limit, most - held) {
                     Reply::Accept(proposal) => return Found::Proposal(proposal),
                     Reply::TooLarge => return Found::Blocked(most - held),

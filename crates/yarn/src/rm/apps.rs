@@ -70,7 +70,8 @@ impl ResourceManager {
         let application = &mut self.apps[id];
         if let Some((size, _)) = &mut application.master {
             // The maximum may have dropped since the ask was checked, as when the submission created its queue.
-            *size = size.min_each(self.scheduler.maximum_allocation(&self.ledger, application.placement.queue));
+            let maximum = self.scheduler.maximum_allocation(&self.ledger, application.placement.queue);
+            *size = self.scheduler.normalize(&self.ledger, *size, maximum);
         }
         application.record.attempts += 1;
         application.attempt = Attempt::new(application.record.attempts);

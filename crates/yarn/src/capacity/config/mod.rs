@@ -109,11 +109,12 @@ fn labels(settings: &Settings, ledger: &Ledger) -> Result<Vec<String>, ConfError
     Ok(labels)
 }
 
-/// The keys under the scheduler's prefix, expanded, on top of the queue of Hadoop's stock file if that applies.
+/// The keys under the scheduler's prefix, expanded, on top of the queue of Hadoop's stock file if the root has no others.
 fn own_keys(settings: &Settings) -> Conf {
     let mut conf = Conf::default();
     let children = keys::CHILDREN.at(&["root"]);
-    if settings.entry(&children).is_none() && scheduler_file_key(settings).is_none() {
+    let creates_queues = [keys::MANAGED, keys::FLEXIBLE].iter().any(|key| settings.find(&key.at(&["root"])) == Ok(Some(true)));
+    if settings.entry(&children).is_none() && !creates_queues {
         conf.set(&children, "default", "the defaults");
         conf.set(&keys::CAPACITY.at(&["root.default"]), "100", "the defaults");
     }
@@ -122,11 +123,4 @@ fn own_keys(settings: &Settings) -> Conf {
         conf.set(name, settings.text(name).ok().flatten().unwrap_or_else(|| entry.value.clone()), &entry.origin);
     }
     conf
-}
-
-/// A key from the user's own `capacity-scheduler.xml`, which replaces the stock file instead of adding to it.
-pub(super) fn scheduler_file_key<'a>(settings: &Settings<'a>) -> Option<&'a str> {
-    let in_file = |name: &&str| settings.entry(name).is_some_and(|set| set.origin.contains("capacity-scheduler.xml"));
-    let of_hadoop_1 = settings.names_under("mapred.capacity-scheduler.").first().copied();
-    settings.names_under(keys::PREFIX).into_iter().find(in_file).or(of_hadoop_1)
 }

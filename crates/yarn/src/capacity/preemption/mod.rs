@@ -160,7 +160,9 @@ impl CapacityScheduler {
                 let leaf = &mut self.leaves[id.index()];
                 leaf.sort(leaf_rules.ordering, ledger, &mut self.apps, slipped_in);
                 let claims = claims.iter().map(|claims| &claims[id.index()]);
-                selection.choose_from(ledger, id, &self.tree[id], leaf, claims);
+                if is_needed && !selection.choose_from(ledger, id, &self.tree[id], leaf, claims) {
+                    return false;
+                }
             }
         }
         true

@@ -11,6 +11,7 @@ use crate::Ledger;
 use crate::calculator::{Calculator, Scale, multiply};
 use crate::capacity::config::Config;
 use crate::capacity::leaf::Leaf;
+use crate::capacity::partitions;
 use crate::capacity::tree::Queue;
 use crate::ledger::QueueId;
 
@@ -67,8 +68,8 @@ impl Selection {
         self.victims.concat()
     }
 
-    /// Takes borrowed nodes back first. Then each application, last in line first, loses its reservations and its
-    /// newest containers. Masters go only while they hold more than their share.
+    /// Takes borrowed nodes back first, then goes through the applications, the last in line first. Returns false if
+    /// Hadoop's round would fail here.
     pub fn choose_from<'a>(
         &mut self,
         ledger: &Ledger,
@@ -76,24 +77,49 @@ impl Selection {
         queue: &Queue,
         leaf: &Leaf,
         claims: impl Iterator<Item = &'a Claim>,
-    ) {
-        let partitions = (0..).map(Partition).zip(claims);
-        self.owed = partitions.map(|(partition, claim)| self.target(ledger, id, partition, claim)).collect();
-        let apps = || leaf.active.iter().rev().map(|rank| rank.app).filter(|&app| ledger.apps().get(app).is_some());
-        for partition in (1..self.owed.len() as u16).map(Partition) {
-            if self.owed[partition.index()].is_some() && !ledger.labels()[partition.index()].exclusive {
-                let held = apps()
-                    .flat_map(|app| self.reservations(ledger, app).into_iter().chain(self.containers(ledger, app)));
-                let is_borrowed = |victim: &Victim| {
-                    victim.asked_partition == Partition::DEFAULT && ledger.node(victim.node).partition == partition
-                };
-                let mut borrowed: Vec<Victim> = held.filter(is_borrowed).collect();
-                borrowed.sort_unstable_by_key(|victim| Reverse(victim.id));
-                borrowed.iter().for_each(|victim| _ = self.choose(ledger, victim));
+    ) -> bool {
+        self.owed = partitions(ledger)
+            .zip(claims)
+            .map(|(partition, claim)| self.target(ledger, id, partition, claim))
+            .collect();
+        if self.is_paid() {
+            return true;
+        }
+        let apps: Vec<AppId> =
+            leaf.active.iter().rev().map(|rank| rank.app).filter(|&app| ledger.apps().get(app).is_some()).collect();
+        let is_complete = self.reclaim_borrowed(ledger, &apps);
+        if is_complete {
+            self.choose_by_application(ledger, queue, &apps);
+        }
+        is_complete
+    }
+
+    /// Hadoop's round fails if this settles one label's debt while that of a later label is open.
+    fn reclaim_borrowed(&mut self, ledger: &Ledger, apps: &[AppId]) -> bool {
+        let mut owing: Vec<Partition> = partitions(ledger).filter(|label| self.owed[label.index()].is_some()).collect();
+        owing.sort_unstable_by_key(|partition| &ledger.labels()[partition.index()].name);
+        for &partition in owing.iter().filter(|partition| !ledger.labels()[partition.index()].exclusive) {
+            let held = apps
+                .iter()
+                .flat_map(|&app| self.reservations(ledger, app).into_iter().chain(self.containers(ledger, app)));
+            let is_borrowed = |victim: &Victim| {
+                victim.asked_partition == Partition::DEFAULT && ledger.node(victim.node).partition == partition
+            };
+            let mut borrowed: Vec<Victim> = held.filter(is_borrowed).collect();
+            borrowed.sort_unstable_by_key(|victim| Reverse(victim.id));
+            borrowed.iter().for_each(|victim| _ = self.choose(ledger, victim));
+            if self.owed[partition.index()].is_none() && owing.last() != Some(&partition) {
+                return false;
             }
         }
+        true
+    }
+
+    /// Each application in turn loses its reservations and its newest containers. Masters go last, and only while they
+    /// hold more than their share.
+    fn choose_by_application(&mut self, ledger: &Ledger, queue: &Queue, apps: &[AppId]) {
         let mut masters = Vec::new();
-        for app in apps() {
+        for &app in apps {
             if self.is_paid() {
                 return;
             }
