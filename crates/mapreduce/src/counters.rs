@@ -175,5 +175,9 @@ pub fn earlier_work(plan: &JobPlan, demands: &PerKind<Demands>) -> PerKind<Vec<D
 /// Exact when the fraction is 1, as it is for every attempt that succeeds.
 #[inline]
 pub fn part(amount: u64, fraction: f64) -> u64 {
-    if fraction == 1.0 { amount } else { (amount as f64 * fraction) as u64 }
+    if fraction == 1.0 {
+        return amount;
+    }
+    std::hint::cold_path();
+    (amount as f64 * fraction) as u64
 }

@@ -73,8 +73,13 @@ impl ReportRules {
         origin + Time(last.unwrap_or(course.launch) + patience - origin).next_tick(self.check_interval).0
     }
 
+    /// A task looks for progress before each wait and reports it after, so its first wake-up is only a ping.
+    fn first_periodic(&self, up: Time) -> Time {
+        self.interval.map_or(Time::NEVER, |interval| up + interval + interval)
+    }
+
     fn last_periodic(&self, up: Time, now: Time) -> Option<Time> {
-        let interval = self.interval.filter(|&interval| now - up >= interval)?;
+        let interval = self.interval.filter(|_| now >= self.first_periodic(up))?;
         Some(Time(now.0 - (now - up) % interval))
     }
 }
@@ -137,10 +142,8 @@ impl Course {
         let heard = now.min(self.silent_from);
         let periodic = rules.last_periodic(self.up, heard);
         let progress = periodic.map_or(0.0, |at| self.progress(at, copied));
-        let mut report = Report { at: periodic, progress, next: Time::NEVER };
-        if let Some(interval) = rules.interval {
-            report.next = periodic.unwrap_or(self.up) + interval;
-        }
+        let next = periodic.zip(rules.interval).map_or(rules.first_periodic(self.up), |(at, interval)| at + interval);
+        let mut report = Report { at: periodic, progress, next };
         // A change of phase is reported at once, but with the progress of the last periodic report.
         let changes: &[f64] = match self.shape {
             Shape::MapOnly => &[],
@@ -204,8 +207,8 @@ mod tests {
 
     #[test]
     fn the_master_knows_only_the_last_report() {
-        assert_eq!(heard(&map(), 8999), (None, 0, 9000));
-        assert_eq!(heard(&map(), 14_999), (Some(9000), 200, 15_000));
+        assert_eq!(heard(&map(), 14_999), (None, 0, 15_000));
+        assert_eq!(heard(&map(), 20_999), (Some(15_000), 400, 21_000));
         assert_eq!(heard(&map(), 24_000), (Some(23_000), 600, 27_000));
         assert_eq!(heard(&map(), 27_000), (Some(27_000), 800, 33_000));
     }

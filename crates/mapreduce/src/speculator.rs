@@ -38,6 +38,7 @@ pub struct Sighting {
 struct Statistics {
     successes: u64,
     total_ms: u64,
+    first_scan: Option<Time>,
     forecast: Forecast,
 }
 
@@ -135,7 +136,8 @@ impl Speculator {
     }
 
     /// Keeps a scan's forecast, and returns the task that most deserves a copy.
-    pub fn accept(&mut self, kind: TaskKind, verdict: Verdict) -> Option<u32> {
+    pub fn accept(&mut self, kind: TaskKind, now: Time, verdict: Verdict) -> Option<u32> {
+        self.kinds[kind].first_scan.get_or_insert(now);
         self.kinds[kind].forecast = verdict.forecast;
         verdict.task
     }
@@ -146,7 +148,7 @@ impl Speculator {
         let mut forecast = Forecast { quiet_until: Time::NEVER, lowest_mean: (mean as f64 * MEAN_MARGIN) as Millis };
         let (mut running, mut racing, mut best) = (0u32, 0u32, None);
         for attempt in attempts {
-            let (end, valid_until) = attempt.expected_end(now);
+            let (end, valid_until) = attempt.expected_end(now, self.kinds[kind].first_scan.unwrap_or(now));
             let is_late = end > now + mean;
             running += 1;
             if attempt.has_rival {
@@ -169,11 +171,13 @@ impl Speculator {
 impl Sighting {
     /// When the estimator expects the attempt to end, and until when it will think so.
     #[inline]
-    fn expected_end(&self, now: Time) -> (Time, Time) {
+    fn expected_end(&self, now: Time, first_scan: Time) -> (Time, Time) {
         let heard = self.report.at.unwrap_or(self.launch);
-        let estimated = heard + (now - heard) / STALE_AFTER * STALE_AFTER;
+        let unchanged = now - heard.max(first_scan);
+        let renewed = Time(now.0 - unchanged % STALE_AFTER);
+        let estimated = if unchanged < STALE_AFTER { heard } else { renewed };
         let runtime = (estimated - self.launch) as f64 / self.progress();
-        (self.launch + runtime as Millis, self.report.next.min(estimated + STALE_AFTER))
+        (self.launch + runtime as Millis, self.report.next.min(renewed + STALE_AFTER))
     }
 
     /// Progress never falls, so even an attempt that gains nothing more cannot look late before this.
@@ -231,6 +235,17 @@ mod tests {
     }
 
     #[test]
+    fn an_attempt_that_says_nothing_looks_late_after_ten_seconds_of_scans() {
+        let mut speculator = Speculator::new(conf(&[]).speculation);
+        speculator.add_sample(MAP, 20_000);
+        let report = Report { at: None, progress: 0.0, next: Time::NEVER };
+        let silent = Sighting { task: 0, launch: Time::ZERO, report, has_rival: false };
+        let mut picks_at =
+            |now| speculator.accept(MAP, now, speculator.scan(MAP, now, 2, [silent].into_iter())).is_some();
+        assert_eq!([30_000, 39_000, 40_000].map(|now| picks_at(Time(now))), [false, false, true]);
+    }
+
+    #[test]
     fn five_per_cent_of_the_tasks_make_a_sample() {
         assert_eq!([has_sample(0, 0), has_sample(1, 20), has_sample(1, 21)], [false, true, false]);
     }
@@ -259,7 +274,7 @@ mod tests {
                 });
                 let verdict = speculator.scan(MAP, now, 3, sightings);
                 if speculator.needs_scan(MAP, now) {
-                    picks += u32::from(speculator.accept(MAP, verdict).is_some());
+                    picks += u32::from(speculator.accept(MAP, now, verdict).is_some());
                 } else {
                     assert_eq!(verdict.task, None, "seed {seed} at {now:?}");
                     sleeps += 1;

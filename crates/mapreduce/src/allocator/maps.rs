@@ -21,8 +21,8 @@ struct Entry {
 #[derive(Clone, Copy, Debug)]
 struct Link {
     row: RowId,
-    /// [`NONE`] once the request has closed. Lists drop such links when they next meet them.
     entry: u32,
+    previous: u32,
     next: u32,
 }
 
@@ -31,9 +31,8 @@ struct Link {
 struct RowId(u32);
 
 /// A row of the ask table, and the list of the requests behind it.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 struct Row {
-    /// Open requests. Without any, `head` and `tail` mean nothing.
     count: u32,
     head: u32,
     tail: u32,
@@ -85,6 +84,8 @@ impl RowId {
 }
 
 impl Row {
+    const EMPTY: Row = Row { count: 0, head: NONE, tail: NONE, barred: false, changed: false };
+
     #[inline]
     fn set(&mut self, count: u32, id: RowId, changed: &mut Vec<RowId>) {
         self.count = count;
@@ -167,7 +168,7 @@ impl MapRequests {
     }
 
     pub fn stop_asking_for(&mut self, node: NodeId) {
-        let row = self.rows[0].get_or_insert_with(node.index(), Row::default);
+        let row = self.rows[0].get_or_insert_with(node.index(), || Row::EMPTY);
         row.barred = true;
         row.set(row.count, RowId::host(node), &mut self.changed);
     }
@@ -203,26 +204,17 @@ impl MapRequests {
     #[inline]
     fn link(&mut self, entry: u32, id: RowId) {
         let link = self.links.len() as u32;
-        self.links.push(Link { row: id, entry, next: NONE });
-        let row = self.rows[id.table()].get_or_insert_with(id.number(), Row::default);
-        match row.count {
-            0 => row.head = link,
-            _ => self.links[row.tail as usize].next = link,
-        }
+        let row = self.rows[id.table()].get_or_insert_with(id.number(), || Row::EMPTY);
+        self.links.push(Link { row: id, entry, previous: row.tail, next: NONE });
+        *self.links.get_mut(row.tail as usize).map_or(&mut row.head, |tail| &mut tail.next) = link;
         row.tail = link;
         row.set(row.count + 1, id, &mut self.changed);
     }
 
     #[inline]
     fn take_from(&mut self, id: RowId) -> Option<Request> {
-        let row = self.rows[id.table()].get_mut(id.number()).filter(|row| row.count > 0)?;
-        loop {
-            let link = self.links[row.head as usize];
-            row.head = link.next;
-            if link.entry != NONE {
-                return Some(self.close(link.entry as usize));
-            }
-        }
+        let head = self.links.get(self.rows[id.table()].get(id.number())?.head as usize)?;
+        Some(self.close(head.entry as usize))
     }
 
     /// Takes a request off all of its own rows, wherever its container landed.
@@ -233,10 +225,12 @@ impl MapRequests {
         entry.is_open = false;
         self.open -= 1;
         self.open_retries -= u32::from(entry.is_retry);
-        for link in &mut self.links[entry.first_link as usize..end] {
-            link.entry = NONE;
-            let row = self.rows[link.row.table()].get_mut(link.row.number()).expect("rows are never removed");
-            row.set(row.count - 1, link.row, &mut self.changed);
+        for link in entry.first_link as usize..end {
+            let Link { row: id, previous, next, .. } = self.links[link];
+            let row = self.rows[id.table()].get_mut(id.number()).expect("rows are never removed");
+            *self.links.get_mut(previous as usize).map_or(&mut row.head, |link| &mut link.next) = next;
+            *self.links.get_mut(next as usize).map_or(&mut row.tail, |link| &mut link.previous) = previous;
+            row.set(row.count - 1, id, &mut self.changed);
         }
         entry.request
     }

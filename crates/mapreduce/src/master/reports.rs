@@ -2,8 +2,8 @@
 
 use yarnsim_model::TaskKind::{Map, Reduce};
 use yarnsim_model::{
-    AttemptRecord, Bar, ContainerId, Counters, JobRecord, MasterEffect, Outcome, Record, Resource, Role, TaskAttemptId,
-    TaskDetail, TaskKind, TaskUsage, Time, Turn,
+    AttemptRecord, Bar, ContainerId, Counter, Counters, JobRecord, MasterEffect, Outcome, Record, Resource, Role,
+    TaskAttemptId, TaskDetail, TaskKind, TaskUsage, Time, Turn,
 };
 
 use super::{MapReduceMaster, work};
@@ -53,10 +53,14 @@ impl MapReduceMaster {
             modelled |= sum.any_modelled();
         }
         self.accounts.add_job_counters(&mut counters, self.plan.conf.slot_mb, self.uber);
+        if self.state.is_over() {
+            // Hadoop's summary of a job touches both.
+            counters.extend([(Counter::SlotsMillisMaps, 0), (Counter::SlotsMillisReduces, 0)]);
+        }
         (counters, modelled)
     }
 
-    #[inline]
+    #[inline(always)]
     fn count_task(&self, sum: &mut TaskCounters, kind: TaskKind, task: u32, fraction: f64) {
         let replay = work(&self.job).replay.as_ref();
         let recorded = replay.map(|replay| &recorded_tasks(replay, kind)[task as usize].counters);

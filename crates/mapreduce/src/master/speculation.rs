@@ -59,6 +59,6 @@ impl MapReduceMaster {
             })
         });
         let verdict = self.speculator.scan(kind, turn.now, tasks.total(), sightings);
-        self.speculator.accept(kind, verdict)
+        self.speculator.accept(kind, turn.now, verdict)
     }
 }
