@@ -1,0 +1,147 @@
+//! Times the `yarnsim` binary beside a bare replay loop, the floor, which shows the least that a replay can cost.
+//!
+//! `make bench` builds both and runs this. Words on the command line choose the cases whose names contain them.
+
+mod measure;
+mod shapes;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use measure::{Cost, Result};
+
+const DAY: &str = "swim/FB-2010_samples_24_times_1hr_0.tsv";
+const ROUNDS: usize = 3;
+/// What a job costs beyond its tasks, in task attempts.
+const ATTEMPTS_PER_JOB: f64 = 10.0;
+
+struct Bench {
+    floor: PathBuf,
+    day: PathBuf,
+    /// The scenarios stay here, for profiling.
+    desk: PathBuf,
+    wanted: Vec<String>,
+}
+
+fn main() -> Result<()> {
+    let path = |variable| std::env::var_os(variable).map(PathBuf::from).ok_or("run this through `make bench`");
+    let bench = Bench {
+        floor: path("YARNSIM_FLOOR")?,
+        day: path("YARNSIM_DATA")?.join(DAY),
+        desk: Path::new(env!("CARGO_TARGET_TMPDIR")).join("bench"),
+        wanted: std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect(),
+    };
+    fs::create_dir_all(&bench.desk)?;
+    bench.days()?;
+    bench.shapes()?;
+    bench.commands()
+}
+
+impl Bench {
+    fn days(&self) -> Result<()> {
+        println!("case                   containers  wall s  ns each  floor ns  wall/floor  CPU/floor  peak MB");
+        let schedulers = ["capacity", "fair", "fifo"];
+        let plain = [3000, 400].into_iter().flat_map(|nodes| schedulers.map(|scheduler| (scheduler, nodes, "")));
+        for (scheduler, nodes, flag) in plain.chain([("capacity", 3000, "--attempts")]) {
+            let name = format!("day-{scheduler}-{nodes}{}", flag.replace("--", "-"));
+            if !self.wants(&name) {
+                continue;
+            }
+            let round = || -> Result<_> {
+                Ok((self.floor(nodes)?, self.run("run", &format!("{} --scheduler {scheduler} {flag}", day(nodes)))?))
+            };
+            let (mut floor, mut run) = round()?;
+            for _ in 1..ROUNDS {
+                let again = round()?;
+                (floor, run) = (floor.faster(again.0), run.faster(again.1));
+            }
+            let (ours, floors) = (run.count("containers")?, floor.count("containers")?);
+            println!(
+                "{name:<22} {ours:>10} {:>7.2} {:>8.0} {:>9.0} {:>11.2} {:>10.2} {:>8}",
+                run.wall_s,
+                run.wall_s * 1e9 / ours,
+                floor.wall_s * 1e9 / floors,
+                run.wall_s / ours / (floor.wall_s / floors),
+                run.cpu_s / ours / (floor.cpu_s / floors),
+                run.peak_mb
+            );
+        }
+        Ok(())
+    }
+
+    /// Each shape at a tenth of its size and then whole. Growth is how much more a unit of work costs when whole.
+    fn shapes(&self) -> Result<()> {
+        println!("\ncase                         jobs  containers  wall s  wall/floor  growth  peak MB  at a tenth");
+        let mut floor_s = None;
+        for (name, shape) in shapes::ALL.iter().filter(|(name, _)| self.wants(name)) {
+            let floor_s = match floor_s {
+                Some(known) => known,
+                None => {
+                    *floor_s.insert(self.floor(3000).and_then(|floor| Ok(floor.wall_s / floor.count("containers")?))?)
+                }
+            };
+            let sized = |tenths: u32| -> Result<(Cost, f64)> {
+                let file = format!("{name}-{tenths}.toml");
+                fs::write(self.desk.join(&file), shape(tenths))?;
+                let cost = self.run("run", &file)?;
+                let attempts = cost.count("containers")? + cost.count("jobs")? * (ATTEMPTS_PER_JOB - 1.0);
+                let each = cost.wall_s / attempts;
+                Ok((cost, each))
+            };
+            let ((tenth, tenth_each), (whole, each)) = (sized(1)?, sized(10)?);
+            println!(
+                "{name:<24} {:>8} {:>11} {:>7.2} {:>11.2} {:>7.2} {:>8} {:>11}",
+                whole.count("jobs")?,
+                whole.count("containers")?,
+                whole.wall_s,
+                each / floor_s,
+                each / tenth_each,
+                whole.peak_mb,
+                tenth.peak_mb
+            );
+        }
+        Ok(())
+    }
+
+    /// The default scenario, and the commands that read a run folder, on the day's.
+    fn commands(&self) -> Result<()> {
+        if !self.wants("commands") {
+            return Ok(());
+        }
+        println!("\ncommand                             wall s  peak MB");
+        let show = |line: &str, cost: Cost| println!("{line:<34} {:>7.3} {:>8}", cost.wall_s, cost.peak_mb);
+        show("run", self.run("run", "")?);
+        self.run("a", &day(3000))?;
+        self.run("b", &format!("{} --scheduler fair", day(3000)))?;
+        for line in ["inspect day.tsv", "explain a", "explain a 100", "usage a --by job", "compare a b", "report a"] {
+            show(line, self.yarnsim(line)?);
+        }
+        Ok(())
+    }
+
+    fn wants(&self, name: &str) -> bool {
+        self.wanted.is_empty() || self.wanted.iter().any(|word| name.contains(word))
+    }
+
+    fn floor(&self, nodes: u32) -> Result<Cost> {
+        Cost::of(Command::new(&self.floor).arg(&self.day).arg(nodes.to_string()))
+    }
+
+    fn run(&self, folder: &str, arguments: &str) -> Result<Cost> {
+        if self.desk.join(folder).exists() {
+            fs::remove_dir_all(self.desk.join(folder))?;
+        }
+        fs::write(self.desk.join("day.tsv"), fs::read(&self.day)?)?;
+        self.yarnsim(&format!("run --json --out {folder} {arguments}"))
+    }
+
+    fn yarnsim(&self, line: &str) -> Result<Cost> {
+        Cost::of(Command::new(env!("CARGO_BIN_EXE_yarnsim")).current_dir(&self.desk).args(line.split_whitespace()))
+    }
+}
+
+/// The floor's racks have 40 nodes.
+fn day(nodes: u32) -> String {
+    format!("--workload day.tsv --nodes {nodes} --racks {}", nodes.div_ceil(40))
+}
