@@ -53,6 +53,11 @@ pub(crate) fn unreadable(path: &Path) -> impl Fn(io::Error) -> Error {
     move |error| Error::in_file(path, format_args!("cannot be read: {error}"))
 }
 
+/// Without the `file:` that Hadoop allows before a path.
+pub(crate) fn local_path(text: &str) -> &str {
+    text.strip_prefix("file://").or_else(|| text.strip_prefix("file:")).unwrap_or(text)
+}
+
 /// The last name is kept even if it is a link, since a file's name and neighbours can matter.
 pub(crate) fn absolute(path: &Path) -> PathBuf {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());

@@ -13,6 +13,8 @@ yarnsim_model::keys! {
     NODE_LABELS = "yarn.node-labels.enabled", "false";
     /// The Fair scheduler's allocation file. One of this name beside the configuration files comes first.
     ALLOCATION_FILE = "yarn.scheduler.fair.allocation.file", "fair-scheduler.xml";
+    /// A file of the Capacity scheduler's JSON mapping rules, found like the allocation file.
+    MAPPING_RULE_FILE = "yarn.scheduler.capacity.mapping-rule-json-file", "";
     /// Memory of a node that an SLS trace or nodes file names without a size.
     SLS_NODE_MEMORY = "yarn.sls.nm.memory.mb", "10240";
     /// Vcores of a node that an SLS trace or nodes file names without a size.

@@ -5,15 +5,14 @@ use std::path::{Path, PathBuf};
 use super::Configuration;
 use crate::{Error, Result, input};
 
-/// The files that Hadoop loads, in their order, each with the keys that have no effect there: the ResourceManager
-/// never loads `mapred-site.xml`, and only the Capacity scheduler loads its own file.
-const LOADED: [(&str, &[&str]); 6] = [
-    ("core-site.xml", &[]),
-    ("hdfs-site.xml", &[]),
-    ("mapred-site.xml", &["yarn.scheduler.", "yarn.resourcemanager."]),
-    ("yarn-site.xml", &[]),
-    ("resource-types.xml", &[]),
-    ("capacity-scheduler.xml", &["yarn.resourcemanager.scheduler.", "yarn.nodemanager.", "yarn.scheduler.fair."]),
+/// The files that Hadoop loads, in their order.
+const LOADED: [&str; 6] = [
+    "core-site.xml",
+    "hdfs-site.xml",
+    "mapred-site.xml",
+    "yarn-site.xml",
+    "resource-types.xml",
+    "capacity-scheduler.xml",
 ];
 
 const WORKERS: [&str; 2] = ["workers", "slaves"];
@@ -27,14 +26,12 @@ impl Configuration {
         if others.is_empty() && self.workers.is_none() {
             return Err(Error::in_file(folder, "holds no XML file; name the one with yarn-site.xml, often etc/hadoop"));
         }
-        let mut loaded = LOADED.map(|(name, unread)| (folder.join(name), unread)).to_vec();
-        loaded.retain(|(file, _)| others.contains(file));
+        let loaded: Vec<PathBuf> =
+            LOADED.iter().map(|name| folder.join(name)).filter(|file| others.contains(file)).collect();
         if loaded.is_empty() {
-            return others.iter().try_for_each(|file| self.add_file(file, &[]));
+            return others.iter().try_for_each(|file| self.add_file(file));
         }
-        for (file, unread) in &loaded {
-            self.add_file(file, unread)?;
-        }
+        loaded.iter().try_for_each(|file| self.add_file(file))?;
         for file in others.iter().filter(|file| !self.files.contains(file)) {
             if input::read_text(file)
                 .is_ok_and(|text| text.contains(">yarn.scheduler.") && !text.contains("<allocations"))
@@ -44,6 +41,18 @@ impl Configuration {
             }
         }
         Ok(())
+    }
+}
+
+/// How the keys start that have no effect in this file: the ResourceManager never loads `mapred-site.xml`, and only the
+/// Capacity scheduler loads its own file.
+pub(super) fn unread_in(path: &Path) -> &'static [&'static str] {
+    match path.file_name().and_then(|name| name.to_str()) {
+        Some("mapred-site.xml") => &["yarn.scheduler.", "yarn.resourcemanager."],
+        Some("capacity-scheduler.xml") => {
+            &["yarn.resourcemanager.scheduler.", "yarn.cluster.", "yarn.nodemanager.", "yarn.scheduler.fair."]
+        }
+        _ => &[],
     }
 }
 

@@ -51,7 +51,7 @@ pub fn read_conf(paths: &[PathBuf]) -> Result<Configuration> {
         } else if folder::is_workers_file(path) {
             configuration.workers = Some(path.clone());
         } else {
-            configuration.add_file(path, &[])?;
+            configuration.add_file(path)?;
         }
     }
     Ok(configuration)
@@ -65,8 +65,7 @@ pub fn parse_conf(text: &str, file: &str) -> Result<Conf> {
 }
 
 impl Configuration {
-    /// Keys that start with one of `unread` are misplaced in this file.
-    fn add_file(&mut self, path: &Path, unread: &[&str]) -> Result<()> {
+    fn add_file(&mut self, path: &Path) -> Result<()> {
         let text = input::read_text(path)?;
         if !text.trim_start().starts_with('<') {
             return Err(Error::in_file(path, "is not XML; expected a <configuration> or an <allocations> file"));
@@ -89,7 +88,7 @@ impl Configuration {
         self.files.extend(properties.included);
         for property in properties.list {
             match &property.value {
-                Some(value) if unread.iter().any(|start| property.name.starts_with(start)) => {
+                Some(value) if folder::unread_in(path).iter().any(|start| property.name.starts_with(start)) => {
                     self.misplaced.set(&property.name, value, property.origin);
                 }
                 _ => self.set(property),

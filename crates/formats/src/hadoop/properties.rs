@@ -50,7 +50,7 @@ impl<'a> Properties<'a> {
         let Some(href) = element.attribute("href") else { return Ok(()) };
         let refusal = |problem: &str| Err(xml.error(element, format!("cannot include {href:?}: {problem}")));
         let Some(folder) = path.and_then(Path::parent) else { return refusal("this file may not include others") };
-        let local = href.strip_prefix("file://").or_else(|| href.strip_prefix("file:")).unwrap_or(href);
+        let local = input::local_path(href);
         if local.contains("://") {
             return refusal("only local files are read; save a copy beside this file and include that");
         }

@@ -12,6 +12,9 @@ use crate::keys::SchedulerKind;
 const CAPACITY: &str = "yarn.scheduler.capacity.";
 const CAPACITY_PREEMPTION: &str = "yarn.resourcemanager.monitor.capacity.";
 const FAIR: &str = "yarn.scheduler.fair.";
+const MONITOR_POLICIES: &str = "yarn.resourcemanager.scheduler.monitor.policies";
+const PREEMPTION_POLICY: &str = ".ProportionalCapacityPreemptionPolicy";
+const UNKNOWN: &str = "is unknown or not modelled, and has no effect";
 /// The namespaces that hold modelled keys, and so misspellings of them.
 const OURS: [&str; 4] = ["yarn.", "yarnsim.", "mapreduce.", "dfs."];
 const MAX_NOTICES: usize = 50;
@@ -90,20 +93,35 @@ impl Reviewer<'_> {
             return None;
         }
         if self.modelled.contains(name) {
-            return self.judge_queue(name);
+            return self.judge_modelled(name, value);
         }
         if let Some((_, idle)) = INFLUENTIAL.iter().find(|(pattern, _)| pattern_key(pattern).matches(name)) {
             let is_idle = value.is_empty() || idle.iter().any(|idle| idle.eq_ignore_ascii_case(value));
             return (!is_idle).then(|| "is not modelled, so a real cluster may decide differently".to_owned());
         }
-        if INERT.iter().any(|pattern| pattern_key(pattern).matches(name)) {
+        if is_inert(name) {
             return None;
         }
         // Elsewhere Hadoop has hundreds of keys that do not matter here, some of them close to ones that do.
         let all_known = owner.is_some() || name.starts_with("yarn.scheduler.") || name.starts_with("yarnsim.");
         match self.meant(name, if all_known { 3 } else { 1 + usize::from(name.len() > 32) }) {
             Some(meant) => Some(format!("is unknown and has no effect; did you mean {meant}?")),
-            None => all_known.then(|| "is unknown or not modelled, and has no effect".to_owned()),
+            None => all_known.then(|| UNKNOWN.to_owned()),
+        }
+    }
+
+    /// Some modelled keys are modelled only in part.
+    fn judge_modelled(&self, name: &str, value: &str) -> Option<String> {
+        if name == MONITOR_POLICIES {
+            let other =
+                value.split(',').map(str::trim).find(|class| !class.is_empty() && !class.ends_with(PREEMPTION_POLICY));
+            return other
+                .and_then(|class| class.rsplit('.').next())
+                .map(|class| format!("names {class}, which is not modelled"));
+        }
+        match name.rsplit_once("template.").filter(|_| name.starts_with(CAPACITY)) {
+            Some((_, setting)) => self.judge(&format!("{CAPACITY}root.{setting}"), value).map(|_| UNKNOWN.to_owned()),
+            None => self.judge_queue(name),
         }
     }
 
@@ -112,7 +130,7 @@ impl Reviewer<'_> {
         let for_queue =
             |key: &&Key| key.name.starts_with(CAPACITY) && key.name[CAPACITY.len()..].starts_with("<queue>");
         let keys: Vec<&Key> = self.modelled.keys().iter().filter(|key| key.matches(name)).collect();
-        if !keys.iter().all(for_queue) || name.contains('*') || name.contains("template.") {
+        if !keys.iter().all(for_queue) || name.contains('*') {
             return None;
         }
         let names_queue = |key: &&Key| {
@@ -122,7 +140,7 @@ impl Reviewer<'_> {
                 self.queues.contains(&name[CAPACITY.len()..end]) && rest.matches(&name[end..])
             })
         };
-        if keys.iter().any(names_queue) {
+        if keys.iter().any(names_queue) || is_inert(name) {
             return None;
         }
         let rooted = name.replacen(CAPACITY, &format!("{CAPACITY}root."), 1);
@@ -150,6 +168,10 @@ impl Reviewer<'_> {
         let scored = close.map(|spelling| (strsim::osa_distance(&lower, &spelling.to_lowercase()), spelling));
         scored.filter(|(distance, _)| *distance <= edits).min().map(|(_, spelling)| spelling)
     }
+}
+
+fn is_inert(name: &str) -> bool {
+    INERT.iter().any(|pattern| pattern_key(pattern).matches(name))
 }
 
 fn pattern_key(name: &'static str) -> Key {

@@ -10,7 +10,6 @@ pub(super) const INFLUENTIAL: &[(&str, &[&str])] = &[
     ("yarn.nodemanager.resource.detect-hardware-capabilities", &["false"]),
     ("yarn.resource-types", &[]),
     ("yarn.resource-types.<resource>-allocation", &[]),
-    ("yarn.resourcemanager.am.global.max-attempts", &[]),
     ("yarn.resourcemanager.application-master-service.processors", &[]),
     ("yarn.resourcemanager.application-tag-based-placement.enable", &["false"]),
     ("yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.enabled", &["false"]),
@@ -22,7 +21,6 @@ pub(super) const INFLUENTIAL: &[(&str, &[&str])] = &[
     ("yarn.resourcemanager.placement-constraints.handler", &["disabled"]),
     ("yarn.resourcemanager.reservation-system.enable", &["false"]),
     ("yarn.resourcemanager.resource-profiles.enabled", &["false"]),
-    ("yarn.resourcemanager.scheduler.monitor.policies", &[PREEMPTION_POLICY]),
     ("yarn.resourcemanager.submission-preprocessor.enabled", &["false"]),
     ("yarn.scheduler.app-placement-allocator.class", &[]),
     ("yarn.scheduler.capacity.<queue>.acl_application_max_priority", &["*"]),
@@ -46,8 +44,6 @@ pub(super) const INFLUENTIAL: &[(&str, &[&str])] = &[
     ("mapreduce.job.reservation.id", &[]),
 ];
 
-const PREEMPTION_POLICY: &str =
-    "org.apache.hadoop.yarn.server.resourcemanager.monitor.capacity.ProportionalCapacityPreemptionPolicy";
 const LEGACY_ESTIMATOR: &str = "org.apache.hadoop.mapreduce.v2.app.speculate.LegacyTaskRuntimeEstimator";
 
 /// Keys among the schedulers' that have no bearing on a run, or only tune a feature in [`INFLUENTIAL`].
@@ -61,7 +57,6 @@ pub(super) const INERT: &[&str] = &[
     "yarn.scheduler.capacity.<queue>.reservation-<key>",
     "yarn.scheduler.capacity.<queue>.show-reservations-as-queues",
     "yarn.scheduler.capacity.application.fail-fast",
-    "yarn.scheduler.capacity.mapping-rule-json-file",
     "yarn.scheduler.capacity.multi-node-sorting.<key>",
     "yarn.scheduler.capacity.ordering-policy.priority-utilization.underutilized-preemption.<key>",
     "yarn.scheduler.capacity.queue.auto.refresh.monitoring-interval",

@@ -78,6 +78,7 @@ impl Plan {
         plan.root.tables("jobs")?.into_iter().try_for_each(|table| jobs::read(table, &mut own_jobs))?;
         let mut site = Site::read(&plan, &own_jobs.iter().map(|job| &*job.hadoop).collect::<Vec<&Conf>>(), &modelled)?;
         let mut notices = std::mem::take(&mut site.files.notices);
+        site.inline_mapping_rules(&mut plan)?;
         let allocations = Arc::new(site.allocations(&mut plan, &mut notices)?);
 
         let context = Context { settings: site.settings(), modelled: &modelled, dice };

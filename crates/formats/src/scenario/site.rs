@@ -2,13 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use yarnsim_model::{Allocations, Conf, Settings};
+use yarnsim_model::{Allocations, Conf, Key, Settings};
 
 use super::Plan;
+use super::table::Value;
 use crate::hadoop::{self, Configuration, Modelled};
-use crate::keys::{ALLOCATION_FILE, SCHEDULER_CLASS, SchedulerKind};
+use crate::keys::{ALLOCATION_FILE, MAPPING_RULE_FILE, SCHEDULER_CLASS, SchedulerKind};
 use crate::xml::Xml;
 use crate::{Error, Result, fair, input};
+
+const MISSING: &str = "there is no such file; put a copy beside the other configuration files";
 
 pub(super) struct Site {
     pub files: Configuration,
@@ -104,29 +107,55 @@ impl Site {
         Ok(allocations)
     }
 
-    /// The key often holds the path on the real cluster, so a copy beside the other files comes first.
-    fn find_allocation_file(&self, plan: &Plan, notices: &mut Vec<String>) -> Result<Option<PathBuf>> {
+    /// Puts the content of the mapping rules' file under the key that holds rules, here and in the plan.
+    pub fn inline_mapping_rules(&mut self, plan: &mut Plan) -> Result<()> {
+        const RULES: &str = "yarn.scheduler.capacity.mapping-rule-json";
         let settings = self.settings();
-        let named: String = settings.get(&ALLOCATION_FILE)?;
-        let named = Path::new(named.strip_prefix("file://").or_else(|| named.strip_prefix("file:")).unwrap_or(&named));
-        let entry = settings.entry(ALLOCATION_FILE.name);
-        let typed = entry.is_some() && entry != self.files.conf.entry(ALLOCATION_FILE.name);
+        let is_json = settings
+            .find::<String>("yarn.scheduler.capacity.mapping-rule-format")?
+            .is_some_and(|format| format == "json");
+        if !is_json
+            || settings.entry(RULES).is_some()
+            || settings.entry(MAPPING_RULE_FILE.name).is_none()
+            || SchedulerKind::of(&settings)? != SchedulerKind::Capacity
+        {
+            return Ok(());
+        }
+        let path =
+            self.find_file(&MAPPING_RULE_FILE, plan)?.ok_or_else(|| settings.error(MAPPING_RULE_FILE.name, MISSING))?;
+        let rules = input::read_text(&path)?;
+        plan.root.set_in("hadoop", RULES, Value::text(&rules), "");
+        self.conf.set(RULES, rules, path.display().to_string());
+        Ok(())
+    }
+
+    /// Hadoop starts without an allocation file that is missing from its class path, but not without one named in full.
+    fn find_allocation_file(&self, plan: &Plan, notices: &mut Vec<String>) -> Result<Option<PathBuf>> {
+        let (settings, found) = (self.settings(), self.find_file(&ALLOCATION_FILE, plan)?);
+        if let Some(name) = settings.find::<String>(ALLOCATION_FILE.name)?.filter(|_| found.is_none()) {
+            if name.contains('/') || self.is_typed(&ALLOCATION_FILE) {
+                return Err(settings.error(ALLOCATION_FILE.name, MISSING).into());
+            }
+            notices.push(format!("the allocation file {name} was not found, so no queue is declared"));
+        }
+        Ok(found)
+    }
+
+    /// A key often holds a path on the real cluster, so a file of that name beside the configuration comes first.
+    fn find_file(&self, key: &Key, plan: &Plan) -> Result<Option<PathBuf>> {
+        let named: String = self.settings().get(key)?;
+        let named = Path::new(input::local_path(&named));
         let folders = || self.files.files.iter().rev().filter_map(|file| file.parent());
-        let candidates = (typed.then(|| plan.folder.join(named)).into_iter())
+        let mut candidates = (self.is_typed(key).then(|| plan.folder.join(named)).into_iter())
             .chain(folders().filter(|_| named.is_relative()).map(|folder| folder.join(named)))
             .chain(folders().filter_map(|folder| Some(folder.join(named.file_name()?))))
             .chain(named.is_absolute().then(|| named.to_owned()));
-        let found = candidates.into_iter().find(|path| path.is_file());
-        if found.is_none() && entry.is_some() {
-            // Hadoop starts without a file that is missing from its class path, but not without one named in full.
-            if named.is_absolute() || typed {
-                return Err(settings
-                    .error(ALLOCATION_FILE.name, "there is no such file; give a copy to --conf")
-                    .into());
-            }
-            notices.push(format!("the allocation file {} was not found, so no queue is declared", named.display()));
-        }
-        Ok(found.map(|path| input::absolute(&path)))
+        Ok(candidates.find(|path| path.is_file()).map(|path| input::absolute(&path)))
+    }
+
+    /// Whether the scenario or the command line sets the key.
+    fn is_typed(&self, key: &Key) -> bool {
+        self.settings().entry(key.name) != self.files.conf.entry(key.name)
     }
 
     /// The site's layer and the overrides. A final key outranks what a job sets, as it does in a real job's master.

@@ -15,6 +15,8 @@ const ALL: &[Key] = &[
     CLASS,
     MINIMUM,
     UBER,
+    key("yarn.resourcemanager.scheduler.monitor.policies"),
+    key("yarn.scheduler.capacity.<queue>.leaf-queue-template.<setting>"),
     key("yarn.scheduler.capacity.<queue>.queues"),
     key("yarn.scheduler.capacity.<queue>.capacity"),
     key("yarn.scheduler.capacity.<queue>.maximum-capacity"),
@@ -101,4 +103,30 @@ fn only_the_variables_that_matter_are_pinned() {
     assert!(resolved.ends_with("[env]\nCARGO_PKG_NAME = \"yarnsim-formats\"\n"), "{resolved}");
     let pinned = Plan::parse(&resolved.replace("yarnsim-formats", "true"), "a.toml").unwrap().load(ALL).unwrap();
     assert_eq!(pinned.scenario.cluster_settings().find(UBER.name), Ok(Some(true)));
+}
+
+#[test]
+fn a_file_of_mapping_rules_becomes_part_of_the_scenario() {
+    let files = Files::new();
+    let prefix = "yarn.scheduler.capacity.mapping-rule";
+    files.write(
+        "site.xml",
+        xml(&[(&format!("{prefix}-format"), "json"), (&format!("{prefix}-json-file"), "/etc/elsewhere/rules.json")]),
+    );
+    assert_has(&files.refusal("conf = 'site.xml'"), "there is no such file");
+    let rules = files.write("rules.json", "{\"rules\": []}\n");
+    let resolved = files.load("conf = 'site.xml'").resolved();
+    fs::remove_file(rules).unwrap();
+    assert_eq!(load(&resolved).scenario.site.entry(&format!("{prefix}-json")).unwrap().value, "{\"rules\": []}\n");
+}
+
+#[test]
+fn keys_that_are_modelled_in_part_are_looked_into() {
+    let policies = "yarn.resourcemanager.scheduler.monitor.policies";
+    assert_has(
+        &notices(policies, "a.ProportionalCapacityPreemptionPolicy,a.Other")[0],
+        "names Other, which is not modelled",
+    );
+    let template = "yarn.scheduler.capacity.root.etl.leaf-queue-template";
+    assert_eq!([".capacity", ".capcity"].map(|setting| notices(&format!("{template}{setting}"), "1").len()), [0, 1]);
 }
