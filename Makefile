@@ -20,6 +20,12 @@ lint:
 bench: target/floor
 	YARNSIM_FLOOR=$(abspath $<) cargo bench --bench replay -- $(CASES)
 
+.PHONY: bench-large-job
+
+# One job of up to 1,600,000 maps, for its time and memory per task.
+bench-large-job:
+	cargo bench -p yarnsim-engine --bench large_job
+
 target/floor: $(FLOOR_SOURCE)
 	mkdir -p target
 	rustc -O --edition 2021 $< -o $@

@@ -96,9 +96,9 @@ impl MapReduceMaster {
         }
     }
 
-    /// Places in the list of the maps' successes. None matters once the reduces are done.
+    /// Places in the list of the maps' successes.
     fn needed_outputs(&self, wanted: impl Fn(&Success) -> bool) -> Vec<usize> {
-        let successes = if self.tasks[Reduce].are_complete() { &[] } else { &self.tasks[Map].successes[..] };
+        let successes = if self.needs_map_outputs() { &self.tasks[Map].successes[..] } else { &[] };
         successes
             .iter()
             .enumerate()

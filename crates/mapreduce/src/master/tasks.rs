@@ -89,9 +89,13 @@ impl MapReduceMaster {
         }
     }
 
+    pub(super) fn needs_map_outputs(&self) -> bool {
+        self.state == JobState::Running && !self.tasks[Reduce].are_complete()
+    }
+
     /// Undoes the success at this place in the maps' list, so that the map runs again or fails.
     pub(super) fn undo_success(&mut self, turn: &mut Turn, position: usize, ending: Ending, occasion: Occasion) {
-        if self.state != JobState::Running || self.tasks[Reduce].are_complete() {
+        if !self.needs_map_outputs() {
             return;
         }
         let success = &mut self.tasks[Map].successes[position];

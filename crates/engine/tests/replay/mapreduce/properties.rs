@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use yarnsim_engine::{Options, Replay};
 use yarnsim_model::Counter::*;
 use yarnsim_model::TaskKind::{Map, Reduce};
-use yarnsim_model::{Counters, JobHistory, TaskAttemptId};
+use yarnsim_model::{Counters, Dice, JobHistory, TaskAttemptId};
+use yarnsim_world::{Job, World};
 
 use super::*;
-use crate::random::{scenario, seeds};
+use crate::random::{pick, scenario, seeds};
 use crate::support::replay;
 
 type Attempts<'a> = BTreeMap<TaskAttemptId, &'a AttemptRecord>;
@@ -39,6 +41,40 @@ fn attempts_counters_and_bytes_agree_in_random_runs() {
     for counter in [NumFailedMaps, NumFailedReduces, NumKilledMaps, NumKilledReduces, NumFailedUbertasks] {
         assert!(seen.get(counter) > Some(10), "too few {counter:?} for these runs to show much");
     }
+}
+
+#[test]
+fn an_extreme_setting_is_refused_or_played_and_never_panics() {
+    let values = [
+        "-1",
+        "0",
+        "1",
+        "0.5",
+        "100",
+        "1e6",
+        "1e30",
+        "-1e30",
+        "2147483647",
+        "4294967295",
+        "9223372036854775807",
+        "18446744073709551615",
+        "",
+    ];
+    let mut played = 0;
+    for seed in seeds(200) {
+        let dice = &mut Dice::new(seed);
+        let overrides = (0..2).map(|_| (pick(dice, yarnsim_mapreduce::keys::ALL).name, pick(dice, &values))).collect();
+        let scenario =
+            Scenario { overrides: Arc::new(overrides), ..scenario(seed, Conf::from_iter([FIFO]), &["default"]) };
+        // A split of a byte makes a job that is valid, but too large for a quick test.
+        let is_small = |jobs: Vec<Job>| jobs.iter().filter_map(Job::plan).all(|plan| plan.maps + plan.reduces < 2000);
+        if World::new(scenario.clone(), false).prepare_all().is_ok_and(is_small) {
+            let mut replay = Replay::new(scenario, Options { attempts: true, every_heartbeat: false }).unwrap();
+            let ending = (0..2000).find_map(|_| replay.step(&mut Recording::default()));
+            played += u32::from(ending.is_some());
+        }
+    }
+    assert!(played > 30, "only {played} runs ended");
 }
 
 /// Recounts the master's running totals from the records of its attempts.
