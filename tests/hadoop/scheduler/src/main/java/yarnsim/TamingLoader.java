@@ -40,6 +40,9 @@ final class TamingLoader extends URLClassLoader {
           RM + "scheduler.capacity.UsersManager",
           RM + "scheduler.placement.LocalityAppPlacementAllocator");
 
+  /** Its table of partitions has the unnamed one first in every JVM, since that name hashes to 0, and this matters. */
+  private static final String PARTITIONS_BY_NAME = RM + "monitor.capacity.CapacitySchedulerPreemptionUtils";
+
   private final boolean pinOrder;
 
   TamingLoader(boolean pinOrder) throws MalformedURLException {
@@ -72,6 +75,9 @@ final class TamingLoader extends URLClassLoader {
     if (pinOrder) {
       standIns.put("java/util/HashMap", "java/util/LinkedHashMap");
       standIns.put("java/util/HashSet", "java/util/LinkedHashSet");
+      if (name.equals(PARTITIONS_BY_NAME)) {
+        standIns.put("java/util/HashMap", "java/util/TreeMap");
+      }
       if (IN_KEY_ORDER.contains(name)) {
         standIns.put("java/util/concurrent/ConcurrentHashMap", "java/util/concurrent/ConcurrentSkipListMap");
       }
