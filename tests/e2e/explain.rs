@@ -27,7 +27,8 @@ fn explained(desk: &Desk, flags: &str, job: u32, cause: &str) -> Option<Value> {
 /// Expects the cause with its key and numbers, and none of it after the fix. Returns its time in seconds.
 #[track_caller]
 fn check(desk: &Desk, job: u32, cause: &str, key: &str, detail: &[&str], [before, fix]: [&str; 2]) -> u64 {
-    let found = explained(desk, before, job, cause).unwrap_or_else(|| panic!("{}", desk.ok(&format!("explain {job}")).out));
+    let found =
+        explained(desk, before, job, cause).unwrap_or_else(|| panic!("{}", desk.ok(&format!("explain {job}")).out));
     assert_eq!(found["key"], key, "{found}");
     assert_holds(found["detail"].as_str().unwrap(), detail);
     assert_holds(&desk.ok("explain").out, &[cause, key]);
@@ -67,7 +68,8 @@ fn one_user_stops_at_the_queues_guarantee() {
 
 #[test]
 fn idle_reducers_take_room_from_the_maps() {
-    let (key, fix) = ("yarn.app.mapreduce.am.job.reduce.rampup.limit", "-D mapreduce.job.reduce.slowstart.completedmaps=1");
+    let (key, fix) =
+        ("yarn.app.mapreduce.am.job.reduce.rampup.limit", "-D mapreduce.job.reduce.slowstart.completedmaps=1");
     let detail = ["with nothing to copy", "19 of 380"];
     assert!(check(&desk("idle-reducers"), 1, "reducers idling on maps", key, &detail, ["", fix]) > 600);
 }

@@ -213,8 +213,19 @@ impl Replay {
         }
         let arrival = self.arrivals.front().map_or(Time::NEVER, |job| job.spec.submit);
         let master = self.master_heartbeats.peek().map_or(Time::NEVER, |&Reverse((at, _))| at);
-        let others = [arrival, master, self.faults.next_time(), self.rm.next_tick(), self.stall_watch.next_check()];
+        let others = [arrival, master, self.faults.next_time(), self.next_tick(), self.stall_watch.next_check()];
         others.into_iter().fold(next, Time::min).max(soonest)
+    }
+
+    /// With no job and no silent node nothing can expire, so the search for it waits until something else happens.
+    #[inline]
+    fn next_tick(&self) -> Time {
+        let idle = self.history.open_jobs() == 0 && self.rota.len() == self.rm.ledger().node_count() as usize;
+        if idle && !self.every_heartbeat {
+            self.rm.scheduler().next_tick(self.rm.ledger())
+        } else {
+            self.rm.next_tick()
+        }
     }
 
     /// Timers are at least a millisecond away, so that none joins the instant being played.

@@ -12,6 +12,7 @@ pub struct Rota {
     /// The phases that may hold a node with news to give or to receive.
     expected: Ring,
     turns: Vec<Turn>,
+    len: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -31,7 +32,13 @@ impl Rota {
             occupied: Ring::new(interval as usize),
             expected: Ring::new(interval as usize),
             turns: vec![Turn { last: Time::NEVER, phase: None, expected: false }; nodes],
+            len: 0,
         }
+    }
+
+    /// How many nodes are up.
+    pub fn len(&self) -> usize {
+        self.len
     }
 
     #[inline]
@@ -49,6 +56,7 @@ impl Rota {
         let nodes = &mut self.by_phase[phase as usize];
         nodes.insert(nodes.partition_point(|&other| other < node), node);
         self.occupied.set(phase as usize, true);
+        self.len += 1;
         self.turns[node.index()].phase = Some(phase);
     }
 
@@ -57,6 +65,7 @@ impl Rota {
         let Some(phase) = self.turns[node.index()].phase.take() else { return };
         let nodes = &mut self.by_phase[phase as usize];
         nodes.remove(nodes.partition_point(|&other| other < node));
+        self.len -= 1;
         if nodes.is_empty() {
             self.occupied.set(phase as usize, false);
             self.expected.set(phase as usize, false);

@@ -1,9 +1,9 @@
 //! Faults, retries and stalls, on applications that only hold containers.
 
 use yarnsim_engine::Ending;
-use yarnsim_model::{Fault, FaultKind, NodeId, Outcome, Recording, Role, Scenario, Time};
+use yarnsim_model::{Fault, FaultKind, JobSpec, NodeId, Outcome, Recording, Role, Scenario, Time};
 
-use crate::support::{FIFO, check, cluster, containers, replay};
+use crate::support::{FIFO, check, cluster, containers, play, replay};
 
 fn with_faults(scenario: Scenario, faults: &[(u64, FaultKind)]) -> Scenario {
     Scenario { faults: faults.iter().map(|&(at, kind)| Fault { at: Time(at), kind }).collect(), ..scenario }
@@ -70,4 +70,14 @@ fn a_node_that_joins_hours_later_ends_the_wait() {
     scenario.nodes[1].present = false;
     let (ending, run) = check(&with_faults(scenario, &[(9_000_000, FaultKind::Join(NodeId(1)))]));
     assert_eq!((ending, finish_seconds(&run)), (Ending::Finished, 9010));
+}
+
+#[test]
+fn idle_days_between_jobs_take_few_steps() {
+    let late = JobSpec { submit: Time(1 << 29), ..containers(1, 1000) };
+    for scheduler in ["CapacityScheduler", "FairScheduler", "FifoScheduler"] {
+        let mut steps = 0;
+        play(&cluster(3, 4096, &[(FIFO.0, scheduler)], [containers(1, 1000), late.clone()]), false, |_| steps += 1);
+        assert!(steps < 200, "{scheduler}: {steps}");
+    }
 }

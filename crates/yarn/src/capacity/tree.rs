@@ -72,7 +72,7 @@ impl Tree {
     pub fn read(config: &Config, ledger: &mut Ledger) -> Result<Tree, ConfError> {
         let scope = Scope::configured(config, "root".to_owned());
         if is_leaf(&scope)? {
-return Err(scope.error(&keys::CHILDREN, "expected the names of one or more queues"));
+            return Err(scope.error(&keys::CHILDREN, "expected the names of one or more queues"));
         }
         let mut tree = Tree::default();
         tree.push(config, QueueConfig::read(&scope, None, Creation::Configured, false)?);

@@ -113,7 +113,8 @@ fn labels(settings: &Settings, ledger: &Ledger) -> Result<Vec<String>, ConfError
 fn own_keys(settings: &Settings) -> Conf {
     let mut conf = Conf::default();
     let children = keys::CHILDREN.at(&["root"]);
-    let creates_queues = [keys::MANAGED, keys::FLEXIBLE].iter().any(|key| settings.find(&key.at(&["root"])) == Ok(Some(true)));
+    let creates_queues =
+        [keys::MANAGED, keys::FLEXIBLE].iter().any(|key| settings.find(&key.at(&["root"])) == Ok(Some(true)));
     if settings.entry(&children).is_none() && !creates_queues {
         conf.set(&children, "default", "the defaults");
         conf.set(&keys::CAPACITY.at(&["root.default"]), "100", "the defaults");
