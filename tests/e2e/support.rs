@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::Value;
 use tempfile::TempDir;
+use walkdir::WalkDir;
 
 /// A row of a CSV file, by column name.
 pub type Row = BTreeMap<String, String>;
@@ -17,6 +18,15 @@ pub struct Desk(TempDir);
 impl Desk {
     pub fn new() -> Desk {
         Desk(TempDir::new().unwrap())
+    }
+
+    /// With a copy of `sim-configs/`.
+    pub fn with_examples() -> Desk {
+        let desk = Desk::new();
+        for (name, text) in files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("sim-configs")) {
+            desk.write(&format!("sim-configs/{name}"), text);
+        }
+        desk
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -31,6 +41,11 @@ impl Desk {
 
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+    }
+
+    /// The text of every file under a folder, by its path from there.
+    pub fn files(&self, folder: &str) -> BTreeMap<String, String> {
+        files(&self.path(folder))
     }
 
     pub fn json(&self, name: &str) -> Value {
@@ -85,6 +100,18 @@ impl Printed {
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.out).unwrap_or_else(|error| panic!("{error}: {}", self.out))
     }
+}
+
+fn files(folder: &Path) -> BTreeMap<String, String> {
+    let paths = WalkDir::new(folder).into_iter().map(|entry| entry.unwrap().into_path()).filter(|path| path.is_file());
+    paths
+        .map(|path| (path.strip_prefix(folder).unwrap().display().to_string(), fs::read_to_string(path).unwrap()))
+        .collect()
+}
+
+#[track_caller]
+pub fn number(row: &Row, column: &str) -> u64 {
+    row[column].parse().unwrap()
 }
 
 pub fn rows(csv: &str) -> Vec<Row> {

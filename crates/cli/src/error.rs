@@ -1,5 +1,6 @@
 //! How a command fails, and the exit code that says so.
 
+use std::fmt::Display;
 use std::process::ExitCode;
 
 use crate::output;
@@ -19,6 +20,11 @@ pub enum Error {
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
+    /// Says in which of several trials the input was bad.
+    pub fn within(self, trial: impl Display) -> Error {
+        if let Error::Input(message) = self { Error::Input(format!("{trial}: {message}")) } else { self }
+    }
+
     pub fn report(self) -> ExitCode {
         let (code, message) = match self {
             Error::Failed(message) => (1, message),

@@ -2,6 +2,7 @@
 //!
 //! Results go to standard output, through [`output`]. Progress, logs and errors go to standard error.
 
+mod compare;
 mod error;
 mod explain;
 mod inspect;
@@ -9,6 +10,9 @@ pub mod options;
 mod output;
 mod report;
 mod run;
+mod size;
+mod sweep;
+mod trials;
 mod usage;
 
 use std::io::IsTerminal;
@@ -31,6 +35,9 @@ enum Command {
     Run(run::Args),
     Explain(explain::Args),
     Usage(usage::Args),
+    Compare(compare::Args),
+    Sweep(sweep::Args),
+    Size(size::Args),
     Report(report::Args),
     Inspect(inspect::Args),
 }
@@ -41,6 +48,9 @@ impl Command {
             Command::Run(args) => run::execute(args),
             Command::Explain(args) => explain::execute(args),
             Command::Usage(args) => usage::execute(args),
+            Command::Compare(args) => compare::execute(args),
+            Command::Sweep(args) => sweep::execute(args),
+            Command::Size(args) => size::execute(args),
             Command::Report(args) => report::execute(args),
             Command::Inspect(args) => inspect::execute(args),
         }

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use yarnsim_report::html::{Choices, write_report};
-use yarnsim_report::{Run, Summary, folder, write_trace};
+use yarnsim_report::{Summary, folder, write_trace};
 
 use crate::error::Result;
-use crate::{output, usage};
+use crate::{output, run, usage};
 
 /// Redraw a run's report.html, or export its attempts for Perfetto
 ///
@@ -32,7 +32,7 @@ pub struct Args {
 
 pub fn execute(args: Args) -> Result<()> {
     let folder = folder::named_or_newest(args.run.as_deref())?;
-    let run = Run::read(&folder)?;
+    let run = run::read(&folder)?;
     let jobs = args.jobs.iter().map(|job| run.find_job(job)).collect::<Result<Vec<_>, _>>()?;
     let written = match args.trace {
         Some(trace) => {

@@ -1,11 +1,11 @@
 //! `yarnsim run`: replays a scenario and writes its run folder.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use yarnsim_engine::{Ending, Replay};
 use yarnsim_model::ClusterStamp;
 use yarnsim_report::folder::Durability;
-use yarnsim_report::{Header, RunWriter, text};
+use yarnsim_report::{Header, Run, RunWriter, text};
 
 use crate::error::{Error, Result};
 use crate::options::Options;
@@ -53,6 +53,16 @@ pub fn execute(args: Args) -> Result<()> {
     let printed = args.format.print(&summary);
     output::note(format_args!("\nThe run is in {}", folder.display()));
     stall.map_or(printed, |cause| Err(Error::Stalled(cause)))
+}
+
+/// Reads a run folder, with a warning if the run has not ended.
+pub fn read(folder: &Path) -> Result<Run> {
+    let run = Run::read(folder)?;
+    if run.header.ending == yarnsim_report::Ending::Unfinished {
+        let folder = folder.display();
+        output::note(format_args!("note: {folder} has not ended, or was killed; only the jobs that had ended count"));
+    }
+    Ok(run)
 }
 
 pub fn header(replay: &Replay, notices: Vec<String>) -> Header {

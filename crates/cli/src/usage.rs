@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 use yarnsim_formats::input;
 use yarnsim_report::usage::{By, Groups, Price, Usage};
-use yarnsim_report::{Job, Run, folder};
+use yarnsim_report::{Job, folder};
 
 use crate::error::{Error, Result};
 use crate::output::{self, Format};
@@ -48,7 +48,7 @@ enum Grouping {
 }
 
 pub fn execute(mut args: Args) -> Result<()> {
-    let jobs = Run::read(&folder::named_or_newest(args.run.as_deref())?)?.jobs;
+    let jobs = crate::run::read(&folder::named_or_newest(args.run.as_deref())?)?.jobs;
     let groups = args.groups.as_deref().map(|path| read_groups(path, &jobs)).transpose()?;
     let by = match (args.by, &groups) {
         (None | Some(Grouping::Group), Some(groups)) => By::Group(groups),

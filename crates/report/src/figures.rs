@@ -28,6 +28,8 @@ pub struct Figures {
     pub data_local: Option<f64>,
     /// The container time of work that was thrown away.
     pub wasted_ms: Millis,
+    /// The container time in which reduces had nothing to copy.
+    pub idle_reduce_ms: Millis,
 }
 
 impl Figures {
@@ -54,6 +56,7 @@ impl Figures {
             vcore_ms: sum(&|job| job.reserved.vcore_ms),
             data_local: ratio(placed[0], placed.iter().sum()),
             wasted_ms: sum(&|job| job.used.map_or(0, |used| used.wasted_ms())),
+            idle_reduce_ms: sum(&|job| job.used.map_or(0, |used| used.idle_reduce_ms)),
         }
     }
 

@@ -1,7 +1,9 @@
 //! What a run keeps of each job.
 
 use serde::{Deserialize, Serialize};
-use yarnsim_model::{ClusterStamp, ContainerUsage, Counters, JobHistory, Millis, Outcome, TaskUsage, Wait, Work};
+use yarnsim_model::{
+    Cause, ClusterStamp, ContainerUsage, Counters, JobHistory, Millis, Outcome, TaskUsage, Wait, Work,
+};
 
 /// A line of `jobs.jsonl`. Times count from the start of the run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -83,6 +85,20 @@ impl Job {
     /// From submission to the end. A stalled job has none.
     pub fn time(&self) -> Option<Millis> {
         self.finish_ms.map(|finish| finish.saturating_sub(self.submit_ms))
+    }
+
+    pub fn time_with(&self, is_counted: impl Fn(Cause) -> bool) -> Millis {
+        self.waits.iter().filter(|wait| is_counted(wait.reason.cause)).map(|wait| wait.ms).sum()
+    }
+
+    /// Its waits, less those that it would have on an empty cluster without limits.
+    pub fn held_back(&self) -> Millis {
+        self.time_with(|cause| cause.is_wait() && !matches!(cause, Cause::StartUp | Cause::Heartbeats))
+    }
+
+    /// Its time, over the part of it in which it was not held back. Each counts as at least a second.
+    pub fn slowdown(&self) -> Option<f64> {
+        self.time().map(|time| time.max(1000) as f64 / time.saturating_sub(self.held_back()).max(1000) as f64)
     }
 
     /// From submission until its first master was launched.

@@ -98,10 +98,8 @@ impl Summary {
     pub(crate) fn outcome(&self) -> Vec<String> {
         let mut lines = vec![self.verdict()];
         lines.extend(self.unsuccessful_jobs.iter().map(|job| format!("  {job}")));
-        let unlisted = self.figures.jobs - self.figures.succeeded - self.unsuccessful_jobs.len();
-        if unlisted > 0 {
-            lines.push(format!("  and {} more, in jobs.csv", count(unlisted)));
-        }
+        let unsuccessful = self.figures.jobs - self.figures.succeeded;
+        lines.extend(text::rest(unsuccessful, LISTED, "in jobs.csv").lines().map(str::to_owned));
         if let Some(cause) = &self.header.stall {
             lines.push(format!("The cluster could make no further progress. {}", text::plain(cause)));
         }
@@ -170,11 +168,7 @@ impl Summary {
             let (jobs, times) = (figures.jobs, figures.main_times().map(|time| or_dash(time, duration)));
             table.row([queue.to_owned(), count(jobs)].into_iter().chain(times).chain([or_dash(held, percent)]));
         }
-        write!(f, "\n{table}")?;
-        if busiest.len() > LISTED {
-            writeln!(f, "  {} more in summary.json", counted(busiest.len() - LISTED, "queue"))?;
-        }
-        Ok(())
+        write!(f, "\n{table}{}", text::rest(busiest.len(), LISTED, "in summary.json"))
     }
 
     /// All of a short run's jobs in order, or the slowest of a long one's.

@@ -59,6 +59,11 @@ pub fn or_dash<T>(value: Option<T>, show: impl FnOnce(T) -> String) -> String {
     value.map_or_else(|| "-".to_owned(), show)
 }
 
+/// The line under a list that was cut to `listed`, or nothing if it was not.
+pub fn rest(all: usize, listed: usize, found: &str) -> String {
+    if all > listed { format!("  and {} more, {found}\n", count(all - listed)) } else { String::new() }
+}
+
 /// A name from a trace, made safe for one line of a terminal.
 pub fn plain(name: &str) -> String {
     name.replace(char::is_control, " ")

@@ -15,7 +15,7 @@ pub enum Scale {
     Megabytes,
     /// From 0 to 1, shown as a percentage.
     Share,
-    Count,
+    Number,
     /// Ticks at these places only.
     Labels(Vec<(f64, String)>),
 }
@@ -70,7 +70,7 @@ impl Axis {
             }
             Scale::Megabytes => text::bytes((value * 1_048_576.0) as u64).replace(".0 ", " "),
             Scale::Share => text::percent(value).replace(".0%", "%"),
-            Scale::Count => text::count(value.round()),
+            Scale::Number => text::decimal(value).trim_end_matches('0').trim_end_matches('.').to_owned(),
             Scale::Labels(labels) => labels.iter().filter(|label| label.0 == value).map(|label| &*label.1).collect(),
         }
     }
@@ -116,8 +116,8 @@ impl Ranged for Axis {
                 let times: Vec<_> = times.filter(|time| range.contains(time)).collect();
                 times.iter().copied().step_by(times.len().div_ceil(most).max(1)).collect()
             }
-            Scale::Share => decimal(),
-            Scale::Millis | Scale::Count => decimal().into_iter().filter(|value| value.fract() == 0.0).collect(),
+            Scale::Share | Scale::Number => decimal(),
+            Scale::Millis => decimal().into_iter().filter(|value| value.fract() == 0.0).collect(),
             Scale::Labels(labels) => labels.iter().map(|label| label.0).collect(),
         }
     }

@@ -204,12 +204,10 @@ impl Display for Chart {
         let [title, remark] = [&self.title, &self.remark].map(|text| escape(text));
         writeln!(f, "<figure><figcaption>{title}<small>{remark}</small></figcaption>")?;
         write!(f, "{}{tips}</svg>\n<div class=\"legend\">", svg.trim_end().trim_end_matches("</svg>"))?;
-        for (label, Colour(colour)) in &self.legend {
-            write!(
-                f,
-                "<span><i style=\"background:#{colour:06x}\"></i>{}</span>",
-                escape(&text::shortened(label, 80))
-            )?;
+        for (label, colour) in &self.legend {
+            let is_dashed = self.marks.iter().any(|(mark, its)| matches!(mark, Mark::Dashes(_)) && its == colour);
+            let (class, label) = (if is_dashed { "dashed" } else { "solid" }, escape(&text::shortened(label, 80)));
+            write!(f, r#"<span><i class="{class}" style="color:#{:06x}"></i>{label}</span>"#, colour.0)?;
         }
         writeln!(f, "</div></figure>")
     }

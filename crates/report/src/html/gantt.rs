@@ -14,8 +14,8 @@ const WAITING: Paint = ("waiting for a container", Colour::PALE);
 const MASTER: Paint = ("master", Colour(0x8fd3be));
 const CONTAINER: Paint = ("container", Colour::SERIES[0]);
 const MAP: Paint = ("map", Colour::SERIES[0]);
-const SHUFFLE: Paint = ("shuffle", Colour(0xf5d491));
-const REDUCE: Paint = ("reduce", Colour::SERIES[5]);
+const SHUFFLE: Paint = ("shuffle", Colour(0xf7dc9c));
+const REDUCE: Paint = ("reduce", Colour(0xd98a00));
 const SPECULATIVE: Paint = ("speculative copy", Colour(0xb026c9));
 const FAILED: Paint = ("failed", Colour::RED);
 const KILLED: Paint = ("killed", Colour(0x6b7482));
@@ -30,17 +30,21 @@ pub(super) fn gantt(job: &Job, bars: &[Bar]) -> String {
     let mut bars = bars.to_vec();
     bars.sort_by_key(|bar| (bar.kind, first_starts[&(bar.kind, bar.task)], bar.task, bar.start));
 
-    // Rows count downwards from the master's, which stays readable however many there are.
+    // Rows go downwards from the master's. It, and each kind of task, stays visible however many the others are.
     let rows = if job.uber { 0 } else { bars.len() };
     let master_height = (rows as f64 / 12.0).max(1.0);
     let mut labels = vec![(master_height / 2.0, "AM".to_owned())];
-    let mut row = 0.0;
+    let (mut places, mut bottom) = (Vec::new(), 0.0);
     for kind in bars[..rows].chunk_by(|left, right| left.kind == right.kind) {
-        labels.push((row - kind.len() as f64 / 2.0, format!("{}s", paint_of(kind[0].kind).0)));
-        row -= kind.len() as f64;
+        let (count, height) = (kind.len() as f64, master_height.max(kind.len() as f64));
+        let at = |row: f64| bottom - row * height / count;
+        labels.push((at(count / 2.0), format!("{}s", paint_of(kind[0].kind).0)));
+        places.extend((0..kind.len()).map(|row| (at(row as f64 + 0.9), at(row as f64 + 0.1))));
+        bottom -= height;
     }
+    places.resize(bars.len(), (0.28, 0.72));
     let height = if job.uber { 90 } else { (70 + 14 * rows as u32).min(300) };
-    let (x, y) = (Axis::new(Scale::Millis, "").holding(0.0), Axis::new(Scale::Labels(labels), "").holding(row));
+    let (x, y) = (Axis::new(Scale::Millis, "").holding(0.0), Axis::new(Scale::Labels(labels), "").holding(bottom));
     let title = format!("{}: {}", text::shortened(&job.name, 60), headline(job));
     let mut canvas = Canvas { chart: Chart::new(title, Size::Half(height), x, y), origin: job.submit_ms };
 
@@ -49,13 +53,10 @@ pub(super) fn gantt(job: &Job, bars: &[Bar]) -> String {
     let launch = job.am_launch_ms.unwrap_or(end);
     canvas.fill(WAITING, (job.submit_ms, launch), (0.1 * master_height, 0.9 * master_height));
     canvas.fill(MASTER, (launch, end), (0.1 * master_height, 0.9 * master_height));
-    for (row, bar) in bars.iter().enumerate() {
-        let top = -(row as f64);
-        canvas.attempt(bar, if job.uber { (0.28, 0.72) } else { (top - 0.9, top - 0.1) }, job.uber);
-    }
+    bars.iter().zip(places).for_each(|(bar, row)| canvas.attempt(bar, row, job.uber));
     let reduces = bars[..rows].iter().filter(|bar| bar.kind == Some(TaskKind::Reduce));
     if let Some(asked) = reduces.map(|bar| canvas.age(bar.requested.0)).min_by(f64::total_cmp) {
-        canvas.chart.dashes(vec![(asked, row), (asked, 0.0)], Colour::INK).key("reduces asked for", Colour::INK);
+        canvas.chart.dashes(vec![(asked, bottom), (asked, 0.0)], Colour::INK).key("reduces asked for", Colour::INK);
     }
     canvas.chart.remark(remark(job, first_starts.len())).to_string()
 }

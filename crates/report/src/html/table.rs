@@ -46,6 +46,11 @@ impl Cell {
         Cell::Text(text::shortened(text.as_ref(), 300))
     }
 
+    pub fn shown(&self) -> &str {
+        let (Cell::Text(text) | Cell::Number(text, _)) = self;
+        text
+    }
+
     pub fn amount(amount: Option<u64>, show: impl FnOnce(u64) -> String) -> Cell {
         Cell::Number(text::or_dash(amount, show), amount.map(|amount| amount as f64))
     }

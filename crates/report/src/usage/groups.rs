@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use toml::Spanned;
 
+use crate::queues::{queue_names, rootless};
 use crate::{Error, Job, Result};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -66,15 +67,4 @@ impl Groups {
         let queues = self.queues.keys().filter(|queue| !queues.contains(queue.as_str()));
         users.map(|user| format!("user {user:?}")).chain(queues.map(|queue| format!("queue {queue:?}"))).collect()
     }
-}
-
-fn rootless(queue: &str) -> &str {
-    queue.trim().strip_prefix("root.").unwrap_or(queue.trim())
-}
-
-/// The names that cover a queue, the closest first: its path, its own name, and each of its ancestors.
-pub(crate) fn queue_names(queue: &str) -> impl Iterator<Item = &str> {
-    let path = rootless(queue);
-    let ancestors = path.rmatch_indices('.').map(|(dot, _)| &path[..dot]);
-    [path].into_iter().chain(path.rsplit('.').next()).chain(ancestors).chain(["root"])
 }

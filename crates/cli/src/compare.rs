@@ -1,0 +1,30 @@
+//! `yarnsim compare`: two runs of one workload, side by side.
+
+use std::path::PathBuf;
+
+use yarnsim_report::study::Comparison;
+
+use crate::error::Result;
+use crate::output::Format;
+use crate::run;
+
+/// Set two runs of one workload side by side
+///
+/// Figures count the jobs that succeeded in both. The others are listed first.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  yarnsim compare runs/fair runs/capacity")]
+pub struct Args {
+    /// The run folder to compare from
+    a: PathBuf,
+
+    /// The run folder to compare it with
+    b: PathBuf,
+
+    #[command(flatten)]
+    format: Format,
+}
+
+pub fn execute(args: Args) -> Result<()> {
+    let (a, b) = (run::read(&args.a)?, run::read(&args.b)?);
+    args.format.print(&Comparison::of([(&args.a.to_string_lossy(), &a), (&args.b.to_string_lossy(), &b)])?)
+}

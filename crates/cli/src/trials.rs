@@ -1,0 +1,47 @@
+//! Replays that stay in memory, side by side on all cores: what `sweep` and `size` are made of.
+
+use std::num::NonZero;
+
+use rayon::prelude::*;
+use yarnsim_engine::{Ending, Replay};
+use yarnsim_formats::{Loaded, Plan};
+use yarnsim_report::Run;
+use yarnsim_world::modelled_keys;
+
+use crate::error::{Error, Result};
+use crate::run::header;
+
+/// The `--threads` flag.
+#[derive(clap::Args, Clone, Copy)]
+pub struct Cores {
+    /// How many runs at once [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZero<u16>>,
+}
+
+impl Cores {
+    /// Does `work` for each of `items`, handing them out one at a time, and returns the results in the items' order.
+    pub fn map<T: Send, R: Send>(self, items: Vec<T>, work: impl Fn(T) -> Result<R> + Sync) -> Result<Vec<R>> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.map_or(0, |threads| threads.get().into()));
+        let pool = pool.build().map_err(|error| Error::Failed(format!("cannot start threads: {error}")))?;
+        pool.install(|| items.into_par_iter().with_max_len(1).map(&work).collect())
+    }
+}
+
+/// Checks every setting, and returns the replay with an empty run to record it in.
+pub fn prepare(plan: &Plan) -> Result<(Replay, Run)> {
+    let Loaded { scenario, notices, .. } = plan.preview(&modelled_keys())?;
+    let replay = Replay::new(scenario, yarnsim_engine::Options::default())?;
+    let run = Run::new(header(&replay, notices));
+    Ok((replay, run))
+}
+
+pub fn replay(plan: &Plan) -> Result<Run> {
+    let (mut replay, mut run) = prepare(plan)?;
+    let stall = match replay.run(&mut run) {
+        Ending::Finished => None,
+        Ending::Stalled(cause) => Some(cause),
+    };
+    run.end(stall);
+    Ok(run)
+}

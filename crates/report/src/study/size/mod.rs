@@ -1,0 +1,189 @@
+//! The fewest nodes that meet some targets, and the curve that led there.
+
+mod target;
+
+use std::fmt::{self, Display, Formatter};
+use std::ops::RangeInclusive;
+
+use serde::Serialize;
+pub use target::Target;
+use yarnsim_model::{Millis, Outcome};
+
+use crate::html::{self, Axis, Chart, Colour, Scale, Size};
+use crate::text::{self, Table, count, counted, duration, or_dash, percent};
+use crate::{CauseTotal, Error, Job, Result, Run, Summary};
+
+/// How a cluster of one size did.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Trial {
+    pub nodes: u32,
+    pub met: bool,
+    /// One for each target.
+    pub values_ms: Vec<Option<Millis>>,
+    /// Of the jobs that the targets cover.
+    pub rejected: usize,
+    /// Of all jobs.
+    pub stalled: usize,
+    pub memory_utilisation: Option<f64>,
+    /// Where most of the covered jobs' time went, or why the first of them that missed outright did.
+    pub remark: String,
+}
+
+impl Trial {
+    pub fn of(nodes: u32, run: &Run, targets: &[Target]) -> Result<Trial> {
+        if let Some(target) = targets.iter().find(|target| !run.jobs.iter().any(|job| target.covers(job))) {
+            let queues = Vec::from_iter(run.jobs_by_queue().into_keys().take(20)).join(", ");
+            return Err(Error::input(
+                "--target",
+                format!("no job counts for {target}; the jobs' queues are [{queues}]"),
+            ));
+        }
+        let is_covered = |job: &&Job| targets.iter().any(|target| target.covers(job));
+        let rejected: Vec<&Job> =
+            run.jobs.iter().filter(is_covered).filter(|job| job.state == Outcome::Rejected).collect();
+        let values_ms: Vec<_> = targets.iter().map(|target| target.measure(run)).collect();
+        let in_time = targets.iter().zip(&values_ms).all(|(target, value)| value.is_some_and(|it| it < target.limit));
+        let summary = Summary::of(run);
+        let leading = CauseTotal::rank(run.jobs.iter().filter(is_covered)).into_iter().next();
+        let refusal = rejected.first().map(|job| job.diagnostics.clone()).or(summary.header.stall);
+        Ok(Trial {
+            nodes,
+            met: in_time && refusal.is_none(),
+            values_ms,
+            rejected: rejected.len(),
+            stalled: summary.figures.stalled,
+            memory_utilisation: summary.memory_utilisation,
+            remark: refusal.or(leading.map(|total| total.reason.cause.name().to_owned())).unwrap_or_default(),
+        })
+    }
+
+    /// Of two seeds, the one that is further from meeting the targets.
+    #[must_use]
+    pub fn worse(self, other: Trial) -> Trial {
+        std::cmp::max_by_key(self, other, |it| (!it.met, it.rejected + it.stalled, it.values_ms.clone()))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Sizing {
+    /// Unknown if even the most that were allowed miss.
+    pub nodes: Option<u32>,
+    #[serde(serialize_with = "in_words")]
+    pub targets: Vec<Target>,
+    /// By size.
+    pub trials: Vec<Trial>,
+}
+
+fn in_words<S: serde::Serializer>(targets: &[Target], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(targets.iter().map(Target::to_string))
+}
+
+impl Sizing {
+    /// Doubles from `first` until the targets are met, and then halves the gap. So the answer meets them and one node
+    /// fewer does not, even where more nodes are not always better.
+    pub fn search<E>(
+        targets: &[Target],
+        allowed: RangeInclusive<u32>,
+        first: u32,
+        mut try_size: impl FnMut(u32) -> Result<Trial, E>,
+    ) -> Result<Sizing, E> {
+        let (least, most) = allowed.into_inner();
+        let (mut too_few, mut enough, mut trials) = (least - 1, None, Vec::new());
+        let mut nodes = first.clamp(least, most);
+        while nodes > too_few {
+            let trial = try_size(nodes)?;
+            (too_few, enough) = if trial.met { (too_few, Some(nodes)) } else { (nodes, enough) };
+            trials.push(trial);
+            nodes = enough.map_or((2 * nodes).min(most), |enough| enough.midpoint(too_few));
+        }
+        trials.sort_by_key(|trial| trial.nodes);
+        Ok(Sizing { nodes: enough, targets: targets.to_vec(), trials })
+    }
+
+    pub fn verdict(&self) -> String {
+        let targets = self.targets.iter().map(Target::to_string).collect::<Vec<_>>().join(" and ");
+        let tried = |trial: Option<&Trial>| trial.map_or(0, |trial| trial.nodes);
+        match self.nodes {
+            Some(nodes) if nodes > 1 && nodes == tried(self.trials.first()) => {
+                format!("{}, the fewest that were allowed, give {targets}.", counted(nodes, "node"))
+            }
+            Some(nodes) => format!("It takes {} for {targets}.", counted(nodes, "node")),
+            None => format!("Even with {} there is no {targets}.", counted(tried(self.trials.last()), "node")),
+        }
+    }
+
+    pub fn page(&self) -> String {
+        let plot = |(place, target): (usize, &Target)| {
+            let (x, y) = (Axis::new(Scale::Number, "nodes").holding(0.0), Axis::new(Scale::LogMillis, ""));
+            let mut chart = Chart::new(target.subject(), Size::Full(360), x, y);
+            let point = |trial: &Trial| Some((f64::from(trial.nodes), trial.values_ms[place]? as f64));
+            let widest = self.trials.last().map_or(0.0, |trial| trial.nodes.into());
+            chart.dashes(vec![(0.0, target.limit as f64), (widest, target.limit as f64)], Colour::INK);
+            chart.key("the target", Colour::INK).line(self.trials.iter().filter_map(point).collect(), Colour::GREY);
+            for (trial, point) in self.trials.iter().filter_map(|trial| Some((trial, point(trial)?))) {
+                let (label, colour) = if trial.met { ("met", Colour::SERIES[0]) } else { ("missed", Colour::RED) };
+                let tip = format!("{}: {}", counted(trial.nodes, "node"), duration(point.1 as u64));
+                chart.dot(point, colour).key(label, colour).tip([point; 2], tip);
+            }
+            chart.to_string()
+        };
+        let plots: String = self.targets.iter().enumerate().map(plot).collect();
+        html::page("yarnsim size", &html::section(&self.verdict(), &plots))
+    }
+}
+
+impl Display for Sizing {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let values = self.targets.iter().flat_map(|target| [format!(">{}", target.subject()), String::new()]);
+        let last = [">Memory held", "Target", "Most time, or the reason"].map(str::to_owned);
+        let mut table = Table::new([">Nodes".to_owned()].into_iter().chain(values).chain(last));
+        for trial in &self.trials {
+            let values = self.targets.iter().zip(&trial.values_ms);
+            let values = values.flat_map(|(target, &value)| [or_dash(value, duration), gauge(value, target.limit)]);
+            let outcome = match trial {
+                Trial { met: true, .. } => "met".to_owned(),
+                Trial { rejected: 0, stalled: 0, .. } => "missed".to_owned(),
+                Trial { rejected: 0, stalled, .. } => format!("missed: {} stalled", count(stalled)),
+                Trial { rejected, .. } => format!("missed: {} rejected", count(rejected)),
+            };
+            let last = [or_dash(trial.memory_utilisation, percent), outcome, text::shortened(&trial.remark, 120)];
+            table.row([count(trial.nodes)].into_iter().chain(values).chain(last));
+        }
+        write!(f, "{}\n\n{table}", self.verdict())
+    }
+}
+
+/// A bar with the limit marked a third of the way along, as in `########|###`.
+fn gauge(value: Option<Millis>, limit: Millis) -> String {
+    const AT_LIMIT: usize = 8;
+    let length = (value.unwrap_or(0) as f64 * AT_LIMIT as f64 / limit.max(1) as f64).ceil() as usize;
+    let (within, beyond) = ("#".repeat(length.min(AT_LIMIT)), length.saturating_sub(AT_LIMIT));
+    let overflow = if beyond > 2 * AT_LIMIT { ">" } else { "" };
+    format!("{within:AT_LIMIT$}|{}{overflow}", "#".repeat(beyond.min(2 * AT_LIMIT)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_search_finds_every_threshold_in_few_trials_from_any_start() {
+        for (needed, first) in (1..=70).flat_map(|needed| [1, 20, 64, 500].map(|first| (needed, first))) {
+            let trial = |nodes| {
+                let (values_ms, rejected, stalled, memory_utilisation, remark) = Default::default();
+                Ok::<_, ()>(Trial {
+                    nodes,
+                    met: nodes >= needed,
+                    values_ms,
+                    rejected,
+                    stalled,
+                    memory_utilisation,
+                    remark,
+                })
+            };
+            let sizing = Sizing::search(&[], 3..=64, first, trial).unwrap();
+            assert_eq!(sizing.nodes, (needed <= 64).then_some(needed.max(3)));
+            assert!(sizing.trials.len() <= 12 && sizing.trials.is_sorted_by(|a, b| a.nodes < b.nodes), "{sizing:?}");
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! A sweep's folder. Each run's scores are a file of their own, so any number of processes can fill it, in any order.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{Design, Results};
+use crate::folder::{self, REPORT, SCENARIO, json, replace};
+use crate::study::{ALL_QUEUES, MEASURES, Scores};
+use crate::{Error, Result, Run};
+
+const DESIGN: &str = "sweep.json";
+const SCORES: &str = "scores";
+
+/// One run's measures, by queue and then by name.
+pub(super) type Measured = BTreeMap<String, BTreeMap<String, f64>>;
+
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Stamped {
+    /// Runs of different releases are never mixed.
+    yarnsim: String,
+    #[serde(flatten)]
+    design: Design,
+}
+
+pub struct SweepFolder {
+    pub path: PathBuf,
+    pub design: Design,
+}
+
+impl SweepFolder {
+    /// Makes a folder as a run does, unless `out` holds this very sweep already.
+    pub fn create_or_resume(out: Option<&Path>, design: Design, scenario: &str) -> Result<SweepFolder> {
+        if let Some(out) = out.filter(|out| out.join(DESIGN).exists()) {
+            let sweep = SweepFolder::open(out)?;
+            let is_same =
+                sweep.design == design && fs::read_to_string(sweep.scenario()).is_ok_and(|its| its == scenario);
+            let problem = "this folder holds another sweep, or its inputs have changed; change --out";
+            return if is_same { Ok(sweep) } else { Err(Error::input(out.display(), problem)) };
+        }
+        let path = folder::create(out)?;
+        fs::create_dir(path.join(SCORES)).map_err(Error::writing(&path))?;
+        replace(&path.join(SCENARIO), scenario)?;
+        replace(
+            &path.join(DESIGN),
+            json(&Stamped { yarnsim: env!("CARGO_PKG_VERSION").into(), design: design.clone() }),
+        )?;
+        Ok(SweepFolder { path, design })
+    }
+
+    pub fn open(path: &Path) -> Result<SweepFolder> {
+        let Stamped { yarnsim, design } = read(&path.join(DESIGN), "name the folder of a sweep")?;
+        if yarnsim != env!("CARGO_PKG_VERSION") {
+            return Err(Error::input(path.display(), format!("yarnsim {yarnsim} began this sweep; go on with that")));
+        }
+        design.check().map_err(|problem| Error::input(path.join(DESIGN).display(), problem))?;
+        Ok(SweepFolder { path: path.to_owned(), design })
+    }
+
+    /// The scenario that the factors change.
+    pub fn scenario(&self) -> PathBuf {
+        self.path.join(SCENARIO)
+    }
+
+    fn scores(&self, run: usize) -> PathBuf {
+        self.path.join(SCORES).join(format!("{run}.json"))
+    }
+
+    pub fn is_done(&self, run: usize) -> bool {
+        self.scores(run).exists()
+    }
+
+    pub fn save(&self, number: usize, run: &Run) -> Result<()> {
+        let offered = run.capacity_time().0;
+        let mut queues = run.jobs_by_queue();
+        queues.insert(ALL_QUEUES, run.jobs.iter().collect());
+        let measured = queues.into_iter().map(|(queue, jobs)| {
+            let scores = Scores::of(&jobs, offered);
+            let known = MEASURES.iter().filter_map(|measure| Some((measure.name.to_owned(), (measure.read)(&scores)?)));
+            (queue.to_owned(), known.collect())
+        });
+        replace(&self.scores(number), json(&measured.collect::<Measured>()))
+    }
+
+    /// Gathers the runs, which must all be done, and writes the tables and the plots.
+    pub fn merge(&self) -> Result<Results<'_>> {
+        let runs = (0..self.design.runs()).map(|run| read(&self.scores(run), "delete it, and resume the sweep"));
+        let results = Results { design: &self.design, runs: runs.collect::<Result<_>>()? };
+        replace(&self.path.join("runs.csv"), results.runs_csv())?;
+        replace(&self.path.join("sweep.csv"), results.estimates_csv())?;
+        replace(&self.path.join(REPORT), results.page())?;
+        Ok(results)
+    }
+}
+
+fn read<T: DeserializeOwned>(path: &Path, remedy: &str) -> Result<T> {
+    let read = fs::read(path).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?));
+    read.map_err(|error| Error::input(path.display(), format!("{error}; {remedy}")))
+}

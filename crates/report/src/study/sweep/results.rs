@@ -1,0 +1,171 @@
+//! A finished sweep's figures. A variant is set against the baseline seed by seed, since both met the same luck.
+
+use std::collections::BTreeSet;
+
+use distrs::StudentsT;
+use serde::{Serialize, Serializer};
+use serde_json::{Map, Value, json};
+
+use super::Design;
+use super::folder::Measured;
+use crate::queues::is_within;
+use crate::study::{ALL_QUEUES, MEASURES, Measure};
+use crate::{Error, Result, text};
+
+pub struct Results<'a> {
+    pub(super) design: &'a Design,
+    pub(super) runs: Vec<Measured>,
+}
+
+/// A mean over seeds, and half the width of its 95% confidence interval if there were several.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Estimate {
+    pub mean: f64,
+    pub margin: Option<f64>,
+}
+
+impl Estimate {
+    fn of(samples: &[f64]) -> Option<Estimate> {
+        let count = samples.len() as f64;
+        let mean = (count > 0.0).then(|| samples.iter().sum::<f64>() / count)?;
+        let variance = samples.iter().map(|sample| (sample - mean) * (sample - mean)).sum::<f64>() / (count - 1.0);
+        let margin = (count > 1.0).then(|| StudentsT::ppf(0.975, count - 1.0) * (variance / count).sqrt());
+        Some(Estimate { mean, margin })
+    }
+
+    /// The mean, and the ends of the interval.
+    fn cells(estimate: Option<Estimate>) -> [Value; 3] {
+        let end = |side: f64| estimate.and_then(|estimate| Some(estimate.mean + side * estimate.margin?));
+        [estimate.map(|estimate| estimate.mean), end(-1.0), end(1.0)].map(number)
+    }
+}
+
+/// Rounded, so that the last bits of a platform's arithmetic do not show.
+fn number(amount: Option<f64>) -> Value {
+    match amount.map(|amount| (amount * 1e4).round() / 1e4) {
+        Some(whole) if whole.fract() == 0.0 => json!(whole as i64),
+        amount => json!(amount),
+    }
+}
+
+impl Results<'_> {
+    /// [`ALL_QUEUES`], and then each queue if there are several.
+    pub(super) fn queues(&self) -> Vec<&str> {
+        let queues: BTreeSet<&str> = self.queues_seen().collect();
+        [ALL_QUEUES].into_iter().chain(queues.iter().copied().filter(|_| queues.len() > 1)).collect()
+    }
+
+    fn queues_seen(&self) -> impl Iterator<Item = &str> {
+        self.runs.iter().flat_map(|run| run.keys()).map(String::as_str).filter(|&queue| queue != ALL_QUEUES)
+    }
+
+    fn by_seed(&self, variant: usize, queue: &str, measure: &Measure) -> impl Iterator<Item = Option<f64>> {
+        let runs = &self.runs[variant * self.design.seeds..][..self.design.seeds];
+        runs.iter().map(move |run| run.get(queue)?.get(measure.name).copied())
+    }
+
+    pub(super) fn level(&self, variant: usize, queue: &str, measure: &Measure) -> Option<Estimate> {
+        Estimate::of(&self.by_seed(variant, queue, measure).flatten().collect::<Vec<_>>())
+    }
+
+    /// From the baseline, which itself has none.
+    pub(super) fn change(&self, variant: usize, queue: &str, measure: &Measure) -> Option<Estimate> {
+        let pairs = self.by_seed(variant, queue, measure).zip(self.by_seed(0, queue, measure));
+        Estimate::of(&pairs.filter_map(|(its, base)| Some(its? - base?)).collect::<Vec<_>>()).filter(|_| variant > 0)
+    }
+
+    fn row<'a>(&self, variant: usize, rest: impl IntoIterator<Item = (&'a str, Value)>) -> Map<String, Value> {
+        let settings = self.design.settings(variant).into_iter().map(|(key, value)| (key.to_owned(), json!(value)));
+        settings.chain(rest.into_iter().map(|(column, value)| (column.to_owned(), value))).collect()
+    }
+
+    /// A row for each run and queue.
+    pub(super) fn runs_csv(&self) -> String {
+        let queues = self.queues();
+        let row = |number_of_run: usize, queue: &str| {
+            let measured = self.runs[number_of_run].get(queue)?;
+            let amounts = MEASURES.iter().map(|measure| (measure.name, number(measured.get(measure.name).copied())));
+            let place = [("seed", json!(self.design.seed_of(number_of_run))), ("queue", json!(queue))];
+            Some(self.row(self.design.variant_of(number_of_run), place.into_iter().chain(amounts)))
+        };
+        csv((0..self.runs.len()).flat_map(|run| queues.iter().filter_map(move |queue| row(run, queue))))
+    }
+
+    /// A row for each variant, queue and measure.
+    fn estimates(&self) -> Vec<Map<String, Value>> {
+        const COLUMNS: [&str; 8] = ["queue", "measure", "mean", "low", "high", "change", "change_low", "change_high"];
+        let (mut rows, queues) = (Vec::new(), self.queues());
+        for variant in 0..self.design.variants() {
+            for (queue, measure) in queues.iter().flat_map(|queue| MEASURES.iter().map(move |measure| (queue, measure)))
+            {
+                let estimates = [self.level(variant, queue, measure), self.change(variant, queue, measure)];
+                let cells = [json!(queue), json!(measure.name)]
+                    .into_iter()
+                    .chain(estimates.into_iter().flat_map(Estimate::cells));
+                rows.push(self.row(variant, COLUMNS.into_iter().zip(cells)));
+            }
+        }
+        rows
+    }
+
+    pub(super) fn estimates_csv(&self) -> String {
+        csv(self.estimates())
+    }
+
+    /// The table of these measures, for one leaf queue or for all.
+    pub fn view<'a>(&'a self, queue: Option<&str>, measures: Vec<&'static Measure>) -> Result<View<'a>> {
+        let Some(wanted) = queue else { return Ok(View { results: self, queue: ALL_QUEUES, measures }) };
+        let seen: BTreeSet<&str> = self.queues_seen().collect();
+        match seen.iter().copied().filter(|queue| is_within(queue, wanted)).collect::<Vec<_>>().as_slice() {
+            [queue] => Ok(View { results: self, queue, measures }),
+            _ => Err(Error::input("--queue", format!("expected one of {}", Vec::from_iter(seen).join(", ")))),
+        }
+    }
+}
+
+/// It displays as a short table, and serialises as the whole of `sweep.csv`.
+pub struct View<'a> {
+    pub(super) results: &'a Results<'a>,
+    pub(super) queue: &'a str,
+    pub(super) measures: Vec<&'static Measure>,
+}
+
+impl Serialize for View<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.results.estimates().serialize(serializer)
+    }
+}
+
+fn csv(rows: impl IntoIterator<Item = Map<String, Value>>) -> String {
+    let as_text =
+        |text: &str| if text.parse::<f64>().is_ok() { text.to_owned() } else { text::cell(text).into_owned() };
+    let cell = |value: &Value| match value {
+        Value::Null => String::new(),
+        Value::String(text) => as_text(text),
+        number => number.to_string(),
+    };
+    let mut rows = rows.into_iter().peekable();
+    let header = rows.peek().map(|row| row.keys().map(|column| as_text(column)).collect::<Vec<_>>());
+    text::csv(header.into_iter().chain(rows.map(|row| row.values().map(cell).collect())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::study::sweep::Factor;
+
+    #[test]
+    fn pairing_finds_a_small_change_beneath_a_wide_spread() {
+        let measure = &MEASURES[1];
+        let run = |amount| Measured::from([(ALL_QUEUES.to_owned(), [(measure.name.to_owned(), amount)].into())]);
+        let factors = vec![Factor { key: "k".into(), values: vec!["a".into(), "b".into()] }];
+        let design = Design { factors, first_seed: 1, seeds: 3 };
+        let results = Results { design: &design, runs: [100.0, 200.0, 300.0, 109.0, 210.0, 311.0].map(run).into() };
+        // Student's t at 97.5% with 2 degrees of freedom is 4.3027; the deviations are 101 and 1, over the root of 3.
+        let row =
+            results.estimates_csv().lines().find(|row| row.starts_with("b,(all),job_time_mean")).map(str::to_owned);
+        assert_eq!(row.unwrap(), "b,(all),job_time_mean_ms,210,-40.8979,460.8979,10,7.5159,12.4841");
+        assert_eq!(results.change(0, ALL_QUEUES, measure), None);
+        assert_eq!(Estimate::of(&[5.0]), Some(Estimate { mean: 5.0, margin: None }));
+    }
+}
