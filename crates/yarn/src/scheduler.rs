@@ -158,13 +158,13 @@ pub struct Placement {
     pub priority: i32,
     /// The queue's label for asks that name none.
     pub default_partition: Partition,
-    /// Whether Hadoop would check the master's ask before it created the queue, and so without the queue's rules.
-    pub is_new_queue: bool,
+    /// The queue whose rules the master's ask must meet. Hadoop checks before it creates a queue, so there may be none.
+    pub judge: Option<QueueId>,
 }
 
 impl Placement {
     pub fn new(queue: QueueId) -> Placement {
-        Placement { queue, priority: 0, default_partition: Partition::DEFAULT, is_new_queue: false }
+        Placement { queue, priority: 0, default_partition: Partition::DEFAULT, judge: Some(queue) }
     }
 }
 

@@ -19,16 +19,22 @@ impl CapacityScheduler {
         let mapped = self.mappings.apply(&self.tree, ledger, submission)?;
         let name = mapped.as_deref().unwrap_or(&submission.queue);
         let found = self.tree.find(ledger, name);
+        // Where a mapping agrees with the short name that was asked for, Hadoop looks that name up instead.
+        let agrees = name.rsplit('.').next().is_some_and(|last| last.eq_ignore_ascii_case(&submission.queue));
+        let judge = if agrees { self.tree.find(ledger, &submission.queue) } else { found };
+        let judge = judge.filter(|&judge| self.tree[judge].is_leaf());
         let queue = match found {
             Some(queue) => self.check_acls(ledger, queue, submission).map(|()| queue).map_err(|why| sentence(&why))?,
             // The ResourceManager will refuse this master, for which no queue must be created.
             None if submission.master.as_ref().is_some_and(|ask| !ask.size.fits_in(ledger.maximum_allocation())) => {
-                return Ok(Placement { is_new_queue: true, ..Placement::new(QueueId::ROOT) });
+                return Ok(Placement { judge: None, ..Placement::new(QueueId::ROOT) });
             }
             None => self.create_for(ledger, name, submission)?,
         };
         let (own, path) = (&self.tree[queue].config, &ledger.queue(queue).path);
-        let leaf = own.leaf.ok_or_else(|| format!("Queue {path} is not a leaf queue."))?;
+        if own.leaf.is_none() {
+            return Err(format!("Queue {path} is not a leaf queue."));
+        }
         if own.creation == Creation::Managed && mapped.is_none() {
             return Err(format!("Only a queue mapping can send an application to {path}."));
         }
@@ -38,14 +44,8 @@ impl CapacityScheduler {
         let label = own.default_label.as_deref().unwrap_or_default();
         let default_partition = ledger.partition(label).or(submission.label.as_ref().map(|_| Partition::DEFAULT));
         let default_partition = default_partition.ok_or_else(|| format!("The cluster has no label {label}."))?;
-        // Hadoop settles the priority before it creates the queue.
-        let priority = submission.priority.or(found.and(Some(leaf.default_priority))).unwrap_or(0);
-        Ok(Placement {
-            queue,
-            priority: priority.min(self.config.max_priority),
-            default_partition,
-            is_new_queue: found.is_none(),
-        })
+        let priority = submission.priority.or_else(|| Some(self.rules(judge?).default_priority)).unwrap_or(0);
+        Ok(Placement { queue, priority: priority.min(self.config.max_priority), default_partition, judge })
     }
 
     fn create_for(&mut self, ledger: &mut Ledger, name: &str, submission: &Submission) -> Result<QueueId, String> {
@@ -91,9 +91,9 @@ impl CapacityScheduler {
     pub(super) fn first_master(&self, ledger: &Ledger, submission: &Submission, to: &Placement) -> Master {
         let Config { calculator, minimum, .. } = self.config;
         let Some(ask) = &submission.master else { return Master { size: minimum, partition: Partition::DEFAULT } };
-        let (maximum, fallback) = match to.is_new_queue {
-            true => (ledger.maximum_allocation(), Partition::DEFAULT),
-            false => (self.maximum_allocation(ledger, to.queue), to.default_partition),
+        let (maximum, fallback) = match to.judge {
+            None => (ledger.maximum_allocation(), Partition::DEFAULT),
+            Some(queue) => (self.maximum_allocation(ledger, queue), to.default_partition),
         };
         let named = ask.label.as_ref().or(submission.label.as_ref()).and_then(|label| ledger.partition(label));
         Master { size: calculator.normalize(ask.size, minimum, maximum, minimum), partition: named.unwrap_or(fallback) }

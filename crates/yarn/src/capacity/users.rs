@@ -51,7 +51,7 @@ pub(super) struct Holding {
     pub masters: Resource,
     /// `used` as a fraction of the partition.
     fraction: f32,
-    /// For each lane, the version after the one in which the user was turned away for not being enrolled.
+    /// For each lane, the version after the one in which the user was last turned away.
     barred: [u64; 2],
 }
 
@@ -128,18 +128,20 @@ impl Users {
         self.stop_sharing(slot);
         let user = &mut self.users[slot.0 as usize];
         user.is_enrolled = false;
-        user.holdings.fill(Holding::default());
+        user.holdings
+            .iter_mut()
+            .for_each(|holding| *holding = Holding { barred: holding.barred, ..Holding::default() });
     }
 
-    /// Whether the user is turned away for having been forgotten. That outlasts enrolling, until anything changes.
+    /// Turns the user away from the lane until the limits next change, even if they are forgotten and enrolled anew.
+    pub fn bar(&mut self, slot: Slot, lane: Lane) {
+        self.users[slot.0 as usize].holdings[lane.partition.index()].barred[usize::from(lane.is_borrowed)] =
+            self.version + 1;
+    }
+
     #[inline]
-    pub fn turns_away(&mut self, slot: Slot, lane: Lane) -> bool {
-        let user = &mut self.users[slot.0 as usize];
-        let barred = &mut user.holdings[lane.partition.index()].barred[usize::from(lane.is_borrowed)];
-        if !user.is_enrolled {
-            *barred = self.version + 1;
-        }
-        *barred == self.version + 1
+    pub fn is_barred(&self, slot: Slot, lane: Lane) -> bool {
+        self[slot].holdings[lane.partition.index()].barred[usize::from(lane.is_borrowed)] == self.version + 1
     }
 
     /// An application has begun to ask for something. Returns whether that counts: the user must have an active one.

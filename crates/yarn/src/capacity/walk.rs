@@ -112,17 +112,14 @@ impl Walk<'_> {
             }
             index += 1;
             let users = &mut self.leaves[id.index()].users;
-            let is_turned_away = users.turns_away(application.user, self.lane);
             if !users[application.user].is_enrolled {
+                users.bar(application.user, self.lane);
                 continue;
             }
             let user_limit = *user_limit.get_or_insert_with(|| self.look(&terms, id, limit));
             let attempt = &mut self.apps[rank.app].attempt;
             attempt.view = View::Current;
             if self.ledger.app(rank.app).pending.memory_mb > 0 {
-                if is_turned_away {
-                    continue;
-                }
                 match self.application(&terms, id, rank.app, user_limit, most - held) {
                     Reply::Accept(proposal) => return Found::Proposal(proposal),
                     Reply::TooLarge => return Found::Blocked(most - held),
@@ -148,17 +145,21 @@ impl Walk<'_> {
 
     #[inline]
     fn application(&mut self, terms: &Terms, leaf: QueueId, app: AppId, user_limit: Resource, room: Resource) -> Reply {
-        let (users, cluster) = (&self.leaves[leaf.index()].users, self.cluster());
+        let (cluster, users) = (self.cluster(), &mut self.leaves[leaf.index()].users);
         let application = &mut self.apps[app];
+        let reserved = reserved_by(self.ledger, app, Partition::DEFAULT);
+        if reserved == Resource::ZERO && users.is_barred(application.user, self.lane) {
+            return Reply::Pass;
+        }
         let (holdings, user_limit) =
             (&users[application.user].holdings, users.weighted(terms, application.user, user_limit));
         let held = holdings[self.lane.partition.index()].used;
         let mut excess = Resource::ZERO;
         if cluster.less(user_limit, held) {
             // Hadoop makes this test in the default partition, whatever the node's.
-            let after_trade =
-                holdings[Partition::DEFAULT.index()].used - reserved_by(self.ledger, app, Partition::DEFAULT);
+            let after_trade = holdings[Partition::DEFAULT.index()].used - reserved;
             if !self.config.keep_looking || cluster.less(user_limit, after_trade) {
+                users.bar(application.user, self.lane);
                 return Reply::Pass;
             }
             excess = held - user_limit;

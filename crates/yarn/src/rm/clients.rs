@@ -104,16 +104,15 @@ impl ResourceManager {
         placement.default_partition = self.partition(submission.label.as_deref(), queue_partition)?;
         let mut master = None;
         if let Some(ask) = &submission.master {
-            let queue = (!placement.is_new_queue).then_some(placement.queue);
             let of_queue = |queue| self.scheduler.maximum_allocation(&self.ledger, queue);
-            let maximum = queue.map_or(self.ledger.maximum_allocation(), of_queue);
+            let maximum = placement.judge.map_or(self.ledger.maximum_allocation(), of_queue);
             if let Err(problem) = super::masters::check_size(ask.size, maximum) {
                 record.waits.push(Wait::finding(Reason::too_large("its master", ask.size, maximum)));
                 return Err(format!("Its master's ask: {problem}"));
             }
             let size = self.scheduler.normalize(&self.ledger, ask.size, maximum);
             let partition = self.partition(ask.label.as_deref(), placement.default_partition)?;
-            queue.map_or(Ok(()), |queue| self.check_label(queue, partition))?;
+            placement.judge.map_or(Ok(()), |queue| self.check_label(queue, partition))?;
             master = Some((size, partition));
         }
         self.scheduler.admit(&mut self.ledger, id, submission, &placement)?;

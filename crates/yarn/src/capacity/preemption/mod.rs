@@ -73,20 +73,22 @@ impl Preemption {
 }
 
 impl CapacityScheduler {
-    /// One round. Returns whether it dropped a reservation or killed a container.
+    /// One round. Returns whether it changed anything that offers depend on.
     pub(super) fn preempt(&mut self, ledger: &mut Ledger) -> bool {
         let Some(Preemption { rules, .. }) = self.preemption else { return false };
         let mut selection = Selection::new(&self.config, rules, ledger);
         let mut slipped_in = Vec::new();
+        let mut changed = self.recall_users();
         let is_complete = self.select(ledger, &rules, &mut selection, &mut slipped_in);
         for app in slipped_in {
+            changed = true;
             ledger.activate(app);
             self.stir(ledger, self.apps[app].queue);
         }
         if rules.only_observes {
-            return false;
+            return changed;
         }
-        let mut changed = !selection.dropped.is_empty();
+        changed |= !selection.dropped.is_empty();
         for node in std::mem::take(&mut selection.dropped) {
             self.cancel_reservation(ledger, node);
         }
@@ -118,6 +120,19 @@ impl CapacityScheduler {
         changed
     }
 
+    /// A round enrols again the forgotten users who still have active applications. Returns whether there were any.
+    fn recall_users(&mut self) -> bool {
+        let mut has_recalled = false;
+        for leaf in self.leaves.iter_mut().filter(|leaf| leaf.has_orphans) {
+            for user in leaf.listed.iter().map(|rank| self.apps[rank.app].user) {
+                has_recalled |= !leaf.users[user].is_enrolled;
+                leaf.users.enrol(user);
+            }
+        }
+        self.barren.iter_mut().for_each(|is_barren| *is_barren &= !has_recalled);
+        has_recalled
+    }
+
     /// Returns false if Hadoop's round would have failed halfway.
     fn select(
         &mut self,
@@ -135,9 +150,8 @@ impl CapacityScheduler {
             if !leaf.active.is_empty() {
                 let terms = Terms::new(&self.config, &self.tree, ledger, id);
                 partitions(ledger).for_each(|partition| _ = leaf.users.read_limit(&terms, Lane::own(partition)));
-                is_needed |= leaf.has_orphans
-                    || partitions(ledger)
-                        .any(|partition| Claim::new(&self.tree, ledger, id, partition).is_over(cluster, rules));
+                is_needed |= partitions(ledger)
+                    .any(|partition| Claim::new(&self.tree, ledger, id, partition).is_over(cluster, rules));
             }
         }
         let claims = |partition| self.claims(ledger, partition);
@@ -207,7 +221,7 @@ impl CapacityScheduler {
         }
         let mut servable = [Resource::ZERO; 2];
         for (slot, demand) in by_user {
-            let held = leaf.users.enrol(slot).holdings[partition.index()].used;
+            let held = leaf.users[slot].holdings[partition.index()].used;
             let room = (leaf.users.weighted(&terms, slot, limit) - held).max_each(Resource::ZERO);
             servable = [0, 1].map(|kind| servable[kind] + demand[kind].min_each(room));
         }
