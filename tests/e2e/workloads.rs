@@ -27,8 +27,11 @@ fn site(name: &str, value: &str) -> String {
     format!("<configuration><property><name>{name}</name><value>{value}</value></property></configuration>")
 }
 
+/// In order of submission.
 fn column(desk: &Desk, run: &str, name: &str) -> Vec<String> {
-    desk.csv(&format!("{run}/jobs.csv")).into_iter().map(|job| job[name].clone()).collect()
+    let mut jobs = desk.csv(&format!("{run}/jobs.csv"));
+    jobs.sort_by_key(|job| job["job_id"].clone());
+    jobs.into_iter().map(|job| job[name].clone()).collect()
 }
 
 #[test]
@@ -128,4 +131,33 @@ fn inspect_gives_the_load_that_a_hand_computes() {
         &desk.ok("inspect two.toml").out,
         &["The average is 20.0% of 20 nodes", "A fitting cluster is 6 nodes"],
     );
+}
+
+#[test]
+fn hadoops_keys_can_choose_a_jobs_queue() {
+    let desk = desk();
+    desk.write("own.csv", "name,mapred.job.queue.name\na,etl\nb,\n")
+        .write("site.xml", site("mapreduce.job.queuename", "usual"));
+    desk.ok("run --workload own.csv --conf site.xml --out site");
+    desk.ok("run --workload csv -D mapreduce.job.queuename=forced --out forced");
+    assert_eq!(
+        [column(&desk, "site", "queue"), column(&desk, "forced", "queue")],
+        [["root.etl", "root.usual"], ["root.forced"; 2]]
+    );
+}
+
+#[test]
+fn a_users_groups_reach_the_queue_mappings() {
+    let desk = Desk::new();
+    desk.write(
+        "groups.toml",
+        "jobs = [{ user = 'ana' }, { user = 'bo' }, { user = 'ops' }]
+         [hadoop]
+         'hadoop.user.group.static.mapping.overrides' = 'ana=staff,ops; bo=staff'
+         [hadoop.yarn.scheduler.capacity]
+         queue-mappings = 'g:ops:ops'
+         root = { queues = ['default', 'ops'], default.capacity = 50, ops.capacity = 50 }",
+    );
+    desk.ok("run groups.toml --out run");
+    assert_eq!(column(&desk, "run", "queue"), ["root.ops", "root.default", "root.ops"]);
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
+use std::path::PathBuf;
 
 use serde::Serialize;
 use yarnsim_formats::Loaded;
@@ -10,7 +11,7 @@ use yarnsim_report::text::{self, Table};
 use yarnsim_world::{Footprint, Job, World, modelled_keys};
 
 use crate::error::{Error, Result};
-use crate::options::Options;
+use crate::options::{Options, is_scenario};
 use crate::output::Format;
 
 const HOUR: Millis = 60 * 60 * 1000;
@@ -24,9 +25,13 @@ const LISTED_GROUPS: usize = 10;
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  yarnsim inspect history/done --node-memory 64GiB",
-    mut_arg("scenario", |arg| arg.value_name("PATH").help("A trace, a folder of job histories, or a .toml scenario"))
+    mut_arg("scenario", |arg| arg.index(1).value_name("PATH").help("A trace, a folder of job histories, or a .toml scenario"))
 )]
 pub struct Args {
+    /// More traces or folders
+    #[arg(value_name = "PATH", index = 2)]
+    more: Vec<PathBuf>,
+
     #[command(flatten)]
     format: Format,
 
@@ -34,9 +39,9 @@ pub struct Args {
     options: Options,
 }
 
-pub fn execute(Args { format, mut options }: Args) -> Result<()> {
-    let workload = options.scenario.take_if(|path| path.extension().is_none_or(|extension| extension != "toml"));
-    options.workloads.splice(..0, workload);
+pub fn execute(Args { more, format, mut options }: Args) -> Result<()> {
+    let workload = options.scenario.take_if(|path| !is_scenario(path));
+    options.workloads.splice(..0, workload.into_iter().chain(more));
     let loaded = options.plan(None)?.preview(&modelled_keys())?;
     if loaded.scenario.jobs.is_empty() {
         return Err(Error::Input(

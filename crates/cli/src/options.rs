@@ -1,7 +1,7 @@
 //! The options that describe a scenario, shared by the commands that run one.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use yarnsim_formats::{Error, Loaded, Plan, limits, units};
@@ -93,8 +93,7 @@ impl Options {
     /// The scenario as written, with the options applied.
     pub fn plan(&self, default: Option<&str>) -> Result<Plan, Error> {
         // `--conf` and `--workload` take several paths, so a scenario that follows them lands in their lists.
-        let is_scenario = |path: &&PathBuf| path.extension().is_some_and(|extension| extension == "toml");
-        let trailing = self.conf.iter().chain(&self.workloads).find(is_scenario);
+        let trailing = self.conf.iter().chain(&self.workloads).find(|path| is_scenario(path));
         let scenario = self.scenario.as_ref().or(trailing);
         let mut plan = match (scenario, default) {
             (Some(path), _) => Plan::read(path)?,
@@ -149,6 +148,10 @@ fn check_queues(loaded: &Loaded) -> Result<(), Error> {
     let problem = format!("the configuration has no room for the jobs of {user:?} in queue {queue:?}: {reason}");
     let remedy = format!("Send them elsewhere with --map-queue {queue}=NEW, or all jobs with --map-queue '*=NEW'");
     Err(Error::new("the workload", format!("{problem}\n{remedy}")))
+}
+
+pub fn is_scenario(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
 }
 
 fn renaming(text: &str) -> Result<(String, String), &'static str> {

@@ -137,7 +137,8 @@ pub(crate) struct Lines {
 
 impl Lines {
     pub fn new(text: &str, file: &str) -> Lines {
-        Lines { file: file.to_owned(), ends: text.match_indices('\n').map(|(end, _)| end).collect() }
+        let ends = text.match_indices(['\n', '\r']).map(|(end, _)| end).filter(|&end| !text[end..].starts_with("\r\n"));
+        Lines { file: file.to_owned(), ends: ends.collect() }
     }
 
     pub fn origin(&self, position: usize) -> String {

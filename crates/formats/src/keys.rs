@@ -39,6 +39,7 @@ yarnsim_model::keys! {
     SWIM_MAX_WRITE_PER_TASK = "yarnsim.swim.max-write-bytes-per-task", "10g";
 }
 
+pub(crate) const JOB_QUEUE: &str = "mapreduce.job.queuename";
 pub(crate) const SCHEDULER_CLASS: &str = "yarn.resourcemanager.scheduler.class";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,5 +1,6 @@
 //! Sizes, durations and distributions as people write them. An error says what was expected.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
@@ -86,14 +87,20 @@ pub fn distribution(text: &str, amount: impl Fn(&str) -> Result<u64, String>) ->
     }
 }
 
-/// A reader of whole numbers within `range`. Spreadsheets write 4 as `4.0`, so that passes too.
+/// A reader of whole numbers within `range`.
 pub fn whole<T: FromStr + PartialOrd + Display>(range: RangeInclusive<T>) -> impl Fn(&str) -> Result<T, String> {
     move |text| {
-        let text = text.trim();
-        let digits =
-            text.split_once('.').filter(|(_, zeros)| ["0", "00"].contains(zeros)).map_or(text, |split| split.0);
-        let number = digits.parse().ok().filter(|number| range.contains(number));
+        let number = without_zero_fraction(text.trim()).parse().ok().filter(|number| range.contains(number));
         number.ok_or_else(|| format!("expected a whole number from {} to {}", range.start(), range.end()))
+    }
+}
+
+/// Spreadsheets write 4 as `4.0` or `4E+00`. `4.000` stays, since it may mean thousands.
+pub(crate) fn without_zero_fraction(text: &str) -> Cow<'_, str> {
+    let is_spelt_long = text.ends_with(".0") || text.ends_with(".00") || text.contains(['e', 'E']);
+    match text.parse::<f64>() {
+        Ok(number) if is_spelt_long && number.fract() == 0.0 && number.abs() < 1e15 => format!("{number}").into(),
+        _ => text.into(),
     }
 }
 

@@ -12,6 +12,7 @@ use yarnsim_model::{
 
 use crate::World;
 use crate::blocks::DataNodes;
+use crate::clients::Clients;
 use crate::containers::ContainerMaster;
 
 /// Cheap to clone.
@@ -22,6 +23,7 @@ pub struct Job {
     /// Only a MapReduce job has one.
     plan: Option<JobPlan>,
     data_nodes: Arc<DataNodes>,
+    clients: Arc<Clients>,
     dice: Dice,
     record_attempts: bool,
 }
@@ -32,16 +34,23 @@ type ReadSettings = FxHashMap<[*const Conf; 2], Arc<JobConf>>;
 impl World {
     /// Reads a job's settings. Its `place` in the workload keys its random draws.
     pub fn prepare(&self, place: usize, spec: Arc<JobSpec>) -> Result<Job, ConfError> {
-        self.prepare_with(place, spec, &mut ReadSettings::default())
+        self.prepare_with(place, spec, Clients::read(&self.scenario)?.into(), &mut ReadSettings::default())
     }
 
     /// Prepares the scenario's jobs, so that a bad setting is found before the run starts.
     pub fn prepare_all(&self) -> Result<Vec<Job>, ConfError> {
         let (jobs, mut read) = (self.scenario.jobs.iter().cloned(), ReadSettings::default());
-        jobs.enumerate().map(|(place, spec)| self.prepare_with(place, spec, &mut read)).collect()
+        let clients = Arc::new(Clients::read(&self.scenario)?);
+        jobs.enumerate().map(|(place, spec)| self.prepare_with(place, spec, clients.clone(), &mut read)).collect()
     }
 
-    fn prepare_with(&self, place: usize, spec: Arc<JobSpec>, read: &mut ReadSettings) -> Result<Job, ConfError> {
+    fn prepare_with(
+        &self,
+        place: usize,
+        spec: Arc<JobSpec>,
+        clients: Arc<Clients>,
+        read: &mut ReadSettings,
+    ) -> Result<Job, ConfError> {
         let conf = match read.entry([&spec.inherited, &spec.hadoop].map(Arc::as_ptr)) {
             Entry::Occupied(known) => known.get().clone(),
             Entry::Vacant(new) => new.insert(JobConf::read(&self.scenario.job_settings(&spec))?.into()).clone(),
@@ -56,7 +65,7 @@ impl World {
             Work::Containers(_) => None,
         };
         let (dice, data_nodes) = (self.dice.named("job").at(place as u64), self.data_nodes.clone());
-        Ok(Job { spec, conf, plan, data_nodes, dice, record_attempts: self.record_attempts })
+        Ok(Job { spec, conf, plan, data_nodes, clients, dice, record_attempts: self.record_attempts })
     }
 }
 
@@ -67,7 +76,7 @@ impl Job {
     }
 
     pub fn submission(&self) -> Submission {
-        let submission = self.conf.submission(&self.spec);
+        let submission = self.clients.complete(self.conf.submission(&self.spec));
         match &self.spec.work {
             Work::MapReduce(_) => Submission { objection: self.plan().and_then(JobPlan::refusal), ..submission },
             Work::Containers(work) => Submission {

@@ -1,6 +1,9 @@
 //! The simulator's own settings for the cluster as a whole.
 
 yarnsim_model::keys! {
+    /// Users' groups, primary first, as in `ana=etl,staff;bo=staff`. A user who is not listed is in one group of the
+    /// same name.
+    USER_GROUPS = "hadoop.user.group.static.mapping.overrides", "dr.who=;";
     /// The mean time that a node runs before it crashes at random; 0 means never.
     NODE_UPTIME = "yarnsim.node.mean-uptime-ms", "0";
     /// How long after a random crash the node joins again.

@@ -3,6 +3,7 @@
 //! This is the only crate that knows both YARN and MapReduce.
 
 mod blocks;
+mod clients;
 mod cluster;
 mod containers;
 mod faults;

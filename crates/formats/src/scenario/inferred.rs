@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use yarnsim_model::{JobSpec, NodeSpec, Resource, Settings, Work};
 
 use super::site::Site;
-use crate::keys::{NODE_MEMORY, NODE_VCORES, SchedulerKind};
+use crate::keys::{JOB_QUEUE, NODE_MEMORY, NODE_VCORES, SchedulerKind};
 use crate::workload::hosts::{normal_name, short_name};
 use crate::{Error, Result, limits};
 
@@ -106,6 +106,10 @@ pub(super) fn name_hosts(jobs: &mut [JobSpec], nodes: &[NodeSpec], notices: &mut
 
 /// With no queues configured, creates the workload's. The Fair scheduler does so by itself, and FIFO has none.
 pub(super) fn queues(site: &mut Site, jobs: &mut [JobSpec], notices: &mut Vec<String>) -> Result<()> {
+    if site.overrides.entry(JOB_QUEUE).is_some() {
+        let queue = site.settings().find(JOB_QUEUE)?;
+        jobs.iter_mut().for_each(|job| job.queue.clone_from(&queue));
+    }
     match SchedulerKind::of(&site.settings())? {
         SchedulerKind::Capacity if site.settings().entry(&format!("{CAPACITY}.root.queues")).is_none() => {
             create_capacity_queues(site, jobs, notices)

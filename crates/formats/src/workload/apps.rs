@@ -5,7 +5,7 @@ use std::io::BufRead;
 use std::path::Path;
 use std::sync::Arc;
 
-use yarnsim_model::{Conf, ContainerGroup, ContainerWork, Distribution, JobSpec, Millis, Resource, Time, Work};
+use yarnsim_model::{Conf, ContainerGroup, ContainerWork, Distribution, JobSpec, Millis, Resource, Work};
 
 use super::json::{self, Object, missing};
 use super::{Context, Format, Trace};
@@ -53,7 +53,7 @@ type Remarks = Vec<(&'static str, u64)>;
 fn job(app: Object, assumptions: &Assumptions) -> Result<Option<(JobSpec, Remarks)>, String> {
     let id = app.text("id").ok_or_else(|| missing("id"))?;
     let time = |key| app.integer(key).map(|time| time.and_then(crate::recorded::recorded_time));
-    let submit = Time(app.amount("startedTime", limits::TIME)?.ok_or_else(|| missing("startedTime"))?);
+    let submit = app.instant("startedTime")?;
     let finish = time("finishedTime")?;
     let age = finish
         .map(|finish| finish - submit)

@@ -143,9 +143,8 @@ fn columns(header: &Row) -> Result<Vec<Column>, String> {
 fn table(row: &Row, columns: &[Column], rows: &Rows) -> Result<Table> {
     let origin = format!("{}:{}", rows.path.display(), row.line);
     let mut table = Table::new(&origin);
-    if row.cells.len() == 1 && columns.len() > 2 || row.cells[0].eq_ignore_ascii_case("total") {
-        return Err(rows
-            .error(row, format!("{} looks like a note or a total, not a job; remove the row", quoted(&row.cells[0]))));
+    if row.is_total() || (row.cells.len() == 1 && columns.len() > 2 && !rows.last_had_separator()) {
+        return Err(rows.not_a_job(row));
     }
     for (cell, column) in row.cells.iter().zip(columns).filter(|(cell, _)| !cell.is_empty()) {
         let number = |name: &str| {
@@ -161,7 +160,9 @@ fn table(row: &Row, columns: &[Column], rows: &Rows) -> Result<Table> {
                 let unit = if number.parse::<f64>().is_ok() { unit.as_str() } else { "" };
                 table.set(field, Value::Text(number + unit), &origin);
             }
-            Column::Setting(key) => table.set_in("hadoop", key, Value::Text(number(key)?), &origin),
+            Column::Setting(key) => {
+                table.set_in("hadoop", key, Value::text(units::without_zero_fraction(&number(key)?)), &origin)
+            }
             Column::Unknown => {}
         }
     }

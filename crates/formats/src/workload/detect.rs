@@ -91,7 +91,15 @@ pub(super) fn detect(path: &Path) -> Result<Content> {
     Ok(match text.trim_start() {
         "" => Content::Other("is empty"),
         _ if text.contains('\0') => Content::Other("is binary, and not a job history; unpack an archive first"),
-        json if json.trim_start_matches(['[', ' ', '\t', '\r', '\n']).starts_with('{') => detect_json(json),
+        // A stray line above the JSON is for its reader to name.
+        json if json
+            .split(['\n', '\r'])
+            .filter(|line| !line.trim().is_empty())
+            .take(3)
+            .any(|line| line.trim_start_matches(['[', ' ', '\t']).starts_with('{')) =>
+        {
+            detect_json(json)
+        }
         xml if xml.starts_with('<') && (xml.contains("<configuration") || xml.contains("<allocations")) => {
             Content::Configuration
         }

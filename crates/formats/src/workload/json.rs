@@ -8,9 +8,10 @@ use std::path::Path;
 
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
+use yarnsim_model::Time;
 
 use crate::error::{bad_value, suggest};
-use crate::{Error, Result};
+use crate::{Error, Result, limits};
 
 /// Calls `visit` with each top-level object. The objects under the keys in `lists` are taken out of it, and come
 /// before it with their key.
@@ -128,6 +129,17 @@ impl<'a> Object<'a> {
             amount.ok_or_else(|| bad_value(key, &number.to_string(), &format!("expected a number from 0 to {max}")))
         };
         self.integer(key)?.map(within).transpose()
+    }
+
+    /// A Unix time in milliseconds that must be there.
+    pub fn instant(self, key: &str) -> Result<Time, String> {
+        const RECENT_SECONDS: std::ops::Range<u64> = 1_000_000_000..4_000_000_000;
+        match self.amount(key, limits::TIME)?.ok_or_else(|| missing(key))? {
+            time if RECENT_SECONDS.contains(&time) => {
+                Err(bad_value(key, &time.to_string(), "expected milliseconds since 1970, not seconds"))
+            }
+            time => Ok(Time(time)),
+        }
     }
 
     /// The meaning of a word, which may be in any letter case.

@@ -152,7 +152,7 @@ pub(crate) fn read(tables: &[&Table], context: &Context) -> Result<Workload> {
         }
         // Ids break ties, so that the order of a file's rows does not matter.
         jobs.sort_by(|a, b| arrival(&a.spec).cmp(&arrival(&b.spec)));
-        for job in shape.apply(jobs, context.dice.named("shape").at(place))? {
+        for job in shape.apply(jobs, &context.settings, context.dice.named("shape").at(place))? {
             job.remarks.iter().for_each(|&(remark, count)| *remarks.entry(remark).or_default() += count);
             workload.formats.insert(job.format);
             workload.jobs.push(job.spec);

@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, Read};
 use std::path::Path;
 
+use crate::error::quoted;
 use crate::{Error, Result, input};
 
 /// Tabs, commas, semicolons or bars; failing those, runs of spaces.
@@ -16,6 +17,12 @@ pub(super) struct Row {
     pub line: u64,
     /// Trimmed, and without the empty ones at the end.
     pub cells: Vec<String>,
+}
+
+impl Row {
+    pub fn is_total(&self) -> bool {
+        ["total", "totals", "sum"].iter().any(|word| word.eq_ignore_ascii_case(&self.cells[0]))
+    }
 }
 
 /// The rows that are neither blank nor `#` comments.
@@ -40,6 +47,15 @@ impl<'a> Rows<'a> {
 
     pub fn error(&self, row: &Row, problem: impl Into<String>) -> Error {
         Error::at_line(self.path, row.line, problem)
+    }
+
+    pub fn not_a_job(&self, row: &Row) -> Error {
+        self.error(row, format!("{} looks like a note or a total, not a job; remove the row", quoted(&row.cells[0])))
+    }
+
+    /// Tells a job that has only its first cell filled in from a line of prose.
+    pub fn last_had_separator(&self) -> bool {
+        self.record.len() > 1
     }
 
     /// The cell with its number written as programs write it: `1,234,567` loses its commas and `1,5 GiB` gets a point.

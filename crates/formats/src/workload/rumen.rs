@@ -70,7 +70,7 @@ fn describe(job: &mut RecordedJob, object: Object, declared: &mut DeclaredTasks)
     job.name = object.text("jobName").unwrap_or_else(|| job.id.clone());
     job.user = object.text("user").unwrap_or_default();
     job.queue = object.text("queue");
-    job.submit = yarnsim_model::Time(object.amount("submitTime", limits::TIME)?.ok_or_else(|| missing("submitTime"))?);
+    job.submit = object.instant("submitTime")?;
     job.launch = object.integer("launchTime")?.and_then(recorded_time);
     job.finish = object.integer("finishTime")?.and_then(recorded_time);
     job.outcome = outcome(object, "outcome");

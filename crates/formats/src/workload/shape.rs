@@ -1,9 +1,10 @@
 //! What a scenario does to a workload: gives it queues and users, cuts, filters and scales it.
 
 use rand::Rng;
-use yarnsim_model::{Dice, JobSpec, Millis, Time, Work};
+use yarnsim_model::{Dice, JobSpec, Millis, Settings, Time, Work};
 
 use super::Traced;
+use crate::keys::JOB_QUEUE;
 use crate::scenario::table::Table;
 use crate::{Error, Result, limits, units};
 
@@ -46,10 +47,16 @@ impl Shape {
     }
 
     /// `jobs` are in order of submission.
-    pub fn apply(&self, mut jobs: Vec<Traced>, dice: Dice) -> Result<Vec<Traced>> {
+    pub fn apply(&self, mut jobs: Vec<Traced>, settings: &Settings, dice: Dice) -> Result<Vec<Traced>> {
         let refusal = |problem: String| Error::new("the workload", problem);
+        let usual_queue = settings.find::<String>(JOB_QUEUE)?.filter(|queue| queue != "default");
         for (job, place) in jobs.iter_mut().zip(0..) {
-            self.spread(&mut job.spec, dice.at(place));
+            let job = &mut job.spec;
+            if job.queue.is_none() {
+                job.queue = Settings::new([&*job.hadoop]).find(JOB_QUEUE)?;
+            }
+            self.spread(job, dice.at(place));
+            job.queue = job.queue.take().or_else(|| usual_queue.clone());
         }
         let (total, last) = (jobs.len(), jobs.last().map_or(0, |job| job.spec.submit.0));
         jobs.retain(|job| self.keeps(&job.spec));

@@ -21,6 +21,8 @@ pub(super) fn read(mut rows: Rows, settings: &Settings) -> Result<Trace> {
             && !row.cells[0].strip_prefix("job").is_some_and(|rest| rest.starts_with(char::is_numeric))
         {
             headings = row.cells;
+        } else if row.is_total() {
+            return Err(rows.not_a_job(&row));
         } else if row.cells != headings {
             let job = job(&row, &rows, &rules).and_then(|job| trace.add(job, Format::Swim, Vec::new()));
             job.map_err(|problem| rows.error(&row, problem))?;

@@ -32,6 +32,13 @@ fn a_spreadsheet_reads_like_a_clean_file() {
 }
 
 #[test]
+fn whole_numbers_may_be_spelt_long() {
+    let loaded = load_trace("name,maps,mapreduce.map.memory.mb\na,4E+00,2048.0\nb,,\n", "");
+    assert_eq!((mapreduce(&loaded.scenario.jobs[0]).maps, loaded.scenario.jobs.len()), (Some(4), 2));
+    assert_eq!(job_setting(&loaded, 0, "mapreduce.map.memory.mb").unwrap(), "2048");
+}
+
+#[test]
 fn a_column_that_is_ignored_is_named() {
     assert_noticed(
         &load_trace("name,maps,cost centre\na,1,x\n", ""),

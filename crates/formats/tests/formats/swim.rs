@@ -50,6 +50,7 @@ fn a_damaged_row_is_named() {
     for (row, message) in [
         ("b\t2\t1\t1x\t0\t0", "day.tsv:2: input bytes = \"1x\": expected a size"),
         ("b\t2\t1\t1\t-4\t0", "day.tsv:2: shuffle bytes = \"-4\": it cannot be negative"),
+        ("Total\t1\t1\t1\t0\t0", "day.tsv:2: \"Total\" looks like a note or a total"),
         ("b\t2\t1\t1", "day.tsv:2: a SWIM row has 6 columns"),
     ] {
         files.write("day.tsv", format!("a\t1\t1\t1\t0\t0\n{row}\n"));

@@ -125,6 +125,8 @@ fn a_damaged_trace_says_where_and_why() {
         (rumen.replace("\"totalMaps\": 2", "\"totalMaps\": 2x"), "trace:4: not valid JSON at column"),
         (rumen.replace("1700000004000", "\"soon\""), "startTime = \"soon\": expected a whole number"),
         (rumen.replace("\"totalMaps\": 2", "\"totalMaps\": 99999999999"), "over the limit of 2000000"),
+        (rumen.replace("1700000000000,", "1700000000,"), "expected milliseconds since 1970, not seconds"),
+        (format!("// exported\n{rumen}"), "trace:1: not valid JSON at column 1"),
         (sample("sls/trace.json").replace("9000", "2000"), "trace:3: a task needs a positive container.duration.ms"),
         (sample("sls/trace.json").replace("\"dag\"", "\"dug\""), "did you mean \"dag\"?"),
         (sample("sls/trace.json").replace("\"job.count\": 2", "\"job.count\": 9000000"), "from 0 to 5000000"),

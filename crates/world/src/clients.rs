@@ -1,0 +1,40 @@
+//! What the cluster's settings say about those who submit jobs.
+
+use rustc_hash::FxHashMap;
+use yarnsim_model::{ConfError, Scenario, Submission};
+
+use crate::keys::USER_GROUPS;
+
+pub struct Clients {
+    groups: FxHashMap<String, Vec<String>>,
+    /// An override outranks even the queue that a job names.
+    forced_queue: Option<String>,
+}
+
+impl Clients {
+    pub fn read(scenario: &Scenario) -> Result<Clients, ConfError> {
+        let settings = scenario.cluster_settings();
+        let mappings: String = settings.get(&USER_GROUPS)?;
+        let groups = mappings.split(';').filter(|mapping| !mapping.trim().is_empty()).map(|mapping| {
+            let (user, groups) = mapping.split_once('=').unwrap_or((mapping, ""));
+            if user.trim().is_empty() || groups.contains('=') {
+                return Err(settings.error(USER_GROUPS.name, "expected USER=GROUP,GROUP;USER=GROUP"));
+            }
+            let groups = groups.split(',').map(str::trim).filter(|group| !group.is_empty());
+            Ok((user.trim().to_owned(), groups.map(str::to_owned).collect()))
+        });
+        let queue = yarnsim_mapreduce::keys::QUEUE;
+        Ok(Clients {
+            groups: groups.collect::<Result<_, _>>()?,
+            forced_queue: scenario.overrides.entry(queue.name).map(|_| settings.get(&queue)).transpose()?,
+        })
+    }
+
+    pub fn complete(&self, submission: Submission) -> Submission {
+        Submission {
+            groups: self.groups.get(&submission.user).cloned().unwrap_or_else(|| vec![submission.user.clone()]),
+            queue: self.forced_queue.clone().unwrap_or(submission.queue),
+            ..submission
+        }
+    }
+}
