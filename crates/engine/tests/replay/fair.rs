@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use rand::Rng;
 use yarnsim_formats::xml::Xml;
-use yarnsim_model::{AppId, Cause, Conf, Dice, JobSpec, Outcome, Recording, Resource, Scenario, Settings, Time};
+use yarnsim_model::{
+    AppId, Cause, Conf, Dice, Distribution, JobSpec, MapReduceWork, Outcome, Recording, Resource, Scenario, Settings,
+    Time, Work,
+};
 
 use crate::random::{pick, scenario, seeds};
 use crate::support::{check, cluster, containers};
@@ -112,7 +115,9 @@ fn a_wait_names_its_limit_with_the_arithmetic() {
 #[test]
 fn the_default_limit_on_running_jobs_also_binds_the_root() {
     let started_at_once = |root: &str| {
-        let job = |queue: &str| JobSpec { queue: Some(queue.to_owned()), ..containers(1, 10 * MINUTE) };
+        let map_time = Some(Distribution::Fixed(10 * MINUTE));
+        let work = Work::MapReduce(MapReduceWork { maps: Some(1), reduces: Some(0), map_time, ..Default::default() });
+        let job = |queue: &str| JobSpec { queue: Some(queue.to_owned()), ..JobSpec::new("job", work.clone()) };
         let mut scenario = cluster(10, 32_768, &[FAIR], vec![job("root.a"); 10].into_iter().chain([job("root.b")]));
         scenario.nodes.iter_mut().for_each(|node| node.capacity = Resource::new(32_768, 32));
         let allocations = format!(

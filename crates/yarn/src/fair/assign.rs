@@ -249,9 +249,10 @@ impl FairScheduler {
 
     #[inline]
     fn grant(&mut self, ledger: &mut Ledger, node: NodeId, pick: Pick) {
+        let changes_lane = ledger.app(pick.app).awaits_master || self.config.locality.is_some();
         self.before_grant(ledger, node, pick);
         ledger.grant(pick.app, pick.key, node, pick.locality, pick.size);
-        self.on_change(ledger, pick.app);
+        if changes_lane { self.on_change(ledger, pick.app) } else { self.on_usage_change(ledger, pick.app) }
     }
 
     #[inline]

@@ -42,10 +42,29 @@ impl FairScheduler {
 
     fn master_share(&self, ledger: &Ledger, excess: Excess) -> Reason {
         let path = &ledger.queue(excess.queue).path;
-        let is_own = self.queues.declaration(ledger, excess.queue).is_some_and(|own| own.max_am_share.is_some());
-        let element = if is_own { format!("maxAMShare of queue {path}") } else { "queueMaxAMShareDefault".to_owned() };
-        let share = self.queues[excess.queue].terms.master_share.unwrap_or(-1.0);
+        let (element, share) = self.master_share_setting(ledger, excess.queue);
         Reason::new(Cause::AmLimit, arithmetic(path, " of AMs", excess)).governed_by(element, share)
+    }
+
+    fn master_share_setting(&self, ledger: &Ledger, leaf: QueueId) -> (String, String) {
+        let element = match self.queues.declaration(ledger, leaf).and_then(|own| own.max_am_share) {
+            Some(_) => format!("maxAMShare of queue {}", ledger.queue(leaf).path),
+            None => "queueMaxAMShareDefault".to_owned(),
+        };
+        (element, self.queues[leaf].terms.master_share.unwrap_or(-1.0).to_string())
+    }
+
+    /// The setting, and its value, behind a cause that the ResourceManager finds by itself.
+    pub(super) fn governing(&self, ledger: &Ledger, leaf: QueueId, cause: Cause) -> Option<(String, String)> {
+        let (minimum, increment) = (ledger.minimum_allocation().memory_mb, self.config.increment.memory_mb);
+        let (key, value) = match cause {
+            Cause::AmsHoldCluster => return Some(self.master_share_setting(ledger, leaf)),
+            Cause::Preemption => (keys::WAIT_BEFORE_KILL, self.config.wait_before_kill.to_string()),
+            Cause::Rounding if minimum > increment => (crate::keys::MINIMUM_MB, minimum.to_string()),
+            Cause::Rounding => (keys::INCREMENT_MB, increment.to_string()),
+            _ => return None,
+        };
+        Some((key.name.to_owned(), value))
     }
 
     fn maximum(&self, ledger: &Ledger, excess: Excess) -> Reason {

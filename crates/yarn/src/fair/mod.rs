@@ -18,6 +18,7 @@ mod policy;
 mod queues;
 mod running;
 mod shares;
+mod sorted;
 mod starvation;
 mod tangle;
 mod update;
@@ -28,7 +29,7 @@ use std::sync::Arc;
 use config::Config;
 use queues::Tree;
 use yarnsim_model::{
-    Allocations, AppId, AppMap, AskKey, ConfError, NodeId, Partition, PlacementRule, Reason, Resource, Settings,
+    Allocations, AppId, AppMap, AskKey, Cause, ConfError, NodeId, Partition, PlacementRule, Reason, Resource, Settings,
     Submission, Time,
 };
 
@@ -62,7 +63,9 @@ struct Attempt {
     /// Its master's container, once that is granted.
     master: Resource,
     entitlement: shares::Entitlement,
-    listing: Option<(order::Shape, order::Candidate)>,
+    /// Left out unless it is offered nodes.
+    lane: Option<order::Shape>,
+    candidate: order::Candidate,
     delays: locality::Delays,
     starvation: starvation::Starvation,
     avoided: headroom::Avoided,
@@ -88,15 +91,18 @@ impl FairScheduler {
         })
     }
 
-    /// The application's containers or asks have changed.
+    /// The application's asks have changed, and perhaps its containers.
     #[inline]
     fn on_change(&mut self, ledger: &Ledger, id: AppId) {
-        let app = ledger.app(id);
-        // A grant leaves demand as it was, but starvation also depends on what is in use.
-        if self.config.preemption || self.attempts[id].demand != app.allocated + app.pending {
-            self.outdate(ledger, id);
-        }
+        self.outdate_if_need_be(ledger, id);
         self.reorder(ledger, id);
+    }
+
+    /// The application has gained or lost a container, and asks for no new kind.
+    #[inline]
+    fn on_usage_change(&mut self, ledger: &Ledger, id: AppId) {
+        self.outdate_if_need_be(ledger, id);
+        self.reorder_within_lane(ledger, id);
     }
 }
 
@@ -154,7 +160,8 @@ impl Scheduler for FairScheduler {
 
     fn attempt_added(&mut self, ledger: &mut Ledger, app: AppId) {
         let (weight, starvation) = (self.weight_for(Resource::ZERO), starvation::Starvation::new(ledger.now()));
-        self.attempts.insert(app, Attempt { weight, starvation, ..Attempt::default() });
+        let candidate = order::Candidate::new(app, ledger.now());
+        self.attempts.insert(app, Attempt { weight, candidate, starvation, ..Attempt::default() });
         self.run_or_hold(ledger, app);
     }
 
@@ -172,7 +179,7 @@ impl Scheduler for FairScheduler {
 
     fn container_released(&mut self, ledger: &mut Ledger, node: NodeId, container: &Held) {
         self.acquit(ledger, node, container);
-        self.on_change(ledger, container.id.app());
+        self.on_usage_change(ledger, container.id.app());
         self.on_more_space(ledger);
     }
 
@@ -210,6 +217,14 @@ impl Scheduler for FairScheduler {
 
     fn first_in_line(&self, ledger: &Ledger) -> Option<AppId> {
         self.first_under(ledger, QueueId::ROOT)
+    }
+
+    fn guaranteed_mb(&self, _: &Ledger, queue: QueueId) -> Option<i64> {
+        Some(self.steady_share(queue).memory_mb)
+    }
+
+    fn setting(&self, ledger: &Ledger, queue: QueueId, cause: Cause) -> Option<(String, String)> {
+        self.governing(ledger, queue, cause)
     }
 
     fn queue_facts(&self, ledger: &Ledger, queue: QueueId) -> Vec<(&'static str, Fact)> {

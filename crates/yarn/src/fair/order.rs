@@ -7,14 +7,15 @@ use std::collections::VecDeque;
 
 use yarnsim_model::{AppId, Resource, SchedulingPolicy, Time};
 
-use super::FairScheduler;
 use super::policy::{Contender, Standing};
 use super::queues::{Kind, Queue};
 use super::shares::Entitlement;
+use super::sorted::{insert, remove, shift};
+use super::{Attempt, FairScheduler};
 use crate::ledger::{App, Ledger, QueueId};
 
 /// An application in its lane. The lower is served first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Candidate {
     pub standing: Standing,
     started: Time,
@@ -22,10 +23,27 @@ pub(super) struct Candidate {
     pub app: AppId,
 }
 
-/// Sorts as Hadoop's names of applications do, in which 10000 comes before 9999.
-#[inline]
-fn name_order(app: AppId) -> u64 {
-    u64::from(app.0) * 10u64.pow(u32::MAX.ilog10() - app.0.max(1000).ilog10())
+impl Candidate {
+    pub fn new(app: AppId, started: Time) -> Candidate {
+        // Hadoop compares names, among which 10000 comes before 9999.
+        let name_order = u64::from(app.0) * 10u64.pow(u32::MAX.ilog10() - app.0.max(1000).ilog10());
+        Candidate { standing: Standing::default(), started, name_order, app }
+    }
+}
+
+impl Attempt {
+    /// Hadoop goes by the demand of the last update, so new asks usually wait for the next.
+    #[inline]
+    fn is_hungry(&self, app: &App) -> bool {
+        app.pending != Resource::ZERO && app.activated && self.demand != app.allocated
+    }
+
+    #[inline]
+    fn standing(&self, ledger: &Ledger, app: &App, policy: SchedulingPolicy) -> Standing {
+        let contender =
+            Contender { used: app.allocated, demand: self.demand, min: Resource::ZERO, weight: self.weight };
+        contender.standing(policy, ledger.cluster_total())
+    }
 }
 
 /// What the applications of a lane have in common.
@@ -141,12 +159,14 @@ impl Merge {
     }
 }
 
-/// A queue that might take something.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Listing {
-    standing: Standing,
-    /// Whether even a full node is of use to somebody in it.
-    eager: bool,
+/// Whether a queue might take something.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Listing {
+    #[default]
+    Unlisted,
+    Listed,
+    /// Even a full node is of use to somebody in it.
+    Eager,
 }
 
 /// A listed child among its siblings. The lower is served first.
@@ -187,7 +207,7 @@ impl Queue {
     /// Whether anybody in the queue could have a use for a node that has, or lacks, room for a minimum allocation.
     #[inline]
     pub fn wants(&self, has_room: bool) -> bool {
-        self.listing.is_some_and(|listing| has_room || listing.eager)
+        self.listing >= if has_room { Listing::Listed } else { Listing::Eager }
     }
 }
 
@@ -199,6 +219,23 @@ impl FairScheduler {
         self.relist_lineage(ledger, ledger.app(id).queue);
     }
 
+    /// The same, when its lane still suits it if it needs one at all.
+    #[inline]
+    pub(super) fn reorder_within_lane(&mut self, ledger: &Ledger, id: AppId) {
+        let (app, attempt) = (ledger.app(id), &mut self.attempts[id]);
+        match (&attempt.lane, attempt.is_hungry(app)) {
+            (None, false) => {}
+            (Some(shape), true) => {
+                let leaf = &mut self.queues[app.queue];
+                let standing = attempt.standing(ledger, app, leaf.terms.policy);
+                leaf.lanes.shift(*shape, attempt.candidate, Candidate { standing, ..attempt.candidate });
+                attempt.candidate.standing = standing;
+            }
+            _ => self.relist_app(ledger, id),
+        }
+        self.relist_lineage(ledger, app.queue);
+    }
+
     #[inline]
     pub(super) fn relist_lineage(&mut self, ledger: &Ledger, leaf: QueueId) {
         for queue in ledger.lineage(leaf) {
@@ -207,32 +244,25 @@ impl FairScheduler {
     }
 
     /// The queues above it are left for the caller to relist.
-    #[inline]
     pub(super) fn relist_app(&mut self, ledger: &Ledger, id: AppId) {
         let app = ledger.app(id);
-        let new = self.app_listing(ledger, id, app);
-        let old = std::mem::replace(&mut self.attempts[id].listing, new);
-        let lanes = &mut self.queues[app.queue].lanes;
-        match (old, new) {
-            (Some((shape, old)), Some((same, new))) if shape == same => lanes.shift(shape, old, new),
-            _ => {
-                if let Some((shape, candidate)) = old {
-                    lanes.remove(shape, candidate);
-                }
-                if new.is_some_and(|(shape, candidate)| lanes.insert(shape, candidate) && shape.awaits_master) {
-                    self.unblock(app.queue);
-                }
-            }
+        let new = self.lane_for(ledger, id, app);
+        let (attempt, leaf) = (&mut self.attempts[id], &mut self.queues[app.queue]);
+        let (old, before) = (std::mem::replace(&mut attempt.lane, new), attempt.candidate);
+        attempt.candidate.standing = attempt.standing(ledger, app, leaf.terms.policy);
+        match old {
+            Some(shape) if old == new => return leaf.lanes.shift(shape, before, attempt.candidate),
+            Some(shape) => leaf.lanes.remove(shape, before),
+            None => {}
+        }
+        if new.is_some_and(|shape| leaf.lanes.insert(shape, attempt.candidate) && shape.awaits_master) {
+            self.unblock(app.queue);
         }
     }
 
     #[inline]
-    fn app_listing(&self, ledger: &Ledger, id: AppId, app: &App) -> Option<(Shape, Candidate)> {
-        let attempt = &self.attempts[id];
-        // Hadoop goes by the demand of the last update, so new asks usually wait for the next.
-        if app.pending == Resource::ZERO || !app.activated || attempt.demand == app.allocated {
-            return None;
-        }
+    fn lane_for(&self, ledger: &Ledger, id: AppId, app: &App) -> Option<Shape> {
+        let attempt = Some(&self.attempts[id]).filter(|attempt| attempt.is_hungry(app))?;
         let policy = self.queues[app.queue].terms.policy;
         let sizes = || app.asks.wanted().flat_map(|set| set.sizes()).copied();
         let smallest = sizes().reduce(Resource::min_each)?;
@@ -252,73 +282,41 @@ impl FairScheduler {
                 _ => Interest::Always,
             }
         };
-        let contender =
-            Contender { used: app.allocated, demand: attempt.demand, min: Resource::ZERO, weight: attempt.weight };
-        let standing = contender.standing(policy, ledger.cluster_total());
-        let candidate = Candidate { standing, started: app.started, name_order: name_order(id), app: id };
-        Some((Shape { smallest, awaits_master: app.awaits_master, interest }, candidate))
+        Some(Shape { smallest, awaits_master: app.awaits_master, interest })
     }
 
     /// The queues above it are left for the caller to relist.
     #[inline]
     pub(super) fn relist_queue(&mut self, ledger: &Ledger, id: QueueId) {
-        let new = self.queue_listing(ledger, id);
-        let Queue { listing, parent, name_order, .. } = &mut self.queues[id];
-        let (old, name_order) = (std::mem::replace(listing, new), *name_order);
-        let Some(parent) = parent.filter(|_| old != new) else { return };
-        let Offered { children, eager } = &mut self.queues[parent].offered;
-        let count = |listing: Option<Listing>| u32::from(listing.is_some_and(|listing| listing.eager));
-        *eager = *eager + count(new) - count(old);
-        let child = |listing: Listing| Child { standing: listing.standing, name_order, queue: id };
-        match (old.map(child), new.map(child)) {
-            (Some(old), Some(new)) => shift(children, old, new),
-            (Some(old), None) => remove(children, old),
-            (None, Some(new)) => insert(children, new),
-            (None, None) => {}
+        let used = ledger.queue(id).total.allocated;
+        let new = self.listing_for(&self.queues[id], used);
+        let queue = &mut self.queues[id];
+        let old = std::mem::replace(&mut queue.listing, new);
+        let Some(parent) = queue.parent.filter(|_| old.max(new) != Listing::Unlisted) else { return };
+        let before = Child { standing: queue.standing, name_order: queue.name_order, queue: id };
+        let contender = queue.contender(used);
+        let Queue { offered: Offered { children, eager }, terms, .. } = &mut self.queues[parent];
+        let standing = contender.standing(terms.policy, ledger.cluster_total());
+        *eager = *eager + u32::from(new == Listing::Eager) - u32::from(old == Listing::Eager);
+        match (old, new) {
+            (Listing::Unlisted, _) => insert(children, Child { standing, ..before }),
+            (_, Listing::Unlisted) => remove(children, before),
+            _ => shift(children, before, Child { standing, ..before }),
         }
+        self.queues[id].standing = standing;
     }
 
     #[inline]
-    fn queue_listing(&self, ledger: &Ledger, id: QueueId) -> Option<Listing> {
-        let (queue, used) = (&self.queues[id], ledger.queue(id).total.allocated);
+    fn listing_for(&self, queue: &Queue, used: Resource) -> Listing {
         let allows = |size: Resource| (used + size).fits_in(queue.max);
-        let eager = if queue.kind == Kind::Leaf {
+        let listed = |eager| if eager { Listing::Eager } else { Listing::Listed };
+        if queue.kind == Kind::Leaf {
             let usable = queue.lanes.iter().filter(|lane| queue.lanes.is_open(lane) && allows(lane.shape.smallest));
-            usable.map(|lane| lane.shape.interest != Interest::Never).reduce(|one, other| one || other)?
+            usable.map(|lane| listed(lane.shape.interest != Interest::Never)).max().unwrap_or(Listing::Unlisted)
         } else if !queue.offered.children.is_empty() && allows(self.queues.smallest_container) {
-            queue.offered.eager > 0
+            listed(queue.offered.eager > 0)
         } else {
-            return None;
-        };
-        let policy = queue.parent.map_or(SchedulingPolicy::Fifo, |parent| self.queues[parent].terms.policy);
-        Some(Listing { standing: queue.contender(used).standing(policy, ledger.cluster_total()), eager })
+            Listing::Unlisted
+        }
     }
-}
-
-#[inline]
-fn insert<T: Ord>(sorted: &mut VecDeque<T>, item: T) {
-    sorted.insert(sorted.partition_point(|other| *other < item), item);
-}
-
-#[inline]
-fn remove<T: Ord>(sorted: &mut VecDeque<T>, item: T) {
-    sorted.remove(place_of(sorted, &item));
-}
-
-/// Replaces an item, and moves it only if it must.
-#[inline]
-fn shift<T: Ord>(sorted: &mut VecDeque<T>, old: T, new: T) {
-    let place = place_of(sorted, &old);
-    if (place == 0 || sorted[place - 1] < new) && sorted.get(place + 1).is_none_or(|next| new < *next) {
-        sorted[place] = new;
-    } else {
-        sorted.remove(place);
-        insert(sorted, new);
-    }
-}
-
-#[inline]
-fn place_of<T: Ord>(sorted: &VecDeque<T>, item: &T) -> usize {
-    // The one that has just been served is nearly always the first.
-    if sorted.front() == Some(item) { 0 } else { sorted.binary_search(item).expect("it is listed") }
 }

@@ -15,7 +15,7 @@ pub(super) struct Contender {
 
 /// The lower is served first. Ties go to the earlier start, then to the earlier name.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Standing(u8, u64, u64);
+pub(super) struct Standing(u64, u64, u64);
 
 impl Standing {
     /// Under drf.
@@ -24,7 +24,7 @@ impl Standing {
     }
 
     #[inline]
-    fn new(class: u8, first: f64, second: f64) -> Standing {
+    fn new(class: u64, first: f64, second: f64) -> Standing {
         Standing(class, sortable(first), sortable(second))
     }
 }
@@ -77,7 +77,7 @@ impl Contender {
         let weight = f64::from(self.weight);
         let [first, second] =
             dominant_first(if needy { fractions(self.used, self.min) } else { [memory / weight, vcores / weight] });
-        Standing::new(u8::from(!needy), first, second)
+        Standing::new(u64::from(!needy), first, second)
     }
 }
 

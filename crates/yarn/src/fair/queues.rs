@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use yarnsim_model::{Acl, Allocations, Millis, QueueSettings, Resource, ResourceLimit, SchedulingPolicy};
 
 use super::order::{Lanes, Listing, Offered};
+use super::policy::Standing;
 use super::shares::{Claim, Division, Seniors};
 use super::starvation::LeafWatch;
 use crate::RunLimits;
@@ -42,9 +43,13 @@ pub(super) struct Queue {
     /// Its claim on its parent's share, if it had a runnable application at the last update.
     pub claim: Option<Claim>,
     pub division: Division,
+    /// Its children's claims as if all were active.
+    pub steady_division: Division,
     /// How many of its siblings have an earlier name.
     pub name_order: u32,
-    pub listing: Option<Listing>,
+    pub listing: Listing,
+    /// Where it stands among its siblings, while it is listed.
+    pub standing: Standing,
 
     // A parent's.
     pub offered: Offered,
@@ -139,7 +144,7 @@ impl Terms {
     }
 
     /// A maximum below the minimum is raised to it.
-    pub fn max_on(&self, cluster: Resource) -> Resource {
+    fn max_on(&self, cluster: Resource) -> Resource {
         self.limit.of(cluster).max_each(self.min)
     }
 }
@@ -215,6 +220,16 @@ impl Tree {
         Err(format!("The queue {} cannot be created: {problem}.", ledger.queue(id).path))
     }
 
+    /// Works out the queue's maximum on a cluster of a new size.
+    pub fn fit(&mut self, id: QueueId, cluster: Resource) {
+        let queue = &mut self[id];
+        let old = queue.full_claim();
+        queue.max = queue.terms.max_on(cluster);
+        if let (new, Some(parent), Kind::Leaf | Kind::Parent) = (queue.full_claim(), queue.parent, queue.kind) {
+            self[parent].steady_division.replace(Some(old), Some(new));
+        }
+    }
+
     /// What the allocation file says of the queue itself.
     pub fn declaration(&self, ledger: &Ledger, id: QueueId) -> Option<&QueueSettings> {
         self.declarations.get(&*ledger.queue(id).path).map(|&index| &self.allocations.queues[index].settings)
@@ -245,6 +260,8 @@ impl Tree {
         siblings.push(child);
         let name_order = self[child].name_order;
         self[parent].children = siblings;
+        let claim = self[child].full_claim();
+        self[parent].steady_division.replace(None, Some(claim));
         self[parent].offered.make_room_for(name_order);
         if self[parent].terms.policy == SchedulingPolicy::Drf && self[child].terms.weight == 0.0 {
             self[parent].weightless.push(child);

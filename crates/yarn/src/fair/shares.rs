@@ -187,11 +187,8 @@ impl FairScheduler {
     /// What the queue's fair share would be if every queue were active. No decision rests on it.
     pub(super) fn steady_share(&self, id: QueueId) -> Resource {
         let Some(parent) = self.queues[id].parent else { return self.updates.cluster };
-        let mut division = Division::default();
-        for &sibling in &self.queues[parent].children {
-            division.replace(None, Some(self.queues[sibling].full_claim()));
-        }
-        division.share(self.queues[parent].terms.policy, self.steady_share(parent), self.queues[id].full_claim())
+        let Queue { steady_division, terms, .. } = &self.queues[parent];
+        steady_division.share(terms.policy, self.steady_share(parent), self.queues[id].full_claim())
     }
 
     pub(super) fn app_share(&self, ledger: &Ledger, id: AppId) -> Resource {

@@ -212,7 +212,7 @@ impl FairScheduler {
     /// An application keeps its min-share starvation while it asks for nothing or is being left alone.
     fn stays_owed(&mut self, ledger: &Ledger, id: AppId) -> bool {
         let Some(attempt) = self.attempts.get_mut(id) else { return false };
-        if attempt.listing.is_none() || attempt.starvation.next_check > ledger.now() {
+        if attempt.lane.is_none() || attempt.starvation.next_check > ledger.now() {
             return true;
         }
         self.watch.changed |= std::mem::take(&mut attempt.starvation.min_share) != Resource::ZERO;

@@ -53,6 +53,15 @@ impl FairScheduler {
         }
     }
 
+    /// A grant leaves demand as it was, but starvation also depends on what is in use.
+    #[inline]
+    pub(super) fn outdate_if_need_be(&mut self, ledger: &Ledger, id: AppId) {
+        let app = ledger.app(id);
+        if self.config.preemption || self.attempts[id].demand != app.allocated + app.pending {
+            self.outdate(ledger, id);
+        }
+    }
+
     /// An attempt has ended. Its demand and its share last until the next update.
     pub(super) fn forget(&mut self, ledger: &Ledger, id: AppId, attempt: &Attempt) {
         let app = ledger.app(id);
@@ -81,10 +90,10 @@ impl FairScheduler {
             shares_moved |= self.queues[leaf].division.replace(claim, None);
         }
         for id in apps.drain(..) {
-            let was_listed = self.attempts[id].listing.is_some();
+            let was_listed = self.attempts[id].lane.is_some();
             shares_moved |= self.update_app(ledger, id);
             self.relist_app(ledger, id);
-            woken |= !was_listed && self.attempts[id].listing.is_some();
+            woken |= !was_listed && self.attempts[id].lane.is_some();
         }
         for queue in leaves.drain(..).flat_map(|leaf| ledger.lineage(leaf)) {
             shares_moved |= self.update_queue(ledger, queue);
@@ -160,7 +169,7 @@ impl FairScheduler {
             self.relist_app(ledger, id);
         }
         for id in self.queues.ids().rev() {
-            self.queues[id].max = self.queues[id].terms.max_on(ledger.cluster_total());
+            self.queues.fit(id, ledger.cluster_total());
             self.relist_queue(ledger, id);
         }
         self.review_blocked_leaves(ledger);
