@@ -20,7 +20,7 @@ pub(super) struct Config {
     pub preemption: bool,
     pub preemption_utilization: f32,
     pub wait_before_kill: Millis,
-    /// How long a starved application is left alone after victims were sought for it.
+    /// How long a starved application rests after victims were sought for it.
     pub rest: Millis,
     master_preemption: bool,
     master_preemption_by_queue: FxHashMap<String, bool>,

@@ -21,13 +21,15 @@ pub(super) struct Candidate {
     started: Time,
     name_order: u64,
     pub app: AppId,
+    /// Its starvation is not looked at before then. This is kept here so that thousands can be skipped quickly.
+    pub resting_until: Time,
 }
 
 impl Candidate {
     pub fn new(app: AppId, started: Time) -> Candidate {
         // Hadoop compares names, among which 10000 comes before 9999.
         let name_order = u64::from(app.0) * 10u64.pow(u32::MAX.ilog10() - app.0.max(1000).ilog10());
-        Candidate { standing: Standing::default(), started, name_order, app }
+        Candidate { standing: Standing::default(), started, name_order, app, resting_until: Time::ZERO }
     }
 }
 
@@ -153,6 +155,14 @@ impl Merge {
         Some((candidate, lane.shape))
     }
 
+    /// The next that is not resting.
+    pub fn next_awake(&mut self, lanes: &Lanes, now: Time) -> Option<AppId> {
+        for (lane, place) in &mut self.cursors {
+            *place += lanes.lanes[*lane].candidates.range(*place..).take_while(|one| one.resting_until > now).count();
+        }
+        self.next(lanes).map(|(candidate, _)| candidate.app)
+    }
+
     /// Skips the rest of the last candidate's lane.
     pub fn leave_lane(&mut self) {
         self.cursors.swap_remove(self.last);
@@ -234,6 +244,14 @@ impl FairScheduler {
             _ => self.relist_app(ledger, id),
         }
         self.relist_lineage(ledger, app.queue);
+    }
+
+    pub(super) fn rest(&mut self, ledger: &Ledger, id: AppId, until: Time) {
+        let Attempt { lane, candidate, .. } = &mut self.attempts[id];
+        let before = std::mem::replace(candidate, Candidate { resting_until: until, ..*candidate });
+        if let Some(shape) = *lane {
+            self.queues[ledger.app(id).queue].lanes.shift(shape, before, *candidate);
+        }
     }
 
     #[inline]

@@ -16,8 +16,6 @@ pub(super) struct Starvation {
     pub fair_share: Resource,
     pub min_share: Resource,
     last_content: Time,
-    /// It is left alone until then, once victims have been sought for it.
-    next_check: Time,
     /// Whether it is among the starved of the update in hand.
     queued: bool,
     /// Its containers that are about to be preempted.
@@ -52,7 +50,7 @@ pub(super) struct Watch {
     /// Those that the last check found content. The checks that were slept through would have found the same.
     content_apps: Vec<AppId>,
     content_leaves: Vec<QueueId>,
-    /// When applications that are being left alone come up again, soonest first.
+    /// When applications that are resting come up again, soonest first.
     returns: VecDeque<Time>,
     starved: Heap<AppId>,
     changed: bool,
@@ -102,9 +100,9 @@ impl FairScheduler {
         self.victims.begin_round();
         while let Some(id) = self.watch.starved.pop(least_starved_first(&self.attempts)) {
             self.watch.changed |= self.seek_victims(ledger, id);
-            let starvation = &mut self.attempts[id].starvation;
-            (starvation.queued, starvation.next_check) = (false, now + self.config.rest);
-            self.watch.returns.push_back(starvation.next_check);
+            self.attempts[id].starvation.queued = false;
+            self.rest(ledger, id, now + self.config.rest);
+            self.watch.returns.push_back(now + self.config.rest);
             self.look_again(now + 1);
         }
         while self.watch.returns.pop_front_if(|&mut at| at <= now).is_some() {}
@@ -131,17 +129,11 @@ impl FairScheduler {
         deadline <= now
     }
 
-    /// The leaf's next application in order that is not being left alone.
-    fn next_to_check(&mut self, leaf: QueueId, now: Time) -> Option<AppId> {
-        let mut apps = std::iter::from_fn(|| Some(self.walk.merge.next(&self.queues[leaf].lanes)?.0.app));
-        apps.find(|&id| self.attempts[id].starvation.next_check <= now)
-    }
-
     /// Goes through the leaf's applications in order, up to the first that is not starved. Returns what they are owed.
     fn check_fair_shares(&mut self, ledger: &Ledger, leaf: QueueId) -> Resource {
         let mut total = Resource::ZERO;
         self.walk.merge.start(&self.queues[leaf].lanes, |_| true);
-        while let Some(id) = self.next_to_check(leaf, ledger.now()) {
+        while let Some(id) = self.walk.merge.next_awake(&self.queues[leaf].lanes, ledger.now()) {
             let owed = self.fair_share_starvation(ledger, id);
             self.watch.changed |= std::mem::replace(&mut self.attempts[id].starvation.fair_share, owed) != owed;
             if owed == Resource::ZERO {
@@ -186,7 +178,7 @@ impl FairScheduler {
         let mut parts = Vec::new();
         self.walk.merge.start(&self.queues[leaf].lanes, |_| left != Resource::ZERO);
         while left != Resource::ZERO
-            && let Some(id) = self.next_to_check(leaf, now)
+            && let Some(id) = self.walk.merge.next_awake(&self.queues[leaf].lanes, now)
         {
             let wanted = less(ledger.app(id).pending, self.attempts[id].starvation.fair_share);
             // An application that wants more than is left gets the excess, not what is left. So it is in Hadoop.
@@ -209,10 +201,10 @@ impl FairScheduler {
         self.queues[leaf].watch.owed = owed;
     }
 
-    /// An application keeps its min-share starvation while it asks for nothing or is being left alone.
+    /// An application keeps its min-share starvation while it asks for nothing or is resting.
     fn stays_owed(&mut self, ledger: &Ledger, id: AppId) -> bool {
         let Some(attempt) = self.attempts.get_mut(id) else { return false };
-        if attempt.lane.is_none() || attempt.starvation.next_check > ledger.now() {
+        if attempt.lane.is_none() || attempt.candidate.resting_until > ledger.now() {
             return true;
         }
         self.watch.changed |= std::mem::take(&mut attempt.starvation.min_share) != Resource::ZERO;

@@ -163,6 +163,9 @@ impl FairScheduler {
     /// As many of the application's asks as its starvation covers, counting each container at one level of locality.
     fn wants(&self, ledger: &Ledger, id: AppId) -> Vec<Want> {
         let mut left = self.attempts[id].starvation.total();
+        if left.memory_mb < self.queues.smallest_container.memory_mb {
+            return Vec::new();
+        }
         let (mut wants, mut counted) = (Vec::new(), FxHashMap::<_, Counted>::default());
         for set in ledger.app(id).asks.iter() {
             let mut rows: Vec<_> = set.iter().filter(|&(place, _)| self.exists(ledger, place)).collect();
