@@ -11,6 +11,10 @@ pub const NODES: u32 = 100_000 / SHRINK;
 pub const LABELS: usize = 1000;
 /// That are created for a workload.
 pub const QUEUES: usize = 10_000;
+/// Counting each node that a fault strikes.
+pub const FAULTS: usize = 1_000_000;
+/// Of an XML element.
+pub const ATTRIBUTES: usize = 256;
 pub const COLUMNS: usize = 2000;
 pub const JOBS: u32 = 5_000_000 / SHRINK;
 /// Of each kind, in one job.
@@ -34,6 +38,28 @@ pub const NESTING: usize = 64;
 pub const DOCUMENT_BYTES: u64 = 64 << 20;
 /// A gzipped file may unpack to [`DOCUMENT_BYTES`] plus this many times its size.
 pub const UNPACKED_RATIO: u64 = 300;
+
+/// Counts the tasks that a file declares by number without describing each, so that a few bytes cannot fill memory.
+#[derive(Default)]
+pub(crate) struct DeclaredTasks(u64);
+
+impl DeclaredTasks {
+    pub fn add(&mut self, tasks: u64) -> Result<(), String> {
+        self.0 = self.0.saturating_add(tasks);
+        at_most(self.0, DECLARED_TASKS, "tasks that one file declares by their number alone")
+    }
+
+    /// Each copy of a job holds its lists and texts again.
+    pub fn add_copies(&mut self, job: &JobSpec, copies: u32) -> Result<(), String> {
+        const TEXT_BYTES_PER_TASK: usize = 256;
+        let text = job.name.len() + job.source_id.len() + job.user.len() + job.queue.as_ref().map_or(0, String::len);
+        let listed = match &job.work {
+            Work::MapReduce(work) => work.replay.as_ref().map_or(0, |replay| replay.maps.len() + replay.reduces.len()),
+            Work::Containers(work) => work.groups.len(),
+        };
+        self.add((listed + text / TEXT_BYTES_PER_TASK) as u64 * u64::from(copies))
+    }
+}
 
 /// Refuses a job that is past a limit, and says which.
 pub fn check_job(job: &JobSpec) -> Result<(), String> {

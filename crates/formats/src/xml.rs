@@ -15,8 +15,7 @@ impl<'text> Xml<'text> {
     /// `file` is the name that messages use.
     pub fn parse(text: &'text str, file: &str) -> Result<Xml<'text>> {
         let lines = Lines::new(text, file);
-        if let Some(position) = too_deep(text) {
-            let problem = format!("elements nest deeper than the limit of {}", limits::NESTING);
+        if let Some((position, problem)) = misshapen(text) {
             return Err(Error::new(lines.origin(position), problem));
         }
         if let Some(position) = too_expansive(text) {
@@ -54,8 +53,9 @@ impl<'text> Xml<'text> {
     }
 }
 
-/// Where elements first nest too deeply. The parser recurses, so this must be known before it starts.
-fn too_deep(text: &str) -> Option<usize> {
+/// Where elements first nest too deeply or have too many attributes. The parser recurses, and compares each attribute
+/// with all before it, so this must be known before it starts.
+fn misshapen(text: &str) -> Option<(usize, String)> {
     const OPAQUE: [(&str, &str); 3] = [("<!--", "-->"), ("<![CDATA[", "]]>"), ("<?", "?>")];
     let (mut depth, mut position) = (0usize, 0);
     loop {
@@ -65,28 +65,33 @@ fn too_deep(text: &str) -> Option<usize> {
             position += open.len() + rest[open.len()..].find(close)?;
         } else if rest.starts_with("</") {
             depth = depth.saturating_sub(1);
-        } else if !rest.starts_with("<!") && !closes_itself(&rest[1..]) {
-            depth += 1;
+        } else if !rest.starts_with("<!") {
+            let (attributes, closes_itself) = scan_tag(&rest[1..]);
+            depth += usize::from(!closes_itself);
             if depth > limits::NESTING {
-                return Some(position);
+                return Some((position, format!("elements nest deeper than the limit of {}", limits::NESTING)));
+            }
+            if let Err(problem) = limits::at_most(attributes, limits::ATTRIBUTES, "attributes") {
+                return Some((position, problem));
             }
         }
         position += 1;
     }
 }
 
-fn closes_itself(tag: &str) -> bool {
-    let mut quote = None;
+/// The number of a tag's attributes, and whether it closes itself.
+fn scan_tag(tag: &str) -> (usize, bool) {
+    let (mut attributes, mut quote) = (0, None);
     for (position, byte) in tag.bytes().enumerate() {
         match (quote, byte) {
             (_, b'<') => break,
-            (None, b'>') => return tag[..position].ends_with('/'),
-            (None, b'"' | b'\'') => quote = Some(byte),
+            (None, b'>') => return (attributes, tag[..position].ends_with('/')),
+            (None, b'"' | b'\'') => (attributes, quote) = (attributes + 1, Some(byte)),
             (Some(open), _) if open == byte => quote = None,
             _ => {}
         }
     }
-    false
+    (attributes, false)
 }
 
 /// Where the entities are declared, if they could expand too far. The parser lets one reference lead to 255 others,
@@ -144,6 +149,12 @@ mod tests {
             assert!(refusal(&level.repeat(100_000)).contains("nest deeper"), "{level}");
         }
         assert!(Xml::parse(&format!("<a>{}</a>", "<b c='>'/><d></d>".repeat(100)), "a.xml").is_ok());
+    }
+
+    #[test]
+    fn attributes_are_bounded() {
+        let attributes: String = (0..1000).map(|number| format!(" a{number}=''")).collect();
+        assert!(refusal(&format!("<a{attributes}/>")).contains("1000 attributes is over the limit"));
     }
 
     #[test]

@@ -1,12 +1,16 @@
 //! The master of an application that only holds containers for given times.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
 
+use yarnsim_mapreduce::BlockPlacement;
 use yarnsim_model::{
     AllocateRequest, AllocateResponse, ApplicationMaster, Ask, AskKey, AttemptRecord, Bar, Container, ContainerCommand,
     ContainerId, ContainerWork, Dice, Exit, ExitStatus, FinalStatus, Health, JobRecord, MasterEffect, Millis, NodeId,
     Outcome, Outline, Place, Progress, Record, Refusal, Registration, Resource, Role, Time, Turn,
 };
+
+use crate::blocks::DataNodes;
 
 const HEARTBEAT_INTERVAL: Millis = 1000;
 /// Every other timer token is the number of a group whose delay has passed.
@@ -15,6 +19,7 @@ const END_OF_LIFETIME: u64 = u64::MAX;
 pub struct ContainerMaster {
     work: ContainerWork,
     own: (ContainerId, NodeId),
+    data_nodes: Arc<DataNodes>,
     dice: Dice,
     record_attempts: bool,
     started: Time,
@@ -60,8 +65,16 @@ struct Running {
 }
 
 impl ContainerMaster {
-    pub fn new(work: ContainerWork, own: ContainerId, node: NodeId, dice: Dice, record_attempts: bool) -> Self {
+    pub fn new(
+        work: ContainerWork,
+        own: ContainerId,
+        node: NodeId,
+        data_nodes: Arc<DataNodes>,
+        dice: Dice,
+        record_attempts: bool,
+    ) -> Self {
         ContainerMaster {
+            data_nodes,
             own: (own, node),
             dice,
             record_attempts,
@@ -191,7 +204,10 @@ impl ApplicationMaster for ContainerMaster {
                     });
                     self.classes.len() - 1
                 });
-            let host = group.host.as_deref().and_then(|name| turn.topology.host(name));
+            let host = group
+                .host
+                .as_deref()
+                .and_then(|name| turn.topology.host(name).or_else(|| self.data_nodes.stand_in(name)));
             let near = host.into_iter().flat_map(|host| [Place::Host(host), Place::Rack(turn.topology.rack_of(host))]);
             let places = near.chain([Place::Any]).collect();
             self.groups.push(Group { class, places, wanted: 0, requested: turn.now, launched: 0 });

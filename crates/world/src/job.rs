@@ -96,7 +96,14 @@ impl Job {
     ) -> Box<dyn ApplicationMaster> {
         let Job { dice, record_attempts, .. } = *self;
         if let Work::Containers(work) = &self.spec.work {
-            return Box::new(ContainerMaster::new(work.clone(), container, node, dice, record_attempts));
+            return Box::new(ContainerMaster::new(
+                work.clone(),
+                container,
+                node,
+                self.data_nodes.clone(),
+                dice,
+                record_attempts,
+            ));
         }
         Box::new(MapReduceMaster::new(MasterSetup {
             plan: self.plan.clone().expect("a MapReduce job has a plan"),

@@ -8,7 +8,7 @@ use yarnsim_model::{Fault, FaultKind, JobSpec, NodeId, NodeSpec, Time};
 use super::nodes::speed;
 use super::table::Table;
 use crate::error::{closest, suggest};
-use crate::{Error, Result, units};
+use crate::{Error, Result, limits, units};
 
 const KINDS: [&str; 7] = ["crash", "join", "rejoin", "decommission", "slow", "bad", "kill-am"];
 
@@ -46,6 +46,8 @@ pub(super) fn read(
             };
             faults.push(Fault { at, kind });
         }
+        limits::at_most(faults.len(), limits::FAULTS, "faults")
+            .map_err(|problem| Error::new(&table.origin, problem))?;
     }
     faults.sort_by_key(|fault| fault.at);
     Ok(faults)

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use yarnsim_model::{Conf, ContainerGroup, ContainerWork, JobSpec, MapReduceWork, Resource, Time, Work};
 
 use super::table::{Table, Value};
+use crate::limits::DeclaredTasks;
 use crate::units::{self, write_duration, write_durations, write_size};
 use crate::{Error, Result, limits};
 
@@ -15,12 +16,13 @@ const CONTAINERS: [&str; 4] = ["containers", "am_memory", "am_vcores", "lifetime
 const DEFAULT_CONTAINER: Resource = Resource::new(1024, 1);
 
 /// Adds the job that a table describes, or its `count` copies.
-pub(crate) fn read(table: &Table, jobs: &mut Vec<JobSpec>) -> Result<()> {
+pub(crate) fn read(table: &Table, jobs: &mut Vec<JobSpec>, declared: &mut DeclaredTasks) -> Result<()> {
     let job = read_one(table)?;
     let count = table.get("count", units::whole(0..=limits::JOBS))?;
     let every = table.get("every", units::duration)?.unwrap_or(0);
     let past_limit = |problem| Error::new(&table.origin, problem);
     limits::at_most(jobs.len() + count.unwrap_or(1) as usize, limits::JOBS as usize, "jobs").map_err(past_limit)?;
+    declared.add_copies(&job, count.unwrap_or(1).saturating_sub(1)).map_err(past_limit)?;
     for copy in 0..count.unwrap_or(1) {
         let mut job = job.clone();
         job.submit = job.submit + every.saturating_mul(copy.into());

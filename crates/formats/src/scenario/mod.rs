@@ -74,8 +74,8 @@ impl Plan {
         let seed = plan.root.get("seed", units::whole(0..=u64::MAX))?.unwrap_or(1);
         let (modelled, dice) = (Modelled::new(simulated), Dice::new(seed));
 
-        let mut own_jobs = Vec::new();
-        plan.root.tables("jobs")?.into_iter().try_for_each(|table| jobs::read(table, &mut own_jobs))?;
+        let (mut own_jobs, mut declared) = (Vec::new(), limits::DeclaredTasks::default());
+        plan.root.tables("jobs")?.into_iter().try_for_each(|table| jobs::read(table, &mut own_jobs, &mut declared))?;
         let mut site = Site::read(&plan, &own_jobs.iter().map(|job| &*job.hadoop).collect::<Vec<&Conf>>(), &modelled)?;
         let mut notices = std::mem::take(&mut site.files.notices);
         site.inline_mapping_rules(&mut plan)?;

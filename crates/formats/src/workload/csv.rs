@@ -4,10 +4,10 @@ use std::time::UNIX_EPOCH;
 
 use super::rows::{Row, Rows};
 use super::{Format, Trace};
-use crate::error::{closest, quoted};
+use crate::error::{bad_value, closest, quoted};
 use crate::scenario::jobs;
 use crate::scenario::table::{Table, Value};
-use crate::{Error, Result, units};
+use crate::{Error, Result, limits, units};
 
 const TEXTS: [&str; 4] = ["name", "id", "user", "queue"];
 const NUMBERS: [&str; 11] = [
@@ -96,7 +96,7 @@ pub(super) fn read(mut rows: Rows) -> Result<Trace> {
     if !ignored.is_empty() {
         trace.notices.push(format!("columns of {} that were ignored: {}", rows.path.display(), ignored.join(", ")));
     }
-    let mut read = Vec::new();
+    let (mut read, mut declared) = (Vec::new(), limits::DeclaredTasks::default());
     while let Some(row) = rows.next()? {
         if row.cells.len() > columns.len() {
             let problem = format!(
@@ -108,7 +108,7 @@ pub(super) fn read(mut rows: Rows) -> Result<Trace> {
         }
         // Files that were joined repeat their header.
         if row.cells != header.cells {
-            jobs::read(&table(&row, &columns, &rows)?, &mut read)?;
+            jobs::read(&table(&row, &columns, &rows)?, &mut read, &mut declared)?;
         }
     }
     read.into_iter()
@@ -118,7 +118,7 @@ pub(super) fn read(mut rows: Rows) -> Result<Trace> {
 }
 
 fn columns(header: &Row) -> Result<Vec<Column>, String> {
-    crate::limits::at_most(header.cells.len(), crate::limits::COLUMNS, "columns")?;
+    limits::at_most(header.cells.len(), limits::COLUMNS, "columns")?;
     let mut columns: Vec<Column> = Vec::new();
     for heading in &header.cells {
         let column = Column::named(heading);
@@ -147,9 +147,8 @@ fn table(row: &Row, columns: &[Column], rows: &Rows) -> Result<Table> {
         return Err(rows.not_a_job(row));
     }
     for (cell, column) in row.cells.iter().zip(columns).filter(|(cell, _)| !cell.is_empty()) {
-        let number = |name: &str| {
-            rows.plain_number(cell).map_err(|problem| rows.error(row, crate::error::bad_value(name, cell, &problem)))
-        };
+        let number =
+            |name: &str| rows.plain_number(cell).map_err(|problem| rows.error(row, bad_value(name, cell, &problem)));
         match column {
             Column::Field(field, _) if TEXTS.contains(field) => table.set(field, Value::text(cell), &origin),
             Column::Field("submit", _) if let Some(millis) = unix_millis(cell) => {

@@ -175,14 +175,3 @@ pub(crate) fn read_topology(path: &Path, context: &Context) -> Result<(Hosts, Ve
     }
     Ok((trace.listed_hosts, trace.notices))
 }
-
-/// Counts the tasks that a file declares by number, without describing each, so that a few bytes cannot fill memory.
-#[derive(Default)]
-struct DeclaredTasks(u64);
-
-impl DeclaredTasks {
-    fn add(&mut self, tasks: u64) -> Result<(), String> {
-        self.0 = self.0.saturating_add(tasks);
-        limits::at_most(self.0, limits::DECLARED_TASKS, "tasks that one file declares by their number alone")
-    }
-}

@@ -10,8 +10,9 @@ use yarnsim_model::{Conf, Counter, FinalStatus, TaskKind};
 
 use super::files::SharedConfs;
 use super::json::{self, Object, missing};
-use super::{Context, DeclaredTasks, Format, Trace, Traced};
+use super::{Context, Format, Trace, Traced};
 use crate::hadoop::JobConf;
+use crate::limits::DeclaredTasks;
 use crate::recorded::{RecordedAttempt, RecordedJob, RecordedTask, recorded_time};
 use crate::{Result, limits};
 

@@ -11,7 +11,8 @@ use yarnsim_model::{
 
 use super::hosts::Hosts;
 use super::json::{self, Object, missing};
-use super::{Context, DeclaredTasks, Format, Trace};
+use super::{Context, Format, Trace};
+use crate::limits::DeclaredTasks;
 use crate::{Result, keys, limits};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -174,14 +175,16 @@ fn add_job(
         tasks,
     };
     let remarks = application.remarks();
-    let mut job = application.into_job(Dice::new(0), copies, declared)?;
+    let mut job = application.into_job(Dice::new(0), declared)?;
     job.submit = Time(start);
     job.queue = object.text("job.queue.name");
     job.user = object.text("job.user").unwrap_or_else(|| "default".to_owned());
     if let Some(label) = object.text("job.label.expression") {
         Arc::make_mut(&mut job.hadoop).set("mapreduce.job.node-label-expression", label, "job.label.expression");
     }
-    let id = object.text("job.id").unwrap_or_default();
+    job.source_id = object.text("job.id").unwrap_or_default();
+    declared.add_copies(&job, copies - 1)?;
+    let id = &job.source_id;
     (1..=copies).try_for_each(|copy| {
         let source_id = if copies > 1 && !id.is_empty() { format!("{id}-{copy}") } else { id.clone() };
         let name = if id.is_empty() { "job".to_owned() } else { source_id.clone() };
@@ -214,15 +217,16 @@ impl Application {
         ]
     }
 
-    /// A job without name, owner or arrival, of which `copies` will be kept.
-    pub fn into_job(self, dice: Dice, copies: u32, declared: &mut DeclaredTasks) -> Result<JobSpec, String> {
+    /// A job without name, owner or arrival.
+    pub fn into_job(self, dice: Dice, declared: &mut DeclaredTasks) -> Result<JobSpec, String> {
         let total: u64 = self.tasks.iter().map(|tasks| u64::from(tasks.group.count)).sum();
         limits::at_most(total, limits::TASKS.into(), "tasks")?;
         let is_uniform = |kind| self.of_kind(kind).enumerate().all(|(place, group)| place == 0 && group.host.is_none());
         let lists_tasks =
             self.master == Master::MapReduce && !(is_uniform(TaskKind::Map) && is_uniform(TaskKind::Reduce));
-        let groups = self.tasks.len() as u64;
-        declared.add((if lists_tasks { total } else { groups } * u64::from(copies)).saturating_sub(groups))?;
+        if lists_tasks {
+            declared.add(total.saturating_sub(self.tasks.len() as u64))?;
+        }
         if self.master != Master::MapReduce {
             let delay = |group: &ContainerGroup| if self.master == Master::Dag { group.delay } else { 0 };
             let groups =

@@ -9,7 +9,8 @@ use yarnsim_model::{ContainerGroup, Dice, Distribution, JobSpec, Resource, TaskK
 use super::json::{self, Object, missing};
 use super::shape::Weighted;
 use super::sls::{Application, Defaults, MASTERS, Master, Tasks};
-use super::{Context, DeclaredTasks, Format, Trace};
+use super::{Context, Format, Trace};
+use crate::limits::DeclaredTasks;
 use crate::{Result, limits};
 
 /// SLS raises every container to this.
@@ -65,7 +66,7 @@ pub(super) fn read(text: impl BufRead, path: &Path, context: &Context) -> Result
             let (from, to) = *source.periods.draw(&mut dice);
             let submit = Time(1000 * dice.random_range(from..to.max(from + 1)));
             let class = source.classes.draw(&mut dice);
-            let application = class.draw(&mut dice, &defaults, &mut declared)?;
+            let application = class.draw(&mut dice, &defaults)?;
             let mut remarks = application.remarks();
             remarks.push(("jobs that may ask for a reservation, run without one", class.reserves.into()));
             let job = JobSpec {
@@ -73,8 +74,9 @@ pub(super) fn read(text: impl BufRead, path: &Path, context: &Context) -> Result
                 user: class.user.clone(),
                 queue: source.queue.clone(),
                 submit,
-                ..application.into_job(dice, 1, &mut declared)?
+                ..application.into_job(dice, &mut declared)?
             };
+            declared.add_copies(&job, 1)?;
             trace.add(job, Format::Synth, remarks)?;
         }
         Ok(())
@@ -157,20 +159,18 @@ fn older_task_class(class: Object, kind: TaskKind) -> Result<TaskClass, String> 
 }
 
 impl Class {
-    fn draw(&self, dice: &mut Dice, defaults: &Defaults, declared: &mut DeclaredTasks) -> Result<Application, String> {
-        let mut tasks = Vec::new();
+    fn draw(&self, dice: &mut Dice, defaults: &Defaults) -> Result<Application, String> {
+        let (mut tasks, mut total) = (Vec::new(), 0u64);
         for class in &self.tasks {
             let count = class.count.draw(dice);
-            limits::at_most(count, limits::TASKS.into(), "tasks")?;
+            total = total.saturating_add(count);
+            limits::at_most(total, limits::TASKS.into(), "tasks")?;
             let mut amount = |sample: &Sample| i64::try_from(sample.draw(dice)).unwrap_or(i64::MAX);
             let size = Resource::new(amount(&class.memory_mb), amount(&class.vcores)).max_each(SMALLEST);
             limits::check_size(size)?;
             let groups = match &class.time {
                 Sample::Continuous(times) => vec![(count as u32, *times)],
-                Sample::Discrete(times) => {
-                    declared.add(count)?;
-                    (0..count).map(|_| (1, Distribution::Fixed(*times.draw(dice)))).collect()
-                }
+                Sample::Discrete(times) => (0..count).map(|_| (1, Distribution::Fixed(*times.draw(dice)))).collect(),
             };
             tasks.extend(groups.into_iter().map(|(count, duration)| Tasks {
                 kind: class.kind,
@@ -178,7 +178,6 @@ impl Class {
                 group: ContainerGroup { count, size, priority: class.priority, duration, delay: 0, host: None },
             }));
         }
-        declared.add(self.tasks.len() as u64)?;
         let lifetime = self.seconds.draw(dice).saturating_mul(1000);
         Ok(Application { master: self.master, master_size: defaults.master, lifetime, tasks })
     }

@@ -144,6 +144,12 @@ fn mistakes_name_their_line_value_and_remedy() {
         ("faults = [{ at = '1s', kind = 'crash', node = 'node-21' }]", "its nodes are node-1 to node-20"),
         ("faults = [{ at = '1s', kind = 'slow', node = 'node-1' }]", "\"speed\" is missing"),
         ("faults = [{ at = '1s', kind = 'kill-am', job = 'x' }]", "no job has this name"),
+        (
+            "[[jobs]]\ncount = 4000000\ncontainers = [{ time = '1s' }, { time = '2s' }, { time = '3s' }]",
+            "by their number alone",
+        ),
+        (&format!("a = {}", "[".repeat(100_000)), "recursion"),
+        (&format!("hadoop{} = 1", ".a".repeat(100_000)), "recursion"),
         ("format = 2", "this yarnsim reads format 1"),
         ("workloads = [{ path = 'gone.tsv' }]", "gone.tsv: cannot be read"),
     ];
