@@ -90,7 +90,7 @@ impl Assembly {
         let (kind, task) = task_of(&fields.taskid)?;
         let number = fields.attempt_id.rsplit('_').next().and_then(|number| number.parse().ok());
         let number = number.ok_or_else(|| format!("{:?} is not an attempt's id", fields.attempt_id))?;
-        let Some(RecordedTask { attempts, .. }) = self.job.tasks_mut(kind).get_mut(task) else {
+        let Some(RecordedTask { attempts, split_hosts, .. }) = self.job.tasks_mut(kind).get_mut(task) else {
             self.job.stray_attempts.extend(outcome);
             return Ok(());
         };
@@ -104,6 +104,9 @@ impl Assembly {
         attempt.host = known(&fields.hostname).or(attempt.host.take());
         attempt.rack = known(&fields.rackname).or(attempt.rack.take());
         if outcome.is_none() {
+            // A split can name the host another way, such as by its address.
+            let unlisted = attempt.host.clone().filter(|host| fields.node_local && !split_hosts.contains(host));
+            split_hosts.extend(unlisted);
             attempt.start = recorded_time(fields.start_time);
         } else if std::mem::replace(&mut attempt.outcome, outcome) != Some(FinalStatus::Succeeded) {
             // A finished map that is later lost keeps the time and the counters of its work.

@@ -73,6 +73,9 @@ pub struct Fields<'a> {
     pub hostname: Cow<'a, str>,
     #[serde(borrow)]
     pub rackname: Cow<'a, str>,
+    /// Whether the attempt ran on a host of its split.
+    #[serde(rename = "locality", deserialize_with = "node_local")]
+    pub node_local: bool,
     #[serde(alias = "totalCounters", deserialize_with = "counters")]
     pub counters: Counters,
 }
@@ -95,6 +98,22 @@ fn branch<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Re
     }
 
     deserializer.deserialize_map(Branch(PhantomData))
+}
+
+/// Reads a locality that is bare, null or wrapped in a union.
+fn node_local<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Locality {
+        Bare(String),
+        Wrapped { string: String },
+        Null,
+    }
+
+    Ok(match Locality::deserialize(deserializer)? {
+        Locality::Bare(string) | Locality::Wrapped { string } => string == "NODE_LOCAL",
+        Locality::Null => false,
+    })
 }
 
 /// Reads counters that are bare, null or wrapped in a union, as they are in different releases and events.

@@ -50,7 +50,7 @@ fn both_encodings_give_the_job_its_attempts_and_counters() {
         assert_eq!((&*job.name, &*job.user, job.queue.as_deref()), (name, "analytics", Some("root.default")));
         assert_eq!((job.outcome, job.maps.len()), (Some(FinalStatus::Succeeded), maps));
         assert!(Some(job.submit) < job.master_start && job.master_start < job.launch && job.launch < job.finish);
-        assert_eq!(job.maps[0].split_hosts[0], "127.0.0.1");
+        assert_eq!(job.maps[0].split_hosts, ["127.0.0.1", "127.0.0.1", "127.0.0.1", "localhost"]);
         for counter in [Counter::HdfsBytesRead, Counter::FileBytesWritten, Counter::CpuMilliseconds] {
             let of_attempts: u64 = job.attempts().filter_map(|attempt| attempt.counters.get(counter)).sum();
             assert_eq!(job.counters.get(counter), Some(of_attempts));

@@ -41,6 +41,9 @@ fn usage(job: &RecordedJob, output_bytes: u64) -> TaskUsage {
     let read = [Counter::HdfsBytesRead, Counter::FileBytesRead].map(|counter| file_system_total(job, counter));
     // A NodeManager's reads to serve the shuffle are in no counter. An uber reduce reads the files itself.
     let served = if job.uber { 0 } else { count(Counter::ReduceShuffleBytes) };
+    let [failed_ms, killed_ms] = [FinalStatus::Failed, FinalStatus::Killed]
+        .map(|outcome| time_of(tasks(job).flat_map(|task| task.ended(outcome))));
+    let overtaken_ms = time_of(tasks(job).flat_map(RecordedTask::overtaken));
     TaskUsage {
         cpu_ms: count(Counter::CpuMilliseconds),
         used_memory_mb_ms: total(job.attempts().map(used_memory)),
@@ -49,8 +52,10 @@ fn usage(job: &RecordedJob, output_bytes: u64) -> TaskUsage {
         remote_input_bytes: remote_input(job),
         remote_shuffle_bytes: remote_shuffle(job),
         idle_reduce_ms: idle_reduce_time(job),
-        failed_ms: time_of(tasks(job).flat_map(|task| task.ended(FinalStatus::Failed))),
-        overtaken_ms: time_of(tasks(job).flat_map(RecordedTask::overtaken)),
+        failed_ms,
+        overtaken_ms,
+        // Only free text says why else an attempt was killed.
+        lost_ms: killed_ms - overtaken_ms,
         ..TaskUsage::default()
     }
 }

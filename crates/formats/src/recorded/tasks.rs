@@ -10,6 +10,8 @@ use super::{RecordedAttempt, RecordedJob, RecordedTask};
 
 /// A reduce asks its master for finished maps this often.
 const POLL_INTERVAL: Millis = 1000;
+/// A straggler that had got less far was probably stuck, and its pace says little.
+const LEAST_SHARE_DONE: f64 = 0.1;
 
 /// The tasks, and the number of durations that had to be drawn.
 pub fn replay(job: &RecordedJob) -> (Replay, u64) {
@@ -82,9 +84,10 @@ impl Rules<'_> {
         if doomed && failures.is_empty() {
             failures.push(self.failure(kind, &RecordedAttempt::default(), course));
         }
-        // How long it would have taken is unknown, but it is no less than it ran.
-        let overtaken =
-            task.overtaken().filter(before_winner).filter_map(|attempt| self.work_seen(kind, attempt, course));
+        let in_full = |attempt| {
+            Some((self.work_seen(kind, attempt, course)? as f64 / share_done(kind, attempt, winner?)) as Millis)
+        };
+        let overtaken = task.overtaken().filter(before_winner).filter_map(in_full);
         ReplayTask {
             straggler_time: overtaken.max().filter(|&time| time > course.time),
             failures,
@@ -171,5 +174,17 @@ struct Pace {
 impl Pace {
     fn time_for(self, bytes: u64) -> Millis {
         (self.ms_per_byte * (bytes as f64 + 1.0)).round() as Millis
+    }
+}
+
+/// How far a killed attempt had got, by the records that it and the winner read. All the way, if they do not tell.
+fn share_done(kind: TaskKind, attempt: &RecordedAttempt, winner: &RecordedAttempt) -> f64 {
+    let records = match kind {
+        TaskKind::Map => Counter::MapInputRecords,
+        TaskKind::Reduce => Counter::ReduceInputRecords,
+    };
+    match (attempt.count(records), winner.count(records)) {
+        (0, _) | (_, 0) => 1.0,
+        (read, all) => (read as f64 / all as f64).clamp(LEAST_SHARE_DONE, 1.0),
     }
 }

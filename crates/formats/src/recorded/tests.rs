@@ -80,6 +80,18 @@ fn an_overtaken_attempt_is_a_straggler_and_a_losing_copy_is_nothing() {
 }
 
 #[test]
+fn a_stragglers_time_is_extended_by_the_records_that_it_had_left() {
+    let reading = |records, attempt| RecordedAttempt {
+        counters: Counters::from_iter([(Counter::MapInputRecords, records)]),
+        ..attempt
+    };
+    let straggler =
+        |records| task([reading(records, attempt(Killed, 0, 41)), reading(1000, attempt(Succeeded, 30, 40))]);
+    let maps = replay(&job(Succeeded, [straggler(250), straggler(1)], [])).maps;
+    assert_eq!((maps[0].straggler_time, maps[1].straggler_time), (Some(164), Some(410)));
+}
+
+#[test]
 fn missing_durations_come_from_siblings_and_are_counted() {
     let killed = job(Killed, [map(0, 10), task([]), task([attempt(Killed, 0, 25)])], [task([])]);
     let (spec, gaps) = killed.to_spec();
