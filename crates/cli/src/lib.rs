@@ -8,12 +8,14 @@ mod explain;
 mod inspect;
 pub mod options;
 mod output;
+mod recorded;
 mod report;
 mod run;
 mod size;
 mod sweep;
 mod trials;
 mod usage;
+mod validate;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
@@ -40,6 +42,7 @@ enum Command {
     Size(size::Args),
     Report(report::Args),
     Inspect(inspect::Args),
+    Validate(validate::Args),
 }
 
 impl Command {
@@ -53,6 +56,7 @@ impl Command {
             Command::Size(args) => size::execute(args),
             Command::Report(args) => report::execute(args),
             Command::Inspect(args) => inspect::execute(args),
+            Command::Validate(args) => validate::execute(args),
         }
     }
 }

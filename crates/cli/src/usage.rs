@@ -9,6 +9,7 @@ use yarnsim_report::{Job, folder};
 
 use crate::error::{Error, Result};
 use crate::output::{self, Format};
+use crate::recorded;
 
 /// Total CPU, memory, disk and network by queue, user, group or job
 ///
@@ -16,8 +17,9 @@ use crate::output::{self, Format};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  yarnsim usage runs/0001 --by group --groups teams.toml --price vcore-hour=0.04")]
 pub struct Args {
-    /// A run folder [default: the newest under runs/]
-    run: Option<PathBuf>,
+    /// A run folder, or job histories or a Rumen trace to total as recorded [default: the newest under runs/]
+    #[arg(value_name = "RUN|HISTORY")]
+    source: Option<PathBuf>,
 
     /// What a row stands for [default: group with --groups, or else queue]
     #[arg(long, ignore_case = true)]
@@ -48,7 +50,10 @@ enum Grouping {
 }
 
 pub fn execute(mut args: Args) -> Result<()> {
-    let jobs = crate::run::read(&folder::named_or_newest(args.run.as_deref())?)?.jobs;
+    let jobs = match args.source.as_deref() {
+        Some(path) if path.exists() && !folder::is_run(path) => recorded::jobs(path)?,
+        run => crate::run::read(&folder::named_or_newest(run)?)?.jobs,
+    };
     let groups = args.groups.as_deref().map(|path| read_groups(path, &jobs)).transpose()?;
     let by = match (args.by, &groups) {
         (None | Some(Grouping::Group), Some(groups)) => By::Group(groups),

@@ -17,6 +17,7 @@ mod summary;
 pub mod text;
 mod trace;
 pub mod usage;
+pub mod validation;
 
 pub use causes::CauseTotal;
 pub use error::{Error, Result};

@@ -8,6 +8,7 @@ mod plan;
 mod resolved;
 mod site;
 pub(crate) mod table;
+mod workloads_only;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;

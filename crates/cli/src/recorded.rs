@@ -1,0 +1,92 @@
+//! Recorded jobs as they really ran, in the shape of a run's jobs, with no simulation.
+
+use std::path::Path;
+
+use yarnsim_formats::Plan;
+use yarnsim_mapreduce::JobConf;
+use yarnsim_mapreduce::keys::REPLICATION;
+use yarnsim_model::Counter::{MbMillisMaps, MbMillisReduces, VcoresMillisMaps, VcoresMillisReduces};
+use yarnsim_model::{
+    Actual, ContainerUsage, JobSpec, MapReduceWork, Millis, Outcome, Replay, Resource, Settings, TaskKind, TaskUsage,
+    Work,
+};
+use yarnsim_report::{Job, text};
+use yarnsim_world::modelled_keys;
+use yarnsim_yarn::keys::MINIMUM_MB;
+
+use crate::error::{Error, Result};
+use crate::output;
+
+/// The jobs of the histories or the Rumen trace at `path`.
+pub fn jobs(path: &Path) -> Result<Vec<Job>> {
+    let (specs, notices) = Plan::default().workload(path).read_workloads(&modelled_keys())?;
+    let recorded = specs.iter().filter_map(|spec| match (&spec.work, &spec.actual) {
+        (Work::MapReduce(MapReduceWork { replay: Some(replay), .. }), Some(actual)) => Some((spec, replay, actual)),
+        _ => None,
+    });
+    let jobs = recorded.zip(1..).map(|((spec, replay, actual), number)| job(spec, replay, actual, number));
+    let jobs = jobs.collect::<Result<Vec<_>>>()?;
+    if jobs.is_empty() {
+        let remedy = "replay it with `yarnsim run --workload`, and total that run";
+        return Err(Error::Input(format!("{}: this workload records no counters; {remedy}", path.display())));
+    }
+    let others =
+        (specs.len() > jobs.len()).then(|| format!("jobs without counters, left out: {}", specs.len() - jobs.len()));
+    notices.iter().chain(&others).for_each(|notice| output::note(format_args!("note: {}", text::plain(notice))));
+    Ok(jobs)
+}
+
+fn job(spec: &JobSpec, replay: &Replay, actual: &Actual, number: u32) -> Result<Job> {
+    let settings = Settings::new([&*spec.inherited, &*spec.hadoop]);
+    let conf = JobConf::read(&settings)?;
+    let submission = conf.submission(spec);
+
+    let step = settings.get::<u32>(&MINIMUM_MB)?.max(1);
+    let master_ms = actual.finish.zip(actual.master_start).map_or(0, |(finish, start)| finish.saturating_sub(start));
+    let mut held = vec![reserve(submission.master.map_or(Resource::ZERO, |master| master.size), step, master_ms)];
+    let tasks = [
+        (TaskKind::Map, actual.map_ms, MbMillisMaps, VcoresMillisMaps),
+        (TaskKind::Reduce, actual.reduce_ms, MbMillisReduces, VcoresMillisReduces),
+    ];
+    for (kind, time, mb_ms, vcore_ms) in tasks.into_iter().filter(|_| !replay.uber) {
+        // Jobs that did not succeed, and old releases, lack these counters.
+        let counted = actual.counters.get(mb_ms).zip(actual.counters.get(vcore_ms));
+        held.push(counted.unwrap_or_else(|| reserve(conf.task_size(kind), step, time)));
+    }
+    let sum = |part: fn(&(u64, u64)) -> u64| held.iter().map(part).fold(0, u64::saturating_add);
+
+    let replica_bytes = actual.output_bytes.saturating_mul(settings.get::<u64>(&REPLICATION)?.saturating_sub(1));
+    let disk_written_bytes = actual.usage.disk_written_bytes.saturating_add(replica_bytes);
+    let at = |age: Option<Millis>| age.map(|age| (spec.submit + age).0);
+    Ok(Job {
+        job_id: spec.source_id.clone(),
+        number,
+        source_id: spec.source_id.clone(),
+        name: spec.name.clone(),
+        user: spec.user.clone(),
+        queue: submission.queue,
+        state: actual.outcome.map_or(Outcome::Stalled, Outcome::from),
+        diagnostics: String::new(),
+        uber: replay.uber,
+        not_uber: Vec::new(),
+        maps: replay.maps.len() as u32,
+        reduces: replay.reduces.len() as u32,
+        submit_ms: spec.submit.0,
+        am_launch_ms: None,
+        am_start_ms: at(actual.master_start),
+        finish_ms: at(actual.finish),
+        am_attempts: actual.master_start.is_some().into(),
+        waits: Vec::new(),
+        reserved: ContainerUsage { memory_mb_ms: sum(|one| one.0), vcore_ms: sum(|one| one.1), ..Default::default() },
+        used: Some(TaskUsage { replica_bytes, disk_written_bytes, ..actual.usage }),
+        counters: actual.counters.clone(),
+        modelled: false,
+        recorded: None,
+    })
+}
+
+/// The memory-time and vcore-time of a container, whose memory the scheduler rounds up to a multiple of `step` MB.
+fn reserve(size: Resource, step: u32, time: Millis) -> (u64, u64) {
+    let (mb, vcores) = ((size.memory_mb.max(0) as u64).next_multiple_of(step.into()), size.vcores.max(0) as u64);
+    (mb.saturating_mul(time), vcores.saturating_mul(time))
+}

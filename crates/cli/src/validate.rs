@@ -1,0 +1,164 @@
+//! `yarnsim validate`: replays recorded jobs, and sets the simulated times against the recorded ones.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use yarnsim_engine::{Ending, Replay};
+use yarnsim_mapreduce::keys::{AM_HEARTBEAT, AM_INIT_MS, AM_LAUNCH_MS, JOB_COMMIT_MS};
+use yarnsim_model::{Actual, FinalStatus, JobSpec, Millis, Scenario, Time};
+use yarnsim_report::validation::{Errors, Fit, JobTimes, Validation};
+use yarnsim_report::{Job, Run, Spread, text};
+
+use crate::error::{Error, Result};
+use crate::options::Options;
+use crate::output::{self, Format};
+
+/// Replay job histories, and show how close the simulated job times come to the recorded ones
+///
+/// The simulation sees how long each task took, but not when any task started or any job finished.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  yarnsim validate history/done --conf etc/hadoop --fit --plot replay.html")]
+pub struct Args {
+    /// A job history, a folder of them or a Rumen trace
+    path: PathBuf,
+
+    /// Fit the fixed overheads to every other job, and report the error on the rest
+    #[arg(long)]
+    fit: bool,
+
+    /// Write the scatter plot to this new file, as HTML
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
+
+    #[command(flatten)]
+    format: Format,
+
+    #[command(flatten)]
+    options: Options,
+}
+
+pub fn execute(mut args: Args) -> Result<()> {
+    if let Some(plot) = args.plot.as_ref().filter(|plot| plot.exists()) {
+        return Err(Error::Input(format!("--plot: {} exists already; name a new file", plot.display())));
+    }
+    args.options.workloads.insert(0, args.path.clone());
+    let loaded = args.options.load(None)?;
+    loaded.notices.iter().for_each(|notice| output::note(format_args!("note: {}", text::plain(notice))));
+    let trial = Trial::new(loaded.scenario)?;
+    let too_few = |needed: &str| {
+        let path = args.path.display();
+        Error::Input(format!(
+            "{path}: {needed} that succeeded with a recorded time, as in job histories and Rumen traces"
+        ))
+    };
+    match trial.compared.len() {
+        0 => return Err(too_few("there is nothing to compare with; validate needs a job")),
+        1 if args.fit => return Err(too_few("--fit needs at least two jobs")),
+        _ => {}
+    }
+    let validation = trial.validate(args.fit)?;
+    if let Some(plot) = &args.plot {
+        let failed = |error| Error::Failed(format!("cannot write {}: {error}", plot.display()));
+        std::fs::write(plot, validation.html()).map_err(failed)?;
+    }
+    args.format.print(&validation)
+}
+
+/// A scenario, parted from what really became of its jobs so that no simulation can see that.
+struct Trial {
+    scenario: Scenario,
+    /// By the job's place in the scenario.
+    actuals: BTreeMap<usize, Box<Actual>>,
+    /// The places and recorded times of the jobs that succeeded.
+    compared: Vec<(usize, Millis)>,
+    heartbeat: Millis,
+}
+
+impl Trial {
+    fn new(mut scenario: Scenario) -> Result<Trial> {
+        let jobs = scenario.jobs.iter_mut().enumerate();
+        let actuals: BTreeMap<_, _> =
+            jobs.filter_map(|(place, job)| Some((place, Arc::make_mut(job).actual.take()?))).collect();
+        let succeeded = actuals.iter().filter(|(_, actual)| actual.outcome == Some(FinalStatus::Succeeded));
+        let compared = succeeded.filter_map(|(&place, actual)| Some((place, actual.finish?))).collect();
+        let heartbeat = scenario.cluster_settings().get(&AM_HEARTBEAT)?;
+        Ok(Trial { scenario, actuals, compared, heartbeat })
+    }
+
+    fn validate(&self, fit: bool) -> Result<Validation> {
+        let replayed = simulate(self.scenario.clone())?;
+        let mut jobs = self.times(&self.compared, &replayed);
+        let cluster = Scenario { jobs: Vec::new(), faults: Vec::new(), ..self.scenario.clone() };
+        jobs.par_iter_mut().zip(&self.compared).try_for_each(|(job, &(place, _))| -> Result<()> {
+            let alone = JobSpec { submit: Time::ZERO, ..JobSpec::clone(&self.scenario.jobs[place]) };
+            job.alone_ms = time_to_succeed(&simulate(Scenario { jobs: vec![Arc::new(alone)], ..cluster.clone() })?[0]);
+            Ok(())
+        })?;
+        let outcomes =
+            || self.actuals.iter().filter_map(|(&place, actual)| Some((replayed[place].state, actual.outcome?)));
+        Ok(Validation {
+            recorded_jobs: outcomes().count(),
+            same_outcome: outcomes().filter(|&(simulated, recorded)| simulated == recorded.into()).count(),
+            replay: self.errors(&jobs, |job| job.simulated_ms),
+            no_queueing: self.errors(&jobs, |job| job.alone_ms),
+            fit: fit.then(|| self.fit(&replayed)).transpose()?,
+            jobs,
+        })
+    }
+
+    /// Jobs take turns, so that both halves span the whole history.
+    fn fit(&self, replayed: &[Job]) -> Result<Fit> {
+        let half = |first| self.compared.iter().copied().skip(first).step_by(2).collect::<Vec<_>>();
+        let (fitted, held_out) = (half(0), half(1));
+        let median = |overhead: &dyn Fn(&Actual, &Job) -> Option<Millis>| {
+            let samples = fitted.iter().filter_map(|&(place, _)| overhead(&self.actuals[&place], &replayed[place]));
+            Spread::of_times(samples).map(|spread| spread.p50)
+        };
+        // A record does not say when the master's container was granted, so only jobs that did not queue can tell.
+        let unqueued = |job: &Job| job.am_wait().filter(|&wait| wait <= 2 * self.heartbeat);
+        let overheads = [
+            (AM_LAUNCH_MS, median(&|actual, job| Some(actual.master_start?.saturating_sub(unqueued(job)?)))),
+            (AM_INIT_MS, median(&|actual, _| actual.launch?.checked_sub(actual.master_start?))),
+            (JOB_COMMIT_MS, median(&|actual, _| actual.finish?.checked_sub(actual.last_task_finish?))),
+        ];
+        let settings: BTreeMap<_, _> =
+            overheads.into_iter().filter_map(|(key, value)| Some((key.name, value?))).collect();
+        let mut scenario = self.scenario.clone();
+        for (key, value) in &settings {
+            Arc::make_mut(&mut scenario.overrides).set(key, value.to_string(), "--fit");
+        }
+        let errors = |replayed: &[Job]| self.errors(&self.times(&held_out, replayed), |job| job.simulated_ms);
+        let (held_out_before, held_out) = (errors(replayed), errors(&simulate(scenario)?));
+        Ok(Fit { settings, fitted_jobs: fitted.len(), held_out_before, held_out })
+    }
+
+    fn times(&self, chosen: &[(usize, Millis)], replayed: &[Job]) -> Vec<JobTimes> {
+        let times = |&(place, recorded_ms): &(usize, Millis)| {
+            let job = &replayed[place];
+            let (source_id, name, simulated_ms) = (job.source_id.clone(), job.name.clone(), time_to_succeed(job));
+            JobTimes { source_id, name, recorded_ms, simulated_state: job.state, simulated_ms, alone_ms: None }
+        };
+        chosen.iter().map(times).collect()
+    }
+
+    fn errors(&self, jobs: &[JobTimes], estimate: fn(&JobTimes) -> Option<Millis>) -> Errors {
+        Errors::of(jobs, self.heartbeat, estimate).expect("a trial without jobs is refused")
+    }
+}
+
+/// The jobs, in the scenario's order.
+fn simulate(scenario: Scenario) -> Result<Vec<Job>> {
+    let mut replay = Replay::new(scenario, yarnsim_engine::Options::default())?;
+    let mut run = Run::new(crate::run::header(&replay, Vec::new()));
+    if let Ending::Stalled(cause) = replay.run(&mut run) {
+        return Err(Error::Stalled(cause));
+    }
+    run.end(None);
+    Ok(run.jobs)
+}
+
+fn time_to_succeed(job: &Job) -> Option<Millis> {
+    job.time().filter(|_| job.succeeded())
+}

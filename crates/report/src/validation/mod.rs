@@ -1,0 +1,177 @@
+//! How close a replay's job times come to the recorded ones.
+
+mod plot;
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+
+use serde::Serialize;
+use yarnsim_model::{Millis, Outcome};
+
+use crate::text::{self, Table};
+use crate::{Spread, html};
+
+const WORST_SHOWN: usize = 5;
+
+/// A job that succeeded in the record. Times run from its submission to its end.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct JobTimes {
+    pub source_id: String,
+    pub name: String,
+    pub recorded_ms: Millis,
+    pub simulated_state: Outcome,
+    /// Left out if the job did not succeed in the replay, which counts as an error of 100%.
+    pub simulated_ms: Option<Millis>,
+    /// The estimate without queueing: the job with the cluster to itself.
+    pub alone_ms: Option<Millis>,
+}
+
+impl JobTimes {
+    fn error_ms(&self, estimate: Option<Millis>) -> Millis {
+        estimate.unwrap_or(0).abs_diff(self.recorded_ms)
+    }
+
+    /// Signed, as a share of the recorded time.
+    fn error(&self, estimate: Option<Millis>) -> f64 {
+        (estimate.unwrap_or(0) as f64 - self.recorded_ms as f64) / self.recorded_ms.max(1) as f64
+    }
+}
+
+/// Errors in job time, as shares of the recorded time unless they are in ms.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Errors {
+    pub jobs: usize,
+    pub median: f64,
+    pub p90: f64,
+    pub median_ms: Millis,
+    /// The median with its sign: above 0 if the estimates run long.
+    pub bias: f64,
+    /// Jobs within 5%, or within one heartbeat.
+    pub close: usize,
+}
+
+impl Errors {
+    const CLOSE: f64 = 0.05;
+
+    /// None without jobs.
+    pub fn of(jobs: &[JobTimes], heartbeat: Millis, estimate: fn(&JobTimes) -> Option<Millis>) -> Option<Errors> {
+        let signed = || jobs.iter().map(|job| job.error(estimate(job)));
+        let times = || jobs.iter().map(|job| job.error_ms(estimate(job)));
+        Some(Errors {
+            jobs: jobs.len(),
+            median: median(signed().map(f64::abs))?,
+            p90: Spread::of(signed().map(f64::abs))?.p90,
+            median_ms: median(times().map(|time| time as f64))?.round() as Millis,
+            bias: median(signed())?,
+            close: signed().zip(times()).filter(|&(share, ms)| share.abs() <= Errors::CLOSE || ms <= heartbeat).count(),
+        })
+    }
+
+    fn row(&self, label: &str) -> [String; 6] {
+        [
+            label.to_owned(),
+            text::percent(self.median),
+            text::percent(self.p90),
+            text::duration(self.median_ms),
+            signed_percent(self.bias),
+            format!("{} of {}", text::count(self.close), text::count(self.jobs)),
+        ]
+    }
+}
+
+/// Overheads fitted to half of the jobs, and what they do for the other half.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Fit {
+    pub settings: BTreeMap<&'static str, Millis>,
+    pub fitted_jobs: usize,
+    pub held_out_before: Errors,
+    pub held_out: Errors,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Validation {
+    /// Those with a recorded outcome, whatever it was.
+    pub recorded_jobs: usize,
+    pub same_outcome: usize,
+    pub replay: Errors,
+    pub no_queueing: Errors,
+    pub fit: Option<Fit>,
+    pub jobs: Vec<JobTimes>,
+}
+
+impl Validation {
+    /// The scatter plot, as a page of its own.
+    pub fn html(&self) -> String {
+        let mut chart = plot::chart(&self.jobs);
+        let (median, p90) = (text::percent(self.replay.median), text::percent(self.replay.p90));
+        chart.remark(format!("The replay's median error is {median}, and its 90th percentile {p90}."));
+        html::page("Simulated against recorded", &chart.to_string())
+    }
+
+    fn worst(&self) -> Table {
+        let mut jobs: Vec<_> = self.jobs.iter().collect();
+        jobs.sort_by(|a, b| b.error(b.simulated_ms).abs().total_cmp(&a.error(a.simulated_ms).abs()));
+        let mut table = Table::new(["job", "name", ">recorded", ">simulated", ">error"]);
+        for job in jobs.into_iter().take(WORST_SHOWN) {
+            table.row([
+                job.source_id.clone(),
+                text::shortened(&job.name, 30),
+                text::duration(job.recorded_ms),
+                job.simulated_ms.map_or(job.simulated_state.name().to_owned(), text::duration),
+                signed_percent(job.error(job.simulated_ms)),
+            ]);
+        }
+        table
+    }
+}
+
+impl Display for Validation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (all, same) = (text::counted(self.recorded_jobs, "recorded job"), text::count(self.same_outcome));
+        writeln!(f, "Replayed {all}; {same} ended as recorded.\n")?;
+        writeln!(f, "Error in job time, over the {} that succeeded", text::counted(self.jobs.len(), "job"))?;
+        let mut errors = Table::new(["", ">median", ">90th pct", ">median time", ">bias", ">within 5% or a heartbeat"]);
+        errors.row(self.replay.row("replay"));
+        errors.row(self.no_queueing.row("each job alone"));
+        if let Some(fit) = &self.fit {
+            errors.row(fit.held_out_before.row("held out, not fitted"));
+            errors.row(fit.held_out.row("held out, fitted"));
+        }
+        writeln!(f, "{errors}")?;
+        if let Some(fit) = &self.fit {
+            writeln!(f, "Overheads fitted to the other {}", text::counted(fit.fitted_jobs, "job"))?;
+            fit.settings.iter().try_for_each(|(key, value)| writeln!(f, "  -D {key}={value}"))?;
+            writeln!(f)?;
+        }
+        write!(f, "Worst jobs\n{}\n{}", self.worst(), plot::Text(&self.jobs))
+    }
+}
+
+/// Halfway between the middle two of an even number. A percentile takes the lower, which would flatter an error.
+fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
+    let mut values: Vec<_> = values.collect();
+    values.sort_by(f64::total_cmp);
+    Some(values.get(values.len() / 2)?.midpoint(values[(values.len() - 1) / 2]))
+}
+
+fn signed_percent(share: f64) -> String {
+    format!("{:+.1}%", share * 100.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    pub fn job(recorded_ms: Millis, simulated_ms: Option<Millis>) -> JobTimes {
+        let (source_id, name) = ("job_1_1".to_owned(), "<a>&\u{1}".to_owned());
+        JobTimes { source_id, name, recorded_ms, simulated_state: Outcome::Failed, simulated_ms, alone_ms: None }
+    }
+
+    #[test]
+    fn a_short_job_may_be_a_heartbeat_off_and_a_lost_job_is_wholly_wrong() {
+        let jobs = [job(8_000, Some(7_000)), job(128_000, Some(132_000)), job(40_000, Some(50_000)), job(8_000, None)];
+        let expected = Errors { jobs: 4, median: 0.1875, p90: 1.0, median_ms: 6_000, bias: -0.046875, close: 2 };
+        assert_eq!(Errors::of(&jobs, 1000, |job| job.simulated_ms), Some(expected));
+        assert_eq!(Errors::of(&[], 1000, |job| job.simulated_ms), None);
+    }
+}
