@@ -46,9 +46,10 @@ impl Replay {
 
     #[inline]
     pub(crate) fn on_node_timer(&mut self, node: NodeId) {
-        self.nodes[node.index()].on_timer(self.now, &mut self.node_effects);
+        for exited in self.nodes[node.index()].on_timer(self.now, &mut self.node_effects) {
+            self.stall_watch.on_exit(self.now, exited.id);
+        }
         if !self.node_effects.is_empty() {
-            self.stall_watch.on_progress(self.now);
             self.carry_out_node_effects(node);
         }
     }

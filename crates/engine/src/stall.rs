@@ -1,6 +1,9 @@
 //! Notices a cluster that can make no further progress, whether it stands still or goes round in circles.
 
-use yarnsim_model::{Millis, Time};
+use yarnsim_model::{ContainerId, Millis, Time};
+
+/// A preempted master is always tried again. One that has been this often only redoes what its forerunners lost.
+const MOST_USEFUL_ATTEMPTS: u32 = 100;
 
 /// Progress is a container that exits by itself, an arrival or a planned fault.
 pub struct StallWatch {
@@ -22,9 +25,11 @@ impl StallWatch {
     }
 
     #[inline]
-    pub fn on_progress(&mut self, now: Time) {
-        self.cutoff = self.cutoff.max(now + self.patience);
-        self.next_check = self.cutoff;
+    pub fn on_exit(&mut self, now: Time, container: ContainerId) {
+        if container.attempt.number <= MOST_USEFUL_ATTEMPTS {
+            self.cutoff = self.cutoff.max(now + self.patience);
+            self.next_check = self.cutoff;
+        }
     }
 
     /// Call this at [`StallWatch::next_check`], with the start of the oldest work that is sure to end.

@@ -60,10 +60,12 @@ impl NodeManager {
         }
     }
 
-    /// Ends the containers whose time has come.
+    /// Ends the containers whose time has come, and returns what it will report of them.
     #[inline]
-    pub fn on_timer(&mut self, now: Time, effects: &mut Vec<NodeEffect>) {
+    pub fn on_timer(&mut self, now: Time, effects: &mut Vec<NodeEffect>) -> &[ContainerUpdate] {
+        let earlier = self.updates.len();
         self.end(effects, |container| (container.exit.at <= now).then_some(container.exit.status));
+        &self.updates[earlier..]
     }
 
     #[inline]
