@@ -116,7 +116,9 @@ impl JobConf {
 impl MasterConf {
     fn read(settings: &Settings) -> Result<MasterConf, ConfError> {
         let overhead = |key| settings.get_within(key, 0..=LONGEST_OVERHEAD);
-        let size = Resource::new(settings.get::<i32>(&AM_MEMORY)?.into(), settings.get::<i32>(&AM_VCORES)?.into());
+        let memory = memory_mb(settings, AM_RESOURCE_MEMORY.name)?.unwrap_or(settings.get::<i32>(&AM_MEMORY)?.into());
+        let vcores = settings.find::<i32>(AM_RESOURCE_VCORES.name)?.unwrap_or(settings.get(&AM_VCORES)?);
+        let size = Resource::new(memory, vcores.into());
         Ok(MasterConf {
             ask: MasterAsk { size, label: label(settings, &AM_LABEL)? },
             max_attempts: settings.get::<i32>(&AM_MAX_ATTEMPTS)?.max(0) as u32,
@@ -240,6 +242,13 @@ pub(crate) mod tests {
         assert_eq!(memory_with("mapreduce.map.java.opts", "-Xmx2G"), 2560);
         assert_eq!(memory_with("mapreduce.map.memory.mb", "700"), 700);
         assert_eq!(memory_with("mapreduce.map.resource.memory-mb", "3Gi"), 3072);
+    }
+
+    #[test]
+    fn the_masters_resource_keys_size_its_container_but_do_not_count_for_uber() {
+        let conf = conf(&[(AM_RESOURCE_MEMORY.name, "4Gi"), (AM_RESOURCE_VCORES.name, "2"), (MAP_MEMORY.name, "2048")]);
+        assert_eq!(conf.master.ask.size, Resource::new(4096, 2));
+        assert!(conf.decide_uber(1, 1, 0).reasons().any(|reason| reason == "too much RAM"));
     }
 
     #[test]

@@ -8,14 +8,10 @@ use crate::kind::PerKind;
 
 /// The demand of every task of one kind. It belongs to the task, so a second attempt meets the same data.
 #[derive(Debug)]
-pub enum Demands {
-    /// All but the last are alike, as in most jobs.
-    Alike {
-        usual: Demand,
-        last: Demand,
-        last_task: u32,
-    },
-    Listed(Vec<Demand>),
+pub struct Demands {
+    distinct: Vec<Demand>,
+    /// Tasks up to this one share the first demand. In most jobs only the last task differs.
+    last_alike: u32,
 }
 
 impl Demands {
@@ -39,7 +35,7 @@ impl Demands {
         if let Some(replay) = &work.replay {
             let tasks = recorded_tasks(replay, kind).iter().zip(0..);
             let each = |(task, index)| recorded(kind, task, replay.uber, even(index), cost, around);
-            return Demands::Listed(tasks.map(each).collect());
+            return Demands::listed(tasks.map(each));
         }
         let time = PerKind::new(work.map_time, work.reduce_time)[kind];
         let demand = |task: u32, flow| {
@@ -49,21 +45,21 @@ impl Demands {
         };
         let varies = time.map_or(cost.spread > 0.0, |time| !matches!(time, Distribution::Fixed(_)));
         if kind == TaskKind::Reduce && cost.skew > 0.0 {
-            Demands::Listed(skewed(total, count, cost.skew).zip(0..).map(|(flow, task)| demand(task, flow)).collect())
-        } else if varies {
-            Demands::Listed((0..count).map(|task| demand(task, even(task))).collect())
+            Demands::listed(skewed(total, count, cost.skew).zip(0..).map(|(flow, task)| demand(task, flow)))
+        } else if varies || count <= 2 {
+            Demands::listed((0..count).map(|task| demand(task, even(task))))
         } else {
-            Demands::Alike { usual: demand(0, usual), last: demand(last_task, even(last_task)), last_task }
+            Demands { distinct: vec![demand(0, usual), demand(last_task, even(last_task))], last_alike: last_task - 1 }
         }
+    }
+
+    fn listed(demands: impl Iterator<Item = Demand>) -> Demands {
+        Demands { distinct: demands.collect(), last_alike: 0 }
     }
 
     #[inline]
     pub fn of(&self, task: u32) -> &Demand {
-        match self {
-            Demands::Alike { usual, last_task, .. } if task < *last_task => usual,
-            Demands::Alike { last, .. } => last,
-            Demands::Listed(demands) => &demands[task as usize],
-        }
+        &self.distinct[task.saturating_sub(self.last_alike) as usize]
     }
 }
 

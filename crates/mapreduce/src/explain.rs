@@ -69,5 +69,5 @@ impl JobPlan {
 }
 
 fn seconds(ms: Millis) -> String {
-    format!("{} s", ms as f64 / 1000.0)
+    if ms < 60_000 { format!("{} s", ms as f64 / 1000.0) } else { format!("{} s", ms / 1000) }
 }

@@ -18,6 +18,10 @@ yarnsim_model::keys! {
     AM_MEMORY = "yarn.app.mapreduce.am.resource.mb", "1536";
     /// The master's vcores.
     AM_VCORES = "yarn.app.mapreduce.am.resource.cpu-vcores", "1";
+    /// The master's memory, in MB or with a unit. It outranks `resource.mb`, except in the uber decision.
+    AM_RESOURCE_MEMORY = "yarn.app.mapreduce.am.resource.memory-mb", "";
+    /// The master's vcores. It outranks `resource.cpu-vcores`, except in the uber decision.
+    AM_RESOURCE_VCORES = "yarn.app.mapreduce.am.resource.vcores", "";
     /// The time between the master's allocate calls, in ms.
     AM_HEARTBEAT = "yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms", "1000";
     /// How many masters the job may use, within the ResourceManager's limit.
