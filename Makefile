@@ -65,3 +65,33 @@ keys:
 # Fuzzes each parser for ten minutes. TARGETS chooses by name, and FUZZ_SECONDS sets the time.
 fuzz:
 	for target in $(TARGETS); do fuzz/run.sh $$target || exit; done
+
+PYTHON = target/venv/bin/python
+
+.PHONY: lint-python test-browser test-slurm studies bench-studies
+
+$(PYTHON): tests/requirements.txt
+	python3 -m venv --clear --copies target/venv
+	$@ -m pip install --quiet --requirement $<
+
+lint-python: $(PYTHON)
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m ruff format --check .
+	git ls-files '*.py' | xargs $(PYTHON) -m mypy --strict --cache-dir target/mypy
+
+# Opens the pages in headless Chromium, which must be on the PATH.
+test-browser: $(PYTHON)
+	cargo build --release --locked
+	YARNSIM=$(abspath target/release/yarnsim) $(PYTHON) -m pytest -q -s -p no:cacheprovider tests/browser
+
+# Runs a sweep on a real single-node Slurm. The script says what it needs.
+test-slurm:
+	cargo build --locked
+	tests/slurm/run.sh target/debug/yarnsim
+
+# Runs the commands in docs/studies/, and writes their output into the pages.
+studies:
+	YARNSIM_WRITE_STUDIES=1 cargo test --test e2e studies::
+
+bench-studies:
+	cargo bench --bench studies

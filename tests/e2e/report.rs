@@ -16,6 +16,19 @@ fn a_redrawn_page_is_the_same_and_a_chosen_job_is_added() {
 }
 
 #[test]
+fn queues_are_drawn_against_their_guarantees() {
+    let settings = r#"hadoop.yarn.scheduler.capacity.root = { queues = "a,b", a.capacity = 50, b.capacity = 50 }"#;
+    for scheduler in ["capacity", "fair"] {
+        let desk = Desk::new();
+        desk.write("two.toml", format!("{settings}\njobs = [{{ queue = 'a' }}, {{ queue = 'b' }}]"));
+        desk.ok(&format!("run two.toml --scheduler {scheduler} --out run"));
+        let last = desk.csv("run/timeline.csv").pop().unwrap();
+        assert_eq!(2 * number(&last, "guaranteed_mb"), number(&last, "cluster_mb"), "{scheduler}");
+        assert_eq!(desk.read("run/report.html").matches("guaranteed</span>").count(), 2);
+    }
+}
+
+#[test]
 fn a_trace_has_every_attempt_and_its_slices_nest() {
     let desk = Desk::with_examples();
     for (scenario, out) in [("", "uber"), ("sim-configs/stragglers.toml", "waves")] {

@@ -36,7 +36,7 @@ impl Figures {
     pub fn of(jobs: &[&Job]) -> Figures {
         let count = |state| jobs.iter().filter(|job| job.state == state).count();
         let sum = |part: &dyn Fn(&Job) -> u64| jobs.iter().map(|job| part(job)).fold(0, u64::saturating_add);
-        let counted = |counter| sum(&|job| job.counters.get(counter).unwrap_or(0)) as f64;
+        let counted = |counter| sum(&|job| job.counters.get(counter).filter(|_| has_input(job)).unwrap_or(0)) as f64;
         let succeeded = || jobs.iter().filter(|job| job.succeeded());
         let placed = [Counter::DataLocalMaps, Counter::RackLocalMaps, Counter::OtherLocalMaps].map(counted);
         Figures {
@@ -72,6 +72,12 @@ impl Figures {
             at(wait, |it| it.p95),
         ]
     }
+}
+
+/// Hadoop counts the maps of a job without input as far from it.
+fn has_input(job: &Job) -> bool {
+    let signs = [Counter::BytesRead, Counter::DataLocalMaps, Counter::RackLocalMaps];
+    signs.into_iter().any(|counter| job.counters.get(counter) > Some(0))
 }
 
 /// Unknown if there is no whole.
