@@ -95,3 +95,10 @@ studies:
 
 bench-studies:
 	cargo bench --bench studies
+
+.PHONY: history-bench
+
+# Times Hadoop's parser and yarnsim on 10,000 job histories.
+history-bench: mapreduce-harness
+	cargo build --release --locked
+	tests/hadoop/mapreduce/benchmark.sh target/release/yarnsim
