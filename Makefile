@@ -2,7 +2,7 @@
 export YARNSIM_DATA ?= $(abspath ../shared/data)
 FLOOR_SOURCE ?= ../shared/tools/floor.rs
 
-.PHONY: test test-data lint bench
+.PHONY: test test-data test-install lint bench
 
 # Needs only Rust.
 test:
@@ -11,6 +11,10 @@ test:
 # The tests that read the public traces, histories and configurations in YARNSIM_DATA.
 test-data:
 	cargo test --workspace --locked -- --ignored public_data
+
+# Installs from the git URL and from the packaged crates, and uses both binaries outside the checkout.
+test-install:
+	tests/install.sh $(INSTALL_FLAGS)
 
 lint:
 	cargo fmt --all --check

@@ -11,6 +11,7 @@ mod report;
 mod run;
 mod scenarios;
 mod size;
+mod start;
 mod studies;
 mod support;
 mod sweep;

@@ -3,8 +3,10 @@
 //! Results go to standard output, through [`output`]. Progress, logs and errors go to standard error.
 
 mod compare;
+mod completions;
 mod error;
 mod explain;
+mod init;
 mod inspect;
 pub mod options;
 mod output;
@@ -43,6 +45,8 @@ enum Command {
     Report(report::Args),
     Inspect(inspect::Args),
     Validate(validate::Args),
+    Init(init::Args),
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -57,6 +61,8 @@ impl Command {
             Command::Report(args) => report::execute(args),
             Command::Inspect(args) => inspect::execute(args),
             Command::Validate(args) => validate::execute(args),
+            Command::Init(args) => init::execute(args),
+            Command::Completions(args) => completions::execute(args),
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::options::Options;
 use crate::output::{self, Format};
 
 /// What runs when the user names neither a scenario nor a workload.
-pub const DEFAULT_SCENARIO: &str = include_str!("../../../sim-configs/default.toml");
+pub const DEFAULT_SCENARIO: &str = include_str!("../sim-configs/default.toml");
 
 /// Replay a workload in virtual time, and write a run folder
 ///

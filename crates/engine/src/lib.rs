@@ -3,6 +3,22 @@
 //! Within one millisecond things happen in a fixed order: the ResourceManager's periodic work, faults, arrivals,
 //! timers in the order in which they were set, masters' heartbeats by application, then nodes' heartbeats by node. So a
 //! heartbeat that cannot change anything can be left out without moving any other.
+//!
+//! ```
+//! use yarnsim_engine::{Ending, Options, Replay};
+//! use yarnsim_formats::Plan;
+//! use yarnsim_model::{Outcome, Recording};
+//!
+//! let mut plan = Plan::parse("[[jobs]]\nmaps = 2\nmap_time = '10s'", "example")?;
+//! plan.define("mapreduce.job.ubertask.enable", true);
+//!
+//! let mut recording = Recording::default();
+//! let ending = Replay::new(plan.load(&[])?.scenario, Options::default())?.run(&mut recording);
+//!
+//! let history = &recording.jobs[0];
+//! assert_eq!((ending, history.app.outcome, history.job.uber), (Ending::Finished, Outcome::Succeeded, true));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod calendar;
 mod masters;
