@@ -6,6 +6,8 @@ mod explain;
 mod frame;
 mod histories;
 mod keys;
+#[cfg(unix)]
+mod live;
 mod real_jobs;
 mod report;
 mod run;

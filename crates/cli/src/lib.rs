@@ -2,18 +2,28 @@
 //!
 //! Results go to standard output, through [`output`]. Progress, logs and errors go to standard error.
 
+mod cluster;
 mod compare;
 mod completions;
 mod error;
 mod explain;
+mod fault;
 mod init;
 mod inspect;
+mod kill;
+mod list;
+mod nodemanager;
 pub mod options;
 mod output;
 mod recorded;
+mod remote;
 mod report;
+mod resourcemanager;
 mod run;
 mod size;
+mod speed;
+mod status;
+mod submit;
 mod sweep;
 mod trials;
 mod usage;
@@ -37,6 +47,15 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Args),
+    Cluster(cluster::Args),
+    Submit(submit::Args),
+    List(list::Args),
+    Status(status::Args),
+    Kill(kill::Args),
+    Speed(speed::Args),
+    Fault(fault::Args),
+    Resourcemanager(resourcemanager::Args),
+    Nodemanager(nodemanager::Args),
     Explain(explain::Args),
     Usage(usage::Args),
     Compare(compare::Args),
@@ -53,6 +72,15 @@ impl Command {
     fn execute(self) -> Result<()> {
         match self {
             Command::Run(args) => run::execute(args),
+            Command::Cluster(args) => cluster::execute(args),
+            Command::Submit(args) => submit::execute(args),
+            Command::List(args) => list::execute(args),
+            Command::Status(args) => status::execute(args),
+            Command::Kill(args) => kill::execute(args),
+            Command::Speed(args) => speed::execute(args),
+            Command::Fault(args) => fault::execute(args),
+            Command::Resourcemanager(args) => resourcemanager::execute(args),
+            Command::Nodemanager(args) => nodemanager::execute(args),
             Command::Explain(args) => explain::execute(args),
             Command::Usage(args) => usage::execute(args),
             Command::Compare(args) => compare::execute(args),

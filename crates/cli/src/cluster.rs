@@ -1,0 +1,157 @@
+//! `yarnsim cluster`: runs a live cluster until it is stopped, and writes its run folder.
+
+use std::fs::OpenOptions;
+use std::io::Write;
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
+
+use yarnsim_formats::units;
+use yarnsim_live::{Archive, Bound, api, limits};
+use yarnsim_model::{AttemptRecord, ClusterStamp, JobHistory, JobSpec, Millis, QueueSample, Recorder, Topology};
+use yarnsim_report::folder::{Durability, SCENARIO};
+use yarnsim_report::{Header, RunWriter, text};
+
+use crate::error::{Error, Result};
+use crate::options::Options;
+use crate::output::{self, Format};
+use crate::remote::{self, Secret};
+
+/// Start a live cluster: a ResourceManager, NodeManagers and a master per job, talking gRPC
+///
+/// It starts without jobs, unless the scenario has some. Ctrl-C kills those that are left and completes the run folder.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  yarnsim cluster --nodes 50 --speed 10")]
+pub struct Args {
+    #[command(flatten)]
+    daemon: Daemon,
+}
+
+/// The options of a ResourceManager, with or without its nodes.
+#[derive(clap::Args)]
+pub struct Daemon {
+    /// The ResourceManager's address; port 0 takes a free one [default: 127.0.0.1:8032]
+    #[arg(long, value_name = "ADDR", value_parser = socket_address)]
+    listen: Option<SocketAddr>,
+
+    /// Simulated time per unit of wall time; 0 starts paused
+    #[arg(long, value_name = "X", default_value = "1", value_parser = remote::speed, allow_negative_numbers = true)]
+    speed: f64,
+
+    /// The run folder, which must be new or empty [default: the next number under runs/]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+
+    /// Write attempts.csv, with a row for every task attempt
+    #[arg(long)]
+    attempts: bool,
+
+    #[command(flatten)]
+    secret: Secret,
+
+    #[command(flatten)]
+    format: Format,
+
+    /// Delay each call between daemons by up to this much simulated time
+    #[arg(long, value_name = "TIME", default_value = "0", value_parser = units::duration, help_heading = "Bad network")]
+    delay: Millis,
+
+    /// The chance that a call or its answer is lost, up to 0.5
+    #[arg(long, value_name = "CHANCE", default_value = "0", value_parser = loss, help_heading = "Bad network")]
+    loss: f64,
+
+    /// The chance that a call arrives a second time
+    #[arg(long, value_name = "CHANCE", default_value = "0", value_parser = chance, help_heading = "Bad network")]
+    duplication: f64,
+
+    #[command(flatten)]
+    options: Options,
+}
+
+pub fn execute(args: Args) -> Result<()> {
+    remote::block_on(serve(args.daemon, true))
+}
+
+pub async fn serve(args: Daemon, with_nodes: bool) -> Result<()> {
+    let loaded = args.options.load(None)?;
+    let options = yarnsim_live::Options {
+        listen: args.listen.unwrap_or_else(|| remote::DEFAULT_ADDRESS.parse().expect("the default is an address")),
+        token: args.secret.token()?,
+        speed: args.speed,
+        attempts: args.attempts,
+        with_nodes,
+        network: api::Network { delay_ms: args.delay, loss: args.loss, duplication: args.duplication },
+    };
+    let stop = remote::stop_signal();
+    let bound = Bound::new(loaded.scenario.clone(), options).await?;
+    let api::ClusterReport { stamp, scheduler, .. } = bound.report();
+    let header = Header::new(&loaded.scenario, &scheduler, ClusterStamp(stamp), loaded.notices.clone());
+    let nodes = text::counted(header.nodes, "node");
+    let writer =
+        RunWriter::create(args.out.as_deref(), header, &loaded.resolved(), args.attempts, Durability::EachJob)?;
+    let folder = writer.folder().to_owned();
+    loaded.notices.iter().for_each(|notice| output::note(format_args!("note: {notice}")));
+
+    let mut cluster = bound.start(Folder(writer)).await?;
+    let address = cluster.address();
+    output::note(format_args!(
+        "ResourceManager at {address}: {nodes}, the {scheduler} scheduler, speed {}",
+        args.speed
+    ));
+    output::note(format_args!("The run goes to {}", folder.display()));
+    let next = if with_nodes { "submit --maps 4" } else { "nodemanager" };
+    let rm = args.listen.map(|_| format!(" --rm {address}")).unwrap_or_default();
+    output::note(format_args!("Try `yarnsim {next}{rm}`. Ctrl-C stops the cluster."));
+    tokio::select! {
+        () = stop => {}
+        () = cluster.broken() => return Err(Error::Failed(format!("the cluster has broken; see {}", folder.display()))),
+    }
+
+    let summary = cluster.stop().await.0.finish(None)?;
+    let printed = args.format.print(&summary);
+    output::note(format_args!("\nThe run is in {}", folder.display()));
+    printed
+}
+
+pub fn socket_address(text: &str) -> Result<SocketAddr, String> {
+    let first = text.trim().to_socket_addrs().ok().and_then(|mut addresses| addresses.next());
+    first.ok_or_else(|| format!("expected HOST:PORT, as in {}", remote::DEFAULT_ADDRESS))
+}
+
+fn chance(text: &str) -> Result<f64, String> {
+    units::number(0.0..=1.0)(text)
+}
+
+fn loss(text: &str) -> Result<f64, String> {
+    units::number(0.0..=limits::LOSS)(text)
+}
+
+/// The run folder, whose `scenario.toml` grows by each job that a client sends.
+struct Folder(RunWriter);
+
+impl Archive for Folder {
+    fn submitted(&mut self, job: &JobSpec) {
+        let path = self.0.folder().join(SCENARIO);
+        let file = OpenOptions::new().append(true).open(&path);
+        if let Err(error) = file.and_then(|mut file| file.write_all(yarnsim_formats::appended_job(job).as_bytes())) {
+            tracing::error!("cannot add a job to {}: {error}", path.display());
+        }
+    }
+}
+
+impl Recorder for Folder {
+    fn job(&mut self, job: JobHistory) {
+        let had_failed = self.0.has_failed();
+        self.0.job(job);
+        if self.0.has_failed() && !had_failed {
+            tracing::error!("cannot write to {}; stop the cluster to see why", self.0.folder().display());
+        }
+    }
+
+    fn attempt(&mut self, attempt: &AttemptRecord, topology: &Topology) {
+        self.0.attempt(attempt, topology);
+    }
+
+    fn sample(&mut self, sample: &QueueSample) {
+        self.0.sample(sample);
+    }
+}

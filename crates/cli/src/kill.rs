@@ -1,0 +1,43 @@
+//! `yarnsim kill`: kills a job of a live cluster.
+
+use std::time::Duration;
+
+use yarnsim_live::api::job_report::State;
+
+use crate::error::Result;
+use crate::output::{self, Format};
+use crate::remote::{JobView, Remote};
+
+/// A job takes simulated time to die, and the clock may be paused.
+const PATIENCE: Duration = Duration::from_secs(15);
+
+/// Kill a live job, and wait for it to end
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  yarnsim kill 1")]
+pub struct Args {
+    /// The job's id, its application's id or its number
+    job: String,
+
+    #[command(flatten)]
+    format: Format,
+
+    #[command(flatten)]
+    remote: Remote,
+}
+
+pub fn execute(args: Args) -> Result<()> {
+    let job = args.remote.with_client(async |client| {
+        let dying = client.kill(&args.job).await?;
+        let ended = tokio::time::timeout(PATIENCE, client.watch(&dying.job_id, |_| {})).await;
+        Ok(ended.unwrap_or(Ok(dying))?)
+    })?;
+    let (id, state) = (&job.job_id, job.state());
+    match state {
+        _ if args.format.json => args.format.print(&JobView::from(job)),
+        State::Killed => output::print(format_args!("Killed job {id}\n")),
+        State::Accepted | State::Running => {
+            output::print(format_args!("Job {id} will be killed as the clock goes on\n"))
+        }
+        _ => output::print(format_args!("Job {id} had already ended: {}\n", state.as_str_name())),
+    }
+}

@@ -1,0 +1,17 @@
+//! `yarnsim resourcemanager`: a live cluster whose nodes run in other processes.
+
+use crate::cluster::{self, Daemon};
+use crate::error::Result;
+use crate::remote;
+
+/// Start a live cluster's ResourceManager alone; `nodemanager` starts its nodes
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  yarnsim resourcemanager --nodes 20 &\n  yarnsim nodemanager")]
+pub struct Args {
+    #[command(flatten)]
+    daemon: Daemon,
+}
+
+pub fn execute(args: Args) -> Result<()> {
+    remote::block_on(cluster::serve(args.daemon, false))
+}

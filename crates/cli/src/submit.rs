@@ -1,0 +1,204 @@
+//! `yarnsim submit`: sends a job or a workload to a live cluster, and follows it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use yarnsim_formats::{Plan, limits, units};
+use yarnsim_live::api::job_event::Kind as Event;
+use yarnsim_live::api::job_report::State;
+use yarnsim_live::{Client, api};
+use yarnsim_model::{Conf, Distribution, JobSpec, MapReduceWork, Work};
+use yarnsim_report::{folder, text};
+
+use crate::error::{Error, Result};
+use crate::options::define;
+use crate::output::{self, Format};
+use crate::remote::{JobView, Remote};
+
+/// Submit a MapReduce job to a live cluster, or play a workload into it
+///
+/// It follows the job as Hadoop's client does, and exits 1 unless the job succeeds.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  yarnsim submit --maps 4 --input 64MiB -D mapreduce.job.ubertask.enable=true")]
+pub struct Args {
+    #[command(flatten)]
+    job: JobArgs,
+
+    /// Who submits [default: user, or the workload's own]
+    #[arg(long)]
+    user: Option<String>,
+
+    /// The queue [default: mapreduce.job.queuename, or the workload's own]
+    #[arg(long)]
+    queue: Option<String>,
+
+    /// A Hadoop setting of the job's own
+    #[arg(short = 'D', value_name = "KEY=VALUE", value_parser = define)]
+    defines: Vec<(String, String)>,
+
+    /// A trace or a folder of job histories, whose jobs are submitted each at its time
+    #[arg(long = "workload", value_name = "PATH", num_args = 1.., conflicts_with = "JobArgs")]
+    workloads: Vec<PathBuf>,
+
+    /// Print the id and return once the job is submitted
+    #[arg(long)]
+    detach: bool,
+
+    #[command(flatten)]
+    format: Format,
+
+    #[command(flatten)]
+    remote: Remote,
+}
+
+#[derive(clap::Args)]
+struct JobArgs {
+    /// The job's name [default: job]
+    #[arg(long)]
+    name: Option<String>,
+
+    /// How many maps [default: the input's splits, or 1]
+    #[arg(long, value_name = "N", value_parser = tasks, allow_negative_numbers = true)]
+    maps: Option<u32>,
+
+    /// How many reduces [default: mapreduce.job.reduces]
+    #[arg(long, value_name = "N", value_parser = tasks, allow_negative_numbers = true)]
+    reduces: Option<u32>,
+
+    /// The size of the input, such as 10GiB
+    #[arg(long, value_name = "SIZE", value_parser = units::size, allow_hyphen_values = true)]
+    input: Option<u64>,
+
+    /// Each map's time from launch to done, such as 10s or uniform(5s,15s) [default: from its bytes]
+    #[arg(long, value_name = "TIME", value_parser = units::durations, allow_hyphen_values = true)]
+    map_time: Option<Distribution>,
+
+    /// Each reduce's time after its shuffle [default: from its bytes]
+    #[arg(long, value_name = "TIME", value_parser = units::durations, allow_hyphen_values = true)]
+    reduce_time: Option<Distribution>,
+}
+
+pub fn execute(args: Args) -> Result<()> {
+    let mut jobs = args.jobs()?;
+    args.remote.with_client(async |client| match jobs.pop_if(|_| args.workloads.is_empty()) {
+        Some(job) => args.follow(&client, &job).await,
+        None => args.play(&client, jobs).await,
+    })
+}
+
+impl Args {
+    fn jobs(&self) -> Result<Vec<Arc<JobSpec>>> {
+        // FIFO leaves the workload's queues as they are, for the cluster's own scheduler to judge.
+        let mut plan = Plan::default();
+        plan.scheduler("fifo")?;
+        let mut own = Conf::default();
+        for (key, value) in &self.defines {
+            plan.define(key, value);
+            own.set(key, value, "-D");
+        }
+        for path in &self.workloads {
+            plan.workload(path);
+        }
+        let mut loaded = plan.preview(&yarnsim_world::modelled_keys())?;
+        loaded.notices.iter().for_each(|notice| output::note(format_args!("note: {notice}")));
+        if self.workloads.is_empty() {
+            loaded.scenario.jobs.push(self.job.spec().into());
+        }
+        for job in loaded.scenario.jobs.iter_mut().map(Arc::make_mut) {
+            Arc::make_mut(&mut job.hadoop).extend(&own);
+            job.queue = self.queue.clone().or(job.queue.take());
+            self.user.iter().for_each(|user| job.user.clone_from(user));
+        }
+        Ok(loaded.scenario.jobs)
+    }
+
+    async fn follow(&self, client: &Client, job: &JobSpec) -> Result<()> {
+        let mut report = client.submit(job).await?;
+        let id = report.job_id.clone();
+        if self.detach && report.state() != State::Rejected {
+            return if self.format.json { self.format.print(&JobView::from(report)) } else { output::print(id + "\n") };
+        }
+        if report.state() != State::Rejected {
+            let reasons = report.not_uber.join("; ");
+            let why_not = if reasons.is_empty() { reasons } else { format!("Not uberizing {id} because: {reasons}\n") };
+            self.say(format!("Running job: {id}\nJob {id} running in uber mode : {}\n{why_not}", report.uber))?;
+            let mut last = String::new();
+            report = client.watch(&id, |event| narrate(event, &mut last)).await?;
+        }
+        let job = JobView::from(report);
+        let succeeded = job.state == State::Succeeded.as_str_name();
+        let time = text::or_dash(job.time(), text::duration);
+        let outcome = if succeeded { format!("Job {id} completed successfully\n") } else { String::new() };
+        self.say(format!("{outcome}Job time: {time}\n{}", job.counters_block()))?;
+        if self.format.json {
+            self.format.print(&job)?;
+        }
+        let failure = || format!("Job {id} failed with state {} due to: {}", job.state, text::plain(&job.diagnostics));
+        if succeeded { Ok(()) } else { Err(Error::Failed(failure())) }
+    }
+
+    async fn play(&self, client: &Client, jobs: Vec<Arc<JobSpec>>) -> Result<()> {
+        let (total, shown) = (jobs.len(), if self.detach { Event::Submitted } else { Event::Ended });
+        let bar = output::progress(total, "jobs");
+        let (mut seen, mut printed) = (Vec::new(), Ok(()));
+        let see = |event: api::JobEvent| {
+            if event.kind() == shown {
+                let job = JobView::from(event.job.unwrap_or_default());
+                let time = job.time().map(|time| format!(" in {}", text::duration(time))).unwrap_or_default();
+                let line = format!("{} {} {}{time} {}", job.job_id, job.name, job.state, job.diagnostics);
+                printed = bar.suspend(|| self.say(text::plain(line.trim_end()) + "\n"));
+                bar.inc(1);
+                seen.push(job);
+            }
+            seen.len() < total && printed.is_ok()
+        };
+        client.play(jobs, see).await?;
+        printed?;
+        if self.format.json {
+            output::print(folder::json(&seen))?;
+        }
+        let is_fine = |job: &&JobView| job.state == State::Succeeded.as_str_name() || job.finish_ms.is_none();
+        match total - seen.iter().filter(is_fine).count() {
+            0 => Ok(()),
+            failed => Err(Error::Failed(format!("{failed} of {} did not succeed", text::counted(total, "job")))),
+        }
+    }
+
+    /// With `--json`, standard output holds only that.
+    fn say(&self, lines: String) -> Result<()> {
+        if self.format.json { Ok(()) } else { output::print(lines) }
+    }
+}
+
+impl JobArgs {
+    fn spec(&self) -> JobSpec {
+        let work = MapReduceWork {
+            maps: self.maps.or(self.input.is_none().then_some(1)),
+            reduces: self.reduces,
+            input_bytes: self.input.unwrap_or(0),
+            map_time: self.map_time,
+            reduce_time: self.reduce_time,
+            ..MapReduceWork::default()
+        };
+        JobSpec::new(self.name.as_deref().unwrap_or("job"), Work::MapReduce(work))
+    }
+}
+
+/// Hadoop's progress line whenever it differs from the `last`, and a word when a master fails.
+fn narrate(event: &api::JobEvent, last: &mut String) {
+    let progress = match (event.kind(), &event.job) {
+        (Event::MasterFailed, _) => return output::note("The job's master has failed; another takes over"),
+        (Event::MasterRegistered, _) => api::Progress::default(),
+        (Event::Progress | Event::Ended, Some(job)) => job.progress.unwrap_or_default(),
+        _ => return,
+    };
+    let line = format!(" map {:.0}% reduce {:.0}%", progress.map * 100.0, progress.reduce * 100.0);
+    if line != *last {
+        output::note(&line);
+        *last = line;
+    }
+}
+
+fn tasks(text: &str) -> Result<u32, String> {
+    units::whole(0..=limits::TASKS)(text)
+}

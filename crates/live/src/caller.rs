@@ -1,0 +1,185 @@
+//! How daemons call each other: with deadlines, retries and, if asked for, a seeded bad network.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use rand::Rng;
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+use tonic::{Response, Status};
+use yarnsim_model::{Dice, Millis, Time};
+
+use crate::api::container_service_client::ContainerServiceClient;
+use crate::clock::{Clock, Hold, Rank};
+use crate::error::is_transient;
+use crate::net::Channel;
+use crate::{Address, Token, api, limits, lock};
+
+const FIRST_BACK_OFF: Millis = 100;
+const LONGEST_BACK_OFF: Millis = 3200;
+/// How often, in wall time, a call that has no answer yet is checked for a peer that has been given up.
+const DOUBT: Duration = Duration::from_secs(1);
+/// How often a NodeManager that seems to be up is tried.
+pub const NODE_TRIES: u32 = 40;
+
+/// What the tasks of one daemon share.
+pub struct Daemon {
+    pub clock: Arc<Clock>,
+    /// Ends them all.
+    pub stop: CancellationToken,
+    pub network: api::Network,
+    dice: Dice,
+    pub token: Option<Token>,
+    channels: Mutex<HashMap<Address, Channel>>,
+}
+
+impl Daemon {
+    pub fn new(now: Time, network: api::Network, seed: u64, token: Option<Token>) -> Arc<Daemon> {
+        let (stop, channels) = Default::default();
+        let dice = Dice::new(seed).named("network");
+        Arc::new(Daemon { clock: Clock::new(now), stop, network, dice, token, channels })
+    }
+
+    pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) -> tokio::task::JoinHandle<Option<()>> {
+        tokio::spawn(self.stop.clone().run_until_cancelled_owned(task))
+    }
+
+    pub fn channel(&self, address: &Address) -> Channel {
+        let mut channels = lock(&self.channels);
+        channels.entry(address.clone()).or_insert_with(|| address.channel(self.token.as_ref())).clone()
+    }
+
+    pub fn forget(&self, address: &Address) {
+        lock(&self.channels).remove(address);
+    }
+
+    pub fn containers(&self, address: &Address) -> ContainerServiceClient<Channel> {
+        ContainerServiceClient::new(self.channel(address)).max_decoding_message_size(limits::DAEMON_MESSAGE_BYTES)
+    }
+
+    /// A caller at `now`, whose luck with the network is keyed by `name`.
+    pub fn caller(self: &Arc<Self>, now: Time, name: &str) -> Caller {
+        Caller { now, hold: Some(self.clock.hold(now)), dice: self.dice.named(name).at(now.0), daemon: self.clone() }
+    }
+}
+
+/// One task's own time. It acts at the instant that its work was due, however late the machine gets to it, and holds
+/// the clock there until it rests.
+pub struct Caller {
+    daemon: Arc<Daemon>,
+    dice: Dice,
+    now: Time,
+    hold: Option<Hold>,
+}
+
+impl Caller {
+    pub fn now(&self) -> Time {
+        self.now
+    }
+
+    pub fn rest(&mut self) {
+        self.hold = None;
+    }
+
+    /// Takes up work that arose at `at`.
+    pub fn resume(&mut self, at: Time) {
+        self.now = self.now.max(at);
+        self.hold = Some(self.daemon.clock.hold(self.now));
+    }
+
+    /// Rests until `at`. If the wait is dropped, call [`Caller::resume`].
+    pub async fn wait_until(&mut self, at: Time, rank: Rank) {
+        let at = at.max(self.now);
+        let due = self.daemon.clock.until(at, rank);
+        self.rest();
+        self.hold = Some(due.await);
+        self.now = at;
+    }
+
+    /// Calls the ResourceManager until it answers. The call must be safe to repeat; `send` is given each try's time.
+    pub async fn call<R, F>(&mut self, send: impl FnMut(Option<u64>) -> F) -> Result<R, Status>
+    where
+        F: Future<Output = Result<Response<R>, Status>> + Send + 'static,
+    {
+        self.call_while(u32::MAX, || true, send).await
+    }
+
+    /// The same for a peer that may be gone for good: at most `tries` times, and only while there is `hope`.
+    pub async fn call_while<R, F>(
+        &mut self,
+        mut tries: u32,
+        hope: impl Fn() -> bool,
+        mut send: impl FnMut(Option<u64>) -> F,
+    ) -> Result<R, Status>
+    where
+        F: Future<Output = Result<Response<R>, Status>> + Send + 'static,
+    {
+        let mut back_off = FIRST_BACK_OFF;
+        loop {
+            tries -= 1;
+            match self.try_once(&hope, &mut send).await {
+                Err(status) if tries > 0 && is_transient(&status) && hope() => {
+                    tracing::debug!(cause = status.message(), back_off, "retrying a call");
+                }
+                answer => return answer.map(Response::into_inner),
+            }
+            // The jitter keeps callers that failed together from returning together.
+            let pause = self.dice.random_range(back_off / 2..=back_off);
+            self.wait_until(self.now + pause, Rank::Timer).await;
+            back_off = (back_off * 2).min(LONGEST_BACK_OFF);
+        }
+    }
+
+    async fn try_once<R, F>(
+        &mut self,
+        hope: &impl Fn() -> bool,
+        send: &mut impl FnMut(Option<u64>) -> F,
+    ) -> Result<Response<R>, Status>
+    where
+        F: Future<Output = Result<Response<R>, Status>> + Send + 'static,
+    {
+        let api::Network { delay_ms, loss, duplication } = self.daemon.network;
+        if delay_ms > 0 {
+            let delay = self.dice.random_range(0..=delay_ms);
+            self.wait_until(self.now + delay, Rank::Timer).await;
+        }
+        if self.dice.random::<f64>() < duplication {
+            // Late enough, at times, to be overtaken by the next call or two.
+            let at = self.now + self.dice.random_range(0..=delay_ms + LONGEST_BACK_OFF);
+            let (due, copy) = (self.daemon.clock.until(at, Rank::Timer), send(Some(at.0)));
+            self.daemon.spawn(async move {
+                let _hold = due.await;
+                copy.await.ok();
+            });
+        }
+        let luck = self.dice.random::<f64>();
+        if luck < loss / 2.0 {
+            return Err(Status::unavailable("the network lost the call"));
+        }
+        let despair = async {
+            sleep(DOUBT).await;
+            while hope() {
+                sleep(DOUBT).await;
+            }
+        };
+        let answer = tokio::select! {
+            biased;
+            answer = send(Some(self.now.0)) => answer,
+            () = despair => Err(Status::unavailable("the peer is gone")),
+        };
+        if luck < loss { Err(Status::unavailable("the network lost the answer")) } else { answer }
+    }
+}
+
+/// The `send` of [`Caller::call`] for one method of a generated client: it stamps a copy of the request with the time.
+macro_rules! stamped {
+    ($client:expr, $method:ident, $request:expr) => {
+        |sent_ms| {
+            let (mut client, mut request) = ($client.clone(), $request.clone());
+            request.sent_ms = sent_ms;
+            async move { client.$method(request).await }
+        }
+    };
+}
+pub(crate) use stamped;

@@ -1,0 +1,149 @@
+//! A client of a running cluster.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tonic::{Response, Status, Streaming};
+use yarnsim_model::JobSpec;
+
+use crate::api::admin_service_client::AdminServiceClient;
+use crate::api::client_service_client::ClientServiceClient;
+use crate::api::job_event::Kind as Event;
+use crate::error::{is_transient, root_cause};
+use crate::net::Channel;
+use crate::{Address, Error, Token, api, limits};
+
+const FIRST_BACK_OFF: Duration = Duration::from_millis(100);
+/// About six seconds in all, which lets a ResourceManager restart.
+const RETRIES: u32 = 6;
+
+/// Its calls have deadlines, and those that are safe to repeat are retried with back-off.
+pub struct Client {
+    address: Address,
+    jobs: ClientServiceClient<Channel>,
+    admin: AdminServiceClient<Channel>,
+    stamp: u64,
+}
+
+impl Client {
+    /// Fails at once if no cluster is there.
+    pub async fn connect(address: Address, token: Option<&Token>) -> Result<Client, Error> {
+        let channel = address.channel(token);
+        let mut jobs =
+            ClientServiceClient::new(channel.clone()).max_decoding_message_size(limits::DAEMON_MESSAGE_BYTES);
+        let cluster = jobs.get_cluster(api::GetClusterRequest {}).await;
+        let stamp = cluster.map_err(|status| Error::of_call(&address, &status))?.get_ref().stamp;
+        Ok(Client { address, jobs, admin: AdminServiceClient::new(channel), stamp })
+    }
+
+    pub async fn cluster(&self) -> Result<api::ClusterReport, Error> {
+        self.retried(async || self.jobs.clone().get_cluster(api::GetClusterRequest {}).await).await
+    }
+
+    pub async fn submit(&self, job: &JobSpec) -> Result<api::JobReport, Error> {
+        // Hashers are seeded by the operating system.
+        let unique = || std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ());
+        let request =
+            api::SubmitJobRequest { job: Some(job.into()), request_id: format!("{:x}-{:x}", unique(), unique()) };
+        self.retried(async || self.jobs.clone().submit_job(request.clone()).await).await
+    }
+
+    /// `job` is a job's or an application's id, or its number alone.
+    pub async fn job(&self, job: &str) -> Result<api::JobReport, Error> {
+        self.retried(async || self.jobs.clone().get_job(self.id(job)).await).await
+    }
+
+    pub async fn kill(&self, job: &str) -> Result<api::JobReport, Error> {
+        self.retried(async || self.jobs.clone().kill_job(self.id(job)).await).await
+    }
+
+    pub async fn jobs(&self, include_ended: bool) -> Result<Vec<api::JobReport>, Error> {
+        let request = api::ListJobsRequest { include_ended };
+        self.retried(async || collect(self.jobs.clone().list_jobs(request).await?).await).await
+    }
+
+    pub async fn nodes(&self) -> Result<Vec<api::NodeReport>, Error> {
+        self.retried(async || collect(self.jobs.clone().list_nodes(api::ListNodesRequest {}).await?).await).await
+    }
+
+    /// Shows each of the job's events to `see`, once, and returns the job when it has ended.
+    pub async fn watch(&self, job: &str, mut see: impl FnMut(&api::JobEvent)) -> Result<api::JobReport, Error> {
+        let mut seen = 0;
+        let watch = async || {
+            let mut events = self.jobs.clone().watch_job(self.id(job)).await?.into_inner();
+            let mut milestones = 0;
+            while let Some(event) = events.message().await? {
+                milestones += usize::from(event.kind() != Event::Progress);
+                if milestones > seen || event.kind() == Event::Progress {
+                    see(&event);
+                    seen = seen.max(milestones);
+                }
+                if event.kind() == Event::Ended {
+                    return Ok(Response::new(event.job.unwrap_or_default()));
+                }
+            }
+            Err(Status::unavailable("it was stopped"))
+        };
+        self.retried(watch).await
+    }
+
+    /// Submits each job at its own time, counted from now. It shows `see` each submission and each end, for as long as
+    /// that returns true.
+    pub async fn play(&self, jobs: Vec<Arc<JobSpec>>, mut see: impl FnMut(api::JobEvent) -> bool) -> Result<(), Error> {
+        let mut unfinished = jobs.len();
+        let sent = jobs.into_iter().map(|job| api::WorkloadJob { job: Some((&*job).into()), after_ms: job.submit.0 });
+        let play = async {
+            let mut events = self.jobs.clone().play_workload(tokio_stream::iter(sent)).await?.into_inner();
+            while unfinished > 0 {
+                let event = events.message().await?.ok_or_else(|| Status::unavailable("it was stopped"))?;
+                unfinished -= usize::from(event.kind() == Event::Ended);
+                if !see(event) {
+                    break;
+                }
+            }
+            Ok(())
+        };
+        play.await.map_err(|status| self.failure(&status))
+    }
+
+    pub async fn set_speed(&self, speed: f64) -> Result<api::Clock, Error> {
+        self.retried(async || self.admin.clone().set_speed(api::SetSpeedRequest { speed }).await).await
+    }
+
+    pub async fn inject(&self, mut fault: api::Fault) -> Result<api::Clock, Error> {
+        if fault.kind() == api::fault::Kind::KillAm {
+            fault.target = self.id(&fault.target).job_id;
+        }
+        self.admin.clone().inject_fault(fault).await.map(Response::into_inner).map_err(|status| self.failure(&status))
+    }
+
+    fn id(&self, job: &str) -> api::JobId {
+        let by_number = |number: u32| format!("job_{}_{number:04}", self.stamp);
+        api::JobId { job_id: job.trim().parse().map_or_else(|_| job.trim().to_lowercase(), by_number) }
+    }
+
+    async fn retried<T>(&self, mut call: impl AsyncFnMut() -> Result<Response<T>, Status>) -> Result<T, Error> {
+        let mut retries = 0;
+        loop {
+            match call().await {
+                Ok(response) => return Ok(response.into_inner()),
+                Err(status) if retries < RETRIES && is_transient(&status) => {}
+                Err(status) => return Err(self.failure(&status)),
+            }
+            tokio::time::sleep(FIRST_BACK_OFF * (1 << retries)).await;
+            retries += 1;
+        }
+    }
+
+    fn failure(&self, status: &Status) -> Error {
+        if !is_transient(status) {
+            return Error::of_call(&self.address, status);
+        }
+        let (address, cause) = (&self.address, root_cause(status));
+        Error::Refused(format!("the cluster at {address} has gone away, and its unfinished jobs with it ({cause})"))
+    }
+}
+
+async fn collect<T>(items: Response<Streaming<T>>) -> Result<Response<Vec<T>>, Status> {
+    tokio_stream::StreamExt::collect::<Result<_, _>>(items.into_inner()).await.map(Response::new)
+}

@@ -1,0 +1,336 @@
+//! Drives an application master: one task, which finishes each exchange with the ResourceManager before the next.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::time::Instant;
+
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio::task::JoinHandle;
+use tonic::Status;
+use tracing::Instrument;
+use yarnsim_model::{
+    Activity, AllocateRequest, ApplicationMaster, ContainerId, FinalStatus, MasterEffect, NodeId, Registration, Time,
+    Topology, Turn,
+};
+
+use super::courier::Couriers;
+use super::session::{Machines, Session};
+use crate::api::finish_master_request::Status as Final;
+use crate::api::host_service_client::HostServiceClient;
+use crate::api::master_service_client::MasterServiceClient;
+use crate::caller::{Caller, stamped};
+use crate::clock::Rank;
+use crate::net::Channel;
+use crate::{api, limits, wire};
+
+/// Keeps each call well below the limit on a message.
+const RECORDS_PER_CALL: usize = 1000;
+
+pub enum Mail {
+    /// These nodes have changed, and this is how things stand now.
+    Conditions(Arc<[NodeId]>, Arc<Topology>),
+    StartFailed(ContainerId),
+    Kill,
+    Status(oneshot::Sender<api::MasterStatus>),
+}
+
+#[derive(Clone)]
+pub struct MasterHandle {
+    mail: mpsc::UnboundedSender<(Time, Mail)>,
+    /// When its container ended, and whether its node went down.
+    end: watch::Sender<Option<(Time, bool)>>,
+}
+
+impl MasterHandle {
+    pub fn send(&self, at: Time, mail: Mail) {
+        // A master that has ended has no use for it.
+        self.mail.send((at, mail)).ok();
+    }
+
+    pub fn end(&self, at: Time, with_its_node: bool) {
+        self.end.send_replace(Some((at, with_its_node)));
+    }
+
+    pub fn is_ending(&self) -> bool {
+        self.end.borrow().is_some()
+    }
+
+    /// Waits until it has given its account.
+    pub async fn gone(&self) {
+        self.end.closed().await;
+    }
+}
+
+struct Master {
+    session: Arc<Session>,
+    caller: Caller,
+    rm: MasterServiceClient<Channel>,
+    container: ContainerId,
+    attempt_id: String,
+    machine: Box<dyn ApplicationMaster>,
+    topology: Arc<Topology>,
+    couriers: Couriers,
+    /// By time, then in the order in which they were set.
+    timers: BTreeMap<(Time, u64), u64>,
+    timers_set: u64,
+    /// The effects that are calls, in order.
+    calls: VecDeque<MasterEffect>,
+    /// From registration to unregistration.
+    next_heartbeat: Option<Time>,
+    response_id: u32,
+    /// What the history has yet to be sent, and the delivery that is under way.
+    records: Vec<String>,
+    activity: Activity,
+    delivery: Option<JoinHandle<Option<()>>>,
+}
+
+impl Machines {
+    pub fn start_master(
+        &mut self,
+        session: &Arc<Session>,
+        now: Time,
+        (container, node): (ContainerId, NodeId),
+        machine: Box<dyn ApplicationMaster>,
+    ) {
+        let ((mail, inbox), (end, ended)) = (mpsc::unbounded_channel(), watch::channel(None));
+        let handle = MasterHandle { mail, end };
+        let name = format!("master {} {}", container.app().0, container.attempt.number);
+        let mut couriers = Couriers::new(session.clone(), handle.clone(), name.clone());
+        couriers.learn(node, &session.address, now);
+        let master = Master {
+            caller: session.daemon.caller(now, &name),
+            rm: MasterServiceClient::new(session.rm.clone()).max_decoding_message_size(limits::DAEMON_MESSAGE_BYTES),
+            session: session.clone(),
+            container,
+            attempt_id: session.stamp.attempt(container.attempt).to_string(),
+            machine,
+            topology: self.topology.clone(),
+            couriers,
+            timers: BTreeMap::new(),
+            timers_set: 0,
+            calls: VecDeque::new(),
+            next_heartbeat: None,
+            response_id: 0,
+            records: Vec::new(),
+            activity: Activity::StartingUp,
+            delivery: None,
+        };
+        self.masters.insert(container, handle);
+        let span = tracing::info_span!("master", container = %session.stamp.container(container));
+        session.daemon.spawn(master.run(inbox, ended).instrument(span));
+    }
+}
+
+impl Master {
+    async fn run(
+        mut self,
+        inbox: mpsc::UnboundedReceiver<(Time, Mail)>,
+        mut ended: watch::Receiver<Option<(Time, bool)>>,
+    ) {
+        self.turn(|machine, turn| machine.on_start(turn));
+        tokio::select! {
+            biased;
+            _ = ended.changed() => {}
+            () = self.live(inbox) => {}
+        }
+        let (at, with_its_node) = ended.borrow().unwrap_or_default();
+        self.caller.resume(at);
+        self.turn(|machine, turn| machine.on_end(turn));
+        self.deliver(with_its_node.then_some(Activity::RecoveringFromNodeLoss)).await;
+        self.session.machines().masters.remove(&self.container);
+    }
+
+    async fn live(&mut self, mut inbox: mpsc::UnboundedReceiver<(Time, Mail)>) {
+        loop {
+            while let Some(call) = self.calls.pop_front() {
+                self.make(call).await;
+            }
+            let timer = self.timers.keys().next().map(|&(at, _)| (at, Rank::Timer));
+            let heartbeat = self.next_heartbeat.map(|at| (at, Rank::Master(self.container.app().0)));
+            let (at, rank) = timer.into_iter().chain(heartbeat).min().unwrap_or((Time::NEVER, Rank::Timer));
+            self.report().await;
+            tokio::select! {
+                biased;
+                () = self.caller.wait_until(at, rank) => {}
+                Some((at, mail)) = inbox.recv() => {
+                    self.caller.resume(at);
+                    self.read(mail);
+                    continue;
+                }
+            }
+            if rank == Rank::Timer {
+                let (_, token) = self.timers.pop_first().expect("a timer is due");
+                self.turn(|machine, turn| machine.on_timer(turn, token));
+            } else {
+                self.heartbeat().await;
+            }
+        }
+    }
+
+    fn turn(&mut self, call: impl FnOnce(&mut dyn ApplicationMaster, &mut Turn)) {
+        let (now, mut effects) = (self.caller.now(), Vec::new());
+        call(&mut *self.machine, &mut Turn { now, topology: &self.topology, effects: &mut effects });
+        for effect in effects {
+            match effect {
+                MasterEffect::Timer { at, token } => {
+                    self.timers_set += 1;
+                    self.timers.insert((at.max(now + 1), self.timers_set), token);
+                }
+                MasterEffect::Record(record) => self.records.push(wire::write_json(Some(&record))),
+                call => self.calls.push_back(call),
+            }
+        }
+    }
+
+    fn read(&mut self, mail: Mail) {
+        match mail {
+            Mail::Conditions(nodes, topology) => {
+                if topology.host_count() >= self.topology.host_count() {
+                    self.topology = topology;
+                }
+                nodes.iter().for_each(|&node| self.turn(|machine, turn| machine.on_condition_change(turn, node)));
+            }
+            Mail::StartFailed(container) => self.turn(|machine, turn| machine.on_start_failed(turn, container)),
+            Mail::Kill if self.next_heartbeat.is_some() => self.turn(|machine, turn| machine.on_kill(turn)),
+            Mail::Kill => {}
+            Mail::Status(answer) => {
+                let progress = Some(self.machine.progress(self.caller.now()).into());
+                let counters = wire::write_counters(&self.machine.counters(self.caller.now()));
+                answer.send(api::MasterStatus { progress, counters }).ok();
+            }
+        }
+    }
+
+    async fn make(&mut self, call: MasterEffect) {
+        match call {
+            MasterEffect::Node(node, command) => self.couriers.send(self.caller.now(), node, command),
+            MasterEffect::Register => self.register().await,
+            MasterEffect::Unregister(status, diagnostics) => self.unregister(status, diagnostics.into()).await,
+            MasterEffect::Timer { .. } | MasterEffect::Record(_) => unreachable!("these are not calls"),
+        }
+    }
+
+    /// If this or a later call is refused because the attempt has ended, the master is about to be stopped.
+    async fn register(&mut self) {
+        let request = api::RegisterMasterRequest { attempt_id: self.attempt_id.clone(), sent_ms: None };
+        let rm = &self.rm;
+        let Ok(response) = self.caller.call(stamped!(rm, register_master, request)).await else { return };
+        let registration = Registration {
+            maximum_allocation: wire::resource(response.maximum_allocation),
+            counts_cpu: response.counts_cpu,
+            queue: response.queue,
+        };
+        self.next_heartbeat = Some(self.caller.now() + self.machine.heartbeat_interval());
+        self.turn(|machine, turn| machine.on_registered(turn, &registration));
+    }
+
+    async fn unregister(&mut self, status: FinalStatus, diagnostics: String) {
+        self.next_heartbeat = None;
+        self.report().await;
+        let status = match status {
+            FinalStatus::Succeeded => Final::Succeeded,
+            FinalStatus::Failed => Final::Failed,
+            FinalStatus::Killed => Final::Killed,
+        };
+        let (attempt_id, rm) = (self.attempt_id.clone(), &self.rm);
+        let request = api::FinishMasterRequest { attempt_id, status: status.into(), diagnostics, sent_ms: None };
+        self.caller.call(stamped!(rm, finish_master, request)).await.ok();
+    }
+
+    async fn heartbeat(&mut self) {
+        let mut request = AllocateRequest { response_id: self.response_id, ..Default::default() };
+        self.turn(|machine, turn| machine.heartbeat(turn, &mut request));
+        let request = api::AllocateRequest {
+            attempt_id: self.attempt_id.clone(),
+            progress: Some(self.machine.progress(self.caller.now()).into()),
+            ..self.session.ids(&self.topology).write_request(&request)
+        };
+        let (rm, session) = (&self.rm, &self.session);
+        let allocate =
+            |sent_ms| allocate(session.clone(), rm.clone(), api::AllocateRequest { sent_ms, ..request.clone() });
+        let answer = self.caller.call(allocate).await;
+        let now = self.caller.now();
+        self.next_heartbeat = Some(now + self.machine.heartbeat_interval());
+        match answer {
+            Ok(Allocation { sent, response, topology }) => {
+                if topology.host_count() > self.topology.host_count() {
+                    self.topology = topology;
+                }
+                self.response_id = response.response_id;
+                for (container, sent) in response.granted.iter().zip(&sent.granted) {
+                    self.couriers.learn(container.node, &sent.address, now);
+                }
+                self.turn(|machine, turn| machine.on_allocation(turn, Ok(&response)));
+            }
+            Err(status) => match wire::read_refusal(&status) {
+                Some(refusal) => self.turn(|machine, turn| machine.on_allocation(turn, Err(&refusal))),
+                None => self.next_heartbeat = None,
+            },
+        }
+    }
+
+    /// Tells the history what is new.
+    async fn report(&mut self) {
+        let activity = self.machine.activity();
+        let changed = std::mem::replace(&mut self.activity, activity) != activity;
+        self.deliver(changed.then_some(activity)).await;
+    }
+
+    /// A delivery has a task of its own, so that the master's end cannot cut it short.
+    async fn deliver(&mut self, activity: Option<Activity>) {
+        if activity.is_some() || !self.records.is_empty() {
+            let (earlier, mut records) = (self.delivery.take(), std::mem::take(&mut self.records).into_iter());
+            let mut history = HostServiceClient::new(self.session.rm.clone());
+            let mut request = api::RecordRequest {
+                attempt_id: self.attempt_id.clone(),
+                records_json: Vec::new(),
+                activity_json: wire::write_json(activity.as_ref()),
+                sent_ms: Some(self.caller.now().0),
+            };
+            let delivery = async move {
+                if let Some(earlier) = earlier {
+                    earlier.await.ok();
+                }
+                loop {
+                    request.records_json = records.by_ref().take(RECORDS_PER_CALL).collect();
+                    if let Err(status) = history.record(request.clone()).await {
+                        tracing::info!(cause = status.message(), "part of the job's history is lost");
+                    }
+                    if records.len() == 0 {
+                        break;
+                    }
+                }
+            };
+            self.delivery = Some(self.session.daemon.spawn(delivery.in_current_span()));
+        }
+        if let Some(delivery) = &mut self.delivery {
+            delivery.await.ok();
+            self.delivery = None;
+        }
+    }
+}
+
+struct Allocation {
+    sent: api::AllocateResponse,
+    response: yarnsim_model::AllocateResponse,
+    /// Knows every node that the response names.
+    topology: Arc<Topology>,
+}
+
+async fn allocate(
+    session: Arc<Session>,
+    mut rm: MasterServiceClient<Channel>,
+    request: api::AllocateRequest,
+) -> Result<tonic::Response<Allocation>, Status> {
+    let began = Instant::now();
+    let sent = rm.allocate(request).await?.into_inner();
+    let topology = {
+        let mut machines = session.machines();
+        machines.allocate_micros.push(began.elapsed().as_micros().try_into().unwrap_or(u32::MAX));
+        machines.topology.clone()
+    };
+    // A node may be so new that this host has not heard of it. Asking again gets the same response.
+    let response =
+        session.ids(&topology).read_response(&sent).map_err(|status| Status::unavailable(status.message()))?;
+    Ok(tonic::Response::new(Allocation { sent, response, topology }))
+}

@@ -1,0 +1,128 @@
+//! A host: the process that runs a group of NodeManagers, and the masters on them, behind one listener.
+
+mod courier;
+mod master;
+mod node;
+mod service;
+mod session;
+
+use std::net::SocketAddr;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use session::{Attachment, Session};
+use tokio_util::sync::{CancellationToken, DropGuard};
+use tonic::service::Routes;
+use yarnsim_model::NodeSpec;
+
+use crate::api::container_service_server::{self, ContainerServiceServer};
+use crate::api::job_service_server::{self, JobServiceServer};
+use crate::{Address, Error, Token, api, limits, lock, net};
+
+const SERVICES: &[&str] = &[container_service_server::SERVICE_NAME, job_service_server::SERVICE_NAME];
+const FIRST_BACK_OFF: Duration = Duration::from_millis(100);
+const LONGEST_BACK_OFF: Duration = Duration::from_secs(2);
+
+/// The nodes that a host runs.
+#[derive(Clone, Debug)]
+pub enum Claim {
+    /// This many of the cluster's nodes that no host runs; 0 means all of them.
+    Free(u32),
+    Named(Vec<String>),
+    /// Nodes that the cluster does not have yet. It names those whose name is empty.
+    New(Vec<NodeSpec>),
+}
+
+/// The session with the ResourceManager, while there is one.
+#[derive(Clone, Default)]
+struct Current(Arc<Mutex<Option<Arc<Session>>>>);
+
+/// Running NodeManagers. Dropping this ends them without a word, as a crash would.
+pub struct Host {
+    current: Current,
+    address: SocketAddr,
+    running: DropGuard,
+}
+
+impl Host {
+    /// Joins the ResourceManager at `rm`, and again whenever that has restarted.
+    pub async fn attach(rm: Address, listen: SocketAddr, claim: Claim, token: Option<Token>) -> Result<Host, Error> {
+        if listen.ip().is_unspecified() {
+            return Err(Error::Input(format!("others cannot call nodes at {listen}; give this machine's own address")));
+        }
+        let (listener, address) = net::listen(listen, token.as_ref()).await?;
+        let mut hello = api::Hello {
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            address: address.to_string(),
+            ..Default::default()
+        };
+        match claim {
+            Claim::Free(take) => hello.take = take,
+            Claim::Named(names) => {
+                hello.nodes.extend(names.into_iter().map(|name| api::Node { name, ..Default::default() }))
+            }
+            Claim::New(specs) => hello.nodes.extend(specs.iter().map(api::Node::from)),
+        }
+        let first = Attachment::open(&rm, hello.clone(), token.clone()).await;
+        let first = first.map_err(|status| Error::of_call(&rm, &status))?;
+        hello.nodes = first.session.own_nodes();
+
+        let (current, stop) = (Current(Arc::new(Mutex::new(Some(first.session.clone())))), CancellationToken::new());
+        let most = limits::DAEMON_MESSAGE_BYTES;
+        let routes = Routes::new(ContainerServiceServer::new(current.clone()).max_decoding_message_size(most))
+            .add_service(JobServiceServer::new(current.clone()));
+        tokio::spawn(net::serve(listener, routes, SERVICES, token.clone(), stop.clone()));
+        tokio::spawn(stop.clone().run_until_cancelled_owned(stay_attached(current.clone(), first, rm, hello, token)));
+        Ok(Host { current, address, running: stop.drop_guard() })
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// The names of its nodes.
+    pub fn nodes(&self) -> Vec<String> {
+        let session = lock(&self.current.0).clone();
+        session.iter().flat_map(|session| session.own_nodes()).map(|node| node.name).collect()
+    }
+
+    pub(crate) fn containers(&self) -> usize {
+        lock(&self.current.0).as_ref().map_or(0, |session| session.containers())
+    }
+
+    /// Stops the nodes and tells the ResourceManager, which need not wait for them to expire.
+    pub async fn stop(self) {
+        let session = lock(&self.current.0).take();
+        if let Some(session) = session {
+            tokio::time::timeout(limits::DEADLINE / 4, session.say_goodbye()).await.ok();
+        }
+        drop(self.running);
+    }
+}
+
+async fn stay_attached(
+    current: Current,
+    mut attachment: Attachment,
+    rm: Address,
+    hello: api::Hello,
+    token: Option<Token>,
+) {
+    loop {
+        attachment.run().await;
+        if lock(&current.0).take().is_none() {
+            return;
+        }
+        tracing::warn!(%rm, "lost the ResourceManager; the nodes have dropped their containers and will register again");
+        let mut back_off = FIRST_BACK_OFF;
+        attachment = loop {
+            tokio::time::sleep(back_off).await;
+            back_off = (back_off * 2).min(LONGEST_BACK_OFF);
+            match Attachment::open(&rm, hello.clone(), token.clone()).await {
+                Ok(attachment) => break attachment,
+                Err(status) if crate::error::is_transient(&status) => {}
+                Err(status) => tracing::warn!(%rm, cause = status.message(), "the ResourceManager refuses these nodes"),
+            }
+        };
+        *lock(&current.0) = Some(attachment.session.clone());
+    }
+}

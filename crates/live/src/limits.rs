@@ -1,0 +1,23 @@
+//! What a live cluster refuses, at once and with a status that says so. Each limit lies well above real use.
+
+use std::time::Duration;
+
+/// Of a client's or a master's message to the ResourceManager.
+pub const MESSAGE_BYTES: usize = 16 << 20;
+/// Of any other message. Daemons pass on a client's job together with its history.
+pub const DAEMON_MESSAGE_BYTES: usize = 128 << 20;
+/// The maps and reduces, or the containers, of a client's job.
+pub const TASKS: u64 = 500_000;
+/// Jobs that have been submitted and have not ended.
+pub const UNFINISHED_JOBS: usize = 20_000;
+/// Of a name, a request id or a master's diagnostics. Longer diagnostics are cut.
+pub const TEXT_BYTES: usize = 4096;
+/// The pairs of priority and request id that one application has asks under.
+pub const ASK_KEYS: usize = 10_000;
+/// That one node runs or remembers having run.
+pub const CONTAINERS_PER_NODE: usize = 100_000;
+pub const SPEED: f64 = 1e6;
+/// The chance of loss beyond which retries could run out.
+pub const LOSS: f64 = 0.5;
+/// How long a call may go unanswered, in wall time.
+pub const DEADLINE: Duration = Duration::from_secs(20);

@@ -1,0 +1,325 @@
+//! The processes that run the nodes, and what physically happens to those nodes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::UnboundedReceiverStream;
+use tonic::{Request, Response, Status, Streaming};
+use yarnsim_formats::limits::{MEMORY_MB, NODES, VCORES};
+use yarnsim_model::{FaultKind, Health, NodeId, NodeSpec, Record, Resource, Time};
+
+use super::{Rm, State};
+use crate::api::host_service_server::HostService;
+use crate::api::node_report::State as NodeState;
+use crate::api::{cluster_message, host_message};
+use crate::wire::{self, quoted};
+use crate::{Address, api};
+
+const LONGEST_SILENCE: Duration = Duration::from_secs(5);
+
+type Outbox = mpsc::UnboundedSender<Result<api::ClusterMessage, Status>>;
+
+pub struct Hosts {
+    attached: BTreeMap<u64, Attached>,
+    last_id: u64,
+    /// Indexed by [`NodeId`].
+    pub berths: Vec<Berth>,
+    /// What the hosts have yet to be told.
+    change: api::Change,
+}
+
+struct Attached {
+    address: Address,
+    outbox: Outbox,
+    settled: Time,
+    silence: Duration,
+}
+
+/// What the daemon knows of a node beyond the ledger.
+#[derive(Clone, Default)]
+pub struct Berth {
+    pub host: Option<u64>,
+    /// It went down with its host, and comes up with the next.
+    orphaned: bool,
+    /// Of its last registration by this host.
+    pub incarnation: u32,
+    pub response_id: u32,
+    pub last_heartbeat: Time,
+    /// What it is when the scheduler does not have it. Left out, it has never registered.
+    pub absence: Option<NodeState>,
+}
+
+impl Hosts {
+    pub fn new(nodes: usize) -> Hosts {
+        let (attached, change) = Default::default();
+        Hosts { attached, last_id: 0, berths: vec![Berth::default(); nodes], change }
+    }
+
+    pub fn address(&self, node: NodeId) -> Option<&Address> {
+        Some(&self.attached[&self.berths[node.index()].host?].address)
+    }
+
+    pub fn address_text(&self, node: NodeId) -> String {
+        self.address(node).map(Address::to_string).unwrap_or_default()
+    }
+
+    /// How far the slowest host has got.
+    pub fn settled(&self) -> Time {
+        self.attached.values().map(|host| host.settled).min().unwrap_or(Time::NEVER)
+    }
+
+    pub fn tick(&self, tick: api::Tick) {
+        self.tell(&cluster_message::Message::Tick(tick));
+    }
+
+    fn tell(&self, message: &cluster_message::Message) {
+        for host in self.attached.values() {
+            // If its stream has broken, it is about to be detached.
+            host.outbox.send(Ok(api::ClusterMessage { message: Some(message.clone()) })).ok();
+        }
+    }
+}
+
+impl State {
+    pub(super) fn has_every_node(&self) -> bool {
+        self.rm.ledger().node_count() as usize == self.world.present_nodes().count()
+    }
+
+    /// Carries out a node's fault, which hosts hear of with [`State::announce_changes`].
+    pub(super) fn strike(&mut self, fault: FaultKind) {
+        let Some(node) = self.world.apply(fault) else { return };
+        let sent = wire::write_fault(fault, self.world.topology()).expect("the fault is a node's");
+        tracing::info!(node = sent.target, kind = sent.kind().as_str_name(), time_ms = self.now.0, "fault");
+        self.hosts.change.faults.push(sent);
+        if let FaultKind::Decommission(_) = fault {
+            self.rm.remove_node(self.now, node);
+            let berth = &mut self.hosts.berths[node.index()];
+            (berth.absence, berth.orphaned) = (Some(NodeState::Decommissioned), false);
+        }
+    }
+
+    pub(super) fn announce_changes(&mut self) {
+        if !self.hosts.change.faults.is_empty() {
+            let change = api::Change { time_ms: self.now.0, ..std::mem::take(&mut self.hosts.change) };
+            self.hosts.tell(&cluster_message::Message::Change(change));
+        }
+    }
+
+    pub(super) fn drop_silent_hosts(&mut self, passed: Duration) {
+        self.hosts.attached.values_mut().for_each(|host| host.silence += passed);
+        while let Some((&id, _)) = self.hosts.attached.iter().find(|(_, host)| host.silence > LONGEST_SILENCE) {
+            self.detach(id, false);
+        }
+    }
+
+    fn attach(&mut self, hello: api::Hello, outbox: Outbox) -> Result<u64, String> {
+        let version = env!("CARGO_PKG_VERSION");
+        if hello.version != version {
+            return Err(format!(
+                "the ResourceManager is yarnsim {version}, and this host is {}",
+                quoted(&hello.version)
+            ));
+        }
+        let address: SocketAddr = hello.address.parse().map_err(|_| "a host's address is an IP address and a port")?;
+        crate::net::check_exposure(address, self.daemon.token.as_ref()).map_err(|error| error.to_string())?;
+        let nodes = if hello.nodes.is_empty() { self.free_nodes(hello.take)? } else { self.named_nodes(hello.nodes)? };
+        self.hosts.last_id += 1;
+        let id = self.hosts.last_id;
+        for &node in &nodes {
+            let berth = &mut self.hosts.berths[node.index()];
+            (berth.host, berth.incarnation) = (Some(id), 0);
+            if std::mem::take(&mut berth.orphaned) {
+                self.strike(FaultKind::Join(node));
+            }
+        }
+        self.announce_changes();
+        tracing::info!(%address, nodes = nodes.len(), "a host has attached");
+        let greeting = [
+            cluster_message::Message::Welcome(self.welcome(id, &nodes)),
+            cluster_message::Message::Tick(self.daemon.clock.tick()),
+        ];
+        greeting.into_iter().for_each(|message| drop(outbox.send(Ok(api::ClusterMessage { message: Some(message) }))));
+        let host = Attached { address: address.into(), outbox, settled: self.now, silence: Duration::ZERO };
+        self.hosts.attached.insert(id, host);
+        Ok(id)
+    }
+
+    fn free_nodes(&self, take: u32) -> Result<Vec<NodeId>, String> {
+        let berths = self.hosts.berths.iter().zip(0..);
+        let free: Vec<NodeId> = berths.filter(|(berth, _)| berth.host.is_none()).map(|(_, id)| NodeId(id)).collect();
+        let wanted = if take == 0 { free.len().max(1) } else { take as usize };
+        let (have, all) = (free.len(), self.hosts.berths.len());
+        let too_few = || format!("only {have} of the cluster's {all} nodes are not running yet; --add makes new ones");
+        free.get(..wanted).map(<[_]>::to_vec).ok_or_else(too_few)
+    }
+
+    /// Adds those that are new, once all are known to be good.
+    fn named_nodes(&mut self, nodes: Vec<api::Node>) -> Result<Vec<NodeId>, String> {
+        let mut names = BTreeSet::new();
+        for node in &nodes {
+            match self.world.topology().host(&node.name) {
+                _ if !node.name.is_empty() && !names.insert(node.name.clone()) => {
+                    return Err(format!("{} is named twice", quoted(&node.name)));
+                }
+                Some(id) if self.hosts.berths[id.index()].host.is_some() => {
+                    return Err(format!("{} already runs at {}", node.name, self.hosts.address_text(id)));
+                }
+                Some(_) => {}
+                None => self.check_new_node(node)?,
+            }
+        }
+        let new = nodes.iter().filter(|node| self.world.topology().host(&node.name).is_none()).count();
+        if self.hosts.berths.len() + new > NODES as usize {
+            return Err(format!("a cluster has at most {NODES} nodes"));
+        }
+        let id = |mut node: api::Node| {
+            if let Some(id) = self.world.topology().host(&node.name) {
+                return id;
+            }
+            if node.name.is_empty() {
+                let mut numbered = (self.hosts.berths.len() + 1..).map(|number| format!("node-{number}"));
+                let is_free = |name: &String| self.world.topology().host(name).is_none() && !names.contains(name);
+                node.name = numbered.find(is_free).expect("the numbers do not run out");
+            }
+            self.hosts.change.added.push(node.clone());
+            self.hosts.berths.push(Berth { orphaned: true, ..Berth::default() });
+            self.world.add_node(node.into())
+        };
+        Ok(nodes.into_iter().map(id).collect())
+    }
+
+    fn check_new_node(&self, node: &api::Node) -> Result<(), String> {
+        let (minimum, capacity) = (self.rm.ledger().minimum_allocation(), wire::resource(node.capacity));
+        let is_name = |name: &str| name.len() < 256 && !name.contains(|c: char| c.is_control() || c.is_whitespace());
+        if node.capacity.is_none() {
+            Err(format!("the cluster has no node {}; --add makes new ones", quoted(&node.name)))
+        } else if !minimum.fits_in(capacity) || !capacity.fits_in(Resource::new(MEMORY_MB, VCORES)) {
+            Err(format!("a node of {capacity} is too large, or smaller than the minimum allocation {minimum}"))
+        } else if !is_name(&node.name) || node.name.starts_with(['/', '*']) {
+            Err(format!("{} cannot be a node's name", quoted(&node.name)))
+        } else if !is_name(&node.rack) || !node.rack.starts_with('/') {
+            Err(format!("{} cannot be a rack's name, which starts with /", quoted(&node.rack)))
+        } else if self.world.topology().partition(&node.label).is_none() {
+            Err(format!("the cluster has no label {}", quoted(&node.label)))
+        } else {
+            check_speed(node.speed)
+        }
+    }
+
+    fn welcome(&self, host_id: u64, nodes: &[NodeId]) -> api::Welcome {
+        let (scenario, topology) = (self.world.scenario(), self.world.topology());
+        let since_the_start = |(spec, id): (&NodeSpec, u32)| {
+            let (node, condition) = (NodeId(id), topology.condition(NodeId(id)));
+            let faults = [
+                (spec.present && condition.health == Health::Down).then_some(FaultKind::Crash(node)),
+                (!spec.present && condition.health != Health::Down).then_some(FaultKind::Join(node)),
+                (condition.health == Health::Bad).then_some(FaultKind::Bad(node)),
+                (condition.speed != spec.speed).then_some(FaultKind::Slow(node, condition.speed / spec.speed)),
+            ];
+            faults.into_iter().flatten().filter_map(|fault| wire::write_fault(fault, topology))
+        };
+        api::Welcome {
+            host_id,
+            stamp: self.stamp.0,
+            seed: scenario.seed,
+            site: wire::write_conf(&scenario.site),
+            overrides: wire::write_conf(&scenario.overrides),
+            record_attempts: self.record_attempts,
+            heartbeat_interval_ms: self.rm.heartbeat_interval(),
+            network: Some(self.daemon.network),
+            cluster: Some(api::Change {
+                time_ms: self.now.0,
+                added: scenario.nodes.iter().map(Into::into).collect(),
+                faults: scenario.nodes.iter().zip(0..).flat_map(since_the_start).collect(),
+            }),
+            nodes: nodes.iter().map(|&node| self.ids().node_name(node)).collect(),
+        }
+    }
+
+    /// The host's nodes go down. Unless it `said_goodbye`, the ResourceManager is left to find that out.
+    fn detach(&mut self, id: u64, said_goodbye: bool) {
+        let Some(host) = self.hosts.attached.remove(&id) else { return };
+        self.daemon.forget(&host.address);
+        if !said_goodbye {
+            tracing::warn!(address = %host.address, "a NodeManager process is gone; its nodes will expire");
+        }
+        for node in (0..self.hosts.berths.len() as u32).map(NodeId) {
+            if self.hosts.berths[node.index()].host.take_if(|host| *host == id).is_none() || !self.world.is_up(node) {
+                continue;
+            }
+            self.strike(FaultKind::Crash(node));
+            self.hosts.berths[node.index()].orphaned = true;
+            if said_goodbye {
+                self.rm.remove_node(self.now, node);
+                self.hosts.berths[node.index()].absence = Some(NodeState::Shutdown);
+            }
+        }
+    }
+
+    fn on_beat(&mut self, id: u64, beat: &api::Beat) {
+        if let Some(host) = self.hosts.attached.get_mut(&id) {
+            (host.settled, host.silence) = (Time(beat.settled_ms), Duration::ZERO);
+            self.follow_the_slowest();
+        }
+    }
+}
+
+/// Of a node, relative to a normal one.
+pub fn check_speed(speed: f64) -> Result<(), String> {
+    let range = 0.001..=1000.0;
+    if range.contains(&speed) { Ok(()) } else { Err(format!("a node's speed is from 0.001 to 1000, not {speed}")) }
+}
+
+#[tonic::async_trait]
+impl HostService for Rm {
+    type AttachStream = UnboundedReceiverStream<Result<api::ClusterMessage, Status>>;
+
+    async fn attach(
+        &self,
+        request: Request<Streaming<api::HostMessage>>,
+    ) -> Result<Response<Self::AttachStream>, Status> {
+        let mut inbox = request.into_inner();
+        let Some(host_message::Message::Hello(hello)) = inbox.message().await?.and_then(|first| first.message) else {
+            return Err(wire::invalid("a host begins with Hello"));
+        };
+        let (outbox, messages) = mpsc::unbounded_channel();
+        let id = self.act(None, |state| state.attach(hello, outbox)).map_err(Status::failed_precondition)?;
+        let rm = self.clone();
+        self.lock().daemon.spawn(async move {
+            let said_goodbye = loop {
+                match inbox.message().await.ok().flatten().and_then(|next| next.message) {
+                    Some(host_message::Message::Beat(beat)) => rm.act(None, |state| state.on_beat(id, &beat)),
+                    other => break matches!(other, Some(host_message::Message::Goodbye(_))),
+                }
+            };
+            rm.act(None, |state| state.detach(id, said_goodbye));
+        });
+        Ok(Response::new(messages.into()))
+    }
+
+    async fn record(&self, request: Request<api::RecordRequest>) -> Result<Response<api::RecordResponse>, Status> {
+        let request = request.into_inner();
+        let activity = wire::read_json("activity_json", &request.activity_json)?;
+        let records = request.records_json.iter().filter_map(|json| wire::read_json("records_json", json).transpose());
+        let records: Vec<Record> = records.collect::<Result<_, _>>()?;
+        self.act(request.sent_ms, |state| {
+            let attempt = state.ids().attempt(&request.attempt_id)?;
+            let is_known = |node: NodeId| node.index() < state.hosts.berths.len();
+            let is_its_own = |record: &Record| match record {
+                Record::Attempt(it) => it.app == attempt.app && it.container.is_none_or(|(_, node)| is_known(node)),
+                Record::Job(it) => it.app == attempt.app,
+                _ => false,
+            };
+            if !records.iter().all(is_its_own) {
+                return Err(wire::invalid("a master records only its own job and attempts"));
+            }
+            if let Some(activity) = activity {
+                state.rm.note_activity(state.now, attempt, activity);
+            }
+            records.into_iter().for_each(|record| state.history.record(record));
+            Ok(Response::new(api::RecordResponse {}))
+        })
+    }
+}

@@ -1,0 +1,193 @@
+//! The ResourceManager's daemon. It owns the clock, the faults and the job history.
+
+mod clients;
+mod errands;
+mod hosts;
+mod jobs;
+mod masters;
+mod pace;
+mod reports;
+mod state;
+mod tracker;
+
+use std::any::Any;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, SystemTime};
+
+pub(crate) use state::State;
+use tokio::net::TcpListener;
+use tokio::time::{Instant, sleep};
+use tonic::service::Routes;
+use yarnsim_model::{ClusterStamp, JobSpec, Recorder, Recording, Scenario};
+
+use crate::api::admin_service_server::{self, AdminServiceServer};
+use crate::api::client_service_server::{self, ClientServiceServer};
+use crate::api::host_service_server::{self, HostServiceServer};
+use crate::api::master_service_server::{self, MasterServiceServer};
+use crate::api::tracker_service_server::{self, TrackerServiceServer};
+use crate::{Claim, Error, Host, Token, api, limits, lock, net};
+
+const SERVICES: &[&str] = &[
+    admin_service_server::SERVICE_NAME,
+    client_service_server::SERVICE_NAME,
+    host_service_server::SERVICE_NAME,
+    master_service_server::SERVICE_NAME,
+    tracker_service_server::SERVICE_NAME,
+];
+/// How often a cluster that is starting or stopping looks whether it is done.
+const POLL: Duration = Duration::from_millis(2);
+
+#[derive(Clone)]
+pub struct Options {
+    pub listen: SocketAddr,
+    pub token: Option<Token>,
+    /// Simulated time per unit of wall time.
+    pub speed: f64,
+    /// Record every task attempt.
+    pub attempts: bool,
+    /// Run the scenario's NodeManagers in this process. Otherwise they wait for a [`Host`].
+    pub with_nodes: bool,
+    pub network: api::Network,
+}
+
+/// The whole cluster, at real speed, on a free port of loopback.
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            listen: (Ipv4Addr::LOCALHOST, 0).into(),
+            token: None,
+            speed: 1.0,
+            attempts: false,
+            with_nodes: true,
+            network: api::Network::default(),
+        }
+    }
+}
+
+/// Where a live cluster's results go. Clients hear that a job has ended only after this has.
+pub trait Archive: Recorder + Any + Send {
+    /// A client's job has arrived, at `job.submit`.
+    fn submitted(&mut self, _job: &JobSpec) {}
+}
+
+impl Archive for Recording {}
+
+/// The ResourceManager's state, as its services and tasks share it. Nothing waits while it holds the lock.
+#[derive(Clone)]
+pub(crate) struct Rm(Arc<Mutex<State>>);
+
+impl Rm {
+    pub fn lock(&self) -> MutexGuard<'_, State> {
+        lock(&self.0)
+    }
+
+    /// Acts at the sender's time, if it gave one, and carries out what follows.
+    fn act<R>(&self, sent_ms: Option<u64>, act: impl FnOnce(&mut State) -> R) -> R {
+        let mut state = self.lock();
+        if let Some(sent_ms) = sent_ms {
+            state.advance(yarnsim_model::Time(sent_ms));
+        }
+        let result = act(&mut state);
+        state.settle();
+        result
+    }
+}
+
+/// A cluster whose settings are good and whose port is open, so that nothing can stop it from starting.
+pub struct Bound {
+    rm: Rm,
+    listener: TcpListener,
+    address: SocketAddr,
+    options: Options,
+}
+
+impl Bound {
+    pub async fn new(scenario: Scenario, options: Options) -> Result<Bound, Error> {
+        let since_epoch = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        let state = State::new(scenario, ClusterStamp(since_epoch.as_millis() as u64), &options)?;
+        let (listener, address) = net::listen(options.listen, options.token.as_ref()).await?;
+        let rm = Rm(Arc::new_cyclic(|shared| Mutex::new(State { shared: shared.clone(), ..state })));
+        Ok(Bound { rm, listener, address, options })
+    }
+
+    pub fn report(&self) -> api::ClusterReport {
+        self.rm.lock().cluster_report()
+    }
+
+    /// Starts the clock, once the nodes of this process have registered.
+    pub async fn start<A: Archive>(self, archive: A) -> Result<Cluster<A>, Error> {
+        let Bound { rm, listener, address, options } = self;
+        rm.lock().archive = Box::new(archive);
+        let daemon = rm.lock().daemon.clone();
+        let (small, large) = (limits::MESSAGE_BYTES, limits::DAEMON_MESSAGE_BYTES);
+        let routes = Routes::new(ClientServiceServer::new(rm.clone()).max_decoding_message_size(small))
+            .add_service(AdminServiceServer::new(rm.clone()).max_decoding_message_size(small))
+            .add_service(MasterServiceServer::new(rm.clone()).max_decoding_message_size(small))
+            .add_service(TrackerServiceServer::new(rm.clone()).max_decoding_message_size(small))
+            .add_service(HostServiceServer::new(rm.clone()).max_decoding_message_size(large));
+        tokio::spawn(net::serve(listener, routes, SERVICES, options.token.clone(), daemon.stop.clone()));
+        let timekeeper = daemon.spawn(pace::keep_time(rm.clone()));
+        let _running = daemon.stop.clone().drop_guard();
+        let mut cluster = Cluster { rm, address, host: None, timekeeper, _running, archive: Default::default() };
+
+        if options.with_nodes {
+            let ip = if address.ip().is_unspecified() { Ipv4Addr::LOCALHOST.into() } else { address.ip() };
+            let own = SocketAddr::new(ip, address.port());
+            cluster.host = Some(Host::attach(own.into(), (ip, 0).into(), Claim::Free(0), options.token).await?);
+            // On a bad network a registration can take simulated time.
+            while options.network == api::Network::default() && !cluster.rm.lock().has_every_node() {
+                sleep(POLL).await;
+            }
+        }
+        cluster.rm.lock().start(options.speed);
+        Ok(cluster)
+    }
+}
+
+/// A running ResourceManager, and perhaps its nodes. Dropping it ends them without a word, as a crash would.
+pub struct Cluster<A> {
+    rm: Rm,
+    address: SocketAddr,
+    host: Option<Host>,
+    timekeeper: tokio::task::JoinHandle<Option<()>>,
+    _running: tokio_util::sync::DropGuard,
+    archive: std::marker::PhantomData<A>,
+}
+
+impl<A: Archive> Cluster<A> {
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// The node's own count of its containers and the ResourceManager's books, checked against each other and
+    /// recounted. It is for a cluster at rest.
+    pub fn audit(&self) -> Result<(), String> {
+        let state = self.rm.lock();
+        state.rm.ledger().audit()?;
+        let booked = state.cluster_report().containers as usize;
+        match self.host.as_ref().map(Host::containers) {
+            Some(running) if running != booked => Err(format!("{running} containers run, and {booked} are booked")),
+            _ => Ok(()),
+        }
+    }
+
+    /// Returns only if the ResourceManager has panicked.
+    pub async fn broken(&mut self) {
+        (&mut self.timekeeper).await.ok();
+    }
+
+    /// Kills the jobs that are left, waits a moment for their masters' accounts, and hands back the archive.
+    pub async fn stop(self) -> A {
+        const GRACE: Duration = Duration::from_secs(5);
+        self.rm.act(None, State::kill_everything);
+        let deadline = Instant::now() + GRACE;
+        while self.rm.lock().history.open_jobs() > 0 && Instant::now() < deadline {
+            sleep(POLL).await;
+        }
+        let archive: Box<dyn Any> = self.rm.lock().close_books();
+        // Those who watch a job get its last event before their connection goes.
+        sleep(10 * POLL).await;
+        *archive.downcast().expect("the archive is the one that the cluster started with")
+    }
+}

@@ -1,0 +1,81 @@
+//! The cluster as clients see it.
+
+use yarnsim_model::{AppId, NodeId, Resource};
+use yarnsim_yarn::ledger::QueueId;
+
+use super::State;
+use super::jobs::Story;
+use crate::api;
+use crate::api::node_report::State as NodeState;
+
+impl State {
+    /// The story so far, with what the ledger knows now.
+    pub(super) fn job_report(&self, id: AppId, story: &Story) -> api::JobReport {
+        let (mut report, ledger) = (story.report.clone(), self.rm.ledger());
+        if let Some(app) = ledger.apps().get(id) {
+            (report.allocated, report.reserved) = (Some(app.allocated.into()), Some(app.reserved.into()));
+            report.running_containers = app.live_containers;
+            (report.memory_mb_ms, report.vcore_ms) = (app.usage.memory_mb_ms, app.usage.vcore_ms);
+            for held in app.containers().filter_map(|(container, node)| ledger.held(node, container)) {
+                let so_far = |amount: i64| (self.now - held.granted).saturating_mul(amount as u64);
+                report.memory_mb_ms = report.memory_mb_ms.saturating_add(so_far(held.size.memory_mb));
+                report.vcore_ms = report.vcore_ms.saturating_add(so_far(held.size.vcores));
+            }
+        }
+        report
+    }
+
+    /// Oldest first, without counters.
+    pub fn job_reports(&self, include_ended: bool) -> impl DoubleEndedIterator<Item = api::JobReport> {
+        self.jobs.tracked.iter().filter_map(move |(&id, tracked)| {
+            let story = tracked.story.borrow();
+            let is_wanted = include_ended || !story.report.has_ended();
+            is_wanted.then(|| api::JobReport { counters: Vec::new(), ..self.job_report(id, &story) })
+        })
+    }
+
+    pub fn cluster_report(&self) -> api::ClusterReport {
+        let ledger = self.rm.ledger();
+        let queues = ledger.queues().iter().map(|queue| api::QueueReport {
+            path: queue.path.to_string(),
+            leaf: queue.parent.is_some() && queue.children.is_empty(),
+            allocated: Some(queue.total.allocated.into()),
+            pending: Some(queue.total.pending.into()),
+            reserved: Some(queue.total.reserved.into()),
+        });
+        api::ClusterReport {
+            stamp: self.stamp.0,
+            clock: Some(self.clock_report()),
+            scheduler: self.rm.scheduler().name().to_owned(),
+            active_nodes: ledger.node_count(),
+            total: Some(ledger.cluster_total().into()),
+            allocated: Some(ledger.queue(QueueId::ROOT).total.allocated.into()),
+            containers: ledger.nodes().map(|(_, node)| node.containers.len() as u64).sum(),
+            unfinished_jobs: self.history.open_jobs() as u32,
+            ended_jobs: self.jobs.outcomes.values().sum(),
+            queues: queues.collect(),
+        }
+    }
+
+    pub fn node_state(&self, node: NodeId) -> NodeState {
+        let absence = || self.hosts.berths[node.index()].absence.unwrap_or(NodeState::New);
+        if self.rm.ledger().is_active(node) { NodeState::Running } else { absence() }
+    }
+
+    pub fn node_reports(&self) -> impl Iterator<Item = api::NodeReport> {
+        self.world.scenario().nodes.iter().zip((0..).map(NodeId)).map(|(spec, id)| {
+            let booked = self.rm.ledger().is_active(id).then(|| self.rm.ledger().node(id));
+            api::NodeReport {
+                name: spec.name.clone(),
+                rack: spec.rack.clone(),
+                label: spec.label.as_ref().map(|label| label.name.clone()).unwrap_or_default(),
+                state: self.node_state(id).into(),
+                address: self.hosts.address_text(id),
+                total: Some(spec.capacity.into()),
+                allocated: Some(booked.map_or(Resource::ZERO, |node| node.total - node.free).into()),
+                containers: booked.map_or(0, |node| node.containers.len() as u32),
+                last_heartbeat_ms: self.hosts.berths[id.index()].last_heartbeat.0,
+            }
+        })
+    }
+}

@@ -1,0 +1,215 @@
+//! What the daemon keeps around the ResourceManager's state machine, and the work that falls due by itself.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::{Arc, Mutex, Weak};
+
+use tokio::sync::oneshot;
+use tonic::Status;
+use yarnsim_model::{
+    AppId, AttemptRecord, ClusterStamp, ConfError, FaultKind, JobHistory, JobSpec, QueueSample, Record, Recorder,
+    Recording, Scenario, Time, Topology,
+};
+use yarnsim_world::{FaultSchedule, History, World};
+use yarnsim_yarn::{Effect, ResourceManager, keys};
+
+use super::errands::Errand;
+use super::hosts::Hosts;
+use super::jobs::{Following, Jobs};
+use super::pace::Pace;
+use super::{Archive, Options, Rm};
+use crate::api;
+use crate::caller::Daemon;
+use crate::wire::Ids;
+
+pub struct State {
+    pub(super) shared: Weak<Mutex<State>>,
+    pub(super) daemon: Arc<Daemon>,
+    pub stamp: ClusterStamp,
+    /// The time of the last thing done. It follows the daemons' calls, and so trails the clock a little.
+    pub now: Time,
+    pub world: World,
+    pub rm: ResourceManager,
+    pub(super) history: History,
+    pub(super) archive: Box<dyn Archive>,
+    pub(super) record_attempts: bool,
+    pub(super) jobs: Jobs,
+    pub(super) hosts: Hosts,
+    pub(super) pace: Pace,
+    pub(super) phase: Phase,
+    pub(super) faults: FaultSchedule,
+    /// The scenario's jobs that are yet to come, and the applications of those that have.
+    pub(super) arrivals: VecDeque<Arc<JobSpec>>,
+    pub(super) arrived: Vec<AppId>,
+    /// By time, then in the order in which they were planned.
+    pub(super) agenda: BTreeMap<(Time, u64), Planned>,
+    pub(super) plans: u64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Phase {
+    Starting,
+    Running,
+    Stopping,
+}
+
+pub(super) enum Planned {
+    /// A job of a client's workload, unless that client has gone.
+    Arrival(Box<api::Job>, oneshot::Sender<Result<Following, Status>>),
+    Kill(AppId),
+}
+
+impl State {
+    pub(super) fn new(scenario: Scenario, stamp: ClusterStamp, options: &Options) -> Result<State, ConfError> {
+        let world = World::new(scenario, options.attempts);
+        let rm = world.resource_manager()?;
+        world.prepare_all()?;
+        let scenario = world.scenario();
+        Ok(State {
+            shared: Weak::new(),
+            daemon: Daemon::new(Time::ZERO, options.network, scenario.seed, options.token.clone()),
+            stamp,
+            now: Time::ZERO,
+            history: History::default(),
+            archive: Box::new(Recording::default()),
+            record_attempts: options.attempts,
+            jobs: Jobs::new(scenario.cluster_settings().get::<u32>(&keys::MAX_COMPLETED)? as usize),
+            hosts: Hosts::new(scenario.nodes.len()),
+            pace: Pace::new(rm.heartbeat_interval()),
+            phase: Phase::Starting,
+            faults: FaultSchedule::new(&world)?,
+            arrivals: scenario.jobs.iter().cloned().collect(),
+            arrived: Vec::new(),
+            agenda: BTreeMap::new(),
+            plans: 0,
+            world,
+            rm,
+        })
+    }
+
+    pub fn ids(&self) -> Ids<'_> {
+        Ids { stamp: self.stamp, topology: self.world.topology() }
+    }
+
+    /// For a task that this starts.
+    pub(super) fn handle(&self) -> Rm {
+        Rm(self.shared.upgrade().expect("the state is reached through its handle"))
+    }
+
+    pub(super) fn start(&mut self, speed: f64) {
+        self.phase = Phase::Running;
+        self.set_speed(speed);
+    }
+
+    pub(super) fn plan(&mut self, at: Time, planned: Planned) {
+        self.plans += 1;
+        self.agenda.insert((at, self.plans), planned);
+    }
+
+    /// Moves on to `goal`, or as near as the clock allows, and does what falls due on the way, in a replay's order.
+    pub(super) fn advance(&mut self, goal: Time) {
+        let goal = goal.min(self.pace.limit);
+        while self.phase == Phase::Running && self.next_due() <= goal {
+            let now = self.now.max(self.next_due());
+            self.now = now;
+            if self.rm.next_tick() <= now {
+                self.rm.tick(now);
+            }
+            while let Some(fault) = self.faults.pop(now) {
+                match fault {
+                    FaultKind::KillMaster(place) if place < self.arrived.len() => {
+                        _ = self.kill_master(self.arrived[place])
+                    }
+                    _ => self.strike(fault),
+                }
+            }
+            while let Some(spec) = self.arrivals.pop_front_if(|spec| spec.submit <= now) {
+                self.submit_from_scenario(spec);
+            }
+            while let Some(first) = self.agenda.first_entry().filter(|first| first.key().0 <= now) {
+                match first.remove() {
+                    Planned::Arrival(_, client) if client.is_closed() => {}
+                    Planned::Arrival(job, client) => drop(client.send(self.submit(*job, String::new()))),
+                    Planned::Kill(app) => self.kill(app),
+                }
+            }
+            self.settle();
+        }
+        self.now = self.now.max(goal);
+    }
+
+    fn next_due(&self) -> Time {
+        let arrival = self.arrivals.front().map_or(Time::NEVER, |spec| spec.submit);
+        let planned = self.agenda.keys().next().map_or(Time::NEVER, |&(at, _)| at);
+        self.rm.next_tick().min(self.faults.next_time()).min(arrival).min(planned)
+    }
+
+    /// Carries out what the ResourceManager has asked for, and publishes what has been recorded.
+    pub(super) fn settle(&mut self) {
+        self.announce_changes();
+        for effect in std::mem::take(self.rm.effects()) {
+            match effect {
+                Effect::Node(node, command) => self.command(node, command),
+                Effect::Record(Record::App(record)) => self.close_after_errands(record),
+                Effect::Record(record) => self.history.record(record),
+                Effect::MasterNews(_) | Effect::NodeNews(_) => {}
+            }
+        }
+        let mut publisher = Publisher { archive: &mut *self.archive, jobs: &mut self.jobs, stamp: self.stamp };
+        self.history.publish(&self.world, &mut publisher);
+    }
+
+    /// Kills the job as Hadoop's client does: through its master if that can be reached.
+    pub(super) fn kill(&mut self, app: AppId) {
+        match self.running_master(app) {
+            Some(master) => self.run_errand(app, Errand::Kill(master)),
+            None => self.kill_here(app),
+        }
+    }
+
+    pub(super) fn kill_here(&mut self, app: AppId) {
+        // It may have ended in time.
+        self.rm.kill(self.now, app, "Killed by its owner.").ok();
+    }
+
+    pub(super) fn kill_everything(&mut self) {
+        const CAUSE: &str = "The cluster was stopped.";
+        self.phase = Phase::Stopping;
+        self.agenda.clear();
+        for app in self.rm.ledger().apps().ids() {
+            // The second call ends one whose master has unregistered, as that master said.
+            self.rm.kill(self.now, app, CAUSE).and_then(|()| self.rm.abandon(self.now, app, CAUSE)).ok();
+        }
+    }
+
+    /// Records every job, whether or not its master has given its account.
+    pub(super) fn close_books(&mut self) -> Box<dyn Archive> {
+        for record in self.jobs.take_closings() {
+            self.history.record(Record::App(record));
+        }
+        self.rm.sample_queues();
+        self.settle();
+        std::mem::replace(&mut self.archive, Box::new(Recording::default()))
+    }
+}
+
+/// Passes results to the archive, and then to clients.
+struct Publisher<'a> {
+    archive: &'a mut dyn Archive,
+    jobs: &'a mut Jobs,
+    stamp: ClusterStamp,
+}
+
+impl Recorder for Publisher<'_> {
+    fn job(&mut self, history: JobHistory) {
+        self.archive.job(history.clone());
+        self.jobs.end(history, self.stamp);
+    }
+
+    fn attempt(&mut self, attempt: &AttemptRecord, topology: &Topology) {
+        self.archive.attempt(attempt, topology);
+    }
+
+    fn sample(&mut self, sample: &QueueSample) {
+        self.archive.sample(sample);
+    }
+}

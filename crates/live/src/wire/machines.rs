@@ -1,0 +1,62 @@
+//! Nodes, and what happens to them.
+
+use tonic::Status;
+use yarnsim_model::{FaultKind, Label, NodeSpec, Topology};
+
+use super::{invalid, quoted, resource};
+use crate::api::{self, fault::Kind};
+
+impl From<&NodeSpec> for api::Node {
+    fn from(spec: &NodeSpec) -> api::Node {
+        api::Node {
+            name: spec.name.clone(),
+            rack: spec.rack.clone(),
+            capacity: Some(spec.capacity.into()),
+            label: spec.label.as_ref().map(|label| label.name.clone()).unwrap_or_default(),
+            exclusive_label: spec.label.as_ref().is_some_and(|label| label.exclusive),
+            speed: spec.speed,
+            present: spec.present,
+        }
+    }
+}
+
+impl From<api::Node> for NodeSpec {
+    fn from(node: api::Node) -> NodeSpec {
+        let label = Some(Label { name: node.label, exclusive: node.exclusive_label });
+        NodeSpec {
+            name: node.name,
+            rack: node.rack,
+            capacity: resource(node.capacity),
+            label: label.filter(|label| !label.name.is_empty()),
+            speed: node.speed,
+            present: node.present,
+        }
+    }
+}
+
+/// Only a node's fault has a form here, since a master's names its job by a place in the scenario.
+pub fn write_fault(fault: FaultKind, topology: &Topology) -> Option<api::Fault> {
+    let (kind, node, speed) = match fault {
+        FaultKind::Crash(node) => (Kind::Crash, node, 0.0),
+        FaultKind::Join(node) => (Kind::Join, node, 0.0),
+        FaultKind::Decommission(node) => (Kind::Decommission, node, 0.0),
+        FaultKind::Slow(node, speed) => (Kind::Slow, node, speed),
+        FaultKind::Bad(node) => (Kind::Bad, node, 0.0),
+        FaultKind::KillMaster(_) => return None,
+    };
+    Some(api::Fault { kind: kind.into(), target: topology.host_name(node).to_owned(), speed })
+}
+
+/// A node's fault.
+pub fn read_fault(fault: &api::Fault, topology: &Topology) -> Result<FaultKind, Status> {
+    let unknown = || Status::not_found(format!("the cluster has no node {}", quoted(&fault.target)));
+    let node = || topology.host(&fault.target).ok_or_else(unknown);
+    Ok(match fault.kind() {
+        Kind::Crash => FaultKind::Crash(node()?),
+        Kind::Join => FaultKind::Join(node()?),
+        Kind::Decommission => FaultKind::Decommission(node()?),
+        Kind::Slow => FaultKind::Slow(node()?, fault.speed),
+        Kind::Bad => FaultKind::Bad(node()?),
+        Kind::KillAm | Kind::Unspecified => return Err(invalid("a fault needs a kind")),
+    })
+}

@@ -1,0 +1,122 @@
+//! One scenario, live and replayed. Every live run here is at a speed that the machine cannot hold.
+
+use yarnsim_live::Options;
+use yarnsim_model::{Counter, JobHistory, Millis, Recording};
+
+use crate::support::{flat_out, job_time, live, replayed, scenario, start, wait_for};
+
+const FIVE_HEARTBEATS: Millis = 5000;
+
+const IDLE: &str = r#"
+    nodes = [{ count = 6 }]
+    hadoop = { "mapreduce.job.ubertask.enable" = true, "yarn.scheduler.capacity.maximum-am-resource-percent" = 0.4 }
+    jobs = [
+        { name = "uber", maps = 3, reduces = 1, input = "30MiB" },
+        { name = "wide", submit = "3s", maps = 12, reduces = 2, input = "1GiB", map_time = "uniform(5s,20s)" },
+        { name = "map-only", submit = "20s", maps = 2, reduces = 0, input = "1MiB", map_time = "10s" },
+        { name = "from-bytes", submit = "40s", input = "600MiB", reduces = 3 },
+        { name = "holder", submit = "45s", containers = [{ count = 4, time = "10s" }] },
+        { name = "given-up", submit = "60s", maps = 10, map_time = "1h", kill_after = "20s" },
+    ]
+"#;
+
+/// Far more work than the cluster has room for, in tasks whose ends fall on heartbeats, where order matters most.
+const BUSY: &str = r#"
+    nodes = [{ count = 3 }]
+    hadoop = { "mapreduce.job.ubertask.enable" = true, "yarn.scheduler.capacity.maximum-am-resource-percent" = 0.4 }
+    jobs = [
+        { name = "round", count = 5, every = "7s", maps = 24, reduces = 2, map_time = "10s", reduce_time = "5s" },
+        { name = "ragged", count = 5, every = "6500ms", input = "1GiB", map_time = "lognormal(12s,4s)" },
+        { name = "small", count = 3, every = "11s", maps = 2, reduces = 1, input = "8MiB" },
+    ]
+"#;
+
+fn assert_same_decisions(live: &Recording, replayed: &Recording) {
+    let decisions = |job: &JobHistory| {
+        (job.spec.name.clone(), job.app.outcome, job.job.uber, job.job.not_uber.clone(), job.job.maps, job.job.reduces)
+    };
+    assert_eq!(
+        live.jobs.iter().map(decisions).collect::<Vec<_>>(),
+        Vec::from_iter(replayed.jobs.iter().map(decisions))
+    );
+    assert!(live.jobs.iter().any(|job| job.job.uber) && live.jobs.iter().any(|job| !job.job.uber));
+}
+
+fn assert_close_times(live: &Recording, replayed: &Recording) {
+    for (live, replayed) in live.jobs.iter().zip(&replayed.jobs) {
+        let times = [live, replayed].map(job_time);
+        println!("{}: {times:?} ms, live and replayed", live.spec.name);
+        assert!(times[0].abs_diff(times[1]) <= FIVE_HEARTBEATS, "{}: {times:?}", live.spec.name);
+        assert_eq!((live.app.submit, live.app.attempts), (replayed.app.submit, replayed.app.attempts));
+    }
+}
+
+#[tokio::test]
+async fn on_an_idle_cluster_each_job_takes_the_time_of_its_replay() {
+    let scenario = scenario(IDLE);
+    let (live, replayed) = (live(&scenario, Options { attempts: true, ..flat_out() }).await, replayed(&scenario));
+    assert_same_decisions(&live, &replayed);
+    assert_close_times(&live, &replayed);
+    assert_eq!(live.attempts.len(), replayed.attempts.len());
+    for counter in [Counter::TotalLaunchedMaps, Counter::TotalLaunchedReduces, Counter::HdfsBytesRead] {
+        let values = |run: &Recording| run.jobs.iter().map(|job| job.job.counters.get(counter)).collect::<Vec<_>>();
+        assert_eq!(values(&live), values(&replayed), "{counter:?}");
+    }
+}
+
+async fn assert_busy_medians_agree(scheduler: &str) {
+    let scenario = scenario(&format!("scheduler = {scheduler:?}\n{BUSY}"));
+    let (live, replayed) = (live(&scenario, flat_out()).await, replayed(&scenario));
+    assert_same_decisions(&live, &replayed);
+    let median = |run: &Recording| {
+        let mut times: Vec<Millis> = run.jobs.iter().map(job_time).collect();
+        times.sort_unstable();
+        times[times.len() / 2] as f64
+    };
+    let (live, replayed) = (median(&live), median(&replayed));
+    println!("{scheduler}: the median is {live} ms live and {replayed} ms replayed");
+    assert!(replayed > 60_000.0, "the cluster is busy");
+    assert!((live / replayed - 1.0).abs() <= 0.05);
+}
+
+#[tokio::test]
+async fn on_a_busy_cluster_the_medians_agree_under_capacity() {
+    assert_busy_medians_agree("capacity").await;
+}
+
+#[tokio::test]
+async fn on_a_busy_cluster_the_medians_agree_under_fair() {
+    assert_busy_medians_agree("fair").await;
+}
+
+#[tokio::test]
+async fn the_scenarios_faults_have_the_effect_that_they_have_in_a_replay() {
+    let cluster = r#"
+        nodes = [{ count = 3 }, { count = 1, join_at = "25s" }]
+        hadoop = { "yarn.nm.liveness-monitor.expiry-interval-ms" = 30000, "mapreduce.map.speculative" = false }
+        jobs = [{ name = "victim", maps = 30, reduces = 1, map_time = "20s", reduce_time = "5s" }]
+    "#;
+    let unharmed = replayed(&scenario(cluster));
+    let faults = [
+        r#"kind = "crash", node = "node-1""#,
+        r#"kind = "decommission", node = ["node-2", "node-3"]"#,
+        r#"kind = "join", node = ["node-1", "node-2", "node-3"]"#,
+        r#"kind = "slow", node = "node-2", speed = 0.2"#,
+        r#"kind = "bad", node = ["node-2", "node-3"]"#,
+        r#"kind = "kill-am", job = "victim""#,
+    ];
+    for fault in faults {
+        let scenario = scenario(&format!("{cluster}\nfaults = [{{ at = \"20500ms\", {fault} }}]"));
+        let (live, replayed) = (live(&scenario, flat_out()).await, replayed(&scenario));
+        assert_ne!(job_time(&live.jobs[0]), job_time(&unharmed.jobs[0]), "{fault} has an effect");
+        assert_eq!(live.jobs[0].app.outcome, replayed.jobs[0].app.outcome, "{fault}");
+        println!("{fault}");
+        assert_close_times(&live, &replayed);
+    }
+}
+
+#[tokio::test]
+async fn a_clock_that_cannot_keep_up_says_so() {
+    let (_cluster, client) = start(scenario(""), flat_out()).await;
+    wait_for(&client, u64::MAX / 2, |cluster| cluster.clock.is_some_and(|it| it.actual_speed < it.speed / 2.0)).await;
+}
