@@ -8,6 +8,9 @@ use super::event::{Event, Fields, Kind};
 use crate::limits;
 use crate::recorded::{RecordedAttempt, RecordedJob, RecordedTask, recorded_time};
 
+/// Hadoop's client keeps 15 by default.
+const MAX_SPLIT_HOSTS: usize = 100;
+
 #[derive(Default)]
 pub struct Assembly {
     job: RecordedJob,
@@ -78,8 +81,8 @@ impl Assembly {
         let (task_kind, number) = task_of(&fields.taskid)?;
         let Some(task) = self.job.tasks_mut(task_kind).get_mut(number) else { return Ok(()) };
         if kind == Kind::TaskStarted {
-            task.split_hosts =
-                fields.split_locations.split(',').filter(|host| !host.is_empty()).map(Into::into).collect();
+            let hosts = fields.split_locations.split(',').filter(|host| !host.is_empty());
+            task.split_hosts = hosts.take(MAX_SPLIT_HOSTS).map(Into::into).collect();
         } else {
             task.failed = fields.status == "FAILED";
         }
@@ -107,6 +110,7 @@ impl Assembly {
             // A split can name the host another way, such as by its address.
             let unlisted = attempt.host.clone().filter(|host| fields.node_local && !split_hosts.contains(host));
             split_hosts.extend(unlisted);
+            split_hosts.truncate(MAX_SPLIT_HOSTS);
             attempt.start = recorded_time(fields.start_time);
         } else if std::mem::replace(&mut attempt.outcome, outcome) != Some(FinalStatus::Succeeded) {
             // A finished map that is later lost keeps the time and the counters of its work.
