@@ -1,5 +1,6 @@
 //! Whole runs through the engine.
 
+mod capacity;
 mod fair;
 mod faults;
 mod mapreduce;

@@ -1,0 +1,81 @@
+//! Random configurations, under which the books must balance and skipping heartbeats must change nothing.
+
+use rand::Rng;
+use yarnsim_model::{Conf, Dice, Label, Outcome};
+
+use super::with;
+use crate::random::{pick, scenario, seeds};
+use crate::support::check;
+
+type Choices<'a> = &'a [(&'a str, &'a [&'a str])];
+
+const TREE: &str = ".root.queues=a,p,auto .root.a.capacity=30 .root.p.capacity=50 .root.auto.capacity=20 \
+                    .root.p.queues=b,c .root.p.b.capacity=3w .root.p.c.capacity=1w \
+                    .root.auto.auto-queue-creation-v2.enabled=true .queue-mappings=u:%user:auto.%user";
+const LABEL: &str = ".root.a.accessible-node-labels.x.capacity=100";
+
+const OF_SCHEDULER: Choices = &[
+    (".resource-calculator", &["DominantResourceCalculator"]),
+    (".maximum-am-resource-percent", &["0.3", "0.5"]),
+    (".minimum-user-limit-percent", &["20", "50"]),
+    (".user.max-parallel-apps", &["2", "3"]),
+    (".node-locality-delay", &["-1", "2"]),
+    (".rack-locality-additional-delay", &["0", "3"]),
+    (".rack-locality-full-reset", &["false"]),
+    (".per-node-heartbeat.maximum-container-assignments", &["-1", "2"]),
+    (".per-node-heartbeat.maximum-offswitch-assignments", &["4"]),
+    (".reservations-continue-look-all-nodes", &["false"]),
+    (".schedule-asynchronously.enable", &["true", "false"]),
+    (".root.ordering-policy", &["priority-utilization"]),
+    (".root.p.priority", &["1"]),
+    (".root.p.maximum-capacity", &["70"]),
+    (".root.a.default-node-label-expression", &["x"]),
+    ("yarn.resourcemanager.scheduler.monitor.enable", &["true"]),
+];
+const OF_PREEMPTION: Choices = &[
+    ("monitoring_interval", &["700", "1000"]),
+    ("max_wait_before_kill", &["0", "2000"]),
+    ("total_preemption_per_round", &["0.5"]),
+    ("natural_termination_factor", &["1"]),
+];
+const OF_LEAF: Choices = &[
+    ("user-limit-factor", &["2", "10", "-1"]),
+    ("maximum-capacity", &["80"]),
+    ("max-parallel-apps", &["2"]),
+    ("ordering-policy", &["fair"]),
+    ("ordering-policy.fair.enable-size-based-weight", &["true"]),
+    ("user-settings.ads.weight", &["0.5"]),
+];
+
+fn some_of(dice: &mut Dice, prefix: &str, choices: Choices) -> String {
+    let setting = |&(key, values): &(&str, &[&str])| dice.random_bool(0.45).then(|| format!(" {prefix}{key}={}", pick(dice, values)));
+    choices.iter().filter_map(setting).collect()
+}
+
+#[test]
+fn random_runs_under_capacity_keep_their_books_and_repeat() {
+    let (mut jobs, mut succeeded, mut preempted) = (0, 0, 0);
+    for seed in seeds(60) {
+        let dice = &mut Dice::new(seed).named("capacity");
+        // With one queue, its users meet often.
+        let queues = pick(dice, &[&["a", "b", "root.p.c", "default"][..], &["a", "b"], &["b"]]);
+        let mut scenario = scenario(seed, Conf::default(), queues);
+        let mut settings = TREE.to_owned() + &some_of(dice, "", OF_SCHEDULER);
+        settings += &some_of(dice, "yarn.resourcemanager.monitor.capacity.preemption.", OF_PREEMPTION);
+        for leaf in [".root.a.", ".root.p.b.", ".root.p.c."] {
+            settings += &some_of(dice, leaf, OF_LEAF);
+        }
+        if dice.random_bool(0.3) && scenario.nodes.len() > 2 {
+            let label = Label { name: "x".to_owned(), exclusive: dice.random() };
+            scenario.nodes.iter_mut().skip(1).step_by(3).for_each(|node| node.label = Some(label.clone()));
+            settings = format!("{settings} {LABEL}");
+        } else {
+            settings += " .root.a.default-node-label-expression=";
+        }
+        let (_, run) = check(&with(&scenario, &settings));
+        jobs += run.jobs.len();
+        succeeded += run.jobs.iter().filter(|job| job.app.outcome == Outcome::Succeeded).count();
+        preempted += run.jobs.iter().map(|job| job.app.usage.preempted_containers).sum::<u64>();
+    }
+    assert!(succeeded * 2 > jobs && preempted > 0, "{succeeded} of {jobs} jobs succeed, with {preempted} preemptions");
+}

@@ -1,0 +1,117 @@
+//! Small cases whose outcome can be worked out by hand.
+
+use yarnsim_engine::{Options, Replay};
+use yarnsim_model::{Cause, Fault, FaultKind, JobSpec, Label, NodeId, Outcome, Recording, Scenario, Time};
+
+use super::{MINUTE, blamed, held_at, running_at, with};
+use crate::support::{check, cluster, containers};
+
+const TWO_QUEUES: &str = ".root.queues=a,b .root.a.capacity=25 .root.b.capacity=75 .user-limit-factor=-1";
+const SWEEP: &str = ".schedule-asynchronously.enable=true";
+
+/// Five nodes, with room for 40 containers in all.
+fn scenario(settings: &str, jobs: impl IntoIterator<Item = JobSpec>) -> Scenario {
+    with(&cluster(5, 8192, &[], jobs), settings)
+}
+
+fn run(settings: &str, jobs: impl IntoIterator<Item = JobSpec>) -> Recording {
+    check(&scenario(settings, jobs)).1
+}
+
+/// Wants the whole cluster for two minutes.
+fn greedy(user: &str, queue: &str) -> JobSpec {
+    JobSpec { user: user.to_owned(), queue: Some(queue.to_owned()), ..containers(40, 2 * MINUTE) }
+}
+
+#[test]
+fn a_busy_cluster_is_divided_by_capacity_in_every_spelling() {
+    let divide = |settings: &str| held_at(&run(&format!("{TWO_QUEUES} {settings}"), [greedy("u", "a"), greedy("u", "b")]), MINUTE);
+    assert_eq!(divide(""), [10, 30]);
+    assert_eq!(divide(".root.a.capacity=3w .root.b.capacity=2w"), [24, 16]);
+    assert_eq!(divide(".root.a.capacity=[memory=16Gi] .root.b.capacity=[memory=64Gi]"), [8, 32]);
+}
+
+#[test]
+fn a_queue_stops_at_its_maximum() {
+    let run = run(&format!("{TWO_QUEUES} .root.a.maximum-capacity=50"), [greedy("u", "a")]);
+    assert_eq!(held_at(&run, MINUTE), [20]);
+    assert_eq!(blamed(&run, Cause::QueueMaximum), Some("yarn.scheduler.capacity.root.a.maximum-capacity"));
+}
+
+#[test]
+fn users_share_a_queue_only_if_its_percentage_says_so() {
+    let share = |settings: &str| run(settings, [greedy("ann", "default"), greedy("bob", "default")]);
+    assert_eq!(held_at(&share(""), MINUTE), [39, 1]);
+    assert_eq!(held_at(&share(".root.default.ordering-policy=fair"), MINUTE), [20, 20]);
+    let limited = share(".minimum-user-limit-percent=50");
+    assert_eq!(held_at(&limited, MINUTE), [21, 19]);
+    assert_eq!(blamed(&limited, Cause::UserLimit), Some("yarn.scheduler.capacity.minimum-user-limit-percent"));
+}
+
+#[test]
+fn applications_beyond_the_parallel_limit_wait_and_those_beyond_the_maximum_are_rejected() {
+    let run = run(".user.max-parallel-apps=1 .maximum-applications=2", vec![containers(1, 2 * MINUTE); 3]);
+    assert_eq!((held_at(&run, MINUTE), held_at(&run, 3 * MINUTE)), (vec![2, 0, 0], vec![0, 2, 0]));
+    assert_eq!(run.jobs[0].app.outcome, Outcome::Rejected);
+    assert_eq!(blamed(&run, Cause::RunningAppLimit), Some("yarn.scheduler.capacity.user.max-parallel-apps"));
+}
+
+#[test]
+fn a_mapping_creates_a_queue_for_each_user() {
+    let settings = ".root.queues=users .root.users.capacity=100 .root.users.auto-queue-creation-v2.enabled=true \
+                    .queue-mappings=u:%user:users.%user .root.users.auto-queue-creation-v2.template.capacity=2w";
+    let run = run(settings, [greedy("ann", "default"), greedy("bob.b", "default")]);
+    assert_eq!(held_at(&run, MINUTE), [20, 20]);
+    let mut queues: Vec<&str> = run.jobs.iter().map(|job| job.app.queue.as_str()).collect();
+    queues.sort_unstable();
+    assert_eq!(queues, ["root.users.ann", "root.users.bob_dot_b"]);
+}
+
+#[test]
+fn unlabelled_asks_borrow_only_nodes_that_are_not_exclusive() {
+    let held = |exclusive| {
+        let mut scenario = scenario("", [greedy("u", "default")]);
+        scenario.nodes[4].label = Some(Label { name: "gpu".to_owned(), exclusive });
+        held_at(&check(&scenario).1, MINUTE)
+    };
+    assert_eq!((held(true), held(false)), (vec![32], vec![40]));
+}
+
+#[test]
+fn a_sweep_fills_the_cluster_without_waiting_for_heartbeats() {
+    let full_at = |settings| {
+        let run = run(settings, [containers(39, MINUTE)]);
+        (run.attempts.iter().filter_map(|one| one.start).max().unwrap().0, blamed(&run, Cause::HeartbeatCap).is_some())
+    };
+    let ((by_heartbeat, is_capped), (by_sweep, is_sweep_capped)) = (full_at(""), full_at(SWEEP));
+    // One container per heartbeat takes eight rounds.
+    assert!(by_heartbeat > by_sweep + 6000 && is_capped && !is_sweep_capped, "{by_heartbeat} ms, {by_sweep} ms");
+}
+
+#[test]
+fn a_sweep_passes_over_a_node_that_has_fallen_silent() {
+    let mut scenario = scenario(SWEEP, [JobSpec { submit: Time(10_000), ..containers(31, 2 * MINUTE) }]);
+    scenario.faults.push(Fault { at: Time(1000), kind: FaultKind::Crash(NodeId(0)) });
+    let run = check(&scenario).1;
+    assert_eq!((running_at(&run, MINUTE).count(), run.jobs[0].app.usage.unused_containers), (32, 0));
+}
+
+#[test]
+fn a_refusal_names_the_key_and_the_cause() {
+    let cases = [
+        (".root.b.capacity=70", "root.b.capacity", "add up to 95"),
+        (".root.b.capacity=3w", "root.b.capacity", "mix percentages, weights"),
+        (".root.b.capacity=75%", "root.b.capacity", "expected a percentage"),
+        (".root.a.ordering-policy=drf", "root.a.ordering-policy", "expected fifo or fair"),
+        (".root.state=STOPPED .root.a.state=RUNNING", "root.a.state", "stopped parent"),
+        (".root.user-settings.ann.weight=2", "root.user-settings.ann.weight", "expected 0 to 1"),
+        (".root.a.maximum-allocation-mb=9000", "root.a.maximum-allocation-mb", "exceeds"),
+        (".queue-mappings=u:ann:c", "queue-mappings", "there is no queue c"),
+        (".mapping-rule-format=json .mapping-rule-json={", "mapping-rule-json", "line 1"),
+    ];
+    for (settings, key, cause) in cases {
+        let error = Replay::new(scenario(&format!("{TWO_QUEUES} {settings}"), []), Options::default()).err().unwrap();
+        let message = error.to_string();
+        assert!(message.starts_with(&format!("test: yarn.scheduler.capacity.{key} ")) && message.contains(cause), "{message}");
+    }
+}
