@@ -85,6 +85,9 @@ pub trait Scheduler: Send {
         ledger.unreserve(node);
     }
 
+    /// The node will send no more heartbeats, though it has not expired yet. Only a driver that skips them says so.
+    fn node_fell_silent(&mut self, _node: NodeId) {}
+
     /// The node is about to leave, and still has its containers.
     fn node_leaving(&mut self, _ledger: &Ledger, _node: NodeId) {}
 

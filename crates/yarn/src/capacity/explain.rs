@@ -56,13 +56,17 @@ impl CapacityScheduler {
             let (unit, [limit, held]) = in_scarcer_unit(held + size, limit, [limit, held]);
             format!("{limit} {unit} of AMs and {held} {unit} were in use")
         };
-        let detail = match (exceeds(of_queue), exceeds(of_user)) {
+        let binds_user = !exceeds(of_queue) && exceeds(of_user);
+        let detail = match (exceeds(of_queue), binds_user) {
             (true, _) => format!("queue {path} allows {}", arithmetic(of_queue)),
             (false, true) => format!("queue {path} allows user {user} {}", arithmetic(of_user)),
             (false, false) => format!("queue {path} checks its AM limit again only when an application comes or goes"),
         };
-        let (key, share) = self.master_share(ledger, queue, partition);
-        Reason::new(Cause::AmLimit, detail).governed_by(key, share)
+        let (key, value) = match terms.rules.user_factor.filter(|_| binds_user) {
+            Some(factor) => (self.key_for(ledger, queue, &keys::QUEUE_USER_FACTOR, &keys::USER_FACTOR), factor),
+            None => self.master_share(ledger, queue, partition),
+        };
+        Reason::new(Cause::AmLimit, detail).governed_by(key, value)
     }
 
     /// The highest queue above the application that has no room for the ask.

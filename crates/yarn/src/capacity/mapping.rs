@@ -11,6 +11,8 @@ use crate::ledger::QueueId;
 /// Longest first, which is the order in which they are replaced in text.
 const VARIABLES: [&str; 6] = ["%secondary_group", "%primary_group", "%application", "%specified", "%default", "%user"];
 
+type Reader = fn(&str) -> Result<Vec<Rule>, String>;
+
 pub(super) struct Mappings {
     rules: Vec<Rule>,
     overrides: bool,
@@ -49,12 +51,11 @@ enum Fallback {
 
 impl Mappings {
     pub fn read(settings: &Settings, tree: &Tree, ledger: &Ledger) -> Result<Mappings, ConfError> {
-        let sources: &[(Key, fn(&str) -> Result<Vec<Rule>, String>)] =
-            match settings.text(keys::MAPPING_FORMAT.name)?.as_deref() {
-                None | Some("legacy") => &[(keys::MAPPINGS, user_rules), (keys::NAME_MAPPINGS, name_rules)],
-                Some("json") => &[(keys::MAPPING_JSON, json_rules)],
-                Some(_) => return Err(settings.error(keys::MAPPING_FORMAT.name, "expected legacy or json")),
-            };
+        let sources: &[(Key, Reader)] = match settings.text(keys::MAPPING_FORMAT.name)?.as_deref() {
+            None | Some("legacy") => &[(keys::MAPPINGS, user_rules), (keys::NAME_MAPPINGS, name_rules)],
+            Some("json") => &[(keys::MAPPING_JSON, json_rules)],
+            Some(_) => return Err(settings.error(keys::MAPPING_FORMAT.name, "expected legacy or json")),
+        };
         let mut rules = Vec::new();
         for (key, parse) in sources {
             let Some(text) = settings.text(key.name)?.filter(|text| !text.is_empty()) else { continue };

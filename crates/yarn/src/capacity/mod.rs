@@ -304,8 +304,12 @@ impl Scheduler for CapacityScheduler {
             self.resize(ledger, QueueId::ROOT);
         }
         if let Some(sweep) = &mut self.sweep {
-            sweep.watch(ledger, node);
+            sweep.node_changed(ledger, node);
         }
+    }
+
+    fn node_fell_silent(&mut self, node: NodeId) {
+        self.sweep.iter_mut().for_each(|sweep| sweep.shun(node));
     }
 
     fn next_tick(&self, ledger: &Ledger) -> Time {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Bound;
 
+use rustc_hash::FxHashSet;
 use yarnsim_model::{ConfError, Millis, NodeId, Resource, Settings};
 
 use super::{Alarm, CapacityScheduler, keys};
@@ -12,21 +13,33 @@ pub(super) struct Sweep {
     pub alarm: Alarm,
     /// The nodes that have room or a reservation, and how much was free when each was last seen.
     open: BTreeMap<NodeId, Resource>,
+    silent: FxHashSet<NodeId>,
 }
 
 impl Sweep {
     pub fn read(settings: &Settings) -> Result<Option<Sweep>, ConfError> {
         let sweep = || {
             let interval: Millis = settings.get(&keys::SWEEP_INTERVAL)?;
-            Ok(Sweep { alarm: Alarm::every(interval.max(1)), open: BTreeMap::new() })
+            Ok(Sweep { alarm: Alarm::every(interval.max(1)), open: BTreeMap::new(), silent: FxHashSet::default() })
         };
         settings.get::<bool>(&keys::SWEEP)?.then(sweep).transpose()
+    }
+
+    /// Passes over the node until it leaves the cluster.
+    pub fn shun(&mut self, node: NodeId) {
+        self.open.remove(&node);
+        self.silent.insert(node);
+    }
+
+    pub fn node_changed(&mut self, ledger: &Ledger, node: NodeId) {
+        self.silent.remove(&node);
+        self.watch(ledger, node);
     }
 
     /// Takes note of the node's room, and wakes if that is news.
     pub fn watch(&mut self, ledger: &Ledger, id: NodeId) {
         let node = ledger.node(id);
-        if !ledger.is_active(id) || !ledger.has_room(id) && node.reservation.is_none() {
+        if !ledger.is_active(id) || self.silent.contains(&id) || !ledger.has_room(id) && node.reservation.is_none() {
             self.open.remove(&id);
         } else if self.open.insert(id, node.free) != Some(node.free) {
             self.alarm.wake(ledger.now());

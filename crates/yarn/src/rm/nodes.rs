@@ -61,6 +61,11 @@ impl ResourceManager {
         Ok(&self.nodes[id.index()].response)
     }
 
+    /// The node has stopped heartbeating. A scheduler that does not wait for heartbeats would soon notice that.
+    pub fn note_silence(&mut self, node: NodeId) {
+        self.scheduler.node_fell_silent(node);
+    }
+
     /// The node was lost, was decommissioned or has shut down. Its containers are aborted and every master is told.
     pub fn remove_node(&mut self, now: Time, id: NodeId) {
         if !self.ledger.is_active(id) {

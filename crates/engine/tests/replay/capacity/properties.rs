@@ -12,6 +12,9 @@ type Choices<'a> = &'a [(&'a str, &'a [&'a str])];
 const TREE: &str = ".root.queues=a,p,auto .root.a.capacity=30 .root.p.capacity=50 .root.auto.capacity=20 \
                     .root.p.queues=b,c .root.p.b.capacity=3w .root.p.c.capacity=1w \
                     .root.auto.auto-queue-creation-v2.enabled=true .queue-mappings=u:%user:auto.%user";
+const EAGER_PREEMPTION: &str = ".user-limit-factor=-1 yarn.resourcemanager.scheduler.monitor.enable=true \
+                                yarn.resourcemanager.monitor.capacity.preemption.total_preemption_per_round=1 \
+                                yarn.resourcemanager.monitor.capacity.preemption.max_wait_before_kill=1000";
 const LABEL: &str = ".root.a.accessible-node-labels.x.capacity=100";
 
 const OF_SCHEDULER: Choices = &[
@@ -48,7 +51,9 @@ const OF_LEAF: Choices = &[
 ];
 
 fn some_of(dice: &mut Dice, prefix: &str, choices: Choices) -> String {
-    let setting = |&(key, values): &(&str, &[&str])| dice.random_bool(0.45).then(|| format!(" {prefix}{key}={}", pick(dice, values)));
+    let setting = |&(key, values): &(&str, &[&str])| {
+        dice.random_bool(0.45).then(|| format!(" {prefix}{key}={}", pick(dice, values)))
+    };
     choices.iter().filter_map(setting).collect()
 }
 
@@ -64,6 +69,9 @@ fn random_runs_under_capacity_keep_their_books_and_repeat() {
         settings += &some_of(dice, "yarn.resourcemanager.monitor.capacity.preemption.", OF_PREEMPTION);
         for leaf in [".root.a.", ".root.p.b.", ".root.p.c."] {
             settings += &some_of(dice, leaf, OF_LEAF);
+        }
+        if seed % 3 == 0 {
+            settings = format!("{settings} {EAGER_PREEMPTION}");
         }
         if dice.random_bool(0.3) && scenario.nodes.len() > 2 {
             let label = Label { name: "x".to_owned(), exclusive: dice.random() };

@@ -25,7 +25,9 @@ fn greedy(user: &str, queue: &str) -> JobSpec {
 
 #[test]
 fn a_busy_cluster_is_divided_by_capacity_in_every_spelling() {
-    let divide = |settings: &str| held_at(&run(&format!("{TWO_QUEUES} {settings}"), [greedy("u", "a"), greedy("u", "b")]), MINUTE);
+    let divide = |settings: &str| {
+        held_at(&run(&format!("{TWO_QUEUES} {settings}"), [greedy("u", "a"), greedy("u", "b")]), MINUTE)
+    };
     assert_eq!(divide(""), [10, 30]);
     assert_eq!(divide(".root.a.capacity=3w .root.b.capacity=2w"), [24, 16]);
     assert_eq!(divide(".root.a.capacity=[memory=16Gi] .root.b.capacity=[memory=64Gi]"), [8, 32]);
@@ -112,6 +114,9 @@ fn a_refusal_names_the_key_and_the_cause() {
     for (settings, key, cause) in cases {
         let error = Replay::new(scenario(&format!("{TWO_QUEUES} {settings}"), []), Options::default()).err().unwrap();
         let message = error.to_string();
-        assert!(message.starts_with(&format!("test: yarn.scheduler.capacity.{key} ")) && message.contains(cause), "{message}");
+        assert!(
+            message.starts_with(&format!("test: yarn.scheduler.capacity.{key} ")) && message.contains(cause),
+            "{message}"
+        );
     }
 }
