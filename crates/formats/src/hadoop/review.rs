@@ -1,5 +1,6 @@
 //! Finds the settings that do less than their author thinks: misspelt, misplaced or not modelled.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use yarnsim_model::{Conf, ConfError, Key, Settings};
@@ -43,6 +44,9 @@ pub(crate) fn review<'a>(
     let cluster = settings.names_under("").into_iter().filter_map(|name| Some((name, settings.entry(name)?)));
     let mut seen = BTreeSet::new();
     for (name, entry) in cluster.chain(jobs.flat_map(Conf::iter)).filter(|(name, _)| seen.insert(*name)) {
+        if notices.len() > MAX_NOTICES && !name.starts_with("yarnsim.") {
+            continue;
+        }
         let Some(finding) = reviewer.judge(name, entry.value.trim()) else { continue };
         if name.starts_with("yarnsim.") {
             let (origin, value) = (entry.origin.clone(), entry.value.clone());
@@ -50,7 +54,7 @@ pub(crate) fn review<'a>(
         }
         if notices.len() == MAX_NOTICES {
             notices.push("further settings without effect are not listed".to_owned());
-            break;
+            continue;
         }
         let place = if files.conf.entry(name) == Some(entry) { format!("{}: ", entry.origin) } else { String::new() };
         notices.push(format!("{place}{name} = {} {finding}", quoted(entry.value.trim())));
@@ -150,14 +154,20 @@ impl Reviewer<'_> {
         })
     }
 
+    /// The few queues that `path` most nearly starts with, since a configuration may have thousands.
+    fn likely_queues(&self, path: &str) -> Vec<&String> {
+        let distance = |queue: &String| strsim::osa_distance(queue, path.get(..queue.len()).unwrap_or(path));
+        let mut queues: Vec<&String> = self.queues.iter().collect();
+        queues.sort_by_cached_key(|queue| (distance(queue), Reverse(queue.len())));
+        queues.truncate(8);
+        queues
+    }
+
     /// The known key, for any declared queue, that is nearest to `name`, if it is within `edits`.
     fn meant(&self, name: &str, edits: usize) -> Option<String> {
         let known =
             self.modelled.keys().iter().copied().chain(INFLUENTIAL.iter().map(|(pattern, _)| pattern_key(pattern)));
-        // Only the queues that the name could be about: a configuration may have thousands.
-        let path = name.strip_prefix(CAPACITY).unwrap_or_default();
-        let near = |queue: &&String| strsim::osa_distance(queue, path.get(..queue.len()).unwrap_or(path)) <= 2 * edits;
-        let queues: Vec<&String> = self.queues.iter().filter(|_| !path.is_empty()).filter(near).collect();
+        let queues = name.strip_prefix(CAPACITY).map(|path| self.likely_queues(path)).unwrap_or_default();
         let spellings = known.flat_map(|key| match key.name.matches('<').count() {
             0 => vec![key.name.to_owned()],
             1 => queues.iter().filter(|_| key.name.contains("<queue>")).map(|queue| key.at(&[queue])).collect(),
