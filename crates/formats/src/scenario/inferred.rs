@@ -33,7 +33,8 @@ pub(super) fn sizes(site: &mut Site, jobs: &[JobSpec], nodes_are_sized: bool, no
     }
 }
 
-/// Where Hadoop's defaults could not hold a trace's containers, its cluster must have allowed more.
+/// Where the defaults or a client's copy of the configuration could not hold a trace's containers, its cluster must
+/// have allowed more.
 pub(super) fn room(site: &mut Site, jobs: &[JobSpec], nodes_are_sized: bool, notices: &mut Vec<String>) {
     let sizes = jobs.iter().map(container_sizes);
     let (master, task) =
@@ -47,8 +48,8 @@ pub(super) fn room(site: &mut Site, jobs: &[JobSpec], nodes_are_sized: bool, not
         (NODE_VCORES.name, pair.vcores, 8),
     ];
     for (key, needed, default) in needs.into_iter().take(if nodes_are_sized { 2 } else { 4 }) {
-        if needed > default && site.assume(key, needed) {
-            notices.push(format!("assumed {key} = {needed}, which the workload's largest containers need"));
+        if site.assume_at_least(key, needed, default) {
+            notices.push(format!("raised {key} to {needed}, which the workload's largest containers need"));
         }
     }
 }

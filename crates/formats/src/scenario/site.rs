@@ -11,6 +11,7 @@ use crate::keys::{ALLOCATION_FILE, MAPPING_RULE_FILE, SCHEDULER_CLASS, Scheduler
 use crate::xml::Xml;
 use crate::{Error, Result, fair, input};
 
+const ASSUMED: &str = "as assumed";
 const MISSING: &str = "there is no such file; put a copy beside the other configuration files";
 
 pub(super) struct Site {
@@ -79,9 +80,21 @@ impl Site {
     pub fn assume(&mut self, key: &str, value: impl ToString) -> bool {
         let unset = self.settings().entry(key).is_none_or(|entry| entry.value.trim() == "-1");
         if unset {
-            self.conf.set(key, value.to_string(), "as assumed");
+            self.conf.set(key, value.to_string(), ASSUMED);
         }
         unset
+    }
+
+    /// Raises a number that was assumed or is at its `default` to `least`, and says whether it did.
+    pub fn assume_at_least(&mut self, key: &str, least: i64, default: i64) -> bool {
+        let Some(assumed) = self.settings().entry(key).filter(|entry| entry.origin == ASSUMED) else {
+            return least > default && self.assume(key, least);
+        };
+        let is_short = assumed.value.parse().is_ok_and(|value: i64| value < least);
+        if is_short {
+            self.conf.set(key, least.to_string(), ASSUMED);
+        }
+        is_short
     }
 
     /// Reads the allocation file, if there is one, and adds it to the plan so that a repeat finds the same.

@@ -157,3 +157,15 @@ fn mistakes_name_their_line_value_and_remedy() {
         assert_has(&refusal(scenario), message);
     }
 }
+
+#[test]
+fn the_manuals_examples_load() {
+    let files = Files::new();
+    files.write("etc/hadoop/yarn-site.xml", xml(&[]));
+    files.write("FB-2009.tsv", sample("swim/day.tsv"));
+    files.write("day.tsv", sample("swim/day.tsv"));
+    for page in [include_str!("../../../../docs/scenarios.md"), include_str!("../../../../docs/workloads.md")] {
+        let examples: Vec<&str> = page.split("```").filter_map(|block| block.strip_prefix("toml")).collect();
+        assert!(examples.len() >= 2 && examples.iter().all(|example| !files.load(example).scenario.jobs.is_empty()));
+    }
+}
