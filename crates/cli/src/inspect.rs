@@ -189,9 +189,10 @@ impl Display for Description {
         writeln!(f, "{jobs}{source} with {containers}, submitted over {}\n", text::duration(self.span_ms))?;
 
         let mut sizes = Table::new(["Per job", ">median", ">90%", ">99%", ">largest", ">all jobs"]);
-        let rows: [(_, _, fn(u64) -> String); 6] = [
-            ("maps", &self.maps, text::count),
-            ("reduces", &self.reduces, text::count),
+        let count: fn(u64) -> String = text::count;
+        let rows = [
+            ("maps", &self.maps, count),
+            ("reduces", &self.reduces, count),
             ("input", &self.input_bytes, text::bytes),
             ("shuffle", &self.shuffle_bytes, text::bytes),
             ("output", &self.output_bytes, text::bytes),
