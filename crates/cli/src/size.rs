@@ -71,7 +71,7 @@ pub fn execute(args: Args) -> Result<()> {
             let run = trials::replay(plan.clone().nodes(nodes)?.seed(first_seed.wrapping_add(offset)));
             Ok(Trial::of(
                 nodes,
-                &run.map_err(|error| error.within(format_args!("with {nodes} nodes")))?,
+                &run.map_err(|error| error.within(format_args!("with {nodes} nodes (--min-nodes can rule that out)")))?,
                 &args.targets,
             )?)
         };

@@ -107,17 +107,17 @@ impl Ranged for Axis {
         let round_times = || ROUND_SECONDS.into_iter().chain(doubling(43_200.0)).map(|seconds| seconds * 1000.0);
         let decimal = || RangedCoordf64::from(range.clone()).key_points(most);
         match &self.scale {
-            Scale::Millis if least_step > 500.0 => {
-                round_times().find(|&step| step >= least_step).map_or_else(decimal, multiples)
-            }
-            Scale::Megabytes => doubling(1.0).find(|&step| step >= least_step).map_or_else(decimal, multiples),
-            Scale::LogMillis => {
-                let times = [10.0, 100.0].into_iter().chain(round_times());
+            Scale::LogMillis if range.end > 8.0 * range.start => {
+                let times = [1.0, 10.0, 100.0].into_iter().chain(round_times());
                 let times: Vec<_> = times.filter(|time| range.contains(time)).collect();
                 times.iter().copied().step_by(times.len().div_ceil(most).max(1)).collect()
             }
+            Scale::Millis | Scale::LogMillis if least_step > 500.0 => {
+                round_times().find(|&step| step >= least_step).map_or_else(decimal, multiples)
+            }
+            Scale::Megabytes => doubling(1.0).find(|&step| step >= least_step).map_or_else(decimal, multiples),
             Scale::Share | Scale::Number => decimal(),
-            Scale::Millis => decimal().into_iter().filter(|value| value.fract() == 0.0).collect(),
+            Scale::Millis | Scale::LogMillis => decimal().into_iter().filter(|value| value.fract() == 0.0).collect(),
             Scale::Labels(labels) => labels.iter().map(|label| label.0).collect(),
         }
     }

@@ -34,12 +34,14 @@ pub(super) fn gantt(job: &Job, bars: &[Bar]) -> String {
     let rows = if job.uber { 0 } else { bars.len() };
     let master_height = (rows as f64 / 12.0).max(1.0);
     let mut labels = vec![(master_height / 2.0, "AM".to_owned())];
+    // Gaps of less than a pixel would show as stripes.
+    let gap = if rows > 72 { 0.0 } else { 0.1 };
     let (mut places, mut bottom) = (Vec::new(), 0.0);
     for kind in bars[..rows].chunk_by(|left, right| left.kind == right.kind) {
         let (count, height) = (kind.len() as f64, master_height.max(kind.len() as f64));
         let at = |row: f64| bottom - row * height / count;
         labels.push((at(count / 2.0), format!("{}s", paint_of(kind[0].kind).0)));
-        places.extend((0..kind.len()).map(|row| (at(row as f64 + 0.9), at(row as f64 + 0.1))));
+        places.extend((0..kind.len()).map(|row| (at(row as f64 + 1.0 - gap), at(row as f64 + gap))));
         bottom -= height;
     }
     places.resize(bars.len(), (0.28, 0.72));

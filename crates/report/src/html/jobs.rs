@@ -35,16 +35,18 @@ pub fn job_table(jobs: &[Job]) -> String {
 
 /// The share of jobs that were done within each time, for each of the largest queues.
 pub(super) fn time_distribution(run: &Run) -> String {
-    let sorted_times = |(queue, jobs): (_, Vec<&Job>)| {
+    // In the order that gives each queue the colour that it has in the other charts.
+    let mut queues = Vec::from_iter(run.jobs_by_queue());
+    queues.sort_by_cached_key(|(_, jobs)| Reverse(jobs.iter().map(|job| job.reserved.memory_mb_ms).sum::<u64>()));
+    let sorted_times = |((queue, jobs), colour): ((_, Vec<&Job>), _)| {
         let mut times: Vec<Millis> = jobs.iter().filter(|job| job.succeeded()).filter_map(|job| job.time()).collect();
         times.sort_unstable();
-        (!times.is_empty()).then_some((queue, times))
+        (!times.is_empty()).then_some((queue, times, colour))
     };
-    let mut queues: Vec<(&str, _)> = run.jobs_by_queue().into_iter().filter_map(sorted_times).collect();
-    queues.sort_by_key(|(_, times)| Reverse(times.len()));
+    let queues: Vec<(&str, _, _)> = queues.into_iter().zip(Colour::SERIES).filter_map(sorted_times).collect();
     let (x, y) = (Axis::new(Scale::LogMillis, ""), Axis::new(Scale::Share, ""));
     let mut chart = Chart::new("Share of jobs done within a time", Size::Half(260), x, y);
-    for ((queue, times), colour) in queues.iter().zip(Colour::SERIES) {
+    for &(queue, ref times, colour) in &queues {
         let steps = times.len().min(400);
         let share = |step: usize| step as f64 / steps as f64;
         let time = |share: f64| percentile(times, 100.0 * share - 1e-9);
