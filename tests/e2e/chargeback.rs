@@ -48,6 +48,7 @@ fn a_user_outranks_a_queue_and_a_queue_its_parent() {
     desk.write("twice.toml", "[a]\nusers = ['bo']\n[b]\nusers = ['bo']");
     desk.refuses("usage --groups twice.toml", &["twice.toml:4", "\"bo\" is in both"]);
     desk.write("typo.toml", "[a]\nuser = ['bo']").refuses("usage --groups typo.toml", &["typo.toml:2", "`users`"]);
+    desk.write("empty.toml", "").refuses("usage --groups empty.toml", &["empty.toml", "no group"]);
     desk.refuses("usage --by group", &["--groups"]);
     desk.refuses("usage --price ram=1", &["memory-gib-hour"]);
     desk.refuses("usage --price cpu-hour=-1", &["negative"]);

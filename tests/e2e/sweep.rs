@@ -68,7 +68,7 @@ fn threads_interruptions_and_shares_change_no_byte() {
 #[test]
 fn a_variant_that_loses_jobs_is_called_out() {
     let desk = desk();
-    let out = desk.ok("sweep day.toml --vary mapreduce.job.queuename=default,nowhere --seeds 1").out;
+    let out = desk.ok("sweep day.toml --vary mapreduce.map.memory.mb=1024,99999 --seeds 1").out;
     assert!(out.starts_with("In 1 of 2 variants some jobs did not succeed."), "{out}");
 }
 

@@ -30,14 +30,17 @@ impl Groups {
 
     /// Reads TOML with a table for each group. `file` is the name that messages use.
     pub fn parse(text: &str, file: &str) -> Result<Groups> {
+        const FORM: &str = r#"a group is written as [marketing], then users = ["ana"] or queues = ["root.ads"]"#;
         let at = |offset: usize, problem: String| {
             let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
             Error::input(format_args!("{file}:{line}"), problem)
         };
         let tables: BTreeMap<String, Members> = toml::from_str(text).map_err(|error| {
-            let example = r#"a group is written as [marketing], then users = ["ana"] or queues = ["root.ads"]"#;
-            at(error.span().map_or(0, |span| span.start), format!("{}; {example}", error.message().trim_end()))
+            at(error.span().map_or(0, |span| span.start), format!("{}; {FORM}", error.message().trim_end()))
         })?;
+        if tables.is_empty() {
+            return Err(Error::input(file, format!("it has no group; {FORM}")));
+        }
         let mut groups = Groups::default();
         for (group, members) in &tables {
             let claim = |owners: &mut BTreeMap<String, String>, name: &str, written: &Spanned<String>| {
