@@ -3,7 +3,7 @@
 use yarnsim_model::{AppId, AskKey, Locality, NodeId, Place, Resource, SchedulingPolicy};
 
 use super::config::PerHeartbeat;
-use super::order::{Interest, Merge};
+use super::order::{Interest, Merge, Need};
 use super::queues::Kind;
 use super::{FairScheduler, less, policy, unallocated};
 use crate::ledger::{AskSet, Ledger, QueueId};
@@ -100,7 +100,8 @@ impl FairScheduler {
 
     /// The first application under the queue that can take a container on the node, or reserve it.
     fn descend(&mut self, ledger: &Ledger, id: QueueId, node: NodeId) -> Option<Pick> {
-        if !self.queues[id].wants(ledger.has_room(node)) {
+        let met = Need::met_by(ledger, node);
+        if self.queues[id].need > met {
             return None;
         }
         if self.queues[id].kind == Kind::Leaf {
@@ -111,11 +112,11 @@ impl FairScheduler {
         }
         let mut place = 0;
         loop {
-            let child = self.queues[id].offered.get(place)?;
+            let (child, found_at) = self.queues[id].offered.find(place, met)?;
             if let Some(pick) = self.descend(ledger, child, node) {
                 return Some(pick);
             }
-            place += 1;
+            place = found_at + 1;
         }
     }
 

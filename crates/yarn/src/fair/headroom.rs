@@ -43,7 +43,8 @@ impl FairScheduler {
     pub(super) fn room_for(&self, ledger: &Ledger, app: AppId) -> Resource {
         let id = ledger.app(app).queue;
         let (leaf, used) = (&self.queues[id], ledger.queue(id).total.allocated);
-        let within_reach = less(unallocated(ledger), self.attempts[app].avoided.free(ledger)).min_each(leaf.max - used);
+        let below_max = leaf.max.zip(used, i64::saturating_sub);
+        let within_reach = less(unallocated(ledger), self.attempts[app].avoided.free(ledger)).min_each(below_max);
         let within_share = within_reach.min_each(less(self.queue_share(id), used));
         match leaf.terms.policy {
             SchedulingPolicy::Drf => within_share,

@@ -27,6 +27,7 @@ mod victims;
 use std::sync::Arc;
 
 use config::Config;
+use order::Need;
 use queues::Tree;
 use yarnsim_model::{
     Allocations, AppId, AppMap, AskKey, Cause, ConfError, NodeId, Partition, PlacementRule, Reason, Resource, Settings,
@@ -112,8 +113,7 @@ impl Scheduler for FairScheduler {
     }
 
     fn place(&mut self, ledger: &mut Ledger, submission: &Submission) -> Result<Placement, String> {
-        let path = self.choose_queue(ledger, submission)?;
-        Ok(Placement::new(self.queues.name(ledger, &path)))
+        self.queue_for(ledger, submission).map(Placement::new)
     }
 
     fn node_update(&mut self, ledger: &mut Ledger, node: NodeId) -> Change {
@@ -233,14 +233,15 @@ impl Scheduler for FairScheduler {
 
     #[inline]
     fn wants_heartbeats(&self, ledger: &Ledger) -> bool {
-        self.queues[QueueId::ROOT].wants(ledger.nodes_with_room() > 0)
+        let most_free_mb = if ledger.nodes_with_room() > 0 { ledger.cluster_total().memory_mb } else { 0 };
+        self.queues[QueueId::ROOT].need <= Need(most_free_mb)
             || ledger.queue(QueueId::ROOT).total.reserved != Resource::ZERO
             || self.victims.has_earmarks()
     }
 
     #[inline]
     fn wants_heartbeat(&self, ledger: &Ledger, node: NodeId) -> bool {
-        self.queues[QueueId::ROOT].wants(ledger.has_room(node))
+        self.queues[QueueId::ROOT].need <= Need::met_by(ledger, node)
             || ledger.node(node).reservation.is_some()
             || !self.victims.earmarks(node).is_empty()
     }

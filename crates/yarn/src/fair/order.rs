@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use yarnsim_model::{AppId, Resource, SchedulingPolicy, Time};
+use yarnsim_model::{AppId, NodeId, Resource, SchedulingPolicy, Time};
 
 use super::policy::{Contender, Standing};
 use super::queues::{Kind, Queue};
@@ -169,14 +169,26 @@ impl Merge {
     }
 }
 
-/// Whether a queue might take something.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Listing {
-    #[default]
-    Unlisted,
-    Listed,
-    /// Even a full node is of use to somebody in it.
-    Eager,
+/// The least free memory, in MB, with which a node could be of use to anybody in a queue.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Need(pub i64);
+
+impl Need {
+    /// No node is of use, so its parent does not list it.
+    const UNLISTED: Need = Need(i64::MAX);
+    /// Even a full node is.
+    const EAGER: Need = Need(0);
+
+    #[inline]
+    pub fn met_by(ledger: &Ledger, node: NodeId) -> Need {
+        Need(ledger.node(node).free.memory_mb)
+    }
+}
+
+impl Default for Need {
+    fn default() -> Need {
+        Need::UNLISTED
+    }
 }
 
 /// A listed child among its siblings. The lower is served first.
@@ -185,6 +197,7 @@ struct Child {
     standing: Standing,
     name_order: u32,
     queue: QueueId,
+    need: Need,
 }
 
 #[derive(Default)]
@@ -200,6 +213,13 @@ impl Offered {
         self.children.get(place).map(|child| child.queue)
     }
 
+    /// The first child from `place` on whose need is `met`, and its place.
+    #[inline]
+    pub fn find(&self, place: usize, met: Need) -> Option<(QueueId, usize)> {
+        let place = place + self.children.range(place..).position(|child| child.need <= met)?;
+        Some((self.children[place].queue, place))
+    }
+
     /// A new child has taken this place in the order of names.
     pub fn make_room_for(&mut self, name_order: u32) {
         for child in &mut self.children {
@@ -212,12 +232,6 @@ impl Queue {
     #[inline]
     pub fn contender(&self, used: Resource) -> Contender {
         Contender { used, demand: self.demand, min: self.terms.min, weight: self.terms.weight }
-    }
-
-    /// Whether anybody in the queue could have a use for a node that has, or lacks, room for a minimum allocation.
-    #[inline]
-    pub fn wants(&self, has_room: bool) -> bool {
-        self.listing >= if has_room { Listing::Listed } else { Listing::Eager }
     }
 }
 
@@ -307,34 +321,35 @@ impl FairScheduler {
     #[inline]
     pub(super) fn relist_queue(&mut self, ledger: &Ledger, id: QueueId) {
         let used = ledger.queue(id).total.allocated;
-        let new = self.listing_for(&self.queues[id], used);
+        let new = self.need_of(ledger, &self.queues[id], used);
         let queue = &mut self.queues[id];
-        let old = std::mem::replace(&mut queue.listing, new);
-        let Some(parent) = queue.parent.filter(|_| old.max(new) != Listing::Unlisted) else { return };
-        let before = Child { standing: queue.standing, name_order: queue.name_order, queue: id };
+        let old = std::mem::replace(&mut queue.need, new);
+        let Some(parent) = queue.parent.filter(|_| old.min(new) != Need::UNLISTED) else { return };
+        let before = Child { standing: queue.standing, name_order: queue.name_order, queue: id, need: old };
         let contender = queue.contender(used);
         let Queue { offered: Offered { children, eager }, terms, .. } = &mut self.queues[parent];
-        let standing = contender.standing(terms.policy, ledger.cluster_total());
-        *eager = *eager + u32::from(new == Listing::Eager) - u32::from(old == Listing::Eager);
+        let after = Child { standing: contender.standing(terms.policy, ledger.cluster_total()), need: new, ..before };
+        *eager = *eager + u32::from(new == Need::EAGER) - u32::from(old == Need::EAGER);
         match (old, new) {
-            (Listing::Unlisted, _) => insert(children, Child { standing, ..before }),
-            (_, Listing::Unlisted) => remove(children, before),
-            _ => shift(children, before, Child { standing, ..before }),
+            (Need::UNLISTED, _) => insert(children, after),
+            (_, Need::UNLISTED) => remove(children, before),
+            _ => shift(children, before, after),
         }
-        self.queues[id].standing = standing;
+        self.queues[id].standing = after.standing;
     }
 
     #[inline]
-    fn listing_for(&self, queue: &Queue, used: Resource) -> Listing {
+    fn need_of(&self, ledger: &Ledger, queue: &Queue, used: Resource) -> Need {
         let allows = |size: Resource| (used + size).fits_in(queue.max);
-        let listed = |eager| if eager { Listing::Eager } else { Listing::Listed };
+        let need = |eager, size: Resource| if eager { Need::EAGER } else { Need(size.memory_mb) };
         if queue.kind == Kind::Leaf {
             let usable = queue.lanes.iter().filter(|lane| queue.lanes.is_open(lane) && allows(lane.shape.smallest));
-            usable.map(|lane| listed(lane.shape.interest != Interest::Never)).max().unwrap_or(Listing::Unlisted)
+            let needs = usable.map(|lane| need(lane.shape.interest != Interest::Never, lane.shape.smallest));
+            needs.min().unwrap_or(Need::UNLISTED)
         } else if !queue.offered.children.is_empty() && allows(self.queues.smallest_container) {
-            listed(queue.offered.eager > 0)
+            need(queue.offered.eager > 0, ledger.minimum_allocation())
         } else {
-            Listing::Unlisted
+            Need::UNLISTED
         }
     }
 }

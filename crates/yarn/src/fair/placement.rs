@@ -23,8 +23,19 @@ pub(super) fn rules(settings: &Settings, allocations: &Allocations) -> Result<Ve
 }
 
 impl FairScheduler {
-    /// The full path of the application's queue, which need not exist yet.
-    pub(super) fn choose_queue(&self, ledger: &Ledger, submission: &Submission) -> Result<String, String> {
+    /// The application's queue, which need not be open yet.
+    pub(super) fn queue_for(&mut self, ledger: &mut Ledger, submission: &Submission) -> Result<QueueId, String> {
+        let path = self.choose_path(ledger, submission)?;
+        let id = self.queues.name(ledger, &path);
+        if !self.queues[id].terms.reservable {
+            return Ok(id);
+        }
+        let child = format!("{path}.{}-default", ledger.queue(id).name());
+        let child = self.queues.name(ledger, &child);
+        self.queues.open_leaf(ledger, child).map(|()| child)
+    }
+
+    fn choose_path(&self, ledger: &Ledger, submission: &Submission) -> Result<String, String> {
         let named = &submission.queue;
         if named.is_empty() {
             return Err("The application names no queue, not even default.".to_owned());
@@ -40,9 +51,6 @@ impl FairScheduler {
         }
         if path.split('.').any(|name| name.is_empty() || name.trim() != name) {
             return Err(illegal(&path));
-        }
-        if self.queues.find(ledger, &path).is_some_and(|queue| queue.terms.reservable) {
-            path = format!("{path}.{}-default", path.rsplit('.').next().unwrap_or(&path));
         }
         Ok(path)
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use yarnsim_model::{Acl, Allocations, Millis, QueueSettings, Resource, ResourceLimit, SchedulingPolicy};
 
-use super::order::{Lanes, Listing, Offered};
+use super::order::{Lanes, Need, Offered};
 use super::policy::Standing;
 use super::shares::{Claim, Division, Seniors};
 use super::starvation::LeafWatch;
@@ -47,7 +47,7 @@ pub(super) struct Queue {
     pub steady_division: Division,
     /// How many of its siblings have an earlier name.
     pub name_order: u32,
-    pub listing: Listing,
+    pub need: Need,
     /// Where it stands among its siblings, while it is listed.
     pub standing: Standing,
 

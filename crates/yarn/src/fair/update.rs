@@ -82,35 +82,35 @@ impl FairScheduler {
         leaves.extend(apps.iter().map(|&id| ledger.app(id).queue));
         leaves.extend(self.updates.departures.iter().map(|&(leaf, _)| leaf));
 
-        let (mut shares_moved, mut woken) = (false, false);
+        let (mut queue_shares_moved, mut woken) = (false, false);
         for &leaf in &leaves {
-            shares_moved |= self.pass_on_fifo_share(ledger, leaf);
+            woken |= self.pass_on_fifo_share(ledger, leaf);
         }
         for (leaf, claim) in self.updates.departures.drain(..) {
-            shares_moved |= self.queues[leaf].division.replace(claim, None);
+            woken |= self.queues[leaf].division.replace(claim, None);
         }
         for id in apps.drain(..) {
             let was_listed = self.attempts[id].lane.is_some();
-            shares_moved |= self.update_app(ledger, id);
+            woken |= self.update_app(ledger, id);
             self.relist_app(ledger, id);
             woken |= !was_listed && self.attempts[id].lane.is_some();
         }
         for queue in leaves.drain(..).flat_map(|leaf| ledger.lineage(leaf)) {
-            shares_moved |= self.update_queue(ledger, queue);
+            queue_shares_moved |= self.update_queue(ledger, queue);
         }
         if std::mem::replace(&mut self.updates.cluster, ledger.cluster_total()) != ledger.cluster_total() {
             for queue in self.queues.ids().rev() {
                 self.update_queue(ledger, queue);
             }
-            shares_moved = true;
+            queue_shares_moved = true;
         }
-        if shares_moved {
+        if queue_shares_moved {
             self.review_blocked_leaves(ledger);
         }
         (self.updates.apps, self.updates.leaves) = (apps, leaves);
         (self.updates.last, self.updates.due) = (now, Time::NEVER);
         let starvation_moved = self.config.preemption && self.check_starvation(ledger);
-        shares_moved || woken || starvation_moved
+        queue_shares_moved || woken || starvation_moved
     }
 
     /// Gives a fifo leaf's share to its oldest application. This must come before anything that moves a share.
