@@ -78,10 +78,28 @@ $(PYTHON): tests/requirements.txt
 	python3 -m venv --clear --copies target/venv
 	$@ -m pip install --quiet --requirement $<
 
-lint-python: $(PYTHON)
+# The typed gRPC stubs that the Python examples import.
+target/python: $(wildcard proto/yarnsim/v1/*.proto) $(PYTHON)
+	rm -rf $@ && mkdir $@
+	PATH="$(abspath target/venv/bin):$$PATH" $(PYTHON) -m grpc_tools.protoc -Iproto $(filter %.proto,$^) \
+	  --python_out=$@ --grpc_python_out=$@ --mypy_out=quiet:$@ --mypy_grpc_out=quiet:$@
+
+.PHONY: test-clients bench-live
+
+# Runs the Python examples, yarn-api-client and grpcurl, which must be on the PATH, against the binary.
+test-clients: target/python
+	cargo build --locked
+	YARNSIM=$(abspath target/debug/yarnsim) PYTHONPATH=$(abspath $<):$(abspath examples/python) \
+	  $(PYTHON) -m pytest -q -p no:cacheprovider tests/clients
+
+# 10,000 NodeManagers and 1,000 jobs at real speed on loopback, for about a minute.
+bench-live:
+	cargo bench --bench live
+
+lint-python: target/python
 	$(PYTHON) -m ruff check .
 	$(PYTHON) -m ruff format --check .
-	git ls-files '*.py' | xargs $(PYTHON) -m mypy --strict --cache-dir target/mypy
+	git ls-files '*.py' | MYPYPATH=$< xargs $(PYTHON) -m mypy --strict --cache-dir target/mypy
 
 # Opens the pages in headless Chromium, which must be on the PATH.
 test-browser: $(PYTHON)

@@ -2,23 +2,15 @@
 
 import json
 import os
-import shutil
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import Browser, Page, expect, sync_playwright
+from playwright.sync_api import Browser, Page, expect
 
 EXAMPLES = Path(__file__).parents[2] / "sim-configs"
 HOSTILE = "</script></title><img src=x onerror=alert(1)>'\"&amp;"
-
-
-@pytest.fixture(scope="module")
-def browser() -> Iterator[Browser]:
-    with sync_playwright() as playwright:
-        offline = "--host-resolver-rules=MAP * ~NOTFOUND"
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[offline])
 
 
 @pytest.fixture

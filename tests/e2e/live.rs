@@ -191,11 +191,13 @@ fn a_job_outlives_a_killed_node_manager_once_its_nodes_expire() {
     let desk = Desk::new();
     let expiry = "-D yarn.nm.liveness-monitor.expiry-interval-ms=120000 -D mapreduce.map.speculative=false";
     let (mut cluster, rm) =
-        serve(&desk, &format!("resourcemanager --nodes 4 --speed 50 --out run --attempts {expiry}"));
+        serve(&desk, &format!("resourcemanager --nodes 4 --speed 10 --out run --attempts {expiry}"));
     let _survivor = nodes(&desk, &rm, "--node node-1,node-2");
     desk.ok(&format!("submit --rm {rm} --detach --maps 28 --reduces 0 --map-time 200s"));
     poll(&desk, &format!("status --rm {rm} 1"), |job| job["state"] == "RUNNING");
+    desk.ok(&format!("speed --rm {rm} 0"));
     let victim = nodes(&desk, &rm, "");
+    desk.ok(&format!("speed --rm {rm} 10"));
     poll(&desk, &format!("status --rm {rm} 1"), |job| job["counters"]["TOTAL_LAUNCHED_MAPS"] == 28);
     let killed_at = desk.ok(&format!("speed --rm {rm} 0 --json")).json()["now_ms"].as_u64().unwrap();
 

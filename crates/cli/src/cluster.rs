@@ -16,6 +16,8 @@ use crate::options::Options;
 use crate::output::{self, Format};
 use crate::remote::{self, Secret};
 
+const DEFAULT_WEB: &str = "127.0.0.1:8088";
+
 /// Start a live cluster: a ResourceManager, NodeManagers and a master per job, talking gRPC
 ///
 /// It starts without jobs, unless the scenario has some. Ctrl-C kills those that are left and completes the run folder.
@@ -32,6 +34,10 @@ pub struct Daemon {
     /// The ResourceManager's address; port 0 takes a free one [default: 127.0.0.1:8032]
     #[arg(long, value_name = "ADDR", value_parser = socket_address)]
     listen: Option<SocketAddr>,
+
+    /// The address of the live page, the metrics and the REST API [default: 127.0.0.1:8088; none if --listen is given]
+    #[arg(long, value_name = "ADDR", value_parser = socket_address, num_args = 0..=1, default_missing_value = DEFAULT_WEB)]
+    web: Option<SocketAddr>,
 
     /// Simulated time per unit of wall time; 0 starts paused
     #[arg(long, value_name = "X", default_value = "1", value_parser = remote::speed, allow_negative_numbers = true)]
@@ -73,8 +79,12 @@ pub fn execute(args: Args) -> Result<()> {
 
 pub async fn serve(args: Daemon, with_nodes: bool) -> Result<()> {
     let loaded = args.options.load(None)?;
+    let [listen, web] =
+        [remote::DEFAULT_ADDRESS, DEFAULT_WEB].map(|text| text.parse().expect("a default is an address"));
     let options = yarnsim_live::Options {
-        listen: args.listen.unwrap_or_else(|| remote::DEFAULT_ADDRESS.parse().expect("the default is an address")),
+        listen: args.listen.unwrap_or(listen),
+        // A second cluster, on a port of its own, must not trip over the first one's page.
+        web: args.web.or(args.listen.is_none().then_some(web)),
         token: args.secret.token()?,
         speed: args.speed,
         attempts: args.attempts,
@@ -91,12 +101,14 @@ pub async fn serve(args: Daemon, with_nodes: bool) -> Result<()> {
     let folder = writer.folder().to_owned();
     loaded.notices.iter().for_each(|notice| output::note(format_args!("note: {notice}")));
 
+    let web = bound.web_address();
     let mut cluster = bound.start(Folder(writer)).await?;
     let address = cluster.address();
     output::note(format_args!(
         "ResourceManager at {address}: {nodes}, the {scheduler} scheduler, speed {}",
         args.speed
     ));
+    web.inspect(|web| output::note(format_args!("Live page at http://{web}/")));
     output::note(format_args!("The run goes to {}", folder.display()));
     let next = if with_nodes { "submit --maps 4" } else { "nodemanager" };
     let rm = args.listen.map(|_| format!(" --rm {address}")).unwrap_or_default();

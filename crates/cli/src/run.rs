@@ -1,8 +1,10 @@
 //! `yarnsim run`: replays a scenario and writes its run folder.
 
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use yarnsim_engine::{Ending, Replay};
+use yarnsim_live::{Address, RemoteScheduler};
 use yarnsim_model::ClusterStamp;
 use yarnsim_report::folder::Durability;
 use yarnsim_report::{Header, Run, RunWriter, text};
@@ -32,6 +34,10 @@ pub struct Args {
     #[arg(long)]
     every_heartbeat: bool,
 
+    /// Let a program of your own schedule: a gRPC server of proto/yarnsim/v1/scheduler.proto
+    #[arg(long, value_name = "ADDR", conflicts_with = "scheduler")]
+    scheduler_at: Option<Address>,
+
     #[command(flatten)]
     format: Format,
 
@@ -39,16 +45,28 @@ pub struct Args {
     options: Options,
 }
 
-pub fn execute(args: Args) -> Result<()> {
-    let loaded = args.options.load(Some(DEFAULT_SCENARIO))?;
+pub fn execute(mut args: Args) -> Result<()> {
+    if args.scheduler_at.is_some() {
+        // FIFO takes the jobs of any queue, and so leaves them as they are.
+        args.options.scheduler = Some("fifo".to_owned());
+    }
+    let mut loaded = args.options.load(Some(DEFAULT_SCENARIO))?;
     let resolved = loaded.resolved();
     let options = yarnsim_engine::Options { attempts: args.attempts, every_heartbeat: args.every_heartbeat };
-    let mut replay = Replay::new(loaded.scenario, options)?;
+    let (failure, mut replay) = match args.scheduler_at {
+        Some(address) => {
+            loaded.notices.push("A program outside yarnsim scheduled this run; repeat it with --scheduler-at.".into());
+            let scheduler = RemoteScheduler::connect(address, &loaded.scenario.nodes)?;
+            (scheduler.failure(), Replay::with_scheduler(loaded.scenario, options, |_| scheduler)?)
+        }
+        None => (Arc::default(), Replay::new(loaded.scenario, options)?),
+    };
     let header = header(&replay, loaded.notices);
     let mut writer = RunWriter::create(args.out.as_deref(), header, &resolved, args.attempts, Durability::AtEnd)?;
     let folder = writer.folder().to_owned();
 
-    let stall = play(&mut replay, &mut writer);
+    let stall = play(&mut replay, &mut writer, &failure);
+    failure.get().map_or(Ok(()), |failure| Err(Error::Failed(failure.clone())))?;
     let summary = writer.finish(stall.clone())?;
     let printed = args.format.print(&summary);
     output::note(format_args!("\nThe run is in {}", folder.display()));
@@ -70,12 +88,12 @@ pub fn header(replay: &Replay, notices: Vec<String>) -> Header {
     Header::new(replay.world().scenario(), scheduler, ClusterStamp::REPLAY, notices)
 }
 
-/// Plays to the end under a progress bar, or until the disk refuses. Returns the cause of a stall.
-fn play(replay: &mut Replay, writer: &mut RunWriter) -> Option<String> {
+/// Plays to the end under a progress bar, or until the disk or the scheduler fails. Returns the cause of a stall.
+fn play(replay: &mut Replay, writer: &mut RunWriter, failure: &OnceLock<String>) -> Option<String> {
     const INSTANTS_PER_REDRAW: usize = 1 << 14;
     let bar = output::progress(replay.world().scenario().jobs.len(), "jobs");
-    while !writer.has_failed() {
-        match (0..INSTANTS_PER_REDRAW).find_map(|_| replay.step(writer)) {
+    while !writer.has_failed() && failure.get().is_none() {
+        match (0..INSTANTS_PER_REDRAW).take_while(|_| failure.get().is_none()).find_map(|_| replay.step(writer)) {
             Some(Ending::Finished) => break,
             Some(Ending::Stalled(cause)) => return Some(cause),
             None => bar.set_message(format!("at {}", text::duration(replay.now().0))),

@@ -126,7 +126,7 @@ impl Caller {
             }
             // The jitter keeps callers that failed together from returning together.
             let pause = self.dice.random_range(back_off / 2..=back_off);
-            self.wait_until(self.now + pause, Rank::Timer).await;
+            self.wait_until(self.now + pause, Rank::Urgent).await;
             back_off = (back_off * 2).min(LONGEST_BACK_OFF);
         }
     }
@@ -142,12 +142,12 @@ impl Caller {
         let api::Network { delay_ms, loss, duplication } = self.daemon.network;
         if delay_ms > 0 {
             let delay = self.dice.random_range(0..=delay_ms);
-            self.wait_until(self.now + delay, Rank::Timer).await;
+            self.wait_until(self.now + delay, Rank::Urgent).await;
         }
         if self.dice.random::<f64>() < duplication {
             // Late enough, at times, to be overtaken by the next call or two.
             let at = self.now + self.dice.random_range(0..=delay_ms + LONGEST_BACK_OFF);
-            let (due, copy) = (self.daemon.clock.until(at, Rank::Timer), send(Some(at.0)));
+            let (due, copy) = (self.daemon.clock.until(at, Rank::Urgent), send(Some(at.0)));
             self.daemon.spawn(async move {
                 let _hold = due.await;
                 copy.await.ok();

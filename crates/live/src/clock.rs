@@ -27,7 +27,10 @@ pub fn slack(heartbeat_interval: Millis) -> Millis {
 /// Who goes first within one instant, as in a replay.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Rank {
-    Timer,
+    /// What follows at once from something else, and retries.
+    Urgent,
+    /// From [`Clock::next_timer`].
+    Timer(u64),
     Master(u32),
     Node(u32),
 }
@@ -72,6 +75,13 @@ impl Clock {
 
     pub fn hold(self: &Arc<Self>, at: Time) -> Hold {
         lock(&self.state).hold(self, at)
+    }
+
+    /// The rank of a timer that is set now: after all those set before it.
+    pub fn next_timer(&self) -> Rank {
+        let mut state = lock(&self.state);
+        state.tickets += 1;
+        Rank::Timer(state.tickets)
     }
 
     /// Waits until `at`, and holds the clock there. Sleepers wake in order of time, then rank.
@@ -248,7 +258,7 @@ mod tests {
     #[tokio::test]
     async fn a_sleeper_waits_for_earlier_work() {
         let clock = racing(500);
-        let (early, mut late) = (clock.until(Time(100), Rank::Timer), Box::pin(clock.until(Time(300), Rank::Timer)));
+        let (early, mut late) = (clock.until(Time(100), Rank::Urgent), Box::pin(clock.until(Time(300), Rank::Urgent)));
         run_briefly(&clock).await;
         let hold = early.await;
         assert!(timeout(Duration::ZERO, &mut late).await.is_err());

@@ -14,7 +14,9 @@ pub enum Error {
     /// An option or a job that cannot be used, with the remedy.
     #[error("{0}")]
     Input(String),
-    #[error("cannot listen on {0}: the port is in use. Stop what holds it, or choose another; port 0 takes a free one")]
+    #[error(
+        "cannot listen on {0}: the port is in use. Stop what holds it, or choose another with --listen or --web; port 0 takes a free one"
+    )]
     PortInUse(SocketAddr),
     #[error("cannot listen on {0}: {1}")]
     Listen(SocketAddr, std::io::Error),
@@ -43,7 +45,7 @@ pub(crate) fn is_transient(status: &Status) -> bool {
     from_transport || matches!(status.code(), Code::Unavailable | Code::DeadlineExceeded | Code::Cancelled)
 }
 
-pub(crate) fn root_cause(status: &Status) -> String {
-    let causes = std::iter::successors(std::error::Error::source(status), |cause| cause.source());
-    causes.last().map_or_else(|| status.message().to_owned(), ToString::to_string)
+pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    let root = std::iter::successors(Some(error), |cause| cause.source()).last().unwrap_or(error);
+    root.downcast_ref::<Status>().map_or_else(|| root.to_string(), |status| status.message().to_owned())
 }

@@ -12,6 +12,7 @@ mod host;
 pub mod limits;
 mod net;
 mod rm;
+mod scheduler;
 mod wire;
 
 /// The messages and services of `proto/`.
@@ -25,6 +26,7 @@ pub use error::Error;
 pub use host::{Claim, Host};
 pub use net::{Address, Token};
 pub use rm::{Archive, Bound, Cluster, Options};
+pub use scheduler::RemoteScheduler;
 
 /// Locks state that no panic may leave half changed: the panic spreads instead.
 fn lock<T>(state: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

@@ -70,9 +70,7 @@ struct Master {
     machine: Box<dyn ApplicationMaster>,
     topology: Arc<Topology>,
     couriers: Couriers,
-    /// By time, then in the order in which they were set.
-    timers: BTreeMap<(Time, u64), u64>,
-    timers_set: u64,
+    timers: BTreeMap<(Time, Rank), u64>,
     /// The effects that are calls, in order.
     calls: VecDeque<MasterEffect>,
     /// From registration to unregistration.
@@ -107,7 +105,6 @@ impl Machines {
             topology: self.topology.clone(),
             couriers,
             timers: BTreeMap::new(),
-            timers_set: 0,
             calls: VecDeque::new(),
             next_heartbeat: None,
             response_id: 0,
@@ -145,9 +142,9 @@ impl Master {
             while let Some(call) = self.calls.pop_front() {
                 self.make(call).await;
             }
-            let timer = self.timers.keys().next().map(|&(at, _)| (at, Rank::Timer));
+            let timer = self.timers.keys().next().copied();
             let heartbeat = self.next_heartbeat.map(|at| (at, Rank::Master(self.container.app().0)));
-            let (at, rank) = timer.into_iter().chain(heartbeat).min().unwrap_or((Time::NEVER, Rank::Timer));
+            let (at, rank) = timer.into_iter().chain(heartbeat).min().unwrap_or((Time::NEVER, Rank::Urgent));
             self.report().await;
             tokio::select! {
                 biased;
@@ -158,7 +155,7 @@ impl Master {
                     continue;
                 }
             }
-            if rank == Rank::Timer {
+            if let Rank::Timer(_) = rank {
                 let (_, token) = self.timers.pop_first().expect("a timer is due");
                 self.turn(|machine, turn| machine.on_timer(turn, token));
             } else {
@@ -173,8 +170,7 @@ impl Master {
         for effect in effects {
             match effect {
                 MasterEffect::Timer { at, token } => {
-                    self.timers_set += 1;
-                    self.timers.insert((at.max(now + 1), self.timers_set), token);
+                    self.timers.insert((at.max(now + 1), self.session.daemon.clock.next_timer()), token);
                 }
                 MasterEffect::Record(record) => self.records.push(wire::write_json(Some(&record))),
                 call => self.calls.push_back(call),

@@ -23,8 +23,7 @@ pub struct Node {
     /// Keeps its task alive while it is up.
     life: Option<DropGuard>,
     incarnation: u32,
-    timers: BTreeSet<Time>,
-    /// A heartbeat out of turn ranks with the timer that caused it.
+    timers: BTreeSet<(Time, Rank)>,
     next_heartbeat: (Time, Rank),
     /// Tells the task that something is due sooner than it thought.
     alarm: Arc<Notify>,
@@ -36,7 +35,7 @@ pub struct Node {
 impl Node {
     pub fn new(id: NodeId) -> Node {
         let (life, incarnation, timers, alarm, started, next_sweep) = Default::default();
-        let next_heartbeat = (Time::NEVER, Rank::Timer);
+        let next_heartbeat = (Time::NEVER, Rank::Urgent);
         Node { manager: NodeManager::new(id), life, incarnation, timers, next_heartbeat, alarm, started, next_sweep }
     }
 
@@ -71,7 +70,7 @@ impl Node {
     }
 
     fn next_step(&self) -> (Time, Rank) {
-        self.timers.first().map_or(self.next_heartbeat, |&at| (at, Rank::Timer).min(self.next_heartbeat))
+        self.timers.first().map_or(self.next_heartbeat, |&timer| timer.min(self.next_heartbeat))
     }
 
     fn sweep(&mut self, now: Time) {
@@ -125,8 +124,8 @@ impl Machines {
         call(&mut node.manager, &mut effects);
         for effect in effects {
             match effect {
-                NodeEffect::Timer(at) => drop(node.timers.insert(at.max(now + 1))),
-                NodeEffect::HeartbeatNow => node.next_heartbeat = node.next_heartbeat.min((now, Rank::Timer)),
+                NodeEffect::Timer(at) => drop(node.timers.insert((at.max(now + 1), self.clock.next_timer()))),
+                NodeEffect::HeartbeatNow => node.next_heartbeat = node.next_heartbeat.min((now, Rank::Urgent)),
                 // Whoever gave the command has the job, and starts its master.
                 NodeEffect::MasterStarted(_) => {}
                 NodeEffect::MasterEnded(container) => {
@@ -205,7 +204,7 @@ impl Task {
     fn step(&self, rank: Rank) -> Option<api::HeartbeatRequest> {
         let (mut machines, now) = (self.session.machines(), self.caller.now());
         let timers = &mut machines.node(self.id).timers;
-        *timers = timers.split_off(&(now + 1));
+        *timers = timers.split_off(&(now + 1, Rank::Urgent));
         machines.drive(self.id, now, |manager, effects| _ = manager.on_timer(now, effects));
         let node = machines.node(self.id);
         if node.next_heartbeat > (now, rank) {

@@ -18,6 +18,7 @@ use crate::api::cluster_message::Message as FromCluster;
 use crate::api::host_message::Message as FromHost;
 use crate::api::host_service_client::HostServiceClient;
 use crate::caller::Daemon;
+use crate::clock::Clock;
 use crate::net::Channel;
 use crate::wire::{self, Ids};
 use crate::{Address, Token, api, clock, limits, lock};
@@ -38,6 +39,7 @@ pub struct Session {
 }
 
 pub struct Machines {
+    pub clock: Arc<Clock>,
     pub world: World,
     /// The world's, as of its last change. Each master keeps the one that it has been told of.
     pub topology: Arc<Topology>,
@@ -83,8 +85,10 @@ impl Attachment {
         let ids = Ids { stamp, topology: &topology };
         let own: Vec<NodeId> = welcome.nodes.iter().map(|name| ids.node(name)).collect::<Result<_, _>>()?;
         let nodes = own.iter().map(|&node| (node, Node::new(node))).collect();
+        let daemon = Daemon::new(now, welcome.network.unwrap_or_default(), welcome.seed, token);
+        let clock = daemon.clock.clone();
         let session = Arc::new(Session {
-            daemon: Daemon::new(now, welcome.network.unwrap_or_default(), welcome.seed, token),
+            daemon,
             rm: channel,
             stamp,
             host_id: welcome.host_id,
@@ -92,6 +96,7 @@ impl Attachment {
             heartbeat_interval: welcome.heartbeat_interval_ms.max(1),
             outbox,
             machines: Mutex::new(Machines {
+                clock,
                 world,
                 topology,
                 nodes,

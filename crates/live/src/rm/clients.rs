@@ -124,7 +124,7 @@ impl Rm {
         state.jobs.follow(state.ids().app(request.get_ref().job_id.trim())?)
     }
 
-    fn report(&self, (app, story): &Following) -> api::JobReport {
+    pub(super) fn report(&self, (app, story): &Following) -> api::JobReport {
         let state = self.lock();
         state.job_report(*app, &story.borrow())
     }

@@ -10,6 +10,7 @@ use tonic::{Request, Response, Status, Streaming};
 use yarnsim_formats::limits::{MEMORY_MB, NODES, VCORES};
 use yarnsim_model::{FaultKind, Health, NodeId, NodeSpec, Record, Resource, Time};
 
+use super::web::Latencies;
 use super::{Rm, State};
 use crate::api::host_service_server::HostService;
 use crate::api::node_report::State as NodeState;
@@ -28,6 +29,8 @@ pub struct Hosts {
     pub berths: Vec<Berth>,
     /// What the hosts have yet to be told.
     change: api::Change,
+    pub heartbeats: u64,
+    pub allocate: Latencies,
 }
 
 struct Attached {
@@ -53,8 +56,8 @@ pub struct Berth {
 
 impl Hosts {
     pub fn new(nodes: usize) -> Hosts {
-        let (attached, change) = Default::default();
-        Hosts { attached, last_id: 0, berths: vec![Berth::default(); nodes], change }
+        let (attached, change, allocate) = Default::default();
+        Hosts { attached, last_id: 0, berths: vec![Berth::default(); nodes], change, heartbeats: 0, allocate }
     }
 
     pub fn address(&self, node: NodeId) -> Option<&Address> {
@@ -245,7 +248,7 @@ impl State {
         if !said_goodbye {
             tracing::warn!(address = %host.address, "a NodeManager process is gone; its nodes will expire");
         }
-        for node in (0..self.hosts.berths.len() as u32).map(NodeId) {
+        for node in self.node_ids() {
             if self.hosts.berths[node.index()].host.take_if(|host| *host == id).is_none() || !self.world.is_up(node) {
                 continue;
             }
@@ -261,6 +264,7 @@ impl State {
     fn on_beat(&mut self, id: u64, beat: &api::Beat) {
         if let Some(host) = self.hosts.attached.get_mut(&id) {
             (host.settled, host.silence) = (Time(beat.settled_ms), Duration::ZERO);
+            beat.allocate_micros.iter().for_each(|&micros| self.hosts.allocate.add(micros));
             self.follow_the_slowest();
         }
     }

@@ -25,6 +25,8 @@ pub struct Jobs {
     pub submitted: u32,
     /// How many have ever ended in each state.
     pub outcomes: BTreeMap<JobState, u64>,
+    /// Those of them whose master did not unregister.
+    pub cut_short: BTreeMap<JobState, u64>,
 }
 
 pub struct Tracked {
@@ -48,8 +50,8 @@ pub type Following = (AppId, watch::Receiver<Story>);
 
 impl Jobs {
     pub fn new(kept: usize) -> Jobs {
-        let (tracked, ended, by_request, outcomes) = Default::default();
-        Jobs { tracked, ended, kept, by_request, submitted: 0, outcomes }
+        let (tracked, ended, by_request, outcomes, cut_short) = Default::default();
+        Jobs { tracked, ended, kept, by_request, submitted: 0, outcomes, cut_short }
     }
 
     pub fn follow(&self, app: AppId) -> Result<Following, Status> {
@@ -83,8 +85,16 @@ impl Jobs {
         }
     }
 
-    pub fn take_closings(&mut self) -> Vec<Box<AppRecord>> {
-        self.tracked.values_mut().filter_map(|tracked| tracked.closing.take()).collect()
+    pub fn note_unregistration(&self, app: AppId) {
+        // It is no event, so nobody is woken.
+        self.tracked[&app].story.send_if_modified(|story| {
+            story.report.unregistered = true;
+            false
+        });
+    }
+
+    pub fn take_closings(&mut self) -> impl Iterator<Item = Box<AppRecord>> {
+        self.tracked.values_mut().filter_map(|tracked| tracked.closing.take())
     }
 
     pub fn end(&mut self, history: JobHistory, stamp: ClusterStamp) {
@@ -96,12 +106,15 @@ impl Jobs {
             Outcome::Rejected => JobState::Rejected,
         };
         tracing::info!(application = %stamp.application(app), state = state.as_str_name(), time_ms = finish.0, "ended");
+        *self.outcomes.entry(state).or_default() += 1;
+        *self.cut_short.entry(state).or_default() += u64::from(!self.tracked[&app].story.borrow().report.unregistered);
         self.note(app, Event::Ended, finish, |report| {
             report.set_state(state);
             report.finish_ms = Some(finish.0);
             report.diagnostics = history.app.diagnostics;
             report.memory_mb_ms = history.app.usage.memory_mb_ms;
             report.vcore_ms = history.app.usage.vcore_ms;
+            report.preempted_containers = history.app.usage.preempted_containers;
             report.counters = wire::write_counters(&history.job.counters);
             report.counters_modelled = history.job.modelled;
             if state == JobState::Succeeded {
@@ -110,7 +123,6 @@ impl Jobs {
                     Some(api::Progress { overall: 1.0, map: done(report.maps), reduce: done(report.reduces) });
             }
         });
-        *self.outcomes.entry(state).or_default() += 1;
         self.ended.push_back(app);
         while self.ended.len() > self.kept {
             let forgotten = self.ended.pop_front().and_then(|app| self.tracked.remove(&app));

@@ -71,6 +71,7 @@ impl MasterService for Rm {
         self.act(request.sent_ms, |state| {
             let id = state.ids().attempt(&request.attempt_id)?;
             state.rm.unregister_master(state.now, id, status, diagnostics).map_err(write_refusal)?;
+            state.jobs.note_unregistration(id.app);
             Ok(Response::new(api::FinishMasterResponse {}))
         })
     }

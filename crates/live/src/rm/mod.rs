@@ -9,6 +9,7 @@ mod pace;
 mod reports;
 mod state;
 mod tracker;
+mod web;
 
 use std::any::Any;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -41,6 +42,8 @@ const POLL: Duration = Duration::from_millis(2);
 #[derive(Clone)]
 pub struct Options {
     pub listen: SocketAddr,
+    /// Where to serve the live page, the metrics and the REST API.
+    pub web: Option<SocketAddr>,
     pub token: Option<Token>,
     /// Simulated time per unit of wall time.
     pub speed: f64,
@@ -56,6 +59,7 @@ impl Default for Options {
     fn default() -> Options {
         Options {
             listen: (Ipv4Addr::LOCALHOST, 0).into(),
+            web: None,
             token: None,
             speed: 1.0,
             attempts: false,
@@ -99,6 +103,7 @@ pub struct Bound {
     rm: Rm,
     listener: TcpListener,
     address: SocketAddr,
+    web: Option<(TcpListener, SocketAddr)>,
     options: Options,
 }
 
@@ -107,8 +112,16 @@ impl Bound {
         let since_epoch = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
         let state = State::new(scenario, ClusterStamp(since_epoch.as_millis() as u64), &options)?;
         let (listener, address) = net::listen(options.listen, options.token.as_ref()).await?;
+        let web = match options.web {
+            Some(web) => Some(net::listen(web, options.token.as_ref()).await?),
+            None => None,
+        };
         let rm = Rm(Arc::new_cyclic(|shared| Mutex::new(State { shared: shared.clone(), ..state })));
-        Ok(Bound { rm, listener, address, options })
+        Ok(Bound { rm, listener, address, web, options })
+    }
+
+    pub fn web_address(&self) -> Option<SocketAddr> {
+        self.web.as_ref().map(|&(_, address)| address)
     }
 
     pub fn report(&self) -> api::ClusterReport {
@@ -117,7 +130,7 @@ impl Bound {
 
     /// Starts the clock, once the nodes of this process have registered.
     pub async fn start<A: Archive>(self, archive: A) -> Result<Cluster<A>, Error> {
-        let Bound { rm, listener, address, options } = self;
+        let Bound { rm, listener, address, web, options } = self;
         rm.lock().archive = Box::new(archive);
         let daemon = rm.lock().daemon.clone();
         let (small, large) = (limits::MESSAGE_BYTES, limits::DAEMON_MESSAGE_BYTES);
@@ -127,6 +140,9 @@ impl Bound {
             .add_service(TrackerServiceServer::new(rm.clone()).max_decoding_message_size(small))
             .add_service(HostServiceServer::new(rm.clone()).max_decoding_message_size(large));
         tokio::spawn(net::serve(listener, routes, SERVICES, options.token.clone(), daemon.stop.clone()));
+        if let Some((listener, _)) = web {
+            tokio::spawn(web::serve(listener, rm.clone()));
+        }
         let timekeeper = daemon.spawn(pace::keep_time(rm.clone()));
         let _running = daemon.stop.clone().drop_guard();
         let mut cluster = Cluster { rm, address, host: None, timekeeper, _running, archive: Default::default() };
@@ -160,7 +176,7 @@ impl<A: Archive> Cluster<A> {
         self.address
     }
 
-    /// The node's own count of its containers and the ResourceManager's books, checked against each other and
+    /// The nodes' own count of their containers and the ResourceManager's books, checked against each other and
     /// recounted. It is for a cluster at rest.
     pub fn audit(&self) -> Result<(), String> {
         let state = self.rm.lock();

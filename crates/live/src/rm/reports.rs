@@ -6,6 +6,7 @@ use yarnsim_yarn::ledger::QueueId;
 use super::State;
 use super::jobs::Story;
 use crate::api;
+use crate::api::job_report::State as JobState;
 use crate::api::node_report::State as NodeState;
 
 impl State {
@@ -14,7 +15,8 @@ impl State {
         let (mut report, ledger) = (story.report.clone(), self.rm.ledger());
         if let Some(app) = ledger.apps().get(id) {
             (report.allocated, report.reserved) = (Some(app.allocated.into()), Some(app.reserved.into()));
-            report.running_containers = app.live_containers;
+            (report.running_containers, report.preempted_containers) =
+                (app.live_containers, app.usage.preempted_containers);
             (report.memory_mb_ms, report.vcore_ms) = (app.usage.memory_mb_ms, app.usage.vcore_ms);
             for held in app.containers().filter_map(|(container, node)| ledger.held(node, container)) {
                 let so_far = |amount: i64| (self.now - held.granted).saturating_mul(amount as u64);
@@ -62,20 +64,38 @@ impl State {
         if self.rm.ledger().is_active(node) { NodeState::Running } else { absence() }
     }
 
+    pub fn nodes_in(&self, state: NodeState) -> usize {
+        self.node_ids().filter(|&node| self.node_state(node) == state).count()
+    }
+
+    /// Those that have been forgotten count too.
+    pub fn jobs_in(&self, state: JobState) -> u64 {
+        let known =
+            || self.jobs.tracked.values().filter(|job| job.story.borrow().report.state() == state).count() as u64;
+        self.jobs.outcomes.get(&state).copied().unwrap_or_else(known)
+    }
+
     pub fn node_reports(&self) -> impl Iterator<Item = api::NodeReport> {
-        self.world.scenario().nodes.iter().zip((0..).map(NodeId)).map(|(spec, id)| {
-            let booked = self.rm.ledger().is_active(id).then(|| self.rm.ledger().node(id));
-            api::NodeReport {
-                name: spec.name.clone(),
-                rack: spec.rack.clone(),
-                label: spec.label.as_ref().map(|label| label.name.clone()).unwrap_or_default(),
-                state: self.node_state(id).into(),
-                address: self.hosts.address_text(id),
-                total: Some(spec.capacity.into()),
-                allocated: Some(booked.map_or(Resource::ZERO, |node| node.total - node.free).into()),
-                containers: booked.map_or(0, |node| node.containers.len() as u32),
-                last_heartbeat_ms: self.hosts.berths[id.index()].last_heartbeat.0,
-            }
-        })
+        self.node_ids().map(|node| self.node_report(node))
+    }
+
+    pub fn node_report(&self, id: NodeId) -> api::NodeReport {
+        let spec = &self.world.scenario().nodes[id.index()];
+        let booked = self.rm.ledger().is_active(id).then(|| self.rm.ledger().node(id));
+        api::NodeReport {
+            name: spec.name.clone(),
+            rack: spec.rack.clone(),
+            label: spec.label.as_ref().map(|label| label.name.clone()).unwrap_or_default(),
+            state: self.node_state(id).into(),
+            address: self.hosts.address_text(id),
+            total: Some(spec.capacity.into()),
+            allocated: Some(booked.map_or(Resource::ZERO, |node| node.total - node.free).into()),
+            containers: booked.map_or(0, |node| node.containers.len() as u32),
+            last_heartbeat_ms: self.hosts.berths[id.index()].last_heartbeat.0,
+        }
+    }
+
+    pub(super) fn node_ids(&self) -> impl Iterator<Item = NodeId> + use<> {
+        (0..self.hosts.berths.len() as u32).map(NodeId)
     }
 }

@@ -21,6 +21,8 @@ use crate::api;
 use crate::caller::Daemon;
 use crate::wire::Ids;
 
+const KEPT_SAMPLES: usize = 10_000;
+
 pub struct State {
     pub(super) shared: Weak<Mutex<State>>,
     pub(super) daemon: Arc<Daemon>,
@@ -43,6 +45,8 @@ pub struct State {
     /// By time, then in the order in which they were planned.
     pub(super) agenda: BTreeMap<(Time, u64), Planned>,
     pub(super) plans: u64,
+    /// The latest samples, for the live page.
+    pub(super) timeline: VecDeque<QueueSample>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -81,6 +85,7 @@ impl State {
             arrived: Vec::new(),
             agenda: BTreeMap::new(),
             plans: 0,
+            timeline: VecDeque::new(),
             world,
             rm,
         })
@@ -154,7 +159,12 @@ impl State {
                 Effect::MasterNews(_) | Effect::NodeNews(_) => {}
             }
         }
-        let mut publisher = Publisher { archive: &mut *self.archive, jobs: &mut self.jobs, stamp: self.stamp };
+        let mut publisher = Publisher {
+            archive: &mut *self.archive,
+            jobs: &mut self.jobs,
+            timeline: &mut self.timeline,
+            stamp: self.stamp,
+        };
         self.history.publish(&self.world, &mut publisher);
     }
 
@@ -196,6 +206,7 @@ impl State {
 struct Publisher<'a> {
     archive: &'a mut dyn Archive,
     jobs: &'a mut Jobs,
+    timeline: &'a mut VecDeque<QueueSample>,
     stamp: ClusterStamp,
 }
 
@@ -211,5 +222,9 @@ impl Recorder for Publisher<'_> {
 
     fn sample(&mut self, sample: &QueueSample) {
         self.archive.sample(sample);
+        if self.timeline.len() == KEPT_SAMPLES {
+            self.timeline.pop_front();
+        }
+        self.timeline.push_back(sample.clone());
     }
 }

@@ -52,6 +52,7 @@ impl State {
 
     fn heartbeat(&mut self, request: &api::HeartbeatRequest) -> Result<api::NodeResponse, Status> {
         let node = self.hosted_node(&request.node, request.host_id)?;
+        self.hosts.heartbeats += 1;
         let ids = Ids { stamp: self.stamp, topology: self.world.topology() };
         let berth = &mut self.hosts.berths[node.index()];
         // The ResourceManager would take a stray copy for a node that has rebooted, and drop its containers.

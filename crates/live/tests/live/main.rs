@@ -4,3 +4,4 @@ mod agreement;
 mod protocol;
 mod support;
 mod trouble;
+mod web;

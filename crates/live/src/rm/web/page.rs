@@ -1,0 +1,118 @@
+//! The live page, made of the same views as `report.html`. A script fetches them again every two seconds.
+
+use std::collections::BTreeMap;
+
+use axum::response::Html;
+use yarnsim_model::{QueueSample, Time};
+use yarnsim_report::html::{self, Cell, Table, section};
+use yarnsim_report::text::{self, count, duration};
+
+use super::Rm;
+use crate::api;
+use crate::api::job_report::State as JobState;
+
+/// The most rows in a table.
+const LISTED: usize = 10_000;
+const SCRIPT: &str = include_str!("refresh.js");
+
+pub fn whole(rm: &Rm) -> Html<String> {
+    let gone = html::warnings(["The cluster does not answer. This is how it last looked."]);
+    let body = format!("<div id=\"gone\" hidden>{gone}</div><main>{}</main><script>{SCRIPT}</script>", views(rm).0);
+    Html(html::page("yarnsim cluster", &body))
+}
+
+pub fn views(rm: &Rm) -> Html<String> {
+    let state = rm.lock();
+    let (cluster, running) = (state.cluster_report(), state.jobs_in(JobState::Running));
+    let jobs: Vec<_> = state.job_reports(true).rev().take(LISTED).collect();
+    let nodes: Vec<_> = state.node_reports().take(LISTED).collect();
+    let (mut samples, now) = (Vec::from(state.timeline.clone()), state.now);
+    drop(state);
+
+    // Each queue still is as it was last sampled.
+    let latest: BTreeMap<_, _> = samples.iter().map(|sample| (sample.queue.clone(), sample.clone())).collect();
+    let end = samples.last().map_or(now, |sample| sample.at.max(now));
+    samples.extend(latest.into_values().map(|sample| QueueSample { at: end, ..sample }));
+    let cut = |rows: usize, which: &str| {
+        html::notes((rows == LISTED).then(|| format!("The {which} {} are listed.", count(rows))))
+    };
+    Html(
+        [
+            headline(&cluster, running),
+            section("Queues", &(html::queue_charts(&samples) + &queue_table(&cluster))),
+            section("Jobs", &(cut(jobs.len(), "newest") + &job_table(&jobs, now))),
+            section("Nodes", &(cut(nodes.len(), "first") + &node_table(&nodes))),
+        ]
+        .concat(),
+    )
+}
+
+fn headline(cluster: &api::ClusterReport, running: u64) -> String {
+    let clock = cluster.clock.unwrap_or_default();
+    let speed = if clock.speed == 0.0 { "paused".to_owned() } else { format!("at speed {}", clock.speed) };
+    let slowed = (clock.actual_speed < 0.95 * clock.speed)
+        .then(|| format!("The machine cannot keep up, so the clock has slowed to speed {:.2}.", clock.actual_speed));
+    html::warnings(slowed)
+        + &html::tiles(&[
+            (&speed, duration(clock.now_ms)),
+            ("jobs running", count(running)),
+            ("waiting for a master", count(u64::from(cluster.unfinished_jobs).saturating_sub(running))),
+            ("ended", count(cluster.ended_jobs)),
+            (&format!("nodes, under {}", cluster.scheduler), count(cluster.active_nodes)),
+            ("of memory held", text::or_dash(share(cluster.allocated, cluster.total), text::percent)),
+        ])
+}
+
+fn queue_table(cluster: &api::ClusterReport) -> String {
+    let mut table = Table::new(["Queue", ">In use", ">Of the cluster", ">Pending", ">Reserved"]);
+    for queue in &cluster.queues {
+        let part = Cell::share(share(queue.allocated, cluster.total));
+        table.row([
+            Cell::text(&queue.path),
+            memory(queue.allocated),
+            part,
+            memory(queue.pending),
+            memory(queue.reserved),
+        ]);
+    }
+    table.to_string()
+}
+
+fn job_table(jobs: &[api::JobReport], now: Time) -> String {
+    if jobs.is_empty() {
+        return html::notes(["None yet. `yarnsim submit` sends one."]);
+    }
+    let numbers = [">Maps", ">Reduces", ">Progress", ">Memory", ">Submitted", ">Time"];
+    let mut table = Table::new(["Job", "Name", "User", "Queue", "State"].into_iter().chain(numbers));
+    for job in jobs {
+        let state = format!("{}{}", job.state().as_str_name(), if job.uber { " uber" } else { "" });
+        table.row([&job.job_id, &job.name, &job.user, &job.queue, &state].map(Cell::text).into_iter().chain([
+            Cell::count(job.maps.into()),
+            Cell::count(job.reduces.into()),
+            Cell::share(job.progress.map(|progress| progress.overall.into())),
+            memory(job.allocated),
+            Cell::duration(Some(job.submit_ms)),
+            Cell::duration(Some(job.finish_ms.map_or(now, Time) - Time(job.submit_ms))),
+        ]));
+    }
+    table.to_string()
+}
+
+fn node_table(nodes: &[api::NodeReport]) -> String {
+    let mut table =
+        Table::new(["Node", "Rack", "Label", "State", ">Containers", ">In use", ">Memory", ">Last heartbeat"]);
+    for node in nodes {
+        let names = [node.name.as_str(), &node.rack, &node.label, node.state().as_str_name()].map(Cell::text);
+        let (containers, heard) = (Cell::count(node.containers.into()), Cell::duration(Some(node.last_heartbeat_ms)));
+        table.row(names.into_iter().chain([containers, memory(node.allocated), memory(node.total), heard]));
+    }
+    table.to_string()
+}
+
+fn memory(amount: Option<api::Resource>) -> Cell {
+    Cell::amount(amount.map(|amount| (amount.memory_mb as u64).saturating_mul(1 << 20)), text::bytes)
+}
+
+fn share(part: Option<api::Resource>, whole: Option<api::Resource>) -> Option<f64> {
+    Some(part?.memory_mb as f64 / whole.filter(|whole| whole.memory_mb > 0)?.memory_mb as f64)
+}

@@ -1,0 +1,176 @@
+//! A scheduler in another program, called over gRPC while a replay's time stands still.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use tokio::runtime::Runtime;
+use tonic::transport::Channel;
+use yarnsim_model::{AppId, AskKey, ClusterStamp, Locality, NodeId, NodeSpec, Place, Resource, Submission};
+use yarnsim_yarn::ledger::{Ledger, QueueId};
+use yarnsim_yarn::{Change, Placement, Scheduler};
+
+use crate::api::scheduler_service_client::SchedulerServiceClient;
+use crate::error::root_cause;
+use crate::wire::quoted;
+use crate::{Address, Error, api};
+
+const DEADLINE: Duration = Duration::from_secs(60);
+const STAMP: ClusterStamp = ClusterStamp::REPLAY;
+
+pub struct RemoteScheduler {
+    address: Address,
+    client: SchedulerServiceClient<Channel>,
+    runtime: Runtime,
+    /// Indexed by [`NodeId`].
+    racks: Vec<String>,
+    /// The name of each application, and the queue that it asked for.
+    submitted: HashMap<AppId, (String, String)>,
+    hungry: BTreeSet<AppId>,
+    failure: Arc<OnceLock<String>>,
+}
+
+impl RemoteScheduler {
+    /// It blocks, so call it outside any runtime.
+    pub fn connect(address: Address, nodes: &[NodeSpec]) -> Result<RemoteScheduler, Error> {
+        let absent = |cause: &(dyn std::error::Error + 'static)| {
+            Error::Refused(format!("no scheduler answers at {address} ({}); start it first", root_cause(cause)))
+        };
+        let runtime =
+            tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|error| absent(&error))?;
+        let channel = runtime.block_on(address.endpoint(DEADLINE).connect()).map_err(|error| absent(&error))?;
+        let (submitted, hungry, failure) = Default::default();
+        let racks = nodes.iter().map(|node| node.rack.clone()).collect();
+        Ok(RemoteScheduler {
+            address,
+            client: SchedulerServiceClient::new(channel),
+            runtime,
+            racks,
+            submitted,
+            hungry,
+            failure,
+        })
+    }
+
+    /// Set when the scheduler has died or has decided the impossible. It then grants nothing more: end the run.
+    pub fn failure(&self) -> Arc<OnceLock<String>> {
+        self.failure.clone()
+    }
+
+    fn offer(&self, ledger: &Ledger, id: NodeId) -> api::Offer {
+        let node = ledger.node(id);
+        let candidate = |&app: &AppId| {
+            let (booked, (name, queue)) = (ledger.app(app), self.submitted[&app].clone());
+            let demands = booked.asks.wanted().map(|set| api::Demand {
+                priority: set.key.priority,
+                request_id: set.key.request_id,
+                size: Some(set.size().into()),
+                count: set.count(),
+                node_count: set.count_at(Place::Host(id)),
+                rack_count: set.count_at(Place::Rack(node.rack)),
+            });
+            api::Candidate {
+                application_id: STAMP.application(app).to_string(),
+                name,
+                user: ledger.user_name(booked.user).to_owned(),
+                queue,
+                started_ms: booked.started.0,
+                awaits_master: booked.awaits_master,
+                allocated: Some(booked.allocated.into()),
+                pending: Some(booked.pending.into()),
+                demands: demands.collect(),
+            }
+        };
+        let masters = ledger.apps().iter().filter(|(_, app)| !app.awaits_master).filter_map(|(_, app)| app.master);
+        api::Offer {
+            now_ms: ledger.now().0,
+            node: node.name.to_string(),
+            rack: self.racks[id.index()].clone(),
+            free: Some(node.free.into()),
+            cluster_total: Some(ledger.cluster_total().into()),
+            masters: Some(masters.map(|(size, _)| size).sum::<Resource>().into()),
+            candidates: self.hungry.iter().filter(|&&app| !ledger.avoids(app, id)).map(candidate).collect(),
+        }
+    }
+
+    fn grant(&mut self, ledger: &mut Ledger, node: NodeId, grant: &api::Grant) -> Result<(), String> {
+        let (name, key) =
+            (quoted(&grant.application_id), AskKey { priority: grant.priority, request_id: grant.request_id });
+        let app =
+            ClusterStamp::parse_app(&grant.application_id).filter(|&(stamp, _)| stamp == STAMP).map(|(_, app)| app);
+        let app = app.filter(|&app| self.hungry.contains(&app) && !ledger.avoids(app, node));
+        let app = app.ok_or_else(|| format!("granted a container to {name}, which wants none there"))?;
+        let mut closest_first = [Locality::NodeLocal, Locality::RackLocal, Locality::OffSwitch].into_iter();
+        let Some((locality, size)) = closest_first.find_map(|it| Some((it, ledger.wanted(app, key, node, it)?))) else {
+            return Err(format!(
+                "granted {name} priority {} and request id {}, which it does not want",
+                key.priority, key.request_id
+            ));
+        };
+        let free = ledger.node(node).free.memory_mb;
+        if size.memory_mb > free {
+            return Err(format!("granted {name} {} MB where {free} MB were free", size.memory_mb));
+        }
+        ledger.grant(app, key, node, locality, size);
+        self.asks_changed(ledger, app, false);
+        Ok(())
+    }
+
+    fn decide(&mut self, ledger: &mut Ledger, node: NodeId) -> Result<Change, String> {
+        let offer = self.offer(ledger, node);
+        if offer.candidates.is_empty() {
+            return Ok(Change::None);
+        }
+        let decision = self.runtime.block_on(self.client.schedule(offer));
+        let decision = decision.map_err(|status| format!("did not answer: {}", root_cause(&status)))?.into_inner();
+        decision.grants.iter().try_for_each(|grant| self.grant(ledger, node, grant))?;
+        Ok((decision.offer_again || !decision.grants.is_empty()).into())
+    }
+}
+
+impl Scheduler for RemoteScheduler {
+    fn name(&self) -> &str {
+        "remote"
+    }
+
+    fn place(&mut self, ledger: &mut Ledger, _: &Submission) -> Result<Placement, String> {
+        let queue = ledger.find_queue("root.default").unwrap_or_else(|| ledger.add_queue(QueueId::ROOT, "default"));
+        Ok(Placement::new(queue))
+    }
+
+    fn node_update(&mut self, ledger: &mut Ledger, node: NodeId) -> Change {
+        if self.hungry.is_empty() || !ledger.has_room(node) || self.failure.get().is_some() {
+            return Change::None;
+        }
+        self.decide(ledger, node).unwrap_or_else(|problem| {
+            let (address, name, now) = (&self.address, &ledger.node(node).name, ledger.now().0);
+            self.failure.get_or_init(|| format!("offered {name} at {now} ms, the scheduler at {address} {problem}"));
+            Change::None
+        })
+    }
+
+    fn headroom(&mut self, ledger: &Ledger, _: AppId) -> Resource {
+        (ledger.cluster_total() - ledger.queue(QueueId::ROOT).total.allocated).max_each(Resource::ZERO)
+    }
+
+    fn admit(&mut self, _: &mut Ledger, app: AppId, submission: &Submission, _: &Placement) -> Result<(), String> {
+        self.submitted.insert(app, (submission.name.clone(), submission.queue.clone()));
+        Ok(())
+    }
+
+    fn attempt_added(&mut self, ledger: &mut Ledger, app: AppId) {
+        ledger.activate(app);
+    }
+
+    fn app_removed(&mut self, _: &mut Ledger, app: AppId) {
+        self.submitted.remove(&app);
+    }
+
+    fn asks_changed(&mut self, ledger: &mut Ledger, app: AppId, _: bool) {
+        if ledger.app(app).asks.has_demand() {
+            self.hungry.insert(app);
+        } else {
+            self.hungry.remove(&app);
+        }
+    }
+}
