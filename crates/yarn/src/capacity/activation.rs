@@ -74,7 +74,7 @@ pub(super) fn turn(app: &App) -> Turn {
 
 impl Leaf {
     /// Activates, in order of priority and age, each waiting application whose master fits under the limits.
-    pub fn activate(&mut self, terms: &Terms, apps: &mut AppMap<Application>, activated: &mut Vec<AppId>) {
+    pub fn activate(&mut self, terms: &Terms, apps: &AppMap<Application>, activated: &mut Vec<AppId>) {
         // Hadoop works out a user's limit once per pass, and applies it to every other user too.
         let mut user_limits: Vec<(Partition, Resource)> = Vec::new();
         let mut after = Bound::Unbounded;
@@ -102,7 +102,7 @@ impl Leaf {
                     self.active.insert(rank);
                     continue;
                 }
-                let attempt = &mut apps[turn.1].attempt;
+                let attempt = &apps[turn.1].attempt;
                 self.active.insert(attempt.rank);
                 self.list(attempt);
                 activated.push(turn.1);

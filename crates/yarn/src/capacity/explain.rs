@@ -174,7 +174,7 @@ impl CapacityScheduler {
             ledger.app(app).asks.wanted().any(|asks| asks.partition == partition)
                 && self.user_excess(ledger, app, partition).is_none()
         };
-        self.leaves[id.index()].listed.iter().map(|rank| rank.app).find(is_served)
+        self.leaves[id.index()].listed[partition.index()].iter().map(|rank| rank.app).find(is_served)
     }
 
     pub(super) fn governing_setting(&self, ledger: &Ledger, queue: QueueId, cause: Cause) -> Option<(String, String)> {

@@ -15,8 +15,9 @@ pub(super) struct Leaf {
     pub waiting: Waiting,
     /// The applications that have been activated.
     pub active: Ranking<AppRank>,
-    /// Those among them that an offer could matter to. One that turns out to want nothing is then struck off.
-    pub listed: Ranking<AppRank>,
+    /// By the label asked for, those among them that an offer could matter to. One that turns out to want nothing
+    /// with that label is then struck off.
+    pub listed: Vec<Ranking<AppRank>>,
     /// Those whose rank is out of date. Hadoop sorts them only when it next looks at the order.
     unsorted: Vec<AppId>,
     /// What the masters of the active applications hold or will, by partition.
@@ -42,7 +43,6 @@ pub(super) struct Application {
 pub(super) struct Attempt {
     pub master: Master,
     pub rank: AppRank,
-    pub is_listed: bool,
     is_unsorted: bool,
     pub view: View,
     /// In order of key.
@@ -98,7 +98,7 @@ impl Leaf {
             users: Users::new(partitions),
             waiting: Waiting::default(),
             active: Ranking::default(),
-            listed: Ranking::default(),
+            listed: (0..partitions).map(|_| Ranking::default()).collect(),
             unsorted: Vec::new(),
             masters: vec![Resource::ZERO; partitions],
             ceiling: Resource::ZERO,
@@ -107,12 +107,9 @@ impl Leaf {
         }
     }
 
-    /// The attempt must be active.
-    #[inline]
-    pub fn list(&mut self, attempt: &mut Attempt) {
-        if !std::mem::replace(&mut attempt.is_listed, true) {
-            self.listed.insert(attempt.rank);
-        }
+    /// Has the next walk for any label look at the attempt, which must be active.
+    pub fn list(&mut self, attempt: &Attempt) {
+        self.listed.iter_mut().for_each(|listed| _ = listed.insert(attempt.rank));
     }
 
     #[inline]
@@ -152,8 +149,10 @@ impl Leaf {
                 let (old, app) = (attempt.rank, ledger.app(id));
                 attempt.rank =
                     old.with_load(ordering, app.allocated.memory_mb + attempt.overcharge_mb, app.pending.memory_mb);
-                if self.listed.remove(&old) {
-                    self.listed.insert(attempt.rank);
+                for listed in &mut self.listed {
+                    if listed.remove(&old) {
+                        listed.insert(attempt.rank);
+                    }
                 }
                 if !self.active.remove(&old) {
                     self.list(attempt);
@@ -169,7 +168,7 @@ impl Leaf {
         let (slot, Attempt { master, rank, .. }) = (apps[id].user, std::mem::take(&mut apps[id].attempt));
         self.attempts -= 1;
         if self.active.remove(&rank) {
-            self.listed.remove(&rank);
+            self.listed.iter_mut().for_each(|listed| _ = listed.remove(&rank));
             // One that slipped in is refunded what it never paid, and goes on waiting although it has ended.
             self.attempts += i32::from(self.waiting.haunt(ledger.app(id), slot, master, rank));
             self.masters[master.partition.index()] -= master.size;

@@ -8,6 +8,7 @@
 
 mod activation;
 mod admission;
+mod alarm;
 mod config;
 mod creation;
 mod explain;
@@ -18,6 +19,7 @@ mod mapping;
 mod offer;
 mod order;
 mod preemption;
+mod resize;
 mod sweep;
 mod tree;
 mod users;
@@ -26,15 +28,16 @@ mod walk;
 use std::cell::RefCell;
 
 use activation::Master;
+use alarm::Alarm;
 use config::{AppOrdering, Config, LeafConfig};
-use leaf::{Application, Attempt, Leaf, View};
+use leaf::{Application, Attempt, Leaf};
 use mapping::Mappings;
 use order::{AppRank, QueueOrder};
 use preemption::Preemption;
 use sweep::Sweep;
 use tree::{Queue, Tree};
 use yarnsim_model::{
-    AppId, AppMap, AskKey, Cause, ConfError, Millis, NodeId, Partition, Reason, Resource, Settings, Submission, Time,
+    AppId, AppMap, AskKey, Cause, ConfError, NodeId, Partition, Reason, Resource, Settings, Submission, Time,
 };
 
 use crate::calculator::{Calculator, Scale};
@@ -101,50 +104,6 @@ impl CapacityScheduler {
         }
     }
 
-    fn catch_up(&mut self, ledger: &mut Ledger) {
-        if std::mem::take(&mut self.is_outdated) {
-            self.resize(ledger, QueueId::ROOT);
-        }
-    }
-
-    /// Brings everything under `parent` up to date with a change in the cluster or in its children.
-    fn resize(&mut self, ledger: &mut Ledger, parent: QueueId) {
-        self.tree.share_out(&self.config, ledger, parent);
-        self.pass_down(ledger, parent, ledger.cluster_total());
-    }
-
-    /// `limit` is the most that the queue's parent lets it hold.
-    fn pass_down(&mut self, ledger: &mut Ledger, id: QueueId, limit: Resource) {
-        self.stir(ledger, id);
-        if !self.tree[id].is_leaf() {
-            let cluster = self.config.calculator.scale(ledger.cluster_total());
-            let limit = cluster.min(limit, self.tree[id].share(Partition::DEFAULT).maximum);
-            for child in ledger.queue(id).children.clone() {
-                let held = |queue| used(ledger, queue, Partition::DEFAULT);
-                self.pass_down(ledger, child, walk::child_limit(&self.config, limit - held(id), held(child)));
-            }
-            return;
-        }
-        let leaf = &mut self.leaves[id.index()];
-        leaf.set_ceiling(&Terms::new(&self.config, &self.tree, ledger, id), limit);
-        if leaf.attempts == 0 {
-            return leaf.users.recount(self.config.calculator, ledger);
-        }
-        self.activate(ledger, id);
-        let leaf = &mut self.leaves[id.index()];
-        leaf.users.recount(self.config.calculator, ledger);
-        let mut has_looked = leaf.listed.len() < leaf.active.len();
-        for rank in leaf.listed.iter() {
-            let application = &mut self.apps[rank.app];
-            if leaf.users[application.user].is_enrolled {
-                (application.attempt.view, has_looked) = (View::Current, true);
-            }
-        }
-        if has_looked {
-            leaf.users.read_limit(&Terms::new(&self.config, &self.tree, ledger, id), Lane::own(Partition::DEFAULT));
-        }
-    }
-
     /// The attempt has passed `max-parallel-apps`, and now waits for the AM limits.
     fn line_up(&mut self, ledger: &mut Ledger, app: AppId) {
         let Application { queue, user, attempt: Attempt { master, .. }, .. } = self.apps[app];
@@ -159,7 +118,7 @@ impl CapacityScheduler {
     fn activate(&mut self, ledger: &mut Ledger, queue: QueueId) {
         let mut activated = Vec::new();
         let terms = Terms::new(&self.config, &self.tree, ledger, queue);
-        self.leaves[queue.index()].activate(&terms, &mut self.apps, &mut activated);
+        self.leaves[queue.index()].activate(&terms, &self.apps, &mut activated);
         activated.into_iter().for_each(|app| ledger.activate(app));
         self.stir(ledger, queue);
     }
@@ -275,8 +234,8 @@ impl Scheduler for CapacityScheduler {
             leaf.add_demand(application);
         }
         if is_new(&mut application.attempt.demands_seen, app.ask_log.demands_sent) {
-            if app.activated {
-                leaf.list(&mut application.attempt);
+            for partition in app.ask_log.partitions.iter().filter(|_| app.activated) {
+                leaf.listed[partition.index()].insert(application.attempt.rank);
             }
             if ordering == AppOrdering::FairBySize && !app.awaits_master {
                 leaf.mark_unsorted(&mut application.attempt);
@@ -405,34 +364,6 @@ impl<'a> Terms<'a> {
     #[inline]
     fn cluster(&self) -> Scale {
         self.config.calculator.scale(self.ledger.cluster_total())
-    }
-}
-
-/// Periodic work that sleeps until something happens, and then keeps to its multiples of the interval.
-struct Alarm {
-    interval: Millis,
-    due: Time,
-}
-
-impl Alarm {
-    fn every(interval: Millis) -> Alarm {
-        Alarm { interval, due: Time::NEVER }
-    }
-
-    #[inline]
-    fn wake(&mut self, now: Time) {
-        if self.due == Time::NEVER {
-            self.due = now.next_tick(self.interval);
-        }
-    }
-
-    /// Whether the work is due. If so, it sleeps again.
-    fn rings(&mut self, now: Time) -> bool {
-        let is_due = self.due <= now;
-        if is_due {
-            self.due = Time::NEVER;
-        }
-        is_due
     }
 }
 

@@ -98,12 +98,13 @@ impl Walk<'_> {
         self.leaves[id.index()].sort(terms.rules.ordering, self.ledger, self.apps, &mut self.trace.slipped_in);
         // In a full queue each application in turn needs a reservation to trade, even one that wants nothing.
         let is_full = !self.cluster().less(held, most);
-        let leaf = &self.leaves[id.index()];
-        let mut user_limit = (!is_full && leaf.listed.len() < leaf.active.len()).then(|| self.look(&terms, id, limit));
+        let (leaf, asked) = (&self.leaves[id.index()], self.lane.asked());
+        let has_unlisted = leaf.listed[asked.index()].len() < leaf.active.len();
+        let mut user_limit = (!is_full && has_unlisted).then(|| self.look(&terms, id, limit));
         let mut index = 0;
         loop {
             let leaf = &mut self.leaves[id.index()];
-            let Some(&rank) = (if is_full { &leaf.active } else { &leaf.listed }).get(index) else {
+            let Some(&rank) = (if is_full { &leaf.active } else { &leaf.listed[asked.index()] }).get(index) else {
                 return Found::Nothing;
             };
             let Some(application) = self.apps.get(rank.app) else { return Found::Nothing };
@@ -117,17 +118,15 @@ impl Walk<'_> {
                 continue;
             }
             let user_limit = *user_limit.get_or_insert_with(|| self.look(&terms, id, limit));
-            let attempt = &mut self.apps[rank.app].attempt;
-            attempt.view = View::Current;
-            if self.ledger.app(rank.app).pending.memory_mb > 0 {
+            self.apps[rank.app].attempt.view = View::Current;
+            if self.ledger.app(rank.app).asks.wanted().any(|asks| asks.partition == asked) {
                 match self.application(&terms, id, rank.app, user_limit, most - held) {
                     Reply::Accept(proposal) => return Found::Proposal(proposal),
                     Reply::TooLarge => return Found::Blocked(most - held),
                     Reply::Pass => {}
                 }
             } else if !is_full {
-                attempt.is_listed = false;
-                self.leaves[id.index()].listed.remove(&rank);
+                self.leaves[id.index()].listed[asked.index()].remove(&rank);
                 index -= 1;
             }
         }

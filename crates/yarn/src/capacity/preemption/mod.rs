@@ -124,7 +124,7 @@ impl CapacityScheduler {
     fn recall_users(&mut self) -> bool {
         let mut has_recalled = false;
         for leaf in self.leaves.iter_mut().filter(|leaf| leaf.has_orphans) {
-            for user in leaf.listed.iter().map(|rank| self.apps[rank.app].user) {
+            for user in leaf.listed[Partition::DEFAULT.index()].iter().map(|rank| self.apps[rank.app].user) {
                 has_recalled |= !leaf.users[user].is_enrolled;
                 leaf.users.enrol(user);
             }
@@ -196,7 +196,7 @@ impl CapacityScheduler {
         let mut claims: Vec<Claim> =
             self.tree.iter().map(|(id, _)| Claim::new(&self.tree, ledger, id, partition)).collect();
         for id in (1..claims.len() as u32).map(QueueId) {
-            if !self.leaves[id.index()].listed.is_empty() {
+            if !self.leaves[id.index()].listed[partition.index()].is_empty() {
                 let [pending, unreserved] = self.servable_demand(ledger, id, partition);
                 for claim in ledger.lineage(id).map(|queue| queue.index()) {
                     claims[claim].pending += pending;
@@ -212,7 +212,7 @@ impl CapacityScheduler {
         let (leaf, terms) = (&mut self.leaves[id.index()], Terms::new(&self.config, &self.tree, ledger, id));
         let limit = leaf.users.read_limit(&terms, Lane::own(partition));
         let mut by_user = FxHashMap::<_, [Resource; 2]>::default();
-        for rank in leaf.listed.iter() {
+        for rank in leaf.listed[partition.index()].iter() {
             let asks = ledger.app(rank.app).asks.wanted().filter(|asks| asks.partition == partition);
             let pending: Resource = asks.map(|asks| asks.size() * asks.count().into()).sum();
             let [all, unreserved] = by_user.entry(self.apps[rank.app].user).or_default();
