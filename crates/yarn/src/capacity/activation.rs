@@ -43,11 +43,10 @@ impl Waiting {
         self.change_line(user, master, |line| line.remove(&turn));
     }
 
-    /// Keeps the place of an attempt that has ended, if it is in line. Returns whether it is.
-    pub fn haunt(&mut self, app: &App, user: Slot, master: Master, rank: AppRank) -> bool {
+    /// Keeps the place of an attempt that has ended, if it is in line.
+    pub fn haunt(&mut self, app: &App, user: Slot, master: Master, rank: AppRank) {
         let is_in_line = self.lines.get(&(user, master)).is_some_and(|line| line.contains(&turn(app)));
         self.ghosts.extend(is_in_line.then_some((rank.app, rank)));
-        is_in_line
     }
 
     fn change_line(&mut self, user: Slot, master: Master, change: impl FnOnce(&mut BTreeSet<Turn>) -> bool) {
@@ -98,6 +97,7 @@ impl Leaf {
                 self.masters[index] += master.size;
                 self.users.enrol(slot).holdings[index].masters = of_user;
                 self.users.count(slot, -1, 1);
+                self.inactive -= 1;
                 if let Some(rank) = self.waiting.ghosts.remove(&turn.1) {
                     self.active.insert(rank);
                     continue;

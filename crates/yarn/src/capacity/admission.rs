@@ -3,7 +3,7 @@
 use yarnsim_model::{Partition, Submission};
 
 use super::activation::Master;
-use super::config::{Config, Creation};
+use super::config::{Config, Creation, QueueConfig};
 use super::users::Slot;
 use super::{CapacityScheduler, keys};
 use crate::ledger::QueueId;
@@ -60,7 +60,9 @@ impl CapacityScheduler {
 
     pub(super) fn check_acls(&self, ledger: &Ledger, queue: QueueId, submission: &Submission) -> Result<(), String> {
         let Submission { user, groups, .. } = submission;
-        if !self.config.checks_acls || ledger.lineage(queue).any(|queue| self.tree[queue].config.admits(user, groups)) {
+        // A template's ACLs count only for the submission that creates the queue.
+        let admits = |own: &QueueConfig| own.creation == Creation::Configured && own.admits(user, groups);
+        if !self.config.checks_acls || ledger.lineage(queue).any(|queue| admits(&self.tree[queue].config)) {
             return Ok(());
         }
         Err(format!("user {user} may not submit to {} (acl_submit_applications)", ledger.queue(queue).path))
@@ -73,8 +75,11 @@ impl CapacityScheduler {
         self.stir(ledger, queue);
         let (own, leaf, path) = (&self.tree[queue].config, &mut self.leaves[queue.index()], &ledger.queue(queue).path);
         let is_limited = own.creation != Creation::Managed;
-        if is_limited && leaf.attempts >= most {
-            return Err(format!("Queue {path} already has {} applications (maximum-applications).", leaf.attempts));
+        if is_limited && leaf.applications() >= most {
+            return Err(format!(
+                "Queue {path} already has {} applications (maximum-applications).",
+                leaf.applications()
+            ));
         }
         let slot = leaf.users.slot(user_id, || own.user_weights.get(user).copied().unwrap_or(1.0));
         let count = leaf.users.enrol(slot).applications();

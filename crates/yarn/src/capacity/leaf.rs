@@ -24,8 +24,8 @@ pub(super) struct Leaf {
     pub masters: Vec<Resource>,
     /// The most that the leaf could hold when it was last offered a node. Headroom and the AM limit go by this.
     pub ceiling: Resource,
-    /// Active, waiting and held back.
-    pub attempts: i32,
+    /// How many wait for activation or are held back.
+    pub inactive: i32,
     /// Whether some active application may belong to a user who has been forgotten.
     pub has_orphans: bool,
 }
@@ -102,9 +102,13 @@ impl Leaf {
             unsorted: Vec::new(),
             masters: vec![Resource::ZERO; partitions],
             ceiling: Resource::ZERO,
-            attempts: 0,
+            inactive: 0,
             has_orphans: false,
         }
+    }
+
+    pub fn applications(&self) -> i32 {
+        self.inactive + self.active.len() as i32
     }
 
     /// Has the next walk for any label look at the attempt, which must be active.
@@ -164,19 +168,20 @@ impl Leaf {
     }
 
     /// Takes out an attempt that is still in the ledger.
-    pub fn remove(&mut self, ledger: &Ledger, apps: &mut AppMap<Application>, id: AppId) {
+    pub fn remove(&mut self, ledger: &Ledger, apps: &mut AppMap<Application>, id: AppId, is_held: bool) {
         let (slot, Attempt { master, rank, .. }) = (apps[id].user, std::mem::take(&mut apps[id].attempt));
-        self.attempts -= 1;
         if self.active.remove(&rank) {
             self.listed.iter_mut().for_each(|listed| _ = listed.remove(&rank));
             // One that slipped in is refunded what it never paid, and goes on waiting although it has ended.
-            self.attempts += i32::from(self.waiting.haunt(ledger.app(id), slot, master, rank));
+            self.waiting.haunt(ledger.app(id), slot, master, rank);
+            self.inactive -= i32::from(is_held);
             self.masters[master.partition.index()] -= master.size;
             self.users.enrol(slot).holdings[master.partition.index()].masters -= master.size;
             self.users.count(slot, 0, -1);
         } else {
             self.waiting.remove(turn(ledger.app(id)), slot, master);
             self.users.count(slot, -1, 0);
+            self.inactive -= 1;
         }
         if self.users[slot].applications() == 0 {
             self.forget(apps, slot);

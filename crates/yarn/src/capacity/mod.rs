@@ -199,7 +199,7 @@ impl Scheduler for CapacityScheduler {
         let rank = AppRank::new(self.rules(app.queue).ordering, app);
         let (application, leaf) = (&mut self.apps[id], &mut self.leaves[app.queue.index()]);
         application.attempt = Attempt::new(master, rank);
-        leaf.attempts += 1;
+        leaf.inactive += 1;
         leaf.users.enrol(application.user);
         self.stir(ledger, app.queue);
         let user_limit = self.config.parallel_limit(ledger.user_name(app.user)).expect("it was read at submission");
@@ -210,7 +210,7 @@ impl Scheduler for CapacityScheduler {
 
     fn attempt_removed(&mut self, ledger: &mut Ledger, app: AppId) {
         let queue = self.apps[app].queue;
-        self.leaves[queue.index()].remove(ledger, &mut self.apps, app);
+        self.leaves[queue.index()].remove(ledger, &mut self.apps, app, self.run_limits.is_held(app));
         self.activate(ledger, queue);
         for released in self.run_limits.leave(ledger, app) {
             self.line_up(ledger, released);

@@ -34,7 +34,7 @@ impl CapacityScheduler {
         }
         let leaf = &mut self.leaves[id.index()];
         leaf.set_ceiling(&Terms::new(&self.config, &self.tree, ledger, id), limit);
-        if leaf.attempts == 0 {
+        if leaf.applications() == 0 {
             return leaf.users.recount(self.config.calculator, ledger);
         }
         self.activate(ledger, id);
