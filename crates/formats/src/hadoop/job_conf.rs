@@ -26,8 +26,9 @@ pub fn read_job_conf(path: &Path, modelled: &Modelled) -> Result<JobConf> {
 
 /// `file` is the name that messages use.
 pub fn parse_job_conf(text: &str, file: &str, modelled: &Modelled) -> Result<JobConf> {
-    let xml = Xml::parse(text, file)?;
     JobConf::select(modelled, |wanted| {
+        let text = without_unwanted_lines(text, wanted);
+        let xml = Xml::parse(&text, file)?;
         let mut conf = JobConf::default();
         for property in Properties::of(&xml, None, wanted)?.list {
             let Some(value) = property.value else { continue };
@@ -39,6 +40,22 @@ pub fn parse_job_conf(text: &str, file: &str, modelled: &Modelled) -> Result<Job
         }
         Ok(conf)
     })
+}
+
+/// Only for speed. Hadoop writes a line for each of a job's thousand keys, and few of them are wanted, so the others
+/// are left blank for the XML parser. Any line of another shape stays.
+fn without_unwanted_lines(text: &str, wanted: &dyn Fn(&str) -> bool) -> String {
+    let is_unwanted = |line: &str| {
+        let Some((name, rest)) = line.strip_prefix("<property><name>").and_then(|rest| rest.split_once('<')) else {
+            return false;
+        };
+        let is_sole = rest.starts_with("/name>")
+            && rest.trim_end().ends_with("</property>")
+            && !rest.contains("<name")
+            && !rest.contains("<property");
+        is_sole && !name.contains('&') && !wanted(name.trim())
+    };
+    text.split_inclusive('\n').map(|line| if is_unwanted(line) { "\n" } else { line }).collect()
 }
 
 impl JobConf {
@@ -60,5 +77,24 @@ impl JobConf {
         let referred: std::collections::HashSet<String> =
             referring.iter().flat_map(|name| settings.references(name)).collect();
         read(&|name| modelled.contains(current_name(name)) || referred.contains(current_name(name)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_line_that_is_one_unwanted_property_is_left_blank() {
+        let property = |name: &str| format!("<property><name>{name}</name><value>1</value></property>");
+        let kept = [
+            property("wanted"),
+            property("other") + &property("wanted"),
+            property("w&#97;nted"),
+            "<property><name>other</name>".into(),
+        ];
+        let kept = kept.join("\n");
+        let text = format!("{}\r\n{kept}", property("other"));
+        assert_eq!(without_unwanted_lines(&text, &|name| name == "wanted"), format!("\n{kept}"));
     }
 }
