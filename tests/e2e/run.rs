@@ -63,6 +63,17 @@ fn attempts_have_hadoops_ids_and_uber_subtasks_name_their_masters_container() {
 }
 
 #[test]
+fn the_counters_of_the_attempts_that_succeeded_add_up_to_the_jobs() {
+    let desk = Desk::new();
+    desk.write("rough.toml", ROUGH).ok("run rough.toml --attempts --out run");
+    let (attempts, usage) = (desk.csv("run/attempts.csv"), desk.ok("usage run --json").json());
+    for column in ["cpu_ms", "hdfs_read_bytes", "hdfs_written_bytes", "local_written_bytes", "shuffle_bytes"] {
+        let counted = attempts.iter().filter(|row| row["state"] == "SUCCEEDED" && !row[column].is_empty());
+        assert_eq!(usage[0][column], counted.map(|row| number(row, column)).sum::<u64>(), "{column}");
+    }
+}
+
+#[test]
 fn a_seed_repeats_byte_for_byte_and_every_heartbeat_changes_nothing() {
     for scheduler in ["capacity", "fair", "fifo"] {
         let desk = Desk::new();

@@ -1,11 +1,23 @@
 //! The rows of `attempts.csv`. There can be millions, so they are put together byte by byte.
 
-use yarnsim_model::{AttemptRecord, ClusterStamp, Locality, NodeId, Role, TaskKind, Time, Topology};
+use yarnsim_model::{AttemptRecord, ClusterStamp, Counter, Locality, NodeId, Role, TaskKind, Time, Topology};
 
 use crate::text;
 
 pub(super) const COLUMNS: &str = "job_id,attempt_id,kind,container_id,node,memory_mb,vcores,requested_ms,start_ms,\
-                                  finish_ms,state,speculative,locality,shuffle_finish_ms";
+                                  finish_ms,state,speculative,locality,shuffle_finish_ms,cpu_ms,physical_memory_bytes,\
+                                  hdfs_read_bytes,hdfs_written_bytes,local_read_bytes,local_written_bytes,shuffle_bytes";
+
+/// Those of the last columns.
+const COUNTERS: [Counter; 7] = [
+    Counter::CpuMilliseconds,
+    Counter::PhysicalMemoryBytes,
+    Counter::HdfsBytesRead,
+    Counter::HdfsBytesWritten,
+    Counter::FileBytesRead,
+    Counter::FileBytesWritten,
+    Counter::ReduceShuffleBytes,
+];
 
 pub(super) struct AttemptRows {
     stamp: ClusterStamp,
@@ -46,8 +58,8 @@ impl AttemptRows {
         line.put(",").number(attempt.size.memory_mb).put(",").number(attempt.size.vcores);
         line.time(Some(attempt.requested)).time(attempt.start).time(Some(attempt.finish));
         line.put(",").put(attempt.state.name()).put(if attempt.task.speculative { ",true," } else { ",false," });
-        line.put(attempt.task.locality.map_or("", locality_name)).time(attempt.task.shuffle_finish).put("\n");
-        &line.0
+        line.put(attempt.task.locality.map_or("", locality_name)).time(attempt.task.shuffle_finish);
+        &COUNTERS.into_iter().fold(line, |line, counter| line.cell(attempt.task.counters.get(counter))).put("\n").0
     }
 }
 
@@ -91,10 +103,15 @@ impl Line {
         self.put(&b"000000"[..width.saturating_sub(digits)]).number(number)
     }
 
-    /// A further cell, empty if there is no time.
+    /// A further cell, empty if there is no number.
+    #[inline]
+    fn cell(&mut self, number: Option<u64>) -> &mut Line {
+        self.put(",");
+        if let Some(number) = number { self.number(number) } else { self }
+    }
+
     #[inline]
     fn time(&mut self, time: Option<Time>) -> &mut Line {
-        self.put(",");
-        if let Some(time) = time { self.number(time.0) } else { self }
+        self.cell(time.map(|time| time.0))
     }
 }
