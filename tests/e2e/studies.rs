@@ -1,4 +1,4 @@
-//! Runs the commands in `docs/studies/`, and checks each study's conclusions. `make studies` also rewrites their output.
+//! Runs the commands in `docs/studies/` and checks the conclusions. `make studies` also rewrites their output.
 
 use std::path::Path;
 use std::process::Command;
