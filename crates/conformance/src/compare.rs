@@ -2,6 +2,7 @@
 
 use std::convert::identity;
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use yarnsim_yarn::Scheduler;
 
@@ -49,7 +50,7 @@ pub fn compare_with(
     let mut observer = Observer::new(subject, recording.0.watch_headroom);
     for (matched, (line, expected)) in recording.steps().enumerate() {
         let facts = match Step::parse(line, &observer.subject().topology) {
-            Ok(mut step) => observer.play(&mut step),
+            Ok(mut step) => catch_unwind(AssertUnwindSafe(|| observer.play(&mut step))).unwrap_or("panics".to_owned()),
             Err(problem) => format!("cannot read the step: {problem}"),
         };
         if facts != expected {

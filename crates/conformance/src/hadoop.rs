@@ -3,7 +3,10 @@
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use sha2::{Digest, Sha256};
@@ -13,10 +16,13 @@ use crate::{HARNESSES, Recording, Script};
 /// A JVM that runs the harness.
 struct Jvm {
     process: Child,
-    output: BufReader<ChildStdout>,
+    output: Receiver<String>,
 }
 
 impl Jvm {
+    /// Far longer than a script takes. Hadoop's Capacity scheduler can loop for ever within one heartbeat.
+    const PATIENCE: Duration = Duration::from_secs(120);
+
     /// Builds the harness if its sources have changed.
     fn start(options: &[String]) -> Result<Jvm> {
         let target = Path::new(HARNESSES).join("scheduler/target");
@@ -40,7 +46,9 @@ impl Jvm {
             .stdout(Stdio::piped())
             .spawn()
             .context("cannot run java; install a JDK")?;
-        let output = BufReader::new(process.stdout.take().expect("the output is piped"));
+        let lines = BufReader::new(process.stdout.take().expect("the output is piped")).lines();
+        let (sender, output) = channel();
+        thread::spawn(move || lines.map_while(Result::ok).try_for_each(|line| sender.send(line)));
         Ok(Jvm { process, output })
     }
 
@@ -48,13 +56,20 @@ impl Jvm {
     fn play(&mut self, script: &Script) -> Result<Vec<String>> {
         self.process.stdin.as_mut().expect("the input is piped").write_all(format!("{script}end\n").as_bytes())?;
         let mut transcript = Vec::new();
-        for line in (&mut self.output).lines() {
-            match line? {
-                line if line == "end" => return Ok(transcript),
-                line => transcript.push(line),
+        loop {
+            match self.output.recv_timeout(Self::PATIENCE) {
+                Ok(line) if line == "end" => return Ok(transcript),
+                Ok(line) => transcript.push(line),
+                Err(RecvTimeoutError::Timeout) => {
+                    self.process.kill()?;
+                    self.process.wait()?;
+                    let unplayed = script.lines.len().saturating_sub(transcript.len());
+                    transcript.push(format!("crash {unplayed} a step that never ends"));
+                    return Ok(transcript);
+                }
+                Err(RecvTimeoutError::Disconnected) => bail!("the Java harness ended early"),
             }
         }
-        bail!("the Java harness ended early")
     }
 }
 
@@ -101,6 +116,9 @@ impl Hadoop {
             None => self.jvm.insert(Jvm::start(&self.options)?),
         };
         let lines = jvm.play(&script)?;
+        if jvm.process.try_wait()?.is_some() {
+            self.jvm = None;
+        }
         let mut file = tempfile::NamedTempFile::new_in(&self.cache)?;
         file.write_all(lines.join("\n").as_bytes())?;
         file.persist(path)?;

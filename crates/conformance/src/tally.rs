@@ -59,6 +59,15 @@ impl Tally {
         add(&mut self.total);
         recording.0.features.iter().for_each(|feature| add(self.features.entry(feature.clone()).or_default()));
     }
+
+    pub fn summary(&self) -> String {
+        let Tally { total: Counts { scripts, steps, grants }, differing, invalid, crashed, uncompared, .. } = self;
+        let share = 100.0 * *steps as f64 / (steps + uncompared).max(1) as f64;
+        format!(
+            "{differing} of {scripts} scripts differ; {steps} steps ({share:.2}%) and {grants} grants match; \
+             both refuse the configuration of {invalid}; Hadoop crashes in {crashed}"
+        )
+    }
 }
 
 fn kind_of_call(call: &str) -> Option<&'static str> {
@@ -110,16 +119,5 @@ impl fmt::Display for Tally {
         }
         writeln!(f, "\n| Event | Count |\n| --- | --: |")?;
         self.events.iter().try_for_each(|(event, count)| writeln!(f, "| {event} | {count} |"))
-    }
-}
-
-impl Tally {
-    pub fn summary(&self) -> String {
-        let Tally { total: Counts { scripts, steps, grants }, differing, invalid, crashed, uncompared, .. } = self;
-        let share = 100.0 * *steps as f64 / (steps + uncompared).max(1) as f64;
-        format!(
-            "{differing} of {scripts} scripts differ; {steps} steps ({share:.2}%) and {grants} grants match; \
-             both refuse the configuration of {invalid}; Hadoop crashes in {crashed}"
-        )
     }
 }

@@ -3,7 +3,7 @@
 mod public_data;
 mod wrong_scheduler;
 
-use yarnsim_conformance::generate::{self, Kind};
+use yarnsim_conformance::generate::{self, Folder, Kind, properties_xml};
 use yarnsim_conformance::{Recording, Script, Tally, compare};
 
 fn matches_its_recordings(kind: Kind) {
@@ -18,6 +18,37 @@ fn matches_its_recordings(kind: Kind) {
 #[test]
 fn fifo_decides_as_hadoop_did() {
     matches_its_recordings(Kind::Fifo);
+}
+
+#[test]
+fn capacity_decides_as_hadoop_did() {
+    matches_its_recordings(Kind::Capacity);
+}
+
+#[test]
+fn fair_decides_as_hadoop_did() {
+    matches_its_recordings(Kind::Fair);
+}
+
+#[test]
+fn scripts_for_a_folder_use_its_queues_and_mapped_users() {
+    let folder = tempfile::tempdir().unwrap();
+    let settings = [
+        ("root.queues", "etl,bi"),
+        ("root.etl.capacity", "70"),
+        ("root.bi.capacity", "30"),
+        ("queue-mappings", "u:zoe:bi"),
+    ];
+    let xml =
+        properties_xml(&settings.map(|(key, value)| (format!("yarn.scheduler.capacity.{key}"), value.to_owned())));
+    std::fs::write(folder.path().join("capacity-scheduler.xml"), &xml).unwrap();
+
+    let folder = Folder::read(folder.path()).unwrap();
+    assert_eq!(folder.script(0).files["capacity-scheduler.xml"], xml);
+    let scripts: String = (0..5).map(|seed| folder.script(seed).to_string()).collect();
+    for word in [" root.etl ", " root.bi ", " zoe "] {
+        assert!(scripts.lines().any(|line| line.starts_with("submit") && line.contains(word)), "{word}");
+    }
 }
 
 #[test]
