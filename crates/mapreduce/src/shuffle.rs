@@ -147,10 +147,16 @@ impl Shuffle {
         let polled = |at: Time| up + (at - up).next_multiple_of(POLL);
         let (arrivals, total) = (&maps.successes, maps.total() as usize);
         let backlogs = (1..=arrivals.len().min(total)).step_by(arrivals.len().div_ceil(SAMPLES).max(1));
-        let ends = backlogs.map(|backlog| {
-            polled(arrivals[arrivals.len() - backlog].at) + instant(copy_ms * backlog as f64 / total as f64).0
-        });
-        ends.fold(unhindered.max(polled(self.last_arrival)), Time::max)
+        let mut end = unhindered.max(polled(self.last_arrival));
+        for backlog in backlogs {
+            let heard = polled(arrivals[arrivals.len() - backlog].at);
+            // From an arrival this early, and so from any earlier one, there was time to copy everything.
+            if heard + (unhindered - up) <= end {
+                break;
+            }
+            end = end.max(heard + instant(copy_ms * backlog as f64 / total as f64).0);
+        }
+        end
     }
 
     /// The share of the map output that a reduce on `node` copies without using the network.
