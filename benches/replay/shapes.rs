@@ -72,7 +72,8 @@ fn many_queues(scheduler: &str, tenths: u32) -> String {
 /// 1,000 users who share one queue fairly.
 fn many_users(tenths: u32) -> String {
     let queue = format!(
-        "'{CAPACITY}.root.default.minimum-user-limit-percent' = 1\n'{CAPACITY}.root.default.ordering-policy' = 'fair'"
+        "'{CAPACITY}.root.default.minimum-user-limit-percent' = 1\n'{CAPACITY}.root.default.ordering-policy' = 'fair'\n\
+         '{CAPACITY}.maximum-am-resource-percent' = 0.5"
     );
     let each =
         |number| jobs(20, 14_400_000, 100, 2, &format!("user = 'u{number}'\nsubmit = '{}ms'", number * 7200 / tenths));

@@ -16,6 +16,8 @@ use crate::{Scheduler, obstacle};
 const LOOK_INTERVAL: Millis = 1000;
 /// With more cohorts than this, looks are spaced out in proportion.
 const COHORTS_PER_LOOK: usize = 16;
+/// What holds back an application that has not been activated seldom changes, and a backlog has many of them.
+const INACTIVE_LOOK_INTERVAL: Millis = 60_000;
 
 pub(crate) struct Waits {
     watches: AppMap<Watch>,
@@ -59,6 +61,8 @@ struct Watch {
 struct Cohort {
     members: BTreeSet<AppId>,
     reason: Arc<Reason>,
+    /// When that was found.
+    looked: Time,
     since: Time,
     clocks: Clocks,
 }
@@ -143,6 +147,10 @@ impl Waits {
     fn look(&mut self, ledger: &Ledger, scheduler: &dyn Scheduler) {
         let from = std::mem::replace(&mut self.settled_since, self.next_look);
         for (want, cohort) in &mut self.cohorts {
+            if !want.activated && from - cohort.looked < INACTIVE_LOOK_INTERVAL {
+                continue;
+            }
+            cohort.looked = from;
             cohort.run_until(from);
             let member = *cohort.members.first().expect("an empty cohort is removed");
             cohort.reason = Arc::new(obstacle::find(ledger, scheduler, member, want.first_in_line));
@@ -169,7 +177,7 @@ impl Waits {
         if let Standing::Wanting { want, .. } = standing {
             let cohort = self.cohorts.entry(want).or_insert_with(|| {
                 let reason = Arc::new(obstacle::find(ledger, scheduler, app, want.first_in_line));
-                Cohort { members: BTreeSet::new(), reason, since: at, clocks: Clocks::default() }
+                Cohort { members: BTreeSet::new(), reason, looked: at, since: at, clocks: Clocks::default() }
             });
             cohort.members.insert(app);
             cohort.run_until(at);
