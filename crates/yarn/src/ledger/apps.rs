@@ -34,7 +34,7 @@ pub struct App {
     pub pending: Resource,
     pub reserved: Resource,
     pub live_containers: u32,
-    /// The nodes that it has reserved, oldest first.
+    /// The nodes that it has reserved: key by key in the order in which they came to have any, then oldest first.
     pub reservations: Vec<NodeId>,
     pub blacklist: FxHashSet<Place>,
     /// The label of asks that name none.

@@ -63,7 +63,11 @@ impl Ledger {
         let claimant = &mut self.apps[app];
         let asked_partition = claimant.asks.get(key).expect("a reserved key has asks").partition;
         let reservation = Reservation { id: claimant.next_container(), key, size, asked_partition };
-        claimant.reservations.push(node);
+        let has_key =
+            |other: &NodeId| self.nodes[other.index()].reservation.as_ref().is_some_and(|held| held.key == key);
+        let place =
+            claimant.reservations.iter().rposition(has_key).map_or(claimant.reservations.len(), |last| last + 1);
+        claimant.reservations.insert(place, node);
         let previous = self.nodes[node.index()].reservation.replace(Box::new(reservation));
         assert!(previous.is_none(), "a node holds at most one reservation");
         self.change_reserved(app, node, size);

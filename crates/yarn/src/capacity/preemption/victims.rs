@@ -190,16 +190,13 @@ impl Selection {
         true
     }
 
-    /// Those of one key together, oldest first.
     fn reservations(&self, ledger: &Ledger, app: AppId) -> Vec<Victim> {
         let victim = |&node: &NodeId| {
             let held = ledger.node(node).reservation.as_deref()?;
             let (id, key, size, asked_partition) = (held.id, held.key, held.size, held.asked_partition);
             Some(Victim { id, node, kill_wait: self.pass.kill_wait, key, size, asked_partition, is_master: false })
         };
-        let mut victims: Vec<Victim> = ledger.app(app).reservations.iter().filter_map(victim).collect();
-        group_by(&mut victims, |victim| victim.key);
-        victims
+        ledger.app(app).reservations.iter().filter_map(victim).collect()
     }
 
     /// The last key first, and in each the newest first.
@@ -215,15 +212,11 @@ impl Selection {
     }
 }
 
+/// Brings each application's victims together at the place of its first.
 fn group_by_application(victims: &mut [Victim]) {
-    group_by(victims, |victim| victim.id.app());
-}
-
-/// Brings each group together at the place of its first member.
-fn group_by<G: Eq + std::hash::Hash>(victims: &mut [Victim], group: impl Fn(&Victim) -> G) {
     let mut places = FxHashMap::default();
     for (place, victim) in victims.iter().enumerate() {
-        places.entry(group(victim)).or_insert(place);
+        places.entry(victim.id.app()).or_insert(place);
     }
-    victims.sort_by_key(|victim| places[&group(victim)]);
+    victims.sort_by_key(|victim| places[&victim.id.app()]);
 }
