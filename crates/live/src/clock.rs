@@ -15,7 +15,7 @@ use yarnsim_model::{Millis, Time};
 use crate::{api, lock};
 
 /// Up to this many sleepers wake one at a time, each when nothing else is under way, exactly as in a replay.
-const FEW: usize = 64;
+const FEW: usize = 1024;
 /// More wake together, so that their calls overlap, but only this far ahead of the earliest hold.
 const WINDOW: Millis = 20;
 
@@ -265,6 +265,16 @@ mod tests {
         drop(hold);
         run_briefly(&clock).await;
         assert_eq!(late.await.at, Time(300));
+    }
+
+    #[tokio::test]
+    async fn few_sleepers_take_turns_and_many_wake_a_window_at_a_time() {
+        for (sleepers, awake) in [(FEW, 1), (2 * FEW, WINDOW as u32 + 1)] {
+            let clock = racing(10_000);
+            let _asleep: Vec<_> = (0..sleepers as u64).map(|at| clock.until(Time(at), Rank::Urgent)).collect();
+            run_briefly(&clock).await;
+            assert_eq!(lock(&clock.state).holds.values().sum::<u32>(), awake);
+        }
     }
 
     #[tokio::test]

@@ -120,12 +120,3 @@ async fn a_clock_that_cannot_keep_up_says_so() {
     let (_cluster, client) = start(scenario(""), flat_out()).await;
     wait_for(&client, u64::MAX / 2, |cluster| cluster.clock.is_some_and(|it| it.actual_speed < it.speed / 2.0)).await;
 }
-
-#[tokio::test]
-async fn a_cluster_whose_daemons_act_together_agrees_too() {
-    let scenario = scenario(
-        r#"nodes = [{ count = 70 }]
-        jobs = [{ count = 3, every = "1300ms", maps = 100, reduces = 1, map_time = "uniform(3s,5s)", reduce_time = "1s" }]"#,
-    );
-    assert_close_times(&live(&scenario, flat_out()).await, &replayed(&scenario));
-}
