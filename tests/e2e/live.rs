@@ -235,7 +235,7 @@ fn after_a_killed_resource_manager_its_run_is_readable_its_nodes_return_and_its_
     let desk = Desk::new();
     let (mut first, rm) = serve(&desk, "resourcemanager --nodes 2 --speed 300 --out first");
     let mut host = nodes(&desk, &rm, "");
-    desk.ok(&format!("submit --rm {rm} --name done --user ann"));
+    desk.ok(&format!("submit --rm {rm} -D mapreduce.job.name=done --user ann"));
     let mut follower = Background::start(&desk, &format!("submit --rm {rm} --map-time 500h"));
     follower.says("map 0%");
     let lost = desk.ok(&format!("status --rm {rm} 2 --json")).json()["job_id"].as_str().unwrap().to_owned();

@@ -53,7 +53,7 @@ pub struct Args {
 
 #[derive(clap::Args)]
 struct JobArgs {
-    /// The job's name [default: job]
+    /// The job's name [default: mapreduce.job.name, or job]
     #[arg(long)]
     name: Option<String>,
 
@@ -102,7 +102,7 @@ impl Args {
         let mut loaded = plan.preview(&yarnsim_world::modelled_keys())?;
         loaded.notices.iter().for_each(|notice| output::note(format_args!("note: {notice}")));
         if self.workloads.is_empty() {
-            loaded.scenario.jobs.push(self.job.spec().into());
+            loaded.scenario.jobs.push(self.job.spec(&own).into());
         }
         for job in loaded.scenario.jobs.iter_mut().map(Arc::make_mut) {
             Arc::make_mut(&mut job.hadoop).extend(&own);
@@ -171,7 +171,8 @@ impl Args {
 }
 
 impl JobArgs {
-    fn spec(&self) -> JobSpec {
+    fn spec(&self, own: &Conf) -> JobSpec {
+        let named = own.entry("mapreduce.job.name").map_or("job", |entry| &entry.value);
         let work = MapReduceWork {
             maps: self.maps.or(self.input.is_none().then_some(1)),
             reduces: self.reduces,
@@ -180,7 +181,7 @@ impl JobArgs {
             reduce_time: self.reduce_time,
             ..MapReduceWork::default()
         };
-        JobSpec::new(self.name.as_deref().unwrap_or("job"), Work::MapReduce(work))
+        JobSpec::new(self.name.as_deref().unwrap_or(named), Work::MapReduce(work))
     }
 }
 
