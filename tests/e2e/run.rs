@@ -165,3 +165,19 @@ mod public_data {
         assert_eq!(desk.csv("run/jobs.csv").iter().filter(|job| job["state"] == "SUCCEEDED").count(), 5894);
     }
 }
+
+#[test]
+fn uber_jobs_do_not_count_towards_locality() {
+    let desk = Desk::new();
+    desk.write("small.toml", "jobs = [{ input = '1MiB' }]");
+    desk.ok("run small.toml --nodes 1 -D mapreduce.job.ubertask.enable=true --out uber");
+    let summary = desk.json("uber/summary.json");
+    assert_eq!((&summary["uber_jobs"], summary["data_local"].as_f64()), (&1.into(), None));
+}
+
+#[test]
+fn a_slowstart_above_one_is_named_as_the_cause_of_the_stall() {
+    let (desk, key) = (Desk::new(), "mapreduce.job.reduce.slowstart.completedmaps");
+    desk.write("small.toml", "jobs = [{ input = '1MiB' }]").exits(3, &format!("run small.toml -D {key}=90 --out run"));
+    assert_holds(desk.json("run/summary.json")["stall"].as_str().unwrap(), &["waits for 90 of 1 maps", key]);
+}

@@ -41,3 +41,11 @@ fn a_target_that_cannot_be_measured_is_refused() {
     let printed = Printed::by(desk.command("size --target").arg("p95 under 1m in prod"), 2);
     assert_holds(&printed.err, &["no job counts", "root.default"]);
 }
+
+#[test]
+fn more_nodes_are_advised_only_while_they_help() {
+    let desk = Desk::new();
+    let size = |most| desk.write("waves.toml", WAVES).exits(1, &format!("size waves.toml --target max<5m {most}")).err;
+    assert_holds(&size("--nodes 2 --max-nodes 8"), &["raise --max-nodes"]);
+    assert_holds(&size("--nodes 30 --max-nodes 60"), &["more nodes cannot help", "yarnsim explain"]);
+}

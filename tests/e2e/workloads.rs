@@ -83,6 +83,8 @@ fn a_queue_that_the_configuration_lacks_is_refused_with_the_remedy() {
     desk.write("pools.xml", format!("<allocations><queue name='batch'/>{rules}</allocations>"));
     let queues = "--conf pools.xml";
     desk.refuses(&format!("run --workload csv {queues}"), &["\"adhoc\"", "--map-queue adhoc=NEW"]);
+    let astray = format!("run --workload csv {queues} --map-queue adhoc=nope");
+    desk.refuses(&astray, &["\"nope\"", "--map-queue 'adhoc=NEW'", "NEW can be", "root.batch"]);
     desk.ok(&format!("run --workload csv {queues} --map-queue adhoc=batch --out mapped"));
     assert_eq!(column(&desk, "mapped", "state"), ["SUCCEEDED"; 2]);
 }
@@ -129,7 +131,7 @@ fn inspect_gives_the_load_that_a_hand_computes() {
     assert_eq!((&description["users"][0]["name"], &description["users"][0]["share"]), (&"bo".into(), &0.75.into()));
     assert_holds(
         &desk.ok("inspect two.toml").out,
-        &["The average is 20.0% of 20 nodes", "A fitting cluster is 6 nodes"],
+        &["The average is 20.0% of 20 nodes", "A fitting cluster is 6 nodes", "a lower bound", "`yarnsim size`"],
     );
 }
 
@@ -160,4 +162,39 @@ fn a_users_groups_reach_the_queue_mappings() {
     );
     desk.ok("run groups.toml --out run");
     assert_eq!(column(&desk, "run", "queue"), ["root.ops", "root.default", "root.ops"]);
+}
+
+#[test]
+fn a_recorded_map_beside_its_input_reads_nothing_remotely_however_the_host_is_spelt() {
+    let usage = desk().ok("usage rumen/trace.json --json").json();
+    assert_eq!((&usage[0]["hdfs_read_bytes"], &usage[0]["remote_input_bytes"]), (&5000.into(), &0.into()));
+}
+
+#[test]
+fn bytes_that_were_not_recorded_are_unknown() {
+    let desk = desk();
+    desk.write("bare.json", desk.read("rumen/trace.json").replace("Bytes", "Other"));
+    let total = &desk.ok("usage bare.json --json").json()[0];
+    for figure in ["disk_bytes", "network_bytes", "remote_input_bytes", "remote_shuffle_bytes", "replica_bytes"] {
+        assert_eq!(total.get(figure), Some(&serde_json::Value::Null), "{figure}");
+    }
+}
+
+#[test]
+fn settings_that_the_scheduler_ignores_are_noticed() {
+    let desk = Desk::new();
+    desk.write("job.csv", "name,user\na,ana\n").write("pools.xml", "<allocations><queue name='a'/></allocations>");
+    let notices = |options| desk.ok(&format!("inspect job.csv --json {options}")).json()["notices"].to_string();
+    let queues = notices("--scheduler fair -D yarn.scheduler.capacity.root.queues=a,b");
+    assert_holds(&queues, &["no effect under the Fair scheduler"]);
+    assert_holds(&notices("--scheduler capacity --conf pools.xml"), &["no effect under the Capacity scheduler"]);
+    assert_holds(&notices("-D mapreduce.job.ubertask.enable=yes"), &["neither true nor false"]);
+    let usual = "--scheduler fair -D yarn.scheduler.capacity.root.queues=default -D mapreduce.job.ubertask.enable=TRUE";
+    assert!(!notices(usual).contains("no effect"));
+}
+
+#[test]
+fn a_job_that_its_users_name_sends_to_a_parent_queue_is_told_so() {
+    let parts = ["root is not a leaf queue", "its user's name", "yarn.scheduler.fair.user-as-default-queue"];
+    Desk::new().write("job.csv", "name,user\na,root\n").refuses("run --workload job.csv --scheduler fair", &parts);
 }

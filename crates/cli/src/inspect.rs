@@ -232,6 +232,10 @@ impl Display for Description {
             "A fitting cluster is {}: at most {busy}% busy, and through the busiest hour's work in {FITTING_HOURS} hours.",
             cluster(self.fitting_nodes)
         )?;
+        writeln!(
+            f,
+            "That is a lower bound: it leaves out waits, such as for the AM limit. `yarnsim size` counts them."
+        )?;
         self.notices.iter().try_for_each(|notice| writeln!(f, "Note: {}", text::plain(notice)))
     }
 }

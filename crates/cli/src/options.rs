@@ -8,6 +8,8 @@ use yarnsim_formats::{Error, Loaded, Plan, limits, units};
 use yarnsim_model::Submission;
 use yarnsim_world::{Job, World, modelled_keys};
 
+const LISTED_QUEUES: usize = 20;
+
 #[derive(Args, Clone, Debug, Default)]
 pub struct Options {
     /// A scenario file; the options change it
@@ -85,8 +87,9 @@ pub struct Options {
 impl Options {
     /// `default` is the text of the scenario to use if neither a file nor a workload is given.
     pub fn load(&self, default: Option<&str>) -> Result<Loaded, Error> {
-        let loaded = self.plan(default)?.load(&modelled_keys())?;
-        check_queues(&loaded)?;
+        let plan = self.plan(default)?;
+        let loaded = plan.load(&modelled_keys())?;
+        check_queues(&plan, &loaded)?;
         Ok(loaded)
     }
 
@@ -135,7 +138,7 @@ impl Options {
 }
 
 /// Refuses a workload whose queues the configured scheduler has no room for, rather than run it and reject its jobs.
-fn check_queues(loaded: &Loaded) -> Result<(), Error> {
+fn check_queues(plan: &Plan, loaded: &Loaded) -> Result<(), Error> {
     if loaded.traced.is_empty() {
         return Ok(());
     }
@@ -146,8 +149,16 @@ fn check_queues(loaded: &Loaded) -> Result<(), Error> {
     let Some((job, reason)) = world.first_without_queue(&samples)? else { return Ok(()) };
     let Submission { queue, user, .. } = job.submission();
     let problem = format!("the configuration has no room for the jobs of {user:?} in queue {queue:?}: {reason}");
-    let remedy = format!("Send them elsewhere with --map-queue {queue}=NEW, or all jobs with --map-queue '*=NEW'");
-    Err(Error::new("the workload", format!("{problem}\n{remedy}")))
+    let remedy = match plan.mapped_to(&queue)? {
+        Some(old) => format!("They were mapped there; send them elsewhere with --map-queue '{old}=NEW'"),
+        None => format!("Send them elsewhere with --map-queue {queue}=NEW, or all jobs with --map-queue '*=NEW'"),
+    };
+    let choices = match world.queues_for(job)?.as_slice() {
+        [] => "No declared leaf queue would take them".to_owned(),
+        all if all.len() > LISTED_QUEUES => format!("NEW can be {} and others", all[..LISTED_QUEUES].join(", ")),
+        all => format!("NEW can be {}", all.join(", ")),
+    };
+    Err(Error::new("the workload", format!("{problem}\n{remedy}\n{choices}")))
 }
 
 pub fn is_scenario(path: &Path) -> bool {

@@ -83,6 +83,10 @@ pub fn execute(args: Args) -> Result<()> {
     drop(bar);
     args.format.print(&sizing)?;
     args.plot.iter().try_for_each(|path| folder::replace(path, sizing.page()))?;
-    let remedy = "no size that was tried meets the target; raise --max-nodes, unless the curve is flat";
+    let remedy = if sizing.is_flat() {
+        "the curve is flat, so more nodes cannot help; `yarnsim explain` on a run shows what holds the jobs back"
+    } else {
+        "no size that was tried meets the target; raise --max-nodes"
+    };
     sizing.nodes.map(drop).ok_or_else(|| Error::Failed(remedy.into()))
 }

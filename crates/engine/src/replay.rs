@@ -310,7 +310,8 @@ impl Replay {
         if !self.stall_watch.is_stalled(oldest_work) {
             return;
         }
-        let causes: Vec<_> = self.rm.ledger().apps().iter().map(|(app, _)| (app, diagnose(&self.rm, app))).collect();
+        let causes: Vec<_> =
+            self.rm.ledger().apps().iter().map(|(app, _)| (app, diagnose(&self.world, &self.rm, app))).collect();
         if let Some((_, oldest)) = causes.first() {
             self.ending = Ending::Stalled(oldest.clone());
         }

@@ -38,13 +38,14 @@ impl JobPlan {
                 (detail, SLOWSTART, conf.ramp.slowstart.to_string())
             }
             Cause::ReducersIdling => {
+                let reduces = match usage.idle_reduce_ms {
+                    0 => "its reduces".to_owned(),
+                    ms => format!("its reduces held containers for {} in all with nothing to copy: they", seconds(ms)),
+                };
                 let detail = format!(
-                    "its reduces held containers for {} in all with nothing to copy: they start when {threshold} of {} \
-                     maps are done ({} = {}) and take a growing share of the job's room",
-                    seconds(usage.idle_reduce_ms),
-                    self.maps,
-                    SLOWSTART.name,
-                    conf.ramp.slowstart,
+                    "{reduces} start when {threshold} of {} maps are done ({} = {}) and take a growing share of the \
+                     job's room",
+                    self.maps, SLOWSTART.name, conf.ramp.slowstart,
                 );
                 (detail, RAMP_UP_LIMIT, conf.ramp.ramp_up_limit.to_string())
             }
@@ -70,4 +71,23 @@ impl JobPlan {
 
 fn seconds(ms: Millis) -> String {
     if ms < 60_000 { format!("{} s", ms as f64 / 1000.0) } else { format!("{} s", ms / 1000) }
+}
+
+#[cfg(test)]
+mod tests {
+    use yarnsim_model::{MapReduceWork, TaskUsage};
+
+    use super::*;
+    use crate::conf::tests::conf;
+
+    #[test]
+    fn idle_time_is_given_only_if_there_was_some() {
+        let plan = JobPlan::new(conf(&[]).into(), &MapReduceWork::default()).unwrap();
+        let detail = |idle_reduce_ms| {
+            let account = JobRecord { usage: TaskUsage { idle_reduce_ms, ..Default::default() }, ..Default::default() };
+            plan.reason(Cause::ReducersIdling, &account).unwrap().detail
+        };
+        assert!(detail(0).starts_with("its reduces start when"));
+        assert!(detail(2000).contains("for 2 s in all"));
+    }
 }

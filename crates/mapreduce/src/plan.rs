@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use yarnsim_model::{AppId, JobRecord, MapReduceWork};
+use yarnsim_model::{AppId, Cause, JobRecord, MapReduceWork, Reason};
 
 use crate::splits::Splits;
 use crate::{JobConf, UberDecision, keys};
@@ -47,6 +47,16 @@ impl JobPlan {
         let (maps, limit) = (self.maps, self.conf.max_maps);
         let problem = || format!("The number of map tasks {maps} exceeded limit {limit} ({})", keys::MAX_MAPS.name);
         (0..i64::from(maps)).contains(&limit).then(problem)
+    }
+
+    /// Why the job's reduces would never be asked for, if slowstart waits for more maps than there are.
+    pub fn endless_slowstart(&self) -> Option<Reason> {
+        let (ramp, maps) = (&self.conf.ramp, self.maps);
+        let threshold = ramp.slowstart_threshold(maps);
+        (threshold > maps && self.reduces > 0 && !self.uber.is_uber()).then(|| {
+            let detail = format!("slowstart, which should be from 0 to 1, waits for {threshold} of {maps} maps");
+            Reason::new(Cause::Slowstart, detail).governed_by(keys::SLOWSTART.name, ramp.slowstart)
+        })
     }
 
     /// The account of a job whose master has done nothing.

@@ -24,7 +24,7 @@ pub struct Figures {
     pub am_wait_ms: Option<Spread<Millis>>,
     pub memory_mb_ms: u64,
     pub vcore_ms: u64,
-    /// The share of maps that ran on a node that holds their input.
+    /// The share of maps that ran on a node that holds their input, uber jobs aside.
     pub data_local: Option<f64>,
     /// The container time of work that was thrown away.
     pub wasted_ms: Millis,
@@ -36,7 +36,7 @@ impl Figures {
     pub fn of(jobs: &[&Job]) -> Figures {
         let count = |state| jobs.iter().filter(|job| job.state == state).count();
         let sum = |part: &dyn Fn(&Job) -> u64| jobs.iter().map(|job| part(job)).fold(0, u64::saturating_add);
-        let counted = |counter| sum(&|job| job.counters.get(counter).filter(|_| has_input(job)).unwrap_or(0)) as f64;
+        let counted = |counter| sum(&|job| job.counters.get(counter).filter(|_| has_locality(job)).unwrap_or(0)) as f64;
         let succeeded = || jobs.iter().filter(|job| job.succeeded());
         let placed = [Counter::DataLocalMaps, Counter::RackLocalMaps, Counter::OtherLocalMaps].map(counted);
         Figures {
@@ -74,10 +74,10 @@ impl Figures {
     }
 }
 
-/// Hadoop counts the maps of a job without input as far from it.
-fn has_input(job: &Job) -> bool {
+/// Hadoop counts the maps of a job without input, and those of an uber job, as far from their input.
+fn has_locality(job: &Job) -> bool {
     let signs = [Counter::BytesRead, Counter::DataLocalMaps, Counter::RackLocalMaps];
-    signs.into_iter().any(|counter| job.counters.get(counter) > Some(0))
+    !job.uber && signs.into_iter().any(|counter| job.counters.get(counter) > Some(0))
 }
 
 /// Unknown if there is no whole.

@@ -1,13 +1,18 @@
 //! Says why an application cannot go on.
 
-use yarnsim_model::AppId;
+use yarnsim_model::{AppId, Reason};
 use yarnsim_yarn::ResourceManager;
 
-/// One sentence on what a live application waits for, and what stands in its way.
-pub fn diagnose(rm: &ResourceManager, id: AppId) -> String {
+use crate::World;
+
+/// One sentence on what an unfinished job of the scenario waits for, and what stands in its way.
+pub fn diagnose(world: &World, rm: &ResourceManager, id: AppId) -> String {
     let app = rm.ledger().app(id);
     let (Some(reason), Some(asks)) = (rm.obstacle(id), app.asks.wanted().next()) else {
-        return "It asks for nothing, and its tasks never get to end.".to_owned();
+        return match endless_slowstart(world, id) {
+            Some(reason) => format!("It never asks for its reduces: {reason}."),
+            None => "It asks for nothing, and its tasks never get to end.".to_owned(),
+        };
     };
     let wanted = if app.awaits_master { "its master's container" } else { "a container" };
     let waits = format!("It waits for {wanted} of {} MB", asks.size().memory_mb);
@@ -15,4 +20,9 @@ pub fn diagnose(rm: &ResourceManager, id: AppId) -> String {
         "" => format!("{waits}, and gets none that it can keep."),
         _ => format!("{waits}: {reason}."),
     }
+}
+
+fn endless_slowstart(world: &World, id: AppId) -> Option<Reason> {
+    let place = id.0 as usize - 1;
+    world.prepare(place, world.scenario().jobs.get(place)?.clone()).ok()?.plan()?.endless_slowstart()
 }

@@ -36,6 +36,15 @@ pub(crate) fn review<'a>(
     }
     let reviewer = Reviewer { scheduler: SchedulerKind::of(settings)?, queues: declared_queues(settings)?, modelled };
     let mut notices = Vec::new();
+    // Every installation has a capacity-scheduler.xml that declares `default`, whichever scheduler it runs.
+    let has_own_queues = reviewer.queues.iter().any(|queue| !["root", "root.default"].contains(&queue.as_str()));
+    if has_own_queues && reviewer.scheduler != SchedulerKind::Capacity {
+        notices.push(format!(
+            "the queues of {CAPACITY}root.queues have no effect under the {:?} scheduler; \
+             add --scheduler capacity to use them",
+            reviewer.scheduler
+        ));
+    }
     for (name, entry) in files.misplaced.iter() {
         if modelled.contains(name) && settings.entry(name).is_none_or(|used| used.value.trim() != entry.value.trim()) {
             notices.push(format!("{}: {name} has no effect in this file; move it to yarn-site.xml", entry.origin));
@@ -114,8 +123,13 @@ impl Reviewer<'_> {
         }
     }
 
-    /// Some modelled keys are modelled only in part.
+    /// A modelled key can have a value that Hadoop ignores, or be modelled only in part.
     fn judge_modelled(&self, name: &str, value: &str) -> Option<String> {
+        let is_boolean = |text: &str| ["true", "false"].iter().any(|word| word.eq_ignore_ascii_case(text));
+        let is_switch = || self.modelled.keys().iter().any(|key| is_boolean(key.default) && key.matches(name));
+        if !is_boolean(value) && !value.is_empty() && !value.contains("${") && is_switch() {
+            return Some("is neither true nor false, and has no effect".to_owned());
+        }
         if name == MONITOR_POLICIES {
             let other =
                 value.split(',').map(str::trim).find(|class| !class.is_empty() && !class.ends_with(PREEMPTION_POLICY));

@@ -140,6 +140,18 @@ impl Plan {
         Ok(self)
     }
 
+    /// The name that a workload's `map_queue` turns into `queue`, if there is one.
+    pub fn mapped_to(&self, queue: &str) -> Result<Option<String>> {
+        for workload in self.root.tables("workloads")? {
+            for entry in workload.flattened("map_queue")? {
+                if entry.read(crate::units::name)? == queue {
+                    return Ok(Some(entry.key));
+                }
+            }
+        }
+        Ok(None)
+    }
+
     fn workloads(&mut self, flag: &str) -> Result<impl Iterator<Item = &mut Table>> {
         if self.root.items_mut("workloads").is_empty() {
             return Err(Error::new(flag, "this changes a workload, and there is none; add --workload PATH"));

@@ -104,15 +104,15 @@ impl Site {
             self.files.allocation_file.iter().for_each(|path| _ = plan.conf(path));
         }
         let Some(path) = self.files.allocation_file.clone() else { return Ok(Allocations::default()) };
-        if self.settings().entry(SCHEDULER_CLASS).is_none() {
-            let name = path.display();
-            if self.settings().names_under("yarn.scheduler.capacity.").is_empty() {
-                self.assume(SCHEDULER_CLASS, SchedulerKind::Fair.class());
-                notices.push(format!("assumed the Fair scheduler, since {name} is its allocation file"));
-            } else {
-                notices
-                    .push(format!("{name} has no effect under the Capacity scheduler; add --scheduler fair to use it"));
-            }
+        let (name, settings) = (path.display(), self.settings());
+        let scheduler = SchedulerKind::of(&settings)?;
+        if settings.entry(SCHEDULER_CLASS).is_none() && settings.names_under("yarn.scheduler.capacity.").is_empty() {
+            self.assume(SCHEDULER_CLASS, SchedulerKind::Fair.class());
+            notices.push(format!("assumed the Fair scheduler, since {name} is its allocation file"));
+        } else if scheduler != SchedulerKind::Fair {
+            notices.push(format!(
+                "{name} has no effect under the {scheduler:?} scheduler; add --scheduler fair to use it"
+            ));
         }
         let text = input::read_text(&path)?;
         let allocations = fair::read(&Xml::parse(&text, &path.display().to_string())?, &self.settings(), notices)?;

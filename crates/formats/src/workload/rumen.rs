@@ -9,6 +9,7 @@ use std::sync::Arc;
 use yarnsim_model::{Conf, Counter, FinalStatus, TaskKind};
 
 use super::files::SharedConfs;
+use super::hosts::normal_name;
 use super::json::{self, Object, missing};
 use super::{Context, Format, Trace, Traced};
 use crate::hadoop::JobConf;
@@ -94,7 +95,7 @@ fn task(object: Object) -> Result<RecordedTask, String> {
     let locations = object.objects("preferredLocations")?.into_iter().map(layers);
     Ok(RecordedTask {
         split_hosts: locations
-            .filter_map(|layers| layers.map(|mut layers| layers.pop()).transpose())
+            .filter_map(|layers| layers.map(|layers| layers.last().map(|host| normal_name(host))).transpose())
             .collect::<Result<_, _>>()?,
         failed: outcome(object, "taskStatus") == Some(FinalStatus::Failed),
         attempts: object.objects("attempts")?.into_iter().map(attempt).collect::<Result<_, _>>()?,
@@ -121,7 +122,7 @@ fn attempt(object: Object) -> Result<RecordedAttempt, String> {
         start: time("startTime")?,
         shuffle_finish: time("shuffleFinished")?,
         finish: time("finishTime")?,
-        host: place.pop().map(|host| super::hosts::normal_name(&host)).filter(|host| !host.is_empty()),
+        host: place.pop().map(|host| normal_name(&host)).filter(|host| !host.is_empty()),
         rack: (!place.is_empty()).then(|| place.join("/")),
         ..RecordedAttempt::default()
     };

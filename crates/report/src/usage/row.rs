@@ -53,10 +53,12 @@ impl Row {
         let counted = |counter| total(&|job| job.counters.get(counter));
         let bytes = |counter| total(&|job| counted_bytes(job, counter));
         let used = |part: fn(&TaskUsage) -> u64| total(&|job| job.used.as_ref().map(part));
-        // An old history has no measure of CPU or memory, which is not the same as none used.
-        let measured = |counter, part: fn(&TaskUsage) -> u64| {
-            total(&|job| job.used.as_ref().map(part).filter(|&used| used > 0 || job.counters.get(counter).is_some()))
+        // An old history has no measure of CPU or memory, and a failed job's may have none of bytes,
+        // which is not the same as none used.
+        let measured = |count: &dyn Fn(&Job) -> Option<u64>, part: fn(&TaskUsage) -> u64| {
+            total(&|job| job.used.as_ref().map(part).filter(|&used| used > 0 || count(job).is_some()))
         };
+        let moved = |part| measured(&|job| counted_bytes(job, HdfsBytesRead), part);
         let row = Row {
             group: group.to_owned(),
             name: None,
@@ -74,13 +76,13 @@ impl Row {
             physical_memory_bytes: counted(PhysicalMemoryBytes),
             memory_mb_ms: total(&|job| Some(job.reserved.memory_mb_ms)),
             vcore_ms: total(&|job| Some(job.reserved.vcore_ms)),
-            disk_bytes: used(TaskUsage::disk_bytes),
-            network_bytes: used(TaskUsage::network_bytes),
-            true_cpu_ms: measured(CpuMilliseconds, |used| used.cpu_ms),
-            used_memory_mb_ms: measured(PhysicalMemoryBytes, |used| used.used_memory_mb_ms),
-            remote_input_bytes: used(|used| used.remote_input_bytes),
-            remote_shuffle_bytes: used(|used| used.remote_shuffle_bytes),
-            replica_bytes: used(|used| used.replica_bytes),
+            disk_bytes: moved(TaskUsage::disk_bytes),
+            network_bytes: moved(TaskUsage::network_bytes),
+            true_cpu_ms: measured(&|job| job.counters.get(CpuMilliseconds), |used| used.cpu_ms),
+            used_memory_mb_ms: measured(&|job| job.counters.get(PhysicalMemoryBytes), |used| used.used_memory_mb_ms),
+            remote_input_bytes: moved(|used| used.remote_input_bytes),
+            remote_shuffle_bytes: moved(|used| used.remote_shuffle_bytes),
+            replica_bytes: moved(|used| used.replica_bytes),
             wasted_ms: used(TaskUsage::wasted_ms),
             cost: None,
         };

@@ -40,8 +40,9 @@ impl FairScheduler {
         if named.is_empty() {
             return Err("The application names no queue, not even default.".to_owned());
         }
-        let chosen = self.rules.iter().find_map(|rule| self.apply(ledger, rule, submission).transpose());
-        let mut path = chosen.ok_or("The application was rejected by the queuePlacementPolicy.")??;
+        let chosen = self.rules.iter().find_map(|rule| Some((rule, self.apply(ledger, rule, submission).transpose()?)));
+        let (rule, path) = chosen.ok_or("The application was rejected by the queuePlacementPolicy.")?;
+        let mut path = path?;
         // Hadoop keeps the submitter's spelling when the rules differ from it only in case.
         if path.eq_ignore_ascii_case(named) {
             path = rooted(named);
@@ -51,6 +52,14 @@ impl FairScheduler {
         }
         if path.split('.').any(|name| name.is_empty() || name.trim() != name) {
             return Err(illegal(&path));
+        }
+        let is_parent =
+            self.queues.find(ledger, &path).is_some_and(|it| it.kind == Kind::Parent && !it.terms.reservable);
+        if is_parent && matches!(rule.target, PlacementTarget::User) {
+            return Err(format!(
+                "{path} is not a leaf queue. The job was placed by its user's name, as {} or a user rule asks.",
+                keys::USER_AS_DEFAULT_QUEUE.name
+            ));
         }
         Ok(path)
     }

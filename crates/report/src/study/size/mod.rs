@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 
 use serde::Serialize;
 pub use target::Target;
-use yarnsim_model::{Millis, Outcome};
+use yarnsim_model::{Cause, Millis, Outcome};
 
 use crate::html::{self, Axis, Chart, Colour, Scale, Size};
 use crate::text::{self, Table, count, counted, duration, or_dash, percent};
@@ -27,6 +27,9 @@ pub struct Trial {
     pub memory_utilisation: Option<f64>,
     /// Where most of the covered jobs' time went, or why the first of them that missed outright did.
     pub remark: String,
+    /// Whether a job stalled, or most of the time went to a wait that more nodes shorten, if only in steps.
+    #[serde(skip)]
+    cramped: bool,
 }
 
 impl Trial {
@@ -46,8 +49,10 @@ impl Trial {
         let summary = Summary::of(run);
         let leading = CauseTotal::rank(run.jobs.iter().filter(is_covered)).into_iter().next();
         let refusal = rejected.first().map(|job| job.diagnostics.clone()).or(summary.header.stall);
+        let cramped = summary.figures.stalled > 0 || leading.as_ref().is_some_and(|it| is_for_room(it.reason.cause));
         Ok(Trial {
             nodes,
+            cramped,
             met: in_time && refusal.is_none(),
             values_ms,
             rejected: rejected.len(),
@@ -62,6 +67,21 @@ impl Trial {
     pub fn worse(self, other: Trial) -> Trial {
         std::cmp::max_by_key(self, other, |it| (!it.met, it.rejected + it.stalled, it.values_ms.clone()))
     }
+}
+
+fn is_for_room(cause: Cause) -> bool {
+    use Cause::*;
+    matches!(
+        cause,
+        AmLimit
+            | UserLimit
+            | QueueMaximum
+            | ClusterFull
+            | AmsHoldCluster
+            | BehindOtherJobs
+            | NoNodeFits
+            | ReducersIdling
+    )
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -98,6 +118,18 @@ impl Sizing {
         }
         trials.sort_by_key(|trial| trial.nodes);
         Ok(Sizing { nodes: enough, targets: targets.to_vec(), trials })
+    }
+
+    /// Whether the last doubling of the nodes came no nearer to a target that is missed, and not for lack of room.
+    pub fn is_flat(&self) -> bool {
+        const LEAST_GAIN: f64 = 0.02;
+        let Some(last) = self.trials.last().filter(|last| !last.cramped) else { return false };
+        let Some(half) = self.trials.iter().rfind(|trial| trial.nodes <= last.nodes / 2) else { return false };
+        let is_stuck = |(place, target): (usize, &Target)| {
+            let values = half.values_ms[place].zip(last.values_ms[place]);
+            values.is_some_and(|(before, now)| now >= target.limit && now as f64 >= before as f64 * (1.0 - LEAST_GAIN))
+        };
+        last.rejected >= half.rejected.max(1) || self.targets.iter().enumerate().any(is_stuck)
     }
 
     pub fn verdict(&self) -> String {
@@ -170,7 +202,7 @@ mod tests {
     fn the_search_finds_every_threshold_in_few_trials_from_any_start() {
         for (needed, first) in (1..=70).flat_map(|needed| [1, 20, 64, 500].map(|first| (needed, first))) {
             let trial = |nodes| {
-                let (values_ms, rejected, stalled, memory_utilisation, remark) = Default::default();
+                let (values_ms, rejected, stalled, memory_utilisation, remark, cramped) = Default::default();
                 Ok::<_, ()>(Trial {
                     nodes,
                     met: nodes >= needed,
@@ -179,6 +211,7 @@ mod tests {
                     stalled,
                     memory_utilisation,
                     remark,
+                    cramped,
                 })
             };
             let sizing = Sizing::search(&[], 3..=64, first, trial).unwrap();
