@@ -124,3 +124,12 @@ bench-studies:
 history-bench: mapreduce-harness
 	cargo build --release --locked
 	tests/hadoop/mapreduce/benchmark.sh target/release/yarnsim
+
+YARNSIM ?= target/release/yarnsim
+
+.PHONY: sls-bench
+
+# Runs Hadoop's Scheduler Load Simulator and the binary YARNSIM on one trace, for about three minutes.
+sls-bench:
+	mvn --quiet --batch-mode -f tests/hadoop/pom.xml -pl sls compile
+	tests/hadoop/sls/benchmark.sh $(YARNSIM)

@@ -10,6 +10,7 @@
   <modules>
     <module>mapreduce</module>
     <module>scheduler</module>
+    <module>sls</module>
   </modules>
 
   <properties>
