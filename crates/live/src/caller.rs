@@ -1,9 +1,9 @@
 //! How daemons call each other: with deadlines, retries and, if asked for, a seeded bad network.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
+use dashmap::DashMap;
 use rand::Rng;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
@@ -14,7 +14,7 @@ use crate::api::container_service_client::ContainerServiceClient;
 use crate::clock::{Clock, Hold, Rank};
 use crate::error::is_transient;
 use crate::net::Channel;
-use crate::{Address, Token, api, limits, lock};
+use crate::{Address, Token, api, limits};
 
 const FIRST_BACK_OFF: Millis = 100;
 const LONGEST_BACK_OFF: Millis = 3200;
@@ -31,7 +31,7 @@ pub struct Daemon {
     pub network: api::Network,
     dice: Dice,
     pub token: Option<Token>,
-    channels: Mutex<HashMap<Address, Channel>>,
+    channels: DashMap<Address, Channel>,
 }
 
 impl Daemon {
@@ -46,12 +46,11 @@ impl Daemon {
     }
 
     pub fn channel(&self, address: &Address) -> Channel {
-        let mut channels = lock(&self.channels);
-        channels.entry(address.clone()).or_insert_with(|| address.channel(self.token.as_ref())).clone()
+        self.channels.entry(address.clone()).or_insert_with(|| address.channel(self.token.as_ref())).clone()
     }
 
     pub fn forget(&self, address: &Address) {
-        lock(&self.channels).remove(address);
+        self.channels.remove(address);
     }
 
     pub fn containers(&self, address: &Address) -> ContainerServiceClient<Channel> {
