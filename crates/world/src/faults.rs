@@ -11,6 +11,8 @@ pub struct FaultSchedule {
     planned: VecDeque<Fault>,
     /// Each node's next turn, and how many it has had: it crashes on even turns and joins on odd ones.
     random: BinaryHeap<Reverse<(Time, NodeId, u64)>>,
+    /// By node: whether the scenario has it away, so that no repair may bring it back.
+    absent: Vec<bool>,
     uptime: Distribution,
     repair: Millis,
     dice: Dice,
@@ -23,12 +25,13 @@ impl FaultSchedule {
         let mut schedule = FaultSchedule {
             planned: world.scenario.faults.iter().cloned().collect(),
             random: BinaryHeap::new(),
+            absent: world.scenario.nodes.iter().map(|node| !node.present).collect(),
             uptime: Distribution::Exponential { mean },
             repair: settings.get(&keys::NODE_REPAIR)?,
             dice: world.dice.named("crash"),
         };
         if mean > 0 {
-            world.present_nodes().for_each(|node| schedule.plan_turn(Time::ZERO, node, 0));
+            (0..schedule.absent.len() as u32).for_each(|node| schedule.plan_turn(Time::ZERO, NodeId(node), 0));
         }
         Ok(schedule)
     }
@@ -42,12 +45,21 @@ impl FaultSchedule {
     /// Takes the next fault if it is due.
     pub fn pop(&mut self, now: Time) -> Option<FaultKind> {
         if let Some(fault) = self.planned.pop_front_if(|fault| fault.at <= now) {
+            match fault.kind {
+                FaultKind::Crash(node) | FaultKind::Decommission(node) => self.absent[node.index()] = true,
+                FaultKind::Join(node) => self.absent[node.index()] = false,
+                _ => {}
+            }
             return Some(fault.kind);
         }
-        let &Reverse((at, node, turn)) = self.random.peek().filter(|Reverse((at, ..))| *at <= now)?;
-        self.random.pop();
-        self.plan_turn(at, node, turn + 1);
-        Some(if turn % 2 == 0 { FaultKind::Crash(node) } else { FaultKind::Join(node) })
+        loop {
+            let &Reverse((at, node, turn)) = self.random.peek().filter(|Reverse((at, ..))| *at <= now)?;
+            self.random.pop();
+            self.plan_turn(at, node, turn + 1);
+            if !self.absent[node.index()] {
+                return Some(if turn % 2 == 0 { FaultKind::Crash(node) } else { FaultKind::Join(node) });
+            }
+        }
     }
 
     fn plan_turn(&mut self, after: Time, node: NodeId, turn: u64) {

@@ -81,3 +81,13 @@ fn idle_days_between_jobs_take_few_steps() {
         assert!(steps < 200, "{scheduler}: {steps}");
     }
 }
+
+#[test]
+fn no_random_repair_brings_back_a_decommissioned_node() {
+    let crashes = [FIFO, ("yarnsim.node.mean-uptime-ms", "60000"), ("yarnsim.node.repair-ms", "1000")];
+    let scenario = cluster(2, 4096, &crashes, [JobSpec { submit: Time(600_000), ..containers(1, 1000) }]);
+    let gone = NodeId(1);
+    play(&with_faults(scenario, &[(0, FaultKind::Decommission(gone))]), false, |replay| {
+        assert!(!replay.world().is_up(gone), "it is back at {:?}", replay.now());
+    });
+}
