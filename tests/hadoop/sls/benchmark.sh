@@ -26,7 +26,7 @@ measure() {
 replay() {
     name=$1
     shift
-    measure "$name" "$yarnsim" run --workload trace.json --conf "$module/conf" "$module/conf/sls-runner.xml" --out "$name" "$@"
+    measure "$name" "$yarnsim" run --workload trace.json --conf "$module/conf" --out "$name" "$@"
 }
 
 echo '             wall s    CPU s   peak MB'

@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 use super::Configuration;
 use crate::{Error, Result, input};
 
-/// The files that Hadoop loads, in their order.
-const LOADED: [&str; 6] = [
+/// The files that Hadoop loads, in their order. The last is its load simulator's.
+const LOADED: [&str; 7] = [
     "core-site.xml",
     "hdfs-site.xml",
     "mapred-site.xml",
     "yarn-site.xml",
     "resource-types.xml",
     "capacity-scheduler.xml",
+    "sls-runner.xml",
 ];
 
 const WORKERS: [&str; 2] = ["workers", "slaves"];

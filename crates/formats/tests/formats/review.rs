@@ -76,6 +76,8 @@ fn a_folder_is_read_as_hadoop_reads_it() {
     assert_eq!(Vec::from_iter(loaded.scenario.site.iter().map(|(key, _)| key)), [UBER.name]);
     assert_noticed(&loaded, "mapred-site.xml:2: yarn.scheduler.minimum-allocation-mb has no effect in this file");
     assert_noticed(&loaded, "yarn-site-old.xml is not a file that Hadoop loads");
+    files.write("conf/sls-runner.xml", xml(&[("yarn.sls.container.memory.mb", "2048")]));
+    assert!(files.load("conf = 'conf'").scenario.site.entry("yarn.sls.container.memory.mb").is_some());
     files.write("conf/capacity-scheduler.xml", xml(&[]));
     assert_has(&files.refusal("conf = 'conf'"), "capacity-scheduler.xml:1: declares no queue");
 }
