@@ -42,7 +42,8 @@ def legend(page: Page, job: str) -> list[str]:
 
 def test_every_view_is_drawn(page: Page, tmp_path: Path) -> None:
     show(page, tmp_path, "run", EXAMPLES / "studies/two-teams.toml")
-    headings = ["Queues", "Job times and causes of waiting", "Inside the jobs", "Usage by queue", "Jobs"]
+    # The scenario has queues for both schedulers, and a notice says which go unused.
+    headings = ["Queues", "Job times and causes of waiting", "Inside the jobs", "Usage by queue", "Jobs", "Notices"]
     expect(page.locator("h2")).to_have_text(headings)
     expect(page.locator("figure", has_text="guaranteed")).to_have_count(2)
     for figure in page.locator("figure").all():
