@@ -19,6 +19,12 @@ def grpcurl(address: str, *arguments: str, send: object = None) -> str:
     return subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE, timeout=300).stdout
 
 
+def clock_seconds(cluster: Cluster) -> float:
+    with urlopen(f"{cluster.web}/metrics") as answer:
+        families = text_string_to_metric_families(answer.read().decode())
+    return next(family.samples[0].value for family in families if family.name == "yarnsim_clock_seconds")
+
+
 def three_jobs(cluster: Cluster, queue: str = "default") -> None:
     """One has succeeded, one was killed by its master, and one holds 2 GiB for its master and 4 for its maps."""
     cluster.yarnsim("submit", "--name", "done", "--user", "ann")
@@ -28,6 +34,10 @@ def three_jobs(cluster: Cluster, queue: str = "default") -> None:
             time.sleep(0.05)
         if name == "killed":
             cluster.yarnsim("kill", job)
+    # Surplus containers go back within two heartbeats, and a master lingers for five seconds.
+    settled = clock_seconds(cluster) + 10
+    while clock_seconds(cluster) < settled:
+        time.sleep(0.05)
 
 
 def test_grpcurl_finds_its_way_by_reflection(cluster: Cluster) -> None:
