@@ -33,6 +33,7 @@ fn main() -> Result<()> {
         wanted: std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect(),
     };
     fs::create_dir_all(&bench.desk)?;
+    fs::write(bench.desk.join("day.tsv"), fs::read(&bench.day)?)?;
     bench.days()?;
     bench.shapes()?;
     bench.commands()
@@ -132,7 +133,6 @@ impl Bench {
         if self.desk.join(folder).exists() {
             fs::remove_dir_all(self.desk.join(folder))?;
         }
-        fs::write(self.desk.join("day.tsv"), fs::read(&self.day)?)?;
         self.yarnsim(&format!("run --json --out {folder} {arguments}"))
     }
 

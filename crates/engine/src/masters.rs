@@ -81,7 +81,12 @@ impl Replay {
     }
 
     pub(crate) fn change_condition(&mut self, fault: FaultKind) {
-        let Some(node) = self.world.apply(fault) else { return };
+        if let Some(node) = self.world.apply(fault) {
+            self.tell_masters_of(node);
+        }
+    }
+
+    pub(crate) fn tell_masters_of(&mut self, node: NodeId) {
         for app in self.masters.ids() {
             self.call_master(app, |machine, turn| machine.on_condition_change(turn, node));
         }

@@ -13,7 +13,7 @@ impl Replay {
     }
 
     /// Ends everything on the node. The ResourceManager is left to find out.
-    pub(crate) fn take_down(&mut self, node: NodeId, fault: FaultKind) {
+    pub(crate) fn take_down(&mut self, node: NodeId) {
         if !self.world.is_up(node) {
             return;
         }
@@ -24,9 +24,9 @@ impl Replay {
         self.rota.remove(node);
         self.nodes[node.index()].reset(&mut self.node_effects);
         // Its masters are ended once it is known to be down, and before the others hear of that.
-        self.world.apply(fault);
+        self.world.apply(FaultKind::Crash(node));
         self.carry_out_node_effects(node);
-        self.change_condition(fault);
+        self.tell_masters_of(node);
     }
 
     pub(crate) fn vouch_for_nodes(&mut self) {

@@ -12,6 +12,13 @@ pub struct Label {
     pub exclusive: bool,
 }
 
+impl Label {
+    /// The partition of the label called `name`, among labels that are indexed by partition.
+    pub fn find(labels: &[Label], name: &str) -> Option<Partition> {
+        labels.iter().position(|known| known.name == name).map(|index| Partition(index as u16))
+    }
+}
+
 /// What is physically true of a machine, whether or not YARN has noticed.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Condition {
@@ -87,7 +94,7 @@ impl Topology {
 
     /// The empty name is the default partition.
     pub fn partition(&self, label: &str) -> Option<Partition> {
-        self.labels.iter().position(|known| known.name == label).map(|index| Partition(index as u16))
+        Label::find(&self.labels, label)
     }
 
     pub fn host_name(&self, node: NodeId) -> &str {

@@ -123,7 +123,7 @@ impl Ledger {
     }
 
     pub fn partition(&self, label: &str) -> Option<Partition> {
-        self.labels.iter().position(|known| known.name == label).map(|index| Partition(index as u16))
+        Label::find(&self.labels, label)
     }
 
     #[inline]
