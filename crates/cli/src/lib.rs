@@ -2,28 +2,19 @@
 //!
 //! Results go to standard output, through [`output`]. Progress, logs and errors go to standard error.
 
-mod cluster;
 mod compare;
 mod completions;
 mod error;
 mod explain;
-mod fault;
 mod init;
 mod inspect;
-mod kill;
-mod list;
-mod nodemanager;
+mod live;
 pub mod options;
 mod output;
 mod recorded;
-mod remote;
 mod report;
-mod resourcemanager;
 mod run;
 mod size;
-mod speed;
-mod status;
-mod submit;
 mod sweep;
 mod trials;
 mod usage;
@@ -47,15 +38,15 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Args),
-    Cluster(cluster::Args),
-    Submit(submit::Args),
-    List(list::Args),
-    Status(status::Args),
-    Kill(kill::Args),
-    Speed(speed::Args),
-    Fault(fault::Args),
-    Resourcemanager(resourcemanager::Args),
-    Nodemanager(nodemanager::Args),
+    Cluster(live::cluster::Args),
+    Submit(live::submit::Args),
+    List(live::list::Args),
+    Status(live::status::Args),
+    Kill(live::kill::Args),
+    Speed(live::speed::Args),
+    Fault(live::fault::Args),
+    Resourcemanager(live::resourcemanager::Args),
+    Nodemanager(live::nodemanager::Args),
     Explain(explain::Args),
     Usage(usage::Args),
     Compare(compare::Args),
@@ -72,15 +63,15 @@ impl Command {
     fn execute(self) -> Result<()> {
         match self {
             Command::Run(args) => run::execute(args),
-            Command::Cluster(args) => cluster::execute(args),
-            Command::Submit(args) => submit::execute(args),
-            Command::List(args) => list::execute(args),
-            Command::Status(args) => status::execute(args),
-            Command::Kill(args) => kill::execute(args),
-            Command::Speed(args) => speed::execute(args),
-            Command::Fault(args) => fault::execute(args),
-            Command::Resourcemanager(args) => resourcemanager::execute(args),
-            Command::Nodemanager(args) => nodemanager::execute(args),
+            Command::Cluster(args) => live::cluster::execute(args),
+            Command::Submit(args) => live::submit::execute(args),
+            Command::List(args) => live::list::execute(args),
+            Command::Status(args) => live::status::execute(args),
+            Command::Kill(args) => live::kill::execute(args),
+            Command::Speed(args) => live::speed::execute(args),
+            Command::Fault(args) => live::fault::execute(args),
+            Command::Resourcemanager(args) => live::resourcemanager::execute(args),
+            Command::Nodemanager(args) => live::nodemanager::execute(args),
             Command::Explain(args) => explain::execute(args),
             Command::Usage(args) => usage::execute(args),
             Command::Compare(args) => compare::execute(args),

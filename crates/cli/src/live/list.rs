@@ -5,9 +5,9 @@ use std::fmt::{self, Display};
 use serde::Serialize;
 use yarnsim_report::text::{self, Table};
 
+use super::remote::{JobView, Remote};
 use crate::error::Result;
 use crate::output::Format;
-use crate::remote::{JobView, Remote};
 
 /// List a live cluster's jobs, oldest first
 #[derive(clap::Args)]

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use yarnsim_live::api::job_report::State;
 
+use super::remote::{JobView, Remote};
 use crate::error::Result;
 use crate::output::{self, Format};
-use crate::remote::{JobView, Remote};
 
 /// A job takes simulated time to die, and the clock may be paused.
 const PATIENCE: Duration = Duration::from_secs(15);

@@ -1,8 +1,8 @@
 //! `yarnsim resourcemanager`: a live cluster whose nodes run in other processes.
 
-use crate::cluster::{self, Daemon};
+use super::cluster::{self, Daemon};
+use super::remote;
 use crate::error::Result;
-use crate::remote;
 
 /// Start a live cluster's ResourceManager alone; `nodemanager` starts its nodes
 #[derive(clap::Args)]

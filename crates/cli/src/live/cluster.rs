@@ -11,10 +11,10 @@ use yarnsim_model::{AttemptRecord, ClusterStamp, JobHistory, JobSpec, Millis, Qu
 use yarnsim_report::folder::{Durability, SCENARIO};
 use yarnsim_report::{Header, RunWriter, text};
 
+use super::remote::{self, Secret};
 use crate::error::{Error, Result};
 use crate::options::Options;
 use crate::output::{self, Format};
-use crate::remote::{self, Secret};
 
 const DEFAULT_WEB: &str = "127.0.0.1:8088";
 

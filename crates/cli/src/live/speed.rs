@@ -5,9 +5,9 @@ use std::fmt::{self, Display};
 use serde::Serialize;
 use yarnsim_report::text;
 
+use super::remote::{self, Remote};
 use crate::error::Result;
 use crate::output::Format;
-use crate::remote::{self, Remote};
 
 /// Show or change the speed of a live cluster's clock
 #[derive(clap::Args)]

@@ -1,8 +1,8 @@
 //! `yarnsim status`: one job of a live cluster.
 
+use super::remote::{JobView, Remote};
 use crate::error::Result;
 use crate::output::Format;
-use crate::remote::{JobView, Remote};
 
 /// Show a live job's state, progress and counters
 #[derive(clap::Args)]

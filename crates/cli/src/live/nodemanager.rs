@@ -7,10 +7,10 @@ use yarnsim_live::{Claim, Host};
 use yarnsim_model::{NodeSpec, Resource};
 use yarnsim_report::text;
 
-use crate::cluster::socket_address;
+use super::cluster::socket_address;
+use super::remote::{self, Remote};
 use crate::error::Result;
 use crate::output;
-use crate::remote::{self, Remote};
 
 /// Run some of a live cluster's NodeManagers in this process
 ///

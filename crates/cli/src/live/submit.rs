@@ -10,10 +10,10 @@ use yarnsim_live::{Client, api};
 use yarnsim_model::{Conf, Distribution, JobSpec, MapReduceWork, Work};
 use yarnsim_report::{folder, text};
 
+use super::remote::{JobView, Remote};
 use crate::error::{Error, Result};
 use crate::options::define;
 use crate::output::{self, Format};
-use crate::remote::{JobView, Remote};
 
 /// Submit a MapReduce job to a live cluster, or play a workload into it
 ///

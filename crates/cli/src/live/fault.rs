@@ -3,9 +3,9 @@
 use yarnsim_live::api::{self, fault::Kind};
 use yarnsim_report::text;
 
+use super::remote::Remote;
 use crate::error::Result;
 use crate::output;
-use crate::remote::Remote;
 
 /// Make a node or a master of a live cluster fail now, or bring a node back
 #[derive(clap::Args)]

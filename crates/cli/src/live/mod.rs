@@ -1,0 +1,12 @@
+//! The commands of a live cluster: its daemons, and their clients.
+
+pub mod cluster;
+pub mod fault;
+pub mod kill;
+pub mod list;
+pub mod nodemanager;
+mod remote;
+pub mod resourcemanager;
+pub mod speed;
+pub mod status;
+pub mod submit;
