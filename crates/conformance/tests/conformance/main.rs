@@ -30,6 +30,14 @@ fn fair_decides_as_hadoop_did() {
     matches_its_recordings(Kind::Fair);
 }
 
+/// Hadoop warns of it in every other round, and never kills it. The file is what `play` printed.
+#[test]
+fn a_borrowed_container_that_began_as_a_reservation_survives_preemption() {
+    let recording = Recording(Script::parse(include_str!("borrowed-reservation.txt")).unwrap());
+    assert_eq!(recording.steps().filter(|(_, facts)| *facts == "warned 1.1.2").count(), 3);
+    assert_eq!(compare(&recording), Ok(()));
+}
+
 #[test]
 fn scripts_for_a_folder_use_its_queues_and_mapped_users() {
     let folder = tempfile::tempdir().unwrap();

@@ -12,6 +12,8 @@ pub struct Held {
     pub id: ContainerId,
     pub stage: Stage,
     pub is_master: bool,
+    /// Whether it began as a reservation.
+    pub was_reserved: bool,
     pub key: AskKey,
     pub size: Resource,
     pub granted: Time,
@@ -87,6 +89,7 @@ impl Ledger {
     pub fn fulfil(&mut self, node: NodeId, locality: Locality) -> ContainerId {
         let Reservation { id, key, size, .. } = self.unreserve(node);
         self.occupy(id, key, node, locality, size);
+        self.held_mut(node, id).expect("it has just been granted").was_reserved = true;
         id
     }
 
@@ -154,7 +157,8 @@ impl Ledger {
         self.charge(queue, partition, |tally| tally.allocated += size);
         self.change_free(node, Resource::ZERO - size);
         let (granted, acquired) = (self.now, Time::NEVER);
-        let held = Held { id, stage: Stage::Allocated, is_master, key, size, granted, acquired, receipt };
+        let held =
+            Held { id, stage: Stage::Allocated, is_master, was_reserved: false, key, size, granted, acquired, receipt };
         self.nodes[node.index()].containers.push(held);
         self.note(Decision::Granted(container, locality));
     }

@@ -70,6 +70,30 @@ impl Preemption {
     pub fn kill_wait(&self) -> Millis {
         self.rules.restore.kill_wait
     }
+
+    /// Warns of the victims that are new, and returns those whose time is up.
+    fn mark(&mut self, ledger: &mut Ledger, mut victims: Vec<Victim>) -> Vec<Victim> {
+        let now = ledger.now();
+        victims.retain(|victim| match self.marks.entry(victim.id) {
+            Entry::Vacant(mark) => {
+                mark.insert(now);
+                ledger.warn(victim.id);
+                false
+            }
+            Entry::Occupied(mark) if *mark.get() + victim.kill_wait <= now => {
+                mark.remove();
+                true
+            }
+            Entry::Occupied(_) => false,
+        });
+        let lifetime = self.kill_wait().saturating_mul(2);
+        self.marks.retain(|_, chosen| now - *chosen <= lifetime);
+        // A kill can come to nothing, and its victim is then chosen again.
+        if !self.marks.is_empty() || !victims.is_empty() {
+            self.alarm.wake(now);
+        }
+        victims
+    }
 }
 
 impl CapacityScheduler {
@@ -92,32 +116,27 @@ impl CapacityScheduler {
         for node in std::mem::take(&mut selection.dropped) {
             self.cancel_reservation(ledger, node);
         }
-        let now = ledger.now();
-        for Victim { id, node, kill_wait, .. } in selection.into_victims().into_iter().filter(|_| is_complete) {
-            let marks = &mut self.preemption.as_mut().expect("preemption is on").marks;
-            match marks.entry(id) {
-                Entry::Vacant(mark) => {
-                    mark.insert(now);
-                    ledger.warn(id);
-                }
-                Entry::Occupied(mark) if *mark.get() + kill_wait <= now => {
-                    mark.remove();
-                    changed = true;
-                    if ledger.locate(id).is_some() {
-                        ledger.preempt(id);
-                    } else if ledger.node(node).reservation.is_some() {
-                        self.cancel_reservation(ledger, node);
-                    }
-                }
-                Entry::Occupied(_) => {}
-            }
-        }
-        let Preemption { marks, alarm, .. } = self.preemption.as_mut().expect("preemption is on");
-        marks.retain(|_, chosen| now - *chosen <= rules.restore.kill_wait.saturating_mul(2));
-        if !marks.is_empty() {
-            alarm.wake(now);
+        let victims = if is_complete { selection.into_victims() } else { Vec::new() };
+        let preemption = self.preemption.as_mut().expect("preemption is on");
+        for victim in preemption.mark(ledger, victims) {
+            changed = true;
+            self.evict(ledger, victim);
         }
         changed
+    }
+
+    /// To Hadoop, a reservation is whatever its application has reserved on that node for that key by now.
+    fn evict(&mut self, ledger: &mut Ledger, Victim { id, node, key, is_reservation, .. }: Victim) {
+        if !is_reservation {
+            ledger.preempt(id);
+        } else if ledger
+            .node(node)
+            .reservation
+            .as_ref()
+            .is_some_and(|held| (held.id.app(), held.key) == (id.app(), key))
+        {
+            self.cancel_reservation(ledger, node);
+        }
     }
 
     /// A round enrols again the forgotten users who still have active applications. Returns whether there were any.

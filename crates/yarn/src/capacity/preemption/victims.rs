@@ -21,7 +21,10 @@ pub(super) struct Victim {
     pub id: ContainerId,
     pub node: NodeId,
     pub kill_wait: Millis,
-    key: AskKey,
+    pub key: AskKey,
+    /// Whether Hadoop takes it for a reservation.
+    pub is_reservation: bool,
+    was_reserved: bool,
     size: Resource,
     asked_partition: Partition,
     is_master: bool,
@@ -107,7 +110,10 @@ impl Selection {
             };
             let mut borrowed: Vec<Victim> = held.filter(is_borrowed).collect();
             borrowed.sort_unstable_by_key(|victim| Reverse(victim.id));
-            borrowed.iter().for_each(|victim| _ = self.choose(ledger, victim));
+            for victim in borrowed {
+                // Hadoop's list of what is borrowed keeps a reservation in place of the container that it became.
+                self.choose(ledger, &Victim { is_reservation: victim.was_reserved, ..victim });
+            }
             if self.owed[partition.index()].is_none() && owing.last() != Some(&partition) {
                 return false;
             }
@@ -193,8 +199,17 @@ impl Selection {
     fn reservations(&self, ledger: &Ledger, app: AppId) -> Vec<Victim> {
         let victim = |&node: &NodeId| {
             let held = ledger.node(node).reservation.as_deref()?;
-            let (id, key, size, asked_partition) = (held.id, held.key, held.size, held.asked_partition);
-            Some(Victim { id, node, kill_wait: self.pass.kill_wait, key, size, asked_partition, is_master: false })
+            Some(Victim {
+                id: held.id,
+                node,
+                kill_wait: self.pass.kill_wait,
+                key: held.key,
+                is_reservation: true,
+                was_reserved: true,
+                size: held.size,
+                asked_partition: held.asked_partition,
+                is_master: false,
+            })
         };
         ledger.app(app).reservations.iter().filter_map(victim).collect()
     }
@@ -203,8 +218,17 @@ impl Selection {
     fn containers(&self, ledger: &Ledger, app: AppId) -> Vec<Victim> {
         let victim = |(id, node)| {
             let held = ledger.held(node, id)?;
-            let (key, size, asked_partition, is_master) = (held.key, held.size, held.asked_partition(), held.is_master);
-            Some(Victim { id, node, kill_wait: self.pass.kill_wait, key, size, asked_partition, is_master })
+            Some(Victim {
+                id,
+                node,
+                kill_wait: self.pass.kill_wait,
+                key: held.key,
+                is_reservation: false,
+                was_reserved: held.was_reserved,
+                size: held.size,
+                asked_partition: held.asked_partition(),
+                is_master: held.is_master,
+            })
         };
         let mut victims: Vec<Victim> = ledger.app(app).containers().rev().filter_map(victim).collect();
         victims.sort_by_key(|victim| Reverse(victim.key));
