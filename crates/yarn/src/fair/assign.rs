@@ -1,39 +1,32 @@
 //! One heartbeat: the node goes first to those it was cleared for, then to its reservation, then down the tree.
 
-use yarnsim_model::{AppId, AskKey, Locality, NodeId, Place, Resource, SchedulingPolicy};
+use yarnsim_model::{AppId, NodeId, Resource};
 
 use super::config::PerHeartbeat;
-use super::order::{Interest, Merge, Need};
+use super::lanes::{Interest, Merge};
+use super::pick::Pick;
 use super::queues::Kind;
-use super::{FairScheduler, less, policy, unallocated};
-use crate::ledger::{AskSet, Ledger, QueueId};
+use super::{FairScheduler, less, unallocated};
+use crate::ledger::{Ledger, QueueId};
 
 /// The state of the heartbeat in hand.
 #[derive(Default)]
 pub(super) struct Walk {
     /// What was unallocated when it began. Hadoop's AM share does not notice the heartbeat's own grants.
-    available: Resource,
-    changed: bool,
+    pub available: Resource,
+    pub changed: bool,
     pub merge: Merge,
-    /// The lanes must hold still while they are read, so these wait until then to be relisted.
-    delayed_apps: Vec<AppId>,
+    // The orders must hold still while they are read, so these wait until then to be relisted.
+    pub done_counting: Vec<AppId>,
     blocked_leaves: Vec<QueueId>,
-}
-
-/// The container that an application would take on a node, whether or not it fits.
-#[derive(Clone, Copy)]
-struct Pick {
-    app: AppId,
-    key: AskKey,
-    locality: Locality,
-    size: Resource,
+    leaves_lacking_plenty: Vec<QueueId>,
 }
 
 impl FairScheduler {
     /// Returns whether anything changed.
     pub(super) fn fill(&mut self, ledger: &mut Ledger, node: NodeId) -> bool {
         (self.walk.available, self.walk.changed) = (unallocated(ledger), false);
-        if !self.victims.earmarks(node).is_empty() {
+        if !self.earmarks.on(node).is_empty() {
             self.serve_earmarks(ledger, node);
         }
         if ledger.node(node).reservation.is_none() || !self.serve_reservation(ledger, node) {
@@ -45,7 +38,7 @@ impl FairScheduler {
 
     fn serve_earmarks(&mut self, ledger: &mut Ledger, node: NodeId) {
         self.walk.changed |= self.drop_lapsed_earmarks(ledger, node);
-        for earmark in self.victims.earmarks(node).to_vec() {
+        for earmark in self.earmarks.on(node).to_vec() {
             let (app, mut owed) = (earmark.attempt.app, earmark.amount);
             while owed != Resource::ZERO
                 && let Some(pick) = self.pick(ledger, app, node).filter(|pick| fits(ledger, node, pick.size))
@@ -61,14 +54,14 @@ impl FairScheduler {
         let reservation = **ledger.node(node).reservation.as_ref().expect("the node is reserved");
         let app = reservation.id.app();
         let asks = ledger.app(app).asks.get(reservation.key);
-        let Some(set) = asks.filter(|set| self.may_run_on(ledger, app, set, node) && self.has_master(ledger, app))
-        else {
+        let has_master = self.check_master(ledger, app, self.walk.available).is_ok();
+        let Some(prospect) = asks.filter(|_| has_master).and_then(|set| self.prospect(ledger, app, set, node)) else {
             ledger.unreserve(node);
             self.walk.changed = true;
             return false;
         };
         if fits(ledger, node, reservation.size)
-            && let Some(pick) = self.pick_from(ledger, app, set, node).filter(|pick| fits(ledger, node, pick.size))
+            && let Some(pick) = self.pick_from(ledger, app, &prospect).filter(|pick| fits(ledger, node, pick.size))
         {
             self.before_grant(ledger, node, Pick { size: reservation.size, ..pick });
             ledger.fulfil(node, pick.locality);
@@ -100,8 +93,8 @@ impl FairScheduler {
 
     /// The first application under the queue that can take a container on the node, or reserve it.
     fn descend(&mut self, ledger: &Ledger, id: QueueId, node: NodeId) -> Option<Pick> {
-        let met = Need::met_by(ledger, node);
-        if self.queues[id].need > met {
+        let free = ledger.node(node).free;
+        if !self.queues[id].listing.need.is_met_by(free) {
             return None;
         }
         if self.queues[id].kind == Kind::Leaf {
@@ -111,28 +104,34 @@ impl FairScheduler {
             return children.into_iter().find_map(|child| self.descend(ledger, child, node));
         }
         let mut place = 0;
-        loop {
-            let (child, found_at) = self.queues[id].offered.find(place, met)?;
+        for _ in 0..self.queues[id].offered.takers(free) {
+            let child = self.queues[id].offered.next_taker(&mut place, free)?;
             if let Some(pick) = self.descend(ledger, child, node) {
                 return Some(pick);
             }
-            place = found_at + 1;
         }
+        None
     }
 
     #[inline]
     fn search_leaf(&mut self, ledger: &Ledger, leaf: QueueId, node: NodeId) -> Option<Pick> {
         self.choose_lanes(ledger, leaf, node);
-        let mut plenty = None;
         loop {
-            let (candidate, shape) = self.walk.merge.next(&self.queues[leaf].lanes)?;
-            if shape.interest == Interest::BelowFairShare
-                && !fits(ledger, node, shape.smallest)
-                && candidate.standing >= *plenty.get_or_insert_with(|| self.standing_of_plenty(ledger, leaf))
-            {
-                self.walk.merge.leave_lane();
-            } else if !ledger.avoids(candidate.app, node)
-                && let Some(pick) = self.pick(ledger, candidate.app, node)
+            let lanes = &self.queues[leaf].lanes;
+            let (candidate, shape) = self.walk.merge.next(lanes)?;
+            if shape.interest == Interest::BelowFairShare && !fits(ledger, node, shape.smallest) {
+                match lanes.plenty {
+                    Some(plenty) if candidate.standing >= plenty => {
+                        self.walk.merge.leave_lane();
+                        continue;
+                    }
+                    Some(_) => {}
+                    None => self.walk.leaves_lacking_plenty.push(leaf),
+                }
+            }
+            let app = candidate.app;
+            if !ledger.avoids(app, node)
+                && let Some(pick) = self.pick(ledger, app, node)
                 && (fits(ledger, node, pick.size) || self.may_reserve(ledger, node, pick))
             {
                 return Some(pick);
@@ -148,7 +147,7 @@ impl FairScheduler {
         let mut refused_a_master = false;
         merge.start(lanes, |lane| {
             let shape = lane.shape;
-            if !lanes.is_open(lane) || (shape.interest == Interest::Never && !fits(ledger, node, shape.smallest)) {
+            if !lanes.is_open(lane) || !(fits(ledger, node, shape.smallest) || lanes.is_eager(lane)) {
                 return false;
             }
             if !self.admits_lane(leaf, shape, available) {
@@ -161,91 +160,6 @@ impl FairScheduler {
         if refused_a_master {
             self.walk.blocked_leaves.push(leaf);
         }
-    }
-
-    /// The application's first key that will settle for the node decides for all of them.
-    #[inline]
-    fn pick(&mut self, ledger: &Ledger, app: AppId, node: NodeId) -> Option<Pick> {
-        if !self.has_master(ledger, app) {
-            return None;
-        }
-        let mut keys = ledger.app(app).asks.wanted();
-        keys.find_map(|set| self.may_run_on(ledger, app, set, node).then(|| self.pick_from(ledger, app, set, node))?)
-    }
-
-    /// Whether the application has its master, or its queue's AM share would let it have one.
-    #[inline]
-    fn has_master(&self, ledger: &Ledger, app: AppId) -> bool {
-        self.check_master(ledger, app, self.walk.available).is_ok()
-    }
-
-    /// Whether the key could ever have a container on the node, as its queues now stand.
-    #[inline]
-    fn may_run_on(&self, ledger: &Ledger, app: AppId, set: &AskSet, node: NodeId) -> bool {
-        let rack = Place::Rack(ledger.node(node).rack);
-        let allowed = match set.row(rack).filter(|row| row.count > 0) {
-            Some(row) => row.relax_locality || set.count_at(Place::Host(node)) > 0,
-            None => relaxes(set, Place::Any),
-        };
-        allowed
-            && set.count() > 0
-            && set.size().fits_in(ledger.node(node).total)
-            && self.check_maximums(ledger, ledger.app(app).queue, set.size()).is_ok()
-    }
-
-    /// Offers the node to one key, which counts towards the end of its locality delay.
-    #[inline]
-    fn pick_from(&mut self, ledger: &Ledger, app: AppId, set: &AskSet, node: NodeId) -> Option<Pick> {
-        let furthest = self.count_offer(ledger, app, set.key);
-        let rack = ledger.node(node).rack;
-        let at = |locality| Some(Pick { app, key: set.key, locality, size: set.wanted(node, rack, locality)? });
-        if let Some(pick) = at(Locality::NodeLocal) {
-            return Some(pick);
-        }
-        if !relaxes(set, Place::Rack(rack)) {
-            return None;
-        }
-        let may_leave_rack = || relaxes(set, Place::Any) && (furthest == Locality::OffSwitch || set.rows() <= 1);
-        let on_rack = at(Locality::RackLocal).filter(|_| furthest != Locality::NodeLocal);
-        on_rack.or_else(|| at(Locality::OffSwitch).filter(|_| may_leave_rack()))
-    }
-
-    /// Returns how far from its hosts the key will now go.
-    #[inline]
-    fn count_offer(&mut self, ledger: &Ledger, app: AppId, key: AskKey) -> Locality {
-        let Some(thresholds) = &self.config.locality else { return Locality::OffSwitch };
-        let delays = &mut self.attempts[app].delays;
-        if !delays.is_counting(key, thresholds, ledger) {
-            return Locality::OffSwitch;
-        }
-        self.walk.changed = true;
-        let furthest = delays.count_offer(key, thresholds, ledger);
-        if !delays.is_counting(key, thresholds, ledger) {
-            self.walk.delayed_apps.push(app);
-        }
-        furthest
-    }
-
-    fn may_reserve(&self, ledger: &Ledger, node: NodeId, pick: Pick) -> bool {
-        let (app, rack) = (ledger.app(pick.app), ledger.node(node).rack);
-        let allowed = |nodes: usize| (nodes as f32 * self.config.reservable_nodes).ceil() as usize;
-        let below_cap = || match pick.locality {
-            Locality::NodeLocal => true,
-            Locality::RackLocal => {
-                let on_rack = app.reservations.iter().filter(|&&other| ledger.node(other).rack == rack);
-                on_rack.count() < allowed(self.nodes.on(rack).len())
-            }
-            Locality::OffSwitch => app.reservations.len() < allowed(self.nodes.all().len()),
-        };
-        self.is_reservable(ledger, self.queues[app.queue].terms.policy, pick.size)
-            && self.is_starved(ledger, pick.app)
-            && !self.victims.earmarks(node).iter().any(|earmark| earmark.attempt == app.attempt)
-            && below_cap()
-    }
-
-    #[inline]
-    pub(super) fn is_reservable(&self, ledger: &Ledger, policy: SchedulingPolicy, size: Resource) -> bool {
-        policy::calculator(policy).compare(ledger.cluster_total(), size, self.config.reservable_size).is_ge()
     }
 
     #[inline]
@@ -264,17 +178,20 @@ impl FairScheduler {
             self.attempts[pick.app].master = pick.size;
         }
         self.attempts[pick.app].delays.on_grant(pick.key, pick.locality);
-        self.victims.redeem(node, app.attempt, pick.size);
+        self.earmarks.redeem(node, app.attempt, pick.size);
         self.walk.changed = true;
     }
 
     #[inline]
     fn relist_after_walk(&mut self, ledger: &Ledger) {
-        while let Some(app) = self.walk.delayed_apps.pop() {
+        while let Some(app) = self.walk.done_counting.pop() {
             self.reorder(ledger, app);
         }
         while let Some(leaf) = self.walk.blocked_leaves.pop() {
             self.block_if_full(ledger, leaf, self.walk.available);
+        }
+        while let Some(leaf) = self.walk.leaves_lacking_plenty.pop() {
+            self.follow_plenty(ledger, leaf);
         }
     }
 }
@@ -282,10 +199,4 @@ impl FairScheduler {
 #[inline]
 fn fits(ledger: &Ledger, node: NodeId, size: Resource) -> bool {
     size.fits_in(ledger.node(node).free)
-}
-
-/// Whether the key lets a container match this place and nothing closer.
-#[inline]
-fn relaxes(set: &AskSet, place: Place) -> bool {
-    set.row(place).is_none_or(|row| row.relax_locality)
 }

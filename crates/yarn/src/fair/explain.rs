@@ -3,8 +3,8 @@
 use yarnsim_model::{AppId, Cause, Locality, Reason, Resource, ResourceLimit, SchedulingPolicy};
 
 use super::config::PerHeartbeat;
+use super::lanes::Merge;
 use super::limits::Excess;
-use super::order::Merge;
 use super::queues::Kind;
 use super::{FairScheduler, keys, unallocated};
 use crate::ledger::{AskSet, Ledger, QueueId};
@@ -111,7 +111,7 @@ impl FairScheduler {
     pub(super) fn first_under(&self, ledger: &Ledger, id: QueueId) -> Option<AppId> {
         let queue = &self.queues[id];
         if queue.kind != Kind::Leaf {
-            return (0..).map_while(|place| queue.offered.get(place)).find_map(|child| self.first_under(ledger, child));
+            return queue.offered.iter().find_map(|child| self.first_under(ledger, child));
         }
         let mut merge = Merge::default();
         merge.start(&queue.lanes, |lane| {

@@ -2,38 +2,45 @@
 
 use yarnsim_model::{AppId, NodeId, Resource, SchedulingPolicy};
 
+use super::nodes::Roster;
 use super::{FairScheduler, less, unallocated};
-use crate::ledger::Ledger;
+use crate::ledger::{App, Ledger};
 
 /// The nodes on an application's blacklist. Hadoop lists them when the blacklist changes, and at no other time.
 #[derive(Default)]
 pub(super) struct Avoided {
     blacklist_changes: u64,
-    nodes: Vec<NodeId>,
-    /// The size of those that have left since, all of which still counts as free.
-    lost: Resource,
+    nodes: Vec<Listed>,
+}
+
+/// A node as it was when it was listed.
+struct Listed {
+    node: NodeId,
+    departures: u32,
+    total: Resource,
 }
 
 impl Avoided {
     #[inline]
-    pub fn follow(&mut self, ledger: &Ledger, app: AppId) {
-        let blacklist_changes = ledger.app(app).ask_log.blacklist_changes;
-        if self.blacklist_changes != blacklist_changes {
-            let nodes = ledger.nodes().map(|(node, _)| node).filter(|&node| ledger.avoids(app, node)).collect();
-            *self = Avoided { blacklist_changes, nodes, lost: Resource::ZERO };
+    pub fn follow(&mut self, ledger: &Ledger, roster: &Roster, app: &App) {
+        if std::mem::replace(&mut self.blacklist_changes, app.ask_log.blacklist_changes) == self.blacklist_changes {
+            return;
         }
+        let mut nodes: Vec<NodeId> = app.blacklist.iter().flat_map(|place| roster.at(ledger, place)).copied().collect();
+        nodes.sort_unstable();
+        nodes.dedup();
+        let list = |node| Listed { node, departures: roster.departures(node), total: ledger.node(node).total };
+        self.nodes = nodes.into_iter().map(list).collect();
     }
 
-    pub fn lose(&mut self, ledger: &Ledger, node: NodeId) {
-        if let Ok(index) = self.nodes.binary_search(&node) {
-            self.nodes.remove(index);
-            self.lost += ledger.node(node).total;
-        }
-    }
-
+    /// All of a node that has left since counts as free.
     #[inline]
-    fn free(&self, ledger: &Ledger) -> Resource {
-        self.lost + self.nodes.iter().map(|&node| ledger.node(node).free).sum()
+    fn free(&self, ledger: &Ledger, roster: &Roster) -> Resource {
+        let has_left = |listed: &Listed| roster.departures(listed.node) != listed.departures;
+        self.nodes
+            .iter()
+            .map(|listed| if has_left(listed) { listed.total } else { ledger.node(listed.node).free })
+            .sum()
     }
 }
 
@@ -44,7 +51,8 @@ impl FairScheduler {
         let id = ledger.app(app).queue;
         let (leaf, used) = (&self.queues[id], ledger.queue(id).total.allocated);
         let below_max = leaf.max.zip(used, i64::saturating_sub);
-        let within_reach = less(unallocated(ledger), self.attempts[app].avoided.free(ledger)).min_each(below_max);
+        let within_reach =
+            less(unallocated(ledger), self.attempts[app].avoided.free(ledger, &self.nodes)).min_each(below_max);
         let within_share = within_reach.min_each(less(self.queue_share(id), used));
         match leaf.terms.policy {
             SchedulingPolicy::Drf => within_share,

@@ -2,7 +2,7 @@
 
 use yarnsim_model::{AppId, Resource, ResourceLimit};
 
-use super::order::Shape;
+use super::lanes::Shape;
 use super::{FairScheduler, unallocated};
 use crate::ledger::{Ledger, QueueId};
 

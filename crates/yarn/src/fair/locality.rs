@@ -22,52 +22,56 @@ impl Thresholds {
 #[derive(Default)]
 pub(super) struct Delays(Vec<Delay>);
 
-struct Delay {
+pub(super) struct Delay {
     key: AskKey,
-    furthest: Locality,
+    /// How far from its hosts the key will go.
+    pub furthest: Locality,
     /// Offers since it last widened. A grant does not reset this.
     offers: u32,
+    is_new: bool,
+}
+
+impl Delay {
+    /// False once the key will go anywhere, and has had more offers than any threshold could ask of it.
+    #[inline]
+    pub fn is_counting(&self, thresholds: &Thresholds, ledger: &Ledger) -> bool {
+        self.furthest != Locality::OffSwitch
+            || f64::from(self.offers) <= f64::from(ledger.patience()) * thresholds.node.max(thresholds.rack)
+    }
+
+    #[inline]
+    pub fn count_offer(&mut self, thresholds: &Thresholds, ledger: &Ledger) {
+        self.offers += 1;
+        let (threshold, wider) = match self.furthest {
+            // A key's very first offer only starts its delay.
+            _ if std::mem::take(&mut self.is_new) => return,
+            Locality::NodeLocal => (thresholds.node, Locality::RackLocal),
+            Locality::RackLocal => (thresholds.rack, Locality::OffSwitch),
+            Locality::OffSwitch => return,
+        };
+        if f64::from(self.offers) > f64::from(ledger.node_count()) * threshold {
+            (self.furthest, self.offers) = (wider, 0);
+        }
+    }
 }
 
 impl Delays {
     #[inline]
-    fn position(&self, key: AskKey) -> Result<usize, usize> {
-        self.0.binary_search_by_key(&key, |delay| delay.key)
+    pub fn of(&mut self, key: AskKey) -> &mut Delay {
+        let index = self.position(key).unwrap_or_else(|index| {
+            self.0.insert(index, Delay { key, furthest: Locality::NodeLocal, offers: 0, is_new: true });
+            index
+        });
+        &mut self.0[index]
     }
 
-    /// How far from its hosts the key will go.
     pub fn furthest(&self, key: AskKey) -> Locality {
         self.position(key).map_or(Locality::NodeLocal, |index| self.0[index].furthest)
     }
 
-    /// False once the key will go anywhere, and has had more offers than any threshold could ask of it.
     #[inline]
     pub fn is_counting(&self, key: AskKey, thresholds: &Thresholds, ledger: &Ledger) -> bool {
-        let Ok(index) = self.position(key) else { return true };
-        let most = f64::from(ledger.patience()) * thresholds.node.max(thresholds.rack);
-        self.0[index].furthest != Locality::OffSwitch || f64::from(self.0[index].offers) <= most
-    }
-
-    /// Returns how far from its hosts the key will now go.
-    #[inline]
-    pub fn count_offer(&mut self, key: AskKey, thresholds: &Thresholds, ledger: &Ledger) -> Locality {
-        let delay = match self.position(key) {
-            Ok(index) => &mut self.0[index],
-            Err(index) => {
-                self.0.insert(index, Delay { key, furthest: Locality::NodeLocal, offers: 1 });
-                return Locality::NodeLocal;
-            }
-        };
-        delay.offers += 1;
-        let (threshold, wider) = match delay.furthest {
-            Locality::NodeLocal => (thresholds.node, Locality::RackLocal),
-            Locality::RackLocal => (thresholds.rack, Locality::OffSwitch),
-            Locality::OffSwitch => return Locality::OffSwitch,
-        };
-        if f64::from(delay.offers) > f64::from(ledger.node_count()) * threshold {
-            (delay.furthest, delay.offers) = (wider, 0);
-        }
-        delay.furthest
+        self.position(key).ok().is_none_or(|index| self.0[index].is_counting(thresholds, ledger))
     }
 
     /// A grant closer than the key would have settled for makes it choosy again.
@@ -76,5 +80,10 @@ impl Delays {
         if let Ok(index) = self.position(key) {
             self.0[index].furthest = self.0[index].furthest.min(locality);
         }
+    }
+
+    #[inline]
+    fn position(&self, key: AskKey) -> Result<usize, usize> {
+        self.0.binary_search_by_key(&key, |delay| delay.key)
     }
 }

@@ -5,29 +5,34 @@
 //! share is worked out when somebody asks for it (`shares`). The decisions are the same.
 
 mod assign;
+mod clearing;
 mod config;
+mod earmarks;
 mod explain;
 mod headroom;
 pub mod keys;
+mod lanes;
 mod limits;
 mod locality;
 mod nodes;
+mod offered;
 mod order;
+mod pick;
 mod placement;
 mod policy;
 mod queues;
+mod reserving;
 mod running;
 mod shares;
-mod sorted;
 mod starvation;
 mod tangle;
+mod terms;
 mod update;
 mod victims;
 
 use std::sync::Arc;
 
 use config::Config;
-use order::Need;
 use queues::Tree;
 use yarnsim_model::{
     Allocations, AppId, AppMap, AskKey, Cause, ConfError, NodeId, Partition, PlacementRule, Reason, Resource, Settings,
@@ -35,7 +40,7 @@ use yarnsim_model::{
 };
 
 use crate::calculator::Calculator;
-use crate::ledger::{Held, Ledger, QueueId};
+use crate::ledger::{Held, Ledger, Node, QueueId};
 use crate::{Change, Fact, Placement, Scheduler};
 
 pub struct FairScheduler {
@@ -47,8 +52,11 @@ pub struct FairScheduler {
     updates: update::Updates,
     walk: assign::Walk,
     blocked: limits::BlockedLeaves,
+    /// Those whose [`lanes::Lanes::plenty`] is known.
+    leaves_with_plenty: Vec<QueueId>,
     watch: starvation::Watch,
     victims: victims::Victims,
+    earmarks: earmarks::Earmarks,
 }
 
 /// What this scheduler knows of an application attempt beyond the ledger.
@@ -65,8 +73,8 @@ struct Attempt {
     master: Resource,
     entitlement: shares::Entitlement,
     /// Left out unless it is offered nodes.
-    lane: Option<order::Shape>,
-    candidate: order::Candidate,
+    lane: Option<lanes::Shape>,
+    candidate: lanes::Candidate,
     delays: locality::Delays,
     starvation: starvation::Starvation,
     avoided: headroom::Avoided,
@@ -87,6 +95,8 @@ impl FairScheduler {
             updates: Default::default(),
             walk: Default::default(),
             blocked: Default::default(),
+            leaves_with_plenty: Vec::new(),
+            earmarks: Default::default(),
             watch: Default::default(),
             victims: Default::default(),
         })
@@ -160,8 +170,9 @@ impl Scheduler for FairScheduler {
 
     fn attempt_added(&mut self, ledger: &mut Ledger, app: AppId) {
         let (weight, starvation) = (self.weight_for(Resource::ZERO), starvation::Starvation::new(ledger.now()));
-        let candidate = order::Candidate::new(app, ledger.now());
+        let candidate = lanes::Candidate::new(app, ledger.now());
         self.attempts.insert(app, Attempt { weight, candidate, starvation, ..Attempt::default() });
+        self.watch.wake(app);
         self.run_or_hold(ledger, app);
     }
 
@@ -173,7 +184,7 @@ impl Scheduler for FairScheduler {
     }
 
     fn asks_changed(&mut self, ledger: &mut Ledger, app: AppId, _: bool) {
-        self.attempts[app].avoided.follow(ledger, app);
+        self.attempts[app].avoided.follow(ledger, &self.nodes, ledger.app(app));
         self.on_change(ledger, app);
     }
 
@@ -184,16 +195,15 @@ impl Scheduler for FairScheduler {
     }
 
     fn node_changed(&mut self, ledger: &mut Ledger, node: NodeId) {
+        let Node { rack, total, .. } = *ledger.node(node);
         if ledger.is_active(node) {
-            self.nodes.add(node, ledger.node(node).rack);
+            self.nodes.add(node, rack);
+            self.resize(ledger, ledger.cluster_total() - total);
         } else {
-            self.nodes.remove(node, ledger.node(node).rack);
-            self.victims.forget_node(node);
-            for app in self.attempts.ids() {
-                self.attempts[app].avoided.lose(ledger, node);
-            }
+            self.nodes.remove(node, rack);
+            self.earmarks.forget_node(node);
+            self.resize(ledger, ledger.cluster_total() + total);
         }
-        self.resize(ledger);
     }
 
     #[inline]
@@ -233,17 +243,17 @@ impl Scheduler for FairScheduler {
 
     #[inline]
     fn wants_heartbeats(&self, ledger: &Ledger) -> bool {
-        let most_free_mb = if ledger.nodes_with_room() > 0 { ledger.cluster_total().memory_mb } else { 0 };
-        self.queues[QueueId::ROOT].need <= Need(most_free_mb)
+        let most_free = if ledger.nodes_with_room() > 0 { unallocated(ledger) } else { Resource::ZERO };
+        self.queues[QueueId::ROOT].listing.need.is_met_by(most_free)
             || ledger.queue(QueueId::ROOT).total.reserved != Resource::ZERO
-            || self.victims.has_earmarks()
+            || !self.earmarks.is_empty()
     }
 
     #[inline]
     fn wants_heartbeat(&self, ledger: &Ledger, node: NodeId) -> bool {
-        self.queues[QueueId::ROOT].need <= Need::met_by(ledger, node)
+        self.queues[QueueId::ROOT].listing.need.is_met_by(ledger.node(node).free)
             || ledger.node(node).reservation.is_some()
-            || !self.victims.earmarks(node).is_empty()
+            || !self.earmarks.on(node).is_empty()
     }
 }
 

@@ -1,11 +1,16 @@
 //! The nodes in the order in which they joined, which is the order of the search for victims.
 
-use yarnsim_model::{NodeId, RackId};
+use rustc_hash::FxHashMap;
+use yarnsim_model::{NodeId, Place, RackId};
+
+use crate::Ledger;
 
 #[derive(Default)]
 pub(super) struct Roster {
     all: Vec<NodeId>,
     by_rack: Vec<Vec<NodeId>>,
+    /// How often each node has left.
+    departures: FxHashMap<NodeId, u32>,
 }
 
 impl Roster {
@@ -21,6 +26,11 @@ impl Roster {
         for nodes in [&mut self.all, &mut self.by_rack[rack.index()]] {
             nodes.retain(|&other| other != node);
         }
+        *self.departures.entry(node).or_default() += 1;
+    }
+
+    pub fn departures(&self, node: NodeId) -> u32 {
+        self.departures.get(&node).copied().unwrap_or(0)
     }
 
     pub fn all(&self) -> &[NodeId] {
@@ -29,5 +39,14 @@ impl Roster {
 
     pub fn on(&self, rack: RackId) -> &[NodeId] {
         self.by_rack.get(rack.index()).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn at<'a>(&'a self, ledger: &Ledger, place: &'a Place) -> &'a [NodeId] {
+        match place {
+            Place::Any => self.all(),
+            Place::Rack(rack) => self.on(*rack),
+            Place::Host(node) if ledger.is_active(*node) => std::slice::from_ref(node),
+            Place::Host(_) => &[],
+        }
     }
 }

@@ -14,13 +14,18 @@ pub(super) struct Contender {
 }
 
 /// The lower is served first. Ties go to the earlier start, then to the earlier name.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Standing(u64, u64, u64);
 
 impl Standing {
     /// Under drf.
     pub fn is_below_minimum(self) -> bool {
         self.0 == 0
+    }
+
+    /// The lowest standing that differs from this only in what breaks ties.
+    pub fn before_ties(self) -> Standing {
+        Standing(self.0, self.1, 0)
     }
 
     #[inline]

@@ -1,15 +1,16 @@
-//! The queue tree: what each queue is entitled to, and which queues may come to exist.
+//! The queue tree: its state, and which queues may come to exist.
 
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use yarnsim_model::{Acl, Allocations, Millis, QueueSettings, Resource, ResourceLimit, SchedulingPolicy};
+use yarnsim_model::{Allocations, QueueSettings, Resource, SchedulingPolicy};
 
-use super::order::{Lanes, Need, Offered};
-use super::policy::Standing;
+use super::lanes::Lanes;
+use super::offered::{Child, Offered};
 use super::shares::{Claim, Division, Seniors};
 use super::starvation::LeafWatch;
+use super::terms::Terms;
 use crate::RunLimits;
 use crate::ledger::{Ledger, QueueId};
 
@@ -45,11 +46,8 @@ pub(super) struct Queue {
     pub division: Division,
     /// Its children's claims as if all were active.
     pub steady_division: Division,
-    /// How many of its siblings have an earlier name.
-    pub name_order: u32,
-    pub need: Need,
-    /// Where it stands among its siblings, while it is listed.
-    pub standing: Standing,
+    /// As its parent lists it.
+    pub listing: Child,
 
     // A parent's.
     pub offered: Offered,
@@ -70,83 +68,6 @@ pub(super) enum Kind {
     Unopened,
     Leaf,
     Parent,
-}
-
-/// A queue's settings, with defaults and inheritance resolved.
-pub(super) struct Terms {
-    pub policy: SchedulingPolicy,
-    pub weight: f32,
-    pub min: Resource,
-    pub limit: ResourceLimit,
-    pub child_limit: Option<ResourceLimit>,
-    pub max_container: Resource,
-    pub max_apps: i32,
-    /// Left out if masters may take everything.
-    pub master_share: Option<f32>,
-    pub min_share_timeout: Millis,
-    pub fair_share_timeout: Millis,
-    pub fair_share_threshold: f32,
-    pub preemptable: bool,
-    pub reservable: bool,
-    /// Who may submit and who may administer; either suffices.
-    pub acls: [Acl; 2],
-}
-
-impl Default for Terms {
-    fn default() -> Terms {
-        Terms {
-            policy: SchedulingPolicy::Fair,
-            weight: 1.0,
-            min: Resource::ZERO,
-            limit: ResourceLimit::Absolute(ResourceLimit::UNLIMITED),
-            child_limit: None,
-            max_container: ResourceLimit::UNLIMITED,
-            max_apps: i32::MAX,
-            master_share: None,
-            min_share_timeout: Millis::MAX,
-            fair_share_timeout: Millis::MAX,
-            fair_share_threshold: 0.5,
-            preemptable: true,
-            reservable: false,
-            acls: [Acl::NOBODY; 2],
-        }
-    }
-}
-
-impl Terms {
-    const DEFAULT_MASTER_SHARE: f32 = 0.5;
-
-    /// `declared` is left out for a queue that a submission creates, and `parent` for the root.
-    fn new(declared: Option<&QueueSettings>, defaults: &QueueSettings, parent: Option<&Terms>) -> Terms {
-        let (unset, built_in) = (QueueSettings::default(), Terms::default());
-        let own = declared.unwrap_or(&unset);
-        let above = parent.unwrap_or(&built_in);
-        let (top, open) = if parent.is_none() { (defaults, Acl::EVERYBODY) } else { (&unset, Acl::NOBODY) };
-        let limit = if declared.is_some() { own.max_resources } else { above.child_limit };
-        let master_share = own.max_am_share.or(defaults.max_am_share).unwrap_or(Self::DEFAULT_MASTER_SHARE);
-        let threshold = own.fair_share_threshold.or(top.fair_share_threshold);
-        Terms {
-            policy: own.policy.or(defaults.policy).unwrap_or(built_in.policy),
-            weight: own.weight.unwrap_or(built_in.weight),
-            min: own.min_resources,
-            limit: limit.or(defaults.max_resources).unwrap_or(built_in.limit),
-            child_limit: own.max_child_resources,
-            max_container: own.max_container.unwrap_or(above.max_container),
-            max_apps: own.max_running_apps.or(defaults.max_running_apps).unwrap_or(built_in.max_apps),
-            master_share: Some(master_share).filter(|share| f64::from((share + 1.0).abs()) >= 0.0001),
-            min_share_timeout: own.min_share_timeout.or(top.min_share_timeout).unwrap_or(above.min_share_timeout),
-            fair_share_timeout: own.fair_share_timeout.or(top.fair_share_timeout).unwrap_or(above.fair_share_timeout),
-            fair_share_threshold: threshold.unwrap_or(above.fair_share_threshold),
-            preemptable: above.preemptable && !own.protected,
-            reservable: own.reservable,
-            acls: [&own.submitters, &own.administrators].map(|acl| acl.as_ref().unwrap_or(&open).clone()),
-        }
-    }
-
-    /// A maximum below the minimum is raised to it.
-    fn max_on(&self, cluster: Resource) -> Resource {
-        self.limit.of(cluster).max_each(self.min)
-    }
 }
 
 impl Tree {
@@ -188,8 +109,12 @@ impl Tree {
         ledger.find_queue(path).unwrap_or_else(|| {
             let (parent, name) = path.rsplit_once('.').expect("a full path starts at the root");
             let parent = self.name(ledger, parent);
-            self.queues.push(Queue { parent: Some(parent), ..Queue::default() });
             let id = ledger.add_queue(parent, name);
+            self.queues.push(Queue {
+                parent: Some(parent),
+                listing: Child { queue: id, ..Child::default() },
+                ..Queue::default()
+            });
             self.run_limits.set_leaf(id, false);
             id
         })
@@ -255,10 +180,10 @@ impl Tree {
         let mut siblings = std::mem::take(&mut self[parent].children);
         for &sibling in &siblings {
             let later = if ledger.queue(sibling).path < ledger.queue(child).path { child } else { sibling };
-            self[later].name_order += 1;
+            self[later].listing.name_order += 1;
         }
         siblings.push(child);
-        let name_order = self[child].name_order;
+        let name_order = self[child].listing.name_order;
         self[parent].children = siblings;
         let claim = self[child].full_claim();
         self[parent].steady_division.replace(None, Some(claim));

@@ -65,8 +65,8 @@ impl Part {
 #[derive(Default)]
 pub(super) struct Division {
     claims: FxHashMap<Claim, i64>,
-    /// The last total divided, and the rates for memory and vcores that divide it.
-    solved: Cell<Option<(Resource, [f64; 2])>>,
+    /// For memory and for vcores, the last total divided and the rate that divides it.
+    solved: [Cell<Option<(i64, f64)>>; 2],
 }
 
 impl Division {
@@ -83,30 +83,30 @@ impl Division {
                 self.claims.remove(&claim);
             }
         }
-        self.solved.set(None);
+        self.solved = Default::default();
         true
     }
 
     #[inline]
     fn share(&self, policy: SchedulingPolicy, total: Resource, claim: Claim) -> Resource {
-        let ([memory, vcores], [memory_rate, vcore_rate]) = (claim.parts(), self.rates(total));
-        Resource::new(memory.at(memory_rate), if policy == SchedulingPolicy::Drf { vcores.at(vcore_rate) } else { 0 })
+        let part = |resource: usize, total| claim.parts()[resource].at(self.rate(resource, total));
+        Resource::new(part(0, total.memory_mb), if policy == SchedulingPolicy::Drf { part(1, total.vcores) } else { 0 })
     }
 
     #[inline]
-    fn rates(&self, total: Resource) -> [f64; 2] {
-        match self.solved.get() {
-            Some((divided, rates)) if divided == total => rates,
+    fn rate(&self, resource: usize, total: i64) -> f64 {
+        match self.solved[resource].get() {
+            Some((divided, rate)) if divided == total => rate,
             _ => {
-                let rates = [self.rate(0, total.memory_mb), self.rate(1, total.vcores)];
-                self.solved.set(Some((total, rates)));
-                rates
+                let rate = self.solve(resource, total);
+                self.solved[resource].set(Some((total, rate)));
+                rate
             }
         }
     }
 
     /// Hadoop's search for the rate at which the shares add up to `total`. It may end a little high.
-    fn rate(&self, resource: usize, total: i64) -> f64 {
+    fn solve(&self, resource: usize, total: i64) -> f64 {
         const HALVINGS: usize = 25;
         let parts = self.claims.iter().map(|(claim, &count)| (claim.parts()[resource], count));
         let (weighted, fixed): (Vec<_>, Vec<_>) = parts.partition(|(part, _)| part.weight > 0.0);
@@ -195,17 +195,20 @@ impl FairScheduler {
         let leaf = ledger.app(id).queue;
         match self.attempts[id].entitlement {
             Entitlement::Nothing => Resource::ZERO,
-            Entitlement::Weighted(weight) => self.share_under(leaf, Claim::unbounded(weight)),
+            Entitlement::Weighted(weight) => self.weighted_share(leaf, weight),
             Entitlement::Everything => self.queue_share(leaf),
             Entitlement::Frozen(share) => share,
         }
     }
 
-    /// No weighted application of the leaf that stands this high or higher is below its fair share.
-    pub(super) fn standing_of_plenty(&self, ledger: &Ledger, leaf: QueueId) -> policy::Standing {
-        let used = self.share_under(leaf, Claim::unbounded(1.0)) + Resource::new(2, 2);
-        let contender = policy::Contender { used, demand: used, min: Resource::ZERO, weight: 1.0 };
-        contender.standing(self.queues[leaf].terms.policy, ledger.cluster_total())
+    /// The fair share of an application of this weight in the leaf.
+    pub(super) fn weighted_share(&self, leaf: QueueId, weight: f32) -> Resource {
+        self.share_under(leaf, Claim::unbounded(weight))
+    }
+
+    /// Compares by the policy of the application's queue.
+    pub(super) fn is_below(&self, ledger: &Ledger, id: AppId, used: Resource, share: Resource) -> bool {
+        policy::is_below(self.queues[ledger.app(id).queue].terms.policy, ledger.cluster_total(), used, share)
     }
 
     fn share_under(&self, id: QueueId, claim: Claim) -> Resource {

@@ -1,11 +1,14 @@
 //! Finds the applications that have been short of their fair share, or their queue's minimum, for too long.
+//!
+//! Hadoop checks every leaf in every update. Here a leaf is checked only when that could find something new.
 
 use std::cmp::Ordering;
 use std::collections::VecDeque;
 
-use yarnsim_model::{AppId, Resource, Time};
+use yarnsim_model::{AppId, AppMap, Resource, Time};
 
-use super::{FairScheduler, less, policy};
+use super::clearing::Barren;
+use super::{Attempt, FairScheduler, less, policy};
 use crate::calculator::multiply;
 use crate::heap::Heap;
 use crate::ledger::{Ledger, QueueId};
@@ -35,78 +38,101 @@ impl Starvation {
 #[derive(Default)]
 pub(super) struct LeafWatch {
     last_content: Time,
+    /// Whether its last check found it content, and the application that it found so. The checks that it has been
+    /// spared since would have found the same.
+    is_content: bool,
+    content_app: Option<AppId>,
     /// The applications that may have a part of the leaf's min-share starvation.
     owed: Vec<AppId>,
 }
 
 impl LeafWatch {
     pub fn new(now: Time) -> LeafWatch {
-        LeafWatch { last_content: now, owed: Vec::new() }
+        LeafWatch { last_content: now, ..LeafWatch::default() }
     }
 }
 
 #[derive(Default)]
 pub(super) struct Watch {
-    /// Those that the last check found content. The checks that were slept through would have found the same.
-    content_apps: Vec<AppId>,
-    content_leaves: Vec<QueueId>,
-    /// When applications that are resting come up again, soonest first.
-    returns: VecDeque<Time>,
+    /// Whether the last update found the cluster full enough for checks, and when one last did.
+    is_crowded: bool,
+    last_check: Time,
+    /// When each leaf is next worth checking, by [`QueueId`]. One that is left out is due.
+    due: Vec<Time>,
+    /// An application is not looked at before then. This is dense so that thousands can be skipped quickly.
+    resting_until: Vec<Time>,
+    /// When applications that are resting come up again, and in which leaf; soonest first.
+    returns: VecDeque<(Time, QueueId)>,
     starved: Heap<AppId>,
     changed: bool,
 }
 
-impl FairScheduler {
-    /// Whether the application may reserve a node, or keep the space that was cleared for it.
-    pub(super) fn is_starved(&self, ledger: &Ledger, id: AppId) -> bool {
-        self.attempts[id].starvation.min_share != Resource::ZERO
-            || self.is_below(ledger, id, ledger.app(id).allocated, self.app_share(ledger, id))
+impl Watch {
+    /// Something has changed in the leaf.
+    pub fn stir(&mut self, leaf: QueueId) {
+        if let Some(due) = self.due.get_mut(leaf.index()) {
+            *due = Time::ZERO;
+        }
     }
 
-    /// Compares by the policy of the application's queue.
-    pub(super) fn is_below(&self, ledger: &Ledger, id: AppId, used: Resource, share: Resource) -> bool {
-        policy::is_below(self.queues[ledger.app(id).queue].terms.policy, ledger.cluster_total(), used, share)
+    pub fn stir_all(&mut self) {
+        self.due.clear();
+    }
+
+    /// A new attempt is not resting.
+    pub fn wake(&mut self, app: AppId) {
+        if self.resting_until.len() <= app.index() {
+            self.resting_until.resize(app.index() + 1, Time::ZERO);
+        }
+        self.resting_until[app.index()] = Time::ZERO;
     }
 
     /// Does what a check would have done at `then`, when nothing had changed since the last.
-    pub(super) fn repeat_starvation_check(&mut self, then: Time) {
-        for &id in &self.watch.content_apps {
-            if let Some(attempt) = self.attempts.get_mut(id) {
-                attempt.starvation.last_content = attempt.starvation.last_content.max(then);
-            }
-        }
-        for &leaf in &self.watch.content_leaves {
-            self.queues[leaf].watch.last_content = then;
+    pub fn repeat_check(&mut self, then: Time) {
+        if self.is_crowded {
+            self.last_check = then;
         }
     }
 
+    #[inline]
+    fn is_resting(&self, app: AppId, now: Time) -> bool {
+        self.resting_until[app.index()] > now
+    }
+
+    /// Whether a wait in the leaf that ends at `deadline` is over. If not, the leaf is checked again then.
+    fn has_passed(&mut self, leaf: QueueId, deadline: Time, now: Time) -> bool {
+        if deadline > now {
+            self.due[leaf.index()] = self.due[leaf.index()].min(deadline);
+        }
+        deadline <= now
+    }
+}
+
+impl FairScheduler {
     /// Seeks victims for every starved application, and calls for the next update that could find another. Returns
     /// whether anything changed.
     pub(super) fn check_starvation(&mut self, ledger: &mut Ledger) -> bool {
         let now = ledger.now();
-        self.watch.content_apps.clear();
-        self.watch.content_leaves.clear();
-        if !self.is_crowded(ledger) {
+        self.watch.is_crowded = self.is_crowded(ledger);
+        if !self.watch.is_crowded {
             return false;
         }
+        while let Some((_, leaf)) = self.watch.returns.pop_front_if(|&mut (at, _)| at <= now) {
+            self.watch.stir(leaf);
+        }
+        self.watch.due.resize(ledger.queues().len(), Time::ZERO);
+        let mut next = Time::NEVER;
         for index in 0..self.queues.leaves.len() {
-            let id = self.queues.leaves[index];
-            if !self.queues[id].lanes.is_empty() || self.queues[id].terms.min != Resource::ZERO {
-                let fair_share = self.check_fair_shares(ledger, id);
-                let min_share = self.min_share_starvation(ledger, id);
-                self.spread_min_share(ledger, id, less(min_share, fair_share));
+            let leaf = self.queues.leaves[index];
+            if self.watch.due[leaf.index()] <= now {
+                self.check_leaf(ledger, leaf);
             }
+            next = next.min(self.watch.due[leaf.index()]);
         }
-        self.victims.begin_round();
-        while let Some(id) = self.watch.starved.pop(least_starved_first(&self.attempts)) {
-            self.watch.changed |= self.seek_victims(ledger, id);
-            self.attempts[id].starvation.queued = false;
-            self.rest(ledger, id, now + self.config.rest);
-            self.watch.returns.push_back(now + self.config.rest);
-            self.look_again(now + 1);
-        }
-        while self.watch.returns.pop_front_if(|&mut at| at <= now).is_some() {}
-        self.look_again(self.watch.returns.front().copied().unwrap_or(Time::NEVER));
+        self.watch.last_check = now;
+        self.relieve_the_starved(ledger);
+        let next_return = self.watch.returns.front().map_or(Time::NEVER, |&(at, _)| at);
+        self.updates.call_for(next.min(next_return), self.config.update_interval);
         std::mem::take(&mut self.watch.changed)
     }
 
@@ -117,23 +143,59 @@ impl FairScheduler {
         utilization > self.config.preemption_utilization
     }
 
-    fn look_again(&mut self, at: Time) {
-        self.updates.call_for(at, self.config.update_interval);
+    fn check_leaf(&mut self, ledger: &Ledger, id: QueueId) {
+        let (leaf, last_check) = (&mut self.queues[id], self.watch.last_check);
+        if std::mem::take(&mut leaf.watch.is_content) {
+            leaf.watch.last_content = last_check;
+        }
+        if let Some(attempt) = leaf.watch.content_app.take().and_then(|app| self.attempts.get_mut(app)) {
+            attempt.starvation.last_content = attempt.starvation.last_content.max(last_check);
+        }
+        self.watch.due[id.index()] = Time::NEVER;
+        if leaf.lanes.is_empty() && leaf.terms.min == Resource::ZERO {
+            return;
+        }
+        let starved_before = self.watch.starved.items().len();
+        let fair_share = self.check_fair_shares(ledger, id);
+        let min_share = self.min_share_starvation(ledger, id);
+        self.spread_min_share(ledger, id, less(min_share, fair_share));
+        if self.watch.starved.items().len() > starved_before {
+            self.watch.stir(id);
+            self.watch.returns.push_back((ledger.now() + self.config.rest, id));
+        }
     }
 
-    /// Whether a wait that ends at `deadline` is over. If not, an update is called for then.
-    fn has_passed(&mut self, deadline: Time, now: Time) -> bool {
-        if deadline > now {
-            self.look_again(deadline);
+    /// Seeks victims for the starved of this update, who then rest.
+    fn relieve_the_starved(&mut self, ledger: &mut Ledger) {
+        let mut starved = std::mem::take(&mut self.watch.starved);
+        let mut left_to_serve = 0;
+        for &id in starved.items() {
+            self.attempts[id].starvation.queued = false;
+            self.watch.resting_until[id.index()] = ledger.now() + self.config.rest;
+            left_to_serve += usize::from(self.is_owed_a_container(id));
         }
-        deadline <= now
+        let mut barren = Barren::default();
+        while left_to_serve > 0
+            && let Some(id) = starved.pop(least_starved_first(&self.attempts))
+        {
+            if self.is_owed_a_container(id) {
+                self.watch.changed |= self.seek_victims(ledger, id, &mut barren);
+                left_to_serve -= 1;
+            }
+        }
+    }
+
+    /// The next application of the merge in hand that is not resting.
+    #[inline]
+    fn next_awake(&mut self, leaf: QueueId, now: Time) -> Option<AppId> {
+        self.walk.merge.next_except(&self.queues[leaf].lanes, |app| self.watch.is_resting(app, now))
     }
 
     /// Goes through the leaf's applications in order, up to the first that is not starved. Returns what they are owed.
     fn check_fair_shares(&mut self, ledger: &Ledger, leaf: QueueId) -> Resource {
         let mut total = Resource::ZERO;
         self.walk.merge.start(&self.queues[leaf].lanes, |_| true);
-        while let Some(id) = self.walk.merge.next_awake(&self.queues[leaf].lanes, ledger.now()) {
+        while let Some(id) = self.next_awake(leaf, ledger.now()) {
             let owed = self.fair_share_starvation(ledger, id);
             self.watch.changed |= std::mem::replace(&mut self.attempts[id].starvation.fair_share, owed) != owed;
             if owed == Resource::ZERO {
@@ -151,9 +213,8 @@ impl FairScheduler {
         let (threshold, timeout) = (terms.fair_share_threshold, terms.fair_share_timeout);
         let due = multiply(self.app_share(ledger, id), threshold).min_each(self.attempts[id].demand);
         if !self.is_below(ledger, id, app.allocated, due) {
-            self.attempts[id].starvation.last_content = ledger.now();
-            self.watch.content_apps.push(id);
-        } else if self.has_passed(self.attempts[id].starvation.last_content + timeout, ledger.now()) {
+            self.queues[app.queue].watch.content_app = Some(id);
+        } else if self.watch.has_passed(app.queue, self.attempts[id].starvation.last_content + timeout, ledger.now()) {
             return less(due, app.allocated);
         }
         Resource::ZERO
@@ -163,13 +224,12 @@ impl FairScheduler {
         let leaf = &mut self.queues[id];
         let shortfall = less(leaf.terms.min.min_each(leaf.demand), ledger.queue(id).total.allocated);
         let deadline = leaf.watch.last_content + leaf.terms.min_share_timeout;
-        if shortfall == Resource::ZERO {
-            leaf.watch.last_content = ledger.now();
-            self.watch.content_leaves.push(id);
-        } else if !self.has_passed(deadline, ledger.now()) {
-            return Resource::ZERO;
+        leaf.watch.is_content = shortfall == Resource::ZERO;
+        if !leaf.watch.is_content && self.watch.has_passed(id, deadline, ledger.now()) {
+            shortfall
+        } else {
+            Resource::ZERO
         }
-        shortfall
     }
 
     /// Shares out what the leaf is owed among its applications, in order. The others that it checks are owed nothing.
@@ -178,7 +238,7 @@ impl FairScheduler {
         let mut parts = Vec::new();
         self.walk.merge.start(&self.queues[leaf].lanes, |_| left != Resource::ZERO);
         while left != Resource::ZERO
-            && let Some(id) = self.walk.merge.next_awake(&self.queues[leaf].lanes, now)
+            && let Some(id) = self.next_awake(leaf, now)
         {
             let wanted = less(ledger.app(id).pending, self.attempts[id].starvation.fair_share);
             // An application that wants more than is left gets the excess, not what is left. So it is in Hadoop.
@@ -204,7 +264,7 @@ impl FairScheduler {
     /// An application keeps its min-share starvation while it asks for nothing or is resting.
     fn stays_owed(&mut self, ledger: &Ledger, id: AppId) -> bool {
         let Some(attempt) = self.attempts.get_mut(id) else { return false };
-        if attempt.lane.is_none() || attempt.candidate.resting_until > ledger.now() {
+        if attempt.lane.is_none() || self.watch.is_resting(id, ledger.now()) {
             return true;
         }
         self.watch.changed |= std::mem::take(&mut attempt.starvation.min_share) != Resource::ZERO;
@@ -219,7 +279,7 @@ impl FairScheduler {
     }
 }
 
-fn least_starved_first(attempts: &yarnsim_model::AppMap<super::Attempt>) -> impl Fn(&AppId, &AppId) -> Ordering {
+fn least_starved_first(attempts: &AppMap<Attempt>) -> impl Fn(&AppId, &AppId) -> Ordering {
     |&a, &b| {
         let fits = attempts[a].starvation.total().fits_in(attempts[b].starvation.total());
         if fits { Ordering::Less } else { Ordering::Greater }

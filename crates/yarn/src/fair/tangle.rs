@@ -14,13 +14,13 @@ impl FairScheduler {
     pub(super) fn tangled_order(&self, ledger: &Ledger, id: QueueId) -> Option<Vec<QueueId>> {
         let parent = &self.queues[id];
         let contender = |child: QueueId| self.queues[child].contender(ledger.queue(child).total.allocated);
-        if !parent.weightless.iter().any(|&child| contender(child).is_unrankable()) || parent.offered.get(1).is_none() {
+        if !parent.weightless.iter().any(|&child| contender(child).is_unrankable()) || parent.offered.iter().len() < 2 {
             return None;
         }
         let children: Vec<_> = (parent.children.iter())
             .map(|&child| {
                 let standing = contender(child).standing(SchedulingPolicy::Drf, ledger.cluster_total());
-                (standing, self.queues[child].name_order, contender(child).is_unrankable())
+                (standing, self.queues[child].listing.name_order, contender(child).is_unrankable())
             })
             .collect();
         let order = tree_order(children.len(), |a, b| {

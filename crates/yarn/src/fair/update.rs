@@ -95,7 +95,7 @@ impl FairScheduler {
             self.relist_app(ledger, id);
             woken |= !was_listed && self.attempts[id].lane.is_some();
         }
-        for queue in leaves.drain(..).flat_map(|leaf| ledger.lineage(leaf)) {
+        for queue in leaves.iter().flat_map(|&leaf| ledger.lineage(leaf)) {
             queue_shares_moved |= self.update_queue(ledger, queue);
         }
         if std::mem::replace(&mut self.updates.cluster, ledger.cluster_total()) != ledger.cluster_total() {
@@ -105,7 +105,11 @@ impl FairScheduler {
             queue_shares_moved = true;
         }
         if queue_shares_moved {
-            self.review_blocked_leaves(ledger);
+            self.review_leaves(ledger);
+        }
+        for leaf in leaves.drain(..) {
+            self.review_plenty(ledger, leaf);
+            self.watch.stir(leaf);
         }
         (self.updates.apps, self.updates.leaves) = (apps, leaves);
         (self.updates.last, self.updates.due) = (now, Time::NEVER);
@@ -161,18 +165,24 @@ impl FairScheduler {
         })
     }
 
-    /// A node has joined or left. Percentages and dominant resources follow at once, and an update is due.
-    pub(super) fn resize(&mut self, ledger: &Ledger) {
+    /// A node has joined or left a cluster of size `before`. Percentages and dominant resources follow at once, and an
+    /// update is due.
+    pub(super) fn resize(&mut self, ledger: &Ledger, before: Resource) {
         self.catch_up(ledger.now());
         (self.updates.last, self.updates.due) = (ledger.now(), ledger.now());
-        for id in self.attempts.ids() {
-            self.relist_app(ledger, id);
-        }
+        self.relist_apps_for_new_size(ledger, before);
         for id in self.queues.ids().rev() {
             self.queues.fit(id, ledger.cluster_total());
             self.relist_queue(ledger, id);
         }
+        self.review_leaves(ledger);
+    }
+
+    /// Any share may have changed, and with it whatever was concluded about a leaf.
+    fn review_leaves(&mut self, ledger: &Ledger) {
         self.review_blocked_leaves(ledger);
+        self.review_all_plenty(ledger);
+        self.watch.stir_all();
     }
 
     /// Does what the updates that were slept through would have done.
@@ -180,7 +190,7 @@ impl FairScheduler {
         let (Updates { last, due, .. }, interval) = (&self.updates, self.config.update_interval);
         let beats = (now - *last).min((*due - *last).saturating_sub(1)) / interval;
         if beats > 0 {
-            self.repeat_starvation_check(*last + beats * interval);
+            self.watch.repeat_check(*last + beats * interval);
         }
     }
 }

@@ -1,0 +1,98 @@
+//! What one application would take on one node.
+
+use yarnsim_model::{AppId, AskKey, Locality, NodeId, Place, Resource};
+
+use super::FairScheduler;
+use crate::ledger::{AskSet, Ledger, Row};
+
+/// A container, whether or not it fits.
+#[derive(Clone, Copy)]
+pub(super) struct Pick {
+    pub app: AppId,
+    pub key: AskKey,
+    pub locality: Locality,
+    pub size: Resource,
+}
+
+/// A key that could have a container on a node, with its rows that bear on that node.
+pub(super) struct Prospect<'a> {
+    set: &'a AskSet,
+    /// Left out unless both it and the rack are wanted.
+    host: Option<Row>,
+    rack: Option<Row>,
+    any: Row,
+}
+
+impl Prospect<'_> {
+    /// The closest match that the key settles for, if it will go as far as `furthest` from its hosts.
+    #[inline]
+    fn settle(&self, furthest: Locality) -> Option<(Locality, Row)> {
+        match (self.host, self.rack) {
+            (Some(host), _) => Some((Locality::NodeLocal, host)),
+            (_, Some(rack)) if !rack.relax_locality => None,
+            (_, Some(rack)) if rack.count > 0 && furthest != Locality::NodeLocal => Some((Locality::RackLocal, rack)),
+            _ => {
+                let goes_anywhere = furthest == Locality::OffSwitch || self.set.rows() <= 1;
+                (self.any.relax_locality && goes_anywhere).then_some((Locality::OffSwitch, self.any))
+            }
+        }
+    }
+}
+
+impl FairScheduler {
+    /// The application's first key that will settle for the node decides for all of them.
+    #[inline]
+    pub(super) fn pick(&mut self, ledger: &Ledger, app: AppId, node: NodeId) -> Option<Pick> {
+        self.check_master(ledger, app, self.walk.available).ok()?;
+        for set in ledger.app(app).asks.wanted() {
+            if let Some(prospect) = self.prospect(ledger, app, set, node)
+                && let Some(pick) = self.pick_from(ledger, app, &prospect)
+            {
+                return Some(pick);
+            }
+        }
+        None
+    }
+
+    /// Left out if the key could never have a container on the node, as its queues now stand.
+    #[inline]
+    pub(super) fn prospect<'a>(
+        &self,
+        ledger: &Ledger,
+        app: AppId,
+        set: &'a AskSet,
+        id: NodeId,
+    ) -> Option<Prospect<'a>> {
+        let (node, is_wanted) = (ledger.node(id), |row: &Row| row.count > 0);
+        let (any, rack) = (set.row(Place::Any).filter(is_wanted)?, set.row(Place::Rack(node.rack)));
+        let host = rack.filter(is_wanted).and_then(|_| set.row(Place::Host(id))).filter(is_wanted);
+        let size = set.size_of(any);
+        let is_possible = (host.is_some() || rack.filter(is_wanted).unwrap_or(any).relax_locality)
+            && size.fits_in(node.total)
+            && self.check_maximums(ledger, ledger.app(app).queue, size).is_ok();
+        is_possible.then_some(Prospect { set, host, rack, any })
+    }
+
+    /// Offers the node to one key, which counts towards the end of its locality delay.
+    #[inline]
+    pub(super) fn pick_from(&mut self, ledger: &Ledger, app: AppId, prospect: &Prospect) -> Option<Pick> {
+        let key = prospect.set.key;
+        let (locality, row) = prospect.settle(self.count_offer(ledger, app, key))?;
+        Some(Pick { app, key, locality, size: prospect.set.size_of(row) })
+    }
+
+    /// Returns how far from its hosts the key will now go.
+    #[inline]
+    fn count_offer(&mut self, ledger: &Ledger, app: AppId, key: AskKey) -> Locality {
+        let Some(thresholds) = &self.config.locality else { return Locality::OffSwitch };
+        let delay = self.attempts[app].delays.of(key);
+        if delay.is_counting(thresholds, ledger) {
+            self.walk.changed = true;
+            delay.count_offer(thresholds, ledger);
+            if !delay.is_counting(thresholds, ledger) {
+                self.walk.done_counting.push(app);
+            }
+        }
+        delay.furthest
+    }
+}
