@@ -34,6 +34,7 @@ fn main() -> Result<()> {
     };
     fs::create_dir_all(&bench.desk)?;
     fs::write(bench.desk.join("day.tsv"), fs::read(&bench.day)?)?;
+    shapes::FILES.iter().try_for_each(|(name, text)| fs::write(bench.desk.join(name), text))?;
     bench.days()?;
     bench.shapes()?;
     bench.commands()

@@ -8,13 +8,24 @@ pub const ALL: &[(&str, Shape)] = &[
     ("shape-queues-capacity", |tenths| many_queues("capacity", tenths)),
     ("shape-queues-fair", |tenths| many_queues("fair", tenths)),
     ("shape-users", many_users),
+    ("shape-drf-users", many_users_under_drf),
     ("shape-preemption", preemption),
+    ("shape-starvation", starving_backlog),
     ("shape-reservations", reservations),
     ("shape-labels", labels),
     ("shape-faults", faults),
     ("shape-uber", tiny_uber_jobs),
     ("shape-one-job", one_huge_job),
     ("shape-large-day", large_day),
+];
+
+/// The allocation files that the scenarios name.
+pub const FILES: [(&str, &str); 2] = [
+    (
+        "timeout.xml",
+        "<allocations><defaultFairSharePreemptionTimeout>60</defaultFairSharePreemptionTimeout></allocations>",
+    ),
+    ("drf.xml", "<allocations><defaultQueueSchedulingPolicy>drf</defaultQueueSchedulingPolicy></allocations>"),
 ];
 
 const CAPACITY: &str = "yarn.scheduler.capacity";
@@ -80,6 +91,19 @@ fn many_users(tenths: u32) -> String {
     cluster("capacity", 80 * tenths, &queue) + &(0..100 * tenths).map(each).collect::<String>()
 }
 
+/// 1,000 users with a Fair queue each, whose maps are large enough to reserve the nodes of a nearly full cluster.
+fn many_users_under_drf(tenths: u32) -> String {
+    let large = "hadoop = { 'mapreduce.map.memory.mb' = 2048, 'mapreduce.map.cpu.vcores' = 2 }";
+    let each = |number| {
+        jobs(10, 7_200_000, 100, 2, &format!("user = 'u{number}'\nsubmit = '{}ms'\n{large}", number * 7200 / tenths))
+    };
+    format!(
+        "conf = ['drf.xml']\n{}{}",
+        cluster("fair", 170 * tenths, ""),
+        (0..100 * tenths).map(each).collect::<String>()
+    )
+}
+
 /// One queue keeps the cluster full, and another takes its half back every few minutes.
 fn preemption(tenths: u32) -> String {
     let hadoop =
@@ -87,6 +111,15 @@ fn preemption(tenths: u32) -> String {
     cluster("capacity", 100 * tenths, &hadoop)
         + &jobs(100 * tenths, 7_200_000, 1200, 10, "queue = 'batch'")
         + &jobs(24, 7_200_000, 1000 * tenths, 10, "queue = 'prod'")
+}
+
+/// Under Fair, 10,000 applications starve in one queue for hours, and another queue preempts every few minutes.
+fn starving_backlog(tenths: u32) -> String {
+    let span_ms = DAY_MS / 5;
+    format!("conf = ['timeout.xml']\n{}", cluster("fair", 20 * tenths, "'yarn.scheduler.fair.preemption' = true"))
+        + &jobs(1000 * tenths, 60_000, 50, 2, "queue = 'batch'")
+        + &jobs(1000 * tenths, span_ms, 50, 2, "queue = 'batch'")
+        + &jobs(24, span_ms, 200 * tenths, 2, "queue = 'prod'")
 }
 
 /// Large containers compete with small ones for a full cluster.
