@@ -97,6 +97,8 @@ impl Slot {
 #[derive(Debug, Default)]
 pub struct Attempts {
     packed: PerKind<Vec<Attempt>>,
+    /// The node of each of `packed`. Every master searches these whenever any node changes.
+    nodes: PerKind<Vec<NodeId>>,
     by_container: Vec<Slot>,
 }
 
@@ -106,6 +108,7 @@ impl Attempts {
         let (packed, container) = (&mut self.packed[attempt.id.kind], attempt.container as usize);
         let slot = Slot::new(attempt.id.kind, packed.len());
         packed.push(attempt);
+        self.nodes[attempt.id.kind].push(attempt.node);
         if self.by_container.len() <= container {
             self.by_container.resize((container + 1).next_power_of_two(), Slot::NONE);
         }
@@ -117,6 +120,7 @@ impl Attempts {
     pub fn remove(&mut self, slot: Slot) {
         let packed = &mut self.packed[slot.kind()];
         let gone = packed.swap_remove(slot.index()).container;
+        self.nodes[slot.kind()].swap_remove(slot.index());
         if let Some(moved) = packed.get(slot.index()) {
             self.by_container[moved.container as usize] = slot;
         }
@@ -140,7 +144,17 @@ impl Attempts {
     /// The attempts of a kind that `wanted` picks, in the order in which they got their containers.
     pub fn select(&self, kind: TaskKind, wanted: impl Fn(&Attempt) -> bool) -> Vec<Slot> {
         let picked = self.packed[kind].iter().enumerate().filter(|(_, attempt)| wanted(attempt));
-        let mut slots: Vec<Slot> = picked.map(|(index, _)| Slot::new(kind, index)).collect();
+        self.in_order(kind, picked.map(|(index, _)| index))
+    }
+
+    /// In the same order.
+    pub fn running_on(&self, kind: TaskKind, node: NodeId) -> Vec<Slot> {
+        let there = self.nodes[kind].iter().enumerate().filter(|&(_, &each)| each == node).map(|(index, _)| index);
+        self.in_order(kind, there.filter(|&index| self.packed[kind][index].is_running()))
+    }
+
+    fn in_order(&self, kind: TaskKind, indices: impl Iterator<Item = usize>) -> Vec<Slot> {
+        let mut slots: Vec<Slot> = indices.map(|index| Slot::new(kind, index)).collect();
         slots.sort_unstable_by_key(|&slot| self[slot].container);
         slots
     }

@@ -1,6 +1,6 @@
 //! The tasks of one kind, as `TaskImpl` sees them.
 
-use yarnsim_model::{NodeId, Time};
+use yarnsim_model::{NodeId, PlaceMap, Time};
 
 /// Hadoop's task states, without those that pass in no time.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -58,7 +58,7 @@ pub struct Success {
     pub stands: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Tasks {
     tasks: Vec<Task>,
     /// How many tasks are in each [`TaskState`].
@@ -67,6 +67,10 @@ pub struct Tasks {
     setbacks: [u32; 4],
     /// In order of time.
     pub successes: Vec<Success>,
+    /// By node, the place of its last success; and for each success, that of the one before it there. Both are brought
+    /// up to date only when asked, so that a run without faults never pays for them.
+    last_on_node: PlaceMap<Option<u32>>,
+    earlier_on_node: Vec<Option<u32>>,
 }
 
 impl TaskState {
@@ -78,8 +82,12 @@ impl TaskState {
 
 impl Tasks {
     pub fn new(count: u32) -> Tasks {
-        let tasks = vec![Task::default(); count as usize];
-        Tasks { successes: Vec::with_capacity(tasks.len()), tasks, counts: [count, 0, 0, 0, 0, 0], setbacks: [0; 4] }
+        Tasks {
+            tasks: vec![Task::default(); count as usize],
+            counts: [count, 0, 0, 0, 0, 0],
+            successes: Vec::with_capacity(count as usize),
+            ..Tasks::default()
+        }
     }
 
     #[inline]
@@ -145,6 +153,20 @@ impl Tasks {
             (_, _, 1..) => Setback::Failure,
             _ => Setback::None,
         }
+    }
+
+    /// The places in [`Tasks::successes`] of those on a node that still stand, oldest first.
+    pub fn standing_on(&mut self, node: NodeId) -> Vec<usize> {
+        for (place, success) in self.successes.iter().enumerate().skip(self.earlier_on_node.len()) {
+            let last = self.last_on_node.get_or_insert_with(success.node.index(), || None);
+            self.earlier_on_node.push(last.replace(place as u32));
+        }
+        let last = self.last_on_node.get(node.index()).copied().flatten();
+        let places = std::iter::successors(last, |&place| self.earlier_on_node[place as usize]);
+        let mut places: Vec<usize> = places.map(|place| place as usize).collect();
+        places.retain(|&place| self.successes[place].stands);
+        places.reverse();
+        places
     }
 
     pub fn standing_successes(&self) -> impl Iterator<Item = &Success> {

@@ -184,7 +184,7 @@ impl MapReduceMaster {
     pub(super) fn on_container_end(&mut self, turn: &mut Turn, status: ContainerStatus) {
         let own = Some(status.id).filter(|id| id.attempt == self.container.attempt);
         let Some(slot) = own.and_then(|id| self.attempts.find(id.number)) else { return };
-        let Attempt { id, state, .. } = self.attempts[slot];
+        let Attempt { id, state, node, .. } = self.attempts[slot];
         let taken_away = match status.exit {
             ExitStatus::PREEMPTED => Some(Ending::Preempted),
             ExitStatus::ABORTED => Some(Ending::Lost),
@@ -196,7 +196,7 @@ impl MapReduceMaster {
             (AttemptState::Running(Next::Done), None) if status.exit == ExitStatus::SUCCESS => self.succeed(turn, slot),
             (AttemptState::Running(_), None) => self.fail(turn, slot),
             (AttemptState::SuccessFinishingContainer, Some(ending)) if id.kind == Map => {
-                self.discard_output(turn, id, ending);
+                self.discard_output(turn, id, node, ending);
             }
             _ => {}
         }

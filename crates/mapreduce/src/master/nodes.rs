@@ -9,14 +9,14 @@ use crate::accounts::Ending;
 use crate::attempt::{AttemptState, Next, Slot};
 use crate::course::stretched;
 use crate::kind::KINDS;
-use crate::task::{Setback, Success};
+use crate::task::Setback;
 
 impl MapReduceMaster {
     /// The physical effect. The master is told nothing.
     pub(super) fn follow_condition(&mut self, turn: &mut Turn, node: NodeId) {
         let condition = turn.topology.condition(node);
         for kind in KINDS {
-            for slot in self.attempts.select(kind, |attempt| attempt.node == node && attempt.is_running()) {
+            for slot in self.attempts.running_on(kind, node) {
                 if self.attempts[slot].course.silent_from > turn.now {
                     self.change_speed(turn.now, slot, 1.0 / condition.speed);
                     self.afflict(turn.now, slot, condition.health);
@@ -56,7 +56,7 @@ impl MapReduceMaster {
 
     /// The outputs on a dead node can no longer be fetched.
     pub(super) fn cut_off_outputs(&mut self, turn: &mut Turn, node: NodeId) {
-        let positions = self.needed_outputs(|success| success.node == node);
+        let positions = self.needed_outputs(node);
         let lost = self.lose_outputs(turn.now, &positions);
         if lost > 0 {
             self.shuffle.add_unreachable(node, lost);
@@ -68,7 +68,7 @@ impl MapReduceMaster {
     pub(super) fn on_unusable_node(&mut self, turn: &mut Turn, node: NodeId) {
         self.write_off_outputs(turn, node, Ending::Lost);
         for (kind, occasion) in [(Map, Occasion::NodeLoss), (Reduce, Occasion::Ordinary)] {
-            for slot in self.attempts.select(kind, |attempt| attempt.node == node && attempt.is_running()) {
+            for slot in self.attempts.running_on(kind, node) {
                 self.stop(turn, slot);
                 self.kill_attempt(turn, slot, Ending::Lost, occasion);
             }
@@ -77,14 +77,16 @@ impl MapReduceMaster {
 
     /// Runs a node's finished maps again, even if every reduce has copied them.
     pub(super) fn write_off_outputs(&mut self, turn: &mut Turn, node: NodeId, ending: Ending) {
-        let positions = self.needed_outputs(|success| success.node == node);
+        let positions = self.needed_outputs(node);
         self.shuffle.write_off(node);
         self.redo_maps(turn, &positions, ending, Occasion::NodeLoss);
     }
 
     /// Runs a finished map again because its container was taken away before it could exit.
-    pub(super) fn discard_output(&mut self, turn: &mut Turn, id: TaskAttemptId, ending: Ending) {
-        let positions = self.needed_outputs(|success| (success.task, success.attempt) == (id.task, id.number));
+    pub(super) fn discard_output(&mut self, turn: &mut Turn, id: TaskAttemptId, node: NodeId, ending: Ending) {
+        let mut positions = self.needed_outputs(node);
+        let successes = &self.tasks[Map].successes;
+        positions.retain(|&position| (successes[position].task, successes[position].attempt) == (id.task, id.number));
         self.redo_maps(turn, &positions, ending, Occasion::Ordinary);
     }
 
@@ -97,14 +99,8 @@ impl MapReduceMaster {
     }
 
     /// Places in the list of the maps' successes.
-    fn needed_outputs(&self, wanted: impl Fn(&Success) -> bool) -> Vec<usize> {
-        let successes = if self.needs_map_outputs() { &self.tasks[Map].successes[..] } else { &[] };
-        successes
-            .iter()
-            .enumerate()
-            .filter(|(_, each)| each.stands && wanted(each))
-            .map(|(position, _)| position)
-            .collect()
+    fn needed_outputs(&mut self, node: NodeId) -> Vec<usize> {
+        if self.needs_map_outputs() { self.tasks[Map].standing_on(node) } else { Vec::new() }
     }
 
     /// Returns how many of these outputs had been there until now.
