@@ -138,7 +138,7 @@ impl Observer {
         let rm = &mut self.subject.rm;
         for &app in self.apps.keys() {
             if rm.report(app).is_some_and(|report| report.state == AppState::Running) {
-                let headroom = rm.headroom(app);
+                let headroom = rm.headroom(rm.ledger().now(), app);
                 if self.headrooms.insert(app, headroom) != Some(headroom) {
                     self.facts.push(format!("room {} {}", app.0, Size(headroom)));
                 }

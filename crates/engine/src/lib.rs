@@ -21,8 +21,10 @@
 //! ```
 
 mod calendar;
+mod listeners;
 mod masters;
 mod nodes;
+mod pulse;
 mod replay;
 mod ring;
 mod rota;

@@ -1,11 +1,8 @@
 //! Drives the application masters.
 
-use std::cmp::Reverse;
+use yarnsim_model::{Activity, AppId, ApplicationMaster, ContainerId, FaultKind, MasterEffect, NodeId, Turn};
 
-use yarnsim_model::{
-    Activity, AppId, ApplicationMaster, ContainerId, FaultKind, MasterEffect, Millis, NodeId, Time, Turn,
-};
-
+use crate::pulse::Pulse;
 use crate::replay::{Event, Replay};
 
 pub(crate) struct Master {
@@ -15,24 +12,7 @@ pub(crate) struct Master {
     /// As last told to the ResourceManager.
     activity: Activity,
     /// Present from registration to unregistration.
-    pulse: Option<Pulse>,
-}
-
-/// A master heartbeats at whole intervals after it registered, whether or not some are skipped.
-struct Pulse {
-    interval: Millis,
-    /// The registration or the last heartbeat that was not skipped.
-    last: Time,
-    /// The heartbeat that has been planned, if any.
-    planned: Time,
-    response_id: u32,
-    skippable: bool,
-}
-
-impl Pulse {
-    fn first_from(&self, earliest: Time) -> Time {
-        self.last + (earliest - self.last).max(1).next_multiple_of(self.interval)
-    }
+    pub pulse: Option<Pulse>,
 }
 
 impl Replay {
@@ -50,6 +30,7 @@ impl Replay {
         if !self.every_heartbeat {
             self.vouch_for_master(container.app());
         }
+        self.stop_pulse(container.app());
         let Some(mut master) = self.masters.remove(container.app()) else { return };
         if !self.world.is_up(master.node) {
             self.rm.note_activity(self.now, container.attempt, Activity::RecoveringFromNodeLoss);
@@ -92,31 +73,6 @@ impl Replay {
         }
     }
 
-    pub(crate) fn vouch_for_masters(&mut self) {
-        for app in self.masters.ids() {
-            self.vouch_for_master(app);
-        }
-    }
-
-    /// The ResourceManager has something for this master, so its next heartbeat must not be skipped.
-    #[inline]
-    pub(crate) fn expect_master(&mut self, app: AppId) {
-        self.plan_heartbeat(app, |_| Time::ZERO);
-    }
-
-    #[inline]
-    pub(crate) fn heartbeat_masters(&mut self) {
-        while let Some(&Reverse((at, app))) = self.master_heartbeats.peek()
-            && at <= self.now
-        {
-            self.master_heartbeats.pop();
-            self.masters_passed = app;
-            self.heartbeat_master(app);
-            self.settle();
-        }
-        self.masters_passed = AppId(u32::MAX);
-    }
-
     #[inline]
     pub(crate) fn call_master(&mut self, app: AppId, call: impl FnOnce(&mut dyn ApplicationMaster, &mut Turn)) {
         let Some(master) = self.masters.get_mut(app) else { return };
@@ -126,12 +82,8 @@ impl Replay {
         self.carry_out_master_effects(container);
     }
 
-    fn heartbeat_master(&mut self, app: AppId) {
-        let Some(Master { machine, container, pulse: Some(pulse), .. }) = self.masters.get_mut(app) else { return };
-        if pulse.planned != self.now {
-            return;
-        }
-        (pulse.last, pulse.planned) = (self.now, Time::NEVER);
+    pub(crate) fn heartbeat_master(&mut self, app: AppId) {
+        let Master { machine, container, pulse: Some(pulse), .. } = &mut self.masters[app] else { return };
         let mut turn = Turn { now: self.now, topology: self.world.topology(), effects: &mut self.master_effects };
         self.request.clear();
         self.request.response_id = pulse.response_id;
@@ -154,12 +106,11 @@ impl Replay {
             }
             self.master_effects = effects;
         }
-        if let Some(Master { machine, activity, .. }) = self.masters.get_mut(own.app())
-            && std::mem::replace(activity, machine.activity()) != *activity
-        {
+        let Some(Master { machine, activity, .. }) = self.masters.get_mut(own.app()) else { return };
+        if std::mem::replace(activity, machine.activity()) != *activity {
             self.rm.note_activity(self.now, own.attempt, *activity);
         }
-        self.plan_heartbeat(own.app(), |machine| machine.idle_until());
+        self.review_pulse(own.app());
     }
 
     #[inline]
@@ -175,52 +126,14 @@ impl Replay {
             MasterEffect::Unregister(status, diagnostics) => {
                 // If the ResourceManager has just ended the attempt, it is about to stop this master too.
                 self.rm.unregister_master(self.now, own.attempt, status, &diagnostics).ok();
-                if let Some(master) = self.masters.get_mut(app) {
-                    master.pulse = None;
-                }
+                self.stop_pulse(app);
             }
         }
     }
 
     fn register_master(&mut self, own: ContainerId) {
         let Ok(registration) = self.rm.register_master(self.now, own.attempt) else { return };
-        let master = &mut self.masters[own.app()];
-        let interval = master.machine.heartbeat_interval();
-        let skippable = !self.every_heartbeat && !self.rm.scheduler().hears_every_allocate(self.rm.ledger(), own.app());
-        master.pulse = Some(Pulse { interval, last: self.now, planned: Time::NEVER, response_id: 0, skippable });
-        // News may have come while it was starting up.
-        self.expect_master(own.app());
+        self.start_pulse(own.app());
         self.call_master(own.app(), |machine, turn| machine.on_registered(turn, &registration));
-    }
-
-    /// Plans the master's first heartbeat at or after the instant that `wanted` gives, unless one is planned sooner.
-    #[inline]
-    fn plan_heartbeat(&mut self, app: AppId, wanted: impl FnOnce(&dyn ApplicationMaster) -> Time) {
-        let earliest = self.next_turn(app);
-        let Some(Master { machine, pulse: Some(pulse), .. }) = self.masters.get_mut(app) else { return };
-        if pulse.planned < earliest + pulse.interval {
-            return;
-        }
-        let wanted = if pulse.skippable { wanted(&**machine) } else { Time::ZERO };
-        if wanted < pulse.planned {
-            let at = pulse.first_from(wanted.max(earliest));
-            if at < pulse.planned {
-                pulse.planned = at;
-                self.master_heartbeats.push(Reverse((at, app)));
-            }
-        }
-    }
-
-    /// The earliest instant at which this master could still heartbeat.
-    #[inline]
-    fn next_turn(&self, app: AppId) -> Time {
-        self.now + Millis::from(app <= self.masters_passed)
-    }
-
-    fn vouch_for_master(&mut self, app: AppId) {
-        if let Some(Master { container, pulse: Some(pulse), .. }) = self.masters.get(app) {
-            let last = Time(pulse.first_from(self.next_turn(app)).0 - pulse.interval);
-            self.rm.vouch_for_master(container.attempt, last);
-        }
     }
 }

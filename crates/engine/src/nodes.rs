@@ -62,15 +62,18 @@ impl Replay {
         if !everyone && !self.rota.expects_at(self.phase) {
             return;
         }
-        let mut previous = None;
-        while let Some(node) = self.rota.next_due(self.now, self.phase, previous) {
-            previous = Some(node);
-            if self.rota.is_expected(node) || (everyone && (self.every_heartbeat || self.rm.heartbeat_matters(node))) {
+        // A copy, because a node that heartbeats out of turn joins this phase.
+        let mut due = std::mem::take(&mut self.nodes_due);
+        due.extend_from_slice(self.rota.nodes_at(self.phase));
+        for node in due.drain(..) {
+            let matters = || everyone && (self.every_heartbeat || self.rm.heartbeat_matters(node));
+            if !self.rota.has_heartbeated(node, self.now) && (self.rota.is_expected(node) || matters()) {
                 self.heartbeat_node(node);
                 self.settle();
                 everyone = self.everyone_until() >= Some(self.now);
             }
         }
+        self.nodes_due = due;
         self.rota.close_phase(self.phase);
     }
 

@@ -11,6 +11,7 @@ use yarnsim_world::{FaultSchedule, History, Job, World, diagnose};
 use yarnsim_yarn::{Effect, Ledger, NodeEffect, NodeManager, ResourceManager, Scheduler};
 
 use crate::calendar::Calendar;
+use crate::listeners::Listeners;
 use crate::masters::Master;
 use crate::rota::Rota;
 use crate::stall::StallWatch;
@@ -52,12 +53,15 @@ pub struct Replay {
     pub(crate) urgent: VecDeque<NodeId>,
 
     pub(crate) masters: AppMap<Master>,
-    pub(crate) master_heartbeats: BinaryHeap<Reverse<(Time, AppId)>>,
+    /// Those that have yet to heartbeat at `now`.
+    pub(crate) masters_due: BinaryHeap<Reverse<AppId>>,
+    pub(crate) listeners: Listeners,
     /// Masters up to this application have had their turn at `now`.
     pub(crate) masters_passed: AppId,
 
     // Buffers, kept to spare an allocation per event.
     due: Vec<Event>,
+    pub(crate) nodes_due: Vec<NodeId>,
     rm_effects: Vec<Effect>,
     pub(crate) request: AllocateRequest,
     pub(crate) master_effects: Vec<MasterEffect>,
@@ -73,6 +77,7 @@ pub(crate) enum Event {
         attempt: u16,
         token: u64,
     },
+    Heartbeat(AppId),
     Kill(AppId),
 }
 
@@ -114,9 +119,11 @@ impl Replay {
             phase: 0,
             urgent: VecDeque::new(),
             masters: AppMap::default(),
-            master_heartbeats: BinaryHeap::new(),
+            masters_due: BinaryHeap::new(),
+            listeners: Listeners::default(),
             masters_passed: AppId(0),
             due: Vec::new(),
+            nodes_due: Vec::new(),
             rm_effects: Vec::new(),
             request: AllocateRequest::default(),
             master_effects: Vec::new(),
@@ -192,6 +199,7 @@ impl Replay {
             match event {
                 Event::Node(node) => self.on_node_timer(node),
                 Event::Master { app, attempt, token } => self.on_master_timer(app, attempt, token),
+                Event::Heartbeat(app) => self.masters_due.push(Reverse(app)),
                 Event::Kill(app) => self.kill(app),
             }
             self.settle();
@@ -205,15 +213,15 @@ impl Replay {
     }
 
     #[inline]
-    fn next_instant(&self) -> Time {
+    fn next_instant(&mut self) -> Time {
         let next = self.calendar.next_time(self.now).min(self.next_node_heartbeat());
         let soonest = self.now + 1;
         if next == soonest {
             return soonest;
         }
         let arrival = self.arrivals.front().map_or(Time::NEVER, |job| job.spec.submit);
-        let master = self.master_heartbeats.peek().map_or(Time::NEVER, |&Reverse((at, _))| at);
-        let others = [arrival, master, self.faults.next_time(), self.next_tick(), self.stall_watch.next_check()];
+        let listener = self.next_listener().map_or(Time::NEVER, |(at, _)| at);
+        let others = [arrival, listener, self.faults.next_time(), self.next_tick(), self.stall_watch.next_check()];
         others.into_iter().fold(next, Time::min).max(soonest)
     }
 
@@ -253,7 +261,7 @@ impl Replay {
         for effect in effects.drain(..) {
             match effect {
                 Effect::Node(node, command) => self.command(node, command),
-                Effect::MasterNews(app) => self.expect_master(app),
+                Effect::MasterNews(app) => self.plan_heartbeat(app),
                 Effect::NodeNews(node) => self.rota.expect(node),
                 Effect::Record(record) => self.history.record(record),
             }

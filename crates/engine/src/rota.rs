@@ -99,12 +99,14 @@ impl Rota {
         self.expected.contains(phase as usize)
     }
 
-    /// The first node after `previous` whose turn it is. One that has just sent a heartbeat out of turn is not due.
     #[inline]
-    pub fn next_due(&self, now: Time, phase: u32, previous: Option<NodeId>) -> Option<NodeId> {
-        let nodes = &self.by_phase[phase as usize];
-        let rest = &nodes[nodes.partition_point(|&node| Some(node) <= previous)..];
-        rest.iter().copied().find(|node| self.turns[node.index()].last != now)
+    pub fn nodes_at(&self, phase: u32) -> &[NodeId] {
+        &self.by_phase[phase as usize]
+    }
+
+    #[inline]
+    pub fn has_heartbeated(&self, node: NodeId, now: Time) -> bool {
+        self.turns[node.index()].last == now
     }
 
     /// Call this once the nodes of a phase have had their turn.

@@ -2,7 +2,7 @@
 
 use crate::{
     Activity, AllocateRequest, AllocateResponse, ContainerCommand, ContainerId, Counters, FinalStatus, Millis, NodeId,
-    Record, Refusal, Registration, Time, Topology,
+    Record, Refusal, Registration, Resource, Time, Topology,
 };
 
 /// An application master as a state machine: something goes in with the time, and effects come out.
@@ -40,9 +40,13 @@ pub trait ApplicationMaster: Send {
 
     fn heartbeat_interval(&self) -> Millis;
 
-    /// Heartbeats before this instant may be skipped unless the ResourceManager has containers or nodes to report:
-    /// the master has nothing to send and would not act on a new headroom. Asked after every call, so keep it cheap.
-    fn idle_until(&self) -> Time;
+    /// Tells a replay which heartbeats it may skip. Asked after every call, so keep it cheap.
+    fn stance(&self) -> Stance;
+
+    /// Whether a master that is [`Stance::Watching`] would act on this headroom.
+    fn heeds(&self, _headroom: Resource) -> bool {
+        true
+    }
 
     /// When the oldest piece of work that is sure to end by itself began, if there is any. Stall detection asks this.
     fn working_since(&self) -> Option<Time>;
@@ -58,6 +62,17 @@ pub trait ApplicationMaster: Send {
     fn counters(&self, _now: Time) -> Counters {
         Counters::default()
     }
+}
+
+/// What a master would make of a heartbeat that brings no container, exit or lost node.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stance {
+    /// It has something to send, or might act on the answer or the time.
+    Busy,
+    /// It has nothing to send, and only a headroom with some memory could make it act.
+    Watching,
+    /// Nothing would come of it.
+    Idle,
 }
 
 /// What every call into a master carries.

@@ -7,7 +7,7 @@ use yarnsim_mapreduce::BlockPlacement;
 use yarnsim_model::{
     AllocateRequest, AllocateResponse, ApplicationMaster, Ask, AskKey, AttemptRecord, Bar, Container, ContainerCommand,
     ContainerId, ContainerWork, Dice, Exit, ExitStatus, FinalStatus, Health, JobRecord, MasterEffect, Millis, NodeId,
-    Outcome, Outline, Place, Progress, Record, Refusal, Registration, Resource, Role, Time, Turn,
+    Outcome, Outline, Place, Progress, Record, Refusal, Registration, Resource, Role, Stance, Time, Turn,
 };
 
 use crate::blocks::DataNodes;
@@ -279,9 +279,9 @@ impl ApplicationMaster for ContainerMaster {
         HEARTBEAT_INTERVAL
     }
 
-    fn idle_until(&self) -> Time {
+    fn stance(&self) -> Stance {
         let has_something_to_say = !self.changed_rows.is_empty() || !self.surplus.is_empty() || self.total == 0;
-        if has_something_to_say { Time::ZERO } else { Time::NEVER }
+        if has_something_to_say { Stance::Busy } else { Stance::Idle }
     }
 
     fn working_since(&self) -> Option<Time> {

@@ -25,10 +25,16 @@ pub trait Scheduler: Send {
     /// this changes on such a call must not affect any later result.
     fn headroom(&mut self, ledger: &Ledger, app: AppId) -> Resource;
 
-    /// True for an application whose [`Scheduler::headroom`] can affect later results after all, so that none of its
-    /// allocate calls may be skipped. It must not change while the attempt runs.
+    /// True for an application whose [`Scheduler::headroom`] can affect later results after all, so that a replay must
+    /// read it even where it skips the allocate call. It must not change while the attempt runs.
     fn hears_every_allocate(&self, _ledger: &Ledger, _app: AppId) -> bool {
         false
+    }
+
+    /// False promises that reading any application's headroom would now change nothing, and would give no memory (and
+    /// no negative amount of a resource that counts).
+    fn headroom_matters(&self, _ledger: &Ledger) -> bool {
+        true
     }
 
     /// Whether masters should count vcores as well as memory.

@@ -38,14 +38,17 @@ impl Blacklist {
         Blacklist { rules, failures: FxHashMap::default(), hosts: Vec::new(), ignored: false, told: 0 }
     }
 
+    /// Whether it has nothing to send, and only the loss of a node could change that.
     #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.hosts.is_empty()
+    pub fn is_settled(&self) -> bool {
+        !self.ignored && self.told == self.hosts.len()
     }
 
     #[inline]
     pub fn bars(&self, node: NodeId) -> bool {
-        !self.is_empty() && !self.ignored && self.failures.get(&node).is_some_and(|&count| count >= self.rules.failures)
+        !self.hosts.is_empty()
+            && !self.ignored
+            && self.failures.get(&node).is_some_and(|&count| count >= self.rules.failures)
     }
 
     /// Returns whether this failure put the host on the list.
@@ -59,7 +62,7 @@ impl Blacklist {
 
     #[inline]
     pub fn review(&mut self, cluster_nodes: u32) {
-        if !self.is_empty() && cluster_nodes > 0 {
+        if !self.hosts.is_empty() && cluster_nodes > 0 {
             let percent = (self.hosts.len() as f32 / cluster_nodes as f32 * 100.0) as i32;
             self.ignored = self.rules.ignore_percent.is_some_and(|limit| percent >= limit);
         }

@@ -19,7 +19,7 @@ use ramp::{Load, Room};
 use yarnsim_model::TaskKind::{Map, Reduce};
 use yarnsim_model::{
     AllocateRequest, AllocateResponse, Ask, AskKey, Container, ContainerId, Locality, NodeId, Partition, Place,
-    Resource, TaskKind, Time, Topology,
+    Resource, Stance, TaskKind, Time, Topology,
 };
 
 use crate::JobConf;
@@ -198,14 +198,32 @@ impl Allocator {
         }
     }
 
-    /// Whether a heartbeat would send nothing, and nothing would follow from a new headroom or node count.
     #[inline]
-    pub fn is_idle(&self, completed_maps: u32) -> bool {
+    pub fn stance(&self, completed_maps: u32) -> Stance {
+        if self.changed != Changed::default() || self.maps.has_changed_rows() || !self.releases.is_empty() {
+            return Stance::Busy;
+        }
         let holds_reduces = self.sides[Reduce].assigned > 0 || !self.scheduled_reduces.is_empty();
         let may_preempt = holds_reduces && self.maps.len() > 0 && self.sides[Map].assigned == 0;
-        let may_ramp = !self.pending_reduces.is_empty() && completed_maps >= self.threshold;
-        let has_news = self.changed != Changed::default() || self.maps.has_changed_rows() || !self.releases.is_empty();
-        !(has_news || may_preempt || may_ramp) && self.blacklist.is_empty()
+        // The ramp rises with the headroom, so these two settle it for any number of vcores.
+        let ramps_without_memory =
+            || [0, i32::MAX.into()].iter().any(|&vcores| self.would_ramp(Resource::new(0, vcores), completed_maps));
+        if may_preempt || !self.blacklist.is_settled() {
+            Stance::Busy
+        } else if !self.may_ramp(completed_maps) {
+            Stance::Idle
+        } else if ramps_without_memory() {
+            Stance::Busy
+        } else {
+            Stance::Watching
+        }
+    }
+
+    /// Whether [`Allocator::balance`] could change anything under this headroom, if no map is starved.
+    pub fn would_ramp(&self, headroom: Resource, completed_maps: u32) -> bool {
+        let passes_slowstart = self.threshold > 0 || !self.started_reduces_early && completed_maps < self.total_maps;
+        let more = self.rules.ramp(&self.room(headroom), completed_maps, self.total_maps);
+        passes_slowstart || more > 0 || more < 0 && !self.scheduled_reduces.is_empty()
     }
 
     pub fn send(&mut self, request: &mut AllocateRequest) {
@@ -273,10 +291,7 @@ impl Allocator {
 
     /// Asks for more reduces or fewer. Returns how many running ones must die to make room for maps.
     pub fn balance(&mut self, now: Time, completed_maps: u32) -> usize {
-        let load =
-            |kind, scheduled| Load { size: self.sides[kind].size, scheduled, assigned: self.sides[kind].assigned };
-        let (maps, reduces) = (load(Map, self.maps.len()), load(Reduce, self.scheduled_reduces.len() as u32));
-        let room = Room { maps, reduces, headroom: self.headroom, counts_cpu: self.counts_cpu };
+        let room @ Room { maps, reduces, .. } = self.room(self.headroom);
         if maps.assigned == 0 {
             self.maps.skip_closed();
         }
@@ -287,7 +302,7 @@ impl Allocator {
             self.ramp_down(usize::MAX);
             return victims.min(reduces.assigned as usize);
         }
-        if !self.pending_reduces.is_empty() && completed_maps >= self.threshold {
+        if self.may_ramp(completed_maps) {
             self.threshold = 0;
             self.started_reduces_early |= completed_maps < self.total_maps;
             match self.rules.ramp(&room, completed_maps, self.total_maps) {
@@ -296,6 +311,18 @@ impl Allocator {
             }
         }
         0
+    }
+
+    #[inline]
+    fn may_ramp(&self, completed_maps: u32) -> bool {
+        !self.pending_reduces.is_empty() && completed_maps >= self.threshold
+    }
+
+    fn room(&self, headroom: Resource) -> Room {
+        let load =
+            |kind, scheduled| Load { size: self.sides[kind].size, scheduled, assigned: self.sides[kind].assigned };
+        let (maps, reduces) = (load(Map, self.maps.len()), load(Reduce, self.scheduled_reduces.len() as u32));
+        Room { maps, reduces, headroom, counts_cpu: self.counts_cpu }
     }
 
     fn ramp_up(&mut self, count: usize, now: Time) {

@@ -86,7 +86,7 @@ impl Bench {
 fn only_changed_rows_are_sent_and_an_assignment_lowers_all_of_its_own() {
     let mut bench = Bench::new(&[], 2, &[&[0, 3, 4], &[0, 8]], 0);
     assert_eq!(bench.rows(), "20:h0=2 20:h3=1 20:h4=1 20:h8=1 20:r0=2 20:r1=1 20:r2=1 20:*=2");
-    assert!(bench.allocator.is_idle(0));
+    assert_eq!(bench.allocator.stance(0), Stance::Idle);
     assert_eq!(bench.rows(), "");
     bench.grant(MAP_KEY, &[7]);
     assert_eq!(bench.rows(), "20:h0=1 20:h8=0 20:r0=1 20:r2=0 20:*=1");
@@ -125,7 +125,7 @@ fn the_running_limit_caps_the_demand_and_retries_take_their_share_first() {
 fn slowstart_once_passed_stays_passed() {
     let mut bench = Bench::new(&[(keys::SLOWSTART.name, "1.0")], 8, &[], 1);
     assert_eq!(bench.balance(7), (0, 1, 0));
-    assert!(bench.allocator.is_idle(7) && !bench.allocator.is_idle(8));
+    assert_eq!([7, 8].map(|done| bench.allocator.stance(done)), [Stance::Idle, Stance::Busy]);
     assert_eq!(bench.balance(8), (1, 0, 0));
     bench.allocator.request_reduce(request(1));
     assert_eq!(bench.balance(6), (2, 0, 0));

@@ -21,7 +21,7 @@ use yarnsim_model::TaskKind::{Map, Reduce};
 use yarnsim_model::{
     Activity, AllocateRequest, AllocateResponse, ApplicationMaster, AttemptRecord, ContainerId, Counters, Dice,
     JobRecord, JobSpec, MapReduceWork, MasterEffect, Millis, NodeId, Outline, Progress, Reason, Refusal, Registration,
-    Time, Turn, Work,
+    Resource, Stance, Time, Turn, Work,
 };
 
 use crate::accounts::Accounts;
@@ -240,8 +240,12 @@ impl ApplicationMaster for MapReduceMaster {
     }
 
     #[inline]
-    fn idle_until(&self) -> Time {
-        if self.uber || self.allocator.is_idle(self.tasks[Map].completed()) { Time::NEVER } else { Time::ZERO }
+    fn stance(&self) -> Stance {
+        if self.uber { Stance::Idle } else { self.allocator.stance(self.tasks[Map].completed()) }
+    }
+
+    fn heeds(&self, headroom: Resource) -> bool {
+        self.allocator.would_ramp(headroom, self.tasks[Map].completed())
     }
 
     fn working_since(&self) -> Option<Time> {

@@ -70,7 +70,7 @@ impl CapacityScheduler {
         order.refresh(config, tree, ledger);
         let mut lane = Lane::own(ledger.node(node).partition);
         loop {
-            let proposal = Walk { config, tree, order, ledger, leaves, apps, node, lane, trace }.run();
+            let proposal = Walk { config, tree, order, ledger, apps, node, lane, trace }.run(leaves);
             if proposal.is_some() || lane.is_borrowed || ledger.labels()[lane.partition.index()].exclusive {
                 return proposal.zip(Some(lane));
             }

@@ -1,10 +1,13 @@
 //! A leaf queue's applications, from admission to their end.
 
+use std::collections::BTreeSet;
+
+use smallvec::SmallVec;
 use yarnsim_model::{AppId, AppMap, AskKey, Partition, Resource};
 
 use super::activation::{Master, Waiting, turn};
 use super::config::AppOrdering;
-use super::order::{AppRank, Ranking};
+use super::order::AppRank;
 use super::users::{Slot, Users};
 use super::{Lane, Terms, used};
 use crate::Ledger;
@@ -14,10 +17,10 @@ pub(super) struct Leaf {
     pub users: Users,
     pub waiting: Waiting,
     /// The applications that have been activated.
-    pub active: Ranking<AppRank>,
+    pub active: BTreeSet<AppRank>,
     /// By the label asked for, those among them that an offer could matter to. One that turns out to want nothing
-    /// with that label is then struck off.
-    pub listed: Vec<Ranking<AppRank>>,
+    /// with that label is then struck off. If some label is lent, a last list is for its borrowers.
+    pub listed: Vec<BTreeSet<AppRank>>,
     /// Those whose rank is out of date. Hadoop sorts them only when it next looks at the order.
     unsorted: Vec<AppId>,
     /// What the masters of the active applications hold or will, by partition.
@@ -46,7 +49,7 @@ pub(super) struct Attempt {
     is_unsorted: bool,
     pub view: View,
     /// In order of key.
-    counts: Vec<(AskKey, Counts)>,
+    counts: SmallVec<[(AskKey, Counts); 3]>,
     /// What Hadoop has charged beyond its containers: a fulfilled reservation counts at the size last asked for.
     pub overcharge_mb: i64,
     /// How much of the ledger's [`AskLog`](crate::ledger::AskLog) has been acted on.
@@ -93,12 +96,12 @@ impl Attempt {
 }
 
 impl Leaf {
-    pub fn new(partitions: usize) -> Leaf {
+    pub fn new(partitions: usize, has_lenders: bool) -> Leaf {
         Leaf {
             users: Users::new(partitions),
             waiting: Waiting::default(),
-            active: Ranking::default(),
-            listed: (0..partitions).map(|_| Ranking::default()).collect(),
+            active: BTreeSet::new(),
+            listed: vec![BTreeSet::new(); partitions + usize::from(has_lenders)],
             unsorted: Vec::new(),
             masters: vec![Resource::ZERO; partitions],
             ceiling: Resource::ZERO,
@@ -114,6 +117,21 @@ impl Leaf {
     /// Has the next walk for any label look at the attempt, which must be active.
     pub fn list(&mut self, attempt: &Attempt) {
         self.listed.iter_mut().for_each(|listed| _ = listed.insert(attempt.rank));
+    }
+
+    /// The attempt, which must be active, has asked for something with this label.
+    #[inline]
+    pub fn list_for(&mut self, attempt: &Attempt, asked: Partition) {
+        self.listed[asked.index()].insert(attempt.rank);
+        if let Some(borrowers) = self.listed.get_mut(self.masters.len()).filter(|_| asked == Partition::DEFAULT) {
+            borrowers.insert(attempt.rank);
+        }
+    }
+
+    /// Which of [`Leaf::listed`] the lane serves.
+    #[inline]
+    pub fn list_of(&self, lane: Lane) -> usize {
+        if lane.is_borrowed { self.listed.len() - 1 } else { lane.partition.index() }
     }
 
     #[inline]
@@ -193,8 +211,8 @@ impl Leaf {
         let holdings = &self.users[slot].holdings;
         if holdings.iter().any(|holding| holding.masters != Resource::ZERO) || self.has_orphans {
             let frozen: Vec<Resource> = holdings.iter().map(|holding| holding.used).collect();
-            for index in 0..self.active.len() {
-                if let Some(Application { user, attempt, .. }) = apps.get_mut(self.active[index].app)
+            for rank in self.active.clone() {
+                if let Some(Application { user, attempt, .. }) = apps.get_mut(rank.app)
                     && *user == slot
                 {
                     if matches!(attempt.view, View::Current) {
@@ -208,20 +226,12 @@ impl Leaf {
         self.users.forget(slot);
     }
 
-    /// Remembers what its parent could give it.
-    #[inline]
-    pub fn set_ceiling(&mut self, terms: &Terms, limit: Resource) {
-        let calculator = terms.config.calculator;
-        let maximum = calculator.round_down(terms.queue.share(Partition::DEFAULT).maximum, terms.config.minimum);
-        self.ceiling = terms.cluster().min(maximum, limit);
-    }
-
     /// What the application's master is told that it could still get, over all the labels that it has asked for.
     pub fn headroom(&mut self, terms: &Terms, application: &Application) -> Resource {
         let (ledger, Application { queue, user, attempt, .. }) = (terms.ledger, application);
-        let asked = &ledger.app(attempt.rank.app).ask_log.partitions;
+        let asked = if ledger.labels().len() > 1 { &ledger.app(attempt.rank.app).ask_log.partitions[..] } else { &[] };
         let mut headroom = Resource::ZERO;
-        for &partition in if asked.is_empty() { &[Partition::DEFAULT] } else { &asked[..] } {
+        for &partition in if asked.is_empty() { &[Partition::DEFAULT] } else { asked } {
             let held = match &attempt.view {
                 View::None => return Resource::ZERO,
                 View::Current => self.users[*user].holdings[partition.index()].used,

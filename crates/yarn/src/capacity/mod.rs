@@ -34,6 +34,7 @@ use leaf::{Application, Attempt, Leaf};
 use mapping::Mappings;
 use order::{AppRank, QueueOrder};
 use preemption::Preemption;
+use rustc_hash::FxHashSet;
 use sweep::Sweep;
 use tree::{Queue, Tree};
 use yarnsim_model::{
@@ -57,6 +58,8 @@ pub struct CapacityScheduler {
     /// For each partition, whether a walk has found that no ask can be served on any node, and nothing has changed
     /// since.
     barren: Vec<bool>,
+    /// The leaves that hear every allocate call, and whose user limits may have changed since one last read them.
+    unread: FxHashSet<QueueId>,
     /// Nodes came or went while there was no application, and the shares follow at the next tick: once for all.
     is_outdated: bool,
     preemption: Option<Preemption>,
@@ -77,6 +80,7 @@ impl CapacityScheduler {
             apps: AppMap::default(),
             run_limits: RunLimits::default(),
             barren: vec![false; ledger.labels().len()],
+            unread: FxHashSet::default(),
             is_outdated: true,
             preemption: Preemption::read(settings)?,
             sweep: Sweep::read(settings)?,
@@ -87,7 +91,7 @@ impl CapacityScheduler {
 
     fn adopt_queue(&mut self, ledger: &Ledger, id: QueueId) {
         self.order.get_mut().add_queue();
-        self.leaves.push(Leaf::new(ledger.labels().len()));
+        self.leaves.push(Leaf::new(ledger.labels().len(), self.config.has_lenders));
         self.run_limits.set_queue_limit(id, self.tree[id].config.parallel_limit.into());
     }
 
@@ -96,6 +100,11 @@ impl CapacityScheduler {
     fn stir(&mut self, ledger: &Ledger, queue: QueueId) {
         self.order.get_mut().touch(queue);
         self.barren.fill(false);
+        if self.tree[queue].config.leaf.as_ref().is_some_and(LeafConfig::hears_every_allocate)
+            && self.leaves[queue.index()].applications() > 0
+        {
+            self.unread.insert(queue);
+        }
         if let Some(preemption) = &mut self.preemption {
             preemption.alarm.wake(ledger.now());
         }
@@ -151,13 +160,22 @@ impl Scheduler for CapacityScheduler {
     fn headroom(&mut self, ledger: &Ledger, app: AppId) -> Resource {
         let application = &self.apps[app];
         let terms = Terms::new(&self.config, &self.tree, ledger, application.queue);
-        self.leaves[application.queue.index()].headroom(&terms, application)
+        let leaf = &mut self.leaves[application.queue.index()];
+        let headroom = leaf.headroom(&terms, application);
+        if !self.unread.is_empty() && leaf.users.are_limits_read() {
+            self.unread.remove(&application.queue);
+        }
+        headroom
     }
 
-    /// Reading the headroom recounts the users, and under these rules a user's AM limit depends on that count.
     fn hears_every_allocate(&self, ledger: &Ledger, app: AppId) -> bool {
-        let rules = self.rules(ledger.app(app).queue);
-        rules.user_percent < 100.0 && rules.user_factor.is_some()
+        self.rules(ledger.app(app).queue).hears_every_allocate()
+    }
+
+    fn headroom_matters(&self, ledger: &Ledger) -> bool {
+        let has_free_memory =
+            |partition| ledger.partition_total(partition).memory_mb > used(ledger, QueueId::ROOT, partition).memory_mb;
+        !self.unread.is_empty() || self.counts_cpu() || partitions(ledger).any(has_free_memory)
     }
 
     fn counts_cpu(&self) -> bool {
@@ -211,6 +229,7 @@ impl Scheduler for CapacityScheduler {
     fn attempt_removed(&mut self, ledger: &mut Ledger, app: AppId) {
         let queue = self.apps[app].queue;
         self.leaves[queue.index()].remove(ledger, &mut self.apps, app, self.run_limits.is_held(app));
+        self.unread.remove(&queue);
         self.activate(ledger, queue);
         for released in self.run_limits.leave(ledger, app) {
             self.line_up(ledger, released);
@@ -234,8 +253,8 @@ impl Scheduler for CapacityScheduler {
             leaf.add_demand(application);
         }
         if is_new(&mut application.attempt.demands_seen, app.ask_log.demands_sent) {
-            for partition in app.ask_log.partitions.iter().filter(|_| app.activated) {
-                leaf.listed[partition.index()].insert(application.attempt.rank);
+            for &partition in app.ask_log.partitions.iter().filter(|_| app.activated) {
+                leaf.list_for(&application.attempt, partition);
             }
             if ordering == AppOrdering::FairBySize && !app.awaits_master {
                 leaf.mark_unsorted(&mut application.attempt);
@@ -317,6 +336,14 @@ impl Scheduler for CapacityScheduler {
     }
 }
 
+impl LeafConfig {
+    /// Reading the headroom recounts the users, and under these rules a user's AM limit depends on that count.
+    #[inline]
+    fn hears_every_allocate(&self) -> bool {
+        self.user_percent < 100.0 && self.user_factor.is_some()
+    }
+}
+
 /// The nodes of one partition, as offered to the asks for their label or, if borrowed, to the asks for none.
 #[derive(Clone, Copy, Debug)]
 struct Lane {
@@ -364,6 +391,13 @@ impl<'a> Terms<'a> {
     #[inline]
     fn cluster(&self) -> Scale {
         self.config.calculator.scale(self.ledger.cluster_total())
+    }
+
+    /// The most that the leaf could hold, if its parent lets it have `limit`.
+    #[inline]
+    fn ceiling(&self, limit: Resource) -> Resource {
+        let maximum = self.queue.share(Partition::DEFAULT).maximum;
+        self.cluster().min(self.config.calculator.round_down(maximum, self.config.minimum), limit)
     }
 }
 

@@ -62,9 +62,6 @@ impl Offer<'_> {
     #[inline]
     pub fn make(&self, attempt: &mut Attempt, trace: &mut Trace) -> Reply {
         let (config, ledger, app) = (self.config, self.ledger, self.ledger.app(self.app));
-        if self.lane.is_borrowed && app.awaits_master && !config.masters_borrow {
-            return Reply::Pass;
-        }
         for asks in app.asks.wanted().filter(|asks| asks.partition == self.lane.asked()) {
             let counts = attempt.counts(asks.key);
             if !config.keep_looking && !self.wants_more(asks, counts, asks.size()) {

@@ -1,7 +1,7 @@
 //! Who is offered a node first: the order of sibling queues, and of a leaf's applications.
 
 use std::cmp::Reverse;
-use std::collections::VecDeque;
+use std::collections::BTreeSet;
 
 use yarnsim_model::{AppId, Partition, Resource, Time};
 
@@ -10,39 +10,6 @@ use super::tree::Tree;
 use super::{Lane, used};
 use crate::Ledger;
 use crate::ledger::{App, QueueId};
-
-/// A sorted list. Those who are served leave near its front and newcomers join near its back, where it is cheap.
-#[derive(Debug)]
-pub(super) struct Ranking<R>(VecDeque<R>);
-
-impl<R> Default for Ranking<R> {
-    fn default() -> Self {
-        Ranking(VecDeque::new())
-    }
-}
-
-impl<R> std::ops::Deref for Ranking<R> {
-    type Target = VecDeque<R>;
-
-    #[inline]
-    fn deref(&self) -> &VecDeque<R> {
-        &self.0
-    }
-}
-
-impl<R: Ord> Ranking<R> {
-    /// Returns false if it was already there.
-    #[inline]
-    pub fn insert(&mut self, rank: R) -> bool {
-        self.0.binary_search(&rank).map_err(|index| self.0.insert(index, rank)).is_err()
-    }
-
-    /// Returns whether it was there.
-    #[inline]
-    pub fn remove(&mut self, rank: &R) -> bool {
-        self.0.binary_search(rank).map(|index| self.0.remove(index)).is_ok()
-    }
-}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct AppRank {
@@ -102,7 +69,7 @@ pub(super) struct QueueOrder {
 struct Seat {
     /// Among its siblings, if it has demand.
     rank: Option<QueueRank>,
-    children: Ranking<QueueRank>,
+    children: BTreeSet<QueueRank>,
 }
 
 impl QueueOrder {
@@ -122,7 +89,7 @@ impl QueueOrder {
     }
 
     #[inline]
-    pub fn children(&self, parent: QueueId, lane: Lane) -> &Ranking<QueueRank> {
+    pub fn children(&self, parent: QueueId, lane: Lane) -> &BTreeSet<QueueRank> {
         &self.seats[parent.index() * self.stride + lane.index()].children
     }
 

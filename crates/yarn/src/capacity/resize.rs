@@ -33,7 +33,7 @@ impl CapacityScheduler {
             return;
         }
         let leaf = &mut self.leaves[id.index()];
-        leaf.set_ceiling(&Terms::new(&self.config, &self.tree, ledger, id), limit);
+        leaf.ceiling = Terms::new(&self.config, &self.tree, ledger, id).ceiling(limit);
         if leaf.applications() == 0 {
             return leaf.users.recount(self.config.calculator, ledger);
         }

@@ -1,6 +1,7 @@
 //! The users of one leaf queue, and how much each may hold.
 
 use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 use yarnsim_model::{Partition, Resource};
 
 use super::{Lane, Terms};
@@ -41,7 +42,7 @@ pub(super) struct User {
     active: i32,
     demanding: u32,
     /// By partition.
-    pub holdings: Vec<Holding>,
+    pub holdings: SmallVec<[Holding; 1]>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -92,7 +93,7 @@ impl Users {
     pub fn slot(&mut self, id: UserId, weight: impl FnOnce() -> f32) -> Slot {
         *self.slots.entry(id).or_insert_with(|| {
             let (is_enrolled, is_sharing, waiting, active, demanding) = Default::default();
-            let holdings = vec![Holding::default(); self.pools.len()];
+            let holdings = smallvec![Holding::default(); self.pools.len()];
             self.users.push(User {
                 id,
                 weight: weight(),
@@ -241,6 +242,11 @@ impl Users {
             self.waiting_as_seen = self.waiting;
         }
         self.pools[partition].limits[borrowed].1
+    }
+
+    /// Whether reading the limit of any partition's own lane would change nothing.
+    pub fn are_limits_read(&self) -> bool {
+        self.pools.iter().all(|pool| pool.limits[0].0 == self.version + 1)
     }
 
     /// An equal part of what the sharers use, raised to `minimum-user-limit-percent` of what the queue has or is

@@ -1,12 +1,14 @@
 //! One descent from the root in search of an application for a node. It proposes, and commits nothing.
 
+use smallvec::SmallVec;
 use yarnsim_model::{AppId, AppMap, NodeId, Partition, Resource};
 
 use super::config::Config;
 use super::leaf::{Application, Leaf, View};
 use super::offer::{Offer, Proposal, Reply};
-use super::order::QueueOrder;
+use super::order::{AppRank, QueueOrder};
 use super::tree::Tree;
+use super::users::Users;
 use super::{Lane, Terms, reserved_by, used};
 use crate::Ledger;
 use crate::calculator::Scale;
@@ -17,7 +19,6 @@ pub(super) struct Walk<'a> {
     pub tree: &'a Tree,
     pub order: &'a QueueOrder,
     pub ledger: &'a Ledger,
-    pub leaves: &'a mut [Leaf],
     pub apps: &'a mut AppMap<Application>,
     pub node: NodeId,
     pub lane: Lane,
@@ -45,8 +46,8 @@ enum Found {
 
 impl Walk<'_> {
     #[inline]
-    pub fn run(mut self) -> Option<Proposal> {
-        match self.queue(QueueId::ROOT, self.ledger.partition_total(self.lane.asked())) {
+    pub fn run(mut self, leaves: &mut [Leaf]) -> Option<Proposal> {
+        match self.queue(leaves, QueueId::ROOT, self.ledger.partition_total(self.lane.asked())) {
             Found::Proposal(proposal) => Some(proposal),
             Found::Nothing | Found::Blocked(_) => None,
         }
@@ -58,7 +59,7 @@ impl Walk<'_> {
     }
 
     /// `limit` is the most that the queue's parent lets it hold.
-    fn queue(&mut self, id: QueueId, limit: Resource) -> Found {
+    fn queue(&mut self, leaves: &mut [Leaf], id: QueueId, limit: Resource) -> Found {
         let (queue, partition) = (&self.tree[id], self.lane.partition);
         let share = queue.share(partition);
         let most = match self.lane.is_borrowed {
@@ -68,7 +69,7 @@ impl Walk<'_> {
         };
         let held = used(self.ledger, id, partition);
         if queue.is_leaf() {
-            return self.leaf(id, limit, held, most);
+            return self.leaf(&mut leaves[id.index()], id, limit, held, most);
         }
         if !self.has_room(held, most, self.ledger.queue(id).tally(Partition::DEFAULT).reserved) {
             return Found::Nothing;
@@ -77,7 +78,7 @@ impl Walk<'_> {
         let mut kept = None;
         for child in self.order.children(id, self.lane).iter().map(|rank| rank.queue) {
             let spare = limit - kept.unwrap_or_default() - held;
-            match self.queue(child, child_limit(self.config, spare, used(self.ledger, child, partition))) {
+            match self.queue(leaves, child, child_limit(self.config, spare, used(self.ledger, child, partition))) {
                 Found::Proposal(proposal) => return Found::Proposal(proposal),
                 Found::Nothing => {}
                 Found::Blocked(room) => *kept.get_or_insert_default() += self.cluster().max(room, Resource::ZERO),
@@ -93,58 +94,65 @@ impl Walk<'_> {
     }
 
     #[inline]
-    fn leaf(&mut self, id: QueueId, limit: Resource, held: Resource, most: Resource) -> Found {
-        let terms = Terms::new(self.config, self.tree, self.ledger, id);
-        self.leaves[id.index()].sort(terms.rules.ordering, self.ledger, self.apps, &mut self.trace.slipped_in);
+    fn leaf(&mut self, leaf: &mut Leaf, id: QueueId, limit: Resource, held: Resource, most: Resource) -> Found {
+        let (terms, lane) = (Terms::new(self.config, self.tree, self.ledger, id), self.lane);
+        leaf.sort(terms.rules.ordering, self.ledger, self.apps, &mut self.trace.slipped_in);
         // In a full queue each application in turn needs a reservation to trade, even one that wants nothing.
         let is_full = !self.cluster().less(held, most);
-        let (leaf, asked) = (&self.leaves[id.index()], self.lane.asked());
-        let has_unlisted = leaf.listed[asked.index()].len() < leaf.active.len();
-        let mut user_limit = (!is_full && has_unlisted).then(|| self.look(&terms, id, limit));
-        let mut index = 0;
-        loop {
-            let leaf = &mut self.leaves[id.index()];
-            let Some(&rank) = (if is_full { &leaf.active } else { &leaf.listed[asked.index()] }).get(index) else {
-                return Found::Nothing;
-            };
-            let Some(application) = self.apps.get(rank.app) else { return Found::Nothing };
+        let list = leaf.list_of(lane);
+        let Leaf { users, active, listed, ceiling, .. } = leaf;
+        // What Hadoop does on coming to any application: it notes the leaf's limit, and reads that of its users.
+        let mut look = |users: &mut Users, trace: &mut Trace| {
+            trace.moved_ceiling |= std::mem::replace(ceiling, terms.ceiling(limit)) != *ceiling;
+            users.read_limit(&terms, lane)
+        };
+        let mut user_limit = (!is_full && listed[list].len() < active.len()).then(|| look(users, self.trace));
+        let (mut found, mut sated) = (Found::Nothing, SmallVec::<[AppRank; 2]>::new());
+        for &rank in if is_full { &*active } else { &listed[list] } {
+            let Some(&Application { user, .. }) = self.apps.get(rank.app) else { break };
             if is_full && !self.has_room(held, most, reserved_by(self.ledger, rank.app, Partition::DEFAULT)) {
-                return Found::Nothing;
+                break;
             }
-            index += 1;
-            let users = &mut self.leaves[id.index()].users;
-            if !users[application.user].is_enrolled {
-                users.bar(application.user, self.lane);
+            if !users[user].is_enrolled {
+                users.bar(user, lane);
                 continue;
             }
-            let user_limit = *user_limit.get_or_insert_with(|| self.look(&terms, id, limit));
+            let user_limit = *user_limit.get_or_insert_with(|| look(users, self.trace));
             self.apps[rank.app].attempt.view = View::Current;
-            if self.ledger.app(rank.app).asks.wanted().any(|asks| asks.partition == asked) {
-                match self.application(&terms, id, rank.app, user_limit, most - held) {
-                    Reply::Accept(proposal) => return Found::Proposal(proposal),
-                    Reply::TooLarge => return Found::Blocked(most - held),
-                    Reply::Pass => {}
+            if !self.has_use_for_lane(rank.app) {
+                if !is_full {
+                    sated.push(rank);
                 }
-            } else if !is_full {
-                self.leaves[id.index()].listed[asked.index()].remove(&rank);
-                index -= 1;
+                continue;
             }
+            found = match self.application(&terms, users, rank.app, user_limit, most - held) {
+                Reply::Accept(proposal) => Found::Proposal(proposal),
+                Reply::TooLarge => Found::Blocked(most - held),
+                Reply::Pass => continue,
+            };
+            break;
         }
-    }
-
-    /// What Hadoop does on coming to any application: it notes the leaf's limit, and reads that of its users.
-    #[inline]
-    fn look(&mut self, terms: &Terms, id: QueueId, limit: Resource) -> Resource {
-        let leaf = &mut self.leaves[id.index()];
-        let before = leaf.ceiling;
-        leaf.set_ceiling(terms, limit);
-        self.trace.moved_ceiling |= leaf.ceiling != before;
-        leaf.users.read_limit(terms, self.lane)
+        sated.iter().for_each(|rank| _ = listed[list].remove(rank));
+        found
     }
 
     #[inline]
-    fn application(&mut self, terms: &Terms, leaf: QueueId, app: AppId, user_limit: Resource, room: Resource) -> Reply {
-        let (cluster, users) = (self.cluster(), &mut self.leaves[leaf.index()].users);
+    fn has_use_for_lane(&self, app: AppId) -> bool {
+        let app = self.ledger.app(app);
+        let may_not_borrow = self.lane.is_borrowed && app.awaits_master && !self.config.masters_borrow;
+        !may_not_borrow && app.asks.wanted().any(|asks| asks.partition == self.lane.asked())
+    }
+
+    #[inline]
+    fn application(
+        &mut self,
+        terms: &Terms,
+        users: &mut Users,
+        app: AppId,
+        user_limit: Resource,
+        room: Resource,
+    ) -> Reply {
+        let cluster = self.cluster();
         let application = &mut self.apps[app];
         let reserved = reserved_by(self.ledger, app, Partition::DEFAULT);
         if reserved == Resource::ZERO && users.is_barred(application.user, self.lane) {

@@ -3,6 +3,7 @@
 //! Delay scheduling counts the rows of a key, so they come and go exactly as in Hadoop: a row that a grant brings to
 //! zero is deleted, a host or rack row *sent* as zero stays, and an ANY row sent as zero deletes its whole key.
 
+use smallvec::{Array, SmallVec};
 use yarnsim_model::{Ask, AskKey, Locality, NodeId, Partition, Place, PlaceMap, RackId, Resource};
 
 #[derive(Debug, Default)]
@@ -10,7 +11,7 @@ pub struct AskTable {
     /// In order of key.
     sets: Vec<AskSet>,
     /// The sizes that receipts name. A receipt can outlive its key.
-    receipt_sizes: Vec<Resource>,
+    receipt_sizes: SmallVec<[Resource; 2]>,
 }
 
 /// The rows of one key.
@@ -27,7 +28,7 @@ pub struct AskSet {
     hosts: PlaceMap<Row>,
     racks: PlaceMap<Row>,
     /// The rows of a key nearly always share one size, so they hold an index into this.
-    sizes: Vec<Resource>,
+    sizes: SmallVec<[Resource; 1]>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -145,7 +146,7 @@ impl AskTable {
 }
 
 #[inline]
-fn intern(sizes: &mut Vec<Resource>, size: Resource) -> u16 {
+fn intern(sizes: &mut SmallVec<impl Array<Item = Resource>>, size: Resource) -> u16 {
     let index = sizes.iter().position(|&known| known == size).unwrap_or_else(|| {
         sizes.push(size);
         sizes.len() - 1

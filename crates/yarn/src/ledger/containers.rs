@@ -115,9 +115,10 @@ impl Ledger {
         self.node(node).containers.iter().find(|held| held.id == id)
     }
 
+    /// For a container that is starting, and so is among the node's newest.
     #[inline]
     pub(crate) fn held_mut(&mut self, node: NodeId, id: ContainerId) -> Option<&mut Held> {
-        self.nodes[node.index()].containers.iter_mut().find(|held| held.id == id)
+        self.nodes[node.index()].containers.iter_mut().rfind(|held| held.id == id)
     }
 
     /// Marks a container as handed to its master.
@@ -159,7 +160,7 @@ impl Ledger {
         let (granted, acquired) = (self.now, Time::NEVER);
         let held =
             Held { id, stage: Stage::Allocated, is_master, was_reserved: false, key, size, granted, acquired, receipt };
-        self.nodes[node.index()].containers.push(held);
+        self.nodes[node.index()].containers.push_back(held);
         self.note(Decision::Granted(container, locality));
     }
 

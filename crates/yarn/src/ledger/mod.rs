@@ -33,6 +33,8 @@ pub struct Ledger {
     nodes: Vec<Node>,
     node_count: u32,
     nodes_with_room: u32,
+    /// How many nodes there are of each size.
+    node_sizes: FxHashMap<Resource, u32>,
     largest_node: Option<Resource>,
     cluster_total: Resource,
     partition_totals: Vec<Resource>,
@@ -93,6 +95,7 @@ impl Ledger {
             nodes: Vec::new(),
             node_count: 0,
             nodes_with_room: 0,
+            node_sizes: FxHashMap::default(),
             largest_node: None,
             cluster_total: Resource::ZERO,
             partition_node_counts: vec![0; labels.len()],

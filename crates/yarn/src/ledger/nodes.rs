@@ -1,5 +1,7 @@
 //! The nodes that the scheduler can use.
 
+use std::collections::VecDeque;
+
 use yarnsim_model::{NodeId, NodeRegistration, Partition, RackId, Resource};
 
 use super::{Held, Ledger, Reservation};
@@ -12,7 +14,7 @@ pub struct Node {
     pub partition: Partition,
     active: bool,
     /// In the order in which they were granted. Those that are [`Stage::Stopping`](super::Stage::Stopping) only occupy space.
-    pub containers: Vec<Held>,
+    pub containers: VecDeque<Held>,
     pub total: Resource,
     pub reservation: Option<Box<Reservation>>,
     pub name: Box<str>,
@@ -100,6 +102,7 @@ impl Ledger {
         self.partition_node_counts[partition.index()] += 1;
         self.cluster_total += total;
         self.partition_totals[partition.index()] += total;
+        *self.node_sizes.entry(total).or_default() += 1;
         self.largest_node = Some(self.largest_node.map_or(total, |largest| largest.max_each(total)));
     }
 
@@ -113,7 +116,9 @@ impl Ledger {
         self.partition_node_counts[node.partition.index()] -= 1;
         self.cluster_total -= node.total;
         self.partition_totals[node.partition.index()] -= node.total;
-        self.largest_node = self.nodes().map(|(_, node)| node.total).reduce(Resource::max_each);
+        self.node_sizes.entry(node.total).and_modify(|count| *count -= 1);
+        let sizes = self.node_sizes.iter().filter(|(_, count)| **count > 0);
+        self.largest_node = sizes.map(|(&size, _)| size).reduce(Resource::max_each);
     }
 
     #[inline]

@@ -115,8 +115,16 @@ impl ResourceManager {
     }
 
     /// What an allocate call would now tell the application's master. The application must be live.
-    pub fn headroom(&mut self, app: AppId) -> Resource {
+    #[inline]
+    pub fn headroom(&mut self, now: Time, app: AppId) -> Resource {
+        self.advance(now);
         self.scheduler.headroom(&self.ledger, app)
+    }
+
+    /// See [`Scheduler::headroom_matters`].
+    #[inline]
+    pub fn headroom_matters(&self) -> bool {
+        self.scheduler.headroom_matters(&self.ledger)
     }
 
     pub fn scheduler(&self) -> &dyn Scheduler {
