@@ -1,7 +1,7 @@
 //! What the master counts over all attempts: Hadoop's job counters, and the true use of CPU, memory, disk and network.
 
 use yarnsim_model::Counter::*;
-use yarnsim_model::{Counter, Counters, Locality, Millis, Outcome, Resource, TaskKind, TaskUsage};
+use yarnsim_model::{Counter, CounterSheet, Locality, Millis, Outcome, Resource, TaskKind, TaskUsage};
 
 use crate::cost::Demand;
 use crate::counters::part;
@@ -150,7 +150,7 @@ impl Accounts {
         }
     }
 
-    pub fn add_job_counters(&self, counters: &mut Counters, slot_mb: u32, uber: bool) {
+    pub fn add_job_counters(&self, counters: &mut CounterSheet, slot_mb: u32, uber: bool) {
         let mut counts: Vec<(Counter, u64)> = Vec::new();
         counts.extend([DataLocalMaps, RackLocalMaps, OtherLocalMaps].into_iter().zip(self.matched_maps));
         for kind in KINDS {
@@ -164,7 +164,7 @@ impl Accounts {
                 counts.push((pick(NumUberSubmaps, NumUberSubreduces), launched - queued));
             }
             let Some(ran) = ran else { continue };
-            if counters.get(CpuMilliseconds).is_none() {
+            if !counters.has(CpuMilliseconds) {
                 // Hadoop touches these when it cleans up after an attempt, so a job with no finished task has them.
                 counters.extend([CpuMilliseconds, PhysicalMemoryBytes, VirtualMemoryBytes].map(|counter| (counter, 0)));
             }

@@ -1,7 +1,7 @@
 //! The counters that tasks report: the recorded ones where there are any, and otherwise the cost model's.
 
 use yarnsim_model::Counter::*;
-use yarnsim_model::{Counters, TaskKind};
+use yarnsim_model::{CounterSheet, Counters, TaskKind};
 
 use crate::JobPlan;
 use crate::accounts::add;
@@ -37,7 +37,8 @@ pub struct TaskCounters<'a> {
     kind: TaskKind,
     plan: &'a JobPlan,
     shortfall: Shortfall,
-    recorded: Counters,
+    /// Takes recorded tasks' counters at once, and the others' at the end.
+    sheet: &'a mut CounterSheet,
     modelled_tasks: u64,
     sum: Demand,
     /// What uber subtasks report on top of their own reading and writing.
@@ -46,9 +47,9 @@ pub struct TaskCounters<'a> {
 }
 
 impl<'a> TaskCounters<'a> {
-    pub fn new(kind: TaskKind, plan: &'a JobPlan, shortfall: Shortfall) -> TaskCounters<'a> {
-        let (recorded, sum, shared) = Default::default();
-        TaskCounters { kind, plan, shortfall, recorded, modelled_tasks: 0, sum, shared, any_modelled: false }
+    pub fn new(kind: TaskKind, plan: &'a JobPlan, shortfall: Shortfall, sheet: &'a mut CounterSheet) -> Self {
+        let (sum, shared) = Default::default();
+        TaskCounters { kind, plan, shortfall, sheet, modelled_tasks: 0, sum, shared, any_modelled: false }
     }
 
     /// Adds an attempt that has done `fraction` of its work. `earlier` is the work of its process before it.
@@ -69,22 +70,19 @@ impl<'a> TaskCounters<'a> {
         let modelled = [(CpuMilliseconds, demand.cpu_ms), (PhysicalMemoryBytes, demand.memory_mb << 20)];
         let filled = modelled.into_iter().filter(|&(counter, _)| counters.get(counter).is_none());
         self.any_modelled |= filled.clone().count() > 0;
-        self.recorded.extend(counters.iter().chain(filled).map(|(counter, value)| (counter, part(value, fraction))));
+        self.sheet.extend(counters.iter().chain(filled).map(|(counter, value)| (counter, part(value, fraction))));
     }
 
-    pub fn any_modelled(&self) -> bool {
+    /// Completes the sheet, and says whether any task's counters were modelled.
+    pub fn finish(mut self) -> bool {
+        if self.modelled_tasks > 0 {
+            self.add_file_systems();
+            self.add_framework();
+        }
         self.any_modelled || self.modelled_tasks > 0
     }
 
-    pub fn add_to(&self, counters: &mut Counters) {
-        counters.extend(self.recorded.iter());
-        if self.modelled_tasks > 0 {
-            self.add_file_systems(counters);
-            self.add_framework(counters);
-        }
-    }
-
-    fn add_file_systems(&self, counters: &mut Counters) {
+    fn add_file_systems(&mut self) {
         // Opening the split and the input, and creating and committing the output.
         let reads = match self.kind {
             TaskKind::Map if self.sum.flow.input == 0 => 1,
@@ -93,7 +91,7 @@ impl<'a> TaskCounters<'a> {
         let writes = if self.sum.flow.output > 0 { 2 } else { 0 };
         let mut bytes = self.sum;
         bytes.add(&self.shared, 1.0);
-        counters.extend([
+        self.sheet.extend([
             (FileBytesRead, bytes.local_read),
             (FileBytesWritten, bytes.local_written),
             (FileReadOps, 0),
@@ -108,7 +106,8 @@ impl<'a> TaskCounters<'a> {
         ]);
     }
 
-    fn add_framework(&self, counters: &mut Counters) {
+    fn add_framework(&mut self) {
+        let counters = &mut *self.sheet;
         let (cost, tasks, flow) = (&self.plan.conf.cost, self.modelled_tasks, self.sum.flow);
         let memory = |share: f64| (self.plan.conf.tasks[self.kind].size.memory_mb as f64 * share * MIB) as u64;
         let [physical, mapped, heap] = [cost.physical_share, cost.virtual_share, cost.heap_share].map(memory);

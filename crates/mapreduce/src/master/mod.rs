@@ -94,7 +94,7 @@ pub struct MapReduceMaster {
     /// How many uber subtasks have started.
     subtasks: u32,
     /// The records of finished maps, which are not final while a reduce may still need their output.
-    held_records: BTreeMap<u32, AttemptRecord>,
+    held_records: BTreeMap<u32, Box<AttemptRecord>>,
     outline: Outline,
     assignments: Vec<Assignment>,
 }

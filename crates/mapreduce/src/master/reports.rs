@@ -2,8 +2,8 @@
 
 use yarnsim_model::TaskKind::{Map, Reduce};
 use yarnsim_model::{
-    AttemptRecord, Bar, ContainerId, Counter, Counters, JobRecord, MasterEffect, Outcome, Record, Resource, Role,
-    TaskAttemptId, TaskDetail, TaskKind, TaskUsage, Time, Turn,
+    AttemptRecord, Bar, ContainerId, Counter, CounterSheet, Counters, JobRecord, MasterEffect, Outcome, Record,
+    Resource, Role, TaskAttemptId, TaskDetail, TaskKind, TaskUsage, Time, Turn,
 };
 
 use super::{MapReduceMaster, work};
@@ -42,22 +42,21 @@ impl MapReduceMaster {
 
     /// One attempt of each task, and the job counters of all. Also says whether any were modelled.
     pub(super) fn job_counters(&self, now: Time) -> (Counters, bool) {
-        let (mut counters, mut modelled) = (Counters::default(), false);
+        let (mut counters, mut modelled) = (CounterSheet::default(), false);
         for kind in KINDS {
-            let mut sum = TaskCounters::new(kind, &self.plan, self.shortfall);
+            let mut sum = TaskCounters::new(kind, &self.plan, self.shortfall, &mut counters);
             self.tasks[kind].standing_successes().for_each(|each| self.count_task(&mut sum, kind, each.task, 1.0));
             for (task, progress) in self.best_attempts(kind, now).into_iter().filter(|&(_, progress)| progress > 0.0) {
                 self.count_task(&mut sum, kind, task, progress.into());
             }
-            sum.add_to(&mut counters);
-            modelled |= sum.any_modelled();
+            modelled |= sum.finish();
         }
         self.accounts.add_job_counters(&mut counters, self.plan.conf.slot_mb, self.uber);
         if self.state.is_over() {
             // Hadoop's summary of a job touches both.
             counters.extend([(Counter::SlotsMillisMaps, 0), (Counter::SlotsMillisReduces, 0)]);
         }
-        (counters, modelled)
+        (counters.counters(), modelled)
     }
 
     #[inline(always)]
@@ -88,9 +87,10 @@ impl MapReduceMaster {
 
     pub(super) fn record_attempt(&mut self, turn: &mut Turn, slot: Slot, ending: Ending, worked: f64) {
         let Attempt { id, container, node, requested, course, speculative, distance, .. } = self.attempts[slot];
-        let (mut sum, mut counters) = (TaskCounters::new(id.kind, &self.plan, self.shortfall), Counters::default());
+        let mut sheet = CounterSheet::default();
+        let mut sum = TaskCounters::new(id.kind, &self.plan, self.shortfall, &mut sheet);
         self.count_task(&mut sum, id.kind, id.task, worked);
-        sum.add_to(&mut counters);
+        sum.finish();
         let container = if self.uber { self.container } else { ContainerId { number: container, ..self.container } };
         let record = AttemptRecord {
             app: self.container.app(),
@@ -105,11 +105,11 @@ impl MapReduceMaster {
                 speculative,
                 locality: (id.kind == Map).then_some(distance),
                 shuffle_finish: course.shuffle_finish(),
-                counters,
+                counters: sheet.counters(),
             },
         };
         if id.kind == Map && ending == Ending::Succeeded && self.plan.reduces > 0 {
-            self.held_records.insert(id.task, record);
+            self.held_records.insert(id.task, record.into());
         } else {
             emit(turn, record);
         }
@@ -134,8 +134,9 @@ impl MapReduceMaster {
 
     /// As in a job history, the last word on an attempt wins.
     pub(super) fn revise_held_record(&mut self, turn: &mut Turn, task: u32, ending: Ending) {
-        if let Some(record) = self.held_records.remove(&task) {
-            emit(turn, AttemptRecord { state: ending.outcome(), ..record });
+        if let Some(mut record) = self.held_records.remove(&task) {
+            record.state = ending.outcome();
+            emit(turn, record);
         }
     }
 
@@ -175,6 +176,6 @@ impl MapReduceMaster {
     }
 }
 
-fn emit(turn: &mut Turn, record: AttemptRecord) {
-    turn.effects.push(MasterEffect::Record(Record::Attempt(Box::new(record))));
+fn emit(turn: &mut Turn, record: impl Into<Box<AttemptRecord>>) {
+    turn.effects.push(MasterEffect::Record(Record::Attempt(record.into())));
 }

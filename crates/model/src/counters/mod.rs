@@ -1,13 +1,16 @@
 //! Hadoop's counters, and the true totals that they miss.
 
 mod names;
+mod sheet;
 mod usage;
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 pub use names::{Counter, CounterGroup};
+use serde::de::{MapAccess, Visitor};
+use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+pub use sheet::CounterSheet;
 pub use usage::TaskUsage;
 
 /// The counters of an attempt, a task or a job. As in Hadoop, one that was never touched is absent, not zero.
@@ -34,18 +37,18 @@ impl Counters {
     }
 
     pub fn set(&mut self, counter: Counter, value: u64) {
-        *self.touch(counter) = value;
-    }
-
-    /// Rolls a value up by Hadoop's rule: peaks take the maximum, and the others the sum.
-    pub fn add(&mut self, counter: Counter, value: u64) {
-        let total = self.touch(counter);
-        *total = if counter.name().ends_with("_MAX") { value.max(*total) } else { total.saturating_add(value) };
+        let position = self.position(counter);
+        if self.has(counter) {
+            self.values[position] = value;
+        } else {
+            self.present |= 1 << counter as u32;
+            self.values.insert(position, value);
+        }
     }
 
     /// In the order in which Hadoop prints them.
     pub fn iter(&self) -> impl Iterator<Item = (Counter, u64)> {
-        Counter::ALL.iter().copied().filter(|&counter| self.has(counter)).zip(self.values.iter().copied())
+        places(self.present).map(|place| Counter::ALL[place]).zip(self.values.iter().copied())
     }
 
     fn has(&self, counter: Counter) -> bool {
@@ -55,29 +58,24 @@ impl Counters {
     fn position(&self, counter: Counter) -> usize {
         (self.present & ((1 << counter as u32) - 1)).count_ones() as usize
     }
-
-    fn touch(&mut self, counter: Counter) -> &mut u64 {
-        let position = self.position(counter);
-        if !self.has(counter) {
-            self.present |= 1 << counter as u32;
-            self.values.insert(position, 0);
-        }
-        &mut self.values[position]
-    }
 }
 
-/// Rolls each value up with [`Counters::add`].
-impl Extend<(Counter, u64)> for Counters {
-    fn extend<I: IntoIterator<Item = (Counter, u64)>>(&mut self, values: I) {
-        values.into_iter().for_each(|(counter, value)| self.add(counter, value));
-    }
+/// Those of the bits that are set, from the lowest.
+#[inline]
+fn places(mut bits: u128) -> impl ExactSizeIterator<Item = usize> {
+    (0..bits.count_ones()).map(move |_| {
+        let place = bits.trailing_zeros();
+        bits &= bits - 1;
+        place as usize
+    })
 }
 
+/// Rolls each value up with [`CounterSheet::add`].
 impl FromIterator<(Counter, u64)> for Counters {
     fn from_iter<I: IntoIterator<Item = (Counter, u64)>>(values: I) -> Counters {
-        let mut counters = Counters::default();
-        counters.extend(values);
-        counters
+        let mut sheet = CounterSheet::default();
+        sheet.extend(values);
+        sheet.counters()
     }
 }
 
@@ -97,17 +95,29 @@ impl fmt::Display for Counters {
 
 impl Serialize for Counters {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.iter().map(|(counter, value)| (counter.name(), value)).collect::<Vec<_>>())
+        let mut map = serializer.serialize_map(Some(self.len()))?;
+        self.iter().try_for_each(|(counter, value)| map.serialize_entry(counter.name(), &value))?;
+        map.end()
     }
 }
 
 impl<'de> Deserialize<'de> for Counters {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Counters, D::Error> {
-        let known = |(name, value): (String, u64)| match Counter::from_name(&name) {
-            Some(counter) => Ok((counter, value)),
-            None => Err(serde::de::Error::custom(format!("{name} is not one of Hadoop's default counters"))),
-        };
-        BTreeMap::deserialize(deserializer)?.into_iter().map(known).collect()
+        struct ByName;
+
+        impl<'de> Visitor<'de> for ByName {
+            type Value = Counters;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("counters by their names")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Counters, A::Error> {
+                std::iter::from_fn(|| map.next_entry().transpose()).collect()
+            }
+        }
+
+        deserializer.deserialize_map(ByName)
     }
 }
 

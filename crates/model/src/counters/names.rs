@@ -37,9 +37,9 @@ impl CounterGroup {
 
 macro_rules! counters {
     ($($group:ident { $($counter:ident $name:literal $display_name:literal)* })*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Deserialize)]
         pub enum Counter {
-            $($($counter,)*)*
+            $($(#[serde(rename = $name)] $counter,)*)*
         }
 
         impl Counter {

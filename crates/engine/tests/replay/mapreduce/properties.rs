@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use yarnsim_engine::{Options, Replay};
 use yarnsim_model::Counter::*;
 use yarnsim_model::TaskKind::{Map, Reduce};
-use yarnsim_model::{Counters, Dice, JobHistory, TaskAttemptId};
+use yarnsim_model::{CounterSheet, Dice, JobHistory, TaskAttemptId};
 use yarnsim_world::{Job, World};
 
 use super::*;
@@ -16,7 +16,7 @@ type Attempts<'a> = BTreeMap<TaskAttemptId, &'a AttemptRecord>;
 
 #[test]
 fn attempts_counters_and_bytes_agree_in_random_runs() {
-    let mut seen = Counters::default();
+    let mut seen = CounterSheet::default();
     for seed in seeds(150) {
         let (_, run) = replay(&scenario(seed, Conf::from_iter([FIFO]), &["default"]));
         for job in &run.jobs {
@@ -39,7 +39,7 @@ fn attempts_counters_and_bytes_agree_in_random_runs() {
         }
     }
     for counter in [NumFailedMaps, NumFailedReduces, NumKilledMaps, NumKilledReduces, NumFailedUbertasks] {
-        assert!(seen.get(counter) > Some(10), "too few {counter:?} for these runs to show much");
+        assert!(seen.counters().get(counter) > Some(10), "too few {counter:?} for these runs to show much");
     }
 }
 
