@@ -14,6 +14,7 @@ pub struct Error {
     pub problem: String,
 }
 
+/// With this crate's [`Error`] by default.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
@@ -21,11 +22,11 @@ impl Error {
         Error { origin: origin.to_string(), problem: problem.into() }
     }
 
-    pub fn in_file(path: &Path, problem: impl Display) -> Error {
+    pub(crate) fn in_file(path: &Path, problem: impl Display) -> Error {
         Error::new(path.display(), problem.to_string())
     }
 
-    pub fn at_line(path: &Path, line: impl Display, problem: impl Into<String>) -> Error {
+    pub(crate) fn at_line(path: &Path, line: impl Display, problem: impl Into<String>) -> Error {
         Error::new(format_args!("{}:{line}", path.display()), problem)
     }
 }
@@ -46,6 +47,12 @@ pub(crate) fn quoted(text: &str) -> String {
         Some((cut, _)) => format!("{:?}...", &text[..cut]),
         None => format!("{text:?}"),
     }
+}
+
+/// The message without the line and column that end it.
+pub(crate) fn without_place(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    message.rsplit_once(" at line ").map_or(&*message, |(problem, _)| problem).to_owned()
 }
 
 /// The choice that `word` is probably a misspelling of.

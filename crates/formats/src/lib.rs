@@ -1,16 +1,26 @@
 //! Turns what users have (scenario files, Hadoop's XML, workload traces) into a [`yarnsim_model::Scenario`].
 //!
 //! A [`Plan`] is a scenario as written. Loading it reads the files that it names and checks the whole.
+//!
+//! ```
+//! use yarnsim_formats::Plan;
+//!
+//! let mut plan = Plan::parse("jobs = [{ name = 'sort', input = '1GiB', count = 3 }]", "example")?;
+//! let scenario = plan.nodes(50)?.preview(&[])?.scenario;
+//! assert_eq!((scenario.nodes.len(), scenario.jobs[2].name.as_str()), (50, "sort-3"));
+//! # Ok::<(), yarnsim_formats::Error>(())
+//! ```
 
 mod error;
 pub mod fair;
 pub mod hadoop;
-pub mod history;
+mod history;
 pub mod input;
 pub mod keys;
 pub mod limits;
-pub mod recorded;
+mod recorded;
 mod scenario;
+mod shared;
 pub mod units;
 mod workload;
 pub mod xml;

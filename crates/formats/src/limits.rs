@@ -7,7 +7,9 @@ const DAY: Millis = 24 * 60 * 60 * 1000;
 /// A fuzzer meets the same limits sooner, so that it does not spend its time on large valid inputs.
 const SHRINK: u32 = if cfg!(fuzzing) { 1000 } else { 1 };
 
+/// Of a cluster.
 pub const NODES: u32 = 100_000 / SHRINK;
+/// Of a cluster.
 pub const LABELS: usize = 1000;
 /// That are created for a workload.
 pub const QUEUES: usize = 10_000;
@@ -15,7 +17,9 @@ pub const QUEUES: usize = 10_000;
 pub const FAULTS: usize = 1_000_000;
 /// Of an XML element.
 pub const ATTRIBUTES: usize = 256;
+/// Of a CSV file.
 pub const COLUMNS: usize = 2000;
+/// Of a scenario.
 pub const JOBS: u32 = 5_000_000 / SHRINK;
 /// Of each kind, in one job.
 pub const TASKS: u32 = 2_000_000 / SHRINK;
@@ -23,6 +27,7 @@ pub const TASKS: u32 = 2_000_000 / SHRINK;
 pub const DECLARED_TASKS: u64 = 10_000_000 / SHRINK as u64;
 /// Of a node or a container: 64 TiB.
 pub const MEMORY_MB: i64 = 1 << 26;
+/// Of a node or a container.
 pub const VCORES: i64 = 100_000;
 /// What one job reads, shuffles or writes: 64 PiB.
 pub const JOB_BYTES: u64 = 1 << 56;
@@ -39,14 +44,22 @@ pub const DOCUMENT_BYTES: u64 = 64 << 20;
 /// A gzipped file may unpack to [`DOCUMENT_BYTES`] plus this many times its size.
 pub const UNPACKED_RATIO: u64 = 300;
 
-/// Counts the tasks that a file declares by number without describing each, so that a few bytes cannot fill memory.
+/// Counts the jobs and tasks that a file declares by number without describing each, so that a few bytes cannot fill memory.
 #[derive(Default)]
-pub(crate) struct DeclaredTasks(u64);
+pub(crate) struct Declared {
+    jobs: u64,
+    tasks: u64,
+}
 
-impl DeclaredTasks {
+impl Declared {
     pub fn add(&mut self, tasks: u64) -> Result<(), String> {
-        self.0 = self.0.saturating_add(tasks);
-        at_most(self.0, DECLARED_TASKS, "tasks that one file declares by their number alone")
+        self.tasks = self.tasks.saturating_add(tasks);
+        at_most(self.tasks, DECLARED_TASKS, "tasks that one file declares by their number alone")
+    }
+
+    pub fn add_jobs(&mut self, jobs: u32) -> Result<(), String> {
+        self.jobs += u64::from(jobs);
+        at_most(self.jobs, JOBS.into(), "jobs")
     }
 
     /// Each copy of a job holds its lists and texts again.

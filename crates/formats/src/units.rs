@@ -113,7 +113,7 @@ pub fn number(range: RangeInclusive<f64>) -> impl Fn(&str) -> Result<f64, String
 }
 
 /// A factor on a workload's number of jobs.
-pub fn load(text: &str) -> Result<f64, String> {
+pub(crate) fn load(text: &str) -> Result<f64, String> {
     number(0.001..=1000.0)(text)
 }
 

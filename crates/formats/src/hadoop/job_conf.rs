@@ -20,7 +20,7 @@ pub struct JobConf {
 }
 
 /// Keeps the modelled keys, and those that they refer to.
-pub fn read_job_conf(path: &Path, modelled: &Modelled) -> Result<JobConf> {
+pub(crate) fn read_job_conf(path: &Path, modelled: &Modelled) -> Result<JobConf> {
     parse_job_conf(&input::read_text(path)?, &path.display().to_string(), modelled)
 }
 

@@ -13,7 +13,8 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use environment::variables_used;
 pub(crate) use folder::is_workers_file;
-pub use job_conf::{JobConf, parse_job_conf, read_job_conf};
+pub(crate) use job_conf::read_job_conf;
+pub use job_conf::{JobConf, parse_job_conf};
 pub use modelled::Modelled;
 use properties::{Properties, Property};
 pub(crate) use review::review;

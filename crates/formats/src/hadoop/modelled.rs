@@ -1,6 +1,6 @@
 //! The keys that the simulation reads.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use yarnsim_model::Key;
 
@@ -9,9 +9,9 @@ use crate::keys;
 /// The default knows of no keys, and so takes every name for a modelled one.
 #[derive(Debug, Default)]
 pub struct Modelled {
-    plain: HashSet<&'static str>,
-    /// Those with placeholders.
-    patterns: Vec<Key>,
+    plain: HashMap<&'static str, Key>,
+    /// Those with placeholders, each with its text before the first and after the last.
+    patterns: Vec<(&'static str, Key, &'static str)>,
     all: Vec<Key>,
 }
 
@@ -23,13 +23,20 @@ impl Modelled {
         }
         let all = [simulated, keys::ALL].concat();
         let (patterns, plain): (Vec<Key>, Vec<Key>) = all.iter().partition(|key| key.name.contains('<'));
-        Modelled { plain: plain.iter().map(|key| key.name).collect(), patterns, all }
+        let ends = |key: Key| Some((key.name.split_once('<')?.0, key, key.name.rsplit_once('>')?.1));
+        let patterns = patterns.into_iter().filter_map(ends).collect();
+        Modelled { plain: plain.into_iter().map(|key| (key.name, key)).collect(), patterns, all }
     }
 
-    pub fn contains(&self, name: &str) -> bool {
-        // The test of the prefix is only for speed: a saved job configuration has over a thousand keys.
-        let fits = |key: &Key| key.name.as_bytes().get(..8) == name.as_bytes().get(..8) && key.matches(name);
-        self.all.is_empty() || self.plain.contains(name) || self.patterns.iter().any(fits)
+    pub(crate) fn contains(&self, name: &str) -> bool {
+        self.all.is_empty() || self.matching(name).next().is_some()
+    }
+
+    /// The keys that `name` may be a form of.
+    pub(super) fn matching(&self, name: &str) -> impl Iterator<Item = &Key> {
+        // The test of the ends is only for speed: a configuration can have thousands of keys.
+        let near = self.patterns.iter().filter(move |(start, _, end)| name.starts_with(start) && name.ends_with(end));
+        self.plain.get(name).into_iter().chain(near.map(|(_, key, _)| key).filter(move |key| key.matches(name)))
     }
 
     pub(super) fn keys(&self) -> &[Key] {

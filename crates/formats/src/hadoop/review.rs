@@ -126,7 +126,7 @@ impl Reviewer<'_> {
     /// A modelled key can have a value that Hadoop ignores, or be modelled only in part.
     fn judge_modelled(&self, name: &str, value: &str) -> Option<String> {
         let is_boolean = |text: &str| ["true", "false"].iter().any(|word| word.eq_ignore_ascii_case(text));
-        let is_switch = || self.modelled.keys().iter().any(|key| is_boolean(key.default) && key.matches(name));
+        let is_switch = || self.modelled.matching(name).any(|key| is_boolean(key.default));
         if !is_boolean(value) && !value.is_empty() && !value.contains("${") && is_switch() {
             return Some("is neither true nor false, and has no effect".to_owned());
         }
@@ -147,7 +147,7 @@ impl Reviewer<'_> {
     fn judge_queue(&self, name: &str) -> Option<String> {
         let for_queue =
             |key: &&Key| key.name.starts_with(CAPACITY) && key.name[CAPACITY.len()..].starts_with("<queue>");
-        let keys: Vec<&Key> = self.modelled.keys().iter().filter(|key| key.matches(name)).collect();
+        let keys: Vec<&Key> = self.modelled.matching(name).collect();
         if !keys.iter().all(for_queue) || name.contains('*') {
             return None;
         }

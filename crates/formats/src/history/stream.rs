@@ -8,6 +8,7 @@ use super::avro::schema::{self, Type};
 use super::avro::{self, DecodeError};
 use super::event::Event;
 use crate::Error;
+use crate::error::without_place;
 
 /// The header may follow a comment of up to this size.
 pub const MAX_PREAMBLE_BYTES: usize = 64 << 10;
@@ -155,9 +156,7 @@ fn decode_json(bytes: &[u8]) -> Result<(Event<'_>, usize), DecodeError> {
         Some(Ok(event)) => Ok((event, events.byte_offset())),
         // A number that the window cuts short can look malformed, so any error at its very end asks for more.
         Some(Err(error)) if !error.is_eof() && !at_end(&error, bytes) => {
-            let message = error.to_string();
-            let problem = message.rsplit_once(" at line ").map_or(&*message, |(problem, _)| problem);
-            Err(DecodeError::Invalid(format!("{problem} at column {}", error.column()).into()))
+            Err(DecodeError::Invalid(format!("{} at column {}", without_place(&error), error.column()).into()))
         }
         _ => Err(DecodeError::Short),
     }

@@ -1,5 +1,6 @@
 //! The scenario's `[[faults]]`.
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -19,7 +20,9 @@ pub(super) fn read(
     jobs: &[Arc<JobSpec>],
     mut faults: Vec<Fault>,
 ) -> Result<Vec<Fault>> {
-    let ids: HashMap<&str, NodeId> = nodes.iter().zip(0..).map(|(node, id)| (node.name.as_str(), NodeId(id))).collect();
+    let ids = LazyCell::new(|| index(nodes.iter().map(|node| [node.name.as_str()])));
+    let racks = LazyCell::new(|| index(nodes.iter().map(|node| [node.rack.trim_matches('/')])));
+    let places = LazyCell::new(|| index(jobs.iter().map(|job| [job.name.as_str(), &job.source_id])));
     for table in root.tables("faults")? {
         table.allow(&["at", "kind", "node", "rack", "speed", "job"])?;
         let at = Time(table.need("at", units::duration)?);
@@ -32,11 +35,14 @@ pub(super) fn read(
         })?;
         if kind == "kill-am" {
             table.allow(&["at", "kind", "job"])?;
-            faults.push(Fault { at, kind: FaultKind::KillMaster(table.need("job", |name| find_job(name, jobs))?) });
+            faults.push(Fault {
+                at,
+                kind: FaultKind::KillMaster(table.need("job", |name| find_job(name, jobs, &places))?),
+            });
             continue;
         }
         table.allow(&["at", "kind", "node", "rack", "speed"][..if kind == "slow" { 5 } else { 4 }])?;
-        for node in struck_nodes(table, nodes, &ids)? {
+        for node in struck_nodes(table, nodes, &ids, &racks)? {
             let kind = match kind {
                 "crash" => FaultKind::Crash(node),
                 "decommission" => FaultKind::Decommission(node),
@@ -53,22 +59,29 @@ pub(super) fn read(
     Ok(faults)
 }
 
-fn struck_nodes(table: &Table, nodes: &[NodeSpec], ids: &HashMap<&str, NodeId>) -> Result<Vec<NodeId>> {
+/// The places of the things that have each name.
+type Index<'a> = HashMap<&'a str, Vec<usize>>;
+
+fn index<'a, const N: usize>(names: impl Iterator<Item = [&'a str; N]>) -> Index<'a> {
+    let mut index = Index::new();
+    for (place, name) in names.enumerate().flat_map(|(place, names)| names.map(|name| (place, name))) {
+        let places = index.entry(name).or_default();
+        places.extend((places.last() != Some(&place)).then_some(place));
+    }
+    index
+}
+
+fn struck_nodes(table: &Table, nodes: &[NodeSpec], ids: &Index, racks: &Index) -> Result<Vec<NodeId>> {
     let (first, last) = (&nodes[0], &nodes[nodes.len() - 1]);
-    let mut struck = table.list("node", |name| {
+    let named = table.list("node", |name| {
         let unknown = || format!("the cluster has no such node; its nodes are {} to {}", first.name, last.name);
-        ids.get(name.trim()).copied().ok_or_else(unknown)
+        ids.get(name.trim()).cloned().ok_or_else(unknown)
     })?;
-    let racks = table.list("rack", |name| {
-        let on_rack = nodes.iter().zip(0..).filter(|(node, _)| node.rack.trim_matches('/') == name.trim_matches('/'));
-        let on_rack: Vec<NodeId> = on_rack.map(|(_, id)| NodeId(id)).collect();
-        if on_rack.is_empty() {
-            Err(format!("the cluster has no such rack; its first is {}", first.rack))
-        } else {
-            Ok(on_rack)
-        }
+    let on_racks = table.list("rack", |name| {
+        let unknown = || format!("the cluster has no such rack; its first is {}", first.rack);
+        racks.get(name.trim_matches('/')).cloned().ok_or_else(unknown)
     })?;
-    struck.extend(racks.concat());
+    let struck: Vec<NodeId> = named.into_iter().chain(on_racks).flatten().map(|place| NodeId(place as u32)).collect();
     if struck.is_empty() {
         return Err(Error::new(
             &table.origin,
@@ -79,12 +92,11 @@ fn struck_nodes(table: &Table, nodes: &[NodeSpec], ids: &HashMap<&str, NodeId>) 
 }
 
 /// By its name or its id in the trace.
-fn find_job(name: &str, jobs: &[Arc<JobSpec>]) -> Result<usize, String> {
-    let mut places = (0..jobs.len()).filter(|&place| jobs[place].name == name || jobs[place].source_id == name);
-    match (places.next(), places.next()) {
-        (Some(place), None) => Ok(place),
-        (Some(_), Some(_)) => Err("several jobs have this name; give the one that you mean a name of its own".into()),
-        (None, _) => Err(match closest(name, jobs.iter().map(|job| job.name.as_str())) {
+fn find_job(name: &str, jobs: &[Arc<JobSpec>], places: &Index) -> Result<usize, String> {
+    match places.get(name).map(Vec::as_slice) {
+        Some(&[place]) => Ok(place),
+        Some(_) => Err("several jobs have this name; give the one that you mean a name of its own".into()),
+        None => Err(match closest(name, jobs.iter().map(|job| job.name.as_str())) {
             Some(name) => format!("no job has this name; did you mean {name:?}?"),
             None => "no job has this name or id".into(),
         }),

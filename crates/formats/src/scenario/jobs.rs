@@ -5,7 +5,8 @@ use std::sync::Arc;
 use yarnsim_model::{Conf, ContainerGroup, ContainerWork, JobSpec, MapReduceWork, Resource, Time, Work};
 
 use super::table::{Table, Value};
-use crate::limits::DeclaredTasks;
+use crate::limits::Declared;
+use crate::shared::SharedConfs;
 use crate::units::{self, write_duration, write_durations, write_size};
 use crate::{Error, Result, limits};
 
@@ -15,24 +16,38 @@ const MAPREDUCE: [&str; 8] = ["maps", "reduces", "input", "shuffle", "output", "
 const CONTAINERS: [&str; 4] = ["containers", "am_memory", "am_vcores", "lifetime"];
 const DEFAULT_CONTAINER: Resource = Resource::new(1024, 1);
 
-/// Adds the job that a table describes, or its `count` copies.
-pub(crate) fn read(table: &Table, jobs: &mut Vec<JobSpec>, declared: &mut DeclaredTasks) -> Result<()> {
-    let job = read_one(table)?;
-    let count = table.get("count", units::whole(0..=limits::JOBS))?;
-    let every = table.get("every", units::duration)?.unwrap_or(0);
-    let past_limit = |problem| Error::new(&table.origin, problem);
-    limits::at_most(jobs.len() + count.unwrap_or(1) as usize, limits::JOBS as usize, "jobs").map_err(past_limit)?;
-    declared.add_copies(&job, count.unwrap_or(1).saturating_sub(1)).map_err(past_limit)?;
-    for copy in 0..count.unwrap_or(1) {
-        let mut job = job.clone();
-        job.submit = job.submit + every.saturating_mul(copy.into());
-        if count > Some(1) {
-            job.name = format!("{}-{}", job.name, copy + 1);
-        }
-        limits::check_job(&job).map_err(past_limit)?;
-        jobs.push(job);
+/// The jobs of a scenario's own tables.
+pub(super) fn read_all(tables: &[&Table]) -> Result<Vec<JobSpec>> {
+    let (mut jobs, mut declared, mut shared) = (Vec::new(), Declared::default(), SharedConfs::default());
+    for table in tables {
+        read(table, &mut declared, |mut job| {
+            limits::check_job(&job)?;
+            shared.share(&mut job);
+            jobs.push(job);
+            Ok(())
+        })?;
     }
-    Ok(())
+    Ok(jobs)
+}
+
+/// Gives `add` the job that a table describes, or its `count` copies. It may refuse one, with a reason.
+pub(crate) fn read(
+    table: &Table,
+    declared: &mut Declared,
+    mut add: impl FnMut(JobSpec) -> Result<(), String>,
+) -> Result<()> {
+    let job = read_one(table)?;
+    let count = table.get("count", units::whole(0..=limits::JOBS))?.unwrap_or(1);
+    let every = table.get("every", units::duration)?.unwrap_or(0);
+    let copy = |copy: u32| JobSpec {
+        name: if count > 1 { format!("{}-{}", job.name, copy + 1) } else { job.name.clone() },
+        submit: job.submit + every.saturating_mul(copy.into()),
+        ..job.clone()
+    };
+    let declared = declared.add_jobs(count).and_then(|()| declared.add_copies(&job, count.saturating_sub(1)));
+    declared
+        .and_then(|()| (0..count).map(copy).try_for_each(&mut add))
+        .map_err(|problem| Error::new(&table.origin, problem))
 }
 
 pub(crate) fn read_one(table: &Table) -> Result<JobSpec> {
@@ -44,7 +59,7 @@ pub(crate) fn read_one(table: &Table) -> Result<JobSpec> {
         return Err(Error::new(&entry.origin, format!("{} belongs to a job {kind} `containers`", entry.key)));
     }
     let text = |text: &str| Ok(text.to_owned());
-    let layer = |key| table.conf(key).map(|conf| if conf.is_empty() { Conf::empty() } else { Arc::new(conf) });
+    let layer = |key| table.conf(key).map(Arc::new);
     Ok(JobSpec {
         source_id: table.get("id", text)?.unwrap_or_default(),
         name: table.get("name", text)?.unwrap_or_else(|| "job".to_owned()),

@@ -7,6 +7,7 @@ mod nodes;
 mod plan;
 mod resolved;
 mod site;
+mod surprises;
 pub(crate) mod table;
 mod workloads_only;
 
@@ -75,8 +76,7 @@ impl Plan {
         let seed = plan.root.get("seed", units::whole(0..=u64::MAX))?.unwrap_or(1);
         let (modelled, dice) = (Modelled::new(simulated), Dice::new(seed));
 
-        let (mut own_jobs, mut declared) = (Vec::new(), limits::DeclaredTasks::default());
-        plan.root.tables("jobs")?.into_iter().try_for_each(|table| jobs::read(table, &mut own_jobs, &mut declared))?;
+        let own_jobs = jobs::read_all(&plan.root.tables("jobs")?)?;
         let mut site = Site::read(&plan, &own_jobs.iter().map(|job| &*job.hadoop).collect::<Vec<&Conf>>(), &modelled)?;
         let mut notices = std::mem::take(&mut site.files.notices);
         site.inline_mapping_rules(&mut plan)?;
@@ -104,6 +104,7 @@ impl Plan {
         let mut jobs: Vec<Arc<JobSpec>> = traced.iter().cloned().chain(own_jobs.into_iter().map(Arc::new)).collect();
         check_totals(&jobs)?;
         jobs.sort_by_key(|job| job.submit);
+        notices.extend(surprises::fixed_reduces(&site, &jobs).into_iter().chain(surprises::long_pause(&jobs)));
         let faults = faults::read(&plan.root, &nodes, &jobs, joins)?;
 
         let mut inputs = [plan.root.paths("topology")?, site.files.files.clone()].concat();

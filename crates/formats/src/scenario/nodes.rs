@@ -12,7 +12,7 @@ use crate::workload::hosts::{Host, Hosts};
 use crate::workload::{self, Context};
 use crate::{Error, Result, limits, units};
 
-const DEFAULT_COUNT: u32 = 20;
+pub(super) const DEFAULT_COUNT: u32 = 20;
 const DEFAULT_SIZE: Resource = Resource::new(8192, 8);
 /// Hadoop's own idea of a rack, from its default locality delay.
 const NODES_PER_RACK: u32 = 40;

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+use super::nodes::DEFAULT_COUNT;
 use super::table::{Table, Value};
 use crate::keys::{NODE_MEMORY, NODE_VCORES, SCHEDULER_CLASS, SchedulerKind};
 use crate::{Error, Result, input, limits, units};
@@ -18,6 +19,7 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// Paths in the file are relative to it.
     pub fn read(path: &Path) -> Result<Plan> {
         let text = input::read_text(path)?;
         let mut plan = Plan::parse(&text, &path.display().to_string()).map_err(|mut error| {
@@ -50,11 +52,13 @@ impl Plan {
         self.root.tables_mut("workloads").for_each(|workload| change_all(workload.items_mut("path")));
     }
 
+    /// `--seed N`.
     pub fn seed(&mut self, seed: u64) -> &mut Plan {
         self.root.set("seed", Value::text(seed), "--seed");
         self
     }
 
+    /// Adds a configuration folder or file, which outranks those before it.
     pub fn conf(&mut self, path: impl AsRef<Path>) -> &mut Plan {
         self.root.push("conf", Value::text(path.as_ref().display()), "--conf");
         self
@@ -71,10 +75,12 @@ impl Plan {
         Ok(self.overrule(SCHEDULER_CLASS, class, "--scheduler"))
     }
 
+    /// Resizes every node.
     pub fn node_memory(&mut self, megabytes: i64) -> &mut Plan {
         self.overrule(NODE_MEMORY.name, megabytes, "--node-memory")
     }
 
+    /// Resizes every node.
     pub fn node_vcores(&mut self, vcores: i64) -> &mut Plan {
         self.overrule(NODE_VCORES.name, vcores, "--node-vcores")
     }
@@ -88,7 +94,7 @@ impl Plan {
     pub fn nodes(&mut self, total: u32) -> Result<&mut Plan> {
         self.root.remove("topology");
         let counts = self.node_kinds("--nodes").map(|kind| kind.get("count", units::whole(0..=limits::NODES)));
-        let counts: Vec<u64> = counts.map(|count| Ok(count?.unwrap_or(1).into())).collect::<Result<_>>()?;
+        let counts: Vec<u64> = counts.map(|count| Ok(count?.unwrap_or(DEFAULT_COUNT).into())).collect::<Result<_>>()?;
         let old_total = counts.iter().sum::<u64>().max(1);
         let (mut old_so_far, mut new_so_far) = (0, 0);
         for (kind, count) in self.root.tables_mut("nodes").zip(counts) {
@@ -100,6 +106,7 @@ impl Plan {
         Ok(self)
     }
 
+    /// Deals each kind of node over this many racks.
     pub fn racks(&mut self, racks: u32) -> &mut Plan {
         for kind in self.node_kinds("--racks") {
             kind.remove("rack");
@@ -134,6 +141,7 @@ impl Plan {
         Ok(self)
     }
 
+    /// Renames a queue in every workload.
     pub fn map_queue(&mut self, old: &str, new: &str) -> Result<&mut Plan> {
         self.workloads("--map-queue")?
             .for_each(|workload| workload.set_in("map_queue", old, Value::text(new), "--map-queue"));
@@ -144,7 +152,7 @@ impl Plan {
     pub fn mapped_to(&self, queue: &str) -> Result<Option<String>> {
         for workload in self.root.tables("workloads")? {
             for entry in workload.flattened("map_queue")? {
-                if entry.read(crate::units::name)? == queue {
+                if entry.read(units::name)? == queue {
                     return Ok(Some(entry.key));
                 }
             }
@@ -159,6 +167,7 @@ impl Plan {
         Ok(self.root.tables_mut("workloads"))
     }
 
+    /// Adds a trace or a folder.
     pub fn workload(&mut self, path: impl AsRef<Path>) -> &mut Plan {
         let mut workload = Table::new("--workload");
         workload.set("path", Value::text(path.as_ref().display()), "--workload");

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use yarnsim_model::{Conf, ContainerGroup, ContainerWork, Distribution, JobSpec, Millis, Resource, Work};
 
 use super::json::{self, Object, missing};
-use super::{Context, Format, Trace};
+use super::{Context, Format, Remark, Trace};
 use crate::keys::{APPS_MASTER_MEMORY, APPS_MAX_CONTAINER_MEMORY};
 use crate::{Result, limits};
 
@@ -33,7 +33,7 @@ pub(super) fn read(text: impl BufRead, path: &Path, context: &Context) -> Result
         }
         app.text("amHostHttpAddress").map(|address| trace.seen_hosts.add(&address, None));
         match job(app, &assumptions)? {
-            Some((job, remarks)) => trace.add(job, Format::Apps, remarks),
+            Some((job, remarks)) => trace.add(job, Format::Apps, &remarks),
             None => {
                 unlaunched += 1;
                 Ok(())
@@ -48,9 +48,7 @@ pub(super) fn read(text: impl BufRead, path: &Path, context: &Context) -> Result
     Ok(trace)
 }
 
-type Remarks = Vec<(&'static str, u64)>;
-
-fn job(app: Object, assumptions: &Assumptions) -> Result<Option<(JobSpec, Remarks)>, String> {
+fn job(app: Object, assumptions: &Assumptions) -> Result<Option<(JobSpec, Vec<Remark>)>, String> {
     let id = app.text("id").ok_or_else(|| missing("id"))?;
     let time = |key| app.integer(key).map(|time| time.and_then(crate::recorded::recorded_time));
     let submit = app.instant("startedTime")?;

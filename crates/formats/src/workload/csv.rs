@@ -7,7 +7,7 @@ use super::{Format, Trace};
 use crate::error::{bad_value, closest, quoted};
 use crate::scenario::jobs;
 use crate::scenario::table::{Table, Value};
-use crate::{Error, Result, limits, units};
+use crate::{Result, limits, units};
 
 const TEXTS: [&str; 4] = ["name", "id", "user", "queue"];
 const NUMBERS: [&str; 11] = [
@@ -96,7 +96,7 @@ pub(super) fn read(mut rows: Rows) -> Result<Trace> {
     if !ignored.is_empty() {
         trace.notices.push(format!("columns of {} that were ignored: {}", rows.path.display(), ignored.join(", ")));
     }
-    let (mut read, mut declared) = (Vec::new(), limits::DeclaredTasks::default());
+    let mut declared = limits::Declared::default();
     while let Some(row) = rows.next()? {
         if row.cells.len() > columns.len() {
             let problem = format!(
@@ -108,12 +108,10 @@ pub(super) fn read(mut rows: Rows) -> Result<Trace> {
         }
         // Files that were joined repeat their header.
         if row.cells != header.cells {
-            jobs::read(&table(&row, &columns, &rows)?, &mut read, &mut declared)?;
+            let add = |job| trace.add(job, Format::Csv, &[]);
+            jobs::read(&table(&row, &columns, &rows)?, &mut declared, add)?;
         }
     }
-    read.into_iter()
-        .try_for_each(|job| trace.add(job, Format::Csv, Vec::new()))
-        .map_err(|problem| Error::in_file(rows.path, problem))?;
     Ok(trace)
 }
 
@@ -157,7 +155,12 @@ fn table(row: &Row, columns: &[Column], rows: &Rows) -> Result<Table> {
             Column::Field(field, unit) => {
                 let number = number(field)?;
                 let unit = if number.parse::<f64>().is_ok() { unit.as_str() } else { "" };
-                table.set(field, Value::Text(number + unit), &origin);
+                let amount = number + unit;
+                if let Some(Err(problem)) = (*field == "submit").then(|| units::duration(&amount)) {
+                    let problem = format!("{problem}; a date is written as in 2024-03-01 09:30:00");
+                    return Err(rows.error(row, bad_value(field, cell, &problem)));
+                }
+                table.set(field, Value::Text(amount), &origin);
             }
             Column::Setting(key) => {
                 table.set_in("hadoop", key, Value::text(units::without_zero_fraction(&number(key)?)), &origin)
@@ -168,8 +171,10 @@ fn table(row: &Row, columns: &[Column], rows: &Rows) -> Result<Table> {
     Ok(table)
 }
 
-/// Of a date and time such as `2024-03-01 09:30:00`.
+/// Of a date that starts with its year, as in `2024-03-01 09:30:00`, `2024/03/01 09:30` or `2024-03-01`.
 fn unix_millis(cell: &str) -> Option<u128> {
-    let moment = humantime::parse_rfc3339_weak(cell).or_else(|_| humantime::parse_rfc3339_weak(&format!("{cell}:00")));
-    Some(moment.ok()?.duration_since(UNIX_EPOCH).ok()?.as_millis())
+    let date = cell.replace('/', "-");
+    let moment =
+        ["", ":00", " 00:00:00"].iter().find_map(|rest| humantime::parse_rfc3339_weak(&(date.clone() + rest)).ok());
+    Some(moment?.duration_since(UNIX_EPOCH).ok()?.as_millis())
 }

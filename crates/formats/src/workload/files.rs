@@ -1,11 +1,8 @@
 //! Reads files and folders of workloads, several files at a time.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use rayon::prelude::*;
-use yarnsim_model::Conf;
 
 use super::detect::{Content, Format, detect};
 use super::rows::Rows;
@@ -72,31 +69,23 @@ struct Merged {
     trace: Trace,
     files: usize,
     left_out: Vec<Error>,
-    shared: SharedConfs,
 }
 
 impl Merged {
-    fn add(&mut self, trace: Trace) {
-        for mut job in trace.jobs {
+    fn add(&mut self, mut trace: Trace) {
+        for job in &mut trace.jobs {
             job.file = self.files;
-            self.shared.share(&mut job.spec.inherited);
-            self.shared.share(&mut job.spec.hadoop);
-            self.trace.jobs.push(job);
+            self.trace.shared.share(&mut job.spec);
+        }
+        // One file often has all the jobs, and they are too many to copy.
+        if self.files == 0 {
+            self.trace.jobs = trace.jobs;
+        } else {
+            self.trace.jobs.extend(trace.jobs);
         }
         self.files += 1;
         self.trace.seen_hosts.extend(trace.seen_hosts);
         self.trace.listed_hosts.extend(trace.listed_hosts);
         self.trace.notices.extend(trace.notices);
-    }
-}
-
-/// The jobs of one cluster mostly have the same settings, and keep one copy of them.
-#[derive(Default)]
-pub(super) struct SharedConfs(HashMap<String, Arc<Conf>>);
-
-impl SharedConfs {
-    pub fn share(&mut self, conf: &mut Arc<Conf>) {
-        let content = conf.iter().flat_map(|(name, entry)| [name, "\0", &entry.value, "\0"]).collect();
-        *conf = self.0.entry(content).or_insert_with(|| conf.clone()).clone();
     }
 }

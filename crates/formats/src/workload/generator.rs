@@ -20,15 +20,13 @@ pub(super) fn generate(table: &Table, dice: Dice) -> Result<Vec<Traced>> {
         return Err(refusal("a workload needs a `path`, or [[workloads.classes]] to generate jobs from".into()));
     }
     let classes = Weighted::new(classes.into_iter().map(Class::read).collect::<Result<_>>()?).map_err(refusal)?;
-    let (mut trace, mut declared) = (Trace::default(), limits::DeclaredTasks::default());
+    let (mut trace, mut declared) = (Trace::default(), limits::Declared::default());
     for (submit, number) in Arrivals::read(table, dice.named("arrivals"))?.zip(1..) {
         let mut dice = dice.at(number);
         let mut job = classes.draw(&mut dice).draw(&mut dice);
         (job.name, job.submit) = (format!("{}-{number}", job.name), submit);
         declared.add_copies(&job, 1).map_err(refusal)?;
-        trace
-            .add(job, Format::Generator, Vec::new())
-            .map_err(|problem| refusal(format!("a generated job: {problem}")))?;
+        trace.add(job, Format::Generator, &[]).map_err(|problem| refusal(format!("a generated job: {problem}")))?;
     }
     Ok(trace.jobs)
 }

@@ -3,25 +3,26 @@
 //! The long lists of a trace are handed over an item at a time, so memory does not follow the file's size.
 
 use std::fmt;
-use std::io::BufRead;
+use std::io::{BufReader, Read};
 use std::path::Path;
 
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 use yarnsim_model::Time;
 
-use crate::error::{bad_value, suggest};
+use crate::error::{bad_value, suggest, without_place};
 use crate::{Error, Result, limits};
 
 /// Calls `visit` with each top-level object. The objects under the keys in `lists` are taken out of it, and come
 /// before it with their key.
 pub(super) fn for_each(
-    text: impl BufRead,
+    text: impl Read,
     path: &Path,
     lists: &[&'static str],
     mut visit: impl FnMut(Option<&str>, Object) -> Result<(), String>,
 ) -> Result<()> {
-    let mut reader = serde_json::Deserializer::from_reader(text);
+    // It reads byte by byte, which is quick only straight from a `BufReader`.
+    let mut reader = serde_json::Deserializer::from_reader(BufReader::new(text));
     // `end` consumes nothing but space, and fails if more follows.
     while let Err(more) = reader.end() {
         let read = if more.is_io() {
@@ -30,8 +31,7 @@ pub(super) fn for_each(
             Objects { list: None, lists, visit: &mut visit }.deserialize(&mut reader)
         };
         read.map_err(|error| {
-            let message = error.to_string();
-            let problem = message.rsplit_once(" at line ").map_or(message.as_str(), |(problem, _)| problem);
+            let problem = without_place(&error);
             let cause = match error.classify() {
                 serde_json::error::Category::Io => {
                     return Error::in_file(path, format_args!("cannot be read: {problem}"));

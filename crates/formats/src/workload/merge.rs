@@ -26,6 +26,9 @@ impl<'a> Identity<'a> {
 
 /// Keeps the fullest record of each job.
 pub(super) fn count_each_job_once(trace: &mut Trace) {
+    if trace.jobs.iter().all(|job| job.file == 0) {
+        return;
+    }
     let rank = |job: &Traced| (job.format, job.remarks.len(), job.file);
     let mut best = HashMap::<Identity, &Traced>::new();
     for job in &trace.jobs {

@@ -29,6 +29,7 @@ use yarnsim_model::{Dice, JobSpec, Settings, Time};
 use crate::hadoop::Modelled;
 use crate::recorded::RecordedJob;
 use crate::scenario::table::Table;
+use crate::shared::SharedConfs;
 use crate::{Error, Result, limits};
 
 /// A trace whose times start later than this, in 1973, counts them from 1970 and not from its own start.
@@ -50,6 +51,7 @@ struct Trace {
     /// The hosts of topology and `workers` files.
     listed_hosts: Hosts,
     notices: Vec<String>,
+    shared: SharedConfs,
 }
 
 #[derive(Clone)]
@@ -58,15 +60,18 @@ struct Traced {
     format: Format,
     /// Its file's place among those read together.
     file: usize,
-    /// Where the job departs from its record, and how often.
-    remarks: Vec<(&'static str, u64)>,
+    remarks: Vec<Remark>,
 }
 
+/// A way in which a job departs from its record, and how often.
+type Remark = (&'static str, u64);
+
 impl Trace {
-    fn add(&mut self, spec: JobSpec, format: Format, mut remarks: Vec<(&'static str, u64)>) -> Result<(), String> {
+    fn add(&mut self, mut spec: JobSpec, format: Format, remarks: &[Remark]) -> Result<(), String> {
         limits::check_job(&spec)?;
         limits::at_most(self.jobs.len() + 1, limits::JOBS as usize, "jobs")?;
-        remarks.retain(|&(_, count)| count > 0);
+        self.shared.share(&mut spec);
+        let remarks = remarks.iter().copied().filter(|&(_, count)| count > 0).collect();
         self.jobs.push(Traced { spec, format, file: 0, remarks });
         Ok(())
     }
@@ -82,7 +87,7 @@ impl Trace {
             ("jobs that failed though no task did, killed at their recorded age", gaps.unexplained_failures),
         ];
         remarks.extend(remark.map(|remark| (remark, 1)));
-        self.add(spec, format, remarks)
+        self.add(spec, format, &remarks)
     }
 }
 

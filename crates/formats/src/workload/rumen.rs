@@ -8,12 +8,11 @@ use std::sync::Arc;
 
 use yarnsim_model::{Conf, Counter, FinalStatus, TaskKind};
 
-use super::files::SharedConfs;
 use super::hosts::normal_name;
 use super::json::{self, Object, missing};
 use super::{Context, Format, Trace, Traced};
 use crate::hadoop::JobConf;
-use crate::limits::DeclaredTasks;
+use crate::limits::Declared;
 use crate::recorded::{RecordedAttempt, RecordedJob, RecordedTask, recorded_time};
 use crate::{Result, limits};
 
@@ -50,7 +49,7 @@ const USAGE_COUNTERS: [(&str, Counter); 4] = [
 
 pub(super) fn read(text: impl BufRead, path: &Path, context: &Context) -> Result<Trace> {
     let (mut trace, mut job) = (Trace::default(), RecordedJob::default());
-    let (mut declared, mut shared) = (DeclaredTasks::default(), SharedConfs::default());
+    let mut declared = Declared::default();
     json::for_each(text, path, &["mapTasks", "reduceTasks"], |list, object| {
         if let Some(list) = list {
             let tasks = job.tasks_mut(if list == "mapTasks" { TaskKind::Map } else { TaskKind::Reduce });
@@ -60,14 +59,13 @@ pub(super) fn read(text: impl BufRead, path: &Path, context: &Context) -> Result
         let mut job = std::mem::take(&mut job);
         describe(&mut job, object, &mut declared)?;
         job.inherited = Arc::new(settings(object, &format!("{} in {}", job.id, path.display()), context)?);
-        shared.share(&mut job.inherited);
         trace.add_recorded(&job, Format::Rumen, None)
     })?;
     part_settings(&mut trace.jobs);
     Ok(trace)
 }
 
-fn describe(job: &mut RecordedJob, object: Object, declared: &mut DeclaredTasks) -> Result<(), String> {
+fn describe(job: &mut RecordedJob, object: Object, declared: &mut Declared) -> Result<(), String> {
     job.id = object.text("jobID").ok_or_else(|| missing("jobID"))?;
     job.name = object.text("jobName").unwrap_or_else(|| job.id.clone());
     job.user = object.text("user").unwrap_or_default();

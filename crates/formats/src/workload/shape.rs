@@ -1,5 +1,7 @@
 //! What a scenario does to a workload: gives it queues and users, cuts, filters and scales it.
 
+use std::collections::HashMap;
+
 use rand::Rng;
 use yarnsim_model::{Dice, JobSpec, Millis, Settings, Time, Work};
 
@@ -24,14 +26,17 @@ pub(super) struct Shape {
     only_user: Vec<String>,
     only_name: Vec<String>,
     load: f64,
-    map_queue: Vec<(String, String)>,
+    /// By the old name, without `root.`.
+    map_queue: HashMap<String, String>,
     start: Millis,
 }
 
 impl Shape {
     pub fn read(table: &Table) -> Result<Shape> {
-        let renamed =
-            table.flattened("map_queue")?.into_iter().map(|entry| Ok((entry.key.clone(), entry.read(units::name)?)));
+        let renamed = table
+            .flattened("map_queue")?
+            .into_iter()
+            .map(|entry| Ok((rootless(&entry.key).to_owned(), entry.read(units::name)?)));
         Ok(Shape {
             queues: Weighted::read(table, "queues")?,
             users: Weighted::read(table, "users")?,
@@ -61,7 +66,9 @@ impl Shape {
         let (total, last) = (jobs.len(), jobs.last().map_or(0, |job| job.spec.submit.0));
         jobs.retain(|job| self.keeps(&job.spec));
         limits::at_most((jobs.len() as f64 * self.load) as u64, limits::JOBS.into(), "jobs").map_err(refusal)?;
-        let mut jobs = scale(jobs, self.load, dice.named("load"));
+        if self.load != 1.0 {
+            jobs = scale(jobs, self.load, dice.named("load"));
+        }
         if jobs.is_empty() && total > 0 {
             let last = units::write_duration(last);
             let problem = format!(
@@ -71,10 +78,8 @@ impl Shape {
         }
         for Traced { spec, .. } in &mut jobs {
             spec.submit = Time(spec.submit.0 - self.from) + self.start;
-            let is_named = |(old, _): &&(String, String)| same_queue(old, queue_of(spec));
-            let renaming =
-                self.map_queue.iter().find(is_named).or_else(|| self.map_queue.iter().find(|(old, _)| old == "*"));
-            spec.queue = renaming.map(|(_, new)| new.clone()).or(spec.queue.take());
+            let renamed = self.map_queue.get(rootless(queue_of(spec))).or_else(|| self.map_queue.get("*"));
+            spec.queue = renamed.cloned().or(spec.queue.take());
             limits::check_job(spec).map_err(refusal)?;
         }
         Ok(jobs)
@@ -93,9 +98,10 @@ impl Shape {
         let passes =
             |filter: &[String], test: &dyn Fn(&str) -> bool| filter.is_empty() || filter.iter().any(|word| test(word));
         let queue = queue_of(job);
-        let is_within = |parent: &str| queue.match_indices('.').any(|(end, _)| same_queue(parent, &queue[..end]));
+        let is_within =
+            |parent: &str| queue.match_indices('.').any(|(end, _)| rootless(parent) == rootless(&queue[..end]));
         (self.from..self.until).contains(&job.submit.0)
-            && passes(&self.only_queue, &|name| same_queue(name, queue) || is_within(name))
+            && passes(&self.only_queue, &|name| rootless(name) == rootless(queue) || is_within(name))
             && passes(&self.only_user, &|user| user == job.user)
             && passes(&self.only_name, &|part| job.name.to_lowercase().contains(&part.to_lowercase()))
     }
@@ -105,8 +111,8 @@ fn queue_of(job: &JobSpec) -> &str {
     job.queue.as_deref().unwrap_or("default")
 }
 
-fn same_queue(one: &str, other: &str) -> bool {
-    one.strip_prefix("root.").unwrap_or(one) == other.strip_prefix("root.").unwrap_or(other)
+fn rootless(queue: &str) -> &str {
+    queue.strip_prefix("root.").unwrap_or(queue)
 }
 
 /// Keeps `load` copies of each job on average. Fractions are dealt out in order of size, since a few large jobs

@@ -11,8 +11,8 @@ use yarnsim_model::{
 
 use super::hosts::Hosts;
 use super::json::{self, Object, missing};
-use super::{Context, Format, Trace};
-use crate::limits::DeclaredTasks;
+use super::{Context, Format, Remark, Trace};
+use crate::limits::Declared;
 use crate::{Result, keys, limits};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -100,7 +100,7 @@ pub(super) struct Application {
 
 pub(super) fn read(text: impl BufRead, path: &Path, context: &Context) -> Result<Trace> {
     let defaults = Defaults::new(&context.settings)?;
-    let (mut trace, mut tasks, mut declared) = (Trace::default(), Vec::new(), DeclaredTasks::default());
+    let (mut trace, mut tasks, mut declared) = (Trace::default(), Vec::new(), Declared::default());
     let mut has_numbered_hosts = false;
     json::for_each(text, path, &["job.tasks"], |list, object| {
         if list.is_some() {
@@ -156,7 +156,7 @@ fn add_job(
     object: Object,
     tasks: Vec<Tasks>,
     defaults: &Defaults,
-    declared: &mut DeclaredTasks,
+    declared: &mut Declared,
     trace: &mut Trace,
 ) -> Result<(), String> {
     if tasks.is_empty() {
@@ -188,7 +188,7 @@ fn add_job(
     (1..=copies).try_for_each(|copy| {
         let source_id = if copies > 1 && !id.is_empty() { format!("{id}-{copy}") } else { id.clone() };
         let name = if id.is_empty() { "job".to_owned() } else { source_id.clone() };
-        trace.add(JobSpec { source_id, name, ..job.clone() }, Format::Sls, remarks.clone())
+        trace.add(JobSpec { source_id, name, ..job.clone() }, Format::Sls, &remarks)
     })
 }
 
@@ -201,7 +201,7 @@ impl Application {
         self.of_kind(kind).map(|group| group.size).reduce(Resource::max_each)
     }
 
-    pub fn remarks(&self) -> Vec<(&'static str, u64)> {
+    pub fn remarks(&self) -> Vec<Remark> {
         let uneven = |kind| {
             let largest = self.largest(kind);
             self.master == Master::MapReduce && self.of_kind(kind).any(|group| Some(group.size) != largest)
@@ -218,7 +218,7 @@ impl Application {
     }
 
     /// A job without name, owner or arrival.
-    pub fn into_job(self, dice: Dice, declared: &mut DeclaredTasks) -> Result<JobSpec, String> {
+    pub fn into_job(self, dice: Dice, declared: &mut Declared) -> Result<JobSpec, String> {
         let total: u64 = self.tasks.iter().map(|tasks| u64::from(tasks.group.count)).sum();
         limits::at_most(total, limits::TASKS.into(), "tasks")?;
         let is_uniform = |kind| self.of_kind(kind).enumerate().all(|(place, group)| place == 0 && group.host.is_none());

@@ -24,7 +24,7 @@ pub(super) fn read(mut rows: Rows, settings: &Settings) -> Result<Trace> {
         } else if row.is_total() {
             return Err(rows.not_a_job(&row));
         } else if row.cells != headings {
-            let job = job(&row, &rows, &rules).and_then(|job| trace.add(job, Format::Swim, Vec::new()));
+            let job = job(&row, &rows, &rules).and_then(|job| trace.add(job, Format::Swim, &[]));
             job.map_err(|problem| rows.error(&row, problem))?;
         }
     }

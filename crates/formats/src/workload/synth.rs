@@ -10,7 +10,7 @@ use super::json::{self, Object, missing};
 use super::shape::Weighted;
 use super::sls::{Application, Defaults, MASTERS, Master, Tasks};
 use super::{Context, Format, Trace};
-use crate::limits::DeclaredTasks;
+use crate::limits::Declared;
 use crate::{Result, limits};
 
 /// SLS raises every container to this.
@@ -50,7 +50,7 @@ enum Sample {
 
 pub(super) fn read(text: impl BufRead, path: &Path, context: &Context) -> Result<Trace> {
     let defaults = Defaults::new(&context.settings)?;
-    let (mut trace, mut declared, mut is_first) = (Trace::default(), DeclaredTasks::default(), true);
+    let (mut trace, mut declared, mut is_first) = (Trace::default(), Declared::default(), true);
     json::for_each(text, path, &[], |_, spec| {
         if !std::mem::take(&mut is_first) {
             return Err("a SYNTH file holds one specification, and this is a second".into());
@@ -77,7 +77,7 @@ pub(super) fn read(text: impl BufRead, path: &Path, context: &Context) -> Result
                 ..application.into_job(dice, &mut declared)?
             };
             declared.add_copies(&job, 1)?;
-            trace.add(job, Format::Synth, remarks)?;
+            trace.add(job, Format::Synth, &remarks)?;
         }
         Ok(())
     })?;

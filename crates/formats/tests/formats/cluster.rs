@@ -81,3 +81,10 @@ fn a_traces_queues_are_created_unless_some_are_configured() {
     let configured = load_trace(trace, "hadoop.yarn.scheduler.capacity.root.queues = 'x'");
     assert_eq!((configured.scenario.jobs[1].queue.as_deref(), configured.notices.len()), (Some("eng"), 0));
 }
+
+#[test]
+fn a_kind_of_node_without_a_count_keeps_its_share_when_scaled() {
+    let mut plan = yarnsim_formats::Plan::parse("nodes = [{ rack = 'a' }, { rack = 'b', count = 20 }]", "s").unwrap();
+    let nodes = plan.nodes(10).unwrap().preview(&[]).unwrap().scenario.nodes;
+    assert_eq!(nodes.iter().filter(|node| node.rack == "/a").count(), 5);
+}

@@ -1,0 +1,40 @@
+//! Notices about a scenario that is sound, and will not do what its author probably expects.
+
+use std::sync::Arc;
+
+use yarnsim_model::{JobSpec, Millis, Work};
+
+use super::site::Site;
+use crate::keys::SWIM_SHUFFLE_PER_REDUCE;
+
+const DAY: Millis = 24 * 60 * 60 * 1000;
+
+/// A job's number of reduces is part of its work, as when its code calls `setNumReduceTasks`, so `-D` leaves it.
+pub(super) fn fixed_reduces(site: &Site, jobs: &[Arc<JobSpec>]) -> Option<String> {
+    const REDUCES: &str = "mapreduce.job.reduces";
+    site.overrides.entry(REDUCES)?;
+    let wanted: u32 = site.settings().find(REDUCES).ok()??;
+    let stated = |job: &Arc<JobSpec>| match &job.work {
+        Work::MapReduce(work) => work.replay.as_ref().map(|replay| replay.reduces.len() as u32).or(work.reduces),
+        Work::Containers(_) => None,
+    };
+    let unchanged = jobs.iter().filter_map(stated).filter(|&reduces| reduces != wanted).count();
+    (unchanged > 0).then(|| {
+        format!(
+            "{REDUCES} = {wanted} has no effect on {unchanged} of the {} jobs, whose reduces are recorded or stated; \
+             leave `reduces` out of a scenario or CSV file, and for SWIM set {}",
+            jobs.len(),
+            SWIM_SHUFFLE_PER_REDUCE.name
+        )
+    })
+}
+
+/// Histories from different years in one folder make a run that is nearly all idle. `jobs` are in order of submission.
+pub(super) fn long_pause(jobs: &[Arc<JobSpec>]) -> Option<String> {
+    let pauses = jobs.windows(2).map(|pair| ((pair[1].submit - pair[0].submit) / DAY, pair[0].submit.0 / DAY));
+    let (days, from) = pauses.max().filter(|&(days, _)| days >= 30)?;
+    Some(format!(
+        "no job arrives for {days} days from day {from} on, which lowers the share of the cluster that is held; \
+         --from and --until choose a part of the workload"
+    ))
+}

@@ -1,0 +1,23 @@
+//! The jobs of one workload mostly have the same settings, which are then kept, and later read, once.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use yarnsim_model::{Conf, JobSpec};
+
+/// By their keys and values. A message blames the first place that had them.
+#[derive(Default)]
+pub(crate) struct SharedConfs(HashMap<String, Arc<Conf>>);
+
+impl SharedConfs {
+    pub fn share(&mut self, job: &mut JobSpec) {
+        for conf in [&mut job.inherited, &mut job.hadoop] {
+            *conf = if conf.is_empty() {
+                Conf::empty()
+            } else {
+                let content = conf.iter().flat_map(|(name, entry)| [name, "\0", &entry.value, "\0"]).collect();
+                self.0.entry(content).or_insert_with(|| conf.clone()).clone()
+            };
+        }
+    }
+}
