@@ -19,6 +19,9 @@ test-install:
 lint:
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
+	cargo fmt --manifest-path fuzz/Cargo.toml --check
+	cp Cargo.lock fuzz/
+	cargo clippy --manifest-path fuzz/Cargo.toml --no-default-features --target-dir target -- -D warnings
 
 # CASES chooses by name, as in `make bench CASES=capacity`.
 bench: target/floor
@@ -115,8 +118,9 @@ test-slurm:
 studies:
 	YARNSIM_WRITE_STUDIES=1 cargo test --test e2e studies::
 
+# Each reader and each command that reads a run, at two sizes. CASES chooses by name, as in CASES="swim commands".
 bench-studies:
-	cargo bench --bench studies
+	cargo bench --bench studies -- $(CASES)
 
 .PHONY: history-bench
 

@@ -58,3 +58,18 @@ fn slowdown_and_fairness_show_who_waited() {
     // On one node the second job takes twice as long, so Jain's index is (1 + 1/2)² / (2 (1 + 1/4)).
     assert_eq!(["/0/slowdown/max", "/0/fairness", "/1/slowdown/max", "/1/fairness"].map(figure), [2.0, 0.9, 1.0, 1.0]);
 }
+
+#[test]
+fn a_run_folder_repeats_with_a_change_that_compare_names() {
+    let desk = Desk::new();
+    desk.ok("run --out a");
+    desk.ok("run a --out same");
+    assert_holds(&desk.ok("compare a same").out, &["4 jobs succeeded in both, and no time or measure changed"]);
+    desk.ok("run a --scheduler fifo -D yarnsim.am.init-ms=9000 --out b");
+    let differences = json!([
+        {"key": "overrides.yarn.resourcemanager.scheduler.class", "values": [null, "FifoScheduler"]},
+        {"key": "overrides.yarnsim.am.init-ms", "values": [null, "9000"]},
+    ]);
+    assert_eq!(desk.ok("compare a b --json").json()["differences"], differences);
+    assert_holds(&desk.ok("compare a b").out, &["The scenarios differ in", "yarnsim.am.init-ms"]);
+}

@@ -125,3 +125,18 @@ fn a_missing_run_or_job_is_named() {
     desk.ok("run case.toml");
     desk.refuses("explain nosuchjob", &["nosuchjob", "no such job"]);
 }
+
+#[test]
+fn a_job_is_found_among_more_than_are_read_at_once() {
+    let desk = Desk::new();
+    let jobs = r#"{ count = 1000, every = '20s' }, { name = 'a","user":"b', id = 'x', map_time = '1h' }"#;
+    desk.write("many.toml", format!("jobs = [{jobs}, {{ name = '7' }}, {{ name = 'twin' }}, {{ name = 'twin' }}]"));
+    desk.ok("run many.toml --out run");
+    assert!(desk.read("run/jobs.jsonl").len() > 2 << 20);
+    assert_eq!(desk.ok("explain run --json").json()["jobs"], 1004);
+    let name = |job: &str| desk.ok(&format!("explain run {job} --json")).json()["name"].clone();
+    assert_eq!(["x", "slowest", "7", "1004"].map(name), [r#"a","user":"b"#, r#"a","user":"b"#, "7", "job-1000"]);
+    desk.refuses("explain run twin", &["2 jobs match", "job_1700000000000_0004"]);
+    desk.write("run/jobs.jsonl", desk.read("run/jobs.jsonl").replace(r#""name":"job-990""#, "oops"));
+    desk.refuses("explain run", &["jobs.jsonl", "at line 994 "]);
+}

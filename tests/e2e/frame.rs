@@ -4,13 +4,16 @@ use crate::support::{Desk, Printed, assert_holds};
 
 const ONE_JOB: &str = "scheduler = 'fifo'\n[[jobs]]\nname = 'held'\n[[jobs.containers]]\ncount = 3\ntime = '5s'\n";
 
+const LAST_WORDS: &str =
+    "The run is in runs/0001\nOpen its report.html, or ask why jobs waited: yarnsim explain runs/0001";
+
 #[test]
 fn results_go_to_standard_output_and_the_rest_to_standard_error() {
     let desk = Desk::new();
     let printed = desk.write("one.toml", ONE_JOB).ok("run one.toml --json");
     assert_eq!(printed.json(), desk.json("runs/0001/summary.json"));
     assert_eq!(printed.json()["containers"], 4);
-    assert_eq!(printed.err.trim(), "The run is in runs/0001");
+    assert_eq!(printed.err.trim(), LAST_WORDS);
     assert_eq!(desk.csv("runs/0001/jobs.csv")[0]["name"], "held");
 }
 
@@ -20,7 +23,7 @@ fn a_closed_pipe_ends_quietly_and_the_run_is_kept() {
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
     let printed = Printed::by(desk.write("one.toml", ONE_JOB).command("run one.toml").stdout(writer), 0);
-    assert_eq!(printed.err.trim(), "The run is in runs/0001");
+    assert_eq!(printed.err.trim(), LAST_WORDS);
     assert_eq!(desk.json("runs/0001/summary.json")["succeeded"], 1);
 }
 

@@ -131,7 +131,12 @@ fn inspect_gives_the_load_that_a_hand_computes() {
     assert_eq!((&description["users"][0]["name"], &description["users"][0]["share"]), (&"bo".into(), &0.75.into()));
     assert_holds(
         &desk.ok("inspect two.toml").out,
-        &["The average is 20.0% of 20 nodes", "A fitting cluster is 6 nodes", "a lower bound", "`yarnsim size`"],
+        &[
+            "The average is 20.0% of 20 nodes",
+            "A fitting cluster is 6 nodes",
+            "leaves out other waits",
+            "`yarnsim size`",
+        ],
     );
 }
 
@@ -197,4 +202,33 @@ fn settings_that_the_scheduler_ignores_are_noticed() {
 fn a_job_that_its_users_name_sends_to_a_parent_queue_is_told_so() {
     let parts = ["root is not a leaf queue", "its user's name", "yarn.scheduler.fair.user-as-default-queue"];
     Desk::new().write("job.csv", "name,user\na,root\n").refuses("run --workload job.csv --scheduler fair", &parts);
+}
+
+#[test]
+fn the_fitting_cluster_has_room_for_the_masters() {
+    let desk = Desk::new();
+    desk.write("small.toml", "jobs = [{ count = 3600, every = '1s', containers = [{ time = '70s' }] }]");
+    let nodes = |flags: &str| desk.ok(&format!("inspect small.toml --json {flags}")).json()["fitting_nodes"].clone();
+    // On average 68.7 masters of 1 GiB run, each with a container of 1 GiB, on nodes of 8 GiB that are 70% busy.
+    let flags = ["--scheduler fifo", "", "-D yarn.scheduler.capacity.maximum-am-resource-percent=0.2"];
+    assert_eq!(flags.map(nodes), [25, 123, 62]);
+    assert_holds(&desk.ok("inspect small.toml").out, &["The AM limit sets that: the work alone fits 25 nodes"]);
+}
+
+#[test]
+fn a_number_of_reduces_that_changes_nothing_and_a_long_pause_get_notices() {
+    let desk = Desk::new();
+    desk.write("jobs.csv", "name,submit,reduces\nfixed,0,2\nopen,40d,\nsame,40d,5\n");
+    let out = desk.ok("run --workload jobs.csv -D mapreduce.job.reduces=5 --out run").out;
+    assert_holds(&out, &["mapreduce.job.reduces = 5 has no effect on 1 of the 3 jobs", "no job arrives for 40 days"]);
+    assert!(desk.csv("run/jobs.csv").iter().map(|job| &job["reduces"]).eq(["2", "5", "5"]));
+}
+
+#[test]
+fn a_date_is_read_if_its_year_comes_first() {
+    let desk = Desk::new();
+    desk.write("dates.csv", "name,submit\na,2024-03-01\nb,2024/03/01 00:01\nc,2024-03-01 00:01:30\n");
+    assert_eq!(desk.ok("inspect dates.csv --json").json()["span_ms"], 90_000);
+    desk.write("dates.csv", "name,submit\na,01/03/2024 09:30:00\n");
+    desk.refuses("inspect dates.csv", &["dates.csv:2", "a date is written as in 2024-03-01"]);
 }

@@ -6,7 +6,7 @@ use yarnsim_report::study::Comparison;
 
 use crate::error::Result;
 use crate::output::Format;
-use crate::run;
+use crate::runs;
 
 /// Set two runs of one workload side by side
 ///
@@ -25,6 +25,6 @@ pub struct Args {
 }
 
 pub fn execute(args: Args) -> Result<()> {
-    let (a, b) = (run::read(&args.a)?, run::read(&args.b)?);
-    args.format.print(&Comparison::of([(&args.a.to_string_lossy(), &a), (&args.b.to_string_lossy(), &b)])?)
+    let (a, b) = (runs::open(Some(&args.a))?, runs::open(Some(&args.b))?);
+    args.format.print(&Comparison::of([&a, &b])?)
 }

@@ -2,19 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
-use yarnsim_report::{JobExplanation, Run, RunExplanation, folder};
+use yarnsim_report::{JobExplanation, RunExplanation};
 
 use crate::error::Result;
 use crate::output::Format;
+use crate::runs;
 
 /// Say where a job's time went and what held it back, or rank the causes over a whole run
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  yarnsim explain runs/0001 job_1700000000000_0005")]
+#[command(after_help = "Example:\n  yarnsim explain runs/0001 slowest")]
 pub struct Args {
     /// The run folder [default: the newest under runs/]
     run: Option<PathBuf>,
 
-    /// A job's id, its id in the trace, its name or its number
+    /// A job's id, its id in the trace, its name, its number, or `slowest`
     job: Option<String>,
 
     #[command(flatten)]
@@ -26,10 +27,10 @@ pub fn execute(args: Args) -> Result<()> {
         (Some(word), None) if is_job(&word) => (None, Some(word.to_string_lossy().into_owned())),
         both => both,
     };
-    let run = Run::read(&folder::named_or_newest(named.as_deref())?)?;
+    let run = runs::open(named.as_deref())?;
     match job {
-        Some(job) => args.format.print(&JobExplanation::new(run.find_job(&job)?)),
-        None => args.format.print(&RunExplanation::new(&run)),
+        Some(job) => args.format.print(&JobExplanation::new(&run.find_job(&job)?)),
+        None => args.format.print(&RunExplanation::of(&run)?),
     }
 }
 

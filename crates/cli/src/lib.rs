@@ -1,6 +1,6 @@
 //! The yarnsim command line: a module for each command, with its `Args` and the function that carries it out.
 //!
-//! Results go to standard output, through [`output`]. Progress, logs and errors go to standard error.
+//! Results go to standard output, through `output`. Progress, logs and errors go to standard error.
 
 mod compare;
 mod completions;
@@ -9,11 +9,12 @@ mod explain;
 mod init;
 mod inspect;
 mod live;
-pub mod options;
+mod options;
 mod output;
 mod recorded;
 mod report;
 mod run;
+mod runs;
 mod size;
 mod sweep;
 mod trials;
@@ -86,6 +87,7 @@ impl Command {
     }
 }
 
+/// Carries out the command in the process's arguments.
 pub fn main() -> ExitCode {
     let command = Cli::parse().command;
     let filter = EnvFilter::try_from_env("YARNSIM_LOG").unwrap_or_else(|_| EnvFilter::new("warn"));
@@ -101,14 +103,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_help_ends_with_an_example() {
-        let mut cli = Cli::command();
+    fn every_help_ends_with_an_example_that_parses() {
+        let cli = Cli::command();
         cli.clone().debug_assert();
-        for command in cli.get_subcommands_mut() {
+        let commands = cli.get_subcommands().map(|command| (command.clone(), command.get_name()));
+        for (mut command, name) in commands.chain([(cli.clone(), "run")]) {
             let help = command.render_long_help().to_string();
-            let last_paragraph = help.trim_end().rsplit("\n\n").next().unwrap();
-            let shows_command = last_paragraph.contains(&format!("yarnsim {}", command.get_name()));
-            assert!(last_paragraph.starts_with("Example") && shows_command, "{help}");
+            let example = help.trim_end().rsplit("\n\n").next().unwrap();
+            assert!(example.starts_with("Example") && example.contains(&format!("yarnsim {name}")), "{help}");
+            for line in command.get_after_help().unwrap().to_string().lines().skip(1) {
+                let words = shlex::split(line).unwrap().into_iter().take_while(|word| word != ">" && word != "&");
+                Cli::try_parse_from(words).map(drop).unwrap_or_else(|error| panic!("{line}: {error}"));
+            }
         }
     }
 }

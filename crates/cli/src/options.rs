@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use yarnsim_formats::{Error, Loaded, Plan, limits, units};
-use yarnsim_model::Submission;
-use yarnsim_world::{Job, World, modelled_keys};
+use yarnsim_model::{Scenario, Submission};
+use yarnsim_report::folder;
+use yarnsim_world::{World, modelled_keys};
 
 const LISTED_QUEUES: usize = 20;
 
 #[derive(Args, Clone, Debug, Default)]
 pub struct Options {
-    /// A scenario file; the options change it
+    /// A scenario file, or a run folder to repeat; the options change it
     pub scenario: Option<PathBuf>,
 
     /// How many nodes [default: the workload's hosts, or 20]
@@ -43,7 +44,7 @@ pub struct Options {
     #[arg(long, value_name = "PATH", num_args = 1.., help_heading = "Settings")]
     pub conf: Vec<PathBuf>,
 
-    /// A Hadoop setting that outranks every other, even a job's own
+    /// A Hadoop setting that outranks every other, even one that a job set itself
     #[arg(short = 'D', value_name = "KEY=VALUE", value_parser = define, help_heading = "Settings")]
     pub defines: Vec<(String, String)>,
 
@@ -99,6 +100,7 @@ impl Options {
         let trailing = self.conf.iter().chain(&self.workloads).find(|path| is_scenario(path));
         let scenario = self.scenario.as_ref().or(trailing);
         let mut plan = match (scenario, default) {
+            (Some(path), _) if folder::is_run(path) => Plan::read(&path.join(folder::SCENARIO))?,
             (Some(path), _) => Plan::read(path)?,
             (None, Some(text)) if self.workloads.is_empty() => Plan::parse(text, "the default scenario")?,
             (None, _) => Plan::default(),
@@ -142,10 +144,11 @@ fn check_queues(plan: &Plan, loaded: &Loaded) -> Result<(), Error> {
     if loaded.traced.is_empty() {
         return Ok(());
     }
-    let world = World::new(loaded.scenario.clone(), false);
     let mut seen = HashSet::new();
-    let samples = loaded.traced.iter().enumerate().filter(|(_, job)| seen.insert((&job.queue, &job.user)));
-    let samples: Vec<Job> = samples.map(|(place, job)| world.prepare(place, job.clone())).collect::<Result<_, _>>()?;
+    let jobs = loaded.traced.iter().filter(|job| seen.insert((&job.queue, &job.user))).cloned().collect();
+    let world = World::new(Scenario { jobs, faults: Vec::new(), ..loaded.scenario.clone() }, false);
+    // A job with a bad setting is refused when the run starts, under its place among all the jobs.
+    let Ok(samples) = world.prepare_all() else { return Ok(()) };
     let Some((job, reason)) = world.first_without_queue(&samples)? else { return Ok(()) };
     let Submission { queue, user, .. } = job.submission();
     let problem = format!("the configuration has no room for the jobs of {user:?} in queue {queue:?}: {reason}");
@@ -163,6 +166,7 @@ fn check_queues(plan: &Plan, loaded: &Loaded) -> Result<(), Error> {
 
 pub fn is_scenario(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+        || (folder::is_run(path) && path.join(folder::SCENARIO).is_file())
 }
 
 fn renaming(text: &str) -> Result<(String, String), &'static str> {
@@ -175,7 +179,7 @@ pub fn define(text: &str) -> Result<(String, String), String> {
     Ok((key.trim().to_owned(), value.to_owned()))
 }
 
-fn node_count(text: &str) -> Result<u32, String> {
+pub fn node_count(text: &str) -> Result<u32, String> {
     units::whole(1..=limits::NODES)(text)
 }
 

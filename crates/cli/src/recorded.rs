@@ -10,7 +10,7 @@ use yarnsim_model::{
     Actual, ContainerUsage, JobSpec, MapReduceWork, Millis, Outcome, Replay, Resource, Settings, TaskKind, TaskUsage,
     Work,
 };
-use yarnsim_report::{Job, text};
+use yarnsim_report::Job;
 use yarnsim_world::modelled_keys;
 use yarnsim_yarn::keys::MINIMUM_MB;
 
@@ -32,7 +32,7 @@ pub fn jobs(path: &Path) -> Result<Vec<Job>> {
     }
     let others =
         (specs.len() > jobs.len()).then(|| format!("jobs without counters, left out: {}", specs.len() - jobs.len()));
-    notices.iter().chain(&others).for_each(|notice| output::note(format_args!("note: {}", text::plain(notice))));
+    output::notices(notices.iter().chain(&others));
     Ok(jobs)
 }
 

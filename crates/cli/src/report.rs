@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
-use yarnsim_report::html::{Choices, write_report};
-use yarnsim_report::{Summary, folder, write_trace};
+use yarnsim_report::{html, write_trace};
 
 use crate::error::Result;
-use crate::{output, run, usage};
+use crate::{output, runs, usage};
 
 /// Redraw a run's report.html, or export its attempts for Perfetto
 ///
@@ -17,7 +16,7 @@ pub struct Args {
     /// A run folder [default: the newest under runs/]
     run: Option<PathBuf>,
 
-    /// A job to draw or export: its id, its id in the trace, its name or its number
+    /// A job to draw or export: its id, its id in the trace, its name, its number, or `slowest`
     #[arg(long = "job", value_name = "JOB")]
     jobs: Vec<String>,
 
@@ -31,18 +30,11 @@ pub struct Args {
 }
 
 pub fn execute(args: Args) -> Result<()> {
-    let folder = folder::named_or_newest(args.run.as_deref())?;
-    let run = run::read(&folder)?;
+    let run = runs::open(args.run.as_deref())?;
     let jobs = args.jobs.iter().map(|job| run.find_job(job)).collect::<Result<Vec<_>, _>>()?;
     let written = match args.trace {
-        Some(trace) => {
-            write_trace(&folder, &if jobs.is_empty() { run.jobs.iter().collect() } else { jobs }, &trace)?;
-            trace
-        }
-        None => {
-            let groups = args.groups.map(|path| usage::read_groups(&path, &run.jobs)).transpose()?;
-            write_report(&folder, &run, &Summary::of(&run), Choices { jobs, groups: groups.as_ref() })?
-        }
+        Some(trace) => write_trace(&run, &jobs, &trace).map(|()| trace)?,
+        None => usage::with_groups(args.groups.as_deref(), |groups| Ok(html::redraw(&run, &jobs, groups)?))?,
     };
     output::print(format_args!("{}\n", written.display()))
 }

@@ -1,17 +1,18 @@
 //! `yarnsim run`: replays a scenario and writes its run folder.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use yarnsim_engine::{Ending, Replay};
 use yarnsim_live::{Address, RemoteScheduler};
 use yarnsim_model::ClusterStamp;
 use yarnsim_report::folder::Durability;
-use yarnsim_report::{Header, Run, RunWriter, text};
+use yarnsim_report::{Header, RunWriter, text};
 
 use crate::error::{Error, Result};
 use crate::options::Options;
 use crate::output::{self, Format};
+use crate::runs;
 
 /// What runs when the user names neither a scenario nor a workload.
 pub const DEFAULT_SCENARIO: &str = include_str!("../sim-configs/default.toml");
@@ -69,18 +70,8 @@ pub fn execute(mut args: Args) -> Result<()> {
     failure.get().map_or(Ok(()), |failure| Err(Error::Failed(failure.clone())))?;
     let summary = writer.finish(stall.clone())?;
     let printed = args.format.print(&summary);
-    output::note(format_args!("\nThe run is in {}", folder.display()));
+    runs::announce(&folder);
     stall.map_or(printed, |cause| Err(Error::Stalled(cause)))
-}
-
-/// Reads a run folder, with a warning if the run has not ended.
-pub fn read(folder: &Path) -> Result<Run> {
-    let run = Run::read(folder)?;
-    if run.header.ending == yarnsim_report::Ending::Unfinished {
-        let folder = folder.display();
-        output::note(format_args!("note: {folder} has not ended, or was killed; only the jobs that had ended count"));
-    }
-    Ok(run)
 }
 
 pub fn header(replay: &Replay, notices: Vec<String>) -> Header {

@@ -7,7 +7,7 @@ use yarnsim_report::folder;
 use yarnsim_report::study::size::{Sizing, Target, Trial};
 
 use crate::error::{Error, Result};
-use crate::options::Options;
+use crate::options::{Options, node_count};
 use crate::output::{self, Format};
 use crate::run::DEFAULT_SCENARIO;
 use crate::trials::{self, Cores};
@@ -50,13 +50,9 @@ pub struct Args {
     options: Options,
 }
 
-fn node_count(text: &str) -> Result<u32, String> {
-    units::whole(1..=limits::NODES)(text)
-}
-
 pub fn execute(args: Args) -> Result<()> {
     let loaded = args.options.load(Some(DEFAULT_SCENARIO))?;
-    loaded.notices.iter().for_each(|notice| output::note(format_args!("note: {notice}")));
+    output::notices(&loaded.notices);
     let (first, first_seed) = (loaded.scenario.nodes.len() as u32, loaded.scenario.seed);
     let most = args.max_nodes.unwrap_or((64 * first.max(args.min_nodes)).min(limits::NODES));
     if args.min_nodes > most {

@@ -1,11 +1,12 @@
-//! Replays that stay in memory, side by side on all cores: what `sweep` and `size` are made of.
+//! Replays that stay in memory, side by side on all cores: what `sweep`, `size` and `validate` are made of.
 
 use std::num::NonZero;
 
 use rayon::prelude::*;
-use yarnsim_engine::{Ending, Replay};
+use yarnsim_engine::{Ending, Options, Replay};
 use yarnsim_formats::{Loaded, Plan};
-use yarnsim_report::Run;
+use yarnsim_model::Scenario;
+use yarnsim_report::study::Run;
 use yarnsim_world::modelled_keys;
 
 use crate::error::{Error, Result};
@@ -28,16 +29,20 @@ impl Cores {
     }
 }
 
-/// Checks every setting, and returns the replay with an empty run to record it in.
-pub fn prepare(plan: &Plan) -> Result<(Replay, Run)> {
+/// Checks every setting, and returns the notices.
+pub fn check(plan: &Plan) -> Result<Vec<String>> {
     let Loaded { scenario, notices, .. } = plan.preview(&modelled_keys())?;
-    let replay = Replay::new(scenario, yarnsim_engine::Options::default())?;
-    let run = Run::new(header(&replay, notices));
-    Ok((replay, run))
+    Replay::new(scenario, Options::default())?;
+    Ok(notices)
 }
 
 pub fn replay(plan: &Plan) -> Result<Run> {
-    let (mut replay, mut run) = prepare(plan)?;
+    simulate(plan.preview(&modelled_keys())?.scenario)
+}
+
+pub fn simulate(scenario: Scenario) -> Result<Run> {
+    let mut replay = Replay::new(scenario, Options::default())?;
+    let mut run = Run::new(header(&replay, Vec::new()));
     let stall = match replay.run(&mut run) {
         Ending::Finished => None,
         Ending::Stalled(cause) => Some(cause),

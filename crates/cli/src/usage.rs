@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use yarnsim_formats::input;
-use yarnsim_report::usage::{By, Groups, Price, Usage};
-use yarnsim_report::{Job, folder};
+use yarnsim_report::folder;
+use yarnsim_report::usage::{By, Groups, Price, Totals};
 
 use crate::error::{Error, Result};
 use crate::output::{self, Format};
-use crate::recorded;
+use crate::{recorded, runs};
 
 /// Total CPU, memory, disk and network by queue, user, group or job
 ///
@@ -50,38 +50,44 @@ enum Grouping {
 }
 
 pub fn execute(mut args: Args) -> Result<()> {
-    let jobs = match args.source.as_deref() {
-        Some(path) if path.exists() && !folder::is_run(path) => recorded::jobs(path)?,
-        run => crate::run::read(&folder::named_or_newest(run)?)?.jobs,
-    };
-    let groups = args.groups.as_deref().map(|path| read_groups(path, &jobs)).transpose()?;
-    let by = match (args.by, &groups) {
-        (None | Some(Grouping::Group), Some(groups)) => By::Group(groups),
-        (Some(Grouping::Group), None) => {
-            return Err(Error::Input("--by group: add --groups FILE, which says who belongs to each group".into()));
-        }
-        (None | Some(Grouping::Queue), _) => By::Queue,
-        (Some(Grouping::User), _) => By::User,
-        (Some(Grouping::Job), _) => By::Job,
-    };
     args.prices.sort_by_key(|price| price.unit as u8);
     if args.prices.windows(2).any(|pair| pair[0].unit == pair[1].unit) {
         return Err(Error::Input("--price: a unit has two prices; give each once".into()));
     }
-    let usage = Usage::of(&jobs, by, &args.prices);
+    let by_group = matches!(args.by, None | Some(Grouping::Group));
+    let usage = with_groups(args.groups.as_deref().filter(|_| by_group), |groups| {
+        let mut totals = Totals::new(match (args.by, groups) {
+            (_, Some(groups)) => By::Group(groups),
+            (Some(Grouping::Group), None) => {
+                return Err(Error::Input("--by group: add --groups FILE, which says who belongs to each group".into()));
+            }
+            (None | Some(Grouping::Queue), None) => By::Queue,
+            (Some(Grouping::User), None) => By::User,
+            (Some(Grouping::Job), None) => By::Job,
+        });
+        match args.source.as_deref() {
+            Some(path) if path.exists() && !folder::is_run(path) => {
+                recorded::jobs(path)?.iter().for_each(|job| totals.add(job));
+            }
+            run => runs::open(run)?.for_each_job(|job| totals.add(job))?,
+        }
+        Ok(totals.into_usage(&args.prices))
+    })?;
     match (args.format.json, args.csv) {
-        (true, _) => output::print(folder::json(&usage.rows)),
+        (true, _) => output::print_json(&usage.rows),
         (_, true) => output::print(usage.to_csv()),
         _ => output::print(usage),
     }
 }
 
-/// Also warns of names in the file that none of `jobs` has.
-pub fn read_groups(path: &Path, jobs: &[Job]) -> Result<Groups> {
-    let groups = Groups::parse(&input::read_text(path)?, &path.display().to_string())?;
-    let unmatched = groups.unmatched(jobs);
+/// Does `work` with the groups in the file, if there is one, and then warns of the names there that no job had.
+pub fn with_groups<T>(file: Option<&Path>, work: impl FnOnce(Option<&mut Groups>) -> Result<T>) -> Result<T> {
+    let Some(path) = file else { return work(None) };
+    let mut groups = Groups::parse(&input::read_text(path)?, &path.display().to_string())?;
+    let done = work(Some(&mut groups))?;
+    let unmatched = groups.unmatched();
     if !unmatched.is_empty() {
-        output::note(format_args!("note: {}: no job has {}", path.display(), unmatched.join(", ")));
+        output::notices([format!("{}: no job has {}", path.display(), unmatched.join(", "))]);
     }
-    Ok(groups)
+    Ok(done)
 }

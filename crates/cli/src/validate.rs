@@ -5,15 +5,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use yarnsim_engine::{Ending, Replay};
 use yarnsim_mapreduce::keys::{AM_HEARTBEAT, AM_INIT_MS, AM_LAUNCH_MS, JOB_COMMIT_MS};
 use yarnsim_model::{Actual, FinalStatus, JobSpec, Millis, Scenario, Time};
+use yarnsim_report::Spread;
+use yarnsim_report::study::Brief;
 use yarnsim_report::validation::{Errors, Fit, JobTimes, Validation};
-use yarnsim_report::{Job, Run, Spread, text};
 
 use crate::error::{Error, Result};
 use crate::options::Options;
 use crate::output::{self, Format};
+use crate::trials;
 
 /// Replay job histories, and show how close the simulated job times come to the recorded ones
 ///
@@ -45,7 +46,7 @@ pub fn execute(mut args: Args) -> Result<()> {
     }
     args.options.workloads.insert(0, args.path.clone());
     let loaded = args.options.load(None)?;
-    loaded.notices.iter().for_each(|notice| output::note(format_args!("note: {}", text::plain(notice))));
+    output::notices(&loaded.notices);
     let trial = Trial::new(loaded.scenario)?;
     let too_few = |needed: &str| {
         let path = args.path.display();
@@ -93,11 +94,11 @@ impl Trial {
         let cluster = Scenario { jobs: Vec::new(), faults: Vec::new(), ..self.scenario.clone() };
         jobs.par_iter_mut().zip(&self.compared).try_for_each(|(job, &(place, _))| -> Result<()> {
             let alone = JobSpec { submit: Time::ZERO, ..JobSpec::clone(&self.scenario.jobs[place]) };
-            job.alone_ms = time_to_succeed(&simulate(Scenario { jobs: vec![Arc::new(alone)], ..cluster.clone() })?[0]);
+            job.alone_ms = simulate(Scenario { jobs: vec![Arc::new(alone)], ..cluster.clone() })?[0].time_to_succeed();
             Ok(())
         })?;
         let outcomes =
-            || self.actuals.iter().filter_map(|(&place, actual)| Some((replayed[place].state, actual.outcome?)));
+            || self.actuals.iter().filter_map(|(&place, actual)| Some((replayed[place].state(), actual.outcome?)));
         Ok(Validation {
             recorded_jobs: outcomes().count(),
             same_outcome: outcomes().filter(|&(simulated, recorded)| simulated == recorded.into()).count(),
@@ -109,15 +110,15 @@ impl Trial {
     }
 
     /// Jobs take turns, so that both halves span the whole history.
-    fn fit(&self, replayed: &[Job]) -> Result<Fit> {
+    fn fit(&self, replayed: &[Brief]) -> Result<Fit> {
         let half = |first| self.compared.iter().copied().skip(first).step_by(2).collect::<Vec<_>>();
         let (fitted, held_out) = (half(0), half(1));
-        let median = |overhead: &dyn Fn(&Actual, &Job) -> Option<Millis>| {
+        let median = |overhead: &dyn Fn(&Actual, &Brief) -> Option<Millis>| {
             let samples = fitted.iter().filter_map(|&(place, _)| overhead(&self.actuals[&place], &replayed[place]));
             Spread::of_times(samples).map(|spread| spread.p50)
         };
         // A record does not say when the master's container was granted, so only jobs that did not queue can tell.
-        let unqueued = |job: &Job| job.am_wait().filter(|&wait| wait <= 2 * self.heartbeat);
+        let unqueued = |job: &Brief| job.am_wait().filter(|&wait| wait <= 2 * self.heartbeat);
         let overheads = [
             (AM_LAUNCH_MS, median(&|actual, job| Some(actual.master_start?.saturating_sub(unqueued(job)?)))),
             (AM_INIT_MS, median(&|actual, _| actual.launch?.checked_sub(actual.master_start?))),
@@ -129,16 +130,17 @@ impl Trial {
         for (key, value) in &settings {
             Arc::make_mut(&mut scenario.overrides).set(key, value.to_string(), "--fit");
         }
-        let errors = |replayed: &[Job]| self.errors(&self.times(&held_out, replayed), |job| job.simulated_ms);
+        let errors = |replayed: &[Brief]| self.errors(&self.times(&held_out, replayed), |job| job.simulated_ms);
         let (held_out_before, held_out) = (errors(replayed), errors(&simulate(scenario)?));
         Ok(Fit { settings, fitted_jobs: fitted.len(), held_out_before, held_out })
     }
 
-    fn times(&self, chosen: &[(usize, Millis)], replayed: &[Job]) -> Vec<JobTimes> {
+    fn times(&self, chosen: &[(usize, Millis)], replayed: &[Brief]) -> Vec<JobTimes> {
         let times = |&(place, recorded_ms): &(usize, Millis)| {
             let job = &replayed[place];
-            let (source_id, name, simulated_ms) = (job.source_id.clone(), job.name.clone(), time_to_succeed(job));
-            JobTimes { source_id, name, recorded_ms, simulated_state: job.state, simulated_ms, alone_ms: None }
+            let (source_id, name, simulated_ms) =
+                (job.source_id.to_string(), job.name.to_string(), job.time_to_succeed());
+            JobTimes { source_id, name, recorded_ms, simulated_state: job.state(), simulated_ms, alone_ms: None }
         };
         chosen.iter().map(times).collect()
     }
@@ -149,16 +151,7 @@ impl Trial {
 }
 
 /// The jobs, in the scenario's order.
-fn simulate(scenario: Scenario) -> Result<Vec<Job>> {
-    let mut replay = Replay::new(scenario, yarnsim_engine::Options::default())?;
-    let mut run = Run::new(crate::run::header(&replay, Vec::new()));
-    if let Ending::Stalled(cause) = replay.run(&mut run) {
-        return Err(Error::Stalled(cause));
-    }
-    run.end(None);
-    Ok(run.jobs)
-}
-
-fn time_to_succeed(job: &Job) -> Option<Millis> {
-    job.time().filter(|_| job.succeeded())
+fn simulate(scenario: Scenario) -> Result<Vec<Brief>> {
+    let run = trials::simulate(scenario)?;
+    run.header.stall.map_or(Ok(run.jobs), |cause| Err(Error::Stalled(cause)))
 }

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::Serialize;
 use yarnsim_model::{Cause, Millis, Reason, Wait};
@@ -18,27 +19,46 @@ pub struct CauseTotal {
     pub jobs: usize,
 }
 
-impl CauseTotal {
-    /// The largest first, so that findings, which take no time, come last.
-    pub fn rank<'a>(jobs: impl IntoIterator<Item = &'a Job>) -> Vec<CauseTotal> {
-        let mut by_cause = BTreeMap::<Cause, Vec<(u32, &Wait)>>::new();
-        for job in jobs {
-            job.waits.iter().for_each(|wait| by_cause.entry(wait.reason.cause).or_default().push((job.number, wait)));
+/// Adds jobs up, in any order.
+#[derive(Default)]
+pub(crate) struct Causes(BTreeMap<Cause, OfCause>);
+
+#[derive(Default)]
+struct OfCause {
+    jobs: usize,
+    by_key: BTreeMap<String, OfKey>,
+}
+
+struct OfKey {
+    ms: Millis,
+    /// The longest wait, and of equal ones the earliest job's.
+    longest: (Millis, Reverse<u32>),
+    reason: Arc<Reason>,
+}
+
+impl Causes {
+    pub fn add(&mut self, job: &Job) {
+        for (place, Wait { ms, reason }) in job.waits.iter().enumerate() {
+            let total = self.0.entry(reason.cause).or_default();
+            total.jobs += usize::from(job.waits[..place].iter().all(|earlier| earlier.reason.cause != reason.cause));
+            let longest = (*ms, Reverse(job.number));
+            match total.by_key.get_mut(&reason.key) {
+                Some(key) if longest > key.longest => *key = OfKey { ms: key.ms + ms, longest, reason: reason.clone() },
+                Some(key) => key.ms += ms,
+                None => _ = total.by_key.insert(reason.key.clone(), OfKey { ms: *ms, longest, reason: reason.clone() }),
+            }
         }
-        let mut totals: Vec<_> = by_cause.values().filter_map(|waits| CauseTotal::of(waits)).collect();
-        totals.sort_by_key(|total| Reverse(total.ms));
-        totals
     }
 
-    /// Each wait comes with its job's number, and a job's waits are together.
-    fn of(waits: &[(u32, &Wait)]) -> Option<CauseTotal> {
-        let mut by_key = BTreeMap::<&str, Millis>::new();
-        waits.iter().for_each(|(_, wait)| *by_key.entry(&wait.reason.key).or_default() += wait.ms);
-        let (_, example) = waits.iter().min_by_key(|(_, wait)| Reverse((by_key[&*wait.reason.key], wait.ms)))?;
-        Some(CauseTotal {
-            reason: Reason::clone(&example.reason),
-            ms: by_key.values().sum(),
-            jobs: waits.chunk_by(|left, right| left.0 == right.0).count(),
-        })
+    /// The largest first, so that findings, which take no time, come last.
+    pub fn ranked(&self) -> Vec<CauseTotal> {
+        let total = |OfCause { jobs, by_key }: &OfCause| {
+            let leading = by_key.values().max_by_key(|key| (key.ms, key.longest))?;
+            let ms = by_key.values().map(|key| key.ms).sum();
+            Some(CauseTotal { reason: Reason::clone(&leading.reason), ms, jobs: *jobs })
+        };
+        let mut totals: Vec<_> = self.0.values().filter_map(total).collect();
+        totals.sort_by_key(|total| Reverse(total.ms));
+        totals
     }
 }

@@ -2,15 +2,19 @@
 
 use std::cmp::Reverse;
 use std::fmt::{self, Display};
+use std::path::Path;
 
 use serde::Serialize;
 use yarnsim_model::{Cause, Millis, Outcome, Reason};
 
+use crate::causes::{CauseTotal, Causes};
+use crate::leaders::Leaders;
 use crate::text::{Table, counted, duration, or_dash, percent, plain};
-use crate::{CauseTotal, Job, Run};
+use crate::{Job, Result, RunFolder};
 
-const SLOWEST_SHOWN: usize = 5;
+const WAITERS_SHOWN: usize = 5;
 
+/// Where one job's time went.
 #[derive(Debug, Serialize)]
 pub struct JobExplanation<'a> {
     job_id: &'a str,
@@ -39,6 +43,8 @@ struct Beside {
 
 impl<'a> JobExplanation<'a> {
     pub fn new(job: &'a Job) -> JobExplanation<'a> {
+        let mut causes = Causes::default();
+        causes.add(job);
         JobExplanation {
             job_id: &job.job_id,
             name: &job.name,
@@ -49,7 +55,7 @@ impl<'a> JobExplanation<'a> {
             uber: job.uber,
             not_uber: &job.not_uber,
             elapsed_ms: elapsed(job),
-            causes: CauseTotal::rank([job]),
+            causes: causes.ranked(),
             recorded: job.recorded.map(|recorded| Beside {
                 recorded_am_wait_ms: recorded.am_start_ms,
                 simulated_am_wait_ms: job.am_start_ms.map(|start| start.saturating_sub(job.submit_ms)),
@@ -79,7 +85,7 @@ impl Display for JobExplanation<'_> {
             let mut row = |what: &str, recorded, simulated| {
                 table.row([what.to_owned(), or_dash(recorded, duration), or_dash(simulated, duration)]);
             };
-            row("wait for its AM", beside.recorded_am_wait_ms, beside.simulated_am_wait_ms);
+            row("until its AM was up", beside.recorded_am_wait_ms, beside.simulated_am_wait_ms);
             row("job time", beside.recorded_time_ms, beside.simulated_time_ms);
             write!(f, "\n{table}")?;
         }
@@ -87,8 +93,11 @@ impl Display for JobExplanation<'_> {
     }
 }
 
+/// Where the time of all of a run's jobs went.
 #[derive(Debug, Serialize)]
 pub struct RunExplanation<'a> {
+    #[serde(skip)]
+    folder: &'a Path,
     jobs: usize,
     stall: Option<&'a str>,
     /// Summed over jobs.
@@ -98,44 +107,50 @@ pub struct RunExplanation<'a> {
     /// What rounding added to containers, and all that they held.
     rounding_mb_ms: u128,
     memory_mb_ms: u128,
-    longest_waits: Vec<Waiter<'a>>,
+    longest_waits: Vec<Waiter>,
 }
 
-#[derive(Debug, Serialize)]
-struct Waiter<'a> {
-    job_id: &'a str,
-    name: &'a str,
+#[derive(Clone, Debug, Serialize)]
+struct Waiter {
+    job_id: String,
+    name: String,
     elapsed_ms: Millis,
+    /// As in a study's `wait`: without start-up and heartbeats.
     waited_ms: Millis,
     leading_cause: Cause,
 }
 
 impl<'a> RunExplanation<'a> {
-    pub fn new(run: &'a Run) -> RunExplanation<'a> {
-        let mut waiters: Vec<Waiter> = run.jobs.iter().filter_map(Waiter::new).collect();
-        waiters.sort_by_key(|waiter| Reverse(waiter.waited_ms));
-        waiters.truncate(SLOWEST_SHOWN);
-        RunExplanation {
-            jobs: run.jobs.len(),
-            stall: run.header.stall.as_deref(),
-            elapsed_ms: run.jobs.iter().map(elapsed).sum(),
-            causes: CauseTotal::rank(&run.jobs),
-            rounding_mb_ms: run.jobs.iter().map(|job| u128::from(job.reserved.rounding_mb_ms)).sum(),
-            memory_mb_ms: run.jobs.iter().map(|job| u128::from(job.reserved.memory_mb_ms)).sum(),
-            longest_waits: waiters,
-        }
-    }
-}
-
-impl<'a> Waiter<'a> {
-    fn new(job: &'a Job) -> Option<Waiter<'a>> {
-        let waits = || job.waits.iter().filter(|wait| wait.reason.cause.is_wait() && wait.ms > 0);
-        Some(Waiter {
-            job_id: &job.job_id,
-            name: &job.name,
-            elapsed_ms: elapsed(job),
-            waited_ms: waits().map(|wait| wait.ms).sum(),
-            leading_cause: waits().max_by_key(|wait| wait.ms)?.reason.cause,
+    /// Reads all of the run's jobs.
+    pub fn of(run: &'a RunFolder) -> Result<RunExplanation<'a>> {
+        let (mut jobs, mut elapsed_ms, mut rounding_mb_ms, mut memory_mb_ms) = (0, 0, 0, 0);
+        let (mut causes, mut waiters) = (Causes::default(), Leaders::new(WAITERS_SHOWN));
+        run.for_each_job(|job| {
+            jobs += 1;
+            elapsed_ms += elapsed(job);
+            rounding_mb_ms += u128::from(job.reserved.rounding_mb_ms);
+            memory_mb_ms += u128::from(job.reserved.memory_mb_ms);
+            causes.add(job);
+            if let Some(longest) = job.hindrances().filter(|wait| wait.ms > 0).max_by_key(|wait| wait.ms) {
+                let waited_ms = job.hindrances().map(|wait| wait.ms).sum();
+                waiters.offer((Reverse(waited_ms), job.number), || Waiter {
+                    job_id: job.job_id.clone(),
+                    name: job.name.clone(),
+                    elapsed_ms: elapsed(job),
+                    waited_ms,
+                    leading_cause: longest.reason.cause,
+                });
+            }
+        })?;
+        Ok(RunExplanation {
+            folder: run.path(),
+            jobs,
+            stall: run.header().stall.as_deref(),
+            elapsed_ms,
+            causes: causes.ranked(),
+            rounding_mb_ms,
+            memory_mb_ms,
+            longest_waits: waiters.iter().cloned().collect(),
         })
     }
 }
@@ -156,12 +171,16 @@ impl Display for RunExplanation<'_> {
             let share = percent(self.rounding_mb_ms as f64 / self.memory_mb_ms as f64);
             writeln!(f, "\nRounding stranded {share} of the memory that containers held.")?;
         }
-        if let Some(first) = self.longest_waits.first() {
+        if !self.longest_waits.is_empty() {
             let mut table = Table::new(["waited longest", "name", ">time", ">waited", "mostly for"]);
             for Waiter { job_id, name, elapsed_ms, waited_ms, leading_cause } in &self.longest_waits {
                 table.row([job_id, name, &*duration(*elapsed_ms), &*duration(*waited_ms), leading_cause.name()]);
             }
-            write!(f, "\n{table}\nName a job to see its own causes, such as {}.\n", first.job_id)?;
+            write!(f, "\n{table}")?;
+        }
+        if self.jobs > 0 {
+            let folder = self.folder.display();
+            writeln!(f, "\nFor one job's causes, add its id, name or number, or: yarnsim explain {folder} slowest")?;
         }
         Ok(())
     }

@@ -1,11 +1,10 @@
 //! The figures that describe a set of jobs.
 
-use serde::{Deserialize, Serialize};
-use yarnsim_model::{Counter, Millis, Outcome};
+use serde::Serialize;
+use yarnsim_model::{Millis, Outcome};
 
-use crate::Job;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// What became of a set of jobs, and what they took.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Figures {
     pub jobs: usize,
     pub succeeded: usize,
@@ -33,33 +32,6 @@ pub struct Figures {
 }
 
 impl Figures {
-    pub fn of(jobs: &[&Job]) -> Figures {
-        let count = |state| jobs.iter().filter(|job| job.state == state).count();
-        let sum = |part: &dyn Fn(&Job) -> u64| jobs.iter().map(|job| part(job)).fold(0, u64::saturating_add);
-        let counted = |counter| sum(&|job| job.counters.get(counter).filter(|_| has_locality(job)).unwrap_or(0)) as f64;
-        let succeeded = || jobs.iter().filter(|job| job.succeeded());
-        let placed = [Counter::DataLocalMaps, Counter::RackLocalMaps, Counter::OtherLocalMaps].map(counted);
-        Figures {
-            jobs: jobs.len(),
-            succeeded: count(Outcome::Succeeded),
-            failed: count(Outcome::Failed),
-            killed: count(Outcome::Killed),
-            rejected: count(Outcome::Rejected),
-            stalled: count(Outcome::Stalled),
-            uber_jobs: jobs.iter().filter(|job| job.uber).count(),
-            containers: sum(&|job| job.reserved.containers),
-            preempted_containers: sum(&|job| job.reserved.preempted_containers),
-            makespan_ms: jobs.iter().filter_map(|job| job.finish_ms).max().unwrap_or(0),
-            job_time_ms: Spread::of_times(succeeded().filter_map(|job| job.time())),
-            am_wait_ms: Spread::of_times(succeeded().filter_map(|job| job.am_wait())),
-            memory_mb_ms: sum(&|job| job.reserved.memory_mb_ms),
-            vcore_ms: sum(&|job| job.reserved.vcore_ms),
-            data_local: ratio(placed[0], placed.iter().sum()),
-            wasted_ms: sum(&|job| job.used.map_or(0, |used| used.wasted_ms())),
-            idle_reduce_ms: sum(&|job| job.used.map_or(0, |used| used.idle_reduce_ms)),
-        }
-    }
-
     /// Job time at p50, p95 and its maximum, then the wait for a master at p50 and p95.
     pub(crate) fn main_times(&self) -> [Option<Millis>; 5] {
         let [time, wait] = [self.job_time_ms, self.am_wait_ms];
@@ -74,10 +46,87 @@ impl Figures {
     }
 }
 
-/// Hadoop counts the maps of a job without input, and those of an uber job, as far from their input.
-fn has_locality(job: &Job) -> bool {
-    let signs = [Counter::BytesRead, Counter::DataLocalMaps, Counter::RackLocalMaps];
-    !job.uber && signs.into_iter().any(|counter| job.counters.get(counter) > Some(0))
+/// What one job adds to [`Figures`].
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct JobFigures {
+    pub state: Outcome,
+    pub uber: bool,
+    pub submit_ms: Millis,
+    pub finish_ms: Option<Millis>,
+    pub am_wait_ms: Option<Millis>,
+    /// Its waits, less those that it would have on an empty cluster without limits.
+    pub held_back_ms: Millis,
+    pub containers: u64,
+    pub preempted_containers: u64,
+    pub memory_mb_ms: u64,
+    pub vcore_ms: u64,
+    /// Those of `placed_maps` that ran on a node that holds their input.
+    pub local_maps: u64,
+    pub placed_maps: u64,
+    pub wasted_ms: Millis,
+    pub idle_reduce_ms: Millis,
+}
+
+impl JobFigures {
+    pub fn succeeded(&self) -> bool {
+        self.state == Outcome::Succeeded
+    }
+
+    pub fn time(&self) -> Option<Millis> {
+        self.finish_ms.map(|finish| finish.saturating_sub(self.submit_ms))
+    }
+}
+
+/// Adds jobs up, in any order. It keeps two numbers of each, for the percentiles.
+#[derive(Default)]
+pub(crate) struct Tally {
+    sums: Figures,
+    local_maps: u64,
+    placed_maps: u64,
+    /// Of the jobs that succeeded, as are the waits.
+    pub job_times: Vec<Millis>,
+    am_waits: Vec<Millis>,
+}
+
+impl Tally {
+    pub fn add(&mut self, job: &JobFigures) {
+        let sums = &mut self.sums;
+        sums.jobs += 1;
+        sums.uber_jobs += usize::from(job.uber);
+        *match job.state {
+            Outcome::Succeeded => &mut sums.succeeded,
+            Outcome::Failed => &mut sums.failed,
+            Outcome::Killed => &mut sums.killed,
+            Outcome::Rejected => &mut sums.rejected,
+            Outcome::Stalled => &mut sums.stalled,
+        } += 1;
+        sums.makespan_ms = sums.makespan_ms.max(job.finish_ms.unwrap_or(0));
+        for (sum, part) in [
+            (&mut sums.containers, job.containers),
+            (&mut sums.preempted_containers, job.preempted_containers),
+            (&mut sums.memory_mb_ms, job.memory_mb_ms),
+            (&mut sums.vcore_ms, job.vcore_ms),
+            (&mut sums.wasted_ms, job.wasted_ms),
+            (&mut sums.idle_reduce_ms, job.idle_reduce_ms),
+            (&mut self.local_maps, job.local_maps),
+            (&mut self.placed_maps, job.placed_maps),
+        ] {
+            *sum = sum.saturating_add(part);
+        }
+        if job.succeeded() {
+            self.job_times.extend(job.time());
+            self.am_waits.extend(job.am_wait_ms);
+        }
+    }
+
+    pub fn figures(&self) -> Figures {
+        Figures {
+            job_time_ms: Spread::of_times(self.job_times.iter().copied()),
+            am_wait_ms: Spread::of_times(self.am_waits.iter().copied()),
+            data_local: ratio(self.local_maps as f64, self.placed_maps as f64),
+            ..self.sums
+        }
+    }
 }
 
 /// Unknown if there is no whole.
@@ -86,7 +135,7 @@ pub(crate) fn ratio(part: f64, whole: f64) -> Option<f64> {
 }
 
 /// The mean and the percentiles of some values.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Spread<T> {
     pub mean: T,
     pub p50: T,
@@ -97,9 +146,10 @@ pub struct Spread<T> {
 }
 
 impl Spread<f64> {
+    /// Unknown if there are none.
     pub fn of(values: impl IntoIterator<Item = f64>) -> Option<Spread<f64>> {
         let mut values: Vec<f64> = values.into_iter().collect();
-        values.sort_by(f64::total_cmp);
+        values.sort_unstable_by(f64::total_cmp);
         let mean = ratio(values.iter().sum(), values.len() as f64)?;
         let [p50, p90, p95, p99, max] = [50.0, 90.0, 95.0, 99.0, 100.0].map(|percent| percentile(&values, percent));
         Some(Spread { mean, p50, p90, p95, p99, max })
@@ -107,6 +157,7 @@ impl Spread<f64> {
 }
 
 impl Spread<Millis> {
+    /// Rounded to whole milliseconds.
     pub fn of_times(times: impl IntoIterator<Item = Millis>) -> Option<Spread<Millis>> {
         let Spread { mean, p50, p90, p95, p99, max } = Spread::of(times.into_iter().map(|time| time as f64))?;
         let [mean, p50, p90, p95, p99, max] = [mean, p50, p90, p95, p99, max].map(|time| time.round() as Millis);
@@ -115,7 +166,7 @@ impl Spread<Millis> {
 }
 
 /// By nearest rank: the least value that `percent` of the values do not exceed. There must be at least one.
-pub(crate) fn percentile<T: Copy>(sorted: &[T], percent: f64) -> T {
+pub fn percentile<T: Copy>(sorted: &[T], percent: f64) -> T {
     let rank = (percent * sorted.len() as f64 / 100.0).ceil() as usize;
     sorted[rank.clamp(1, sorted.len()) - 1]
 }

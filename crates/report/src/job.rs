@@ -1,9 +1,13 @@
 //! What a run keeps of each job.
 
+use std::cmp::Reverse;
+
 use serde::{Deserialize, Serialize};
 use yarnsim_model::{
-    Cause, ClusterStamp, ContainerUsage, Counters, JobHistory, Millis, Outcome, TaskUsage, Wait, Work,
+    Cause, ClusterStamp, ContainerUsage, Counter, Counters, JobHistory, Millis, Outcome, TaskUsage, Wait, Work,
 };
+
+use crate::figures::JobFigures;
 
 /// A line of `jobs.jsonl`. Times count from the start of the run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -47,7 +51,7 @@ pub struct Recorded {
 }
 
 impl Job {
-    pub fn new(history: JobHistory, stamp: ClusterStamp) -> Job {
+    pub(crate) fn new(history: JobHistory, stamp: ClusterStamp) -> Job {
         let finish = history.finish();
         let JobHistory { spec, app, job, .. } = history;
         let recorded = spec.actual.as_ref();
@@ -78,31 +82,54 @@ impl Job {
         }
     }
 
-    pub fn succeeded(&self) -> bool {
+    pub(crate) fn succeeded(&self) -> bool {
         self.state == Outcome::Succeeded
     }
 
     /// From submission to the end. A stalled job has none.
-    pub fn time(&self) -> Option<Millis> {
+    pub(crate) fn time(&self) -> Option<Millis> {
         self.finish_ms.map(|finish| finish.saturating_sub(self.submit_ms))
     }
 
-    pub fn time_with(&self, is_counted: impl Fn(Cause) -> bool) -> Millis {
-        self.waits.iter().filter(|wait| is_counted(wait.reason.cause)).map(|wait| wait.ms).sum()
-    }
-
     /// Its waits, less those that it would have on an empty cluster without limits.
-    pub fn held_back(&self) -> Millis {
-        self.time_with(|cause| cause.is_wait() && !matches!(cause, Cause::StartUp | Cause::Heartbeats))
-    }
-
-    /// Its time, over the part of it in which it was not held back. Each counts as at least a second.
-    pub fn slowdown(&self) -> Option<f64> {
-        self.time().map(|time| time.max(1000) as f64 / time.saturating_sub(self.held_back()).max(1000) as f64)
+    pub(crate) fn hindrances(&self) -> impl Iterator<Item = &Wait> {
+        let hinders = |cause: Cause| cause.is_wait() && !matches!(cause, Cause::StartUp | Cause::Heartbeats);
+        self.waits.iter().filter(move |wait| hinders(wait.reason.cause))
     }
 
     /// From submission until its first master was launched.
-    pub fn am_wait(&self) -> Option<Millis> {
+    pub(crate) fn am_wait(&self) -> Option<Millis> {
         self.am_launch_ms.map(|launch| launch.saturating_sub(self.submit_ms))
     }
+
+    /// Orders jobs from the slowest.
+    pub(crate) fn slowness(&self) -> Slowness {
+        (Reverse(self.time()), self.number)
+    }
+
+    pub(crate) fn figures(&self) -> JobFigures {
+        let count = |counter| self.counters.get(counter).unwrap_or(0);
+        let maps @ [on_node, on_rack, _] =
+            [Counter::DataLocalMaps, Counter::RackLocalMaps, Counter::OtherLocalMaps].map(count);
+        // Hadoop counts the maps of a job without input, and those of an uber job, as far from their input.
+        let has_locality = !self.uber && (count(Counter::BytesRead) > 0 || on_node > 0 || on_rack > 0);
+        JobFigures {
+            state: self.state,
+            uber: self.uber,
+            submit_ms: self.submit_ms,
+            finish_ms: self.finish_ms,
+            am_wait_ms: self.am_wait(),
+            held_back_ms: self.hindrances().map(|wait| wait.ms).sum(),
+            containers: self.reserved.containers,
+            preempted_containers: self.reserved.preempted_containers,
+            memory_mb_ms: self.reserved.memory_mb_ms,
+            vcore_ms: self.reserved.vcore_ms,
+            local_maps: if has_locality { on_node } else { 0 },
+            placed_maps: if has_locality { maps.into_iter().fold(0, u64::saturating_add) } else { 0 },
+            wasted_ms: self.used.map_or(0, |used| used.wasted_ms()),
+            idle_reduce_ms: self.used.map_or(0, |used| used.idle_reduce_ms),
+        }
+    }
 }
+
+pub(crate) type Slowness = (Reverse<Option<Millis>>, u32);

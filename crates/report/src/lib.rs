@@ -1,17 +1,30 @@
 //! Turns what a run records into answers.
 //!
-//! A [`RunWriter`] streams records into a run folder, and a [`Run`] is the same in memory. Each answer is a plain value
-//! computed from runs, which serialises as JSON and displays as text.
+//! A [`RunWriter`] streams records into a run folder, and a [`RunFolder`] streams its jobs back. Each answer adds the
+//! jobs up as they pass, so its memory follows what it shows and not the size of the run. It is a plain value, which
+//! serialises as JSON and displays as text.
+//!
+//! ```no_run
+//! use yarnsim_report::RunFolder;
+//! use yarnsim_report::usage::{By, Totals};
+//!
+//! let run = RunFolder::open("runs/0001".as_ref())?;
+//! let mut totals = Totals::new(By::User);
+//! run.for_each_job(|job| totals.add(job))?;
+//! print!("{}", totals.into_usage(&[]));
+//! # Ok::<(), yarnsim_report::Error>(())
+//! ```
 
 mod causes;
 mod error;
 mod explain;
 mod figures;
 pub mod folder;
+mod header;
 pub mod html;
 mod job;
+mod leaders;
 mod queues;
-mod run;
 pub mod study;
 mod summary;
 pub mod text;
@@ -22,9 +35,9 @@ pub mod validation;
 pub use causes::CauseTotal;
 pub use error::{Error, Result};
 pub use explain::{JobExplanation, RunExplanation};
-pub use figures::{Figures, Spread};
-pub use folder::RunWriter;
-pub use job::Job;
-pub use run::{Ending, Header, Run};
-pub use summary::Summary;
+pub use figures::{Figures, Spread, percentile};
+pub use folder::{RunFolder, RunWriter};
+pub use header::{Ending, Header};
+pub use job::{Job, Recorded};
+pub use summary::{Mention, QueueSummary, Summary};
 pub use trace::write_trace;

@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 use std::fmt::{self, Display};
+use std::iter::repeat_n;
 
-use comfy_table::{CellAlignment, presets};
 use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
 use yarnsim_model::Millis;
 
 /// As in `250ms`, `9.5s`, `9m 58s` and `26h 03m`.
@@ -38,7 +39,7 @@ pub fn count(number: impl Display) -> String {
 }
 
 /// Two decimals, or as many as show two digits, as in `1,234.50` and `0.0042`.
-pub fn decimal(number: f64) -> String {
+pub(crate) fn decimal(number: f64) -> String {
     let decimals = if number > 0.0 { (1.0 - number.log10().floor()).clamp(2.0, 6.0) as usize } else { 2 };
     let text = format!("{number:.decimals$}");
     text.split_once('.').map_or_else(|| text.clone(), |(whole, fraction)| format!("{}.{fraction}", count(whole)))
@@ -50,6 +51,7 @@ pub fn counted(number: impl Display, noun: &str) -> String {
     format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
 }
 
+/// As in `12.5%`.
 pub fn percent(share: f64) -> String {
     format!("{:.1}%", share * 100.0)
 }
@@ -60,7 +62,7 @@ pub fn or_dash<T>(value: Option<T>, show: impl FnOnce(T) -> String) -> String {
 }
 
 /// The line under a list that was cut to `listed`, or nothing if it was not.
-pub fn rest(all: usize, listed: usize, found: &str) -> String {
+pub(crate) fn rest(all: usize, listed: usize, found: &str) -> String {
     if all > listed { format!("  and {} more, {found}\n", count(all - listed)) } else { String::new() }
 }
 
@@ -70,48 +72,68 @@ pub fn plain(name: &str) -> String {
 }
 
 /// A name from a trace, marked with `'` if a spreadsheet would take it for a formula.
-pub fn cell(name: &str) -> Cow<'_, str> {
+pub(crate) fn cell(name: &str) -> Cow<'_, str> {
     let is_formula = name.starts_with(['\t', '\r', '\n']) || name.trim_start().starts_with(['=', '+', '-', '@']);
     if is_formula { format!("'{name}").into() } else { name.into() }
 }
 
 /// CSV, under a header if the rows are structs. Names must have been through [`cell`].
-pub fn csv(rows: impl IntoIterator<Item = impl Serialize>) -> String {
+pub(crate) fn csv(rows: impl IntoIterator<Item = impl Serialize>) -> String {
     let mut writer = csv::Writer::from_writer(Vec::new());
     rows.into_iter().for_each(|row| writer.serialize(row).expect("the rows are flat and alike"));
     String::from_utf8(writer.into_inner().expect("memory takes any write")).expect("the rows are text")
 }
 
-/// Aligned columns under a heading each.
-pub struct Table(comfy_table::Table);
+/// Aligned columns under a heading each. It can have a million rows, so its cells share one string.
+pub struct Table {
+    /// Each column's width, and whether it is aligned to the right.
+    columns: Vec<(usize, bool)>,
+    /// Row by row, each ended by a tab, which no cell holds.
+    cells: String,
+}
 
 impl Table {
     const WIDEST_CELL: usize = 160;
 
-    /// A column is aligned to the left, or to the right if its heading starts with `>`.
+    /// A column is aligned to the left, or to the right if its heading starts with `>`. A heading may have line breaks.
     pub fn new(headings: impl IntoIterator<Item = impl AsRef<str>>) -> Table {
         let headings: Vec<_> = headings.into_iter().collect();
-        let mut table = comfy_table::Table::new();
-        table.load_preset(presets::NOTHING);
-        table.set_header(headings.iter().map(|heading| heading.as_ref().trim_start_matches('>')));
-        for (column, heading) in table.column_iter_mut().zip(&headings) {
-            column.set_padding((2, 0));
-            if heading.as_ref().starts_with('>') {
-                column.set_cell_alignment(CellAlignment::Right);
-            }
+        let columns = headings.iter().map(|heading| (1, heading.as_ref().starts_with('>'))).collect();
+        let mut table = Table { columns, cells: String::new() };
+        let lines = || headings.iter().map(|heading| heading.as_ref().trim_start_matches('>').split('\n'));
+        for line in 0..lines().map(Iterator::count).max().unwrap_or(0) {
+            table.row(lines().map(|mut lines| lines.nth(line).unwrap_or("")));
         }
-        Table(table)
+        table
     }
 
+    /// There must be a cell for each column.
     pub fn row(&mut self, cells: impl IntoIterator<Item = impl AsRef<str>>) {
-        self.0.add_row(cells.into_iter().map(|cell| shortened(&plain(cell.as_ref()), Table::WIDEST_CELL)));
+        let mut cells = cells.into_iter();
+        for (width, _) in &mut self.columns {
+            let cell = shortened(&plain(cells.next().expect("a row is full").as_ref()), Table::WIDEST_CELL);
+            *width = cell.width().max(*width);
+            self.cells.extend([&cell, "\t"]);
+        }
     }
 }
 
 /// Ends with a line break.
 impl Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}", self.0.trim_fmt())
+        let (mut cells, mut line) = (self.cells.split_terminator('\t').peekable(), String::new());
+        while cells.peek().is_some() {
+            line.clear();
+            for (&(width, is_right), cell) in self.columns.iter().zip(&mut cells) {
+                let room = width - cell.width();
+                let (before, after) = if is_right { (room, 0) } else { (0, room) };
+                line.extend(repeat_n(' ', 2 + before));
+                line.push_str(cell);
+                line.extend(repeat_n(' ', after));
+            }
+            writeln!(f, "{}", line.trim_end())?;
+        }
+        Ok(())
     }
 }
 
@@ -131,6 +153,14 @@ mod tests {
         assert_eq!([0, 1023, 1536, u64::MAX].map(bytes), ["0 B", "1023 B", "1.5 KiB", "16.0 EiB"]);
         assert_eq!([7, 999, 1000, 8_123_456].map(count), ["7", "999", "1,000", "8,123,456"]);
         assert_eq!([0.0, 0.004_24, 0.5, 1234.5].map(decimal), ["0.00", "0.0042", "0.50", "1,234.50"]);
+    }
+
+    #[test]
+    fn columns_line_up_on_a_terminal() {
+        let mut table = Table::new(["Name", ">CPU\ntrue", "Why"]);
+        table.row(["日本語", "7", ""]);
+        table.row(["a\tb", "12345", "x"]);
+        assert_eq!(table.to_string(), "  Name      CPU  Why\n           true\n  日本語      7\n  a b     12345  x\n");
     }
 
     #[test]

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use yarnsim_model::Millis;
 
 use crate::folder::{self, ATTEMPTS};
-use crate::{Error, Job, Result, text};
+use crate::{Error, Job, Result, RunFolder, text};
 
 /// Perfetto slows to a halt on many more.
 const MOST_ATTEMPTS: u64 = 1_000_000;
@@ -35,8 +35,16 @@ struct Attempt {
     shuffle_finish_ms: Option<Millis>,
 }
 
-/// Writes the attempts of `jobs`, from the run in `folder`, to the file `out`.
-pub fn write_trace(folder: &Path, jobs: &[&Job], out: &Path) -> Result<()> {
+/// What a job's process shows of it.
+struct Process {
+    job_id: String,
+    name: String,
+    uber: bool,
+}
+
+/// Writes the attempts of the `chosen` jobs, or of all if there are none, to the file `out`.
+pub fn write_trace(run: &RunFolder, chosen: &[Job], out: &Path) -> Result<()> {
+    let folder = run.path();
     let path = folder.join(ATTEMPTS);
     if !path.exists() {
         let again = folder.join(folder::SCENARIO);
@@ -44,20 +52,33 @@ pub fn write_trace(folder: &Path, jobs: &[&Job], out: &Path) -> Result<()> {
             format!("this run has no {ATTEMPTS}; repeat it with `yarnsim run {} --attempts`", again.display());
         return Err(Error::input(folder.display(), problem));
     }
-    let attempts: u64 = jobs.iter().map(|job| job.reserved.containers).sum();
+    let (mut jobs, mut attempts) = (BTreeMap::new(), 0);
+    let add = |job: &Job| {
+        jobs.insert(job.number, Process { job_id: job.job_id.clone(), name: job.name.clone(), uber: job.uber });
+        attempts += job.reserved.containers;
+    };
+    if chosen.is_empty() {
+        run.for_each_job(add)?;
+    } else {
+        chosen.iter().for_each(add);
+    }
     if attempts > MOST_ATTEMPTS {
         let [attempts, limit] = [attempts, MOST_ATTEMPTS].map(text::count);
         let problem = format!("{attempts} attempts are over the limit of {limit} for a trace; choose jobs with --job");
         return Err(Error::input(folder.display(), problem));
     }
-    let mut attempts = read_attempts(&path, jobs).map_err(|error| folder::damaged(&path, error))?;
-    let events =
-        jobs.iter().flat_map(|job| job_events(job, attempts.remove(job.job_id.as_bytes()).unwrap_or_default()));
+    let mut attempts = read_attempts(&path, jobs.values()).map_err(|error| folder::damaged(&path, error))?;
+    let events = jobs
+        .iter()
+        .flat_map(|(&number, job)| job_events(number, job, attempts.remove(job.job_id.as_bytes()).unwrap_or_default()));
     write_events(out, events).map_err(Error::writing(out))
 }
 
-fn read_attempts<'a>(path: &Path, jobs: &[&'a Job]) -> csv::Result<BTreeMap<&'a [u8], Vec<Attempt>>> {
-    let mut attempts: BTreeMap<_, _> = jobs.iter().map(|job| (job.job_id.as_bytes(), Vec::new())).collect();
+fn read_attempts<'a>(
+    path: &Path,
+    jobs: impl Iterator<Item = &'a Process>,
+) -> csv::Result<BTreeMap<&'a [u8], Vec<Attempt>>> {
+    let mut attempts: BTreeMap<_, _> = jobs.map(|job| (job.job_id.as_bytes(), Vec::new())).collect();
     folder::read_rows(path, |columns, row| {
         attempts.get_mut(&row[0]).map_or(Ok(()), |of_job| row.deserialize(Some(columns)).map(|one| of_job.push(one)))
     })?;
@@ -74,8 +95,7 @@ fn write_events(out: &Path, events: impl Iterator<Item = Value>) -> io::Result<(
     file.flush()
 }
 
-fn job_events(job: &Job, mut attempts: Vec<Attempt>) -> Vec<Value> {
-    let pid = job.number;
+fn job_events(pid: u32, job: &Process, mut attempts: Vec<Attempt>) -> Vec<Value> {
     let naming =
         |what, tid, name: String| json!({"ph": "M", "name": what, "pid": pid, "tid": tid, "args": {"name": name}});
     let slice = |name: &str, tid: usize, start: Millis, finish: Millis| {

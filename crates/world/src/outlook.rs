@@ -1,9 +1,13 @@
 //! What can be said of a scenario without running it.
 
 use yarnsim_model::{ConfError, ContainerWork, Dice, Key, Resource, Submission, TaskKind, Time, Work};
+use yarnsim_yarn::capacity::keys::MASTER_SHARE;
 use yarnsim_yarn::{ResourceManager, keys as yarn_keys};
 
 use crate::{Job, World};
+
+/// Hadoop's `queueMaxAMShareDefault`.
+const FAIR_MASTER_SHARE: f32 = 0.5;
 
 /// Every key that the simulation reads.
 pub fn modelled_keys() -> Vec<Key> {
@@ -18,11 +22,13 @@ pub fn modelled_keys() -> Vec<Key> {
 }
 
 /// What a job needs on a cluster that never makes it wait.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Footprint {
     pub containers: u64,
     /// With sizes rounded up to the minimum allocation.
     pub memory_mb_ms: f64,
+    /// The master's part of that.
+    pub master_mb_ms: f64,
     pub duration_ms: f64,
 }
 
@@ -50,6 +56,27 @@ impl World {
         Ok(rm)
     }
 
+    /// The largest part of the cluster that the scheduler lets the masters of any one queue hold.
+    pub fn master_share(&self) -> Result<f64, ConfError> {
+        let (settings, allocations) = (self.scenario.cluster_settings(), &self.scenario.allocations);
+        let shares: Vec<f32> = match self.resource_manager()?.scheduler().name() {
+            "capacity" => {
+                let mut own = settings.names_under("yarn.scheduler.capacity.");
+                own.retain(|name| name.ends_with(".maximum-am-resource-percent"));
+                let own = own.into_iter().map(|name| settings.get_at(&MASTER_SHARE, name));
+                own.chain([settings.get(&MASTER_SHARE)]).collect::<Result<_, _>>()?
+            }
+            "fair" => {
+                let own = allocations.queues.iter().filter_map(|queue| queue.settings.max_am_share);
+                own.chain([allocations.defaults.max_am_share.unwrap_or(FAIR_MASTER_SHARE)]).collect()
+            }
+            _ => vec![1.0],
+        };
+        // A negative share sets no limit.
+        Ok(shares.into_iter().map(|share| if share < 0.0 { 1.0 } else { share.min(1.0) }).fold(0.0, f32::max).into())
+    }
+
+    /// One for each of `jobs`.
     pub fn footprints(&self, jobs: &[Job]) -> Result<Vec<Footprint>, ConfError> {
         let step_mb: f64 = self.scenario.cluster_settings().get::<u32>(&yarn_keys::MINIMUM_MB)?.max(1).into();
         let megabytes = |size: Resource| (size.memory_mb.max(1) as f64 / step_mb).ceil() * step_mb;
@@ -70,7 +97,7 @@ fn footprint(job: &Job, dice: Dice, megabytes: &impl Fn(Resource) -> f64) -> Foo
         (Work::Containers(work), _) => containers(work, job.spec.kill_after, dice, megabytes),
         (Work::MapReduce(work), Some(plan)) => {
             let kinds = [TaskKind::Map, TaskKind::Reduce].map(|kind| (kind, plan.task_times(kind, work, dice)));
-            let mut tasks = Footprint { containers: 0, memory_mb_ms: 0.0, duration_ms: plan.overhead_ms() };
+            let mut tasks = Footprint { duration_ms: plan.overhead_ms(), ..Footprint::default() };
             for (kind, times) in kinds {
                 if plan.uber.is_uber() {
                     tasks.duration_ms += times.total_ms;
@@ -85,7 +112,8 @@ fn footprint(job: &Job, dice: Dice, megabytes: &impl Fn(Resource) -> f64) -> Foo
         (Work::MapReduce(_), None) => unreachable!("a MapReduce job has a plan"),
     };
     tasks.containers += 1;
-    tasks.memory_mb_ms += job.submission().master.map_or(0.0, |master| megabytes(master.size)) * tasks.duration_ms;
+    tasks.master_mb_ms = job.submission().master.map_or(0.0, |master| megabytes(master.size)) * tasks.duration_ms;
+    tasks.memory_mb_ms += tasks.master_mb_ms;
     tasks
 }
 
@@ -96,7 +124,7 @@ fn containers(
     megabytes: &impl Fn(Resource) -> f64,
 ) -> Footprint {
     let lifetime = work.lifetime.map(|lifetime| lifetime.min(kill_after.unwrap_or(lifetime)));
-    let mut all = Footprint { containers: 0, memory_mb_ms: 0.0, duration_ms: lifetime.unwrap_or(0) as f64 };
+    let mut all = Footprint { duration_ms: lifetime.unwrap_or(0) as f64, ..Footprint::default() };
     for group in &work.groups {
         for _ in 0..group.count {
             let held = lifetime

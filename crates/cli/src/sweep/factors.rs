@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use yarnsim_formats::{Plan, limits, units};
+use yarnsim_formats::Plan;
 use yarnsim_report::study::sweep::{Design, Factor};
 
 use crate::error::{Error, Result};
-use crate::options::define;
+use crate::options::{define, node_count};
 
 const SHORTHANDS: [&str; 3] = ["scheduler", "nodes", "load"];
 
@@ -52,7 +52,7 @@ pub fn with_variant<T>(
 fn apply(plan: &mut Plan, key: &str, value: &str) -> Result<()> {
     match key {
         "scheduler" => plan.scheduler(value)?,
-        "nodes" => plan.nodes(units::whole(1..=limits::NODES)(value).map_err(Error::Input)?)?,
+        "nodes" => plan.nodes(node_count(value).map_err(Error::Input)?)?,
         "load" => plan.shape(key, &[value])?,
         _ => plan.define(key, value),
     };

@@ -103,11 +103,10 @@ fn begin(args: &Args) -> Result<SweepFolder> {
     let (loaded, plan) = (args.options.load(Some(DEFAULT_SCENARIO))?, args.options.plan(Some(DEFAULT_SCENARIO))?);
     let design = Design { factors: factors::join(&args.vary)?, first_seed: loaded.scenario.seed, seeds: args.seeds };
     design.check().map_err(|problem| Error::Input(format!("--vary and --seeds: {problem}")))?;
-    let check =
-        |variant| factors::with_variant(&plan, &design, variant, |plan| Ok(trials::prepare(plan)?.1.header.notices));
+    let check = |variant| factors::with_variant(&plan, &design, variant, |plan| trials::check(plan));
     let notices = args.cores.map((0..design.variants()).collect(), check)?;
     let notices: BTreeSet<String> = notices.into_iter().flatten().collect();
-    notices.iter().for_each(|notice| output::note(format_args!("note: {notice}")));
+    output::notices(notices);
     Ok(SweepFolder::create_or_resume(args.out.as_deref(), design, &loaded.resolved())?)
 }
 

@@ -1,6 +1,8 @@
 //! The rows of `attempts.csv`. There can be millions, so they are put together byte by byte.
 
-use yarnsim_model::{AttemptRecord, ClusterStamp, Counter, Locality, NodeId, Role, TaskKind, Time, Topology};
+use yarnsim_model::{
+    AppId, AttemptRecord, ClusterStamp, Counter, Counters, Locality, Role, TaskDetail, TaskKind, Time,
+};
 
 use crate::text;
 
@@ -19,27 +21,54 @@ const COUNTERS: [Counter; 7] = [
     Counter::ReduceShuffleBytes,
 ];
 
+/// An attempt with only the counters that are written. It owns no memory, so it is cheap to pass to another thread.
+pub(super) struct AttemptRow {
+    attempt: AttemptRecord,
+    counts: [Option<u64>; COUNTERS.len()],
+}
+
+impl AttemptRow {
+    #[inline]
+    pub fn of(attempt: &AttemptRecord) -> AttemptRow {
+        let task = TaskDetail { counters: Counters::default(), ..attempt.task };
+        let counts = COUNTERS.map(|counter| attempt.task.counters.get(counter));
+        AttemptRow { attempt: AttemptRecord { task, ..*attempt }, counts }
+    }
+}
+
 pub(super) struct AttemptRows {
     stamp: ClusterStamp,
-    /// Each node's name as a cell, by [`NodeId`].
+    /// Each node's name as a cell, by its id.
     nodes: Vec<String>,
-    /// The `_<stamp>_<application>` that all of a row's ids share.
-    app: Line,
-    line: Line,
+    text: Text,
 }
 
 impl AttemptRows {
     pub fn new(stamp: ClusterStamp) -> AttemptRows {
-        AttemptRows { stamp, nodes: Vec::new(), app: Line::default(), line: Line::default() }
+        AttemptRows { stamp, nodes: Vec::new(), text: Text::default() }
     }
 
-    pub fn row(&mut self, attempt: &AttemptRecord, topology: &Topology) -> &[u8] {
-        let AttemptRows { stamp, nodes, app, line } = self;
-        let unseen = nodes.len() as u32..topology.host_count() as u32;
-        nodes.extend(unseen.map(|node| quoted(topology.host_name(NodeId(node)))));
-        let app = &app.clear().put("_").number(stamp.0).put("_").padded(attempt.app.0, 4).0;
+    /// In the order of their ids.
+    pub fn add_nodes(&mut self, names: &[String]) {
+        self.nodes.extend(names.iter().map(|name| quoted(name)));
+    }
 
-        line.clear().put("job").put(app);
+    pub fn text(&mut self, rows: &[AttemptRow]) -> &[u8] {
+        self.text.0.clear();
+        let mut app = Text::default();
+        for of_app in rows.chunk_by(|left, right| left.attempt.app == right.attempt.app) {
+            let AppId(number) = of_app[0].attempt.app;
+            app.0.clear();
+            app.put("_").number(self.stamp.0).put("_").padded(number, 4);
+            of_app.iter().for_each(|row| self.add(row, &app.0));
+        }
+        &self.text.0
+    }
+
+    /// `app` is the `_<stamp>_<application>` that all of the row's ids share.
+    fn add(&mut self, AttemptRow { attempt, counts }: &AttemptRow, app: &[u8]) {
+        let AttemptRows { nodes, text: line, .. } = self;
+        line.put("job").put(app);
         match attempt.role {
             Role::Master(number) => line.put(",appattempt").put(app).put("_").padded(number, 6).put(",am,"),
             Role::Task(id) => {
@@ -59,7 +88,7 @@ impl AttemptRows {
         line.time(Some(attempt.requested)).time(attempt.start).time(Some(attempt.finish));
         line.put(",").put(attempt.state.name()).put(if attempt.task.speculative { ",true," } else { ",false," });
         line.put(attempt.task.locality.map_or("", locality_name)).time(attempt.task.shuffle_finish);
-        &COUNTERS.into_iter().fold(line, |line, counter| line.cell(attempt.task.counters.get(counter))).put("\n").0
+        counts.iter().fold(line, |line, &count| line.cell(count)).put("\n");
     }
 }
 
@@ -78,40 +107,35 @@ fn quoted(name: &str) -> String {
 }
 
 #[derive(Default)]
-struct Line(Vec<u8>);
+struct Text(Vec<u8>);
 
-impl Line {
-    fn clear(&mut self) -> &mut Line {
-        self.0.clear();
-        self
-    }
-
+impl Text {
     #[inline]
-    fn put(&mut self, text: impl AsRef<[u8]>) -> &mut Line {
+    fn put(&mut self, text: impl AsRef<[u8]>) -> &mut Text {
         self.0.extend_from_slice(text.as_ref());
         self
     }
 
     #[inline]
-    fn number(&mut self, number: impl itoa::Integer) -> &mut Line {
+    fn number(&mut self, number: impl itoa::Integer) -> &mut Text {
         self.put(itoa::Buffer::new().format(number))
     }
 
     #[inline]
-    fn padded(&mut self, number: u32, width: usize) -> &mut Line {
+    fn padded(&mut self, number: u32, width: usize) -> &mut Text {
         let digits = number.checked_ilog10().unwrap_or(0) as usize + 1;
         self.put(&b"000000"[..width.saturating_sub(digits)]).number(number)
     }
 
     /// A further cell, empty if there is no number.
     #[inline]
-    fn cell(&mut self, number: Option<u64>) -> &mut Line {
+    fn cell(&mut self, number: Option<u64>) -> &mut Text {
         self.put(",");
         if let Some(number) = number { self.number(number) } else { self }
     }
 
     #[inline]
-    fn time(&mut self, time: Option<Time>) -> &mut Line {
+    fn time(&mut self, time: Option<Time>) -> &mut Text {
         self.cell(time.map(|time| time.0))
     }
 }

@@ -1,6 +1,8 @@
 //! The run folder: its files, and how one is made, found and read.
 
 mod attempts;
+mod files;
+mod find;
 mod outlines;
 mod read;
 mod rows;
@@ -11,26 +13,28 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 pub(crate) use outlines::read_outlines;
+pub use read::RunFolder;
 pub(crate) use read::{damaged, read_rows};
 pub use write::{Durability, RunWriter};
 
 use crate::{Error, Result};
 
-pub const SUMMARY: &str = "summary.json";
-pub const JOBS: &str = "jobs.csv";
-pub const JOB_DETAILS: &str = "jobs.jsonl";
-pub const WAITS: &str = "waits.csv";
-pub const ATTEMPTS: &str = "attempts.csv";
-pub const TIMELINE: &str = "timeline.csv";
-pub const OUTLINES: &str = "gantt.csv";
-pub const REPORT: &str = "report.html";
+const SUMMARY: &str = "summary.json";
+const JOBS: &str = "jobs.csv";
+const JOB_DETAILS: &str = "jobs.jsonl";
+const WAITS: &str = "waits.csv";
+pub(crate) const ATTEMPTS: &str = "attempts.csv";
+const TIMELINE: &str = "timeline.csv";
+const OUTLINES: &str = "gantt.csv";
+pub(crate) const REPORT: &str = "report.html";
+/// The file in a run folder that repeats the run.
 pub const SCENARIO: &str = "scenario.toml";
 
 /// Where folders go unless the user names one.
 const RUNS: &str = "runs";
 
 /// Makes `out`, which must be new or empty, or else the next numbered folder under `runs/`.
-pub fn create(out: Option<&Path>) -> Result<PathBuf> {
+pub(crate) fn create(out: Option<&Path>) -> Result<PathBuf> {
     let parent = out.unwrap_or(Path::new(RUNS));
     let unusable = |error| Error::input(parent.display(), format!("cannot make this folder: {error}; change --out"));
     fs::create_dir_all(parent).map_err(unusable)?;
@@ -53,6 +57,7 @@ fn taken(folder: &Path) -> Error {
     Error::input(folder.display(), "this folder is not empty, and results never overwrite anything; change --out")
 }
 
+/// Whether this is a run folder, finished or not.
 pub fn is_run(path: &Path) -> bool {
     path.join(SUMMARY).is_file()
 }

@@ -1,38 +1,96 @@
-//! Reads a run back from its folder.
+//! Reads a run back from its folder, a job at a time.
 
 use std::fmt::Display;
-use std::fs;
-use std::path::Path;
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
 
 use csv::ByteRecord;
+use rayon::prelude::*;
 use serde::Deserialize;
 use yarnsim_model::QueueSample;
 
 use super::{JOB_DETAILS, SUMMARY, TIMELINE, is_run, rows};
-use crate::{Ending, Error, Header, Job, Result, Run};
+use crate::{Ending, Error, Header, Job, Result};
 
-impl Run {
-    /// A run that is still going, or was killed, reads as the jobs that had ended.
-    pub fn read(folder: &Path) -> Result<Run> {
-        if !is_run(folder) {
-            let found = if folder.exists() { format!("it has no {SUMMARY}") } else { "it does not exist".to_owned() };
-            return Err(Error::input(folder.display(), format!("not a run folder: {found}")));
+/// The cores share the parsing of about this much of `jobs.jsonl` at a time.
+const BLOCK_BYTES: u64 = 2 << 20;
+
+/// A run on disk. One that is still going, or was killed, reads as the jobs that had ended.
+pub struct RunFolder {
+    path: PathBuf,
+    header: Header,
+    /// How many jobs there are, if the run has ended.
+    jobs: Option<usize>,
+}
+
+impl RunFolder {
+    /// Reads only the header.
+    pub fn open(path: &Path) -> Result<RunFolder> {
+        if !is_run(path) {
+            let found = if path.exists() { format!("it has no {SUMMARY}") } else { "it does not exist".to_owned() };
+            return Err(Error::input(path.display(), format!("not a run folder: {found}")));
         }
-        let (header, expected_jobs) = read_header(&folder.join(SUMMARY))?;
-        let whole_lines = |path: &Path| {
-            let mut bytes = read(path)?;
-            if header.ending == Ending::Unfinished {
-                bytes.truncate(bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1));
+        let (header, jobs) = read_header(&path.join(SUMMARY))?;
+        Ok(RunFolder { path: path.to_owned(), header, jobs })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn header(&self) -> &Header {
+        &self.header
+    }
+
+    /// Visits the jobs in the order in which they ended.
+    pub fn for_each_job(&self, mut visit: impl FnMut(&Job)) -> Result<()> {
+        self.for_each_line(|line| serde_json::from_str(line), |job| visit(job))
+    }
+
+    /// Visits what `parse` makes of each line of `jobs.jsonl`.
+    pub(super) fn for_each_line<T: Send>(
+        &self,
+        parse: impl Fn(&str) -> serde_json::Result<T> + Sync,
+        mut visit: impl FnMut(&T),
+    ) -> Result<()> {
+        let path = self.path.join(JOB_DETAILS);
+        let mut file = BufReader::new(File::open(&path).map_err(|error| damaged(&path, error))?);
+        let (mut block, mut lines, mut is_last) = (Vec::new(), 0, false);
+        while !is_last {
+            block.clear();
+            let read = file.by_ref().take(BLOCK_BYTES).read_to_end(&mut block);
+            read.and_then(|_| file.read_until(b'\n', &mut block)).map_err(|error| damaged(&path, error))?;
+            is_last = !block.ends_with(b"\n");
+            let text = str::from_utf8(self.whole_lines(&block)).map_err(|error| damaged(&path, error))?;
+            for parsed in text.par_lines().map(&parse).collect_vec_list().iter().flatten() {
+                lines += 1;
+                visit(parsed.as_ref().map_err(|error| {
+                    damaged(&path, error.to_string().replace(" at line 1 ", &format!(" at line {lines} ")))
+                })?);
             }
-            Ok::<_, Error>(bytes)
-        };
-        let (details, timeline) = (folder.join(JOB_DETAILS), folder.join(TIMELINE));
-        let jobs = read_jobs(&details, &whole_lines(&details)?)?;
-        if let Some(expected) = expected_jobs.filter(|&expected| expected != jobs.len()) {
-            return Err(damaged(&details, format!("it has {} jobs, and {SUMMARY} counts {expected}", jobs.len())));
         }
-        let timeline = read_timeline(&whole_lines(&timeline)?).map_err(|error| damaged(&timeline, error))?;
-        Ok(Run { header, jobs, timeline })
+        match self.jobs.filter(|&expected| expected != lines) {
+            Some(expected) => Err(damaged(&path, format!("it has {lines} jobs, and {SUMMARY} counts {expected}"))),
+            None => Ok(()),
+        }
+    }
+
+    /// In order of time.
+    pub(crate) fn timeline(&self) -> Result<Vec<QueueSample>> {
+        let path = self.path.join(TIMELINE);
+        let bytes = read(&path)?;
+        let rows = csv::Reader::from_reader(self.whole_lines(&bytes)).into_records();
+        let samples: csv::Result<_> = rows.map(|row| row?.deserialize(None).map(rows::read_sample)).collect();
+        samples.map_err(|error| damaged(&path, error))
+    }
+
+    /// Without the line that an unfinished run may have been writing.
+    fn whole_lines<'a>(&self, bytes: &'a [u8]) -> &'a [u8] {
+        match self.header.ending {
+            Ending::Unfinished => &bytes[..bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1)],
+            _ => bytes,
+        }
     }
 }
 
@@ -50,17 +108,6 @@ fn read_header(path: &Path) -> Result<(Header, Option<usize>)> {
         return Err(Error::input(path.display(), problem));
     }
     Ok((serde_json::from_slice(&bytes).map_err(|error| damaged(path, error))?, jobs))
-}
-
-fn read_jobs(path: &Path, bytes: &[u8]) -> Result<Vec<Job>> {
-    let jobs: Result<Vec<Job>, _> = serde_json::Deserializer::from_slice(bytes).into_iter().collect();
-    let mut jobs = jobs.map_err(|error| damaged(path, error))?;
-    jobs.sort_by_key(|job| job.number);
-    Ok(jobs)
-}
-
-fn read_timeline(bytes: &[u8]) -> csv::Result<Vec<QueueSample>> {
-    csv::Reader::from_reader(bytes).into_records().map(|row| row?.deserialize(None).map(rows::read_sample)).collect()
 }
 
 /// Visits the rows of a file that is too long to hold, with its header. It skips a killed run's half-written row.

@@ -1,38 +1,44 @@
 //! Streams a run into its folder.
 
-use std::fs::File;
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::mem;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, SyncSender};
+use std::thread::{self, JoinHandle};
 
-use serde::Serialize;
-use yarnsim_model::{AttemptRecord, JobHistory, QueueSample, Recorder, Topology};
+use yarnsim_model::{AttemptRecord, JobHistory, NodeId, QueueSample, Recorder, Topology};
 
-use super::attempts::{self, AttemptRows};
-use super::{ATTEMPTS, JOB_DETAILS, JOBS, OUTLINES, SCENARIO, SUMMARY, TIMELINE, WAITS, json, outlines, replace, rows};
-use crate::{Error, Header, Job, Result, Run, Summary, html};
+use super::attempts::AttemptRow;
+use super::files::{Batch, Files};
+use crate::{Header, Result, Summary};
 
+/// A batch is handed over once it has this many records of a kind.
+const BATCH_JOBS: usize = 256;
+const BATCH_ROWS: usize = 2048;
+/// A replay waits for its writer when it is this many batches ahead.
+const BATCHES_AHEAD: usize = 16;
+
+/// When what has been recorded reaches the disk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Durability {
-    /// For a replay: results are written in large blocks, and kept in memory for the summary.
+    /// For a replay: another thread writes the results, in large blocks.
     AtEnd,
-    /// For a live cluster: a job outlives the process as soon as it has ended, and nothing is kept in memory.
+    /// For a live cluster: a job outlives the process as soon as it has ended.
     EachJob,
 }
 
 /// A [`Recorder`] that writes a run folder. The folder can be read from the moment that this is made.
 pub struct RunWriter {
     folder: PathBuf,
-    durability: Durability,
-    kept: Run,
     ended_jobs: u64,
-    jobs: csv::Writer<File>,
-    details: BufWriter<File>,
-    waits: csv::Writer<File>,
-    outlines: csv::Writer<File>,
-    timeline: csv::Writer<File>,
-    attempts: Option<(AttemptRows, BufWriter<File>)>,
-    /// A recorder cannot fail, so the first failure waits here.
-    failure: Option<Error>,
+    named_nodes: usize,
+    batch: Batch,
+    scribe: Scribe,
+}
+
+/// Who has the files. A recorder cannot fail, so the first failure takes their place until the end.
+enum Scribe {
+    Caller(Result<Box<Files>>),
+    Thread(SyncSender<Batch>, JoinHandle<Result<Box<Files>>>),
 }
 
 impl RunWriter {
@@ -45,35 +51,16 @@ impl RunWriter {
         durability: Durability,
     ) -> Result<RunWriter> {
         let folder = super::create(out)?;
-        let open = |name: &str, columns: Option<&str>| {
-            let path = folder.join(name);
-            let mut file = File::create_new(&path).map_err(|error| match error.kind() {
-                ErrorKind::AlreadyExists => super::taken(&folder),
-                _ => Error::writing(&path)(error),
-            })?;
-            columns.iter().try_for_each(|columns| writeln!(file, "{columns}")).map_err(Error::writing(&path))?;
-            Ok::<_, Error>(file)
+        let mut files = Box::new(Files::create(&folder, header, scenario, with_attempts)?);
+        let scribe = match durability {
+            Durability::EachJob => Scribe::Caller(Ok(files)),
+            Durability::AtEnd => {
+                let (sender, batches) = mpsc::sync_channel(BATCHES_AHEAD);
+                let write_all = move || batches.into_iter().try_for_each(|batch| files.write(batch)).map(|()| files);
+                Scribe::Thread(sender, thread::spawn(write_all))
+            }
         };
-        let table = |file| csv::WriterBuilder::new().has_headers(false).from_writer(file);
-        let buffered = |file| BufWriter::with_capacity(1 << 18, file);
-        let jobs = table(open(JOBS, Some(rows::JOB_COLUMNS))?);
-        let attempts = with_attempts.then(|| open(ATTEMPTS, Some(attempts::COLUMNS))).transpose()?;
-        let writer = RunWriter {
-            jobs,
-            details: buffered(open(JOB_DETAILS, None)?),
-            waits: table(open(WAITS, Some(rows::WAIT_COLUMNS))?),
-            outlines: table(open(OUTLINES, Some(outlines::COLUMNS))?),
-            timeline: table(open(TIMELINE, Some(rows::TIMELINE_COLUMNS))?),
-            attempts: attempts.map(|file| (AttemptRows::new(header.cluster_timestamp), buffered(file))),
-            kept: Run::new(header),
-            ended_jobs: 0,
-            failure: None,
-            durability,
-            folder,
-        };
-        writer.write_scenario(scenario)?;
-        replace(&writer.folder.join(SUMMARY), json(&writer.kept.header))?;
-        Ok(writer)
+        Ok(RunWriter { folder, ended_jobs: 0, named_nodes: 0, batch: Batch::default(), scribe })
     }
 
     pub fn folder(&self) -> &Path {
@@ -84,87 +71,64 @@ impl RunWriter {
         self.ended_jobs
     }
 
-    /// Replaces `scenario.toml`, as a live cluster does once it knows which jobs it was sent.
-    pub fn write_scenario(&self, scenario: &str) -> Result<()> {
-        replace(&self.folder.join(SCENARIO), scenario)
-    }
-
     /// Whether a write has failed, so that there is no point in going on. [`RunWriter::finish`] says why.
     pub fn has_failed(&self) -> bool {
-        self.failure.is_some()
+        match &self.scribe {
+            Scribe::Caller(files) => files.is_err(),
+            Scribe::Thread(_, thread) => thread.is_finished(),
+        }
     }
 
     /// Completes the folder. `stall` is the cause, if the run stalled.
     pub fn finish(mut self, stall: Option<String>) -> Result<Summary> {
-        self.flush();
-        self.failure.map_or(Ok(()), Err)?;
-        let mut run = match self.durability {
-            Durability::AtEnd => self.kept,
-            Durability::EachJob => Run::read(&self.folder)?,
+        self.hand_over();
+        let files = match self.scribe {
+            Scribe::Caller(files) => files,
+            Scribe::Thread(sender, thread) => {
+                drop(sender);
+                thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            }
         };
-        run.end(stall);
-        let summary = Summary::of(&run);
-        replace(&self.folder.join(SUMMARY), json(&summary))?;
-        html::write_report(&self.folder, &run, &summary, html::Choices::default())?;
-        Ok(summary)
+        files?.finish(stall)
     }
 
-    /// `jobs.csv` comes last, so that a job that is in it is in the other files too.
-    fn flush(&mut self) {
-        let flushed = [
-            (ATTEMPTS, self.attempts.as_mut().map_or(Ok(()), |(_, file)| file.flush())),
-            (TIMELINE, self.timeline.flush()),
-            (WAITS, self.waits.flush()),
-            (OUTLINES, self.outlines.flush()),
-            (JOB_DETAILS, self.details.flush()),
-            (JOBS, self.jobs.flush()),
-        ];
-        flushed.into_iter().for_each(|(name, result)| self.check(name, result));
-    }
-
-    fn check(&mut self, name: &str, result: Result<(), impl Into<io::Error>>) {
-        if let (Err(error), None) = (result, &self.failure) {
-            self.failure = Some(Error::writing(&self.folder.join(name))(error.into()));
+    fn hand_over(&mut self) {
+        let batch = mem::take(&mut self.batch);
+        match &mut self.scribe {
+            Scribe::Caller(Ok(files)) => {
+                if let Err(error) = files.write(batch).and_then(|()| files.flush()) {
+                    self.scribe = Scribe::Caller(Err(error));
+                }
+            }
+            Scribe::Caller(Err(_)) => {}
+            // A thread that has stopped listening has failed, and says why when it is joined.
+            Scribe::Thread(sender, _) => _ = sender.send(batch),
         }
     }
 }
 
 impl Recorder for RunWriter {
     fn job(&mut self, history: JobHistory) {
-        let written =
-            history.job.outline.bars.iter().try_for_each(|bar| self.outlines.serialize((history.app.app, bar)));
-        self.check(OUTLINES, written);
-        let job = Job::new(history, self.kept.header.cluster_timestamp);
         self.ended_jobs += 1;
-        let written = write_line(&mut self.details, &job);
-        self.check(JOB_DETAILS, written);
-        let written = job.waits.iter().try_for_each(|wait| self.waits.serialize(rows::wait(&job, wait)));
-        self.check(WAITS, written);
-        let written = self.jobs.serialize(rows::job(&job));
-        self.check(JOBS, written);
-        match self.durability {
-            Durability::AtEnd => self.kept.jobs.push(job),
-            Durability::EachJob => self.flush(),
+        self.batch.jobs.push(history);
+        if matches!(self.scribe, Scribe::Caller(_)) || self.batch.jobs.len() == BATCH_JOBS {
+            self.hand_over();
         }
     }
 
     fn attempt(&mut self, attempt: &AttemptRecord, topology: &Topology) {
-        if let Some((rows, file)) = &mut self.attempts {
-            let written = file.write_all(rows.row(attempt, topology));
-            self.check(ATTEMPTS, written);
+        let unnamed = mem::replace(&mut self.named_nodes, topology.host_count())..topology.host_count();
+        self.batch.nodes.extend(unnamed.map(|node| topology.host_name(NodeId(node as u32)).to_owned()));
+        self.batch.attempts.push(AttemptRow::of(attempt));
+        if self.batch.attempts.len() == BATCH_ROWS {
+            self.hand_over();
         }
     }
 
     fn sample(&mut self, sample: &QueueSample) {
-        let written = self.timeline.serialize(rows::sample(sample));
-        self.check(TIMELINE, written);
-        if self.durability == Durability::AtEnd {
-            self.kept.sample(sample);
+        self.batch.samples.push(sample.clone());
+        if self.batch.samples.len() == BATCH_ROWS {
+            self.hand_over();
         }
     }
-}
-
-fn write_line(file: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
-    serde_json::to_writer(&mut *file, value)?;
-    file.write_all(b"\n")
 }

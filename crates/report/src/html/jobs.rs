@@ -1,49 +1,83 @@
 //! Views of many jobs: their times, their waits, their usage, and the list of them.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
-use yarnsim_model::Millis;
+use yarnsim_model::{Cause, Millis, Outcome};
 
 use super::{Axis, Cell, Chart, Colour, Scale, Size, Table, notes};
-use crate::figures::{percentile, ratio};
+use crate::figures::{Tally, percentile, ratio};
+use crate::job::Slowness;
+use crate::leaders::Leaders;
+use crate::summary::QueueSummary;
 use crate::text::{count, counted, duration, percent};
 use crate::usage::{Row, Usage};
-use crate::{CauseTotal, Job, Run};
+use crate::{CauseTotal, Job, Summary};
 
 /// The most rows in the list of jobs, which keeps the page to a few megabytes.
 const LISTED: usize = 30_000;
 
-pub fn job_table(jobs: &[Job]) -> String {
-    let mut listed: Vec<&Job> = jobs.iter().collect();
-    listed.sort_by_key(|job| (job.succeeded(), Reverse(job.time())));
-    listed.truncate(LISTED);
-    let names = ["Job", "Name", "User", "Queue", "State"];
-    let numbers = [">Maps", ">Reduces", ">Submitted", ">AM wait", ">Time", "Longest wait"];
-    let mut table = Table::new(names.into_iter().chain(numbers));
-    for job in listed {
-        let state = format!("{}{}", job.state.name(), if job.uber { " uber" } else { "" });
-        let names = [&job.job_id, &job.name, &job.user, &job.queue, &state].map(Cell::text);
-        let tasks = [job.maps, job.reduces].map(|tasks| Cell::count(tasks.into()));
-        let times = [Some(job.submit_ms), job.am_wait(), job.time()].map(Cell::duration);
-        let longest = job.waits.iter().filter(|wait| wait.reason.cause.is_wait()).max_by_key(|wait| wait.ms);
-        let cause = Cell::text(longest.map_or("", |wait| wait.reason.cause.name()));
-        table.row(names.into_iter().chain(tasks).chain(times).chain([cause]));
+/// The jobs that did not succeed, and then the slowest.
+pub(super) struct JobList(Leaders<(bool, Slowness), Box<Listed>>);
+
+struct Listed {
+    /// Its id, name, user and queue.
+    names: [String; 4],
+    state: Outcome,
+    uber: bool,
+    tasks: [u32; 2],
+    times: [Option<Millis>; 3],
+    longest_wait: Option<Cause>,
+}
+
+impl JobList {
+    pub fn new() -> JobList {
+        JobList(Leaders::new(LISTED))
     }
-    let cut = (jobs.len() > LISTED).then(|| format!("The slowest {} are listed; jobs.csv has all.", count(LISTED)));
-    format!("{}{table}", notes(cut))
+
+    pub fn add(&mut self, job: &Job) {
+        self.0.offer((job.succeeded(), job.slowness()), || {
+            let longest = job.waits.iter().filter(|wait| wait.reason.cause.is_wait()).max_by_key(|wait| wait.ms);
+            Box::new(Listed {
+                names: [&job.job_id, &job.name, &job.user, &job.queue].map(String::clone),
+                state: job.state,
+                uber: job.uber,
+                tasks: [job.maps, job.reduces],
+                times: [Some(job.submit_ms), job.am_wait(), job.time()],
+                longest_wait: longest.map(|wait| wait.reason.cause),
+            })
+        });
+    }
+
+    /// `all` is how many jobs were added.
+    pub fn table(&self, all: usize) -> String {
+        let names = ["Job", "Name", "User", "Queue", "State"];
+        let numbers = [">Maps", ">Reduces", ">Submitted", ">AM wait", ">Time", "Longest wait"];
+        let mut table = Table::new(names.into_iter().chain(numbers));
+        for job in self.0.iter() {
+            let state = format!("{}{}", job.state.name(), if job.uber { " uber" } else { "" });
+            let names = job.names.iter().chain([&state]).map(Cell::text);
+            let tasks = job.tasks.map(|tasks| Cell::count(tasks.into()));
+            let cause = Cell::text(job.longest_wait.map_or("", Cause::name));
+            table.row(names.chain(tasks).chain(job.times.map(Cell::duration)).chain([cause]));
+        }
+        let cut = (all > LISTED).then(|| format!("The slowest {} are listed; jobs.csv has all.", count(LISTED)));
+        format!("{}{table}", notes(cut))
+    }
 }
 
 /// The share of jobs that were done within each time, for each of the largest queues.
-pub(super) fn time_distribution(run: &Run) -> String {
+pub(super) fn time_distribution(summary: &Summary, tallies: &BTreeMap<String, Tally>) -> String {
     // In the order that gives each queue the colour that it has in the other charts.
-    let mut queues = Vec::from_iter(run.jobs_by_queue());
-    queues.sort_by_cached_key(|(_, jobs)| Reverse(jobs.iter().map(|job| job.reserved.memory_mb_ms).sum::<u64>()));
-    let sorted_times = |((queue, jobs), colour): ((_, Vec<&Job>), _)| {
-        let mut times: Vec<Millis> = jobs.iter().filter(|job| job.succeeded()).filter_map(|job| job.time()).collect();
+    let mut queues = Vec::from_iter(&summary.queues);
+    queues.sort_by_key(|queue| Reverse(queue.figures.memory_mb_ms));
+    let sorted_times = |(QueueSummary { queue, .. }, colour): (&QueueSummary, _)| {
+        let (queue, tally) = tallies.get_key_value(queue)?;
+        let mut times = tally.job_times.clone();
         times.sort_unstable();
         (!times.is_empty()).then_some((queue, times, colour))
     };
-    let queues: Vec<(&str, _, _)> = queues.into_iter().zip(Colour::SERIES).filter_map(sorted_times).collect();
+    let queues: Vec<_> = queues.into_iter().zip(Colour::SERIES).filter_map(sorted_times).collect();
     let (x, y) = (Axis::new(Scale::LogMillis, ""), Axis::new(Scale::Share, ""));
     let mut chart = Chart::new("Share of jobs done within a time", Size::Half(260), x, y);
     for &(queue, ref times, colour) in &queues {

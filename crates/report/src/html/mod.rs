@@ -1,6 +1,6 @@
 //! Pages that need nothing but themselves, and the views that go in them.
 //!
-//! A view is a string of HTML. Whatever came from a user goes in through [`escape`], a [`Table`] or a [`Chart`].
+//! A view is a string of HTML. Whatever came from a user goes in through [`escape`], a [`Table`] or a chart.
 
 mod axis;
 mod chart;
@@ -10,16 +10,16 @@ mod run;
 mod table;
 mod timeline;
 
-pub use axis::{Axis, Scale};
-pub use chart::{Chart, Colour, Size};
-pub use jobs::job_table;
-pub use run::{Choices, write_report};
+pub(crate) use axis::{Axis, Scale};
+pub(crate) use chart::{Chart, Colour, Size};
+pub(crate) use run::Report;
+pub use run::redraw;
 pub use table::{Cell, Table};
 pub use timeline::queue_charts;
 
-pub const STYLE: &str = include_str!("style.css");
+const STYLE: &str = include_str!("style.css");
 /// Defines the element that a [`Table`] becomes.
-pub const SCRIPT: &str = include_str!("table.js");
+const SCRIPT: &str = include_str!("table.js");
 
 /// A whole page, which may fetch from nowhere but its own server.
 pub fn page(title: &str, body: &str) -> String {
@@ -42,6 +42,7 @@ pub fn page(title: &str, body: &str) -> String {
     )
 }
 
+/// Text that stays text, in an element or an attribute.
 pub fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;").replace('\'', "&#39;")
 }
@@ -52,7 +53,7 @@ pub fn section(heading: &str, views: &str) -> String {
 }
 
 /// Views side by side, two to a row.
-pub fn grid(views: impl IntoIterator<Item = String>) -> String {
+pub(crate) fn grid(views: impl IntoIterator<Item = String>) -> String {
     wrap("div", "grid", views)
 }
 

@@ -1,60 +1,109 @@
 //! A run's `report.html`.
 
-use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use yarnsim_model::QueueSample;
+
 use super::gantt::gantt;
-use super::jobs::{cause_chart, cause_table, time_distribution, usage_views};
-use super::{Cell, Table, grid, job_table, notes, page, queue_charts, section, tiles, warnings};
+use super::jobs::{JobList, cause_chart, cause_table, time_distribution, usage_views};
+use super::{Cell, Table, grid, notes, page, queue_charts, section, tiles, warnings};
+use crate::job::Slowness;
+use crate::leaders::Leaders;
+use crate::summary::Summariser;
 use crate::text::{count, duration, or_dash, percent};
-use crate::usage::{By, Groups, Usage};
-use crate::{Job, Result, Run, Summary, folder};
+use crate::usage::{By, Groups, Totals};
+use crate::{Header, Job, Result, RunFolder, Summary, folder};
 
-/// What the reader has asked to see.
-#[derive(Default)]
-pub struct Choices<'a> {
-    /// These get a Gantt chart, ahead of those that always do.
-    pub jobs: Vec<&'a Job>,
-    pub groups: Option<&'a Groups>,
+/// A run of up to this many jobs has a Gantt chart for each.
+const SHORT_RUN: usize = 8;
+
+type Kind = fn(&Job) -> bool;
+
+/// What a longer run has Gantt charts for: the slowest so many of each kind.
+const DRAWN: [(usize, Kind); 4] = [
+    (4, |_| true),
+    (1, |job| job.uber),
+    (1, |job| job.used.is_some_and(|used| used.overtaken_ms > 0)),
+    (1, |job| !job.succeeded()),
+];
+
+/// Draws a run's page again, and returns its path. `chosen` get a Gantt chart, ahead of the jobs that always do.
+pub fn redraw(run: &RunFolder, chosen: &[Job], groups: Option<&mut Groups>) -> Result<PathBuf> {
+    let mut report = Report::new(groups);
+    run.for_each_job(|job| report.add(job))?;
+    let timeline = run.timeline()?;
+    let summary = report.summary(run.header().clone(), &timeline);
+    report.write(run.path(), &summary, &timeline, chosen)
 }
 
-/// Draws the run that is in `folder`, and returns the page's path.
-pub fn write_report(folder: &Path, run: &Run, summary: &Summary, choices: Choices) -> Result<PathBuf> {
-    let drawn = jobs_to_draw(run, choices.jobs);
-    let bars = folder::read_outlines(folder, drawn.iter().map(|job| job.number))?;
-    let by = choices.groups.map_or(if summary.queues.len() > 1 { By::Queue } else { By::User }, By::Group);
-    let usage = Usage::of(&run.jobs, by, &[]);
-    let mut body = headline(summary);
-    if !run.jobs.is_empty() {
-        let times = grid([time_distribution(run), cause_chart(&summary.causes)]);
-        body.extend([
-            section("Queues", &(queue_charts(&run.timeline) + &queue_table(summary))),
-            section("Job times and causes of waiting", &(times + &cause_table(&summary.causes))),
-            section("Inside the jobs", &grid(drawn.iter().map(|job| gantt(job, &bars[&job.number])))),
-            section(&format!("Usage by {}", usage.heading.to_lowercase()), &usage_views(&usage)),
-            section("Jobs", &job_table(&run.jobs)),
-        ]);
-    }
-    body += &section("Notices", &notes(&summary.header.notices));
-    let path = folder.join(folder::REPORT);
-    folder::replace(&path, page("yarnsim run", &body))?;
-    Ok(path)
+/// Takes jobs in any order, and keeps only what the page shows.
+pub(crate) struct Report<'a> {
+    summariser: Summariser,
+    /// By group, or else by queue.
+    usage: Totals<'a>,
+    /// Takes its place if there are no groups and only one queue.
+    usage_by_user: Option<Totals<'a>>,
+    list: JobList,
+    first: Leaders<u32, Job>,
+    drawn: [Leaders<Slowness, Job>; DRAWN.len()],
 }
 
-/// All of a short run's. Of a long one's the slowest, and one each that ran uber, speculated and did not succeed.
-fn jobs_to_draw<'a>(run: &'a Run, chosen: Vec<&'a Job>) -> Vec<&'a Job> {
-    const SHORT_RUN: usize = 8;
-    let mut notable: Vec<&Job> = run.jobs.iter().collect();
-    if notable.len() > SHORT_RUN {
-        notable.sort_by_key(|job| Reverse(job.time()));
-        let kinds: [fn(&Job) -> bool; 3] =
-            [|job| job.uber, |job| job.used.is_some_and(|used| used.overtaken_ms > 0), |job| !job.succeeded()];
-        let examples = kinds.map(|is_of_kind| notable.iter().copied().find(|job| is_of_kind(job)));
-        notable.truncate(4);
-        notable.extend(examples.into_iter().flatten());
+impl<'a> Report<'a> {
+    pub fn new(groups: Option<&'a mut Groups>) -> Report<'a> {
+        Report {
+            summariser: Summariser::new(),
+            usage_by_user: groups.is_none().then(|| Totals::new(By::User)),
+            usage: Totals::new(groups.map_or(By::Queue, By::Group)),
+            list: JobList::new(),
+            first: Leaders::new(SHORT_RUN),
+            drawn: DRAWN.map(|(room, _)| Leaders::new(room)),
+        }
     }
-    let mut seen = std::collections::BTreeSet::new();
-    chosen.into_iter().chain(notable).filter(|job| seen.insert(job.number)).collect()
+
+    pub fn add(&mut self, job: &Job) {
+        self.summariser.add(job);
+        self.usage.add(job);
+        self.usage_by_user.take_if(|_| self.summariser.queues.len() > 1);
+        self.usage_by_user.iter_mut().for_each(|usage| usage.add(job));
+        self.list.add(job);
+        self.first.offer(job.number, || job.clone());
+        for (leaders, _) in self.drawn.iter_mut().zip(DRAWN).filter(|(_, (_, is_of_kind))| is_of_kind(job)) {
+            leaders.offer(job.slowness(), || job.clone());
+        }
+    }
+
+    pub fn summary(&self, header: Header, timeline: &[QueueSample]) -> Summary {
+        self.summariser.summary(header, timeline)
+    }
+
+    pub fn write(self, folder: &Path, summary: &Summary, timeline: &[QueueSample], chosen: &[Job]) -> Result<PathBuf> {
+        let jobs = summary.figures.jobs;
+        let notable: Vec<&Job> = if jobs > SHORT_RUN {
+            self.drawn.iter().flat_map(Leaders::iter).collect()
+        } else {
+            self.first.iter().collect()
+        };
+        let mut numbers = BTreeSet::new();
+        let drawn: Vec<&Job> = chosen.iter().chain(notable).filter(|job| numbers.insert(job.number)).collect();
+        let bars = folder::read_outlines(folder, numbers.into_iter())?;
+        let usage = self.usage_by_user.unwrap_or(self.usage).into_usage(&[]);
+        let mut body = headline(summary);
+        if jobs > 0 {
+            let times = grid([time_distribution(summary, &self.summariser.queues), cause_chart(&summary.causes)]);
+            body.extend([
+                section("Queues", &(queue_charts(timeline) + &queue_table(summary))),
+                section("Job times and causes of waiting", &(times + &cause_table(&summary.causes))),
+                section("Inside the jobs", &grid(drawn.iter().map(|job| gantt(job, &bars[&job.number])))),
+                section(&format!("Usage by {}", usage.heading.to_lowercase()), &usage_views(&usage)),
+                section("Jobs", &self.list.table(jobs)),
+            ]);
+        }
+        body += &section("Notices", &notes(&summary.header.notices));
+        let path = folder.join(folder::REPORT);
+        folder::replace(&path, page("yarnsim run", &body))?;
+        Ok(path)
+    }
 }
 
 fn headline(summary: &Summary) -> String {

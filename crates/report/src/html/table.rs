@@ -7,12 +7,14 @@ use yarnsim_model::Millis;
 
 use crate::text;
 
+/// It displays as HTML.
 #[derive(Serialize)]
 pub struct Table {
     headings: Vec<String>,
     rows: Vec<Vec<Cell>>,
 }
 
+/// Text that is shown as it is, whatever it holds.
 #[derive(Clone, Serialize)]
 #[serde(untagged)]
 pub enum Cell {
@@ -46,7 +48,7 @@ impl Cell {
         Cell::Text(text::shortened(text.as_ref(), 300))
     }
 
-    pub fn shown(&self) -> &str {
+    pub(crate) fn shown(&self) -> &str {
         let (Cell::Text(text) | Cell::Number(text, _)) = self;
         text
     }

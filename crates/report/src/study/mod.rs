@@ -1,12 +1,15 @@
 //! Answers that take more than one run.
 
 mod compare;
+mod run;
 mod scores;
 pub mod size;
 pub mod sweep;
 
 pub use compare::Comparison;
-pub use scores::{MEASURES, Measure, Scores};
+pub use run::{Brief, Run};
+use scores::Scores;
+pub use scores::{MEASURES, Measure};
 
 /// Stands for every queue at once.
-pub const ALL_QUEUES: &str = "(all)";
+const ALL_QUEUES: &str = "(all)";

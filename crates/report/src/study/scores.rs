@@ -3,15 +3,17 @@
 use serde::Serialize;
 use yarnsim_model::Millis;
 
-use crate::figures::ratio;
-use crate::{Figures, Job, Spread, text};
+use super::Brief;
+use crate::figures::{Tally, ratio};
+use crate::{Figures, Spread, text};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Scores {
+pub(crate) struct Scores {
     #[serde(flatten)]
     pub figures: Figures,
     /// How long jobs were held back. This and the next two are of the jobs that succeeded.
     pub wait_ms: Option<Spread<Millis>>,
+    /// A job's time, over the part of it in which it was not held back. Each counts as at least a second.
     pub slowdown: Option<Spread<f64>>,
     /// Jain's index of the jobs' speeds, the inverses of their slowdowns: 1 if all were slowed alike.
     pub fairness: Option<f64>,
@@ -21,14 +23,21 @@ pub struct Scores {
 
 impl Scores {
     /// `offered` is the memory-time of the whole cluster.
-    pub(crate) fn of(jobs: &[&Job], offered: f64) -> Scores {
-        let succeeded = || jobs.iter().filter(|job| job.succeeded());
-        let slowdowns: Vec<f64> = succeeded().filter_map(|job| job.slowdown()).collect();
+    pub fn of<'a>(jobs: impl IntoIterator<Item = &'a Brief>, offered: f64) -> Scores {
+        let (mut tally, mut waits, mut slowdowns) = (Tally::default(), Vec::new(), Vec::new());
+        for job in jobs {
+            tally.add(&job.figures);
+            if let Some(time) = job.time_to_succeed() {
+                let wait = job.figures.held_back_ms;
+                waits.push(wait);
+                slowdowns.push(time.max(1000) as f64 / time.saturating_sub(wait).max(1000) as f64);
+            }
+        }
         let speeds = || slowdowns.iter().map(|slowdown| slowdown.recip());
         let (sum, squares): (f64, f64) = (speeds().sum(), speeds().map(|speed| speed * speed).sum());
-        let figures = Figures::of(jobs);
+        let figures = tally.figures();
         Scores {
-            wait_ms: Spread::of_times(succeeded().map(|job| job.held_back())),
+            wait_ms: Spread::of_times(waits),
             fairness: ratio(sum * sum, slowdowns.len() as f64 * squares),
             slowdown: Spread::of(slowdowns),
             memory_utilisation: ratio(figures.memory_mb_ms as f64, offered),
@@ -37,11 +46,12 @@ impl Scores {
     }
 }
 
+/// One number that says how a run, or a queue in it, did.
 #[derive(Debug)]
 pub struct Measure {
     /// As in files and flags.
     pub name: &'static str,
-    pub label: &'static str,
+    pub(crate) label: &'static str,
     pub(crate) unit: Unit,
     pub(crate) read: fn(&Scores) -> Option<f64>,
 }
@@ -50,17 +60,20 @@ pub struct Measure {
 pub(crate) enum Unit {
     Millis,
     Share,
-    Number,
+    /// Or a mean of counts.
+    Count,
+    Ratio,
 }
 
 const fn measure(name: &'static str, label: &'static str, unit: Unit, read: fn(&Scores) -> Option<f64>) -> Measure {
     Measure { name, label, unit, read }
 }
 
+/// The count of jobs that did not succeed comes first.
 pub static MEASURES: [Measure; 18] = {
-    use Unit::{Millis, Number, Share};
+    use Unit::{Count, Millis, Ratio, Share};
     [
-        measure("unsuccessful", "Jobs that did not succeed", Number, |it| {
+        measure("unsuccessful", "Jobs that did not succeed", Count, |it| {
             Some((it.figures.jobs - it.figures.succeeded) as f64)
         }),
         measure("job_time_mean_ms", "Job time mean", Millis, |it| Some(it.figures.job_time_ms?.mean as f64)),
@@ -71,14 +84,14 @@ pub static MEASURES: [Measure; 18] = {
         measure("wait_p95_ms", "Wait p95", Millis, |it| Some(it.wait_ms?.p95 as f64)),
         measure("am_wait_p50_ms", "AM wait p50", Millis, |it| Some(it.figures.am_wait_ms?.p50 as f64)),
         measure("am_wait_p95_ms", "AM wait p95", Millis, |it| Some(it.figures.am_wait_ms?.p95 as f64)),
-        measure("slowdown_p50", "Slowdown p50", Number, |it| Some(it.slowdown?.p50)),
-        measure("slowdown_p95", "Slowdown p95", Number, |it| Some(it.slowdown?.p95)),
-        measure("fairness", "Fairness", Number, |it| it.fairness),
+        measure("slowdown_p50", "Slowdown p50", Ratio, |it| Some(it.slowdown?.p50)),
+        measure("slowdown_p95", "Slowdown p95", Ratio, |it| Some(it.slowdown?.p95)),
+        measure("fairness", "Fairness", Ratio, |it| it.fairness),
         measure("memory_utilisation", "Memory held", Share, |it| it.memory_utilisation),
         measure("data_local", "Data-local maps", Share, |it| it.figures.data_local),
         measure("wasted_ms", "Work thrown away", Millis, |it| Some(it.figures.wasted_ms as f64)),
         measure("idle_reduce_ms", "Reduces idle", Millis, |it| Some(it.figures.idle_reduce_ms as f64)),
-        measure("preempted_containers", "Containers preempted", Number, |it| {
+        measure("preempted_containers", "Containers preempted", Count, |it| {
             Some(it.figures.preempted_containers as f64)
         }),
         measure("makespan_ms", "Makespan", Millis, |it| Some(it.figures.makespan_ms as f64)),
@@ -97,8 +110,8 @@ impl Unit {
         match self {
             Unit::Millis => text::duration(amount.round() as u64),
             Unit::Share => text::percent(amount),
-            Unit::Number if amount.fract() == 0.0 => text::count(amount),
-            Unit::Number => text::decimal(amount),
+            Unit::Count if amount.fract() == 0.0 => text::count(amount),
+            Unit::Count | Unit::Ratio => text::decimal(amount),
         }
     }
 

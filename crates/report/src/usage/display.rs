@@ -24,7 +24,7 @@ impl Usage {
     ];
 
     /// Why the counters and the true figures differ, with this total's own numbers.
-    pub fn explanations(&self) -> Vec<String> {
+    pub(crate) fn explanations(&self) -> Vec<String> {
         let total = &self.total;
         let known = |amount: Option<u64>| amount.filter(|&amount| amount > 0);
         let replicas = known(total.hdfs_written_bytes).zip(total.replica_bytes).map(|(written, replicas)| {
@@ -66,7 +66,7 @@ impl Usage {
     }
 
     /// How far the figures can be trusted.
-    pub fn caveats(&self) -> Vec<String> {
+    pub(crate) fn caveats(&self) -> Vec<String> {
         let caveats = [
             (self.total.modelled_jobs, "the counters come from the cost model, not from a trace"),
             (self.total.opaque_jobs, "only the containers are known; CPU, disk and network leave them out"),

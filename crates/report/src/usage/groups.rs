@@ -8,11 +8,14 @@ use toml::Spanned;
 use crate::queues::{queue_names, rootless};
 use crate::{Error, Job, Result};
 
+/// Who belongs to each business group.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Groups {
     users: BTreeMap<String, String>,
     /// By path, without the leading `root.`.
     queues: BTreeMap<String, String>,
+    /// The users and the queues of the jobs that have been claimed.
+    seen: [BTreeSet<String>; 2],
 }
 
 #[derive(Deserialize)]
@@ -26,7 +29,7 @@ struct Members {
 
 impl Groups {
     /// The group of a job that the file does not claim.
-    pub const UNGROUPED: &str = "(ungrouped)";
+    const UNGROUPED: &str = "(ungrouped)";
 
     /// Reads TOML with a table for each group. `file` is the name that messages use.
     pub fn parse(text: &str, file: &str) -> Result<Groups> {
@@ -57,16 +60,19 @@ impl Groups {
     }
 
     /// A job's user decides, and failing that its queue.
-    pub fn of(&self, job: &Job) -> &str {
+    pub(super) fn claim(&mut self, job: &Job) -> &str {
+        for (seen, name) in self.seen.iter_mut().zip([&job.user, &job.queue]) {
+            seen.insert(name.clone());
+        }
         let by_queue = || queue_names(&job.queue).find_map(|name| self.queues.get(name));
         self.users.get(&job.user).or_else(by_queue).map_or(Groups::UNGROUPED, String::as_str)
     }
 
-    /// The users and queues in the file that none of `jobs` has, which may be misspelt.
-    pub fn unmatched(&self, jobs: &[Job]) -> Vec<String> {
-        let users: BTreeSet<&str> = jobs.iter().map(|job| job.user.as_str()).collect();
-        let queues: BTreeSet<&str> = jobs.iter().flat_map(|job| queue_names(&job.queue)).collect();
-        let users = self.users.keys().filter(|user| !users.contains(user.as_str()));
+    /// The users and queues in the file that no job so far has had, which may be misspelt.
+    pub fn unmatched(&self) -> Vec<String> {
+        let [users, queues] = &self.seen;
+        let queues: BTreeSet<&str> = queues.iter().flat_map(|queue| queue_names(queue)).collect();
+        let users = self.users.keys().filter(|&user| !users.contains(user));
         let queues = self.queues.keys().filter(|queue| !queues.contains(queue.as_str()));
         users.map(|user| format!("user {user:?}")).chain(queues.map(|queue| format!("queue {queue:?}"))).collect()
     }

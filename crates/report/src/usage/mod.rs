@@ -6,7 +6,7 @@ mod prices;
 mod row;
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 pub use groups::Groups;
 pub use prices::{Price, Unit};
@@ -15,14 +15,15 @@ pub use row::Row;
 use crate::{Job, text};
 
 /// What a row stands for.
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub enum By<'a> {
     Queue,
     User,
-    Group(&'a Groups),
+    Group(&'a mut Groups),
     Job,
 }
 
+/// It displays as a table, with the reasons why its pairs of columns differ.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Usage {
     /// What the rows stand for, such as `Queue`.
@@ -32,34 +33,54 @@ pub struct Usage {
     pub total: Row,
 }
 
-impl Usage {
-    /// `jobs` may be simulated or recorded.
-    pub fn of(jobs: &[Job], by: By, prices: &[Price]) -> Usage {
-        let mut members = BTreeMap::<&str, Vec<&Job>>::new();
-        for job in jobs {
-            let group = match by {
-                By::Queue => &job.queue,
-                By::User => &job.user,
-                By::Group(groups) => groups.of(job),
-                By::Job => &job.job_id,
-            };
-            members.entry(group).or_default().push(job);
-        }
-        let row = |(group, jobs): (&str, Vec<&Job>)| Row {
-            name: matches!(by, By::Job).then(|| jobs[0].name.clone()),
-            ..Row::of(group, &jobs, prices)
+/// Adds jobs up, in any order, for a [`Usage`].
+pub struct Totals<'a> {
+    by: By<'a>,
+    rows: Vec<Row>,
+    /// Where each group's row is.
+    places: HashMap<String, usize>,
+}
+
+impl Totals<'_> {
+    pub fn new(by: By<'_>) -> Totals<'_> {
+        Totals { by, rows: Vec::new(), places: HashMap::new() }
+    }
+
+    /// The job may be simulated or recorded.
+    pub fn add(&mut self, job: &Job) {
+        let name = matches!(self.by, By::Job).then(|| job.name.clone());
+        let group = match &mut self.by {
+            By::Queue => &job.queue,
+            By::User => &job.user,
+            By::Group(groups) => groups.claim(job),
+            By::Job => &job.job_id,
         };
-        let mut rows: Vec<Row> = members.into_iter().map(row).collect();
-        rows.sort_by_key(|row| Reverse(row.memory_mb_ms));
-        let heading = match by {
+        match self.places.get(group) {
+            Some(&place) => self.rows[place].add(&Row::of(job)),
+            None => {
+                self.places.insert(group.to_owned(), self.rows.len());
+                self.rows.push(Row { group: group.to_owned(), name, ..Row::of(job) });
+            }
+        }
+    }
+
+    /// Without `prices` there are no costs.
+    pub fn into_usage(self, prices: &[Price]) -> Usage {
+        let (mut rows, mut total) = (self.rows, Row { group: "(all)".to_owned(), ..Row::default() });
+        rows.iter().for_each(|row| total.add(row));
+        rows.iter_mut().chain([&mut total]).for_each(|row| row.charge(prices));
+        rows.sort_unstable_by(|a, b| (Reverse(a.memory_mb_ms), &a.group).cmp(&(Reverse(b.memory_mb_ms), &b.group)));
+        let heading = match self.by {
             By::Queue => "Queue",
             By::User => "User",
             By::Group(_) => "Group",
             By::Job => "Job",
         };
-        Usage { heading, rows, total: Row::of("(all)", &jobs.iter().collect::<Vec<_>>(), prices) }
+        Usage { heading, rows, total }
     }
+}
 
+impl Usage {
     /// The rows without the total, which a spreadsheet's sum would count twice.
     pub fn to_csv(&self) -> String {
         let as_text = |row: &Row| Row {

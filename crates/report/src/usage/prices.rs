@@ -8,6 +8,7 @@ pub(super) const HOUR: f64 = 3_600_000.0;
 pub(super) const GIB_HOUR: f64 = 1024.0 * HOUR;
 const GIB: f64 = (1u64 << 30) as f64;
 
+/// What a price is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unit {
     CpuHour,
@@ -25,6 +26,7 @@ const UNITS: [(&str, Unit); 5] = [
     ("network-gib", Unit::NetworkGib),
 ];
 
+/// What one unit costs, in any currency.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Price {
     pub unit: Unit,

@@ -1,14 +1,14 @@
 //! The totals of a set of jobs.
 
 use serde::Serialize;
-use yarnsim_model::Counter::{self, *};
+use yarnsim_model::Counter::*;
 use yarnsim_model::{Millis, TaskUsage};
 
 use super::Price;
 use crate::Job;
 
 /// Each figure is the sum over the jobs for which it is known, and unknown if there is none.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Row {
     pub group: String,
     /// The job's name, if the row is one job.
@@ -48,24 +48,25 @@ pub struct Row {
 }
 
 impl Row {
-    pub(super) fn of(group: &str, jobs: &[&Job], prices: &[Price]) -> Row {
-        let total = |part: &dyn Fn(&Job) -> Option<u64>| known_sum(jobs.iter().map(|job| part(job)));
-        let counted = |counter| total(&|job| job.counters.get(counter));
-        let bytes = |counter| total(&|job| counted_bytes(job, counter));
-        let used = |part: fn(&TaskUsage) -> u64| total(&|job| job.used.as_ref().map(part));
+    /// Without a group or a name.
+    pub(super) fn of(job: &Job) -> Row {
+        let counted = |counter| job.counters.get(counter);
+        // Hadoop leaves out a counter that no task touched, so among a job's other byte counts a missing one is zero.
+        let no_bytes = known_sum([HdfsBytesRead, HdfsBytesWritten, FileBytesWritten].map(counted)).map(|_| 0);
+        let bytes = |counter| counted(counter).or(no_bytes);
         // An old history has no measure of CPU or memory, and a failed job's may have none of bytes,
         // which is not the same as none used.
-        let measured = |count: &dyn Fn(&Job) -> Option<u64>, part: fn(&TaskUsage) -> u64| {
-            total(&|job| job.used.as_ref().map(part).filter(|&used| used > 0 || count(job).is_some()))
+        let measured = |count: Option<u64>, part: fn(&TaskUsage) -> u64| {
+            job.used.as_ref().map(part).filter(|&used| used > 0 || count.is_some())
         };
-        let moved = |part| measured(&|job| counted_bytes(job, HdfsBytesRead), part);
-        let row = Row {
-            group: group.to_owned(),
+        let moved = |part| measured(no_bytes, part);
+        Row {
+            group: String::new(),
             name: None,
-            jobs: jobs.len(),
-            modelled_jobs: jobs.iter().filter(|job| job.modelled).count(),
-            uber_jobs: jobs.iter().filter(|job| job.uber).count(),
-            opaque_jobs: jobs.iter().filter(|job| job.used.is_none()).count(),
+            jobs: 1,
+            modelled_jobs: job.modelled.into(),
+            uber_jobs: job.uber.into(),
+            opaque_jobs: job.used.is_none().into(),
             cpu_ms: counted(CpuMilliseconds),
             hdfs_read_bytes: bytes(HdfsBytesRead),
             hdfs_written_bytes: bytes(HdfsBytesWritten),
@@ -74,36 +75,62 @@ impl Row {
             shuffle_bytes: bytes(ReduceShuffleBytes),
             task_memory_mb_ms: known_sum([counted(MbMillisMaps), counted(MbMillisReduces)]),
             physical_memory_bytes: counted(PhysicalMemoryBytes),
-            memory_mb_ms: total(&|job| Some(job.reserved.memory_mb_ms)),
-            vcore_ms: total(&|job| Some(job.reserved.vcore_ms)),
+            memory_mb_ms: Some(job.reserved.memory_mb_ms),
+            vcore_ms: Some(job.reserved.vcore_ms),
             disk_bytes: moved(TaskUsage::disk_bytes),
             network_bytes: moved(TaskUsage::network_bytes),
-            true_cpu_ms: measured(&|job| job.counters.get(CpuMilliseconds), |used| used.cpu_ms),
-            used_memory_mb_ms: measured(&|job| job.counters.get(PhysicalMemoryBytes), |used| used.used_memory_mb_ms),
+            true_cpu_ms: measured(counted(CpuMilliseconds), |used| used.cpu_ms),
+            used_memory_mb_ms: measured(counted(PhysicalMemoryBytes), |used| used.used_memory_mb_ms),
             remote_input_bytes: moved(|used| used.remote_input_bytes),
             remote_shuffle_bytes: moved(|used| used.remote_shuffle_bytes),
             replica_bytes: moved(|used| used.replica_bytes),
-            wasted_ms: used(TaskUsage::wasted_ms),
+            wasted_ms: job.used.as_ref().map(TaskUsage::wasted_ms),
             cost: None,
-        };
-        Row { cost: prices.iter().filter_map(|price| price.charge(&row)).reduce(|sum, charge| sum + charge), ..row }
+        }
+    }
+
+    pub(super) fn add(&mut self, other: &Row) {
+        self.jobs += other.jobs;
+        self.modelled_jobs += other.modelled_jobs;
+        self.uber_jobs += other.uber_jobs;
+        self.opaque_jobs += other.opaque_jobs;
+        for (sum, part) in [
+            (&mut self.cpu_ms, other.cpu_ms),
+            (&mut self.hdfs_read_bytes, other.hdfs_read_bytes),
+            (&mut self.hdfs_written_bytes, other.hdfs_written_bytes),
+            (&mut self.local_read_bytes, other.local_read_bytes),
+            (&mut self.local_written_bytes, other.local_written_bytes),
+            (&mut self.shuffle_bytes, other.shuffle_bytes),
+            (&mut self.task_memory_mb_ms, other.task_memory_mb_ms),
+            (&mut self.physical_memory_bytes, other.physical_memory_bytes),
+            (&mut self.memory_mb_ms, other.memory_mb_ms),
+            (&mut self.vcore_ms, other.vcore_ms),
+            (&mut self.disk_bytes, other.disk_bytes),
+            (&mut self.network_bytes, other.network_bytes),
+            (&mut self.true_cpu_ms, other.true_cpu_ms),
+            (&mut self.used_memory_mb_ms, other.used_memory_mb_ms),
+            (&mut self.remote_input_bytes, other.remote_input_bytes),
+            (&mut self.remote_shuffle_bytes, other.remote_shuffle_bytes),
+            (&mut self.replica_bytes, other.replica_bytes),
+            (&mut self.wasted_ms, other.wasted_ms),
+        ] {
+            *sum = known_sum([*sum, part]);
+        }
+    }
+
+    pub(super) fn charge(&mut self, prices: &[Price]) {
+        self.cost = prices.iter().filter_map(|price| price.charge(self)).reduce(|sum, charge| sum + charge);
     }
 
     /// Disk I/O as it is usually estimated: the four file system counters together.
-    pub fn counted_disk_bytes(&self) -> Option<u64> {
+    pub(super) fn counted_disk_bytes(&self) -> Option<u64> {
         known_sum([self.hdfs_read_bytes, self.hdfs_written_bytes, self.local_read_bytes, self.local_written_bytes])
     }
 
     /// Network traffic as it is usually estimated: HDFS and the shuffle together.
-    pub fn counted_network_bytes(&self) -> Option<u64> {
+    pub(super) fn counted_network_bytes(&self) -> Option<u64> {
         known_sum([self.hdfs_read_bytes, self.hdfs_written_bytes, self.shuffle_bytes])
     }
-}
-
-/// Hadoop leaves out a counter that no task touched, so among a job's other byte counts a missing one is zero.
-fn counted_bytes(job: &Job, counter: Counter) -> Option<u64> {
-    let has_byte_counts = [HdfsBytesRead, HdfsBytesWritten, FileBytesWritten].map(|other| job.counters.get(other));
-    job.counters.get(counter).or(known_sum(has_byte_counts).map(|_| 0))
 }
 
 fn known_sum(parts: impl IntoIterator<Item = Option<u64>>) -> Option<u64> {

@@ -88,6 +88,7 @@ pub struct Fit {
     pub held_out: Errors,
 }
 
+/// A replay, set against the record of its jobs.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Validation {
     /// Those with a recorded outcome, whatever it was.

@@ -2,6 +2,8 @@
 
 mod target;
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 use std::ops::RangeInclusive;
 
@@ -9,9 +11,10 @@ use serde::Serialize;
 pub use target::Target;
 use yarnsim_model::{Cause, Millis, Outcome};
 
+use super::{Brief, Run, Scores};
 use crate::html::{self, Axis, Chart, Colour, Scale, Size};
 use crate::text::{self, Table, count, counted, duration, or_dash, percent};
-use crate::{CauseTotal, Error, Job, Result, Run, Summary};
+use crate::{Error, Result};
 
 /// How a cluster of one size did.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -33,6 +36,7 @@ pub struct Trial {
 }
 
 impl Trial {
+    /// Refuses a target that covers none of the run's jobs.
     pub fn of(nodes: u32, run: &Run, targets: &[Target]) -> Result<Trial> {
         if let Some(target) = targets.iter().find(|target| !run.jobs.iter().any(|job| target.covers(job))) {
             let queues = Vec::from_iter(run.jobs_by_queue().into_keys().take(20)).join(", ");
@@ -41,24 +45,25 @@ impl Trial {
                 format!("no job counts for {target}; the jobs' queues are [{queues}]"),
             ));
         }
-        let is_covered = |job: &&Job| targets.iter().any(|target| target.covers(job));
-        let rejected: Vec<&Job> =
-            run.jobs.iter().filter(is_covered).filter(|job| job.state == Outcome::Rejected).collect();
+        let covered = || run.jobs.iter().filter(|job| targets.iter().any(|target| target.covers(job)));
+        let rejected: Vec<&Brief> = covered().filter(|job| job.state() == Outcome::Rejected).collect();
         let values_ms: Vec<_> = targets.iter().map(|target| target.measure(run)).collect();
         let in_time = targets.iter().zip(&values_ms).all(|(target, value)| value.is_some_and(|it| it < target.limit));
-        let summary = Summary::of(run);
-        let leading = CauseTotal::rank(run.jobs.iter().filter(is_covered)).into_iter().next();
-        let refusal = rejected.first().map(|job| job.diagnostics.clone()).or(summary.header.stall);
-        let cramped = summary.figures.stalled > 0 || leading.as_ref().is_some_and(|it| is_for_room(it.reason.cause));
+        let Scores { figures, memory_utilisation, .. } = Scores::of(&run.jobs, run.offered());
+        let mut causes = BTreeMap::<Cause, Millis>::new();
+        covered().flat_map(|job| &job.causes).for_each(|&(cause, ms)| *causes.entry(cause).or_default() += ms);
+        let leading = causes.into_iter().min_by_key(|&(_, ms)| Reverse(ms)).map(|(cause, _)| cause);
+        let refusal = rejected.first().map(|job| job.diagnostics.to_string()).or(run.header.stall.clone());
+        let cramped = figures.stalled > 0 || leading.is_some_and(is_for_room);
         Ok(Trial {
             nodes,
             cramped,
             met: in_time && refusal.is_none(),
             values_ms,
             rejected: rejected.len(),
-            stalled: summary.figures.stalled,
-            memory_utilisation: summary.memory_utilisation,
-            remark: refusal.or(leading.map(|total| total.reason.cause.name().to_owned())).unwrap_or_default(),
+            stalled: figures.stalled,
+            memory_utilisation,
+            remark: refusal.or(leading.map(|cause| cause.name().to_owned())).unwrap_or_default(),
         })
     }
 
@@ -84,6 +89,7 @@ fn is_for_room(cause: Cause) -> bool {
     )
 }
 
+/// The answer of a search, and the sizes that it tried.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Sizing {
     /// Unknown if even the most that were allowed miss.
@@ -132,7 +138,7 @@ impl Sizing {
         last.rejected >= half.rejected.max(1) || self.targets.iter().enumerate().any(is_stuck)
     }
 
-    pub fn verdict(&self) -> String {
+    fn verdict(&self) -> String {
         let targets = self.targets.iter().map(Target::to_string).collect::<Vec<_>>().join(" and ");
         let tried = |trial: Option<&Trial>| trial.map_or(0, |trial| trial.nodes);
         match self.nodes {
@@ -144,6 +150,7 @@ impl Sizing {
         }
     }
 
+    /// The curves, as HTML.
     pub fn page(&self) -> String {
         let plot = |(place, target): (usize, &Target)| {
             let (x, y) = (Axis::new(Scale::Number, "nodes").holding(0.0), Axis::new(Scale::LogMillis, ""));

@@ -6,8 +6,10 @@ use yarnsim_model::{Millis, Outcome};
 
 use crate::figures::percentile;
 use crate::queues::is_within;
-use crate::{Job, Run, text};
+use crate::study::{Brief, Run};
+use crate::text;
 
+/// A limit on a statistic of some jobs.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Target {
     statistic: Statistic,
@@ -68,19 +70,19 @@ impl Target {
         Ok(Target { statistic, quantity, limit: duration(&limit.concat())?, queue })
     }
 
-    pub(super) fn covers(&self, job: &Job) -> bool {
+    pub(super) fn covers(&self, job: &Brief) -> bool {
         self.queue.as_ref().is_none_or(|queue| is_within(&job.queue, queue))
     }
 
     /// A job that failed or was killed counts with the time that it took, so that giving up cannot meet a target.
     pub(super) fn measure(&self, run: &Run) -> Option<Millis> {
-        let amount = |job: &Job| match self.quantity {
+        let amount = |Brief { figures: job, .. }: &Brief| match self.quantity {
             Quantity::JobTime => job.time(),
-            Quantity::Wait => Some(job.held_back()),
-            Quantity::AmWait => job.am_wait().or(job.time()),
+            Quantity::Wait => Some(job.held_back_ms),
+            Quantity::AmWait => job.am_wait_ms.or(job.time()),
             Quantity::Finish => job.finish_ms,
         };
-        let jobs = run.jobs.iter().filter(|job| self.covers(job) && job.state != Outcome::Rejected);
+        let jobs = run.jobs.iter().filter(|job| self.covers(job) && job.state() != Outcome::Rejected);
         let mut amounts: Vec<Millis> = jobs.filter_map(amount).collect();
         amounts.sort_unstable();
         (!amounts.is_empty()).then(|| match self.statistic {

@@ -105,7 +105,7 @@ impl Results<'_> {
         let scale = match measure.unit {
             Unit::Millis => Scale::Millis,
             Unit::Share => Scale::Share,
-            Unit::Number => Scale::Number,
+            Unit::Count | Unit::Ratio => Scale::Number,
         };
         let (x, y) = (Axis::categories(&factor.values, &factor.key), Axis::new(scale, "").holding(0.0));
         let mut chart = Chart::new(measure.label, Size::Half(220), x, y);

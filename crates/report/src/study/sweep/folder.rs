@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Design, Results};
 use crate::folder::{self, REPORT, SCENARIO, json, replace};
-use crate::study::{ALL_QUEUES, MEASURES, Scores};
-use crate::{Error, Result, Run};
+use crate::study::{ALL_QUEUES, MEASURES, Run, Scores};
+use crate::{Error, Result};
 
 const DESIGN: &str = "sweep.json";
 const SCORES: &str = "scores";
@@ -26,6 +26,7 @@ struct Stamped {
     design: Design,
 }
 
+/// A sweep on disk, finished or not.
 pub struct SweepFolder {
     pub path: PathBuf,
     pub design: Design,
@@ -51,6 +52,7 @@ impl SweepFolder {
         Ok(SweepFolder { path, design })
     }
 
+    /// Refuses a sweep that another release began.
     pub fn open(path: &Path) -> Result<SweepFolder> {
         let Stamped { yarnsim, design } = read(&path.join(DESIGN), "name the folder of a sweep")?;
         if yarnsim != env!("CARGO_PKG_VERSION") {
@@ -73,12 +75,13 @@ impl SweepFolder {
         self.scores(run).exists()
     }
 
+    /// Keeps the measures of the run with this number.
     pub fn save(&self, number: usize, run: &Run) -> Result<()> {
-        let offered = run.capacity_time().0;
+        let offered = run.offered();
         let mut queues = run.jobs_by_queue();
         queues.insert(ALL_QUEUES, run.jobs.iter().collect());
         let measured = queues.into_iter().map(|(queue, jobs)| {
-            let scores = Scores::of(&jobs, offered);
+            let scores = Scores::of(jobs, offered);
             let known = MEASURES.iter().filter_map(|measure| Some((measure.name.to_owned(), (measure.read)(&scores)?)));
             (queue.to_owned(), known.collect())
         });

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::text;
 
+/// Which runs a sweep has.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Design {
     /// The last changes fastest. Their first values together are the baseline.
@@ -18,6 +19,7 @@ pub struct Design {
     pub seeds: usize,
 }
 
+/// A setting, and the values that it takes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Factor {
     pub key: String,
@@ -27,6 +29,7 @@ pub struct Factor {
 impl Design {
     const MOST_RUNS: usize = 1_000_000;
 
+    /// Refuses a design with no runs, or too many.
     pub fn check(&self) -> Result<(), String> {
         let (runs, limit) = (self.runs(), text::count(Design::MOST_RUNS));
         let problem = || format!("a sweep has 1 to {limit} runs, and this has {}", text::count(runs));

@@ -12,6 +12,7 @@ use crate::queues::is_within;
 use crate::study::{ALL_QUEUES, MEASURES, Measure};
 use crate::{Error, Result, text};
 
+/// The measures of every run of a sweep.
 pub struct Results<'a> {
     pub(super) design: &'a Design,
     pub(super) runs: Vec<Measured>,

@@ -1,85 +1,16 @@
-//! The headline of a run: `summary.json`, and what `yarnsim run` prints.
+//! The summary in words.
 
 use std::cmp::Reverse;
 use std::fmt::{self, Display, Formatter};
 
-use serde::Serialize;
-use yarnsim_model::{Millis, Outcome};
-
+use super::{LISTED, Mention, Summary};
 use crate::figures::ratio;
 use crate::text::{self, Table, count, counted, duration, or_dash, percent};
-use crate::{CauseTotal, Ending, Figures, Header, Job, Run};
-
-/// How many jobs a list in the summary holds, and how many queues its table.
-const LISTED: usize = 12;
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Summary {
-    #[serde(flatten)]
-    pub header: Header,
-    #[serde(flatten)]
-    pub figures: Figures,
-    /// The share of the cluster that containers held, from the first submission on.
-    pub memory_utilisation: Option<f64>,
-    pub vcore_utilisation: Option<f64>,
-    /// Where the jobs' time went, the largest part first.
-    pub causes: Vec<CauseTotal>,
-    pub queues: Vec<QueueSummary>,
-    /// The first few.
-    pub unsuccessful_jobs: Vec<Mention>,
-    /// Of those that succeeded.
-    pub slowest_jobs: Vec<Mention>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct QueueSummary {
-    pub queue: String,
-    #[serde(flatten)]
-    pub figures: Figures,
-    /// The share of the whole cluster's memory that this queue held.
-    pub memory_utilisation: Option<f64>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Mention {
-    pub job_id: String,
-    pub name: String,
-    pub queue: String,
-    pub state: Outcome,
-    pub uber: bool,
-    pub maps: u32,
-    pub reduces: u32,
-    pub am_wait_ms: Option<Millis>,
-    pub time_ms: Option<Millis>,
-    pub diagnostics: String,
-}
+use crate::{Ending, Figures};
 
 impl Summary {
-    pub fn of(run: &Run) -> Summary {
-        let jobs: Vec<&Job> = run.jobs.iter().collect();
-        let figures = Figures::of(&jobs);
-        let (memory_mb_ms, vcore_ms) = run.capacity_time();
-        let queue = |(queue, jobs): (&str, Vec<&Job>)| {
-            let figures = Figures::of(&jobs);
-            let memory_utilisation = ratio(figures.memory_mb_ms as f64, memory_mb_ms);
-            QueueSummary { queue: queue.to_owned(), figures, memory_utilisation }
-        };
-        let (mut slowest, unsuccessful): (Vec<&Job>, Vec<&Job>) = jobs.iter().partition(|job| job.succeeded());
-        slowest.sort_by_key(|job| Reverse(job.time()));
-        Summary {
-            header: run.header.clone(),
-            memory_utilisation: ratio(figures.memory_mb_ms as f64, memory_mb_ms),
-            vcore_utilisation: ratio(figures.vcore_ms as f64, vcore_ms),
-            figures,
-            causes: CauseTotal::rank(&run.jobs),
-            queues: run.jobs_by_queue().into_iter().map(queue).collect(),
-            unsuccessful_jobs: unsuccessful.into_iter().take(LISTED).map(Mention::of).collect(),
-            slowest_jobs: slowest.into_iter().take(LISTED).map(Mention::of).collect(),
-        }
-    }
-
     /// One sentence on what became of the jobs.
-    pub fn verdict(&self) -> String {
+    fn verdict(&self) -> String {
         let Figures { jobs, succeeded, failed, killed, rejected, stalled, .. } = self.figures;
         let fates = [(failed, "failed"), (killed, "killed"), (rejected, "rejected"), (stalled, "stalled")];
         let fates = fates.iter().filter(|(jobs, _)| *jobs > 0).map(|(jobs, fate)| format!("{} {fate}", count(jobs)));
@@ -110,7 +41,7 @@ impl Summary {
     }
 
     /// The main figures, each with its label.
-    pub fn headlines(&self) -> Vec<(&'static str, String)> {
+    pub(crate) fn headlines(&self) -> Vec<(&'static str, String)> {
         let Summary { header, figures, .. } = self;
         let cluster = format!(
             "{} on {}, {} and {}; {} scheduler; seed {}",
@@ -168,6 +99,9 @@ impl Summary {
             let (jobs, times) = (figures.jobs, figures.main_times().map(|time| or_dash(time, duration)));
             table.row([queue.to_owned(), count(jobs)].into_iter().chain(times).chain([or_dash(held, percent)]));
         }
+        if self.figures.succeeded < self.figures.jobs {
+            write!(f, "\nThe times below are of the jobs that succeeded.")?;
+        }
         write!(f, "\n{table}{}", text::rest(busiest.len(), LISTED, "in summary.json"))
     }
 
@@ -206,23 +140,6 @@ impl Display for Summary {
             writeln!(f, "\nNotices")?;
         }
         self.header.notices.iter().try_for_each(|notice| writeln!(f, "  {}", text::plain(notice)))
-    }
-}
-
-impl Mention {
-    pub(crate) fn of(job: &Job) -> Mention {
-        Mention {
-            job_id: job.job_id.clone(),
-            name: job.name.clone(),
-            queue: job.queue.clone(),
-            state: job.state,
-            uber: job.uber,
-            maps: job.maps,
-            reduces: job.reduces,
-            am_wait_ms: job.am_wait(),
-            time_ms: job.time(),
-            diagnostics: job.diagnostics.clone(),
-        }
     }
 }
 

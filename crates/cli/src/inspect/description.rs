@@ -1,18 +1,16 @@
-//! `yarnsim inspect`: describes a workload without running it.
+//! A workload's sizes and its load, worked out without simulating.
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
-use std::path::PathBuf;
 
 use serde::Serialize;
 use yarnsim_formats::Loaded;
-use yarnsim_model::{JobSpec, MapReduceWork, Millis, Work};
+use yarnsim_model::{MapReduceWork, Millis, Work};
+use yarnsim_report::percentile;
 use yarnsim_report::text::{self, Table};
-use yarnsim_world::{Footprint, Job, World, modelled_keys};
+use yarnsim_world::{Footprint, Job, World};
 
-use crate::error::{Error, Result};
-use crate::options::{Options, is_scenario};
-use crate::output::Format;
+use crate::error::Result;
 
 const HOUR: Millis = 60 * 60 * 1000;
 /// The most of a fitting cluster's memory that the mean load takes.
@@ -21,38 +19,8 @@ const FITTING_UTILISATION: f64 = 0.7;
 const FITTING_HOURS: f64 = 2.0;
 const LISTED_GROUPS: usize = 10;
 
-/// Describe a workload: its jobs, queues, users, sizes, offered load and a fitting node count
-#[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  yarnsim inspect history/done --node-memory 64GiB",
-    mut_arg("scenario", |arg| arg.index(1).value_name("PATH").help("A trace, a folder of job histories, or a .toml scenario"))
-)]
-pub struct Args {
-    /// More traces or folders
-    #[arg(value_name = "PATH", index = 2)]
-    more: Vec<PathBuf>,
-
-    #[command(flatten)]
-    format: Format,
-
-    #[command(flatten)]
-    options: Options,
-}
-
-pub fn execute(Args { more, format, mut options }: Args) -> Result<()> {
-    let workload = options.scenario.take_if(|path| !is_scenario(path));
-    options.workloads.splice(..0, workload.into_iter().chain(more));
-    let loaded = options.plan(None)?.preview(&modelled_keys())?;
-    if loaded.scenario.jobs.is_empty() {
-        return Err(Error::Input(
-            "there are no jobs to inspect; name a workload, as in `yarnsim inspect day.tsv`".into(),
-        ));
-    }
-    format.print(&Description::of(loaded)?)
-}
-
 #[derive(Serialize)]
-struct Description {
+pub struct Description {
     formats: Vec<&'static str>,
     jobs: usize,
     containers: u64,
@@ -73,6 +41,9 @@ struct Description {
     node_memory_mb: u64,
     /// The mean load over the memory of `nodes`.
     offered_load: f64,
+    /// The fewest nodes for the work, and for the masters under the AM limit. The larger fits.
+    nodes_for_work: u64,
+    nodes_for_masters: u64,
     fitting_nodes: u64,
     notices: Vec<String>,
 }
@@ -96,14 +67,30 @@ struct Spread {
 }
 
 impl Description {
-    fn of(loaded: Loaded) -> Result<Description> {
+    /// There must be a job.
+    pub fn of(loaded: Loaded) -> Result<Description> {
         let world = World::new(loaded.scenario, false);
         let jobs = world.prepare_all()?;
         let footprints = world.footprints(&jobs)?;
         let nodes = &world.scenario().nodes;
         let cluster_mb = nodes.iter().map(|node| node.capacity.memory_mb as f64).sum::<f64>().max(1.0);
         let node_mb = cluster_mb / nodes.len() as f64;
-        let (mean_mb, busiest_mb) = loads(&jobs, &footprints);
+        let queues: Vec<String> = jobs.iter().map(|job| job.submission().queue).collect();
+        let all = || jobs.iter().zip(&footprints);
+        let first = jobs[0].spec.submit;
+        let span = all().map(|(job, its)| (job.spec.submit - first) as f64 + its.duration_ms).fold(1.0, f64::max);
+        let hour = |job: &Job| (job.spec.submit - first) / HOUR;
+        let work = Load::of(all().map(|(job, its)| (hour(job), its.memory_mb_ms)), span);
+        let mut masters = BTreeMap::<&str, Vec<_>>::new();
+        for ((job, its), queue) in all().zip(&queues) {
+            masters.entry(queue).or_default().push((hour(job), its.master_mb_ms));
+        }
+        let masters_mb = masters.into_values().map(|queue| Load::of(queue, span).fitting_mb()).fold(0.0, f64::max);
+        // Even with a share of 0 one master runs at a time, which no number of nodes changes.
+        let masters_mb =
+            Some(world.master_share()?).filter(|&share| share > 0.0).map_or(0.0, |share| masters_mb / share);
+        let [nodes_for_work, nodes_for_masters] =
+            [work.fitting_mb(), masters_mb].map(|megabytes| (megabytes / node_mb).ceil().max(1.0) as u64);
         let plans = || jobs.iter().filter_map(Job::plan);
         let bytes = |amount: fn(&MapReduceWork) -> Option<u64>| {
             Spread::of(
@@ -111,56 +98,64 @@ impl Description {
                     .filter_map(|job| if let Work::MapReduce(work) = &job.spec.work { amount(work) } else { None }),
             )
         };
-        let specs: &[_] = &world.scenario().jobs;
-        let submit = |job: Option<&std::sync::Arc<JobSpec>>| job.map_or(0, |job| job.submit.0);
         Ok(Description {
             formats: loaded.formats.iter().map(|format| format.name()).collect(),
             jobs: jobs.len(),
             containers: footprints.iter().map(|footprint| footprint.containers).sum(),
-            span_ms: submit(specs.last()) - submit(specs.first()),
-            queues: groups(jobs.iter().map(|job| job.submission().queue), &footprints),
-            users: groups(jobs.iter().map(|job| job.spec.user.clone()), &footprints),
+            span_ms: jobs[jobs.len() - 1].spec.submit - first,
+            queues: groups(queues.iter(), &footprints),
+            users: groups(jobs.iter().map(|job| &job.spec.user), &footprints),
             maps: Spread::of(plans().map(|plan| plan.maps.into())),
             reduces: Spread::of(plans().map(|plan| plan.reduces.into())),
             input_bytes: bytes(|work| Some(work.input_bytes)),
             shuffle_bytes: bytes(|work| work.shuffle_bytes),
             output_bytes: bytes(|work| work.output_bytes),
             duration_ms: Spread::of(footprints.iter().map(|footprint| footprint.duration_ms as u64)),
-            mean_load_mb: mean_mb as u64,
-            busiest_hour_load_mb: busiest_mb as u64,
+            mean_load_mb: work.mean_mb as u64,
+            busiest_hour_load_mb: work.busiest_mb as u64,
             nodes: nodes.len(),
             node_memory_mb: node_mb as u64,
-            offered_load: mean_mb / cluster_mb,
-            fitting_nodes: ((mean_mb / FITTING_UTILISATION).max(busiest_mb / FITTING_HOURS) / node_mb).ceil().max(1.0)
-                as u64,
+            offered_load: work.mean_mb / cluster_mb,
+            nodes_for_work,
+            nodes_for_masters,
+            fitting_nodes: nodes_for_work.max(nodes_for_masters),
             notices: loaded.notices,
         })
     }
 }
 
-/// The memory that the work would hold on average until its last job ends, and that of the hour in which most arrives.
-fn loads(jobs: &[Job], footprints: &[Footprint]) -> (f64, f64) {
-    let first = jobs[0].spec.submit;
-    let (mut by_hour, mut end) = (BTreeMap::<u64, f64>::new(), 1.0f64);
-    for (job, footprint) in jobs.iter().zip(footprints) {
-        let arrival = job.spec.submit - first;
-        *by_hour.entry(arrival / HOUR).or_default() += footprint.memory_mb_ms;
-        end = end.max(arrival as f64 + footprint.duration_ms);
+/// The memory that some work would hold on average, and in the hour in which most arrives.
+struct Load {
+    mean_mb: f64,
+    busiest_mb: f64,
+}
+
+impl Load {
+    /// Each part is an hour, and memory-time that arrives in it. `span_ms` runs until the last job ends.
+    fn of(parts: impl IntoIterator<Item = (u64, f64)>, span_ms: f64) -> Load {
+        let mut by_hour = BTreeMap::<u64, f64>::new();
+        parts.into_iter().for_each(|(hour, mb_ms)| *by_hour.entry(hour).or_default() += mb_ms);
+        let busiest = by_hour.values().copied().fold(0.0, f64::max);
+        Load { mean_mb: by_hour.values().sum::<f64>() / span_ms, busiest_mb: busiest / span_ms.min(HOUR as f64) }
     }
-    let busiest = by_hour.values().copied().fold(0.0, f64::max);
-    (by_hour.values().sum::<f64>() / end, busiest / end.min(HOUR as f64))
+
+    fn fitting_mb(&self) -> f64 {
+        (self.mean_mb / FITTING_UTILISATION).max(self.busiest_mb / FITTING_HOURS)
+    }
 }
 
 /// Largest first.
-fn groups(names: impl Iterator<Item = String>, footprints: &[Footprint]) -> Vec<Group> {
+fn groups<'a>(names: impl Iterator<Item = &'a String>, footprints: &[Footprint]) -> Vec<Group> {
     let total = footprints.iter().map(|footprint| footprint.memory_mb_ms).sum::<f64>().max(1.0);
-    let mut sums = BTreeMap::<String, (usize, f64)>::new();
+    let mut sums = BTreeMap::<&str, (usize, f64)>::new();
     for (name, footprint) in names.zip(footprints) {
         let sum = sums.entry(name).or_default();
         *sum = (sum.0 + 1, sum.1 + footprint.memory_mb_ms);
     }
-    let mut groups: Vec<_> =
-        sums.into_iter().map(|(name, (jobs, work))| Group { name, jobs, share: work / total }).collect();
+    let mut groups: Vec<_> = sums
+        .into_iter()
+        .map(|(name, (jobs, work))| Group { name: name.to_owned(), jobs, share: work / total })
+        .collect();
     groups.sort_by(|a, b| b.share.total_cmp(&a.share));
     groups
 }
@@ -169,16 +164,9 @@ impl Spread {
     fn of(amounts: impl Iterator<Item = u64>) -> Spread {
         let mut amounts: Vec<u64> = amounts.collect();
         amounts.sort_unstable();
-        let at = |percent: usize| {
-            amounts.get((amounts.len() * percent).div_ceil(100).saturating_sub(1)).copied().unwrap_or(0)
-        };
-        Spread {
-            p50: at(50),
-            p90: at(90),
-            p99: at(99),
-            max: at(100),
-            total: amounts.iter().copied().fold(0, u64::saturating_add),
-        }
+        let at = |percent| if amounts.is_empty() { 0 } else { percentile(&amounts, percent) };
+        let [p50, p90, p99, max] = [50.0, 90.0, 99.0, 100.0].map(at);
+        Spread { p50, p90, p99, max, total: amounts.into_iter().fold(0, u64::saturating_add) }
     }
 }
 
@@ -232,10 +220,14 @@ impl Display for Description {
             "A fitting cluster is {}: at most {busy}% busy, and through the busiest hour's work in {FITTING_HOURS} hours.",
             cluster(self.fitting_nodes)
         )?;
-        writeln!(
-            f,
-            "That is a lower bound: it leaves out waits, such as for the AM limit. `yarnsim size` counts them."
-        )?;
+        if self.nodes_for_masters > self.nodes_for_work {
+            let nodes = text::counted(self.nodes_for_work, "node");
+            writeln!(
+                f,
+                "The AM limit sets that: the work alone fits {nodes}, but masters may hold only a part of them."
+            )?;
+        }
+        writeln!(f, "It leaves out other waits, such as for user limits and heartbeats. `yarnsim size` counts them.")?;
         self.notices.iter().try_for_each(|notice| writeln!(f, "Note: {}", text::plain(notice)))
     }
 }

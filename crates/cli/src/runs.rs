@@ -1,0 +1,25 @@
+//! What the commands that read or write a run folder share.
+
+use std::path::Path;
+
+use yarnsim_report::{Ending, RunFolder, folder};
+
+use crate::error::Result;
+use crate::output;
+
+/// The folder that was named, or else the newest, with a warning if its run has not ended.
+pub fn open(named: Option<&Path>) -> Result<RunFolder> {
+    let run = RunFolder::open(&folder::named_or_newest(named)?)?;
+    if run.header().ending == Ending::Unfinished {
+        let folder = run.path().display();
+        output::notices([format!("{folder} has not ended, or was killed; only the jobs that had ended count")]);
+    }
+    Ok(run)
+}
+
+/// The last words of a command that has written a run.
+pub fn announce(folder: &Path) {
+    let folder = folder.display();
+    output::note(format_args!("\nThe run is in {folder}"));
+    output::note(format_args!("Open its report.html, or ask why jobs waited: yarnsim explain {folder}"));
+}

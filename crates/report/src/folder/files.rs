@@ -1,0 +1,121 @@
+//! The open files of a run, and what its summary and its report will need.
+
+use std::fs::File;
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use yarnsim_model::{JobHistory, QueueSample};
+
+use super::attempts::{self, AttemptRow, AttemptRows};
+use super::{ATTEMPTS, JOB_DETAILS, JOBS, OUTLINES, SCENARIO, SUMMARY, TIMELINE, WAITS, json, outlines, replace, rows};
+use crate::html::Report;
+use crate::{Error, Header, Job, Result, Summary};
+
+const BUFFER_BYTES: usize = 1 << 18;
+
+/// Records that wait to be written.
+#[derive(Default)]
+pub(super) struct Batch {
+    /// The names of the nodes that no earlier batch had.
+    pub nodes: Vec<String>,
+    pub attempts: Vec<AttemptRow>,
+    pub samples: Vec<QueueSample>,
+    pub jobs: Vec<JobHistory>,
+}
+
+pub(super) struct Files {
+    folder: PathBuf,
+    header: Header,
+    jobs: csv::Writer<File>,
+    details: BufWriter<File>,
+    waits: csv::Writer<File>,
+    outlines: csv::Writer<File>,
+    timeline: csv::Writer<File>,
+    attempts: Option<(AttemptRows, File)>,
+    report: Report<'static>,
+    samples: Vec<QueueSample>,
+}
+
+impl Files {
+    /// With `summary.json` there, the folder can be read.
+    pub fn create(folder: &Path, header: Header, scenario: &str, with_attempts: bool) -> Result<Files> {
+        let open = |name: &str, columns: Option<&str>| {
+            let path = folder.join(name);
+            let mut file = File::create_new(&path).map_err(|error| match error.kind() {
+                ErrorKind::AlreadyExists => super::taken(folder),
+                _ => Error::writing(&path)(error),
+            })?;
+            columns.iter().try_for_each(|columns| writeln!(file, "{columns}")).map_err(Error::writing(&path))?;
+            Ok::<_, Error>(file)
+        };
+        let table = |file| csv::WriterBuilder::new().has_headers(false).buffer_capacity(BUFFER_BYTES).from_writer(file);
+        let jobs = table(open(JOBS, Some(rows::JOB_COLUMNS))?);
+        let attempts = with_attempts.then(|| open(ATTEMPTS, Some(attempts::COLUMNS))).transpose()?;
+        let files = Files {
+            folder: folder.to_owned(),
+            jobs,
+            details: BufWriter::with_capacity(BUFFER_BYTES, open(JOB_DETAILS, None)?),
+            waits: table(open(WAITS, Some(rows::WAIT_COLUMNS))?),
+            outlines: table(open(OUTLINES, Some(outlines::COLUMNS))?),
+            timeline: table(open(TIMELINE, Some(rows::TIMELINE_COLUMNS))?),
+            attempts: attempts.map(|file| (AttemptRows::new(header.cluster_timestamp), file)),
+            report: Report::new(None),
+            samples: Vec::new(),
+            header,
+        };
+        replace(&folder.join(SCENARIO), scenario)?;
+        replace(&folder.join(SUMMARY), json(&files.header))?;
+        Ok(files)
+    }
+
+    pub fn write(&mut self, batch: Batch) -> Result<()> {
+        let folder = &self.folder;
+        if let Some((rows, file)) = &mut self.attempts {
+            rows.add_nodes(&batch.nodes);
+            check(folder, ATTEMPTS, file.write_all(rows.text(&batch.attempts)))?;
+        }
+        for sample in batch.samples {
+            check(folder, TIMELINE, self.timeline.serialize(rows::sample(&sample)))?;
+            self.samples.push(sample);
+        }
+        for history in batch.jobs {
+            for bar in &history.job.outline.bars {
+                check(folder, OUTLINES, self.outlines.serialize((history.app.app, bar)))?;
+            }
+            let job = Job::new(history, self.header.cluster_timestamp);
+            check(folder, JOB_DETAILS, write_line(&mut self.details, &job))?;
+            job.waits.iter().try_for_each(|wait| check(folder, WAITS, self.waits.serialize(rows::wait(&job, wait))))?;
+            check(folder, JOBS, self.jobs.serialize(rows::job(&job)))?;
+            self.report.add(&job);
+        }
+        Ok(())
+    }
+
+    /// `jobs.csv` comes last, so that a job that is in it is in the other files too.
+    pub fn flush(&mut self) -> Result<()> {
+        check(&self.folder, TIMELINE, self.timeline.flush())?;
+        check(&self.folder, WAITS, self.waits.flush())?;
+        check(&self.folder, OUTLINES, self.outlines.flush())?;
+        check(&self.folder, JOB_DETAILS, self.details.flush())?;
+        check(&self.folder, JOBS, self.jobs.flush())
+    }
+
+    pub fn finish(mut self, stall: Option<String>) -> Result<Summary> {
+        self.flush()?;
+        self.header.end(stall);
+        let summary = self.report.summary(self.header, &self.samples);
+        replace(&self.folder.join(SUMMARY), json(&summary))?;
+        self.report.write(&self.folder, &summary, &self.samples, &[])?;
+        Ok(summary)
+    }
+}
+
+fn check(folder: &Path, name: &str, written: Result<(), impl Into<io::Error>>) -> Result<()> {
+    written.map_err(|error| Error::writing(&folder.join(name))(error.into()))
+}
+
+fn write_line(file: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer(&mut *file, value)?;
+    file.write_all(b"\n")
+}

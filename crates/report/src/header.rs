@@ -1,0 +1,74 @@
+//! What a run was of, and how it ended.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use yarnsim_model::{ClusterStamp, Millis, QueueSample, Resource, Scenario};
+
+/// What cannot be worked out from the jobs and the timeline. It opens `summary.json`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Header {
+    pub format: u32,
+    pub ending: Ending,
+    /// Why a stalled run could go no further.
+    pub stall: Option<String>,
+    pub scheduler: String,
+    pub seed: u64,
+    pub cluster_timestamp: ClusterStamp,
+    /// This, the racks and the capacity count the nodes that are there at the start.
+    pub nodes: usize,
+    pub racks: usize,
+    pub capacity: Resource,
+    pub notices: Vec<String>,
+}
+
+/// How a run ended, if it has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Ending {
+    /// It is still going, or its process was killed.
+    Unfinished,
+    Finished,
+    Stalled,
+}
+
+impl Header {
+    /// The version of the run folder's layout.
+    pub(crate) const FORMAT: u32 = 1;
+
+    /// That of a run that is about to start.
+    pub fn new(scenario: &Scenario, scheduler: &str, stamp: ClusterStamp, notices: Vec<String>) -> Header {
+        let present = || scenario.nodes.iter().filter(|node| node.present);
+        Header {
+            format: Header::FORMAT,
+            ending: Ending::Unfinished,
+            stall: None,
+            scheduler: scheduler.to_owned(),
+            seed: scenario.seed,
+            cluster_timestamp: stamp,
+            nodes: present().count(),
+            racks: present().map(|node| &node.rack).collect::<BTreeSet<_>>().len(),
+            capacity: present().map(|node| node.capacity).sum(),
+            notices,
+        }
+    }
+
+    /// `stall` is the cause, if the run stalled.
+    pub(crate) fn end(&mut self, stall: Option<String>) {
+        self.ending = if stall.is_some() { Ending::Stalled } else { Ending::Finished };
+        self.stall = stall;
+    }
+
+    /// The memory-time and vcore-time that the cluster offered from `start` until the last job or sample.
+    pub(crate) fn offered(&self, start: Millis, last_finish: Millis, timeline: &[QueueSample]) -> (f64, f64) {
+        let end = timeline.last().map_or(0, |sample| sample.at.0).max(last_finish);
+        let changes = timeline.iter().map(|sample| (sample.at.0.max(start), sample.cluster));
+        let (mut since, mut capacity, mut offered) = (start, self.capacity, (0.0, 0.0));
+        for (at, next) in changes.chain([(end, Resource::ZERO)]) {
+            let span = at.saturating_sub(since) as f64;
+            offered = (offered.0 + capacity.memory_mb as f64 * span, offered.1 + capacity.vcores as f64 * span);
+            (since, capacity) = (at, next);
+        }
+        offered
+    }
+}

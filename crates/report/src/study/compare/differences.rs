@@ -1,0 +1,50 @@
+//! What two runs' scenarios say differently.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use serde::Serialize;
+use toml::{Table, Value};
+
+use crate::folder::{SCENARIO, damaged};
+use crate::{Result, RunFolder};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub(super) struct Difference {
+    /// The way to it in `scenario.toml`, as in `nodes.1.count`.
+    pub key: String,
+    /// Left out where it is not set.
+    pub values: [Option<String>; 2],
+}
+
+pub(super) fn differences(runs: [&RunFolder; 2]) -> Result<Vec<Difference>> {
+    let mut settings = BTreeMap::<String, [Option<String>; 2]>::new();
+    for (side, run) in runs.into_iter().enumerate() {
+        let path = run.path().join(SCENARIO);
+        let text = fs::read_to_string(&path).map_err(|error| damaged(&path, error))?;
+        let scenario: Table = text.parse().map_err(|error: toml::de::Error| damaged(&path, error.message()))?;
+        for (key, value) in scenario {
+            flatten(key, value, &mut |key, text| settings.entry(key).or_default()[side] = Some(text));
+        }
+    }
+    // An input that only one run has is named elsewhere in its scenario.
+    settings.retain(|key, [a, b]| a != b && !(key.starts_with("inputs.") && (a.is_none() || b.is_none())));
+    Ok(settings.into_iter().map(|(key, values)| Difference { key, values }).collect())
+}
+
+fn flatten(key: String, value: Value, visit: &mut impl FnMut(String, String)) {
+    match value {
+        Value::Table(table) => {
+            table.into_iter().for_each(|(name, value)| flatten(format!("{key}.{name}"), value, visit))
+        }
+        Value::Array(items) => {
+            items.into_iter().zip(1..).for_each(|(item, n)| flatten(format!("{key}.{n}"), item, visit))
+        }
+        // Only the end of a class's name tells it from the others.
+        Value::String(class) if class.starts_with("org.apache.") => {
+            visit(key, class.rsplit('.').next().unwrap_or_default().to_owned());
+        }
+        Value::String(text) => visit(key, text),
+        other => visit(key, other.to_string()),
+    }
+}

@@ -1,0 +1,170 @@
+//! Two runs of one workload, side by side.
+
+mod differences;
+mod display;
+
+use std::collections::{BTreeMap, HashMap};
+
+use differences::{Difference, differences};
+use serde::Serialize;
+use yarnsim_model::{AppId, Cause, Millis, Outcome};
+
+use super::{Brief, Run, Scores};
+use crate::{Error, Result, RunFolder};
+
+const MOVERS: usize = 5;
+
+/// Each pair in it is of run A and then run B.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Comparison {
+    runs: [Contender; 2],
+    differences: Vec<Difference>,
+    /// The jobs that did not succeed in both, which no figure counts. Those whose fates differ come first.
+    left_out: Vec<LeftOut>,
+    /// How many jobs succeeded in both.
+    paired: usize,
+    faster_in_b: usize,
+    slower_in_b: usize,
+    overall: [Scores; 2],
+    /// By the jobs' queues in A.
+    queues: BTreeMap<String, [Scores; 2]>,
+    /// The jobs that gained most in B.
+    winners: Vec<Mover>,
+    losers: Vec<Mover>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+struct Contender {
+    run: String,
+    scheduler: String,
+    nodes: usize,
+    jobs: usize,
+    succeeded: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+struct LeftOut {
+    job_id: String,
+    name: String,
+    /// Unknown in a run that does not have the job.
+    state: [Option<Outcome>; 2],
+    diagnostics: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+struct Mover {
+    job_id: String,
+    name: String,
+    queue: String,
+    time_ms: [Millis; 2],
+    /// The cause whose time changed most in the same direction.
+    cause: Option<Cause>,
+}
+
+impl Comparison {
+    /// Refuses runs that have no job in common.
+    pub fn of(folders: [&RunFolder; 2]) -> Result<Comparison> {
+        let runs = [Run::read(folders[0])?, Run::read(folders[1])?];
+        let names = folders.map(|folder| folder.path().display().to_string());
+        let matches = match_jobs(&runs);
+        if !matches.iter().any(|[a, b]| a.is_some() && b.is_some()) {
+            let problem = "these runs have no job in common; compare two runs of one workload";
+            return Err(Error::input(names.join(" and "), problem));
+        }
+        let (mut pairs, mut left_out) = (Vec::new(), Vec::new());
+        for jobs in matches {
+            match jobs {
+                [Some(a), Some(b)] if a.figures.succeeded() && b.figures.succeeded() => pairs.push([a, b]),
+                _ => left_out.extend(LeftOut::of(jobs, &runs)),
+            }
+        }
+        left_out.sort_by_key(|job| job.state[0] == job.state[1]);
+
+        let offered = runs.each_ref().map(Run::offered);
+        let scores =
+            |pairs: &[[&Brief; 2]]| [0, 1].map(|side| Scores::of(pairs.iter().map(|pair| pair[side]), offered[side]));
+        let mut queues = BTreeMap::<&str, Vec<_>>::new();
+        pairs.iter().for_each(|&pair| queues.entry(&pair[0].queue).or_default().push(pair));
+        let queues = queues.into_iter().map(|(queue, pairs)| (queue.to_owned(), scores(&pairs))).collect();
+        let overall = scores(&pairs);
+        pairs.sort_by_cached_key(|&pair| loss(pair));
+        let winners = &pairs[..pairs.partition_point(|&pair| loss(pair) < 0)];
+        let losers = &pairs[pairs.partition_point(|&pair| loss(pair) <= 0)..];
+        let mover = |&pair| Mover::of(pair, &runs[0]);
+        Ok(Comparison {
+            runs: [0, 1].map(|side| Contender::of(&names[side], &runs[side])),
+            differences: differences(folders)?,
+            left_out,
+            paired: pairs.len(),
+            faster_in_b: winners.len(),
+            slower_in_b: losers.len(),
+            overall,
+            queues,
+            winners: winners.iter().take(MOVERS).map(mover).collect(),
+            losers: losers.iter().rev().take(MOVERS).map(mover).collect(),
+        })
+    }
+}
+
+/// Jobs are the same if their trace id and name are; namesakes match in order of submission.
+fn match_jobs<'a>([a, b]: &'a [Run; 2]) -> Vec<[Option<&'a Brief>; 2]> {
+    let identity = |job: &'a Brief| (&job.source_id, &job.name);
+    let mut unmatched = HashMap::<_, Vec<&Brief>>::with_capacity(b.jobs.len());
+    b.jobs.iter().rev().for_each(|job| unmatched.entry(identity(job)).or_default().push(job));
+    let with_twin = |job| [Some(job), unmatched.get_mut(&identity(job)).and_then(Vec::pop)];
+    let mut matches: Vec<_> = a.jobs.iter().map(with_twin).collect();
+    let mut only_in_b: Vec<&Brief> = unmatched.into_values().flatten().collect();
+    only_in_b.sort_unstable_by_key(|job| job.number);
+    matches.extend(only_in_b.into_iter().map(|job| [None, Some(job)]));
+    matches
+}
+
+/// How much longer the job took in B.
+fn loss([a, b]: [&Brief; 2]) -> i64 {
+    b.figures.time().unwrap_or(0) as i64 - a.figures.time().unwrap_or(0) as i64
+}
+
+fn job_id(job: &Brief, run: &Run) -> String {
+    run.header.cluster_timestamp.job(AppId(job.number)).to_string()
+}
+
+impl Contender {
+    fn of(name: &str, run: &Run) -> Contender {
+        Contender {
+            run: name.to_owned(),
+            scheduler: run.header.scheduler.clone(),
+            nodes: run.header.nodes,
+            jobs: run.jobs.len(),
+            succeeded: run.jobs.iter().filter(|job| job.figures.succeeded()).count(),
+        }
+    }
+}
+
+impl LeftOut {
+    fn of(jobs: [Option<&Brief>; 2], runs: &[Run; 2]) -> Option<LeftOut> {
+        let known = jobs.into_iter().zip(runs).filter_map(|(job, run)| Some((job?, run)));
+        let (job, run) = known.min_by_key(|(job, _)| job.figures.succeeded())?;
+        Some(LeftOut {
+            job_id: job_id(job, run),
+            name: job.name.to_string(),
+            state: jobs.map(|job| job.map(Brief::state)),
+            diagnostics: job.diagnostics.to_string(),
+        })
+    }
+}
+
+impl Mover {
+    fn of(pair @ [a, b]: [&Brief; 2], run_a: &Run) -> Mover {
+        let time_with = |job: &Brief, cause| {
+            job.causes.iter().filter(|(its, _)| *its == cause).map(|&(_, ms)| ms as i64).sum::<i64>()
+        };
+        let weight = |&cause: &Cause| (time_with(b, cause) - time_with(a, cause)) * loss(pair).signum();
+        Mover {
+            job_id: job_id(a, run_a),
+            name: a.name.to_string(),
+            queue: a.queue.to_string(),
+            time_ms: pair.map(|job| job.figures.time().unwrap_or(0)),
+            cause: Cause::ALL.iter().copied().filter(|cause| weight(cause) > 0).max_by_key(weight),
+        }
+    }
+}

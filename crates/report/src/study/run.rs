@@ -1,0 +1,97 @@
+//! A run in memory, with as little of each job as studies need.
+
+use std::collections::BTreeMap;
+
+use yarnsim_model::{AttemptRecord, Cause, JobHistory, Millis, Outcome, QueueSample, Recorder, Topology};
+
+use crate::figures::JobFigures;
+use crate::{Header, Job, Result, RunFolder};
+
+/// It is recorded from a replay, or read from a folder.
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub header: Header,
+    /// In order of submission, once the run has ended.
+    pub jobs: Vec<Brief>,
+    timeline: Vec<QueueSample>,
+}
+
+/// A [`Job`] without its counters and its reasons.
+#[derive(Clone, Debug)]
+pub struct Brief {
+    pub(super) number: u32,
+    pub source_id: Box<str>,
+    pub name: Box<str>,
+    pub(super) queue: Box<str>,
+    pub(super) diagnostics: Box<str>,
+    pub(super) causes: Box<[(Cause, Millis)]>,
+    pub(super) figures: JobFigures,
+}
+
+impl Brief {
+    fn of(job: &Job) -> Brief {
+        let texts = [&job.source_id, &job.name, &job.queue, &job.diagnostics];
+        let [source_id, name, queue, diagnostics] = texts.map(|text| text.as_str().into());
+        let causes = job.waits.iter().map(|wait| (wait.reason.cause, wait.ms)).collect();
+        Brief { number: job.number, source_id, name, queue, diagnostics, causes, figures: job.figures() }
+    }
+
+    pub fn state(&self) -> Outcome {
+        self.figures.state
+    }
+
+    /// From submission to the end, if it succeeded.
+    pub fn time_to_succeed(&self) -> Option<Millis> {
+        self.figures.time().filter(|_| self.figures.succeeded())
+    }
+
+    /// From submission until its first master was launched.
+    pub fn am_wait(&self) -> Option<Millis> {
+        self.figures.am_wait_ms
+    }
+}
+
+impl Run {
+    /// An empty run, to record into.
+    pub fn new(header: Header) -> Run {
+        Run { header, jobs: Vec::new(), timeline: Vec::new() }
+    }
+
+    /// Closes the record. `stall` is the cause, if the run stalled.
+    pub fn end(&mut self, stall: Option<String>) {
+        self.header.end(stall);
+        self.jobs.sort_by_cached_key(|job| job.number);
+    }
+
+    pub(super) fn read(folder: &RunFolder) -> Result<Run> {
+        let mut jobs = Vec::new();
+        folder.for_each_job(|job| jobs.push(Brief::of(job)))?;
+        jobs.sort_by_cached_key(|job| job.number);
+        Ok(Run { header: folder.header().clone(), jobs, timeline: folder.timeline()? })
+    }
+
+    pub(super) fn jobs_by_queue(&self) -> BTreeMap<&str, Vec<&Brief>> {
+        let mut queues = BTreeMap::<_, Vec<_>>::new();
+        self.jobs.iter().for_each(|job| queues.entry(&*job.queue).or_default().push(job));
+        queues
+    }
+
+    /// The memory-time that the cluster offered from the first submission to the end.
+    pub(super) fn offered(&self) -> f64 {
+        let start = self.jobs.iter().map(|job| job.figures.submit_ms).min().unwrap_or(0);
+        let last_finish = self.jobs.iter().filter_map(|job| job.figures.finish_ms).max().unwrap_or(0);
+        self.header.offered(start, last_finish, &self.timeline).0
+    }
+}
+
+impl Recorder for Run {
+    fn job(&mut self, job: JobHistory) {
+        self.jobs.push(Brief::of(&Job::new(job, self.header.cluster_timestamp)));
+    }
+
+    fn attempt(&mut self, _: &AttemptRecord, _: &Topology) {}
+
+    fn sample(&mut self, sample: &QueueSample) {
+        self.timeline.push(sample.clone());
+    }
+}

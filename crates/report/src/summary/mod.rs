@@ -1,0 +1,129 @@
+//! The headline of a run: `summary.json`, and what `yarnsim run` prints.
+
+mod display;
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use yarnsim_model::{Millis, Outcome, QueueSample};
+
+use crate::causes::{CauseTotal, Causes};
+use crate::figures::{Tally, ratio};
+use crate::job::Slowness;
+use crate::leaders::Leaders;
+use crate::{Figures, Header, Job};
+
+/// How many jobs a list in the summary holds, and how many queues its table.
+const LISTED: usize = 12;
+
+/// It serialises as `summary.json`, and displays as what `yarnsim run` prints.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Summary {
+    #[serde(flatten)]
+    pub header: Header,
+    #[serde(flatten)]
+    pub figures: Figures,
+    /// The share of the cluster that containers held, from the first submission on.
+    pub memory_utilisation: Option<f64>,
+    pub vcore_utilisation: Option<f64>,
+    /// Where the jobs' time went, the largest part first.
+    pub causes: Vec<CauseTotal>,
+    pub queues: Vec<QueueSummary>,
+    /// The first few.
+    pub unsuccessful_jobs: Vec<Mention>,
+    /// Of those that succeeded.
+    pub slowest_jobs: Vec<Mention>,
+}
+
+/// The figures of the jobs in one queue.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct QueueSummary {
+    pub queue: String,
+    #[serde(flatten)]
+    pub figures: Figures,
+    /// The share of the whole cluster's memory that this queue held.
+    pub memory_utilisation: Option<f64>,
+}
+
+/// A job in one of the summary's lists.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Mention {
+    pub job_id: String,
+    pub name: String,
+    pub queue: String,
+    pub state: Outcome,
+    pub uber: bool,
+    pub maps: u32,
+    pub reduces: u32,
+    pub am_wait_ms: Option<Millis>,
+    pub time_ms: Option<Millis>,
+    pub diagnostics: String,
+}
+
+/// Adds jobs up, in any order, for a [`Summary`].
+pub(crate) struct Summariser {
+    all: Tally,
+    pub queues: BTreeMap<String, Tally>,
+    first_submit: Option<Millis>,
+    causes: Causes,
+    unsuccessful: Leaders<u32, Mention>,
+    slowest: Leaders<Slowness, Mention>,
+}
+
+impl Summariser {
+    pub fn new() -> Summariser {
+        let (all, queues, first_submit, causes) = Default::default();
+        let (unsuccessful, slowest) = (Leaders::new(LISTED), Leaders::new(LISTED));
+        Summariser { all, queues, first_submit, causes, unsuccessful, slowest }
+    }
+
+    pub fn add(&mut self, job: &Job) {
+        let figures = job.figures();
+        self.all.add(&figures);
+        self.queues.entry(job.queue.clone()).or_default().add(&figures);
+        self.first_submit = self.first_submit.into_iter().chain([job.submit_ms]).min();
+        self.causes.add(job);
+        if job.succeeded() {
+            self.slowest.offer(job.slowness(), || Mention::of(job));
+        } else {
+            self.unsuccessful.offer(job.number, || Mention::of(job));
+        }
+    }
+
+    pub fn summary(&self, header: Header, timeline: &[QueueSample]) -> Summary {
+        let figures = self.all.figures();
+        let (memory_mb_ms, vcore_ms) = header.offered(self.first_submit.unwrap_or(0), figures.makespan_ms, timeline);
+        let queue = |(queue, tally): (&String, &Tally)| {
+            let figures = tally.figures();
+            let memory_utilisation = ratio(figures.memory_mb_ms as f64, memory_mb_ms);
+            QueueSummary { queue: queue.clone(), figures, memory_utilisation }
+        };
+        Summary {
+            header,
+            memory_utilisation: ratio(figures.memory_mb_ms as f64, memory_mb_ms),
+            vcore_utilisation: ratio(figures.vcore_ms as f64, vcore_ms),
+            figures,
+            causes: self.causes.ranked(),
+            queues: self.queues.iter().map(queue).collect(),
+            unsuccessful_jobs: self.unsuccessful.iter().cloned().collect(),
+            slowest_jobs: self.slowest.iter().cloned().collect(),
+        }
+    }
+}
+
+impl Mention {
+    fn of(job: &Job) -> Mention {
+        Mention {
+            job_id: job.job_id.clone(),
+            name: job.name.clone(),
+            queue: job.queue.clone(),
+            state: job.state,
+            uber: job.uber,
+            maps: job.maps,
+            reduces: job.reduces,
+            am_wait_ms: job.am_wait(),
+            time_ms: job.time(),
+            diagnostics: job.diagnostics.clone(),
+        }
+    }
+}
