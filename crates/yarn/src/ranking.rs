@@ -36,7 +36,7 @@ impl<R: Ord> Ranking<R> {
     }
 
     /// Replaces a rank that is there, and moves it only if it must.
-    #[inline]
+    #[inline(always)]
     pub fn shift(&mut self, old: &R, new: R) {
         let place = self.place_of(old).expect("it is listed");
         if (place == 0 || self.0[place - 1] < new) && self.0.get(place + 1).is_none_or(|next| new < *next) {

@@ -103,7 +103,7 @@ impl Lanes {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn shift(&mut self, shape: Shape, old: &Candidate, new: Candidate) {
         let index = self.position(shape).expect("a listed application has a lane");
         self.lanes[index].candidates.shift(old, new);

@@ -59,6 +59,11 @@ impl Offered {
     }
 
     #[inline]
+    pub fn only_child(&self) -> Option<QueueId> {
+        self.children.front().filter(|_| self.children.len() == 1).map(|child| child.queue)
+    }
+
+    #[inline]
     pub fn least_need(&self) -> Need {
         Need::least(self.needs.iter().map(|&(need, _)| need))
     }

@@ -17,7 +17,7 @@ impl Attempt {
         app.pending != Resource::ZERO && app.activated && self.demand != app.allocated
     }
 
-    #[inline]
+    #[inline(always)]
     fn standing(&self, ledger: &Ledger, app: &App, policy: SchedulingPolicy) -> Standing {
         let contender =
             Contender { used: app.allocated, demand: self.demand, min: Resource::ZERO, weight: self.weight };
@@ -48,11 +48,9 @@ impl FairScheduler {
             (None, false) => {}
             (Some(shape), true) => {
                 let leaf = &mut self.queues[app.queue];
-                let standing = attempt.standing(ledger, app, leaf.terms.policy);
-                let mut candidate = attempt.candidate;
-                candidate.standing = standing;
-                leaf.lanes.shift(*shape, &attempt.candidate, candidate);
-                attempt.candidate.standing = standing;
+                let before = attempt.candidate;
+                attempt.candidate.standing = attempt.standing(ledger, app, leaf.terms.policy);
+                leaf.lanes.shift(*shape, &before, attempt.candidate);
             }
             _ => self.relist_app(ledger, id),
         }
@@ -127,12 +125,21 @@ impl FairScheduler {
     /// The queues above it are left for the caller to relist.
     #[inline]
     pub(super) fn relist_queue(&mut self, ledger: &Ledger, id: QueueId) {
-        let (queue, need) = (&self.queues[id], self.need_of(ledger, id));
-        let old = queue.listing;
-        let Some(parent) = queue.parent.filter(|_| old.need != need || need != Need::UNLISTED) else {
-            self.queues[id].listing.need = need;
+        let (need, queue) = (self.need_of(ledger, id), &mut self.queues[id]);
+        let (old, Some(parent)) = (queue.listing.need, queue.parent) else { return queue.listing.need = need };
+        // One that is listed alone keeps an old standing until it has a rival.
+        let only_child = self.queues[parent].offered.only_child();
+        if old == need && (need == Need::UNLISTED || only_child.is_some()) {
             return;
-        };
+        }
+        if let Some(rival) = only_child.filter(|&rival| rival != id) {
+            self.list(ledger, parent, rival, self.queues[rival].listing.need);
+        }
+        self.list(ledger, parent, id, need);
+    }
+
+    fn list(&mut self, ledger: &Ledger, parent: QueueId, id: QueueId, need: Need) {
+        let (queue, old) = (&self.queues[id], self.queues[id].listing);
         let contender = queue.contender(ledger.queue(id).total.allocated);
         let Queue { offered, terms, .. } = &mut self.queues[parent];
         let new = Child { standing: contender.standing(terms.policy, ledger.cluster_total()), need, ..old };
@@ -140,7 +147,7 @@ impl FairScheduler {
         self.queues[id].listing = new;
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn need_of(&self, ledger: &Ledger, id: QueueId) -> Need {
         let Queue { kind, max, lanes, offered, .. } = &self.queues[id];
         let allows = |size: Resource| (ledger.queue(id).total.allocated + size).fits_in(*max);

@@ -55,7 +55,7 @@ impl FairScheduler {
     }
 
     /// Left out if the key could never have a container on the node, as its queues now stand.
-    #[inline]
+    #[inline(always)]
     pub(super) fn prospect<'a>(
         &self,
         ledger: &Ledger,
@@ -74,7 +74,7 @@ impl FairScheduler {
     }
 
     /// Offers the node to one key, which counts towards the end of its locality delay.
-    #[inline]
+    #[inline(always)]
     pub(super) fn pick_from(&mut self, ledger: &Ledger, app: AppId, prospect: &Prospect) -> Option<Pick> {
         let key = prospect.set.key;
         let (locality, row) = prospect.settle(self.count_offer(ledger, app, key))?;

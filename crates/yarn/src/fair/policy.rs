@@ -42,7 +42,7 @@ fn sortable(number: f64) -> u64 {
 }
 
 impl Contender {
-    #[inline]
+    #[inline(always)]
     pub fn standing(self, policy: SchedulingPolicy, cluster: Resource) -> Standing {
         match policy {
             SchedulingPolicy::Fair => self.by_memory(),
@@ -57,7 +57,7 @@ impl Contender {
     }
 
     /// First those below their minimum, then those with weight, then those without; and last any without demand.
-    #[inline]
+    #[inline(always)]
     fn by_memory(self) -> Standing {
         let (used, weight) = (self.used.memory_mb as f64, f64::from(self.weight));
         let idle = if self.demand.memory_mb == 0 { 4 } else { 0 };
@@ -71,7 +71,7 @@ impl Contender {
     }
 
     /// First those below their minimum in their dominant resource.
-    #[inline]
+    #[inline(always)]
     fn by_dominant_resource(self, cluster: Resource) -> Standing {
         let [memory, vcores] = fractions(self.used, cluster);
         let dominant_first = |[of_memory, of_vcores]: [f64; 2]| {
