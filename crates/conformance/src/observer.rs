@@ -48,10 +48,9 @@ impl Observer {
     fn answer(&mut self, step: &mut Step) {
         if let Step::Heartbeat(_, updates) = step {
             for update in updates {
-                _ = if update.exit.is_none() {
-                    self.running.insert(update.id)
-                } else {
-                    self.running.remove(&update.id)
+                match update.exit {
+                    None => self.running.insert(update.id),
+                    Some(_) => self.running.remove(&update.id),
                 };
             }
         }

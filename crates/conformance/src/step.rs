@@ -9,7 +9,6 @@ use yarnsim_model::{
 };
 
 /// One call to the ResourceManager.
-#[derive(Clone, Debug, PartialEq)]
 pub enum Step {
     Time(Time),
     Join(NodeId),

@@ -55,7 +55,7 @@ fn script(data: &Path, name: &str) -> Result<Script> {
         .files
         .insert("capacity-scheduler.xml".to_owned(), input::read_text(&data.join("capacity/hadoop-stock.xml"))?);
     script.files.insert(place.to_owned(), input::read_text(&data.join(name))?);
-    script.overrides.extend(scheduler.map(|kind| ("yarn.resourcemanager.scheduler.class".to_owned(), kind.class())));
+    script.overrides.extend(scheduler.map(Kind::setting));
     Ok(script)
 }
 

@@ -13,7 +13,6 @@ pub mod keys;
 pub mod ledger;
 mod node_manager;
 mod obstacle;
-mod ranking;
 mod rm;
 mod run_limits;
 mod scheduler;

@@ -27,7 +27,7 @@ impl Cluster {
     pub const USERS: [&str; 5] = ["ann", "bob", "cy", "dee", "ed.x"];
     pub const GROUPS: [&str; 4] = ["eng", "ops", "sales", "lab"];
 
-    pub(super) fn random(dice: &mut Dice, label_chance: f64) -> Cluster {
+    pub fn random(dice: &mut Dice, label_chance: f64) -> Cluster {
         let minimum = Resource::new(pick(dice, &[1024, 1024, 1024, 512, 256, 768]), pick(dice, &[1, 1, 1, 1, 1, 2]));
         let maximum = Resource::new(pick(dice, &[8192, 8192, 4096, 6000, 16384]), pick(dice, &[4, 4, 8, 32]));
         let count = if dice.random_bool(label_chance) { dice.random_range(1..=2) } else { 0 };
@@ -36,7 +36,7 @@ impl Cluster {
         Cluster::with(dice, minimum, maximum, labels)
     }
 
-    pub(super) fn with(dice: &mut Dice, minimum: Resource, maximum: Resource, mut labels: Vec<Label>) -> Cluster {
+    pub fn with(dice: &mut Dice, minimum: Resource, maximum: Resource, mut labels: Vec<Label>) -> Cluster {
         let shape = |dice: &mut Dice| {
             let memory_mb = pick(dice, &[4096, 8192, 8192, 10_000, 12_288, 16_384, 24_576]);
             Resource::new(memory_mb, pick(dice, &[4, 8, 8, 12, 16, 32])).max_each(minimum * 4)
@@ -71,7 +71,7 @@ impl Cluster {
     }
 
     /// Sets what every scheduler shares.
-    pub(super) fn configure(&self, dice: &mut Dice, site: &mut Site) {
+    pub fn configure(&self, dice: &mut Dice, site: &mut Site) {
         site.set("yarn.scheduler.minimum-allocation-mb", self.minimum.memory_mb);
         site.set("yarn.scheduler.minimum-allocation-vcores", self.minimum.vcores);
         site.set("yarn.scheduler.maximum-allocation-mb", self.maximum.memory_mb);

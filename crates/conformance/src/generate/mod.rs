@@ -9,11 +9,12 @@ mod site;
 mod steps;
 
 use clap::ValueEnum;
-pub use cluster::{Cluster, User};
+use cluster::{Cluster, User};
 pub use folder::Folder;
 use rand::Rng;
 pub use saturated::saturated;
-pub use site::{Site, Target, properties_xml};
+pub use site::properties_xml;
+use site::{Site, Target};
 use yarnsim_model::Dice;
 
 use crate::Script;
@@ -36,14 +37,15 @@ impl Kind {
         }
     }
 
-    /// The value of `yarn.resourcemanager.scheduler.class`.
-    pub fn class(self) -> String {
+    /// The key and the value that select it.
+    pub(crate) fn setting(self) -> (String, String) {
         let class = match self {
             Kind::Fifo => "FifoScheduler",
             Kind::Capacity => "CapacityScheduler",
             Kind::Fair => "FairScheduler",
         };
-        format!("org.apache.hadoop.yarn.server.resourcemanager.scheduler.{}.{class}", self.name())
+        let class = format!("org.apache.hadoop.yarn.server.resourcemanager.scheduler.{}.{class}", self.name());
+        ("yarn.resourcemanager.scheduler.class".to_owned(), class)
     }
 }
 
@@ -51,8 +53,7 @@ pub fn script(kind: Kind, seed: u64) -> Script {
     let dice = Dice::new(seed).named(kind.name());
     let label_chance = if kind == Kind::Capacity { 0.3 } else { 0.05 };
     let cluster = Cluster::random(&mut dice.named("cluster"), label_chance);
-    let mut site = Site::default();
-    site.set("yarn.resourcemanager.scheduler.class", kind.class());
+    let mut site = Site { yarn_site: vec![kind.setting()], ..Site::default() };
     cluster.configure(&mut dice.named("manager"), &mut site);
     match kind {
         Kind::Fifo => {

@@ -19,8 +19,7 @@ const LAPS: usize = 3;
 /// Otherwise at Hadoop's defaults, under which a heartbeat grants at most one such container.
 pub fn saturated(kind: Kind) -> Script {
     let mut script = Script::default();
-    let site = [("yarn.resourcemanager.scheduler.class".to_owned(), kind.class())];
-    script.files.insert("yarn-site.xml".to_owned(), properties_xml(&site));
+    script.files.insert("yarn-site.xml".to_owned(), properties_xml(&[kind.setting()]));
     script.files.extend(queues(kind));
     for index in 0..NODES {
         let (host, rack) = (format!("n{index}"), format!("/r{}", index / 40));

@@ -146,11 +146,13 @@ impl FairScheduler {
     fn can_spare(&self, ledger: &Ledger, held: &Held, chosen: &[Held]) -> bool {
         let id = held.id.app();
         let app = ledger.app(id);
-        let chosen: Resource = chosen.iter().filter(|other| other.id.app() == id).map(|other| other.size).sum();
-        let left = app.allocated - self.attempts[id].starvation.doomed - chosen - held.size;
+        let left = || {
+            let chosen: Resource = chosen.iter().filter(|other| other.id.app() == id).map(|other| other.size).sum();
+            app.allocated - self.attempts[id].starvation.doomed - chosen - held.size
+        };
         held.stage != Stage::Stopping
             && self.queues[app.queue].terms.preemptable
-            && !self.is_below(ledger, id, left, self.app_share(ledger, id))
+            && !self.is_below(ledger, id, left(), self.app_share(ledger, id))
             && (!held.is_master || self.config.may_preempt_masters(&ledger.queue(app.queue).path))
     }
 }

@@ -4,7 +4,7 @@
 use yarnsim_model::{AppId, Resource, Time};
 
 use super::policy::Standing;
-use crate::ranking::Ranking;
+use super::ranking::Ranking;
 
 /// An application in its lane. The lower is served first.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -21,6 +21,7 @@ mod pick;
 mod placement;
 mod policy;
 mod queues;
+mod ranking;
 mod reserving;
 mod running;
 mod shares;
@@ -132,6 +133,11 @@ impl Scheduler for FairScheduler {
 
     fn headroom(&mut self, ledger: &Ledger, app: AppId) -> Resource {
         self.room_for(ledger, app)
+    }
+
+    #[inline]
+    fn headroom_matters(&self, ledger: &Ledger) -> bool {
+        unallocated(ledger).memory_mb > 0 || self.queues.overdrawn > 0
     }
 
     fn counts_cpu(&self) -> bool {

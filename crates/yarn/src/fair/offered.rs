@@ -3,8 +3,8 @@
 use yarnsim_model::Resource;
 
 use super::policy::Standing;
+use super::ranking::Ranking;
 use crate::ledger::QueueId;
-use crate::ranking::Ranking;
 
 /// The least free memory and vcores with which a node could be of use to anybody in a queue.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -85,8 +85,8 @@ impl Offered {
     #[inline]
     pub fn replace(&mut self, old: &Child, new: Child) {
         match (old.need, new.need) {
-            (Need::UNLISTED, _) => _ = self.children.insert(new),
-            (_, Need::UNLISTED) => _ = self.children.remove(old),
+            (Need::UNLISTED, _) => self.children.insert(new),
+            (_, Need::UNLISTED) => self.children.remove(old),
             _ => self.children.shift(old, new),
         }
         if old.need != new.need {

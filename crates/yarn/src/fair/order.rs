@@ -125,6 +125,7 @@ impl FairScheduler {
     /// The queues above it are left for the caller to relist.
     #[inline]
     pub(super) fn relist_queue(&mut self, ledger: &Ledger, id: QueueId) {
+        self.queues.note_usage(id, ledger.queue(id).total.allocated);
         let (need, queue) = (self.need_of(ledger, id), &mut self.queues[id]);
         let (old, Some(parent)) = (queue.listing.need, queue.parent) else { return queue.listing.need = need };
         // One that is listed alone keeps an old standing until it has a rival.

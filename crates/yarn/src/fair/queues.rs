@@ -25,6 +25,8 @@ pub(super) struct Tree {
     declarations: FxHashMap<String, usize>,
     /// No container is smaller in either resource.
     pub smallest_container: Resource,
+    /// How many queues hold more than their maximum, which makes headroom negative.
+    pub overdrawn: u32,
 }
 
 #[derive(Default)]
@@ -37,6 +39,7 @@ pub(super) struct Queue {
     pub terms: Terms,
     /// Its maximum on the present cluster.
     pub max: Resource,
+    is_overdrawn: bool,
     /// The sum of its members' demands.
     pub asked: Resource,
     /// That sum at the last update, within its maximum.
@@ -80,6 +83,7 @@ impl Tree {
             run_limits: RunLimits::default(),
             allocations: allocations.clone(),
             declarations: declared.iter().enumerate().map(|(index, queue)| (queue.path.clone(), index)).collect(),
+            overdrawn: 0,
             smallest_container: container_limits.fold(ledger.minimum_allocation(), Resource::min_each),
         };
         tree.settle(ledger, QueueId::ROOT, Kind::Parent, tree.terms(ledger, QueueId::ROOT));
@@ -153,6 +157,15 @@ impl Tree {
         if let (new, Some(parent), Kind::Leaf | Kind::Parent) = (queue.full_claim(), queue.parent, queue.kind) {
             self[parent].steady_division.replace(Some(old), Some(new));
         }
+    }
+
+    /// What the queue holds, or its maximum, has changed.
+    #[inline]
+    pub fn note_usage(&mut self, id: QueueId, used: Resource) {
+        let queue = &mut self.queues[id.index()];
+        self.overdrawn -= u32::from(queue.is_overdrawn);
+        queue.is_overdrawn = !used.fits_in(queue.max);
+        self.overdrawn += u32::from(queue.is_overdrawn);
     }
 
     /// What the allocation file says of the queue itself.

@@ -1,11 +1,10 @@
-//! A sorted list, for the orders that schedulers keep as things change.
+//! A sorted list, for the orders that are kept as things change.
 
 use std::collections::VecDeque;
 use std::ops::Deref;
 
 /// Those who are served leave near its front and newcomers join near its back, where it is cheap.
-#[derive(Debug)]
-pub(crate) struct Ranking<R>(VecDeque<R>);
+pub(super) struct Ranking<R>(VecDeque<R>);
 
 impl<R> Default for Ranking<R> {
     fn default() -> Self {
@@ -23,22 +22,20 @@ impl<R> Deref for Ranking<R> {
 }
 
 impl<R: Ord> Ranking<R> {
-    /// Returns false if it was already there.
     #[inline]
-    pub fn insert(&mut self, rank: R) -> bool {
-        self.0.binary_search(&rank).map_err(|place| self.0.insert(place, rank)).is_err()
+    pub fn insert(&mut self, rank: R) {
+        self.0.insert(self.0.partition_point(|other| *other < rank), rank);
     }
 
-    /// Returns whether it was there.
     #[inline]
-    pub fn remove(&mut self, rank: &R) -> bool {
-        self.place_of(rank).map(|place| self.0.remove(place)).is_some()
+    pub fn remove(&mut self, rank: &R) {
+        self.0.remove(self.place_of(rank));
     }
 
-    /// Replaces a rank that is there, and moves it only if it must.
+    /// Replaces a rank, and moves it only if it must.
     #[inline(always)]
     pub fn shift(&mut self, old: &R, new: R) {
-        let place = self.place_of(old).expect("it is listed");
+        let place = self.place_of(old);
         if (place == 0 || self.0[place - 1] < new) && self.0.get(place + 1).is_none_or(|next| new < *next) {
             self.0[place] = new;
         } else {
@@ -53,8 +50,8 @@ impl<R: Ord> Ranking<R> {
     }
 
     #[inline]
-    fn place_of(&self, rank: &R) -> Option<usize> {
+    fn place_of(&self, rank: &R) -> usize {
         // The one that has just been served is nearly always the first.
-        if self.0.front() == Some(rank) { Some(0) } else { self.0.binary_search(rank).ok() }
+        if self.0.front() == Some(rank) { 0 } else { self.0.binary_search(rank).expect("it is listed") }
     }
 }
