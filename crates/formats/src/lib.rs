@@ -26,5 +26,5 @@ mod workload;
 pub mod xml;
 
 pub use error::{Error, Result};
-pub use scenario::{Loaded, Plan, appended_job};
+pub use scenario::{Loaded, Plan, appended_fault, appended_job, appended_kill};
 pub use workload::Format;

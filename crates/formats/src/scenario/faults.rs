@@ -11,20 +11,21 @@ use super::table::Table;
 use crate::error::{closest, suggest};
 use crate::{Error, Result, limits, units};
 
-const KINDS: [&str; 7] = ["crash", "join", "rejoin", "decommission", "slow", "bad", "kill-am"];
+const KINDS: [&str; 8] = ["crash", "join", "rejoin", "decommission", "slow", "bad", "kill-am", "kill"];
 
-/// Adds the scenario's faults to `faults`, and puts them all in order of time.
+/// Adds the scenario's faults to `faults`, and puts them all in order of time. A kill becomes its job's `kill_after`.
 pub(super) fn read(
     root: &Table,
     nodes: &[NodeSpec],
-    jobs: &[Arc<JobSpec>],
+    jobs: &mut [Arc<JobSpec>],
     mut faults: Vec<Fault>,
 ) -> Result<Vec<Fault>> {
     let ids = LazyCell::new(|| index(nodes.iter().map(|node| [node.name.as_str()])));
     let racks = LazyCell::new(|| index(nodes.iter().map(|node| [node.rack.trim_matches('/')])));
     let places = LazyCell::new(|| index(jobs.iter().map(|job| [job.name.as_str(), &job.source_id])));
+    let mut kills = Vec::new();
     for table in root.tables("faults")? {
-        table.allow(&["at", "kind", "node", "rack", "speed", "job"])?;
+        table.allow(&["at", "kind", "node", "rack", "speed", "job", "job_number"])?;
         let at = Time(table.need("at", units::duration)?);
         let kind = table.need("kind", |kind| {
             let word = kind.trim().to_lowercase().replace('_', "-");
@@ -33,12 +34,20 @@ pub(super) fn read(
                 .find(|&known| known == word)
                 .ok_or_else(|| format!("unknown fault; {}", suggest(&word, &KINDS)))
         })?;
-        if kind == "kill-am" {
-            table.allow(&["at", "kind", "job"])?;
-            faults.push(Fault {
-                at,
-                kind: FaultKind::KillMaster(table.need("job", |name| find_job(name, jobs, &places))?),
-            });
+        if kind == "kill-am" || kind == "kill" {
+            let numbered = table.get("job_number", units::whole(1..=jobs.len() as u32))?;
+            table.allow(&["at", "kind", if numbered.is_some() { "job_number" } else { "job" }])?;
+            let place = match numbered {
+                Some(number) => number as usize - 1,
+                None => table.need("job", |name| find_job(name, jobs, &places))?,
+            };
+            if kind == "kill-am" {
+                faults.push(Fault { at, kind: FaultKind::KillMaster(place) });
+            } else if at >= jobs[place].submit {
+                kills.push((place, at - jobs[place].submit));
+            } else {
+                return Err(Error::new(&table.origin, "this kill comes before its job is submitted; make it later"));
+            }
             continue;
         }
         table.allow(&["at", "kind", "node", "rack", "speed"][..if kind == "slow" { 5 } else { 4 }])?;
@@ -54,6 +63,11 @@ pub(super) fn read(
         }
         limits::at_most(faults.len(), limits::FAULTS, "faults")
             .map_err(|problem| Error::new(&table.origin, problem))?;
+    }
+    drop(places);
+    for (place, age) in kills {
+        let job = Arc::make_mut(&mut jobs[place]);
+        job.kill_after = Some(job.kill_after.map_or(age, |planned| planned.min(age)));
     }
     faults.sort_by_key(|fault| fault.at);
     Ok(faults)

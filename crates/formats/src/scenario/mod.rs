@@ -1,5 +1,6 @@
 //! The scenario file, and the way from it to a [`Scenario`].
 
+mod appended;
 mod faults;
 mod inferred;
 pub(crate) mod jobs;
@@ -15,9 +16,9 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use appended::{appended_fault, appended_job, appended_kill};
 pub use plan::Plan;
 use resolved::Inputs;
-pub use resolved::appended_job;
 use site::Site;
 use yarnsim_model::{Conf, Dice, JobSpec, Key, Scenario, Work};
 
@@ -105,7 +106,7 @@ impl Plan {
         check_totals(&jobs)?;
         jobs.sort_by_key(|job| job.submit);
         notices.extend(surprises::fixed_reduces(&site, &jobs).into_iter().chain(surprises::long_pause(&jobs)));
-        let faults = faults::read(&plan.root, &nodes, &jobs, joins)?;
+        let faults = faults::read(&plan.root, &nodes, &mut jobs, joins)?;
 
         let mut inputs = [plan.root.paths("topology")?, site.files.files.clone()].concat();
         inputs.extend(site.files.workers.clone());

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use yarnsim_model::{Conf, JobSpec};
+use yarnsim_model::Conf;
 
 use super::table::{Entry, Table, Value};
-use super::{KEYS, Loaded, Plan, jobs};
+use super::{KEYS, Loaded, Plan};
 use crate::{Error, Result, input};
 
 const FORMAT: &str = "1";
@@ -86,11 +86,4 @@ impl Loaded {
         root.entries.sort_by_key(|entry| KEYS.iter().position(|&key| key == entry.key));
         format!("# The scenario of this run. `yarnsim run` on this file repeats it.\n{}", root.to_toml())
     }
-}
-
-/// What a live cluster adds to the end of its `scenario.toml` for a job that a client has sent.
-pub fn appended_job(job: &JobSpec) -> String {
-    let mut root = Table::default();
-    root.push("jobs", jobs::write(job), "");
-    format!("\n{}", root.to_toml())
 }

@@ -62,3 +62,20 @@ fn a_changed_input_is_named() {
     fs::remove_file(files.path("day.tsv")).unwrap();
     assert_has(&files.refusal(&resolved), "day.tsv cannot be read");
 }
+
+#[test]
+fn faults_and_kills_that_are_appended_read_back() {
+    use yarnsim_formats::{appended_fault, appended_kill};
+    use yarnsim_model::{Fault, FaultKind::*, NodeId, Topology};
+    let first = load(
+        "jobs = [{ submit = '2s' }, { kill_after = '1s' }]\nfaults = [{ at = '0s', kind = 'bad', node = 'node-1' }]",
+    );
+    let mut topology = Topology::default();
+    let node = topology.add_host("node-1", "/rack-1");
+    let kinds = [Crash(node), Join(node), Decommission(node), Slow(node, 0.25), Bad(node), KillMaster(1)];
+    let faults = kinds.map(|kind| Fault { at: Time(1500), kind });
+    let text = faults.iter().fold(first.resolved(), |text, fault| text + &appended_fault(fault, &topology));
+    let again = rerun(&(text + &appended_kill(Time(9000), 0) + &appended_kill(Time(9000), 1))).scenario;
+    assert_eq!((again.faults[0].kind, &again.faults[1..]), (Bad(NodeId(0)), &faults[..]));
+    assert_eq!(Vec::from_iter(again.jobs.iter().map(|job| job.kill_after)), [Some(1000), Some(7000)]);
+}

@@ -144,6 +144,8 @@ fn mistakes_name_their_line_value_and_remedy() {
         ("faults = [{ at = '1s', kind = 'crash', node = 'node-21' }]", "its nodes are node-1 to node-20"),
         ("faults = [{ at = '1s', kind = 'slow', node = 'node-1' }]", "\"speed\" is missing"),
         ("faults = [{ at = '1s', kind = 'kill-am', job = 'x' }]", "no job has this name"),
+        ("jobs = [{}]\nfaults = [{ at = '1s', kind = 'kill', job_number = 2 }]", "from 1 to 1"),
+        ("jobs = [{ submit = '2s' }]\nfaults = [{ at = '1s', kind = 'kill', job = 'job' }]", "before its job"),
         (
             "[[jobs]]\ncount = 4000000\ncontainers = [{ time = '1s' }, { time = '2s' }, { time = '3s' }]",
             "by their number alone",

@@ -1,0 +1,49 @@
+//! What a live cluster adds to the end of its `scenario.toml`, so that a replay meets what its clients did.
+
+use yarnsim_model::{Fault, FaultKind, JobSpec, Time, Topology};
+
+use super::jobs;
+use super::table::{Table, Value};
+use crate::units::write_duration;
+
+/// For a job that a client has sent.
+pub fn appended_job(job: &JobSpec) -> String {
+    appended("jobs", jobs::write(job))
+}
+
+/// For a fault that the scenario did not have.
+pub fn appended_fault(fault: &Fault, topology: &Topology) -> String {
+    let (at, named) = (fault.at, |node| ("node", Value::text(topology.host_name(node))));
+    match fault.kind {
+        FaultKind::Crash(node) => written(at, "crash", [named(node)]),
+        FaultKind::Join(node) => written(at, "join", [named(node)]),
+        FaultKind::Decommission(node) => written(at, "decommission", [named(node)]),
+        FaultKind::Slow(node, speed) => written(at, "slow", [named(node), ("speed", Value::text(speed))]),
+        FaultKind::Bad(node) => written(at, "bad", [named(node)]),
+        FaultKind::KillMaster(place) => written(at, "kill-am", [numbered(place)]),
+    }
+}
+
+/// For a client's kill of the job that is at `place` in the scenario.
+pub fn appended_kill(at: Time, place: usize) -> String {
+    written(at, "kill", [numbered(place)])
+}
+
+fn numbered(place: usize) -> (&'static str, Value) {
+    ("job_number", Value::text(place + 1))
+}
+
+fn written<const N: usize>(at: Time, kind: &str, rest: [(&str, Value); N]) -> String {
+    let mut fault = Table::default();
+    for (key, value) in [("at", Value::Text(write_duration(at.0))), ("kind", Value::text(kind))].into_iter().chain(rest)
+    {
+        fault.set(key, value, "");
+    }
+    appended("faults", fault)
+}
+
+fn appended(key: &str, table: Table) -> String {
+    let mut root = Table::default();
+    root.push(key, table, "");
+    format!("\n{}", root.to_toml())
+}
