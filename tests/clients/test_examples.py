@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -12,6 +13,9 @@ import grpc
 import pytest
 import scheduler
 from conftest import Cluster
+from yarnsim.v1.client_pb2 import JobEvent, WorkloadJob
+from yarnsim.v1.client_pb2_grpc import ClientServiceStub
+from yarnsim.v1.job_pb2 import Job, MapReduceWork
 from yarnsim.v1.scheduler_pb2 import Decision, Offer
 
 EXAMPLES = Path(__file__).parents[2] / "examples/python"
@@ -133,3 +137,21 @@ def test_a_scheduler_that_dies_or_is_absent_ends_the_run(tmp_path: Path) -> None
 
 def test_a_scheduler_that_grants_nothing_stalls_the_run(tmp_path: Path) -> None:
     assert replay_with(tmp_path / "run", lambda _, decision: decision.Clear()).returncode == 3
+
+
+def test_a_long_workload_may_come_a_small_frame_at_a_time(cluster: Cluster) -> None:
+    def jobs() -> Iterator[WorkloadJob]:
+        job = Job(map_reduce=MapReduceWork(maps=1))
+        yield WorkloadJob(job=job)
+        # Thousands more than the cluster reads ahead.
+        yield from [WorkloadJob(job=job, after_ms=1000)] * 40_000
+        sent.set()
+
+    sent = threading.Event()
+    cluster.yarnsim("speed", "0")
+    with grpc.insecure_channel(cluster.rm) as channel:
+        events = ClientServiceStub(channel).PlayWorkload(jobs())
+        assert next(events).kind == JobEvent.SUBMITTED
+        assert sent.wait(120)
+        cluster.yarnsim("speed", "1")
+        assert next(events).job.job_id.endswith("_0002")

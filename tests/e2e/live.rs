@@ -133,7 +133,7 @@ fn jobs_are_submitted_followed_listed_and_killed_and_ctrl_c_writes_the_run() {
     assert!(desk.csv("run/attempts.csv").iter().any(|attempt| attempt["kind"] == "reduce"));
 
     desk.ok("run run/scenario.toml --out again");
-    assert_eq!(states("again")[..3], states("run")[..3]);
+    assert_eq!(states("again")[..4], states("run")[..4]);
 }
 
 #[test]
@@ -268,4 +268,38 @@ fn faults_are_injected_by_name() {
     poll(&desk, &format!("status --rm {rm} 1"), |job| job["containers"] == 0);
     assert_holds(&desk.exits(1, &format!("fault crash node-9 --rm {rm}")).err, &["no node \"node-9\""]);
     desk.refuses(&format!("fault slow node-1 --speed 0 --rm {rm}"), &["from 0.001"]);
+}
+
+#[test]
+fn a_replay_of_the_run_folder_meets_the_same_faults_and_kills() {
+    let desk = Desk::new();
+    let (mut cluster, rm) = serve(&desk, "cluster --nodes 3 --speed 300 --out run");
+    desk.ok(&format!("submit --rm {rm} --detach --map-time 500h"));
+    poll(&desk, &format!("status --rm {rm} 1"), |job| job["state"] == "RUNNING");
+    desk.ok(&format!("fault kill-am 1 --rm {rm}"));
+    desk.ok(&format!("kill 1 --rm {rm}"));
+    poll(&desk, &format!("status --rm {rm} 1"), |job| job["state"] == "KILLED");
+    desk.ok(&format!("fault bad node-1 node-2 node-3 --rm {rm}"));
+    desk.exits(1, &format!("submit --rm {rm}"));
+    cluster.signal("INT");
+    cluster.exits(0);
+    assert_holds(&desk.read("run/scenario.toml"), &["kind = \"kill-am\"\njob_number = 1"]);
+    desk.ok("run run/scenario.toml --out again");
+    let mut states: Vec<_> = desk.csv("again/jobs.csv").iter().map(|job| job["state"].clone()).collect();
+    states.sort();
+    assert_eq!(states, ["FAILED", "KILLED"]);
+}
+
+#[test]
+fn submit_says_why_nothing_happens() {
+    let desk = Desk::new();
+    let (mut cluster, rm) = serve(&desk, "resourcemanager --nodes 1 --speed 0");
+    let mut follower = Background::start(&desk, &format!("submit --rm {rm}"));
+    follower.says("note: the cluster's clock is paused");
+    desk.ok(&format!("speed --rm {rm} 300"));
+    assert_holds(&follower.says("note: the job waits for a container: "), &["node"]);
+    cluster.says("No job can go on");
+    assert_holds(&desk.ok(&format!("list --rm {rm}")).err, &["No job can go on", "its master's container"]);
+    let _nodes = nodes(&desk, &rm, "");
+    follower.exits(0);
 }

@@ -16,12 +16,16 @@ use crate::error::is_transient;
 use crate::net::Channel;
 use crate::{Address, Token, api, limits};
 
-const FIRST_BACK_OFF: Millis = 100;
 const LONGEST_BACK_OFF: Millis = 3200;
 /// How often, in wall time, a call that has no answer yet is checked for a peer that has been given up.
 const DOUBT: Duration = Duration::from_secs(1);
 /// How often a NodeManager that seems to be up is tried.
 pub const NODE_TRIES: u32 = 40;
+
+/// The pause before a retry, given how many came before it.
+pub fn back_off(retries: u32) -> Millis {
+    LONGEST_BACK_OFF.min(100 << retries.min(16))
+}
 
 /// What the tasks of one daemon share.
 pub struct Daemon {
@@ -107,26 +111,26 @@ impl Caller {
     /// The same for a peer that may be gone for good: at most `tries` times, and only while there is `hope`.
     pub async fn call_while<R, F>(
         &mut self,
-        mut tries: u32,
+        tries: u32,
         hope: impl Fn() -> bool,
         mut send: impl FnMut(Option<u64>) -> F,
     ) -> Result<R, Status>
     where
         F: Future<Output = Result<Response<R>, Status>> + Send + 'static,
     {
-        let mut back_off = FIRST_BACK_OFF;
+        let mut retries = 0;
         loop {
-            tries -= 1;
-            match self.try_once(&hope, &mut send).await {
-                Err(status) if tries > 0 && is_transient(&status) && hope() => {
-                    tracing::debug!(cause = status.message(), back_off, "retrying a call");
+            // Boxed, or each task would keep room for a call while it sleeps.
+            match Box::pin(self.try_once(&hope, &mut send)).await {
+                Err(status) if retries + 1 < tries && is_transient(&status) && hope() => {
+                    tracing::debug!(cause = status.message(), retries, "retrying a call");
                 }
                 answer => return answer.map(Response::into_inner),
             }
             // The jitter keeps callers that failed together from returning together.
-            let pause = self.dice.random_range(back_off / 2..=back_off);
+            let pause = self.dice.random_range(back_off(retries) / 2..=back_off(retries));
             self.wait_until(self.now + pause, Rank::Urgent).await;
-            back_off = (back_off * 2).min(LONGEST_BACK_OFF);
+            retries += 1;
         }
     }
 

@@ -9,15 +9,17 @@ use yarnsim_model::JobSpec;
 use crate::api::admin_service_client::AdminServiceClient;
 use crate::api::client_service_client::ClientServiceClient;
 use crate::api::job_event::Kind as Event;
+use crate::caller::back_off;
 use crate::error::{is_transient, root_cause};
 use crate::net::Channel;
-use crate::{Address, Error, Token, api, limits};
+use crate::{Address, Answer, Error, Token, api, limits};
 
-const FIRST_BACK_OFF: Duration = Duration::from_millis(100);
 /// About six seconds in all, which lets a ResourceManager restart.
 const RETRIES: u32 = 6;
 
-/// Its calls have deadlines, and those that are safe to repeat are retried with back-off.
+/// A client of a running cluster. Its calls have deadlines, and those that are safe to repeat are retried
+/// with back-off.
+#[derive(Clone)]
 pub struct Client {
     address: Address,
     jobs: ClientServiceClient<Channel>,
@@ -36,55 +38,51 @@ impl Client {
         Ok(Client { address, jobs, admin: AdminServiceClient::new(channel), stamp })
     }
 
+    /// The clock, the totals and the queues.
     pub async fn cluster(&self) -> Result<api::ClusterReport, Error> {
-        self.retried(async || self.jobs.clone().get_cluster(api::GetClusterRequest {}).await).await
+        self.retried(|| async { self.jobs.clone().get_cluster(api::GetClusterRequest {}).await }).await
     }
 
+    /// Submits the job now, whatever its own time is. One that the scheduler refuses comes back rejected.
     pub async fn submit(&self, job: &JobSpec) -> Result<api::JobReport, Error> {
         // Hashers are seeded by the operating system.
         let unique = || std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ());
         let request =
             api::SubmitJobRequest { job: Some(job.into()), request_id: format!("{:x}-{:x}", unique(), unique()) };
-        self.retried(async || self.jobs.clone().submit_job(request.clone()).await).await
+        self.retried(|| async { self.jobs.clone().submit_job(request.clone()).await }).await
     }
 
-    /// `job` is a job's or an application's id, or its number alone.
+    /// A job with its counters so far. Here and below, `job` is a job's or
+    /// an application's id, or its number alone.
     pub async fn job(&self, job: &str) -> Result<api::JobReport, Error> {
-        self.retried(async || self.jobs.clone().get_job(self.id(job)).await).await
+        self.retried(|| async { self.jobs.clone().get_job(self.id(job)).await }).await
     }
 
+    /// Starts to kill the job. [`Client::watch`] sees it end.
     pub async fn kill(&self, job: &str) -> Result<api::JobReport, Error> {
-        self.retried(async || self.jobs.clone().kill_job(self.id(job)).await).await
+        self.retried(|| async { self.jobs.clone().kill_job(self.id(job)).await }).await
     }
 
+    /// Oldest first, without counters.
     pub async fn jobs(&self, include_ended: bool) -> Result<Vec<api::JobReport>, Error> {
         let request = api::ListJobsRequest { include_ended };
-        self.retried(async || collect(self.jobs.clone().list_jobs(request).await?).await).await
+        self.retried(|| async { collect(self.jobs.clone().list_jobs(request).await?).await }).await
     }
 
+    /// Every node, whether or not it runs.
     pub async fn nodes(&self) -> Result<Vec<api::NodeReport>, Error> {
-        self.retried(async || collect(self.jobs.clone().list_nodes(api::ListNodesRequest {}).await?).await).await
+        self.retried(|| async { collect(self.jobs.clone().list_nodes(api::ListNodesRequest {}).await?).await }).await
     }
 
     /// Shows each of the job's events to `see`, once, and returns the job when it has ended.
     pub async fn watch(&self, job: &str, mut see: impl FnMut(&api::JobEvent)) -> Result<api::JobReport, Error> {
-        let mut seen = 0;
-        let watch = async || {
-            let mut events = self.jobs.clone().watch_job(self.id(job)).await?.into_inner();
-            let mut milestones = 0;
-            while let Some(event) = events.message().await? {
-                milestones += usize::from(event.kind() != Event::Progress);
-                if milestones > seen || event.kind() == Event::Progress {
-                    see(&event);
-                    seen = seen.max(milestones);
-                }
-                if event.kind() == Event::Ended {
-                    return Ok(Response::new(event.job.unwrap_or_default()));
-                }
+        let (mut seen, mut retries) = (0, 0);
+        loop {
+            match self.watch_once(job, &mut seen, &mut see).await {
+                Ok(ended) => return Ok(ended),
+                Err(status) => self.pause(&mut retries, status).await?,
             }
-            Err(Status::unavailable("it was stopped"))
-        };
-        self.retried(watch).await
+        }
     }
 
     /// Submits each job at its own time, counted from now. It shows `see` each submission and each end, for as long as
@@ -106,10 +104,12 @@ impl Client {
         play.await.map_err(|status| self.failure(&status))
     }
 
+    /// Simulated time per unit of wall time; 0 pauses the clock.
     pub async fn set_speed(&self, speed: f64) -> Result<api::Clock, Error> {
-        self.retried(async || self.admin.clone().set_speed(api::SetSpeedRequest { speed }).await).await
+        self.retried(|| async { self.admin.clone().set_speed(api::SetSpeedRequest { speed }).await }).await
     }
 
+    /// Makes the fault happen now, and returns when that was.
     pub async fn inject(&self, mut fault: api::Fault) -> Result<api::Clock, Error> {
         if fault.kind() == api::fault::Kind::KillAm {
             fault.target = self.id(&fault.target).job_id;
@@ -122,17 +122,45 @@ impl Client {
         api::JobId { job_id: job.trim().parse().map_or_else(|_| job.trim().to_lowercase(), by_number) }
     }
 
-    async fn retried<T>(&self, mut call: impl AsyncFnMut() -> Result<Response<T>, Status>) -> Result<T, Error> {
+    /// Passes over the milestones that have been `seen`.
+    async fn watch_once(
+        &self,
+        job: &str,
+        seen: &mut usize,
+        mut see: impl FnMut(&api::JobEvent),
+    ) -> Result<api::JobReport, Status> {
+        let (mut events, mut milestones) = (self.jobs.clone().watch_job(self.id(job)).await?.into_inner(), 0);
+        while let Some(event) = events.message().await? {
+            milestones += usize::from(event.kind() != Event::Progress);
+            if milestones > *seen || event.kind() == Event::Progress {
+                see(&event);
+                *seen = milestones.max(*seen);
+            }
+            if event.kind() == Event::Ended {
+                return Ok(event.job.unwrap_or_default());
+            }
+        }
+        Err(Status::unavailable("it was stopped"))
+    }
+
+    async fn retried<T, F: Future<Output = Answer<T>>>(&self, call: impl Fn() -> F) -> Result<T, Error> {
         let mut retries = 0;
         loop {
             match call().await {
                 Ok(response) => return Ok(response.into_inner()),
-                Err(status) if retries < RETRIES && is_transient(&status) => {}
-                Err(status) => return Err(self.failure(&status)),
+                Err(status) => self.pause(&mut retries, status).await?,
             }
-            tokio::time::sleep(FIRST_BACK_OFF * (1 << retries)).await;
-            retries += 1;
         }
+    }
+
+    /// Waits for the next try, or fails if there is to be none.
+    async fn pause(&self, retries: &mut u32, status: Status) -> Result<(), Error> {
+        if *retries == RETRIES || !is_transient(&status) {
+            return Err(self.failure(&status));
+        }
+        tokio::time::sleep(Duration::from_millis(back_off(*retries))).await;
+        *retries += 1;
+        Ok(())
     }
 
     fn failure(&self, status: &Status) -> Error {
@@ -144,6 +172,6 @@ impl Client {
     }
 }
 
-async fn collect<T>(items: Response<Streaming<T>>) -> Result<Response<Vec<T>>, Status> {
+async fn collect<T>(items: Response<Streaming<T>>) -> Answer<Vec<T>> {
     tokio_stream::StreamExt::collect::<Result<_, _>>(items.into_inner()).await.map(Response::new)
 }

@@ -4,7 +4,7 @@
 //! [`Hold`] on the instant that it belongs to. The ResourceManager moves every daemon's limit to a little beyond the
 //! earliest hold, so a machine that cannot keep up slows the clock instead of stretching the results.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -18,6 +18,8 @@ use crate::{api, lock};
 const FEW: usize = 1024;
 /// More wake together, so that their calls overlap, but only this far ahead of the earliest hold.
 const WINDOW: Millis = 20;
+/// And only up to this many holds, since a call under way takes more memory than a node does.
+const MOST_HOLDS: usize = 256;
 
 /// How far the clock may run ahead of the slowest daemon.
 pub fn slack(heartbeat_interval: Millis) -> Millis {
@@ -47,8 +49,8 @@ struct State {
     speed: f64,
     limit: Time,
     now: Time,
-    /// How many holds each instant has.
-    holds: BTreeMap<Time, u32>,
+    /// Each is told apart by a ticket, as are the sleepers.
+    holds: BTreeSet<(Time, u64)>,
     sleepers: BTreeMap<(Time, Rank, u64), oneshot::Sender<Hold>>,
     tickets: u64,
 }
@@ -57,6 +59,7 @@ struct State {
 pub struct Hold {
     clock: Arc<Clock>,
     at: Time,
+    ticket: u64,
 }
 
 impl Clock {
@@ -73,15 +76,19 @@ impl Clock {
         lock(&self.state).settled()
     }
 
+    /// Whether nothing that was due up to `at` is left. Unlike [`Clock::settled`], this needs no time to pass.
+    pub fn has_done(&self, at: Time) -> bool {
+        let state = lock(&self.state);
+        at < state.first_hold().min(state.first_sleeper())
+    }
+
     pub fn hold(self: &Arc<Self>, at: Time) -> Hold {
         lock(&self.state).hold(self, at)
     }
 
     /// The rank of a timer that is set now: after all those set before it.
     pub fn next_timer(&self) -> Rank {
-        let mut state = lock(&self.state);
-        state.tickets += 1;
-        Rank::Timer(state.tickets)
+        Rank::Timer(lock(&self.state).ticket())
     }
 
     /// Waits until `at`, and holds the clock there. Sleepers wake in order of time, then rank.
@@ -89,8 +96,7 @@ impl Clock {
         let (sender, woken) = oneshot::channel();
         if at != Time::NEVER {
             let mut state = lock(&self.state);
-            state.tickets += 1;
-            let key = (at, rank, state.tickets);
+            let key = (at, rank, state.ticket());
             state.sleepers.insert(key, sender);
             self.changed.notify_one();
         }
@@ -167,6 +173,11 @@ impl Clock {
 }
 
 impl State {
+    fn ticket(&mut self) -> u64 {
+        self.tickets += 1;
+        self.tickets
+    }
+
     fn aim(&mut self, target: f64, speed: f64) {
         (self.target, self.since, self.speed) = (target, Instant::now(), speed);
     }
@@ -181,7 +192,7 @@ impl State {
     }
 
     fn first_hold(&self) -> Time {
-        self.holds.keys().next().copied().unwrap_or(Time::NEVER)
+        self.holds.first().map_or(Time::NEVER, |&(at, _)| at)
     }
 
     fn first_sleeper(&self) -> Time {
@@ -193,12 +204,14 @@ impl State {
     }
 
     fn hold(&mut self, clock: &Arc<Clock>, at: Time) -> Hold {
-        *self.holds.entry(at).or_default() += 1;
-        Hold { clock: clock.clone(), at }
+        let ticket = self.ticket();
+        self.holds.insert((at, ticket));
+        Hold { clock: clock.clone(), at, ticket }
     }
 
     fn may_wake(&self, at: Time) -> bool {
-        self.holds.is_empty() || (self.sleepers.len() > FEW && at <= self.first_hold() + WINDOW)
+        let may_overlap = self.sleepers.len() > FEW && self.holds.len() < MOST_HOLDS;
+        self.holds.is_empty() || (may_overlap && at <= self.first_hold() + WINDOW)
     }
 
     fn take_due(&mut self, clock: &Arc<Clock>) -> Vec<(oneshot::Sender<Hold>, Hold)> {
@@ -223,10 +236,7 @@ impl State {
 
 impl Drop for Hold {
     fn drop(&mut self) {
-        self.clock.change(|state| match state.holds.get_mut(&self.at) {
-            Some(count @ 2..) => *count -= 1,
-            _ => drop(state.holds.remove(&self.at)),
-        });
+        self.clock.change(|state| state.holds.remove(&(self.at, self.ticket)));
     }
 }
 
@@ -269,11 +279,11 @@ mod tests {
 
     #[tokio::test]
     async fn few_sleepers_take_turns_and_many_wake_a_window_at_a_time() {
-        for (sleepers, awake) in [(FEW, 1), (2 * FEW, WINDOW as u32 + 1)] {
+        for (sleepers, apart, awake) in [(FEW, 1, 1), (2 * FEW, 1, WINDOW as usize + 1), (2 * FEW, 0, MOST_HOLDS)] {
             let clock = racing(10_000);
-            let _asleep: Vec<_> = (0..sleepers as u64).map(|at| clock.until(Time(at), Rank::Urgent)).collect();
+            let _asleep: Vec<_> = (0..sleepers as u64).map(|at| clock.until(Time(at * apart), Rank::Urgent)).collect();
             run_briefly(&clock).await;
-            assert_eq!(lock(&clock.state).holds.values().sum::<u32>(), awake);
+            assert_eq!(lock(&clock.state).holds.len(), awake);
         }
     }
 

@@ -7,19 +7,24 @@ use yarnsim_model::ConfError;
 
 use crate::Address;
 
+/// Each displays as a sentence for the user.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    /// A Hadoop setting of the scenario is bad.
     #[error(transparent)]
     Setting(#[from] ConfError),
     /// An option or a job that cannot be used, with the remedy.
     #[error("{0}")]
     Input(String),
+    /// Something else listens on the address.
     #[error(
         "cannot listen on {0}: the port is in use. Stop what holds it, or choose another with --listen or --web; port 0 takes a free one"
     )]
     PortInUse(SocketAddr),
+    /// The address cannot be listened on for another reason.
     #[error("cannot listen on {0}: {1}")]
     Listen(SocketAddr, std::io::Error),
+    /// No cluster is at the address, and this is how that showed.
     #[error("no cluster answers at {0} ({1}). Start one with `yarnsim cluster`, or give its address with --rm")]
     Absent(Address, String),
     /// The cluster's own words.

@@ -3,6 +3,28 @@
 //! A [`Cluster`] is a ResourceManager. A [`Host`] runs NodeManagers, and the masters on them. The two share nothing
 //! but sockets, whether or not they share a process. Run each on a runtime of one thread, where calls arrive in the
 //! order in which they were due, as they do in a replay.
+//!
+//! ```
+//! use yarnsim_live::api::job_report::State;
+//! use yarnsim_live::{Bound, Client, Options};
+//! use yarnsim_model::{JobSpec, MapReduceWork, NodeSpec, Recording, Resource, Scenario, Work};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), yarnsim_live::Error> {
+//! let nodes = vec![NodeSpec::new("node-1", "/rack-1", Resource::new(8192, 8))];
+//! let bound = Bound::new(Scenario { nodes, ..Scenario::default() }, Options { speed: 1000.0, ..Options::default() });
+//! let cluster = bound.await?.start(Recording::default()).await?;
+//!
+//! let client = Client::connect(cluster.address().into(), None).await?;
+//! let work = Work::MapReduce(MapReduceWork { maps: Some(4), ..MapReduceWork::default() });
+//! let id = client.submit(&JobSpec::new("wordcount", work)).await?.job_id;
+//! assert_eq!(client.watch(&id, |_event| {}).await?.state(), State::Succeeded);
+//! assert_eq!(cluster.stop().await.jobs.len(), 1);
+//! # Ok(())
+//! # }
+//! ```
+
+#![warn(missing_docs)]
 
 mod caller;
 mod client;
@@ -16,7 +38,7 @@ mod scheduler;
 mod wire;
 
 /// The messages and services of `proto/`.
-#[allow(clippy::large_enum_variant)]
+#[allow(clippy::large_enum_variant, missing_docs)]
 pub mod api {
     tonic::include_proto!("yarnsim.v1");
 }
@@ -27,6 +49,12 @@ pub use host::{Claim, Host};
 pub use net::{Address, Token};
 pub use rm::{Archive, Bound, Cluster, Options};
 pub use scheduler::RemoteScheduler;
+
+/// How often a daemon that is starting or stopping looks whether it is done.
+const POLL: std::time::Duration = std::time::Duration::from_millis(2);
+
+/// What a service's method returns.
+type Answer<T> = Result<tonic::Response<T>, tonic::Status>;
 
 /// Locks state that no panic may leave half changed: the panic spreads instead.
 fn lock<T>(state: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

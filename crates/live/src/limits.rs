@@ -10,12 +10,15 @@ pub const DAEMON_MESSAGE_BYTES: usize = 128 << 20;
 pub const TASKS: u64 = 500_000;
 /// Jobs that have been submitted and have not ended.
 pub const UNFINISHED_JOBS: usize = 20_000;
+/// What the cluster reads of one client's workload before its time, counting a kilobyte more for each job.
+pub(crate) const WORKLOAD_BYTES: usize = 32 << 20;
 /// Of a name, a request id or a master's diagnostics. Longer diagnostics are cut.
 pub const TEXT_BYTES: usize = 4096;
 /// The pairs of priority and request id that one application has asks under.
 pub const ASK_KEYS: usize = 10_000;
 /// That one node runs or remembers having run.
 pub const CONTAINERS_PER_NODE: usize = 100_000;
+/// Of the clock.
 pub const SPEED: f64 = 1e6;
 /// The chance of loss beyond which retries could run out.
 pub const LOSS: f64 = 0.5;

@@ -21,6 +21,9 @@ use crate::{Error, limits};
 const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors");
 /// How often an idle connection is pinged, so that a peer that has vanished is let go.
 const KEEP_ALIVE: Duration = Duration::from_secs(30);
+/// The bytes that a connection may have unread. Half of this is also h2's allowance for small frames that are unread,
+/// past which it hangs up; its default does not cover a stream that sends a frame for each job.
+const CONNECTION_WINDOW: u32 = 64 << 20;
 
 pub(crate) type Channel = InterceptedService<tonic::transport::Channel, Credentials>;
 
@@ -60,6 +63,7 @@ impl Address {
 
     pub(crate) fn endpoint(&self, deadline: Duration) -> Endpoint {
         let endpoint = Endpoint::from(self.0.clone()).connect_timeout(deadline).timeout(deadline);
+        let endpoint = endpoint.initial_connection_window_size(CONNECTION_WINDOW);
         endpoint.http2_keep_alive_interval(KEEP_ALIVE).keep_alive_timeout(deadline)
     }
 }
@@ -166,8 +170,9 @@ pub(crate) async fn serve(
         Err(Status::unauthenticated("the cluster wants its shared token: set YARNSIM_TOKEN or give --token-file"))
     };
     let served = Server::builder()
-        // Every node's heartbeat may be under way at once, on one connection.
+        // A client may watch every job on one connection.
         .max_concurrent_streams(1 << 16)
+        .initial_connection_window_size(CONNECTION_WINDOW)
         .http2_keepalive_interval(Some(KEEP_ALIVE))
         .layer(InterceptorLayer::new(guard))
         .add_routes(routes)

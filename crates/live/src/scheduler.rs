@@ -18,6 +18,7 @@ use crate::{Address, Error, api};
 const DEADLINE: Duration = Duration::from_secs(60);
 const STAMP: ClusterStamp = ClusterStamp::REPLAY;
 
+/// A [`Scheduler`] that leaves each decision to a server of `scheduler.proto`.
 pub struct RemoteScheduler {
     address: Address,
     client: SchedulerServiceClient<Channel>,

@@ -1,20 +1,20 @@
 //! `yarnsim cluster`: runs a live cluster until it is stopped, and writes its run folder.
 
-use std::fs::OpenOptions;
-use std::io::Write;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 
 use yarnsim_formats::units;
-use yarnsim_live::{Archive, Bound, api, limits};
-use yarnsim_model::{AttemptRecord, ClusterStamp, JobHistory, JobSpec, Millis, QueueSample, Recorder, Topology};
-use yarnsim_report::folder::{Durability, SCENARIO};
+use yarnsim_live::{Bound, api, limits};
+use yarnsim_model::{ClusterStamp, Millis};
+use yarnsim_report::folder::Durability;
 use yarnsim_report::{Header, RunWriter, text};
 
+use super::archive::Folder;
 use super::remote::{self, Secret};
 use crate::error::{Error, Result};
 use crate::options::Options;
 use crate::output::{self, Format};
+use crate::runs;
 
 const DEFAULT_WEB: &str = "127.0.0.1:8088";
 
@@ -99,7 +99,7 @@ pub async fn serve(args: Daemon, with_nodes: bool) -> Result<()> {
     let writer =
         RunWriter::create(args.out.as_deref(), header, &loaded.resolved(), args.attempts, Durability::EachJob)?;
     let folder = writer.folder().to_owned();
-    loaded.notices.iter().for_each(|notice| output::note(format_args!("note: {notice}")));
+    output::notices(&loaded.notices);
 
     let web = bound.web_address();
     let mut cluster = bound.start(Folder(writer)).await?;
@@ -120,7 +120,7 @@ pub async fn serve(args: Daemon, with_nodes: bool) -> Result<()> {
 
     let summary = cluster.stop().await.0.finish(None)?;
     let printed = args.format.print(&summary);
-    output::note(format_args!("\nThe run is in {}", folder.display()));
+    runs::announce(&folder);
     printed
 }
 
@@ -135,35 +135,4 @@ fn chance(text: &str) -> Result<f64, String> {
 
 fn loss(text: &str) -> Result<f64, String> {
     units::number(0.0..=limits::LOSS)(text)
-}
-
-/// The run folder, whose `scenario.toml` grows by each job that a client sends.
-struct Folder(RunWriter);
-
-impl Archive for Folder {
-    fn submitted(&mut self, job: &JobSpec) {
-        let path = self.0.folder().join(SCENARIO);
-        let file = OpenOptions::new().append(true).open(&path);
-        if let Err(error) = file.and_then(|mut file| file.write_all(yarnsim_formats::appended_job(job).as_bytes())) {
-            tracing::error!("cannot add a job to {}: {error}", path.display());
-        }
-    }
-}
-
-impl Recorder for Folder {
-    fn job(&mut self, job: JobHistory) {
-        let had_failed = self.0.has_failed();
-        self.0.job(job);
-        if self.0.has_failed() && !had_failed {
-            tracing::error!("cannot write to {}; stop the cluster to see why", self.0.folder().display());
-        }
-    }
-
-    fn attempt(&mut self, attempt: &AttemptRecord, topology: &Topology) {
-        self.0.attempt(attempt, topology);
-    }
-
-    fn sample(&mut self, sample: &QueueSample) {
-        self.0.sample(sample);
-    }
 }

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use yarnsim_live::api::job_report::State;
 
-use super::remote::{JobView, Remote};
+use super::job_view::JobView;
+use super::remote::Remote;
 use crate::error::Result;
 use crate::output::{self, Format};
 

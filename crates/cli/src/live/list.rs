@@ -3,11 +3,13 @@
 use std::fmt::{self, Display};
 
 use serde::Serialize;
+use yarnsim_model::Millis;
 use yarnsim_report::text::{self, Table};
 
-use super::remote::{JobView, Remote};
+use super::job_view::JobView;
+use super::remote::Remote;
 use crate::error::Result;
-use crate::output::Format;
+use crate::output::{self, Format};
 
 /// List a live cluster's jobs, oldest first
 #[derive(clap::Args)]
@@ -25,16 +27,25 @@ pub struct Args {
 }
 
 pub fn execute(args: Args) -> Result<()> {
-    let jobs = args.remote.with_client(async |client| Ok(client.jobs(!args.unfinished).await?))?;
-    args.format.print(&Listing(jobs.into_iter().map(JobView::from).collect()))
+    let (jobs, cluster) =
+        args.remote.with_client(async |client| Ok((client.jobs(!args.unfinished).await?, client.cluster().await?)))?;
+    let now_ms = cluster.clock.unwrap_or_default().now_ms;
+    args.format.print(&Listing { jobs: jobs.into_iter().map(JobView::from).collect(), now_ms })?;
+    output::notices(Some(cluster.stall).filter(|cause| !cause.is_empty()));
+    Ok(())
 }
 
 #[derive(Serialize)]
-struct Listing(Vec<JobView>);
+#[serde(transparent)]
+struct Listing {
+    jobs: Vec<JobView>,
+    #[serde(skip)]
+    now_ms: Millis,
+}
 
 impl Display for Listing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.0.is_empty() {
+        if self.jobs.is_empty() {
             return writeln!(f, "No jobs.");
         }
         let mut table = Table::new([
@@ -51,7 +62,7 @@ impl Display for Listing {
             ">Submitted",
             ">Time",
         ]);
-        for job in &self.0 {
+        for job in &self.jobs {
             table.row([
                 job.job_id.as_str(),
                 &job.name,
@@ -64,7 +75,7 @@ impl Display for Listing {
                 &text::percent(job.progress.into()),
                 &text::count(job.containers),
                 &text::duration(job.submit_ms),
-                &text::or_dash(job.time(), text::duration),
+                &text::duration(job.time().unwrap_or(self.now_ms.saturating_sub(job.submit_ms))),
             ]);
         }
         table.fmt(f)

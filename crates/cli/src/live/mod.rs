@@ -1,7 +1,10 @@
 //! The commands of a live cluster: its daemons, and their clients.
 
+mod archive;
 pub mod cluster;
 pub mod fault;
+mod hold_up;
+mod job_view;
 pub mod kill;
 pub mod list;
 pub mod nodemanager;

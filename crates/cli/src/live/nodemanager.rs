@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use yarnsim_formats::{limits, units};
+use yarnsim_formats::units;
 use yarnsim_live::{Claim, Host};
 use yarnsim_model::{NodeSpec, Resource};
 use yarnsim_report::text;
@@ -10,6 +10,7 @@ use yarnsim_report::text;
 use super::cluster::socket_address;
 use super::remote::{self, Remote};
 use crate::error::Result;
+use crate::options::node_count;
 use crate::output;
 
 /// Run some of a live cluster's NodeManagers in this process
@@ -20,7 +21,7 @@ use crate::output;
 #[command(after_help = "Example:\n  yarnsim nodemanager --add 5 --node-memory 32GiB")]
 pub struct Args {
     /// Run only this many of the scenario's nodes
-    #[arg(long, value_name = "N", value_parser = count, group = "claim", allow_negative_numbers = true)]
+    #[arg(long, value_name = "N", value_parser = node_count, group = "claim", allow_negative_numbers = true)]
     nodes: Option<u32>,
 
     /// Run these of the scenario's nodes
@@ -28,7 +29,7 @@ pub struct Args {
     names: Vec<String>,
 
     /// Add this many nodes that the scenario does not have
-    #[arg(long, value_name = "N", value_parser = count, group = "claim", allow_negative_numbers = true)]
+    #[arg(long, value_name = "N", value_parser = node_count, group = "claim", allow_negative_numbers = true)]
     add: Option<u32>,
 
     /// Each added node's memory
@@ -72,8 +73,4 @@ pub fn execute(args: Args) -> Result<()> {
         host.stop().await;
         Ok(())
     })
-}
-
-fn count(text: &str) -> Result<u32, String> {
-    units::whole(1..=limits::NODES)(text)
 }

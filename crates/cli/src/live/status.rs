@@ -1,6 +1,7 @@
 //! `yarnsim status`: one job of a live cluster.
 
-use super::remote::{JobView, Remote};
+use super::job_view::JobView;
+use super::remote::Remote;
 use crate::error::Result;
 use crate::output::Format;
 

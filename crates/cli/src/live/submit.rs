@@ -8,9 +8,11 @@ use yarnsim_live::api::job_event::Kind as Event;
 use yarnsim_live::api::job_report::State;
 use yarnsim_live::{Client, api};
 use yarnsim_model::{Conf, Distribution, JobSpec, MapReduceWork, Work};
-use yarnsim_report::{folder, text};
+use yarnsim_report::text;
 
-use super::remote::{JobView, Remote};
+use super::hold_up::explained;
+use super::job_view::JobView;
+use super::remote::Remote;
 use crate::error::{Error, Result};
 use crate::options::define;
 use crate::output::{self, Format};
@@ -100,7 +102,7 @@ impl Args {
             plan.workload(path);
         }
         let mut loaded = plan.preview(&yarnsim_world::modelled_keys())?;
-        loaded.notices.iter().for_each(|notice| output::note(format_args!("note: {notice}")));
+        output::notices(&loaded.notices);
         if self.workloads.is_empty() {
             loaded.scenario.jobs.push(self.job.spec(&own).into());
         }
@@ -123,13 +125,15 @@ impl Args {
             let why_not = if reasons.is_empty() { reasons } else { format!("Not uberizing {id} because: {reasons}\n") };
             self.say(format!("Running job: {id}\nJob {id} running in uber mode : {}\n{why_not}", report.uber))?;
             let mut last = String::new();
-            report = client.watch(&id, |event| narrate(event, &mut last)).await?;
+            report = explained(client, Some(&id), client.watch(&id, |event| narrate(event, &mut last))).await?;
         }
         let job = JobView::from(report);
         let succeeded = job.state == State::Succeeded.as_str_name();
         let time = text::or_dash(job.time(), text::duration);
         let outcome = if succeeded { format!("Job {id} completed successfully\n") } else { String::new() };
-        self.say(format!("{outcome}Job time: {time}\n{}", job.counters_block()))?;
+        if job.state != State::Rejected.as_str_name() {
+            self.say(format!("{outcome}Job time: {time}\n{}", job.counters_block()))?;
+        }
         if self.format.json {
             self.format.print(&job)?;
         }
@@ -152,10 +156,10 @@ impl Args {
             }
             seen.len() < total && printed.is_ok()
         };
-        client.play(jobs, see).await?;
+        explained(client, None, client.play(jobs, see)).await?;
         printed?;
         if self.format.json {
-            output::print(folder::json(&seen))?;
+            output::print_json(&seen)?;
         }
         let is_fine = |job: &&JobView| job.state == State::Succeeded.as_str_name() || job.finish_ms.is_none();
         match total - seen.iter().filter(is_fine).count() {

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use tokio::sync::{mpsc, oneshot, watch};
-use tokio::task::JoinHandle;
 use tonic::Status;
 use tracing::Instrument;
 use yarnsim_model::{
@@ -13,18 +12,15 @@ use yarnsim_model::{
     Topology, Turn,
 };
 
+use super::chronicle::Chronicle;
 use super::courier::Couriers;
 use super::session::{Machines, Session};
 use crate::api::finish_master_request::Status as Final;
-use crate::api::host_service_client::HostServiceClient;
 use crate::api::master_service_client::MasterServiceClient;
 use crate::caller::{Caller, stamped};
 use crate::clock::Rank;
 use crate::net::Channel;
-use crate::{api, limits, wire};
-
-/// Keeps each call well below the limit on a message.
-const RECORDS_PER_CALL: usize = 1000;
+use crate::{Answer, api, limits, wire};
 
 pub enum Mail {
     /// These nodes have changed, and this is how things stand now.
@@ -76,10 +72,9 @@ struct Master {
     /// From registration to unregistration.
     next_heartbeat: Option<Time>,
     response_id: u32,
-    /// What the history has yet to be sent, and the delivery that is under way.
-    records: Vec<String>,
+    chronicle: Chronicle,
+    /// As last told to the history.
     activity: Activity,
-    delivery: Option<JoinHandle<Option<()>>>,
 }
 
 impl Machines {
@@ -95,12 +90,14 @@ impl Machines {
         let name = format!("master {} {}", container.app().0, container.attempt.number);
         let mut couriers = Couriers::new(session.clone(), handle.clone(), name.clone());
         couriers.learn(node, &session.address, now);
+        let attempt_id = session.stamp.attempt(container.attempt).to_string();
         let master = Master {
             caller: session.daemon.caller(now, &name),
             rm: MasterServiceClient::new(session.rm.clone()).max_decoding_message_size(limits::DAEMON_MESSAGE_BYTES),
             session: session.clone(),
             container,
-            attempt_id: session.stamp.attempt(container.attempt).to_string(),
+            chronicle: Chronicle::new(session.clone(), attempt_id.clone()),
+            attempt_id,
             machine,
             topology: self.topology.clone(),
             couriers,
@@ -108,9 +105,7 @@ impl Machines {
             calls: VecDeque::new(),
             next_heartbeat: None,
             response_id: 0,
-            records: Vec::new(),
             activity: Activity::StartingUp,
-            delivery: None,
         };
         self.masters.insert(container, handle);
         let span = tracing::info_span!("master", container = %session.stamp.container(container));
@@ -133,7 +128,7 @@ impl Master {
         let (at, with_its_node) = ended.borrow().unwrap_or_default();
         self.caller.resume(at);
         self.turn(|machine, turn| machine.on_end(turn));
-        self.deliver(with_its_node.then_some(Activity::RecoveringFromNodeLoss)).await;
+        self.chronicle.deliver(self.caller.now(), with_its_node.then_some(Activity::RecoveringFromNodeLoss)).await;
         self.session.machines().masters.remove(&self.container);
     }
 
@@ -172,7 +167,7 @@ impl Master {
                 MasterEffect::Timer { at, token } => {
                     self.timers.insert((at.max(now + 1), self.session.daemon.clock.next_timer()), token);
                 }
-                MasterEffect::Record(record) => self.records.push(wire::write_json(Some(&record))),
+                MasterEffect::Record(record) => self.chronicle.add(&record),
                 call => self.calls.push_back(call),
             }
         }
@@ -269,40 +264,7 @@ impl Master {
     async fn report(&mut self) {
         let activity = self.machine.activity();
         let changed = std::mem::replace(&mut self.activity, activity) != activity;
-        self.deliver(changed.then_some(activity)).await;
-    }
-
-    /// A delivery has a task of its own, so that the master's end cannot cut it short.
-    async fn deliver(&mut self, activity: Option<Activity>) {
-        if activity.is_some() || !self.records.is_empty() {
-            let (earlier, mut records) = (self.delivery.take(), std::mem::take(&mut self.records).into_iter());
-            let mut history = HostServiceClient::new(self.session.rm.clone());
-            let mut request = api::RecordRequest {
-                attempt_id: self.attempt_id.clone(),
-                records_json: Vec::new(),
-                activity_json: wire::write_json(activity.as_ref()),
-                sent_ms: Some(self.caller.now().0),
-            };
-            let delivery = async move {
-                if let Some(earlier) = earlier {
-                    earlier.await.ok();
-                }
-                loop {
-                    request.records_json = records.by_ref().take(RECORDS_PER_CALL).collect();
-                    if let Err(status) = history.record(request.clone()).await {
-                        tracing::info!(cause = status.message(), "part of the job's history is lost");
-                    }
-                    if records.len() == 0 {
-                        break;
-                    }
-                }
-            };
-            self.delivery = Some(self.session.daemon.spawn(delivery.in_current_span()));
-        }
-        if let Some(delivery) = &mut self.delivery {
-            delivery.await.ok();
-            self.delivery = None;
-        }
+        self.chronicle.deliver(self.caller.now(), changed.then_some(activity)).await;
     }
 }
 
@@ -317,7 +279,7 @@ async fn allocate(
     session: Arc<Session>,
     mut rm: MasterServiceClient<Channel>,
     request: api::AllocateRequest,
-) -> Result<tonic::Response<Allocation>, Status> {
+) -> Answer<Allocation> {
     let began = Instant::now();
     let sent = rm.allocate(request).await?.into_inner();
     let topology = {

@@ -1,5 +1,6 @@
 //! A host: the process that runs a group of NodeManagers, and the masters on them, behind one listener.
 
+mod chronicle;
 mod courier;
 mod master;
 mod node;
@@ -11,23 +12,24 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use session::{Attachment, Session};
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tonic::service::Routes;
 use yarnsim_model::NodeSpec;
 
 use crate::api::container_service_server::{self, ContainerServiceServer};
 use crate::api::job_service_server::{self, JobServiceServer};
-use crate::{Address, Error, Token, api, limits, lock, net};
+use crate::caller::back_off;
+use crate::{Address, Error, POLL, Token, api, limits, lock, net};
 
 const SERVICES: &[&str] = &[container_service_server::SERVICE_NAME, job_service_server::SERVICE_NAME];
-const FIRST_BACK_OFF: Duration = Duration::from_millis(100);
-const LONGEST_BACK_OFF: Duration = Duration::from_secs(2);
 
 /// The nodes that a host runs.
 #[derive(Clone, Debug)]
 pub enum Claim {
     /// This many of the cluster's nodes that no host runs; 0 means all of them.
     Free(u32),
+    /// The cluster's nodes of these names.
     Named(Vec<String>),
     /// Nodes that the cluster does not have yet. It names those whose name is empty.
     New(Vec<NodeSpec>),
@@ -45,7 +47,8 @@ pub struct Host {
 }
 
 impl Host {
-    /// Joins the ResourceManager at `rm`, and again whenever that has restarted.
+    /// Joins the ResourceManager at `rm`, and again whenever that has restarted. It returns once each node has
+    /// tried to register.
     pub async fn attach(rm: Address, listen: SocketAddr, claim: Claim, token: Option<Token>) -> Result<Host, Error> {
         if listen.ip().is_unspecified() {
             return Err(Error::Input(format!("others cannot call nodes at {listen}; give this machine's own address")));
@@ -67,15 +70,21 @@ impl Host {
         let first = first.map_err(|status| Error::of_call(&rm, &status))?;
         hello.nodes = first.session.own_nodes();
 
-        let (current, stop) = (Current(Arc::new(Mutex::new(Some(first.session.clone())))), CancellationToken::new());
+        let session = first.session.clone();
+        let (current, stop) = (Current(Arc::new(Mutex::new(Some(session.clone())))), CancellationToken::new());
         let most = limits::DAEMON_MESSAGE_BYTES;
         let routes = Routes::new(ContainerServiceServer::new(current.clone()).max_decoding_message_size(most))
             .add_service(JobServiceServer::new(current.clone()));
         tokio::spawn(net::serve(listener, routes, SERVICES, token.clone(), stop.clone()));
         tokio::spawn(stop.clone().run_until_cancelled_owned(stay_attached(current.clone(), first, rm, hello, token)));
-        Ok(Host { current, address, running: stop.drop_guard() })
+        let host = Host { current, address, running: stop.drop_guard() };
+        while !session.daemon.clock.has_done(session.began) && !session.daemon.stop.is_cancelled() {
+            sleep(POLL).await;
+        }
+        Ok(host)
     }
 
+    /// Where masters and the ResourceManager call its nodes.
     pub fn address(&self) -> SocketAddr {
         self.address
     }
@@ -94,7 +103,7 @@ impl Host {
     pub async fn stop(self) {
         let session = lock(&self.current.0).take();
         if let Some(session) = session {
-            tokio::time::timeout(limits::DEADLINE / 4, session.say_goodbye()).await.ok();
+            timeout(limits::DEADLINE / 4, session.say_goodbye()).await.ok();
         }
         drop(self.running);
     }
@@ -113,10 +122,10 @@ async fn stay_attached(
             return;
         }
         tracing::warn!(%rm, "lost the ResourceManager; the nodes have dropped their containers and will register again");
-        let mut back_off = FIRST_BACK_OFF;
+        let mut retries = 0;
         attachment = loop {
-            tokio::time::sleep(back_off).await;
-            back_off = (back_off * 2).min(LONGEST_BACK_OFF);
+            sleep(Duration::from_millis(back_off(retries))).await;
+            retries = retries.saturating_add(1);
             match Attachment::open(&rm, hello.clone(), token.clone()).await {
                 Ok(attachment) => break attachment,
                 Err(status) if crate::error::is_transient(&status) => {}

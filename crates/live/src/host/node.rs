@@ -148,6 +148,8 @@ struct Task {
 
 impl Task {
     async fn run(mut self) {
+        // Nodes that start together register in turn.
+        self.caller.wait_until(self.caller.now(), Rank::Urgent).await;
         while self.register().await {
             while self.next_heartbeat().await {}
             tracing::info!(node = self.name, "told to resynchronise");

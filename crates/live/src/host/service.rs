@@ -11,25 +11,23 @@ use super::master::{Mail, MasterHandle};
 use super::session::Session;
 use crate::api::container_service_server::ContainerService;
 use crate::api::job_service_server::JobService;
-use crate::{api, limits, lock, wire};
-
-type Answer<T = api::ContainerResults> = Result<Response<T>, Status>;
+use crate::{Answer, api, limits, lock, wire};
 
 #[tonic::async_trait]
 impl ContainerService for Current {
-    async fn start_containers(&self, request: Request<api::ContainerCommands>) -> Answer {
+    async fn start_containers(&self, request: Request<api::ContainerCommands>) -> Answer<api::ContainerResults> {
         self.command(request.into_inner(), ContainerCommand::Start).await
     }
 
-    async fn amend_containers(&self, request: Request<api::ContainerCommands>) -> Answer {
+    async fn amend_containers(&self, request: Request<api::ContainerCommands>) -> Answer<api::ContainerResults> {
         self.command(request.into_inner(), ContainerCommand::Amend).await
     }
 
-    async fn stop_containers(&self, request: Request<api::ContainerCommands>) -> Answer {
+    async fn stop_containers(&self, request: Request<api::ContainerCommands>) -> Answer<api::ContainerResults> {
         self.command(request.into_inner(), |id, exit| ContainerCommand::Stop(id, exit.status)).await
     }
 
-    async fn start_master(&self, request: Request<api::StartMasterRequest>) -> Answer {
+    async fn start_master(&self, request: Request<api::StartMasterRequest>) -> Answer<api::ContainerResults> {
         let request = request.into_inner();
         let (session, now) = self.session_at(request.sent_ms)?;
         let spec = JobSpec { submit: Time(request.submit_ms), ..wire::read_job(request.job.unwrap_or_default())? };
@@ -41,8 +39,7 @@ impl ContainerService for Current {
             None => return Ok(Response::new(api::ContainerResults { unreachable: vec![request.container_id] })),
             Some(known) if known.has_started(container) => {}
             Some(_) => {
-                let place = container.app().index().saturating_sub(1);
-                let job = machines.world.prepare(place, spec.into()).map_err(wire::invalid)?;
+                let job = machines.world.prepare(request.place as usize, spec.into()).map_err(wire::invalid)?;
                 machines.command(node, now, ContainerCommand::StartMaster(container), 0);
                 machines.start_master(&session, now, (container, node), job.master(container, node, previous.as_ref()));
             }
@@ -79,7 +76,7 @@ impl Current {
         &self,
         request: api::ContainerCommands,
         kind: fn(ContainerId, Exit) -> ContainerCommand,
-    ) -> Answer {
+    ) -> Answer<api::ContainerResults> {
         let (session, now) = self.session_at(request.sent_ms)?;
         let (mut unreachable, mut ending) = (Vec::new(), Vec::<MasterHandle>::new());
         for sent in request.commands {

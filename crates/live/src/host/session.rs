@@ -1,6 +1,6 @@
 //! A host's time with one ResourceManager: its copy of the machines, kept in step together with its clock.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -31,6 +31,7 @@ pub struct Session {
     /// One connection, so that calls arrive in the order in which they were made.
     pub rm: Channel,
     pub stamp: ClusterStamp,
+    pub began: Time,
     pub host_id: u64,
     pub address: String,
     pub heartbeat_interval: Millis,
@@ -91,6 +92,7 @@ impl Attachment {
             daemon,
             rm: channel,
             stamp,
+            began: now,
             host_id: welcome.host_id,
             address,
             heartbeat_interval: welcome.heartbeat_interval_ms.max(1),
@@ -181,7 +183,7 @@ impl Session {
         for node in change.added {
             machines.world.add_node(node.into());
         }
-        let mut changed = Vec::new();
+        let mut changed = BTreeSet::new();
         for fault in &change.faults {
             let Ok(fault) = wire::read_fault(fault, machines.world.topology()) else { continue };
             match fault {
@@ -206,9 +208,9 @@ impl Session {
 }
 
 impl Machines {
-    fn tell_masters(&mut self, now: Time, changed: Vec<NodeId>) {
+    fn tell_masters(&mut self, now: Time, changed: BTreeSet<NodeId>) {
         self.topology = Arc::new(self.world.topology().clone());
-        let changed: Arc<[NodeId]> = changed.into();
+        let changed: Arc<[NodeId]> = changed.into_iter().collect();
         for master in self.masters.values() {
             master.send(now, Mail::Conditions(changed.clone(), self.topology.clone()));
         }

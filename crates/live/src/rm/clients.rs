@@ -1,9 +1,9 @@
 //! What clients call. Each stream has a task of its own and a short buffer, so a slow reader holds up only itself.
 
-use tokio::sync::{mpsc, oneshot};
+use prost::Message;
+use tokio::sync::{Semaphore, mpsc, oneshot};
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response, Status, Streaming};
-use yarnsim_model::FaultKind;
 
 use super::Rm;
 use super::jobs::Following;
@@ -12,15 +12,11 @@ use crate::api::admin_service_server::AdminService;
 use crate::api::client_service_server::ClientService;
 use crate::api::job_event::Kind as Event;
 use crate::wire::{self, invalid};
-use crate::{api, limits};
+use crate::{Answer, api, limits};
 
-type Answer<T> = Result<Response<T>, Status>;
 type Listing<T> = tokio_stream::Iter<std::vec::IntoIter<Result<T, Status>>>;
 type Events = ReceiverStream<Result<api::JobEvent, Status>>;
 type Listener = mpsc::Sender<Result<api::JobEvent, Status>>;
-
-/// How many jobs of a workload wait in the cluster for their time, so that none is late for want of a round trip.
-const JOBS_AHEAD: usize = 64;
 
 #[tonic::async_trait]
 impl ClientService for Rm {
@@ -59,7 +55,7 @@ impl ClientService for Rm {
     }
 
     async fn list_jobs(&self, request: Request<api::ListJobsRequest>) -> Answer<Self::ListJobsStream> {
-        Ok(listing(self.lock().job_reports(request.get_ref().include_ended)))
+        Ok(listing(self.lock().job_reports(|job| request.get_ref().include_ended || !job.has_ended())))
     }
 
     async fn watch_job(&self, request: Request<api::JobId>) -> Answer<Events> {
@@ -69,7 +65,7 @@ impl ClientService for Rm {
 
     async fn kill_job(&self, request: Request<api::JobId>) -> Answer<api::JobReport> {
         let following = self.find(request)?;
-        self.act(None, |state| state.kill(following.0));
+        self.act(None, |state| state.kill_unforeseen(following.0));
         Ok(Response::new(self.report(&following)))
     }
 
@@ -95,24 +91,8 @@ impl AdminService for Rm {
     }
 
     async fn inject_fault(&self, request: Request<api::Fault>) -> Answer<api::Clock> {
-        let sent = request.into_inner();
         self.act(None, |state| {
-            if sent.kind() == api::fault::Kind::KillAm {
-                if !state.kill_master(state.ids().app(&sent.target)?) {
-                    return Err(Status::not_found(format!("{} has no master in the cluster now", sent.target)));
-                }
-                return Ok(Response::new(state.clock_report()));
-            }
-            let fault = wire::read_fault(&sent, state.world.topology())?;
-            match fault {
-                FaultKind::Slow(_, speed) => super::hosts::check_speed(speed).map_err(invalid)?,
-                FaultKind::Join(node) if state.hosts.address(node).is_none() => {
-                    let problem = format!("no process runs {0}; start `yarnsim nodemanager --node {0}`", sent.target);
-                    return Err(Status::failed_precondition(problem));
-                }
-                _ => {}
-            }
-            state.strike(fault);
+            state.inject(request.get_ref())?;
             Ok(Response::new(state.clock_report()))
         })
     }
@@ -124,9 +104,9 @@ impl Rm {
         state.jobs.follow(state.ids().app(request.get_ref().job_id.trim())?)
     }
 
-    pub(super) fn report(&self, (app, story): &Following) -> api::JobReport {
-        let state = self.lock();
-        state.job_report(*app, &story.borrow())
+    fn report(&self, (app, story): &Following) -> api::JobReport {
+        let (state, story) = (self.lock(), story.borrow());
+        api::JobReport { counters: wire::write_counters(&story.counters), ..state.job_report(*app, &story) }
     }
 
     /// Runs `task` until it ends or its listener goes.
@@ -173,19 +153,21 @@ impl Rm {
 
     async fn play(self, mut jobs: Streaming<api::WorkloadJob>, listener: Listener) -> Result<(), Status> {
         let start = self.lock().now;
-        let (planned, mut arrivals) = mpsc::channel(JOBS_AHEAD);
+        // Jobs wait in the cluster for their time, so that none is late for want of a round trip.
+        let (room, (planned, mut arrivals)) = (Semaphore::new(limits::WORKLOAD_BYTES), mpsc::unbounded_channel());
         let plan = async {
             let planned = planned;
             while let Some(api::WorkloadJob { job, after_ms }) = jobs.message().await? {
-                let (slot, (client, arrival)) = (planned.reserve().await.map_err(stopped)?, oneshot::channel());
-                self.lock().plan(start + after_ms, Planned::Arrival(job.unwrap_or_default().into(), client));
-                slot.send(arrival);
+                let (job, (client, arrival)) = (job.unwrap_or_default(), oneshot::channel());
+                let share = room.acquire_many(job.encoded_len() as u32 + 1024).await.map_err(stopped)?;
+                self.lock().plan(start + after_ms, Planned::Arrival(job.into(), client));
+                planned.send((arrival, share)).map_err(stopped)?;
             }
             Ok(())
         };
         let follow = async {
             let mut running = tokio::task::JoinSet::new();
-            while let Some(arrival) = arrivals.recv().await {
+            while let Some((arrival, _share)) = arrivals.recv().await {
                 let mut following: Following = arrival.await.map_err(stopped)??;
                 let submit_ms = following.1.borrow().report.submit_ms;
                 self.tell(&listener, &following, Event::Submitted, submit_ms).await;

@@ -8,6 +8,7 @@ use yarnsim_model::{
     AppId, AppRecord, AppState, Container, ContainerCommand, ContainerId, Exit, ExitStatus, NodeId, Record, Time,
 };
 
+use super::jobs::Story;
 use super::{Rm, State};
 use crate::api::job_event::Kind as Event;
 use crate::api::job_report::State as JobState;
@@ -24,12 +25,12 @@ pub enum Errand {
 }
 
 impl State {
-    pub(super) fn command(&mut self, node: NodeId, command: ContainerCommand) {
+    pub fn command(&mut self, node: NodeId, command: ContainerCommand) {
         match command {
             ContainerCommand::StartMaster(id) => {
                 let (name, address, now) = (self.ids().node_name(node), self.hosts.address_text(node), self.now);
                 tracing::info!(container = %self.stamp.container(id), node = name, time_ms = now.0, "master launched");
-                self.jobs.note(id.app(), Event::MasterLaunched, now, |report| {
+                self.jobs.note(id.app(), Event::MasterLaunched, now, |Story { report, .. }| {
                     (report.master_node, report.master_address) = (name, address);
                     report.launch_ms.get_or_insert(now.0);
                 });
@@ -38,7 +39,7 @@ impl State {
             ContainerCommand::Stop(id, status) => {
                 if let Some(next) = self.rm.report(id.app()).filter(|report| report.attempt != id.attempt) {
                     tracing::info!(container = %self.stamp.container(id), time_ms = self.now.0, "master failed");
-                    self.jobs.note(id.app(), Event::MasterFailed, self.now, |report| {
+                    self.jobs.note(id.app(), Event::MasterFailed, self.now, |Story { report, .. }| {
                         report.set_state(JobState::Accepted);
                         report.attempt_id = self.stamp.attempt(next.attempt).to_string();
                     });
@@ -49,23 +50,17 @@ impl State {
         }
     }
 
-    /// Has the job's master die. Returns whether it had one.
-    pub(super) fn kill_master(&mut self, app: AppId) -> bool {
-        let master = self.rm.report(app).and_then(|report| report.master);
-        master.map(|master| self.run_errand(app, Errand::Stop(master.node, master.id, ExitStatus::ERROR))).is_some()
-    }
-
     /// The container of the job's master, if that has registered.
-    pub(super) fn running_master(&self, app: AppId) -> Option<Container> {
+    pub fn running_master(&self, app: AppId) -> Option<Container> {
         self.rm.report(app).filter(|report| report.state == AppState::Running)?.master
     }
 
-    pub(super) fn job_service(&self, master: Container) -> Option<(JobServiceClient<Channel>, api::MasterCall)> {
+    pub fn job_service(&self, master: Container) -> Option<(JobServiceClient<Channel>, api::MasterCall)> {
         let call = api::MasterCall { attempt_id: self.stamp.attempt(master.id.attempt).to_string(), sent_ms: None };
         Some((JobServiceClient::new(self.daemon.channel(self.hosts.address(master.node)?)), call))
     }
 
-    pub(super) fn run_errand(&mut self, app: AppId, errand: Errand) {
+    pub fn run_errand(&mut self, app: AppId, errand: Errand) {
         let Some(tracked) = self.jobs.tracked.get_mut(&app) else { return };
         tracked.errands.push_back((self.now, errand));
         if tracked.errands.len() == 1 {
@@ -74,7 +69,7 @@ impl State {
         }
     }
 
-    pub(super) fn close_after_errands(&mut self, record: Box<AppRecord>) {
+    pub fn close_after_errands(&mut self, record: Box<AppRecord>) {
         match self.jobs.tracked.get_mut(&record.app) {
             Some(tracked) if !tracked.errands.is_empty() => tracked.closing = Some(record),
             _ => self.history.record(Record::App(record)),
@@ -99,6 +94,7 @@ impl State {
             submit_ms: job.spec.submit.0,
             previous_json: wire::write_json(previous),
             sent_ms: None,
+            place: self.jobs.tracked[&id.app()].place? as u32,
         })
     }
 }

@@ -1,14 +1,13 @@
-//! The processes that run the nodes, and what physically happens to those nodes.
+//! The processes that run the nodes: how they attach, keep time, give their masters' accounts and go.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::time::Duration;
 
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::{Request, Response, Status, Streaming};
-use yarnsim_formats::limits::{MEMORY_MB, NODES, VCORES};
-use yarnsim_model::{FaultKind, Health, NodeId, NodeSpec, Record, Resource, Time};
+use yarnsim_model::{FaultKind, Health, NodeId, NodeSpec, Record, Time};
 
 use super::web::Latencies;
 use super::{Rm, State};
@@ -16,7 +15,7 @@ use crate::api::host_service_server::HostService;
 use crate::api::node_report::State as NodeState;
 use crate::api::{cluster_message, host_message};
 use crate::wire::{self, quoted};
-use crate::{Address, api};
+use crate::{Address, Answer, api};
 
 const LONGEST_SILENCE: Duration = Duration::from_secs(5);
 
@@ -28,7 +27,7 @@ pub struct Hosts {
     /// Indexed by [`NodeId`].
     pub berths: Vec<Berth>,
     /// What the hosts have yet to be told.
-    change: api::Change,
+    pub change: api::Change,
     pub heartbeats: u64,
     pub allocate: Latencies,
 }
@@ -45,7 +44,7 @@ struct Attached {
 pub struct Berth {
     pub host: Option<u64>,
     /// It went down with its host, and comes up with the next.
-    orphaned: bool,
+    pub orphaned: bool,
     /// Of its last registration by this host.
     pub incarnation: u32,
     pub response_id: u32,
@@ -77,6 +76,13 @@ impl Hosts {
         self.tell(&cluster_message::Message::Tick(tick));
     }
 
+    pub fn announce_change(&mut self, now: Time) {
+        if !self.change.faults.is_empty() {
+            let change = api::Change { time_ms: now.0, ..std::mem::take(&mut self.change) };
+            self.tell(&cluster_message::Message::Change(change));
+        }
+    }
+
     fn tell(&self, message: &cluster_message::Message) {
         for host in self.attached.values() {
             // If its stream has broken, it is about to be detached.
@@ -86,31 +92,7 @@ impl Hosts {
 }
 
 impl State {
-    pub(super) fn has_every_node(&self) -> bool {
-        self.rm.ledger().node_count() as usize == self.world.present_nodes().count()
-    }
-
-    /// Carries out a node's fault, which hosts hear of with [`State::announce_changes`].
-    pub(super) fn strike(&mut self, fault: FaultKind) {
-        let Some(node) = self.world.apply(fault) else { return };
-        let sent = wire::write_fault(fault, self.world.topology()).expect("the fault is a node's");
-        tracing::info!(node = sent.target, kind = sent.kind().as_str_name(), time_ms = self.now.0, "fault");
-        self.hosts.change.faults.push(sent);
-        if let FaultKind::Decommission(_) = fault {
-            self.rm.remove_node(self.now, node);
-            let berth = &mut self.hosts.berths[node.index()];
-            (berth.absence, berth.orphaned) = (Some(NodeState::Decommissioned), false);
-        }
-    }
-
-    pub(super) fn announce_changes(&mut self) {
-        if !self.hosts.change.faults.is_empty() {
-            let change = api::Change { time_ms: self.now.0, ..std::mem::take(&mut self.hosts.change) };
-            self.hosts.tell(&cluster_message::Message::Change(change));
-        }
-    }
-
-    pub(super) fn drop_silent_hosts(&mut self, passed: Duration) {
+    pub fn drop_silent_hosts(&mut self, passed: Duration) {
         self.hosts.attached.values_mut().for_each(|host| host.silence += passed);
         while let Some((&id, _)) = self.hosts.attached.iter().find(|(_, host)| host.silence > LONGEST_SILENCE) {
             self.detach(id, false);
@@ -134,10 +116,10 @@ impl State {
             let berth = &mut self.hosts.berths[node.index()];
             (berth.host, berth.incarnation) = (Some(id), 0);
             if std::mem::take(&mut berth.orphaned) {
-                self.strike(FaultKind::Join(node));
+                self.strike_unforeseen(FaultKind::Join(node));
             }
         }
-        self.announce_changes();
+        self.hosts.announce_change(self.now);
         tracing::info!(%address, nodes = nodes.len(), "a host has attached");
         let greeting = [
             cluster_message::Message::Welcome(self.welcome(id, &nodes)),
@@ -147,68 +129,6 @@ impl State {
         let host = Attached { address: address.into(), outbox, settled: self.now, silence: Duration::ZERO };
         self.hosts.attached.insert(id, host);
         Ok(id)
-    }
-
-    fn free_nodes(&self, take: u32) -> Result<Vec<NodeId>, String> {
-        let berths = self.hosts.berths.iter().zip(0..);
-        let free: Vec<NodeId> = berths.filter(|(berth, _)| berth.host.is_none()).map(|(_, id)| NodeId(id)).collect();
-        let wanted = if take == 0 { free.len().max(1) } else { take as usize };
-        let (have, all) = (free.len(), self.hosts.berths.len());
-        let too_few = || format!("only {have} of the cluster's {all} nodes are not running yet; --add makes new ones");
-        free.get(..wanted).map(<[_]>::to_vec).ok_or_else(too_few)
-    }
-
-    /// Adds those that are new, once all are known to be good.
-    fn named_nodes(&mut self, nodes: Vec<api::Node>) -> Result<Vec<NodeId>, String> {
-        let mut names = BTreeSet::new();
-        for node in &nodes {
-            match self.world.topology().host(&node.name) {
-                _ if !node.name.is_empty() && !names.insert(node.name.clone()) => {
-                    return Err(format!("{} is named twice", quoted(&node.name)));
-                }
-                Some(id) if self.hosts.berths[id.index()].host.is_some() => {
-                    return Err(format!("{} already runs at {}", node.name, self.hosts.address_text(id)));
-                }
-                Some(_) => {}
-                None => self.check_new_node(node)?,
-            }
-        }
-        let new = nodes.iter().filter(|node| self.world.topology().host(&node.name).is_none()).count();
-        if self.hosts.berths.len() + new > NODES as usize {
-            return Err(format!("a cluster has at most {NODES} nodes"));
-        }
-        let id = |mut node: api::Node| {
-            if let Some(id) = self.world.topology().host(&node.name) {
-                return id;
-            }
-            if node.name.is_empty() {
-                let mut numbered = (self.hosts.berths.len() + 1..).map(|number| format!("node-{number}"));
-                let is_free = |name: &String| self.world.topology().host(name).is_none() && !names.contains(name);
-                node.name = numbered.find(is_free).expect("the numbers do not run out");
-            }
-            self.hosts.change.added.push(node.clone());
-            self.hosts.berths.push(Berth { orphaned: true, ..Berth::default() });
-            self.world.add_node(node.into())
-        };
-        Ok(nodes.into_iter().map(id).collect())
-    }
-
-    fn check_new_node(&self, node: &api::Node) -> Result<(), String> {
-        let (minimum, capacity) = (self.rm.ledger().minimum_allocation(), wire::resource(node.capacity));
-        let is_name = |name: &str| name.len() < 256 && !name.contains(|c: char| c.is_control() || c.is_whitespace());
-        if node.capacity.is_none() {
-            Err(format!("the cluster has no node {}; --add makes new ones", quoted(&node.name)))
-        } else if !minimum.fits_in(capacity) || !capacity.fits_in(Resource::new(MEMORY_MB, VCORES)) {
-            Err(format!("a node of {capacity} is too large, or smaller than the minimum allocation {minimum}"))
-        } else if !is_name(&node.name) || node.name.starts_with(['/', '*']) {
-            Err(format!("{} cannot be a node's name", quoted(&node.name)))
-        } else if !is_name(&node.rack) || !node.rack.starts_with('/') {
-            Err(format!("{} cannot be a rack's name, which starts with /", quoted(&node.rack)))
-        } else if self.world.topology().partition(&node.label).is_none() {
-            Err(format!("the cluster has no label {}", quoted(&node.label)))
-        } else {
-            check_speed(node.speed)
-        }
     }
 
     fn welcome(&self, host_id: u64, nodes: &[NodeId]) -> api::Welcome {
@@ -252,11 +172,11 @@ impl State {
             if self.hosts.berths[node.index()].host.take_if(|host| *host == id).is_none() || !self.world.is_up(node) {
                 continue;
             }
-            self.strike(FaultKind::Crash(node));
-            self.hosts.berths[node.index()].orphaned = true;
+            self.strike_unforeseen(if said_goodbye { FaultKind::Decommission(node) } else { FaultKind::Crash(node) });
+            let berth = &mut self.hosts.berths[node.index()];
+            berth.orphaned = true;
             if said_goodbye {
-                self.rm.remove_node(self.now, node);
-                self.hosts.berths[node.index()].absence = Some(NodeState::Shutdown);
+                berth.absence = Some(NodeState::Shutdown);
             }
         }
     }
@@ -270,20 +190,11 @@ impl State {
     }
 }
 
-/// Of a node, relative to a normal one.
-pub fn check_speed(speed: f64) -> Result<(), String> {
-    let range = 0.001..=1000.0;
-    if range.contains(&speed) { Ok(()) } else { Err(format!("a node's speed is from 0.001 to 1000, not {speed}")) }
-}
-
 #[tonic::async_trait]
 impl HostService for Rm {
     type AttachStream = UnboundedReceiverStream<Result<api::ClusterMessage, Status>>;
 
-    async fn attach(
-        &self,
-        request: Request<Streaming<api::HostMessage>>,
-    ) -> Result<Response<Self::AttachStream>, Status> {
+    async fn attach(&self, request: Request<Streaming<api::HostMessage>>) -> Answer<Self::AttachStream> {
         let mut inbox = request.into_inner();
         let Some(host_message::Message::Hello(hello)) = inbox.message().await?.and_then(|first| first.message) else {
             return Err(wire::invalid("a host begins with Hello"));
@@ -303,7 +214,7 @@ impl HostService for Rm {
         Ok(Response::new(messages.into()))
     }
 
-    async fn record(&self, request: Request<api::RecordRequest>) -> Result<Response<api::RecordResponse>, Status> {
+    async fn record(&self, request: Request<api::RecordRequest>) -> Answer<api::RecordResponse> {
         let request = request.into_inner();
         let activity = wire::read_json("activity_json", &request.activity_json)?;
         let records = request.records_json.iter().filter_map(|json| wire::read_json("records_json", json).transpose());

@@ -1,28 +1,25 @@
-//! Takes jobs in, and keeps what clients can learn of them.
+//! What clients can learn of the jobs, kept until a while after each has ended.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
-use std::sync::Arc;
 
 use tokio::sync::watch;
 use tonic::Status;
-use yarnsim_model::{AppId, AppRecord, ClusterStamp, JobHistory, JobSpec, Outcome, Submission, Time, Work};
-use yarnsim_world::Job;
+use yarnsim_model::{AppId, AppRecord, ClusterStamp, Counters, JobHistory, Outcome, Time};
 
-use super::State;
 use super::errands::Errand;
-use super::state::{Phase, Planned};
+use crate::api;
 use crate::api::job_event::Kind as Event;
-use crate::api::job_report::{Kind, State as JobState};
-use crate::wire::{self, invalid};
-use crate::{api, limits};
+use crate::api::job_report::State as JobState;
 
 pub struct Jobs {
     pub tracked: BTreeMap<AppId, Tracked>,
     /// Those of them that have ended, oldest first, and how many of those are kept.
-    ended: VecDeque<AppId>,
+    remembered: VecDeque<AppId>,
     kept: usize,
     by_request: HashMap<String, AppId>,
     pub submitted: u32,
+    /// Those of them that a scenario can describe: all but the unmanaged.
+    pub placed: usize,
     /// How many have ever ended in each state.
     pub outcomes: BTreeMap<JobState, u64>,
     /// Those of them whose master did not unregister.
@@ -32,6 +29,8 @@ pub struct Jobs {
 pub struct Tracked {
     pub story: watch::Sender<Story>,
     request_id: String,
+    /// Among the jobs of the run folder's scenario.
+    pub place: Option<usize>,
     /// The first is under way.
     pub errands: VecDeque<(Time, Errand)>,
     /// The ResourceManager's account, while errands are left that may bring in the master's.
@@ -39,8 +38,10 @@ pub struct Tracked {
 }
 
 pub struct Story {
-    /// Without what the ledger knows.
+    /// Without what the ledger knows, and without the counters, which take more room in it.
     pub report: api::JobReport,
+    /// Empty until it has ended.
+    pub counters: Counters,
     /// Every event but progress.
     pub milestones: Vec<(Event, Time)>,
 }
@@ -50,8 +51,31 @@ pub type Following = (AppId, watch::Receiver<Story>);
 
 impl Jobs {
     pub fn new(kept: usize) -> Jobs {
-        let (tracked, ended, by_request, outcomes, cut_short) = Default::default();
-        Jobs { tracked, ended, kept, by_request, submitted: 0, outcomes, cut_short }
+        let (tracked, remembered, by_request, outcomes, cut_short) = Default::default();
+        Jobs { tracked, remembered, kept, by_request, submitted: 0, placed: 0, outcomes, cut_short }
+    }
+
+    pub fn track(&mut self, app: AppId, report: api::JobReport, request_id: String) -> Following {
+        let place = (report.kind() != api::job_report::Kind::Unmanaged).then_some(self.placed);
+        self.submitted += 1;
+        self.placed += usize::from(place.is_some());
+        if !request_id.is_empty() {
+            self.by_request.insert(request_id.clone(), app);
+        }
+        let milestones = vec![(Event::Submitted, Time(report.submit_ms))];
+        let (story, reader) = watch::channel(Story { report, counters: Counters::default(), milestones });
+        self.tracked.insert(app, Tracked { story, request_id, place, errands: VecDeque::new(), closing: None });
+        (app, reader)
+    }
+
+    /// The job that an earlier call with this id submitted.
+    pub fn requested(&self, request_id: &str) -> Option<AppId> {
+        self.by_request.get(request_id).copied()
+    }
+
+    /// Those that have been forgotten count too.
+    pub fn ended(&self) -> u64 {
+        self.outcomes.values().sum()
     }
 
     pub fn follow(&self, app: AppId) -> Result<Following, Status> {
@@ -67,10 +91,10 @@ impl Jobs {
         }
     }
 
-    pub fn note(&self, app: AppId, event: Event, at: Time, change: impl FnOnce(&mut api::JobReport)) {
+    pub fn note(&self, app: AppId, event: Event, at: Time, change: impl FnOnce(&mut Story)) {
         if let Some(tracked) = self.tracked.get(&app) {
             tracked.story.send_modify(|story| {
-                change(&mut story.report);
+                change(story);
                 story.milestones.push((event, at));
             });
         }
@@ -108,14 +132,14 @@ impl Jobs {
         tracing::info!(application = %stamp.application(app), state = state.as_str_name(), time_ms = finish.0, "ended");
         *self.outcomes.entry(state).or_default() += 1;
         *self.cut_short.entry(state).or_default() += u64::from(!self.tracked[&app].story.borrow().report.unregistered);
-        self.note(app, Event::Ended, finish, |report| {
+        self.note(app, Event::Ended, finish, |Story { report, counters, .. }| {
             report.set_state(state);
             report.finish_ms = Some(finish.0);
             report.diagnostics = history.app.diagnostics;
             report.memory_mb_ms = history.app.usage.memory_mb_ms;
             report.vcore_ms = history.app.usage.vcore_ms;
             report.preempted_containers = history.app.usage.preempted_containers;
-            report.counters = wire::write_counters(&history.job.counters);
+            *counters = history.job.counters;
             report.counters_modelled = history.job.modelled;
             if state == JobState::Succeeded {
                 let done = |tasks: u32| tasks.min(1) as f32;
@@ -123,98 +147,10 @@ impl Jobs {
                     Some(api::Progress { overall: 1.0, map: done(report.maps), reduce: done(report.reduces) });
             }
         });
-        self.ended.push_back(app);
-        while self.ended.len() > self.kept {
-            let forgotten = self.ended.pop_front().and_then(|app| self.tracked.remove(&app));
+        self.remembered.push_back(app);
+        while self.remembered.len() > self.kept {
+            let forgotten = self.remembered.pop_front().and_then(|app| self.tracked.remove(&app));
             self.by_request.remove(&forgotten.expect("a job is forgotten once").request_id);
         }
-    }
-}
-
-impl State {
-    pub(super) fn submit_from_scenario(&mut self, spec: Arc<JobSpec>) {
-        let job = self.world.prepare(self.jobs.submitted as usize, spec).expect("the scenario's jobs were checked");
-        let (app, _) = self.admit(job, false, String::new());
-        self.arrived.push(app);
-    }
-
-    /// A client's job.
-    pub(super) fn submit(&mut self, sent: api::Job, request_id: String) -> Result<Following, Status> {
-        if let Some(&app) = self.jobs.by_request.get(&request_id) {
-            return self.jobs.follow(app);
-        }
-        if self.phase == Phase::Stopping {
-            return Err(Status::unavailable("the cluster is stopping"));
-        }
-        if self.history.open_jobs() >= limits::UNFINISHED_JOBS {
-            let most = limits::UNFINISHED_JOBS;
-            return Err(Status::resource_exhausted(format!("the cluster holds its limit of {most} unfinished jobs")));
-        }
-        wire::check_length("request_id", &request_id)?;
-        let unmanaged = matches!(sent.work, Some(api::job::Work::Unmanaged(_)));
-        let spec = JobSpec { submit: self.now, ..wire::read_job(sent)? };
-        // Its place keys its random draws, and is the one that it has in the run folder's scenario.
-        let job = self.world.prepare(self.jobs.submitted as usize, spec.into()).map_err(invalid)?;
-        let tasks = match &job.spec.work {
-            Work::Containers(work) => work.groups.iter().map(|group| u64::from(group.count)).sum(),
-            Work::MapReduce(_) => job.plan().map_or(0, |plan| u64::from(plan.maps) + u64::from(plan.reduces)),
-        };
-        if tasks > limits::TASKS {
-            return Err(invalid(format!(
-                "the job has {tasks} tasks, over a live cluster's limit of {}",
-                limits::TASKS
-            )));
-        }
-        if !unmanaged {
-            self.archive.submitted(&job.spec);
-        }
-        Ok(self.admit(job, unmanaged, request_id))
-    }
-
-    fn admit(&mut self, job: Job, unmanaged: bool, request_id: String) -> Following {
-        let app = self.rm.new_application();
-        let submission = job.submission();
-        let submission = Submission { master: submission.master.filter(|_| !unmanaged), ..submission };
-        let (spec, plan) = (job.spec.clone(), job.unstarted(app));
-        self.history.open(app, job);
-        // A rejection reaches the client and the results as a record.
-        self.rm.submit(self.now, app, &submission).ok();
-        let kind = match spec.work {
-            Work::MapReduce(_) => Kind::MapReduce,
-            Work::Containers(_) if unmanaged => Kind::Unmanaged,
-            Work::Containers(_) => Kind::Containers,
-        };
-        let admitted = self.rm.report(app);
-        let report = api::JobReport {
-            job_id: self.stamp.job(app).to_string(),
-            application_id: self.stamp.application(app).to_string(),
-            attempt_id: admitted.as_ref().map(|it| self.stamp.attempt(it.attempt).to_string()).unwrap_or_default(),
-            source_id: spec.source_id.clone(),
-            name: submission.name,
-            user: submission.user,
-            queue: admitted.as_ref().map_or(submission.queue, |it| it.record.queue.clone()),
-            priority: self.rm.ledger().apps().get(app).map_or(0, |app| app.priority),
-            kind: kind.into(),
-            state: JobState::Accepted.into(),
-            uber: plan.uber,
-            not_uber: plan.not_uber,
-            maps: plan.maps,
-            reduces: plan.reduces,
-            progress: Some(api::Progress::default()),
-            submit_ms: self.now.0,
-            ..Default::default()
-        };
-        tracing::info!(application = %report.application_id, name = ?report.name, time_ms = self.now.0, "submitted");
-        let (story, reader) = watch::channel(Story { report, milestones: vec![(Event::Submitted, self.now)] });
-        if !request_id.is_empty() {
-            self.jobs.by_request.insert(request_id.clone(), app);
-        }
-        self.jobs.submitted += 1;
-        self.jobs.tracked.insert(app, Tracked { story, request_id, errands: VecDeque::new(), closing: None });
-        if let Some(age) = spec.kill_after {
-            self.plan(self.now + age, Planned::Kill(app));
-        }
-        self.settle();
-        (app, reader)
     }
 }

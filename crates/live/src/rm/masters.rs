@@ -11,14 +11,14 @@ use crate::api::job_event::Kind as Event;
 use crate::api::job_report::State as JobState;
 use crate::api::master_service_server::MasterService;
 use crate::wire::{Ids, invalid, write_refusal};
-use crate::{api, limits};
+use crate::{Answer, api, limits};
 
 #[tonic::async_trait]
 impl MasterService for Rm {
     async fn register_master(
         &self,
         request: Request<api::RegisterMasterRequest>,
-    ) -> Result<Response<api::RegisterMasterResponse>, Status> {
+    ) -> Answer<api::RegisterMasterResponse> {
         let request = request.into_inner();
         self.act(request.sent_ms, |state| {
             let id = state.ids().attempt(&request.attempt_id)?;
@@ -26,7 +26,9 @@ impl MasterService for Rm {
             let registration = state.rm.register_master(state.now, id).map_err(write_refusal)?;
             if is_news {
                 tracing::info!(attempt = %request.attempt_id, time_ms = state.now.0, "master registered");
-                state.jobs.note(id.app, Event::MasterRegistered, state.now, |job| job.set_state(JobState::Running));
+                state
+                    .jobs
+                    .note(id.app, Event::MasterRegistered, state.now, |job| job.report.set_state(JobState::Running));
             }
             Ok(Response::new(api::RegisterMasterResponse {
                 maximum_allocation: Some(registration.maximum_allocation.into()),
@@ -37,10 +39,7 @@ impl MasterService for Rm {
         })
     }
 
-    async fn allocate(
-        &self,
-        request: Request<api::AllocateRequest>,
-    ) -> Result<Response<api::AllocateResponse>, Status> {
+    async fn allocate(&self, request: Request<api::AllocateRequest>) -> Answer<api::AllocateResponse> {
         let sent = request.into_inner();
         self.act(sent.sent_ms, |state| {
             let ids = Ids { stamp: state.stamp, topology: state.world.topology() };
@@ -56,10 +55,7 @@ impl MasterService for Rm {
         })
     }
 
-    async fn finish_master(
-        &self,
-        request: Request<api::FinishMasterRequest>,
-    ) -> Result<Response<api::FinishMasterResponse>, Status> {
+    async fn finish_master(&self, request: Request<api::FinishMasterRequest>) -> Answer<api::FinishMasterResponse> {
         let request = request.into_inner();
         let status = match request.status() {
             Final::Succeeded => FinalStatus::Succeeded,

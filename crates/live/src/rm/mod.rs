@@ -1,13 +1,17 @@
 //! The ResourceManager's daemon. It owns the clock, the faults and the job history.
 
+mod claims;
 mod clients;
 mod errands;
+mod faults;
 mod hosts;
 mod jobs;
 mod masters;
 mod pace;
 mod reports;
+mod stall;
 mod state;
+mod submissions;
 mod tracker;
 mod web;
 
@@ -16,18 +20,18 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, SystemTime};
 
-pub(crate) use state::State;
+use state::State;
 use tokio::net::TcpListener;
 use tokio::time::{Instant, sleep};
 use tonic::service::Routes;
-use yarnsim_model::{ClusterStamp, JobSpec, Recorder, Recording, Scenario};
+use yarnsim_model::{ClusterStamp, Fault, JobSpec, Recorder, Recording, Scenario, Time, Topology};
 
 use crate::api::admin_service_server::{self, AdminServiceServer};
 use crate::api::client_service_server::{self, ClientServiceServer};
 use crate::api::host_service_server::{self, HostServiceServer};
 use crate::api::master_service_server::{self, MasterServiceServer};
 use crate::api::tracker_service_server::{self, TrackerServiceServer};
-use crate::{Claim, Error, Host, Token, api, limits, lock, net};
+use crate::{Claim, Error, Host, POLL, Token, api, limits, lock, net};
 
 const SERVICES: &[&str] = &[
     admin_service_server::SERVICE_NAME,
@@ -36,14 +40,15 @@ const SERVICES: &[&str] = &[
     master_service_server::SERVICE_NAME,
     tracker_service_server::SERVICE_NAME,
 ];
-/// How often a cluster that is starting or stopping looks whether it is done.
-const POLL: Duration = Duration::from_millis(2);
 
+/// How a cluster runs, beyond what its scenario says.
 #[derive(Clone)]
 pub struct Options {
+    /// Where to serve the ResourceManager's gRPC services.
     pub listen: SocketAddr,
     /// Where to serve the live page, the metrics and the REST API.
     pub web: Option<SocketAddr>,
+    /// What every caller must present. Any address but loopback needs one.
     pub token: Option<Token>,
     /// Simulated time per unit of wall time.
     pub speed: f64,
@@ -51,6 +56,7 @@ pub struct Options {
     pub attempts: bool,
     /// Run the scenario's NodeManagers in this process. Otherwise they wait for a [`Host`].
     pub with_nodes: bool,
+    /// What happens to the calls between daemons.
     pub network: api::Network,
 }
 
@@ -70,19 +76,28 @@ impl Default for Options {
 }
 
 /// Where a live cluster's results go. Clients hear that a job has ended only after this has.
+///
+/// Its own methods tell of what the scenario did not foresee. They name a job by its place, from 0, among the
+/// scenario's jobs and the submitted ones together, in order of arrival.
 pub trait Archive: Recorder + Any + Send {
     /// A client's job has arrived, at `job.submit`.
     fn submitted(&mut self, _job: &JobSpec) {}
+
+    /// A client has asked to kill a job.
+    fn killed(&mut self, _at: Time, _place: usize) {}
+
+    /// A master or one of the scenario's nodes has had a fault, from a client or with its process.
+    fn struck(&mut self, _fault: &Fault, _topology: &Topology) {}
 }
 
 impl Archive for Recording {}
 
 /// The ResourceManager's state, as its services and tasks share it. Nothing waits while it holds the lock.
 #[derive(Clone)]
-pub(crate) struct Rm(Arc<Mutex<State>>);
+struct Rm(Arc<Mutex<State>>);
 
 impl Rm {
-    pub fn lock(&self) -> MutexGuard<'_, State> {
+    fn lock(&self) -> MutexGuard<'_, State> {
         lock(&self.0)
     }
 
@@ -90,7 +105,7 @@ impl Rm {
     fn act<R>(&self, sent_ms: Option<u64>, act: impl FnOnce(&mut State) -> R) -> R {
         let mut state = self.lock();
         if let Some(sent_ms) = sent_ms {
-            state.advance(yarnsim_model::Time(sent_ms));
+            state.advance(Time(sent_ms));
         }
         let result = act(&mut state);
         state.settle();
@@ -108,22 +123,28 @@ pub struct Bound {
 }
 
 impl Bound {
+    /// Checks the scenario and opens the ports.
     pub async fn new(scenario: Scenario, options: Options) -> Result<Bound, Error> {
         let since_epoch = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-        let state = State::new(scenario, ClusterStamp(since_epoch.as_millis() as u64), &options)?;
+        let mut state = State::new(scenario, ClusterStamp(since_epoch.as_millis() as u64), &options)?;
         let (listener, address) = net::listen(options.listen, options.token.as_ref()).await?;
         let web = match options.web {
             Some(web) => Some(net::listen(web, options.token.as_ref()).await?),
             None => None,
         };
-        let rm = Rm(Arc::new_cyclic(|shared| Mutex::new(State { shared: shared.clone(), ..state })));
+        let rm = Rm(Arc::new_cyclic(|shared| {
+            state.shared = shared.clone();
+            Mutex::new(state)
+        }));
         Ok(Bound { rm, listener, address, web, options })
     }
 
+    /// Where the live page will be, if one was asked for.
     pub fn web_address(&self) -> Option<SocketAddr> {
         self.web.as_ref().map(|&(_, address)| address)
     }
 
+    /// The cluster before any node has registered.
     pub fn report(&self) -> api::ClusterReport {
         self.rm.lock().cluster_report()
     }
@@ -151,10 +172,6 @@ impl Bound {
             let ip = if address.ip().is_unspecified() { Ipv4Addr::LOCALHOST.into() } else { address.ip() };
             let own = SocketAddr::new(ip, address.port());
             cluster.host = Some(Host::attach(own.into(), (ip, 0).into(), Claim::Free(0), options.token).await?);
-            // On a bad network a registration can take simulated time.
-            while options.network == api::Network::default() && !cluster.rm.lock().has_every_node() {
-                sleep(POLL).await;
-            }
         }
         cluster.rm.lock().start(options.speed);
         Ok(cluster)
@@ -172,6 +189,7 @@ pub struct Cluster<A> {
 }
 
 impl<A: Archive> Cluster<A> {
+    /// Where clients call it.
     pub fn address(&self) -> SocketAddr {
         self.address
     }

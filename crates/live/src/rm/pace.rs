@@ -58,6 +58,7 @@ pub async fn keep_time(rm: Rm) {
             // If this whole process stood still, that is no silence of its peers.
             state.drop_silent_hosts(began.elapsed().min(2 * ROUND));
             state.follow_the_slowest();
+            state.look_for_stall();
             state.pace.measure(clock.speed());
         });
         tokio::task::yield_now().await;
@@ -65,7 +66,7 @@ pub async fn keep_time(rm: Rm) {
 }
 
 impl State {
-    pub(super) fn follow_the_slowest(&mut self) {
+    pub fn follow_the_slowest(&mut self) {
         let settled = self.daemon.clock.settled().min(self.hosts.settled());
         self.advance(settled);
         let limit = settled + self.pace.slack;
@@ -78,7 +79,7 @@ impl State {
         }
     }
 
-    pub(super) fn set_speed(&mut self, speed: f64) {
+    pub fn set_speed(&mut self, speed: f64) {
         self.daemon.clock.set_speed(speed);
         self.hosts.tick(self.daemon.clock.tick());
         self.pace = Pace { lost_lately: Duration::ZERO, measured: Instant::now(), held: 1.0, ..self.pace };

@@ -10,8 +10,8 @@ use crate::api::job_report::State as JobState;
 use crate::api::node_report::State as NodeState;
 
 impl State {
-    /// The story so far, with what the ledger knows now.
-    pub(super) fn job_report(&self, id: AppId, story: &Story) -> api::JobReport {
+    /// The story so far, with what the ledger knows now. It has no counters.
+    pub fn job_report(&self, id: AppId, story: &Story) -> api::JobReport {
         let (mut report, ledger) = (story.report.clone(), self.rm.ledger());
         if let Some(app) = ledger.apps().get(id) {
             (report.allocated, report.reserved) = (Some(app.allocated.into()), Some(app.reserved.into()));
@@ -27,12 +27,14 @@ impl State {
         report
     }
 
-    /// Oldest first, without counters.
-    pub fn job_reports(&self, include_ended: bool) -> impl DoubleEndedIterator<Item = api::JobReport> {
+    /// Oldest first. `is_wanted` sees each without what the ledger knows.
+    pub fn job_reports(
+        &self,
+        is_wanted: impl Fn(&api::JobReport) -> bool,
+    ) -> impl DoubleEndedIterator<Item = api::JobReport> {
         self.jobs.tracked.iter().filter_map(move |(&id, tracked)| {
             let story = tracked.story.borrow();
-            let is_wanted = include_ended || !story.report.has_ended();
-            is_wanted.then(|| api::JobReport { counters: Vec::new(), ..self.job_report(id, &story) })
+            is_wanted(&story.report).then(|| self.job_report(id, &story))
         })
     }
 
@@ -54,8 +56,9 @@ impl State {
             allocated: Some(ledger.queue(QueueId::ROOT).total.allocated.into()),
             containers: ledger.nodes().map(|(_, node)| node.containers.len() as u64).sum(),
             unfinished_jobs: self.history.open_jobs() as u32,
-            ended_jobs: self.jobs.outcomes.values().sum(),
+            ended_jobs: self.jobs.ended(),
             queues: queues.collect(),
+            stall: self.stall.cause.clone(),
         }
     }
 
@@ -95,7 +98,7 @@ impl State {
         }
     }
 
-    pub(super) fn node_ids(&self) -> impl Iterator<Item = NodeId> + use<> {
+    pub fn node_ids(&self) -> impl Iterator<Item = NodeId> + use<> {
         (0..self.hosts.berths.len() as u32).map(NodeId)
     }
 }

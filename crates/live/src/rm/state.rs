@@ -6,16 +6,17 @@ use std::sync::{Arc, Mutex, Weak};
 use tokio::sync::oneshot;
 use tonic::Status;
 use yarnsim_model::{
-    AppId, AttemptRecord, ClusterStamp, ConfError, FaultKind, JobHistory, JobSpec, QueueSample, Record, Recorder,
-    Recording, Scenario, Time, Topology,
+    AppId, AttemptRecord, ClusterStamp, ConfError, JobHistory, QueueSample, Record, Recorder, Recording, Scenario,
+    Time, Topology,
 };
-use yarnsim_world::{FaultSchedule, History, World};
+use yarnsim_world::{FaultSchedule, History, Job, World};
 use yarnsim_yarn::{Effect, ResourceManager, keys};
 
 use super::errands::Errand;
 use super::hosts::Hosts;
 use super::jobs::{Following, Jobs};
 use super::pace::Pace;
+use super::stall::Stall;
 use super::{Archive, Options, Rm};
 use crate::api;
 use crate::caller::Daemon;
@@ -24,49 +25,51 @@ use crate::wire::Ids;
 const KEPT_SAMPLES: usize = 10_000;
 
 pub struct State {
-    pub(super) shared: Weak<Mutex<State>>,
-    pub(super) daemon: Arc<Daemon>,
+    pub shared: Weak<Mutex<State>>,
+    pub daemon: Arc<Daemon>,
     pub stamp: ClusterStamp,
     /// The time of the last thing done. It follows the daemons' calls, and so trails the clock a little.
     pub now: Time,
     pub world: World,
     pub rm: ResourceManager,
-    pub(super) history: History,
-    pub(super) archive: Box<dyn Archive>,
-    pub(super) record_attempts: bool,
-    pub(super) jobs: Jobs,
-    pub(super) hosts: Hosts,
-    pub(super) pace: Pace,
-    pub(super) phase: Phase,
-    pub(super) faults: FaultSchedule,
+    pub history: History,
+    pub archive: Box<dyn Archive>,
+    pub record_attempts: bool,
+    pub jobs: Jobs,
+    pub hosts: Hosts,
+    pub pace: Pace,
+    pub phase: Phase,
+    pub stall: Stall,
+    /// How many nodes the scenario has. Those that hosts add come after them.
+    pub scenario_nodes: usize,
+    pub faults: FaultSchedule,
     /// The scenario's jobs that are yet to come, and the applications of those that have.
-    pub(super) arrivals: VecDeque<Arc<JobSpec>>,
-    pub(super) arrived: Vec<AppId>,
+    pub arrivals: VecDeque<Job>,
+    pub arrived: Vec<AppId>,
     /// By time, then in the order in which they were planned.
-    pub(super) agenda: BTreeMap<(Time, u64), Planned>,
-    pub(super) plans: u64,
+    agenda: BTreeMap<(Time, u64), Planned>,
+    plans: u64,
     /// The latest samples, for the live page.
-    pub(super) timeline: VecDeque<QueueSample>,
+    pub timeline: VecDeque<QueueSample>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Phase {
+pub enum Phase {
     Starting,
     Running,
     Stopping,
 }
 
-pub(super) enum Planned {
+pub enum Planned {
     /// A job of a client's workload, unless that client has gone.
     Arrival(Box<api::Job>, oneshot::Sender<Result<Following, Status>>),
     Kill(AppId),
 }
 
 impl State {
-    pub(super) fn new(scenario: Scenario, stamp: ClusterStamp, options: &Options) -> Result<State, ConfError> {
+    pub fn new(scenario: Scenario, stamp: ClusterStamp, options: &Options) -> Result<State, ConfError> {
         let world = World::new(scenario, options.attempts);
         let rm = world.resource_manager()?;
-        world.prepare_all()?;
         let scenario = world.scenario();
         Ok(State {
             shared: Weak::new(),
@@ -80,8 +83,10 @@ impl State {
             hosts: Hosts::new(scenario.nodes.len()),
             pace: Pace::new(rm.heartbeat_interval()),
             phase: Phase::Starting,
+            stall: Stall::default(),
+            scenario_nodes: scenario.nodes.len(),
             faults: FaultSchedule::new(&world)?,
-            arrivals: scenario.jobs.iter().cloned().collect(),
+            arrivals: world.prepare_all()?.into(),
             arrived: Vec::new(),
             agenda: BTreeMap::new(),
             plans: 0,
@@ -96,22 +101,22 @@ impl State {
     }
 
     /// For a task that this starts.
-    pub(super) fn handle(&self) -> Rm {
+    pub fn handle(&self) -> Rm {
         Rm(self.shared.upgrade().expect("the state is reached through its handle"))
     }
 
-    pub(super) fn start(&mut self, speed: f64) {
+    pub fn start(&mut self, speed: f64) {
         self.phase = Phase::Running;
         self.set_speed(speed);
     }
 
-    pub(super) fn plan(&mut self, at: Time, planned: Planned) {
+    pub fn plan(&mut self, at: Time, planned: Planned) {
         self.plans += 1;
         self.agenda.insert((at, self.plans), planned);
     }
 
     /// Moves on to `goal`, or as near as the clock allows, and does what falls due on the way, in a replay's order.
-    pub(super) fn advance(&mut self, goal: Time) {
+    pub fn advance(&mut self, goal: Time) {
         let goal = goal.min(self.pace.limit);
         while self.phase == Phase::Running && self.next_due() <= goal {
             let now = self.now.max(self.next_due());
@@ -120,15 +125,10 @@ impl State {
                 self.rm.tick(now);
             }
             while let Some(fault) = self.faults.pop(now) {
-                match fault {
-                    FaultKind::KillMaster(place) if place < self.arrived.len() => {
-                        _ = self.kill_master(self.arrived[place])
-                    }
-                    _ => self.strike(fault),
-                }
+                self.strike(fault);
             }
-            while let Some(spec) = self.arrivals.pop_front_if(|spec| spec.submit <= now) {
-                self.submit_from_scenario(spec);
+            while let Some(job) = self.arrivals.pop_front_if(|job| job.spec.submit <= now) {
+                self.submit_from_scenario(job);
             }
             while let Some(first) = self.agenda.first_entry().filter(|first| first.key().0 <= now) {
                 match first.remove() {
@@ -143,14 +143,14 @@ impl State {
     }
 
     fn next_due(&self) -> Time {
-        let arrival = self.arrivals.front().map_or(Time::NEVER, |spec| spec.submit);
+        let arrival = self.arrivals.front().map_or(Time::NEVER, |job| job.spec.submit);
         let planned = self.agenda.keys().next().map_or(Time::NEVER, |&(at, _)| at);
         self.rm.next_tick().min(self.faults.next_time()).min(arrival).min(planned)
     }
 
     /// Carries out what the ResourceManager has asked for, and publishes what has been recorded.
-    pub(super) fn settle(&mut self) {
-        self.announce_changes();
+    pub fn settle(&mut self) {
+        self.hosts.announce_change(self.now);
         for effect in std::mem::take(self.rm.effects()) {
             match effect {
                 Effect::Node(node, command) => self.command(node, command),
@@ -169,19 +169,27 @@ impl State {
     }
 
     /// Kills the job as Hadoop's client does: through its master if that can be reached.
-    pub(super) fn kill(&mut self, app: AppId) {
+    pub fn kill(&mut self, app: AppId) {
         match self.running_master(app) {
             Some(master) => self.run_errand(app, Errand::Kill(master)),
             None => self.kill_here(app),
         }
     }
 
-    pub(super) fn kill_here(&mut self, app: AppId) {
+    /// The same for a client, whose kill the scenario does not have.
+    pub fn kill_unforeseen(&mut self, app: AppId) {
+        if let Some(place) = self.rm.report(app).and_then(|_| self.jobs.tracked[&app].place) {
+            self.archive.killed(self.now, place);
+        }
+        self.kill(app);
+    }
+
+    pub fn kill_here(&mut self, app: AppId) {
         // It may have ended in time.
         self.rm.kill(self.now, app, "Killed by its owner.").ok();
     }
 
-    pub(super) fn kill_everything(&mut self) {
+    pub fn kill_everything(&mut self) {
         const CAUSE: &str = "The cluster was stopped.";
         self.phase = Phase::Stopping;
         self.agenda.clear();
@@ -192,7 +200,7 @@ impl State {
     }
 
     /// Records every job, whether or not its master has given its account.
-    pub(super) fn close_books(&mut self) -> Box<dyn Archive> {
+    pub fn close_books(&mut self) -> Box<dyn Archive> {
         for record in self.jobs.take_closings() {
             self.history.record(Record::App(record));
         }

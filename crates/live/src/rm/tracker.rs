@@ -4,17 +4,15 @@ use tonic::{Request, Response, Status};
 use yarnsim_model::{ContainerUpdate, ExitStatus, NodeHeartbeat, NodeId, Refusal};
 
 use super::{Rm, State};
-use crate::api;
 use crate::api::node_report::State as NodeState;
 use crate::api::node_response::Action;
 use crate::api::tracker_service_server::TrackerService;
 use crate::wire::Ids;
-
-type Answer = Result<Response<api::NodeResponse>, Status>;
+use crate::{Answer, api};
 
 #[tonic::async_trait]
 impl TrackerService for Rm {
-    async fn register_node(&self, request: Request<api::RegisterNodeRequest>) -> Answer {
+    async fn register_node(&self, request: Request<api::RegisterNodeRequest>) -> Answer<api::NodeResponse> {
         let request = request.into_inner();
         self.act(request.sent_ms, |state| {
             let node = state.hosted_node(&request.node, request.host_id)?;
@@ -22,7 +20,7 @@ impl TrackerService for Rm {
         })
     }
 
-    async fn heartbeat(&self, request: Request<api::HeartbeatRequest>) -> Answer {
+    async fn heartbeat(&self, request: Request<api::HeartbeatRequest>) -> Answer<api::NodeResponse> {
         let request = request.into_inner();
         self.act(request.sent_ms, |state| state.heartbeat(&request)).map(Response::new)
     }

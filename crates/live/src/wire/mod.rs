@@ -61,10 +61,12 @@ pub fn write_counters(counters: &Counters) -> Vec<api::Counter> {
 }
 
 impl api::JobReport {
+    /// Those of its counters that this release knows.
     pub fn counters(&self) -> Counters {
         self.counters.iter().filter_map(|counter| Some((Counter::from_name(&counter.name)?, counter.value))).collect()
     }
 
+    /// Whether its state is final.
     pub fn has_ended(&self) -> bool {
         !matches!(self.state(), api::job_report::State::Accepted | api::job_report::State::Running)
     }

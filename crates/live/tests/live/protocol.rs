@@ -134,6 +134,24 @@ async fn a_played_workload_keeps_its_times_at_any_speed() {
 }
 
 #[tokio::test]
+async fn a_burst_in_a_workload_arrives_at_one_instant() {
+    let (_cluster, client) = start(scenario(ONE_NODE), paused()).await;
+    let burst = scenario("jobs = [{ maps = 1 }, { count = 300, submit = \"30s\", maps = 1 }]").jobs;
+    let (started, mut times) = (tokio::sync::Notify::new(), Vec::new());
+    let see = |event: api::JobEvent| {
+        started.notify_one();
+        times.extend((event.kind() == Event::Submitted).then_some(event.time_ms));
+        times.len() <= 300
+    };
+    let race = async {
+        started.notified().await;
+        client.set_speed(limits::SPEED).await
+    };
+    tokio::try_join!(client.play(burst, see), race).unwrap();
+    assert_eq!(times[1..], [30_000; 300]);
+}
+
+#[tokio::test]
 async fn an_outside_master_may_repeat_its_calls() {
     let text = format!("{ONE_NODE}hadoop = {{ \"yarn.am.liveness-monitor.expiry-interval-ms\" = 1000000000 }}");
     let (cluster, client) = start(scenario(&text), Options { speed: 200.0, ..flat_out() }).await;

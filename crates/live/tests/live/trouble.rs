@@ -133,3 +133,25 @@ async fn stopping_records_the_jobs_that_were_left() {
     assert_eq!((job.app.outcome, job.app.diagnostics.as_str()), (Outcome::Killed, "The cluster was stopped."));
     assert!(job.job.master_start.is_some(), "its master has given its account");
 }
+
+#[tokio::test]
+async fn a_cluster_says_when_no_job_can_go_on_until_a_kill_frees_it() {
+    let text = r#"
+        nodes = [{ count = 1, memory = "4GiB" }]
+        scheduler = "fifo"
+        jobs = [{ count = 2, maps = 1, reduces = 0, map_time = "5m" }]
+    "#;
+    let (_cluster, client) = start(scenario(text), flat_out()).await;
+    wait_for(&client, 600_000, |cluster| !cluster.stall.is_empty()).await;
+    let stall = client.cluster().await.unwrap().stall;
+    assert!(stall.contains("_0001. It waits for a container of 1024 MB: "), "{stall}");
+    client.kill("2").await.unwrap();
+    wait_for(&client, 600_000, |cluster| cluster.stall.is_empty()).await;
+    // A long task is no stall.
+    let has_ended = |cluster: &api::ClusterReport| {
+        assert_eq!(cluster.stall, "");
+        cluster.ended_jobs == 2
+    };
+    wait_for(&client, 600_000, has_ended).await;
+    assert_eq!(client.job("1").await.unwrap().state(), State::Succeeded);
+}

@@ -3,7 +3,6 @@
 mod guard;
 mod metrics;
 mod page;
-mod queues;
 mod rest;
 
 use axum::extract::State;

@@ -24,7 +24,7 @@ pub fn whole(rm: &Rm) -> Html<String> {
 pub fn views(rm: &Rm) -> Html<String> {
     let state = rm.lock();
     let (cluster, running) = (state.cluster_report(), state.jobs_in(JobState::Running));
-    let jobs: Vec<_> = state.job_reports(true).rev().take(LISTED).collect();
+    let jobs: Vec<_> = state.job_reports(|_| true).rev().take(LISTED).collect();
     let nodes: Vec<_> = state.node_reports().take(LISTED).collect();
     let (mut samples, now) = (Vec::from(state.timeline.clone()), state.now);
     drop(state);
@@ -52,7 +52,8 @@ fn headline(cluster: &api::ClusterReport, running: u64) -> String {
     let speed = if clock.speed == 0.0 { "paused".to_owned() } else { format!("at speed {}", clock.speed) };
     let slowed = (clock.actual_speed < 0.95 * clock.speed)
         .then(|| format!("The machine cannot keep up, so the clock has slowed to speed {:.2}.", clock.actual_speed));
-    html::warnings(slowed)
+    let stall = Some(cluster.stall.clone()).filter(|cause| !cause.is_empty());
+    html::warnings(slowed.into_iter().chain(stall))
         + &html::tiles(&[
             (&speed, duration(clock.now_ms)),
             ("jobs running", count(running)),

@@ -1,27 +1,42 @@
 //! The scheduler's queues, as YARN's REST API has them.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 use yarnsim_model::Resource;
 use yarnsim_yarn::Fact;
 use yarnsim_yarn::ledger::{Ledger, QueueId};
 
+use super::{amount, decimal};
 use crate::rm::State;
 
 /// What a queue and its descendants hold.
-#[derive(Clone, Copy, Default)]
-pub struct Census {
+#[derive(Clone, Default)]
+pub struct Census<'a> {
     active_apps: u64,
     pending_apps: u64,
     pub allocated: u64,
     pub reserved: u64,
     pub pending: u64,
+    /// Only a leaf has any.
+    users: BTreeMap<&'a str, User>,
+}
+
+#[derive(Clone, Default)]
+struct User {
+    used: Resource,
+    active_apps: u64,
+    pending_apps: u64,
 }
 
 /// Indexed by [`QueueId`].
-pub fn census(ledger: &Ledger) -> Vec<Census> {
+pub fn census(ledger: &Ledger) -> Vec<Census<'_>> {
     let mut queues = vec![Census::default(); ledger.queues().len()];
     for (_, app) in ledger.apps().iter() {
         let pending: u64 = app.asks.wanted().map(|set| u64::from(set.count())).sum();
+        let user = queues[app.queue.index()].users.entry(ledger.user_name(app.user)).or_default();
+        user.used += app.allocated + app.reserved;
+        *(if app.activated { &mut user.active_apps } else { &mut user.pending_apps }) += 1;
         for queue in ledger.lineage(app.queue) {
             let census = &mut queues[queue.index()];
             *(if app.activated { &mut census.active_apps } else { &mut census.pending_apps }) += 1;
@@ -45,17 +60,17 @@ pub fn scheduler_info(state: &State) -> Value {
 struct Queues<'a> {
     state: &'a State,
     ledger: &'a Ledger,
-    census: Vec<Census>,
+    census: Vec<Census<'a>>,
 }
 
 impl Queues<'_> {
     fn common(&self, id: QueueId) -> Value {
         let value = |fact| match fact {
-            Fact::Number(number) => decimal(number),
+            Fact::Number(number) => decimal(number).into(),
             Fact::Count(count) => count.into(),
             Fact::Flag(flag) => flag.into(),
             Fact::Text(text) => text.into(),
-            Fact::Resource(amount) => resource(amount),
+            Fact::Resource(resource) => json!(amount(resource)),
         };
         let facts = self.state.rm.scheduler().queue_facts(self.ledger, id).into_iter();
         let Census { allocated, reserved, pending, .. } = self.census[id.index()];
@@ -65,12 +80,12 @@ impl Queues<'_> {
     }
 
     fn capacity(&self, id: QueueId) -> Value {
-        let (queue, census) = (self.ledger.queue(id), self.census[id.index()]);
+        let (queue, census) = (self.ledger.queue(id), &self.census[id.index()]);
         let common = json!({
             "queueName": queue.name(),
             "queuePath": &*queue.path,
             "numApplications": census.active_apps + census.pending_apps,
-            "resourcesUsed": resource(queue.total.allocated + queue.total.reserved),
+            "resourcesUsed": amount(queue.total.allocated + queue.total.reserved),
         });
         let own = match queue.children.as_slice() {
             [] => json!({
@@ -88,30 +103,24 @@ impl Queues<'_> {
     }
 
     fn users(&self, queue: QueueId) -> Value {
-        let mut users = std::collections::BTreeMap::<&str, (Resource, u32, u32)>::new();
-        for (_, app) in self.ledger.apps().iter().filter(|(_, app)| app.queue == queue) {
-            let (used, active, pending) = users.entry(self.ledger.user_name(app.user)).or_default();
-            *used += app.allocated + app.reserved;
-            *(if app.activated { active } else { pending }) += 1;
-        }
-        let user = |(name, (used, active, pending))| {
+        let user = |(name, user): (_, &User)| {
             json!({
                 "username": name,
-                "resourcesUsed": resource(used),
-                "numActiveApplications": active,
-                "numPendingApplications": pending,
+                "resourcesUsed": amount(user.used),
+                "numActiveApplications": user.active_apps,
+                "numPendingApplications": user.pending_apps,
             })
         };
-        users.into_iter().map(user).collect()
+        self.census[queue.index()].users.iter().map(user).collect()
     }
 
     fn fair(&self, id: QueueId) -> Value {
-        let (queue, census) = (self.ledger.queue(id), self.census[id.index()]);
+        let (queue, census) = (self.ledger.queue(id), &self.census[id.index()]);
         let common = json!({
             "queueName": &*queue.path,
-            "usedResources": resource(queue.total.allocated),
-            "reservedResources": resource(queue.total.reserved),
-            "clusterResources": resource(self.ledger.cluster_total()),
+            "usedResources": amount(queue.total.allocated),
+            "reservedResources": amount(queue.total.reserved),
+            "clusterResources": amount(self.ledger.cluster_total()),
         });
         let own = match queue.children.as_slice() {
             [] if id != QueueId::ROOT => json!({
@@ -143,15 +152,6 @@ impl Queues<'_> {
             "numContainers": self.census[QueueId::ROOT.index()].allocated,
         })
     }
-}
-
-pub fn resource(amount: Resource) -> Value {
-    json!({ "memory": amount.memory_mb, "vCores": amount.vcores })
-}
-
-/// With a float's own digits, as Hadoop prints it: 33.3 and not 33.29999923706055.
-pub fn decimal(number: f32) -> Value {
-    number.to_string().parse::<f64>().unwrap_or_default().into()
 }
 
 fn with(mut object: Value, more: Value) -> Value {

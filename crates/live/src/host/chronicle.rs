@@ -1,0 +1,65 @@
+//! Carries a master's records to the job history, in order.
+
+use std::sync::Arc;
+
+use tokio::task::JoinHandle;
+use tracing::Instrument;
+use yarnsim_model::{Activity, Record, Time};
+
+use super::session::Session;
+use crate::api::host_service_client::HostServiceClient;
+use crate::{api, wire};
+
+/// Keeps each call well below the limit on a message.
+const RECORDS_PER_CALL: usize = 1000;
+
+pub struct Chronicle {
+    session: Arc<Session>,
+    attempt_id: String,
+    unsent: Vec<String>,
+    /// It has a task of its own, so that the master's end cannot cut it short.
+    delivery: Option<JoinHandle<Option<()>>>,
+}
+
+impl Chronicle {
+    pub fn new(session: Arc<Session>, attempt_id: String) -> Chronicle {
+        Chronicle { session, attempt_id, unsent: Vec::new(), delivery: None }
+    }
+
+    pub fn add(&mut self, record: &Record) {
+        self.unsent.push(wire::write_json(Some(record)));
+    }
+
+    /// Returns once the history has every record, and the master's new activity if it has one.
+    pub async fn deliver(&mut self, now: Time, activity: Option<Activity>) {
+        if activity.is_some() || !self.unsent.is_empty() {
+            let (earlier, mut records) = (self.delivery.take(), std::mem::take(&mut self.unsent).into_iter());
+            let mut history = HostServiceClient::new(self.session.rm.clone());
+            let mut request = api::RecordRequest {
+                attempt_id: self.attempt_id.clone(),
+                records_json: Vec::new(),
+                activity_json: wire::write_json(activity.as_ref()),
+                sent_ms: Some(now.0),
+            };
+            let delivery = async move {
+                if let Some(earlier) = earlier {
+                    earlier.await.ok();
+                }
+                loop {
+                    request.records_json = records.by_ref().take(RECORDS_PER_CALL).collect();
+                    if let Err(status) = history.record(request.clone()).await {
+                        tracing::info!(cause = status.message(), "part of the job's history is lost");
+                    }
+                    if records.len() == 0 {
+                        break;
+                    }
+                }
+            };
+            self.delivery = Some(self.session.daemon.spawn(delivery.in_current_span()));
+        }
+        if let Some(delivery) = &mut self.delivery {
+            delivery.await.ok();
+            self.delivery = None;
+        }
+    }
+}

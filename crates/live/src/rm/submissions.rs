@@ -1,0 +1,93 @@
+//! Takes jobs in, from the scenario and from clients.
+
+use tonic::Status;
+use yarnsim_model::{JobSpec, Submission, Work};
+use yarnsim_world::Job;
+
+use super::State;
+use super::jobs::Following;
+use super::state::{Phase, Planned};
+use crate::api::job_report::{Kind, State as JobState};
+use crate::wire::{self, invalid};
+use crate::{api, limits};
+
+impl State {
+    pub fn submit_from_scenario(&mut self, job: Job) {
+        let (app, _) = self.admit(job, false, String::new());
+        self.arrived.push(app);
+    }
+
+    /// A client's job.
+    pub fn submit(&mut self, sent: api::Job, request_id: String) -> Result<Following, Status> {
+        if let Some(app) = self.jobs.requested(&request_id) {
+            return self.jobs.follow(app);
+        }
+        if self.phase == Phase::Stopping {
+            return Err(Status::unavailable("the cluster is stopping"));
+        }
+        if self.history.open_jobs() >= limits::UNFINISHED_JOBS {
+            let most = limits::UNFINISHED_JOBS;
+            return Err(Status::resource_exhausted(format!("the cluster holds its limit of {most} unfinished jobs")));
+        }
+        wire::check_length("request_id", &request_id)?;
+        let unmanaged = matches!(sent.work, Some(api::job::Work::Unmanaged(_)));
+        let spec = JobSpec { submit: self.now, ..wire::read_job(sent)? };
+        let job = self.world.prepare(self.jobs.placed, spec.into()).map_err(invalid)?;
+        let tasks = match &job.spec.work {
+            Work::Containers(work) => work.groups.iter().map(|group| u64::from(group.count)).sum(),
+            Work::MapReduce(_) => job.plan().map_or(0, |plan| u64::from(plan.maps) + u64::from(plan.reduces)),
+        };
+        if tasks > limits::TASKS {
+            return Err(invalid(format!(
+                "the job has {tasks} tasks, over a live cluster's limit of {}",
+                limits::TASKS
+            )));
+        }
+        if !unmanaged {
+            self.archive.submitted(&job.spec);
+        }
+        Ok(self.admit(job, unmanaged, request_id))
+    }
+
+    fn admit(&mut self, job: Job, unmanaged: bool, request_id: String) -> Following {
+        let app = self.rm.new_application();
+        let submission = job.submission();
+        let submission = Submission { master: submission.master.filter(|_| !unmanaged), ..submission };
+        let (spec, plan) = (job.spec.clone(), job.unstarted(app));
+        self.history.open(app, job);
+        // A rejection reaches the client and the results as a record.
+        self.rm.submit(self.now, app, &submission).ok();
+        let kind = match spec.work {
+            Work::MapReduce(_) => Kind::MapReduce,
+            Work::Containers(_) if unmanaged => Kind::Unmanaged,
+            Work::Containers(_) => Kind::Containers,
+        };
+        let admitted = self.rm.report(app);
+        let report = api::JobReport {
+            job_id: self.stamp.job(app).to_string(),
+            application_id: self.stamp.application(app).to_string(),
+            attempt_id: admitted.as_ref().map(|it| self.stamp.attempt(it.attempt).to_string()).unwrap_or_default(),
+            source_id: spec.source_id.clone(),
+            name: submission.name,
+            user: submission.user,
+            queue: admitted.as_ref().map_or(submission.queue, |it| it.record.queue.clone()),
+            priority: self.rm.ledger().apps().get(app).map_or(0, |app| app.priority),
+            kind: kind.into(),
+            state: JobState::Accepted.into(),
+            uber: plan.uber,
+            not_uber: plan.not_uber,
+            maps: plan.maps,
+            reduces: plan.reduces,
+            progress: Some(api::Progress::default()),
+            submit_ms: self.now.0,
+            ..Default::default()
+        };
+        tracing::info!(application = %report.application_id, name = ?report.name, time_ms = self.now.0, "submitted");
+        let following = self.jobs.track(app, report, request_id);
+        if let Some(age) = spec.kill_after {
+            self.plan(self.now + age, Planned::Kill(app));
+        }
+        self.settle();
+        following
+    }
+}
