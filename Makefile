@@ -95,9 +95,9 @@ test-clients: target/python
 	YARNSIM=$(abspath target/debug/yarnsim) PYTHONPATH=$(abspath $<):$(abspath examples/python) \
 	  $(PYTHON) -m pytest -q -p no:cacheprovider tests/clients
 
-# 10,000 NodeManagers and 1,000 jobs at real speed on loopback, for about a minute.
+# Times clients' calls and 10,000 NodeManagers on loopback, for two minutes. CASES: start waiting finished huge scale.
 bench-live:
-	cargo bench --bench live
+	cargo bench --bench live -- $(CASES)
 
 lint-python: target/python
 	$(PYTHON) -m ruff check .
