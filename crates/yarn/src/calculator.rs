@@ -140,6 +140,17 @@ pub fn multiply(amount: Resource, factor: impl Into<f64>) -> Resource {
     amount.map(|amount| (amount as f64 * factor) as i64)
 }
 
+/// What is left of `amount` after `taken`, and never less than nothing.
+#[inline]
+pub(crate) fn surplus(amount: Resource, taken: Resource) -> Resource {
+    (amount - taken).max_each(Resource::ZERO)
+}
+
+/// An application's weight where that is based on its size.
+pub(crate) fn size_weight(demand_mb: i64) -> f64 {
+    libm::log1p(demand_mb as f64) / std::f64::consts::LN_2
+}
+
 /// Rounds up without the library call that `f32::ceil` is on baseline x86-64.
 #[inline]
 pub fn ceil(number: f32) -> i64 {

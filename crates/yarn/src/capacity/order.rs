@@ -9,6 +9,7 @@ use super::config::{AppOrdering, Config};
 use super::tree::Tree;
 use super::{Lane, used};
 use crate::Ledger;
+use crate::calculator::size_weight;
 use crate::ledger::{App, QueueId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,9 +35,7 @@ impl AppRank {
         let demand = used_mb + pending_mb;
         let load = match ordering {
             // Positive floats sort as their bits do.
-            AppOrdering::FairBySize if used_mb > 0 => {
-                (used_mb as f64 / (libm::log1p(demand as f64) / std::f64::consts::LN_2)).to_bits() as i64
-            }
+            AppOrdering::FairBySize if used_mb > 0 => (used_mb as f64 / size_weight(demand)).to_bits() as i64,
             _ => used_mb,
         };
         AppRank { load, is_idle: demand == 0, ..self }

@@ -6,7 +6,8 @@ use super::config::PerHeartbeat;
 use super::lanes::{Interest, Merge};
 use super::pick::Pick;
 use super::queues::Kind;
-use super::{FairScheduler, less, unallocated};
+use super::{FairScheduler, unallocated};
+use crate::calculator::surplus;
 use crate::ledger::{Ledger, QueueId};
 
 /// The state of the heartbeat in hand.
@@ -44,7 +45,7 @@ impl FairScheduler {
                 && let Some(pick) = self.pick(ledger, app, node).filter(|pick| fits(ledger, node, pick.size))
             {
                 self.grant(ledger, node, pick);
-                owed = less(owed, pick.size);
+                owed = surplus(owed, pick.size);
             }
         }
     }

@@ -3,7 +3,8 @@
 use rustc_hash::FxHashMap;
 use yarnsim_model::{AppId, NodeId, Place, RackId, Resource};
 
-use super::{FairScheduler, less};
+use super::FairScheduler;
+use crate::calculator::surplus;
 use crate::ledger::{Held, Ledger, Stage};
 
 /// The nodes that have proved to hold nothing preemptable in this round. Marking others cannot change that.
@@ -74,7 +75,7 @@ impl FairScheduler {
                 if counted.entry((set.key.priority, size)).or_default().admits(ledger, place) {
                     let count = row.count.min((left.memory_mb as f32 / size.memory_mb as f32) as u32);
                     wants.push(Want { place, size, count, relax_locality: row.relax_locality });
-                    left = less(left, size * count.into());
+                    left = surplus(left, size * count.into());
                 }
             }
         }
@@ -123,7 +124,7 @@ impl FairScheduler {
         let node = ledger.node(id);
         let earmarked: Resource = self.earmarks.on(id).iter().map(|earmark| earmark.amount).sum();
         let mut room =
-            less(node.free, earmarked + node.reservation.as_ref().map_or(Resource::ZERO, |claim| claim.size));
+            surplus(node.free, earmarked + node.reservation.as_ref().map_or(Resource::ZERO, |claim| claim.size));
         let mut clearing = Clearing { node: id, victims: Vec::new(), masters: 0 };
         let tasks = node.containers.iter().rev().filter(|held| !held.is_master);
         for held in tasks.chain(node.containers.iter().filter(|held| held.is_master)) {

@@ -3,7 +3,8 @@
 use rustc_hash::FxHashMap;
 use yarnsim_model::{AttemptId, NodeId, Resource};
 
-use super::{FairScheduler, less};
+use super::FairScheduler;
+use crate::calculator::surplus;
 use crate::ledger::Ledger;
 
 /// Each node's, oldest first.
@@ -40,7 +41,7 @@ impl Earmarks {
     pub fn redeem(&mut self, node: NodeId, attempt: AttemptId, size: Resource) {
         self.retain(node, |earmark| {
             if earmark.attempt == attempt {
-                earmark.amount = less(earmark.amount, size);
+                earmark.amount = surplus(earmark.amount, size);
             }
             earmark.amount != Resource::ZERO
         });

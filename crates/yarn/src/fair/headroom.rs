@@ -3,7 +3,8 @@
 use yarnsim_model::{AppId, NodeId, Resource, SchedulingPolicy};
 
 use super::nodes::Roster;
-use super::{FairScheduler, less, unallocated};
+use super::{FairScheduler, unallocated};
+use crate::calculator::surplus;
 use crate::ledger::{App, Ledger};
 
 /// The nodes on an application's blacklist. Hadoop lists them when the blacklist changes, and at no other time.
@@ -52,8 +53,8 @@ impl FairScheduler {
         let (leaf, used) = (&self.queues[id], ledger.queue(id).total.allocated);
         let below_max = leaf.max.zip(used, i64::saturating_sub);
         let within_reach =
-            less(unallocated(ledger), self.attempts[app].avoided.free(ledger, &self.nodes)).min_each(below_max);
-        let within_share = within_reach.min_each(less(self.queue_share(id), used));
+            surplus(unallocated(ledger), self.attempts[app].avoided.free(ledger, &self.nodes)).min_each(below_max);
+        let within_share = within_reach.min_each(surplus(self.queue_share(id), used));
         match leaf.terms.policy {
             SchedulingPolicy::Drf => within_share,
             _ => Resource::new(within_share.memory_mb, within_reach.vcores),

@@ -268,9 +268,3 @@ impl Scheduler for FairScheduler {
 fn unallocated(ledger: &Ledger) -> Resource {
     ledger.cluster_total() - ledger.queue(QueueId::ROOT).total.allocated
 }
-
-/// What is left of `amount` after `taken`, and never less than nothing.
-#[inline]
-fn less(amount: Resource, taken: Resource) -> Resource {
-    (amount - taken).max_each(Resource::ZERO)
-}

@@ -8,6 +8,7 @@ use yarnsim_model::{AppId, Resource, ResourceLimit, SchedulingPolicy, Time};
 
 use super::queues::Queue;
 use super::{FairScheduler, policy};
+use crate::calculator::size_weight;
 use crate::ledger::{Ledger, QueueId};
 
 /// What a queue or an application may get of the share above it.
@@ -217,10 +218,6 @@ impl FairScheduler {
     }
 
     pub(super) fn weight_for(&self, demand: Resource) -> f32 {
-        if self.config.size_based_weight {
-            (libm::log1p(demand.memory_mb as f64) / std::f64::consts::LN_2) as f32
-        } else {
-            1.0
-        }
+        if self.config.size_based_weight { size_weight(demand.memory_mb) as f32 } else { 1.0 }
     }
 }

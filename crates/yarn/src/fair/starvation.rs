@@ -8,8 +8,8 @@ use std::collections::VecDeque;
 use yarnsim_model::{AppId, AppMap, Resource, Time};
 
 use super::clearing::Barren;
-use super::{Attempt, FairScheduler, less, policy};
-use crate::calculator::multiply;
+use super::{Attempt, FairScheduler, policy};
+use crate::calculator::{multiply, surplus};
 use crate::heap::Heap;
 use crate::ledger::{Ledger, QueueId};
 
@@ -158,7 +158,7 @@ impl FairScheduler {
         let starved_before = self.watch.starved.items().len();
         let fair_share = self.check_fair_shares(ledger, id);
         let min_share = self.min_share_starvation(ledger, id);
-        self.spread_min_share(ledger, id, less(min_share, fair_share));
+        self.spread_min_share(ledger, id, surplus(min_share, fair_share));
         if self.watch.starved.items().len() > starved_before {
             self.watch.stir(id);
             self.watch.returns.push_back((ledger.now() + self.config.rest, id));
@@ -215,14 +215,14 @@ impl FairScheduler {
         if !self.is_below(ledger, id, app.allocated, due) {
             self.queues[app.queue].watch.content_app = Some(id);
         } else if self.watch.has_passed(app.queue, self.attempts[id].starvation.last_content + timeout, ledger.now()) {
-            return less(due, app.allocated);
+            return surplus(due, app.allocated);
         }
         Resource::ZERO
     }
 
     fn min_share_starvation(&mut self, ledger: &Ledger, id: QueueId) -> Resource {
         let leaf = &mut self.queues[id];
-        let shortfall = less(leaf.terms.min.min_each(leaf.demand), ledger.queue(id).total.allocated);
+        let shortfall = surplus(leaf.terms.min.min_each(leaf.demand), ledger.queue(id).total.allocated);
         let deadline = leaf.watch.last_content + leaf.terms.min_share_timeout;
         leaf.watch.is_content = shortfall == Resource::ZERO;
         if !leaf.watch.is_content && self.watch.has_passed(id, deadline, ledger.now()) {
@@ -240,11 +240,11 @@ impl FairScheduler {
         while left != Resource::ZERO
             && let Some(id) = self.next_awake(leaf, now)
         {
-            let wanted = less(ledger.app(id).pending, self.attempts[id].starvation.fair_share);
+            let wanted = surplus(ledger.app(id).pending, self.attempts[id].starvation.fair_share);
             // An application that wants more than is left gets the excess, not what is left. So it is in Hadoop.
             let (part, rest) = match policy::calculator(policy).compare(ledger.cluster_total(), wanted, left) {
-                Ordering::Greater => (less(wanted, left), Resource::ZERO),
-                _ => (wanted, less(left, wanted)),
+                Ordering::Greater => (surplus(wanted, left), Resource::ZERO),
+                _ => (wanted, surplus(left, wanted)),
             };
             self.watch.changed |= std::mem::replace(&mut self.attempts[id].starvation.min_share, part) != part;
             self.note_starved(id);

@@ -6,7 +6,7 @@ use yarnsim_model::Resource;
 
 use super::{Pass, Rules};
 use crate::Ledger;
-use crate::calculator::{Calculator, Scale, multiply};
+use crate::calculator::{Calculator, Scale, multiply, surplus};
 use crate::capacity::tree::Tree;
 use crate::heap::Heap;
 use crate::ledger::QueueId;
@@ -150,7 +150,7 @@ impl Sharing<'_> {
                     self.enqueue(&mut needy, parent, id, scale);
                 }
                 left.get_or_insert(spare - taken);
-                spare = (spare - taken).max_each(Resource::ZERO);
+                spare = surplus(spare, taken);
             }
         }
         left.unwrap_or(spare)
@@ -188,7 +188,7 @@ impl Sharing<'_> {
     fn take(&mut self, id: QueueId, offer: Resource, scale: Scale) -> Resource {
         let claim = &mut self.claims[id.index()];
         let demand = claim.used + if self.pass.counts_reserved { claim.pending } else { claim.unreserved };
-        let below_maximum = (claim.maximum - claim.ideal).max_each(Resource::ZERO);
+        let below_maximum = surplus(claim.maximum, claim.ideal);
         let mut taken = below_maximum.min_each(scale.min(offer, demand - claim.ideal));
         if !self.pass.balances && self.ledger.queue(id).children.is_empty() {
             // Nothing is preempted to take a leaf beyond its guarantee.

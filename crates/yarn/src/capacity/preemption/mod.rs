@@ -14,7 +14,7 @@ use yarnsim_model::{AppId, ConfError, ContainerId, Millis, Partition, Resource, 
 use super::config::class_name;
 use super::{Alarm, CapacityScheduler, Lane, Terms, keys, partitions, reserved_by, used};
 use crate::Ledger;
-use crate::calculator::multiply;
+use crate::calculator::{multiply, surplus};
 use crate::ledger::QueueId;
 
 pub(super) struct Preemption {
@@ -236,12 +236,12 @@ impl CapacityScheduler {
             let pending: Resource = asks.map(|asks| asks.size() * asks.count().into()).sum();
             let [all, unreserved] = by_user.entry(self.apps[rank.app].user).or_default();
             *all += pending;
-            *unreserved += (pending - reserved_by(ledger, rank.app, partition)).max_each(Resource::ZERO);
+            *unreserved += surplus(pending, reserved_by(ledger, rank.app, partition));
         }
         let mut servable = [Resource::ZERO; 2];
         for (slot, demand) in by_user {
             let held = leaf.users[slot].holdings[partition.index()].used;
-            let room = (leaf.users.weighted(&terms, slot, limit) - held).max_each(Resource::ZERO);
+            let room = surplus(leaf.users.weighted(&terms, slot, limit), held);
             servable = [0, 1].map(|kind| servable[kind] + demand[kind].min_each(room));
         }
         servable
