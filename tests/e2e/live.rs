@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use crate::support::{Desk, assert_holds};
+use crate::support::{Desk, Printed, assert_holds};
 
 const UBER: &str = "-D mapreduce.job.ubertask.enable=true";
 
@@ -149,6 +149,13 @@ fn a_trace_is_played_into_the_cluster() {
     );
     assert_eq!(desk.ok(&format!("submit --rm {rm} --workload trace.tsv --detach")).out.lines().count(), 2);
     desk.exits(2, &format!("submit --rm {rm} --workload trace.tsv --maps 3"));
+
+    let histories = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/hadoop/mapreduce/recordings/crowded-fair/done");
+    let line = format!("submit --rm {rm} --queue default --detach -D mapreduce.job.ubertask.enabled=true --workload");
+    let printed = Printed::by(desk.command(&line).arg(histories), 0);
+    assert_eq!(printed.out.lines().count(), 12);
+    assert_eq!(printed.err.lines().count(), 1, "the cluster is not assumed: {}", printed.err);
+    assert_holds(&printed.err, &["did you mean mapreduce.job.ubertask.enable?"]);
 }
 
 #[test]

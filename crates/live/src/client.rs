@@ -17,8 +17,9 @@ use crate::{Address, Answer, Error, Token, api, limits};
 /// About six seconds in all, which lets a ResourceManager restart.
 const RETRIES: u32 = 6;
 
-/// A client of a running cluster. Its calls have deadlines, and those that are safe to repeat are retried
-/// with back-off.
+/// A client of a running cluster. Its calls have deadlines, and those that are safe to repeat are retried.
+///
+/// Where a method takes a `job`, that is a job's id, its application's id or its number alone.
 #[derive(Clone)]
 pub struct Client {
     address: Address,
@@ -52,8 +53,7 @@ impl Client {
         self.retried(|| async { self.jobs.clone().submit_job(request.clone()).await }).await
     }
 
-    /// A job with its counters so far. Here and below, `job` is a job's or
-    /// an application's id, or its number alone.
+    /// A job, with its counters so far.
     pub async fn job(&self, job: &str) -> Result<api::JobReport, Error> {
         self.retried(|| async { self.jobs.clone().get_job(self.id(job)).await }).await
     }

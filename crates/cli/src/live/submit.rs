@@ -102,7 +102,7 @@ impl Args {
             plan.workload(path);
         }
         let mut loaded = plan.preview(&yarnsim_world::modelled_keys())?;
-        output::notices(&loaded.notices);
+        output::notices(loaded.job_notices());
         if self.workloads.is_empty() {
             loaded.scenario.jobs.push(self.job.spec(&own).into());
         }

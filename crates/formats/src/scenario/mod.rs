@@ -13,6 +13,7 @@ pub(crate) mod table;
 mod workloads_only;
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -52,9 +53,18 @@ pub struct Loaded {
     pub formats: BTreeSet<Format>,
     /// The jobs that came from workloads, as opposed to `[[jobs]]`.
     pub traced: Vec<Arc<JobSpec>>,
+    /// Which of the notices are about the cluster.
+    cluster_notices: Range<usize>,
     /// With absolute paths, and whatever else a repeat needs.
     pinned: Plan,
     inputs: Vec<PathBuf>,
+}
+
+impl Loaded {
+    /// The notices that still hold if the jobs are sent to another cluster.
+    pub fn job_notices(&self) -> impl Iterator<Item = &String> {
+        self.notices[..self.cluster_notices.start].iter().chain(&self.notices[self.cluster_notices.end..])
+    }
 }
 
 impl Plan {
@@ -90,6 +100,7 @@ impl Plan {
             own_jobs.iter().chain(&workload.jobs).filter(|job| job.actual.is_none()).map(|job| &*job.hadoop);
         notices.extend(hadoop::review(&context.settings, &site.files, job_confs, &modelled)?);
         notices.append(&mut workload.notices);
+        let before_cluster = notices.len();
         let cluster =
             nodes::Cluster::read(&plan.root, site.files.workers.as_deref(), workload.hosts, &context, &mut notices)?;
 
@@ -100,6 +111,7 @@ impl Plan {
         inferred::queues(&mut site, &mut workload.jobs, &mut notices)?;
         let (nodes, joins) = cluster.build(&mut site, &mut notices)?;
         inferred::name_hosts(&mut workload.jobs, &nodes, &mut notices);
+        let cluster_notices = before_cluster..notices.len();
 
         let traced: Vec<Arc<JobSpec>> = workload.jobs.into_iter().map(Arc::new).collect();
         let mut jobs: Vec<Arc<JobSpec>> = traced.iter().cloned().chain(own_jobs.into_iter().map(Arc::new)).collect();
@@ -121,7 +133,7 @@ impl Plan {
         let (site, overrides) = site.into_layers();
         let scenario =
             Scenario { seed, nodes, site: Arc::new(site), overrides: Arc::new(overrides), allocations, jobs, faults };
-        Ok(Loaded { scenario, notices, formats: workload.formats, traced, pinned: plan, inputs })
+        Ok(Loaded { scenario, notices, formats: workload.formats, traced, cluster_notices, pinned: plan, inputs })
     }
 }
 
