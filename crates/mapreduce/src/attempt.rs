@@ -141,6 +141,11 @@ impl Attempts {
         self.of_kind(TaskKind::Map).iter().chain(self.of_kind(TaskKind::Reduce))
     }
 
+    /// In no particular order.
+    pub fn slots(&self, kind: TaskKind) -> impl Iterator<Item = Slot> + use<> {
+        (0..self.packed[kind].len()).map(move |index| Slot::new(kind, index))
+    }
+
     /// The attempts of a kind that `wanted` picks, in the order in which they got their containers.
     pub fn select(&self, kind: TaskKind, wanted: impl Fn(&Attempt) -> bool) -> Vec<Slot> {
         let picked = self.packed[kind].iter().enumerate().filter(|(_, attempt)| wanted(attempt));

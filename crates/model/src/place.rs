@@ -71,6 +71,14 @@ impl<T> PlaceMap<T> {
 
     #[inline]
     pub fn get_or_insert_with(&mut self, index: usize, new: impl FnOnce() -> T) -> &mut T {
+        if self.dense.get(index).is_some_and(Option::is_some) {
+            return self.dense[index].as_mut().expect("the slot is filled");
+        }
+        self.get_or_insert_slowly(index, new)
+    }
+
+    #[inline(never)]
+    fn get_or_insert_slowly(&mut self, index: usize, new: impl FnOnce() -> T) -> &mut T {
         if index >= self.dense.len() {
             self.make_room(index);
         }

@@ -179,7 +179,8 @@ fn shares(whole: Resource, amount: Resource) -> [f64; 2] {
     [share(amount.memory_mb, whole.memory_mb), share(amount.vcores, whole.vcores)]
 }
 
-#[inline]
+/// Out of line, so that the walks of the usual calculator do not carry it.
+#[cold]
 fn compare_shares(whole: Resource, a: Resource, b: Resource) -> Ordering {
     let (memory, vcores) = (a.memory_mb.cmp(&b.memory_mb), a.vcores.cmp(&b.vcores));
     if memory == vcores {

@@ -201,7 +201,7 @@ impl MapRequests {
         self.entries.len() as u32 - 1
     }
 
-    #[inline]
+    #[inline(always)]
     fn link(&mut self, entry: u32, id: RowId) {
         let link = self.links.len() as u32;
         let row = self.rows[id.table()].get_or_insert_with(id.number(), || Row::EMPTY);

@@ -47,21 +47,25 @@ impl MapReduceMaster {
     pub(super) fn review_shuffles(&mut self, turn: &mut Turn) {
         let is_affected =
             |reduce: &Attempt| reduce.lacks_output || reduce.state != AttemptState::Running(Next::ShuffleEnd);
-        for slot in self.attempts.select(Reduce, |reduce| reduce.is_copying() && is_affected(reduce)) {
-            let was_due = self.attempts[slot].due;
-            self.plan_shuffle(turn.now, slot);
-            let Attempt { due, container, .. } = self.attempts[slot];
-            if due != was_due {
-                set_timer(turn, due, container.into());
+        let mut moved = Vec::new();
+        for slot in self.attempts.slots(Reduce) {
+            let reduce @ &Attempt { due, container, .. } = &self.attempts[slot];
+            if reduce.is_copying() && is_affected(reduce) {
+                self.plan_shuffle(turn.now, slot);
+                moved.extend(Some((container, self.attempts[slot].due)).filter(|&(_, now_due)| now_due != due));
             }
         }
+        moved.sort_unstable();
+        moved.into_iter().for_each(|(container, due)| set_timer(turn, due, container.into()));
     }
 
     /// Marks the reduces that had not yet copied the success at this place in the maps' list.
     pub(super) fn deprive_reduces(&mut self, now: Time, position: usize) {
-        let lacks = |reduce: &Attempt| reduce.is_copying() && self.outputs_copied(reduce, now) < (position + 1) as f64;
-        for slot in self.attempts.select(Reduce, lacks) {
-            self.attempts[slot].lacks_output = true;
+        for slot in self.attempts.slots(Reduce) {
+            let reduce = &self.attempts[slot];
+            if !reduce.lacks_output && reduce.is_copying() && self.outputs_copied(reduce, now) < (position + 1) as f64 {
+                self.attempts[slot].lacks_output = true;
+            }
         }
     }
 

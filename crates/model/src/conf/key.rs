@@ -14,7 +14,9 @@ impl Key {
     pub fn at(&self, fillings: &[&str]) -> String {
         // Cutting at the brackets leaves the fixed text in the even places.
         let fixed = self.name.split(['<', '>']).step_by(2);
-        fixed.zip(fillings.iter().chain(&[""])).flat_map(|(text, filling)| [text, filling]).collect()
+        let mut name = String::with_capacity(self.name.len() + fillings.iter().map(|each| each.len()).sum::<usize>());
+        fixed.zip(fillings.iter().chain(&[""])).for_each(|(text, filling)| name.extend([text, filling]));
+        name
     }
 
     /// Whether some fillings make `name` of this key.

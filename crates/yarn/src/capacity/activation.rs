@@ -123,10 +123,11 @@ impl Leaf {
     /// `maximum-am-resource-percent` of the queue's guarantee, or of what it could hold if that is more.
     pub fn master_limit(&self, terms: &Terms, partition: Partition) -> Resource {
         let (calculator, guarantee) = (terms.config.calculator, terms.queue.share(partition).guarantee);
-        let is_elastic = partition == Partition::DEFAULT && calculator.fits(guarantee, self.ceiling);
+        let ceiling = terms.ceiling();
+        let is_elastic = partition == Partition::DEFAULT && calculator.fits(guarantee, ceiling);
         let share = terms.queue.config.quota(partition).master_share;
         calculator.multiply_and_round_up(
-            if is_elastic { self.ceiling } else { guarantee },
+            if is_elastic { ceiling } else { guarantee },
             share.into(),
             terms.config.minimum,
         )

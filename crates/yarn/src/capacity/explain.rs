@@ -46,7 +46,8 @@ impl CapacityScheduler {
     fn master_limit(&self, ledger: &Ledger, app: AppId) -> Reason {
         let application = &self.apps[app];
         let (queue, Master { size, partition }) = (application.queue, application.attempt.master);
-        let (leaf, terms) = (&self.leaves[queue.index()], Terms::new(&self.config, &self.tree, ledger, queue));
+        let (leaf, terms) =
+            (&self.leaves[queue.index()], Terms::new(&self.config, &self.tree, &self.visits, ledger, queue));
         let (path, user) = (&ledger.queue(queue).path, ledger.user_name(ledger.app(app).user));
         let of_queue = (leaf.master_limit(&terms, partition), leaf.masters[partition.index()]);
         let held_by_user = leaf.users[application.user].holdings[partition.index()].masters;
@@ -94,7 +95,8 @@ impl CapacityScheduler {
         let (limit, held) = self.user_excess(ledger, app, partition)?;
         let queue = ledger.app(app).queue;
         let (path, user) = (&ledger.queue(queue).path, ledger.user_name(ledger.app(app).user));
-        let (terms, users) = (Terms::new(&self.config, &self.tree, ledger, queue), &self.leaves[queue.index()].users);
+        let (terms, users) =
+            (Terms::new(&self.config, &self.tree, &self.visits, ledger, queue), &self.leaves[queue.index()].users);
         let (unit, [allowed, held]) = in_scarcer_unit(held, limit, [limit, held]);
         let reason = Reason::new(
             Cause::UserLimit,
@@ -116,7 +118,8 @@ impl CapacityScheduler {
     /// The limit of the application's user and what they hold, if that is more.
     fn user_excess(&self, ledger: &Ledger, app: AppId, partition: Partition) -> Option<(Resource, Resource)> {
         let (queue, user) = (self.apps[app].queue, self.apps[app].user);
-        let (terms, users) = (Terms::new(&self.config, &self.tree, ledger, queue), &self.leaves[queue.index()].users);
+        let (terms, users) =
+            (Terms::new(&self.config, &self.tree, &self.visits, ledger, queue), &self.leaves[queue.index()].users);
         let limit = users.weighted(&terms, user, users.limit(&terms, Lane::own(partition)));
         let held = users[user].holdings[partition.index()].used;
         terms.cluster().less(limit, held).then_some((limit, held))
@@ -168,7 +171,7 @@ impl CapacityScheduler {
         }
         if !self.tree[id].is_leaf() {
             let order = self.order.borrow();
-            return order.children(id, lane).iter().find_map(|child| self.first_under(ledger, child.queue, lane));
+            return order.children(id, lane).iter().find_map(|&child| self.first_under(ledger, child, lane));
         }
         let is_served = |&app: &AppId| {
             ledger.app(app).asks.wanted().any(|asks| asks.partition == partition)
@@ -211,7 +214,8 @@ impl CapacityScheduler {
             ("state", Fact::Text(if queue.config.is_stopped { "STOPPED" } else { "RUNNING" })),
         ];
         if queue.is_leaf() {
-            let (leaf, terms) = (&self.leaves[id.index()], Terms::new(&self.config, &self.tree, ledger, id));
+            let (leaf, terms) =
+                (&self.leaves[id.index()], Terms::new(&self.config, &self.tree, &self.visits, ledger, id));
             let (most, most_per_user) = self.application_limits(id);
             facts.extend([
                 ("maxApplications", Fact::Count(most.into())),

@@ -14,14 +14,14 @@ impl CapacityScheduler {
     #[inline]
     pub(super) fn is_worth_offering(&self, ledger: &Ledger, id: NodeId) -> bool {
         let node = ledger.node(id);
-        self.config.calculator.fits(self.config.minimum, node.free) && !self.barren[node.partition.index()]
+        self.config.calculator.fits(self.config.minimum, node.free) && !self.barren.contains(&node.partition)
             || node.reservation.is_some()
     }
 
     /// Whether offering any node could.
     #[inline]
     pub(super) fn has_work(&self, ledger: &Ledger) -> bool {
-        ledger.has_demand() && ledger.nodes_with_room() > 0 && self.barren.contains(&false)
+        ledger.has_demand() && ledger.nodes_with_room() > 0 && self.barren.len() < ledger.labels().len()
             || ledger.queue(QueueId::ROOT).total.reserved.memory_mb > 0
     }
 
@@ -38,12 +38,11 @@ impl CapacityScheduler {
             }
             let mut trace = Trace::default();
             let proposal = self.propose(ledger, node, &mut trace);
-            // Walks for different labels overwrite each other's ceilings, so none of them has the last word.
-            if trace.moved_ceiling && self.barren.len() > 1 {
+            if trace.moved_ceiling {
                 changed = true;
-                self.barren.fill(false);
-            } else if !trace.reached_key {
-                self.barren[ledger.node(node).partition.index()] = true;
+                self.barren.clear();
+            } else if trace.keys_reached == 0 {
+                self.barren.push(ledger.node(node).partition);
             }
             changed |= trace.counted;
             trace.slipped_in.iter().for_each(|&app| ledger.activate(app));
@@ -65,12 +64,12 @@ impl CapacityScheduler {
     /// Looks among those who ask for the node's label, then, if that is not exclusive, those who ask for none.
     #[inline]
     fn propose(&mut self, ledger: &Ledger, node: NodeId, trace: &mut Trace) -> Option<(Proposal, Lane)> {
-        let CapacityScheduler { config, tree, order, leaves, apps, .. } = self;
+        let CapacityScheduler { config, tree, order, visits, leaves, apps, .. } = self;
         let order = order.get_mut();
         order.refresh(config, tree, ledger);
         let mut lane = Lane::own(ledger.node(node).partition);
         loop {
-            let proposal = Walk { config, tree, order, ledger, apps, node, lane, trace }.run(leaves);
+            let proposal = Walk { config, tree, order, visits, ledger, apps, node, lane, trace }.run(leaves);
             if proposal.is_some() || lane.is_borrowed || ledger.labels()[lane.partition.index()].exclusive {
                 return proposal.zip(Some(lane));
             }
@@ -140,7 +139,7 @@ impl CapacityScheduler {
             }
             None if counts.renewals != before.renewals => {
                 // A key that had reserved enough may now want more.
-                self.barren.fill(false);
+                self.barren.clear();
                 true
             }
             None => *counts != before,

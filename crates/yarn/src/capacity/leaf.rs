@@ -25,8 +25,6 @@ pub(super) struct Leaf {
     unsorted: Vec<AppId>,
     /// What the masters of the active applications hold or will, by partition.
     pub masters: Vec<Resource>,
-    /// The most that the leaf could hold when it was last offered a node. Headroom and the AM limit go by this.
-    pub ceiling: Resource,
     /// How many wait for activation or are held back.
     pub inactive: i32,
     /// Whether some active application may belong to a user who has been forgotten.
@@ -48,7 +46,6 @@ pub(super) struct Attempt {
     pub rank: AppRank,
     is_unsorted: bool,
     pub view: View,
-    /// In order of key.
     counts: SmallVec<[(AskKey, Counts); 3]>,
     /// What Hadoop has charged beyond its containers: a fulfilled reservation counts at the size last asked for.
     pub overcharge_mb: i64,
@@ -87,9 +84,9 @@ impl Attempt {
 
     #[inline]
     pub fn counts(&mut self, key: AskKey) -> &mut Counts {
-        let index = self.counts.binary_search_by_key(&key, |&(key, _)| key).unwrap_or_else(|index| {
-            self.counts.insert(index, (key, Counts::default()));
-            index
+        let index = self.counts.iter().rposition(|&(known, _)| known == key).unwrap_or_else(|| {
+            self.counts.push((key, Counts::default()));
+            self.counts.len() - 1
         });
         &mut self.counts[index].1
     }
@@ -104,7 +101,6 @@ impl Leaf {
             listed: vec![BTreeSet::new(); partitions + usize::from(has_lenders)],
             unsorted: Vec::new(),
             masters: vec![Resource::ZERO; partitions],
-            ceiling: Resource::ZERO,
             inactive: 0,
             has_orphans: false,
         }
@@ -240,7 +236,7 @@ impl Leaf {
             let limit = self.users.read_limit(terms, Lane::own(partition));
             let for_user = self.users.weighted(terms, *user, limit) - held;
             let ceiling =
-                if partition == Partition::DEFAULT { self.ceiling } else { terms.queue.share(partition).maximum };
+                if partition == Partition::DEFAULT { terms.ceiling() } else { terms.queue.share(partition).maximum };
             let room = for_user.min_each(ceiling - used(ledger, *queue, partition)).max_each(Resource::ZERO);
             let (calculator, total) = (terms.config.calculator, ledger.partition_total(partition));
             let free = total - used(ledger, QueueId::ROOT, partition);

@@ -23,6 +23,7 @@ mod resize;
 mod sweep;
 mod tree;
 mod users;
+mod visits;
 mod walk;
 
 use std::cell::RefCell;
@@ -37,6 +38,7 @@ use preemption::Preemption;
 use rustc_hash::FxHashSet;
 use sweep::Sweep;
 use tree::{Queue, Tree};
+use visits::Visits;
 use yarnsim_model::{
     AppId, AppMap, AskKey, Cause, ConfError, NodeId, Partition, Reason, Resource, Settings, Submission, Time,
 };
@@ -53,11 +55,11 @@ pub struct CapacityScheduler {
     order: RefCell<QueueOrder>,
     /// By [`QueueId`]; a parent's stays empty.
     leaves: Vec<Leaf>,
+    visits: Visits,
     apps: AppMap<Application>,
     run_limits: RunLimits,
-    /// For each partition, whether a walk has found that no ask can be served on any node, and nothing has changed
-    /// since.
-    barren: Vec<bool>,
+    /// The partitions in which a walk has found that no ask can be served on any node, with nothing changed since.
+    barren: Vec<Partition>,
     /// The leaves that hear every allocate call, and whose user limits may have changed since one last read them.
     unread: FxHashSet<QueueId>,
     /// Nodes came or went while there was no application, and the shares follow at the next tick: once for all.
@@ -77,9 +79,10 @@ impl CapacityScheduler {
             tree,
             order: QueueOrder::new(ledger).into(),
             leaves: Vec::new(),
+            visits: Visits::default(),
             apps: AppMap::default(),
             run_limits: RunLimits::default(),
-            barren: vec![false; ledger.labels().len()],
+            barren: Vec::new(),
             unread: FxHashSet::default(),
             is_outdated: true,
             preemption: Preemption::read(settings)?,
@@ -91,6 +94,7 @@ impl CapacityScheduler {
 
     fn adopt_queue(&mut self, ledger: &Ledger, id: QueueId) {
         self.order.get_mut().add_queue();
+        self.visits.add_queue();
         self.leaves.push(Leaf::new(ledger.labels().len(), self.config.has_lenders));
         self.run_limits.set_queue_limit(id, self.tree[id].config.parallel_limit.into());
     }
@@ -99,7 +103,8 @@ impl CapacityScheduler {
     #[inline]
     fn stir(&mut self, ledger: &Ledger, queue: QueueId) {
         self.order.get_mut().touch(queue);
-        self.barren.fill(false);
+        self.visits.wake(queue);
+        self.barren.clear();
         if self.tree[queue].config.leaf.as_ref().is_some_and(LeafConfig::hears_every_allocate)
             && self.leaves[queue.index()].applications() > 0
         {
@@ -126,7 +131,7 @@ impl CapacityScheduler {
 
     fn activate(&mut self, ledger: &mut Ledger, queue: QueueId) {
         let mut activated = Vec::new();
-        let terms = Terms::new(&self.config, &self.tree, ledger, queue);
+        let terms = Terms::new(&self.config, &self.tree, &self.visits, ledger, queue);
         self.leaves[queue.index()].activate(&terms, &self.apps, &mut activated);
         activated.into_iter().for_each(|app| ledger.activate(app));
         self.stir(ledger, queue);
@@ -159,7 +164,7 @@ impl Scheduler for CapacityScheduler {
 
     fn headroom(&mut self, ledger: &Ledger, app: AppId) -> Resource {
         let application = &self.apps[app];
-        let terms = Terms::new(&self.config, &self.tree, ledger, application.queue);
+        let terms = Terms::new(&self.config, &self.tree, &self.visits, ledger, application.queue);
         let leaf = &mut self.leaves[application.queue.index()];
         let headroom = leaf.headroom(&terms, application);
         if !self.unread.is_empty() && leaf.users.are_limits_read() {
@@ -379,13 +384,16 @@ struct Terms<'a> {
     queue: &'a Queue,
     rules: &'a LeafConfig,
     ledger: &'a Ledger,
+    /// See [`Visits::allowed`].
+    allowed: Resource,
 }
 
 impl<'a> Terms<'a> {
     #[inline]
-    fn new(config: &'a Config, tree: &'a Tree, ledger: &'a Ledger, leaf: QueueId) -> Terms<'a> {
+    fn new(config: &'a Config, tree: &'a Tree, visits: &Visits, ledger: &'a Ledger, leaf: QueueId) -> Terms<'a> {
         let queue = &tree[leaf];
-        Terms { config, queue, rules: queue.config.leaf.as_ref().expect("the queue is a leaf"), ledger }
+        let rules = queue.config.leaf.as_ref().expect("the queue is a leaf");
+        Terms { config, queue, rules, ledger, allowed: visits.allowed(leaf) }
     }
 
     #[inline]
@@ -393,11 +401,11 @@ impl<'a> Terms<'a> {
         self.config.calculator.scale(self.ledger.cluster_total())
     }
 
-    /// The most that the leaf could hold, if its parent lets it have `limit`.
+    /// The most that the leaf could hold when it was last offered a node. Headroom and the AM limit go by this.
     #[inline]
-    fn ceiling(&self, limit: Resource) -> Resource {
-        let maximum = self.queue.share(Partition::DEFAULT).maximum;
-        self.cluster().min(self.config.calculator.round_down(maximum, self.config.minimum), limit)
+    fn ceiling(&self) -> Resource {
+        let round_down = |amount| self.config.calculator.round_down(amount, self.config.minimum);
+        self.cluster().min(round_down(self.queue.share(Partition::DEFAULT).maximum), round_down(self.allowed))
     }
 }
 

@@ -74,7 +74,7 @@ impl Offer<'_> {
             }
             let before = *counts;
             let verdict = self.consider(asks, counts);
-            trace.reached_key = true;
+            trace.keys_reached += 1;
             trace.counted |= *counts != before;
             match verdict {
                 Verdict::Take(proposal) => return Reply::Accept(proposal),

@@ -1,7 +1,6 @@
 //! Who is offered a node first: the order of sibling queues, and of a leaf's applications.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
 
 use yarnsim_model::{AppId, Partition, Resource, Time};
 
@@ -43,14 +42,14 @@ impl AppRank {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct QueueRank {
+struct QueueRank {
     /// Three flags, each of which puts a queue later: no access to the label, no guarantee, guarantee reached.
     class: u8,
     priority: Reverse<i32>,
     /// The bits of a float that is not negative.
     utilization: u32,
     size: Reverse<(i64, i64, u32)>,
-    pub queue: QueueId,
+    queue: QueueId,
 }
 
 /// For each parent and lane, the children that have demand, in order. Sorted again only when somebody looks.
@@ -68,7 +67,8 @@ pub(super) struct QueueOrder {
 struct Seat {
     /// Among its siblings, if it has demand.
     rank: Option<QueueRank>,
-    children: BTreeSet<QueueRank>,
+    /// In order of their ranks.
+    children: Vec<QueueId>,
 }
 
 impl QueueOrder {
@@ -88,7 +88,7 @@ impl QueueOrder {
     }
 
     #[inline]
-    pub fn children(&self, parent: QueueId, lane: Lane) -> &BTreeSet<QueueRank> {
+    pub fn children(&self, parent: QueueId, lane: Lane) -> &[QueueId] {
         &self.seats[parent.index() * self.stride + lane.index()].children
     }
 
@@ -108,12 +108,21 @@ impl QueueOrder {
             for &lane in &self.lanes {
                 let has_demand = ledger.queue(queue).tally(lane.asked()).pending.memory_mb > 0;
                 let rank = has_demand.then(|| rank(config, tree, ledger, queue, parent, lane.partition));
-                let old = std::mem::replace(&mut self.seats[queue.index() * self.stride + lane.index()].rank, rank);
-                if old != rank {
-                    let siblings = &mut self.seats[parent.index() * self.stride + lane.index()].children;
-                    old.map(|old| siblings.remove(&old));
-                    rank.map(|rank| siblings.insert(rank));
+                let seat = |queue: QueueId| queue.index() * self.stride + lane.index();
+                if self.seats[seat(queue)].rank == rank {
+                    continue;
                 }
+                let mut siblings = std::mem::take(&mut self.seats[seat(parent)].children);
+                let place = |siblings: &[QueueId], rank| {
+                    siblings.partition_point(|&other| self.seats[seat(other)].rank < Some(rank))
+                };
+                if let Some(old) = self.seats[seat(queue)].rank {
+                    siblings.remove(place(&siblings, old));
+                }
+                if let Some(rank) = rank {
+                    siblings.insert(place(&siblings, rank), queue);
+                }
+                (self.seats[seat(parent)].children, self.seats[seat(queue)].rank) = (siblings, rank);
             }
             if parent != QueueId::ROOT {
                 self.touch(parent);

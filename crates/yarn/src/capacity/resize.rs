@@ -3,7 +3,6 @@
 use yarnsim_model::{Partition, Resource};
 
 use super::leaf::View;
-use super::walk::child_limit;
 use super::{CapacityScheduler, Lane, Terms, used};
 use crate::ledger::{Ledger, QueueId};
 
@@ -26,14 +25,16 @@ impl CapacityScheduler {
         if !self.tree[id].is_leaf() {
             let cluster = self.config.calculator.scale(ledger.cluster_total());
             let limit = cluster.min(limit, self.tree[id].share(Partition::DEFAULT).maximum);
-            for child in ledger.queue(id).children.clone() {
-                let held = |queue| used(ledger, queue, Partition::DEFAULT);
-                self.pass_down(ledger, child, child_limit(&self.config, limit - held(id), held(child)));
+            let spare = limit - used(ledger, id, Partition::DEFAULT);
+            for index in 0..ledger.queue(id).children.len() {
+                let child = ledger.queue(id).children[index];
+                let allowed = spare + used(ledger, child, Partition::DEFAULT);
+                self.pass_down(ledger, child, self.config.calculator.round_down(allowed, self.config.minimum));
             }
             return;
         }
         let leaf = &mut self.leaves[id.index()];
-        leaf.ceiling = Terms::new(&self.config, &self.tree, ledger, id).ceiling(limit);
+        self.visits.allow(id, limit);
         if leaf.applications() == 0 {
             return leaf.users.recount(self.config.calculator, ledger);
         }
@@ -49,7 +50,10 @@ impl CapacityScheduler {
             }
         }
         if has_looked {
-            leaf.users.read_limit(&Terms::new(&self.config, &self.tree, ledger, id), Lane::own(Partition::DEFAULT));
+            leaf.users.read_limit(
+                &Terms::new(&self.config, &self.tree, &self.visits, ledger, id),
+                Lane::own(Partition::DEFAULT),
+            );
         }
     }
 }

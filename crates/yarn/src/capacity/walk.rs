@@ -1,14 +1,14 @@
 //! One descent from the root in search of an application for a node. It proposes, and commits nothing.
 
-use smallvec::SmallVec;
 use yarnsim_model::{AppId, AppMap, NodeId, Partition, Resource};
 
 use super::config::Config;
 use super::leaf::{Application, Leaf, View};
 use super::offer::{Offer, Proposal, Reply};
-use super::order::{AppRank, QueueOrder};
+use super::order::QueueOrder;
 use super::tree::Tree;
 use super::users::Users;
+use super::visits::{Rest, Visits};
 use super::{Lane, Terms, reserved_by, used};
 use crate::Ledger;
 use crate::calculator::Scale;
@@ -18,6 +18,7 @@ pub(super) struct Walk<'a> {
     pub config: &'a Config,
     pub tree: &'a Tree,
     pub order: &'a QueueOrder,
+    pub visits: &'a mut Visits,
     pub ledger: &'a Ledger,
     pub apps: &'a mut AppMap<Application>,
     pub node: NodeId,
@@ -28,10 +29,11 @@ pub(super) struct Walk<'a> {
 /// What walks did on their way.
 #[derive(Default)]
 pub(super) struct Trace {
-    /// Some key passed every check that does not depend on the node.
-    pub reached_key: bool,
+    /// How many keys passed every check that does not depend on the node.
+    pub keys_reached: u32,
     /// Some key's counts moved.
     pub counted: bool,
+    /// Walks for different labels overwrite each other's ceilings, so none of them has the last word.
     pub moved_ceiling: bool,
     /// See [`Leaf::sort`].
     pub slipped_in: Vec<AppId>,
@@ -39,17 +41,20 @@ pub(super) struct Trace {
 
 enum Found {
     Proposal(Proposal),
-    Nothing,
-    /// An ask exceeds the room left in its queue. That room is kept from the queues that come later.
-    Blocked(Resource),
+    /// If an ask exceeds the room left in its queue, that room is kept from the queues that come later.
+    Nothing {
+        kept: Resource,
+    },
 }
+
+const NOTHING: Found = Found::Nothing { kept: Resource::ZERO };
 
 impl Walk<'_> {
     #[inline]
     pub fn run(mut self, leaves: &mut [Leaf]) -> Option<Proposal> {
-        match self.queue(leaves, QueueId::ROOT, self.ledger.partition_total(self.lane.asked())) {
+        match self.parent(leaves, QueueId::ROOT, self.ledger.partition_total(self.lane.asked())) {
             Found::Proposal(proposal) => Some(proposal),
-            Found::Nothing | Found::Blocked(_) => None,
+            Found::Nothing { .. } => None,
         }
     }
 
@@ -58,33 +63,38 @@ impl Walk<'_> {
         self.config.calculator.scale(self.ledger.cluster_total())
     }
 
-    /// `limit` is the most that the queue's parent lets it hold.
-    fn queue(&mut self, leaves: &mut [Leaf], id: QueueId, limit: Resource) -> Found {
-        let (queue, partition) = (&self.tree[id], self.lane.partition);
-        let share = queue.share(partition);
-        let most = match self.lane.is_borrowed {
-            true => self.ledger.partition_total(partition),
-            false if share.is_accessible => self.cluster().min(share.maximum, limit),
-            false => return Found::Nothing,
-        };
+    /// The most that a queue may hold of the lane, if it has access. `limit` is the most that its parent lets it hold.
+    #[inline]
+    fn most(&self, id: QueueId, limit: Resource) -> Option<Resource> {
+        let share = self.tree[id].share(self.lane.partition);
+        match self.lane.is_borrowed {
+            true => Some(self.ledger.partition_total(self.lane.partition)),
+            false => share.is_accessible.then(|| self.cluster().min(share.maximum, limit)),
+        }
+    }
+
+    fn parent(&mut self, leaves: &mut [Leaf], id: QueueId, limit: Resource) -> Found {
+        let (config, partition) = (self.config, self.lane.partition);
         let held = used(self.ledger, id, partition);
-        if queue.is_leaf() {
-            return self.leaf(&mut leaves[id.index()], id, limit, held, most);
+        let reserved = self.ledger.queue(id).tally(Partition::DEFAULT).reserved;
+        if !self.most(id, limit).is_some_and(|most| self.has_room(held, most, reserved)) {
+            return NOTHING;
         }
-        if !self.has_room(held, most, self.ledger.queue(id).tally(Partition::DEFAULT).reserved) {
-            return Found::Nothing;
+        let all_spare = self.cluster().min(limit, self.tree[id].share(partition).maximum) - held;
+        let (mut children, mut spare) = (self.order.children(id, self.lane), all_spare);
+        loop {
+            (children, spare) = self.visits.pass(config, children, spare);
+            let Some(&child) = children.split_off_first() else { break };
+            let held = used(self.ledger, child, partition);
+            let limit = config.calculator.round_down(spare + held, config.minimum);
+            let found = match self.tree[child].is_leaf() {
+                true => self.leaf(&mut leaves[child.index()], child, limit, held, spare),
+                false => self.parent(leaves, child, limit),
+            };
+            let Found::Nothing { kept } = found else { return found };
+            spare -= kept;
         }
-        let limit = self.cluster().min(limit, share.maximum);
-        let mut kept = None;
-        for child in self.order.children(id, self.lane).iter().map(|rank| rank.queue) {
-            let spare = limit - kept.unwrap_or_default() - held;
-            match self.queue(leaves, child, child_limit(self.config, spare, used(self.ledger, child, partition))) {
-                Found::Proposal(proposal) => return Found::Proposal(proposal),
-                Found::Nothing => {}
-                Found::Blocked(room) => *kept.get_or_insert_default() += self.cluster().max(room, Resource::ZERO),
-            }
-        }
-        kept.map_or(Found::Nothing, Found::Blocked)
+        Found::Nothing { kept: self.cluster().max(all_spare - spare, Resource::ZERO) }
     }
 
     /// Whether a queue is below its limit, or would be without reservations that can be traded.
@@ -94,20 +104,17 @@ impl Walk<'_> {
     }
 
     #[inline]
-    fn leaf(&mut self, leaf: &mut Leaf, id: QueueId, limit: Resource, held: Resource, most: Resource) -> Found {
-        let (terms, lane) = (Terms::new(self.config, self.tree, self.ledger, id), self.lane);
+    fn leaf(&mut self, leaf: &mut Leaf, id: QueueId, limit: Resource, held: Resource, spare: Resource) -> Found {
+        let Some(most) = self.most(id, limit) else { return NOTHING };
+        let (terms, lane) = (Terms::new(self.config, self.tree, self.visits, self.ledger, id), self.lane);
         leaf.sort(terms.rules.ordering, self.ledger, self.apps, &mut self.trace.slipped_in);
         // In a full queue each application in turn needs a reservation to trade, even one that wants nothing.
         let is_full = !self.cluster().less(held, most);
         let list = leaf.list_of(lane);
-        let Leaf { users, active, listed, ceiling, .. } = leaf;
-        // What Hadoop does on coming to any application: it notes the leaf's limit, and reads that of its users.
-        let mut look = |users: &mut Users, trace: &mut Trace| {
-            trace.moved_ceiling |= std::mem::replace(ceiling, terms.ceiling(limit)) != *ceiling;
-            users.read_limit(&terms, lane)
-        };
-        let mut user_limit = (!is_full && listed[list].len() < active.len()).then(|| look(users, self.trace));
-        let (mut found, mut sated) = (Found::Nothing, SmallVec::<[AppRank; 2]>::new());
+        let Leaf { users, active, listed, .. } = leaf;
+        let mut user_limit = (!is_full && listed[list].len() < active.len()).then(|| users.read_limit(&terms, lane));
+        let keys_reached = self.trace.keys_reached;
+        let (mut found, mut sated) = (NOTHING, Vec::new());
         for &rank in if is_full { &*active } else { &listed[list] } {
             let Some(&Application { user, .. }) = self.apps.get(rank.app) else { break };
             if is_full && !self.has_room(held, most, reserved_by(self.ledger, rank.app, Partition::DEFAULT)) {
@@ -117,7 +124,7 @@ impl Walk<'_> {
                 users.bar(user, lane);
                 continue;
             }
-            let user_limit = *user_limit.get_or_insert_with(|| look(users, self.trace));
+            let user_limit = *user_limit.get_or_insert_with(|| users.read_limit(&terms, lane));
             self.apps[rank.app].attempt.view = View::Current;
             if !self.has_use_for_lane(rank.app) {
                 if !is_full {
@@ -127,12 +134,25 @@ impl Walk<'_> {
             }
             found = match self.application(&terms, users, rank.app, user_limit, most - held) {
                 Reply::Accept(proposal) => Found::Proposal(proposal),
-                Reply::TooLarge => Found::Blocked(most - held),
+                Reply::TooLarge => Found::Nothing { kept: self.cluster().max(most - held, Resource::ZERO) },
                 Reply::Pass => continue,
             };
             break;
         }
         sated.iter().for_each(|rank| _ = listed[list].remove(rank));
+        // On coming to any application, Hadoop reads the limit of the leaf's users and notes the leaf's own.
+        let (looks, has_labels) = (user_limit.is_some(), self.ledger.labels().len() > 1);
+        if looks {
+            self.trace.moved_ceiling |= has_labels && terms.ceiling() != Terms { allowed: limit, ..terms }.ceiling();
+            self.visits.allow(id, limit);
+        }
+        if let Found::Nothing { kept } = found
+            && self.ledger.queue(id).total.reserved == Resource::ZERO
+            && !has_labels
+        {
+            let rest = (self.trace.keys_reached == keys_reached).then_some(Rest { held, kept, looks });
+            self.visits.calm(self.config, id, spare, rest);
+        }
         found
     }
 
@@ -175,10 +195,4 @@ impl Walk<'_> {
         let offer = Offer { config, queue: terms.queue, ledger, app, node, lane, room, excess, user_limit };
         offer.make(&mut application.attempt, self.trace)
     }
-}
-
-/// What a child may hold: what it holds now, and all that its parent can spare.
-#[inline]
-pub(super) fn child_limit(config: &Config, spare: Resource, held: Resource) -> Resource {
-    config.calculator.round_down(spare + held, config.minimum)
 }

@@ -148,7 +148,9 @@ impl CapacityScheduler {
                 leaf.users.enrol(user);
             }
         }
-        self.barren.iter_mut().for_each(|is_barren| *is_barren &= !has_recalled);
+        if has_recalled {
+            self.barren.clear();
+        }
         has_recalled
     }
 
@@ -167,7 +169,7 @@ impl CapacityScheduler {
         for &id in &leaves {
             let leaf = &mut self.leaves[id.index()];
             if !leaf.active.is_empty() {
-                let terms = Terms::new(&self.config, &self.tree, ledger, id);
+                let terms = Terms::new(&self.config, &self.tree, &self.visits, ledger, id);
                 partitions(ledger).for_each(|partition| _ = leaf.users.read_limit(&terms, Lane::own(partition)));
                 is_needed |= partitions(ledger)
                     .any(|partition| Claim::new(&self.tree, ledger, id, partition).is_over(cluster, rules));
@@ -228,7 +230,8 @@ impl CapacityScheduler {
 
     /// What the leaf's users ask for and their limits allow: all of it, and the part that has no reservation.
     fn servable_demand(&mut self, ledger: &Ledger, id: QueueId, partition: Partition) -> [Resource; 2] {
-        let (leaf, terms) = (&mut self.leaves[id.index()], Terms::new(&self.config, &self.tree, ledger, id));
+        let (leaf, terms) =
+            (&mut self.leaves[id.index()], Terms::new(&self.config, &self.tree, &self.visits, ledger, id));
         let limit = leaf.users.read_limit(&terms, Lane::own(partition));
         let mut by_user = FxHashMap::<_, [Resource; 2]>::default();
         for rank in leaf.listed[partition.index()].iter() {
