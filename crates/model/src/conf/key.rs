@@ -12,11 +12,14 @@ pub struct Key {
 impl Key {
     /// The name with its placeholders filled in, in order.
     pub fn at(&self, fillings: &[&str]) -> String {
-        // Cutting at the brackets leaves the fixed text in the even places.
-        let fixed = self.name.split(['<', '>']).step_by(2);
         let mut name = String::with_capacity(self.name.len() + fillings.iter().map(|each| each.len()).sum::<usize>());
-        fixed.zip(fillings.iter().chain(&[""])).for_each(|(text, filling)| name.extend([text, filling]));
-        name
+        let mut rest = self.name;
+        for filling in fillings {
+            let Some((text, placeholder)) = rest.split_once('<') else { break };
+            name.extend([text, filling]);
+            rest = placeholder.split_once('>').map_or("", |(_, after)| after);
+        }
+        name + rest
     }
 
     /// Whether some fillings make `name` of this key.
