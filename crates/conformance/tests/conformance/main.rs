@@ -38,6 +38,14 @@ fn a_borrowed_container_that_began_as_a_reservation_survives_preemption() {
     assert_eq!(compare(&recording), Ok(()));
 }
 
+/// Killing a held application makes Hadoop forget its user, whose leaf then takes nothing until the next round.
+#[test]
+fn a_round_of_preemption_brings_a_forgotten_user_back_into_the_walk() {
+    let recording = Recording(Script::parse(include_str!("recalled-user.txt")).unwrap());
+    assert!(recording.steps().last().unwrap().1.contains("room 2 "));
+    assert_eq!(compare(&recording), Ok(()));
+}
+
 #[test]
 fn scripts_for_a_folder_use_its_queues_and_mapped_users() {
     let folder = tempfile::tempdir().unwrap();

@@ -142,7 +142,8 @@ impl CapacityScheduler {
     /// A round enrols again the forgotten users who still have active applications. Returns whether there were any.
     fn recall_users(&mut self) -> bool {
         let mut has_recalled = false;
-        for leaf in self.leaves.iter_mut().filter(|leaf| leaf.has_orphans) {
+        for (id, leaf) in (0..).map(QueueId).zip(&mut self.leaves).filter(|(_, leaf)| leaf.has_orphans) {
+            self.visits.wake(id);
             for user in leaf.listed[Partition::DEFAULT.index()].iter().map(|rank| self.apps[rank.app].user) {
                 has_recalled |= !leaf.users[user].is_enrolled;
                 leaf.users.enrol(user);
