@@ -18,6 +18,7 @@ pub struct Error {
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
+    /// `origin` is a file, a file and line, or a flag.
     pub fn new(origin: impl Display, problem: impl Into<String>) -> Error {
         Error { origin: origin.to_string(), problem: problem.into() }
     }

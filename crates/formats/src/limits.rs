@@ -10,39 +10,39 @@ const SHRINK: u32 = if cfg!(fuzzing) { 1000 } else { 1 };
 /// Of a cluster.
 pub const NODES: u32 = 100_000 / SHRINK;
 /// Of a cluster.
-pub const LABELS: usize = 1000;
+pub(crate) const LABELS: usize = 1000;
 /// That are created for a workload.
-pub const QUEUES: usize = 10_000;
+pub(crate) const QUEUES: usize = 10_000;
 /// Counting each node that a fault strikes.
 pub const FAULTS: usize = 1_000_000;
 /// Of an XML element.
-pub const ATTRIBUTES: usize = 256;
+pub(crate) const ATTRIBUTES: usize = 256;
 /// Of a CSV file.
-pub const COLUMNS: usize = 2000;
+pub(crate) const COLUMNS: usize = 2000;
 /// Of a scenario.
 pub const JOBS: u32 = 5_000_000 / SHRINK;
 /// Of each kind, in one job.
 pub const TASKS: u32 = 2_000_000 / SHRINK;
 /// That one file declares by a count, where each must then be held in memory.
-pub const DECLARED_TASKS: u64 = 10_000_000 / SHRINK as u64;
+pub(crate) const DECLARED_TASKS: u64 = 10_000_000 / SHRINK as u64;
 /// Of a node or a container: 64 TiB.
 pub const MEMORY_MB: i64 = 1 << 26;
 /// Of a node or a container.
 pub const VCORES: i64 = 100_000;
 /// What one job reads, shuffles or writes: 64 PiB.
-pub const JOB_BYTES: u64 = 1 << 56;
+pub(crate) const JOB_BYTES: u64 = 1 << 56;
 /// What all jobs together read, shuffle and write: 1 EiB.
-pub const TOTAL_BYTES: u64 = 1 << 60;
+pub(crate) const TOTAL_BYTES: u64 = 1 << 60;
 /// How long a task or container lasts.
 pub const TASK_TIME: Millis = 1000 * DAY;
 /// The latest submission or fault. Histories from many years may share a folder.
 pub const TIME: Millis = 100 * 365 * DAY;
 /// Of XML elements, includes and folders.
-pub const NESTING: usize = 64;
+pub(crate) const NESTING: usize = 64;
 /// Of a file that is read whole, such as a scenario or a configuration.
-pub const DOCUMENT_BYTES: u64 = 64 << 20;
+pub(crate) const DOCUMENT_BYTES: u64 = 64 << 20;
 /// A gzipped file may unpack to [`DOCUMENT_BYTES`] plus this many times its size.
-pub const UNPACKED_RATIO: u64 = 300;
+pub(crate) const UNPACKED_RATIO: u64 = 300;
 
 /// Counts the jobs and tasks that a file declares by number without describing each, so that a few bytes cannot fill memory.
 #[derive(Default)]

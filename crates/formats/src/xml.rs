@@ -39,6 +39,7 @@ impl<'text> Xml<'text> {
         }
     }
 
+    /// The top element.
     pub fn root(&self) -> Node<'_, 'text> {
         self.document.root_element()
     }
@@ -48,6 +49,7 @@ impl<'text> Xml<'text> {
         self.lines.origin(node.range().start)
     }
 
+    /// Blames the node's line.
     pub fn error(&self, node: Node, problem: impl Into<String>) -> Error {
         Error::new(self.origin(node), problem)
     }

@@ -42,6 +42,7 @@ struct Beside {
 }
 
 impl<'a> JobExplanation<'a> {
+    /// It needs nothing but the job.
     pub fn new(job: &'a Job) -> JobExplanation<'a> {
         let mut causes = Causes::default();
         causes.add(job);

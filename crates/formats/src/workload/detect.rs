@@ -29,6 +29,7 @@ impl Format {
         if let Ok(Content::Jobs(format)) = detect(path) { Some(format) } else { None }
     }
 
+    /// As `inspect` shows it.
     pub fn name(self) -> &'static str {
         match self {
             Format::History => "job history",

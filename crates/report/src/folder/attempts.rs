@@ -21,7 +21,7 @@ const COUNTERS: [Counter; 7] = [
     Counter::ReduceShuffleBytes,
 ];
 
-/// An attempt with only the counters that are written. It owns no memory, so it is cheap to pass to another thread.
+/// An attempt with only the counters that are written. It owns no memory, so it is cheap to make.
 pub(super) struct AttemptRow {
     attempt: AttemptRecord,
     counts: [Option<u64>; COUNTERS.len()],

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use yarnsim_model::{JobHistory, QueueSample};
+use yarnsim_model::{Bar, QueueSample};
 
 use super::attempts::{self, AttemptRow, AttemptRows};
 use super::{ATTEMPTS, JOB_DETAILS, JOBS, OUTLINES, SCENARIO, SUMMARY, TIMELINE, WAITS, json, outlines, replace, rows};
@@ -21,7 +21,16 @@ pub(super) struct Batch {
     pub nodes: Vec<String>,
     pub attempts: Vec<AttemptRow>,
     pub samples: Vec<QueueSample>,
-    pub jobs: Vec<JobHistory>,
+    pub jobs: Vec<(Job, Vec<Bar>)>,
+}
+
+impl Batch {
+    pub fn clear(&mut self) {
+        self.nodes.clear();
+        self.attempts.clear();
+        self.samples.clear();
+        self.jobs.clear();
+    }
 }
 
 pub(super) struct Files {
@@ -69,25 +78,22 @@ impl Files {
         Ok(files)
     }
 
-    pub fn write(&mut self, batch: Batch) -> Result<()> {
+    pub fn write(&mut self, batch: &Batch) -> Result<()> {
         let folder = &self.folder;
         if let Some((rows, file)) = &mut self.attempts {
             rows.add_nodes(&batch.nodes);
             check(folder, ATTEMPTS, file.write_all(rows.text(&batch.attempts)))?;
         }
-        for sample in batch.samples {
-            check(folder, TIMELINE, self.timeline.serialize(rows::sample(&sample)))?;
-            self.samples.push(sample);
+        for sample in &batch.samples {
+            check(folder, TIMELINE, self.timeline.serialize(rows::sample(sample)))?;
         }
-        for history in batch.jobs {
-            for bar in &history.job.outline.bars {
-                check(folder, OUTLINES, self.outlines.serialize((history.app.app, bar)))?;
-            }
-            let job = Job::new(history, self.header.cluster_timestamp);
-            check(folder, JOB_DETAILS, write_line(&mut self.details, &job))?;
-            job.waits.iter().try_for_each(|wait| check(folder, WAITS, self.waits.serialize(rows::wait(&job, wait))))?;
-            check(folder, JOBS, self.jobs.serialize(rows::job(&job)))?;
-            self.report.add(&job);
+        self.samples.extend_from_slice(&batch.samples);
+        for (job, bars) in &batch.jobs {
+            bars.iter().try_for_each(|bar| check(folder, OUTLINES, self.outlines.serialize((job.number, bar))))?;
+            check(folder, JOB_DETAILS, write_line(&mut self.details, job))?;
+            job.waits.iter().try_for_each(|wait| check(folder, WAITS, self.waits.serialize(rows::wait(job, wait))))?;
+            check(folder, JOBS, self.jobs.serialize(rows::job(job)))?;
+            self.report.add(job);
         }
         Ok(())
     }

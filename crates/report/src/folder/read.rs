@@ -35,10 +35,12 @@ impl RunFolder {
         Ok(RunFolder { path: path.to_owned(), header, jobs })
     }
 
+    /// As it was named.
     pub fn path(&self) -> &Path {
         &self.path
     }
 
+    /// As it was when the folder was opened.
     pub fn header(&self) -> &Header {
         &self.header
     }

@@ -2,14 +2,14 @@
 
 use std::mem;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, SyncSender};
+use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread::{self, JoinHandle};
 
-use yarnsim_model::{AttemptRecord, JobHistory, NodeId, QueueSample, Recorder, Topology};
+use yarnsim_model::{AttemptRecord, ClusterStamp, JobHistory, NodeId, QueueSample, Recorder, Topology};
 
 use super::attempts::AttemptRow;
 use super::files::{Batch, Files};
-use crate::{Header, Result, Summary};
+use crate::{Header, Job, Result, Summary};
 
 /// A batch is handed over once it has this many records of a kind.
 const BATCH_JOBS: usize = 256;
@@ -29,6 +29,7 @@ pub enum Durability {
 /// A [`Recorder`] that writes a run folder. The folder can be read from the moment that this is made.
 pub struct RunWriter {
     folder: PathBuf,
+    stamp: ClusterStamp,
     ended_jobs: u64,
     named_nodes: usize,
     batch: Batch,
@@ -38,7 +39,26 @@ pub struct RunWriter {
 /// Who has the files. A recorder cannot fail, so the first failure takes their place until the end.
 enum Scribe {
     Caller(Result<Box<Files>>),
-    Thread(SyncSender<Batch>, JoinHandle<Result<Box<Files>>>),
+    /// Batches come back to be emptied, since freeing another thread's memory would contend for its allocator.
+    Thread {
+        full: SyncSender<Batch>,
+        written: Receiver<Batch>,
+        thread: JoinHandle<Result<Box<Files>>>,
+    },
+}
+
+impl Scribe {
+    fn spawn(mut files: Box<Files>) -> Scribe {
+        let ((full, to_write), (give_back, written)) = (mpsc::sync_channel(BATCHES_AHEAD), mpsc::channel());
+        let thread = thread::spawn(move || {
+            for batch in to_write {
+                files.write(&batch)?;
+                give_back.send(batch).ok();
+            }
+            Ok(files)
+        });
+        Scribe::Thread { full, written, thread }
+    }
 }
 
 impl RunWriter {
@@ -50,23 +70,21 @@ impl RunWriter {
         with_attempts: bool,
         durability: Durability,
     ) -> Result<RunWriter> {
-        let folder = super::create(out)?;
-        let mut files = Box::new(Files::create(&folder, header, scenario, with_attempts)?);
+        let (folder, stamp) = (super::create(out)?, header.cluster_timestamp);
+        let files = Box::new(Files::create(&folder, header, scenario, with_attempts)?);
         let scribe = match durability {
             Durability::EachJob => Scribe::Caller(Ok(files)),
-            Durability::AtEnd => {
-                let (sender, batches) = mpsc::sync_channel(BATCHES_AHEAD);
-                let write_all = move || batches.into_iter().try_for_each(|batch| files.write(batch)).map(|()| files);
-                Scribe::Thread(sender, thread::spawn(write_all))
-            }
+            Durability::AtEnd => Scribe::spawn(files),
         };
-        Ok(RunWriter { folder, ended_jobs: 0, named_nodes: 0, batch: Batch::default(), scribe })
+        Ok(RunWriter { folder, stamp, ended_jobs: 0, named_nodes: 0, batch: Batch::default(), scribe })
     }
 
+    /// Where the run goes.
     pub fn folder(&self) -> &Path {
         &self.folder
     }
 
+    /// How many have been recorded so far.
     pub fn ended_jobs(&self) -> u64 {
         self.ended_jobs
     }
@@ -75,7 +93,7 @@ impl RunWriter {
     pub fn has_failed(&self) -> bool {
         match &self.scribe {
             Scribe::Caller(files) => files.is_err(),
-            Scribe::Thread(_, thread) => thread.is_finished(),
+            Scribe::Thread { thread, .. } => thread.is_finished(),
         }
     }
 
@@ -84,8 +102,8 @@ impl RunWriter {
         self.hand_over();
         let files = match self.scribe {
             Scribe::Caller(files) => files,
-            Scribe::Thread(sender, thread) => {
-                drop(sender);
+            Scribe::Thread { full, thread, .. } => {
+                drop(full);
                 thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
             }
         };
@@ -93,24 +111,27 @@ impl RunWriter {
     }
 
     fn hand_over(&mut self) {
-        let batch = mem::take(&mut self.batch);
         match &mut self.scribe {
             Scribe::Caller(Ok(files)) => {
-                if let Err(error) = files.write(batch).and_then(|()| files.flush()) {
+                if let Err(error) = files.write(&self.batch).and_then(|()| files.flush()) {
                     self.scribe = Scribe::Caller(Err(error));
                 }
             }
             Scribe::Caller(Err(_)) => {}
-            // A thread that has stopped listening has failed, and says why when it is joined.
-            Scribe::Thread(sender, _) => _ = sender.send(batch),
+            Scribe::Thread { full, written, .. } => {
+                // A thread that has stopped listening has failed, and says why when it is joined.
+                full.send(mem::replace(&mut self.batch, written.try_recv().unwrap_or_default())).ok();
+            }
         }
+        self.batch.clear();
     }
 }
 
 impl Recorder for RunWriter {
-    fn job(&mut self, history: JobHistory) {
+    fn job(&mut self, mut history: JobHistory) {
         self.ended_jobs += 1;
-        self.batch.jobs.push(history);
+        let bars = mem::take(&mut history.job.outline.bars);
+        self.batch.jobs.push((Job::new(history, self.stamp), bars));
         if matches!(self.scribe, Scribe::Caller(_)) || self.batch.jobs.len() == BATCH_JOBS {
             self.hand_over();
         }

@@ -1,6 +1,7 @@
 //! Pages that need nothing but themselves, and the views that go in them.
 //!
-//! A view is a string of HTML. Whatever came from a user goes in through [`escape`], a [`Table`] or a chart.
+//! A view is a string of HTML. Whatever came from a user goes in through the functions here, a [`Table`] or a chart,
+//! which escape it.
 
 mod axis;
 mod chart;
@@ -43,7 +44,7 @@ pub fn page(title: &str, body: &str) -> String {
 }
 
 /// Text that stays text, in an element or an attribute.
-pub fn escape(text: &str) -> String {
+fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;").replace('\'', "&#39;")
 }
 

@@ -29,6 +29,7 @@ impl Table {
         Table { headings: headings.into_iter().map(Into::into).collect(), rows: Vec::new() }
     }
 
+    /// A cell for each heading.
     pub fn row(&mut self, cells: impl IntoIterator<Item = Cell>) {
         self.rows.push(cells.into_iter().collect());
     }
@@ -44,6 +45,7 @@ impl Display for Table {
 }
 
 impl Cell {
+    /// Cut short if it is very long.
     pub fn text(text: impl AsRef<str>) -> Cell {
         Cell::Text(text::shortened(text.as_ref(), 300))
     }
@@ -53,18 +55,22 @@ impl Cell {
         text
     }
 
+    /// A dash if it is unknown.
     pub fn amount(amount: Option<u64>, show: impl FnOnce(u64) -> String) -> Cell {
         Cell::Number(text::or_dash(amount, show), amount.map(|amount| amount as f64))
     }
 
+    /// As in `24,442`.
     pub fn count(count: u64) -> Cell {
         Cell::amount(Some(count), text::count)
     }
 
+    /// As in `9m 58s`, or a dash.
     pub fn duration(time: Option<Millis>) -> Cell {
         Cell::amount(time, text::duration)
     }
 
+    /// As in `12.5%`, or a dash.
     pub fn share(share: Option<f64>) -> Cell {
         Cell::Number(text::or_dash(share, text::percent), share)
     }

@@ -36,6 +36,7 @@ impl Brief {
         Brief { number: job.number, source_id, name, queue, diagnostics, causes, figures: job.figures() }
     }
 
+    /// What became of it.
     pub fn state(&self) -> Outcome {
         self.figures.state
     }

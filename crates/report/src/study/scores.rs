@@ -99,6 +99,7 @@ pub static MEASURES: [Measure; 18] = {
 };
 
 impl Measure {
+    /// By its name in files and flags.
     pub fn named(name: &str) -> Option<&'static Measure> {
         MEASURES.iter().find(|measure| measure.name == name)
     }

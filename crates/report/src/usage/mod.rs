@@ -42,6 +42,7 @@ pub struct Totals<'a> {
 }
 
 impl Totals<'_> {
+    /// With no job yet.
     pub fn new(by: By<'_>) -> Totals<'_> {
         Totals { by, rows: Vec::new(), places: HashMap::new() }
     }

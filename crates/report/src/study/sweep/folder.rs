@@ -71,6 +71,7 @@ impl SweepFolder {
         self.path.join(SCORES).join(format!("{run}.json"))
     }
 
+    /// Whether any process has saved this run.
     pub fn is_done(&self, run: usize) -> bool {
         self.scores(run).exists()
     }

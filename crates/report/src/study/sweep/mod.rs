@@ -46,10 +46,12 @@ impl Design {
         self.variants().saturating_mul(self.seeds)
     }
 
+    /// Variant 0 is the baseline.
     pub fn variant_of(&self, run: usize) -> usize {
         run / self.seeds
     }
 
+    /// Every variant has the same seeds.
     pub fn seed_of(&self, run: usize) -> u64 {
         self.first_seed.wrapping_add((run % self.seeds) as u64)
     }
