@@ -1,6 +1,7 @@
 //! Whole runs through the engine.
 
 mod capacity;
+mod crowds;
 mod fair;
 mod faults;
 mod mapreduce;
