@@ -115,7 +115,11 @@ impl Waits {
 
     /// Stops the application's clocks, and reads them. It gives nothing the second time.
     pub fn close(&mut self, now: Time, app: AppId) -> Vec<Wait> {
-        if self.watches.get(app).is_some() {
+        if let Some(watch) = self.watches.get(app) {
+            // Its cohort's clocks run until now, so no look may date a cause from earlier.
+            if matches!(watch.standing, Standing::Wanting { .. }) {
+                self.settled_since = now;
+            }
             self.leave(now, app);
         }
         let clocks = self.watches.remove(app).into_iter().flat_map(|watch| watch.clocks.0);

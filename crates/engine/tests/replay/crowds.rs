@@ -34,7 +34,7 @@ fn crowd(seed: u64, site: &[(&str, &str)]) -> Scenario {
 }
 
 fn all_succeed_however_heartbeats_are_skipped(site: &[(&str, &str)]) {
-    // In seed 19 a wait's cause depends on a reading of the headroom that tells the master nothing.
+    // In seed 19 a job ends while it still asks for a container, in a cohort with others.
     for seed in seeds(5).chain([19]) {
         let (_, run) = check(&crowd(seed, site));
         assert!(run.jobs.iter().all(|job| job.app.outcome == Outcome::Succeeded), "seed {seed}");
