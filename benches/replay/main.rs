@@ -36,8 +36,7 @@ fn main() -> Result<()> {
     fs::write(bench.desk.join("day.tsv"), fs::read(&bench.day)?)?;
     shapes::FILES.iter().try_for_each(|(name, text)| fs::write(bench.desk.join(name), text))?;
     bench.days()?;
-    bench.shapes()?;
-    bench.commands()
+    bench.shapes()
 }
 
 impl Bench {
@@ -51,7 +50,7 @@ impl Bench {
                 continue;
             }
             let round = || -> Result<_> {
-                Ok((self.floor(nodes)?, self.run("run", &format!("{} --scheduler {scheduler} {flag}", day(nodes)))?))
+                Ok((self.floor(nodes)?, self.run(&format!("{} --scheduler {scheduler} {flag}", day(nodes)))?))
             };
             let (mut floor, mut run) = round()?;
             for _ in 1..ROUNDS {
@@ -86,7 +85,7 @@ impl Bench {
             let sized = |tenths: u32| -> Result<(Cost, f64)> {
                 let file = format!("{name}-{tenths}.toml");
                 fs::write(self.desk.join(&file), shape(tenths))?;
-                let cost = self.run("run", &file)?;
+                let cost = self.run(&file)?;
                 let attempts = cost.count("containers")? + cost.count("jobs")? * (ATTEMPTS_PER_JOB - 1.0);
                 let each = cost.wall_s / attempts;
                 Ok((cost, each))
@@ -106,22 +105,6 @@ impl Bench {
         Ok(())
     }
 
-    /// The default scenario, and the commands that read a run folder, on the day's.
-    fn commands(&self) -> Result<()> {
-        if !self.wants("commands") {
-            return Ok(());
-        }
-        println!("\ncommand                             wall s  peak MB");
-        let show = |line: &str, cost: Cost| println!("{line:<34} {:>7.3} {:>8}", cost.wall_s, cost.peak_mb);
-        show("run", self.run("run", "")?);
-        self.run("a", &day(3000))?;
-        self.run("b", &format!("{} --scheduler fair", day(3000)))?;
-        for line in ["inspect day.tsv", "explain a", "explain a 100", "usage a --by job", "compare a b", "report a"] {
-            show(line, self.yarnsim(line)?);
-        }
-        Ok(())
-    }
-
     fn wants(&self, name: &str) -> bool {
         self.wanted.is_empty() || self.wanted.iter().any(|word| name.contains(word))
     }
@@ -130,15 +113,14 @@ impl Bench {
         Cost::of(Command::new(&self.floor).arg(&self.day).arg(nodes.to_string()))
     }
 
-    fn run(&self, folder: &str, arguments: &str) -> Result<Cost> {
-        if self.desk.join(folder).exists() {
-            fs::remove_dir_all(self.desk.join(folder))?;
+    fn run(&self, arguments: &str) -> Result<Cost> {
+        if self.desk.join("run").exists() {
+            fs::remove_dir_all(self.desk.join("run"))?;
         }
-        self.yarnsim(&format!("run --json --out {folder} {arguments}"))
-    }
-
-    fn yarnsim(&self, line: &str) -> Result<Cost> {
-        Cost::of(Command::new(env!("CARGO_BIN_EXE_yarnsim")).current_dir(&self.desk).args(line.split_whitespace()))
+        let mut command = Command::new(env!("CARGO_BIN_EXE_yarnsim"));
+        Cost::of(
+            command.current_dir(&self.desk).args(["run", "--json", "--out", "run"]).args(arguments.split_whitespace()),
+        )
     }
 }
 

@@ -5,8 +5,9 @@ pub type Shape = fn(u32) -> String;
 pub const ALL: &[(&str, Shape)] = &[
     ("shape-backlog-capacity", |tenths| backlog("capacity", tenths)),
     ("shape-backlog-fair", |tenths| backlog("fair", tenths)),
-    ("shape-queues-capacity", |tenths| many_queues("capacity", tenths)),
-    ("shape-queues-fair", |tenths| many_queues("fair", tenths)),
+    ("shape-queues-capacity", |tenths| many_queues("capacity", ANY_SHARE, tenths)),
+    ("shape-queues-limited", |tenths| many_queues("capacity", "1", tenths)),
+    ("shape-queues-fair", |tenths| many_queues("fair", ANY_SHARE, tenths)),
     ("shape-users", many_users),
     ("shape-drf-users", many_users_under_drf),
     ("shape-preemption", preemption),
@@ -29,6 +30,8 @@ pub const FILES: [(&str, &str); 2] = [
 ];
 
 const CAPACITY: &str = "yarn.scheduler.capacity";
+/// The `user-limit-factor` that lets a user take the whole cluster.
+const ANY_SHARE: &str = "-1";
 const DAY_MS: u32 = 86_400_000;
 
 fn cluster(scheduler: &str, nodes: u32, hadoop: &str) -> String {
@@ -49,10 +52,13 @@ fn jobs(count: u32, span_ms: u32, maps: u32, reduces: u32, more: &str) -> String
     )
 }
 
-/// Queues of equal weight, whose users may take the whole cluster.
-fn queues(names: &[String]) -> String {
-    let each =
-        |name| format!("'{CAPACITY}.root.{name}.capacity' = '1w'\n'{CAPACITY}.root.{name}.user-limit-factor' = -1\n");
+/// Queues of equal weight, with this `user-limit-factor`.
+fn queues(names: &[String], user_factor: &str) -> String {
+    let each = |name| {
+        format!(
+            "'{CAPACITY}.root.{name}.capacity' = '1w'\n'{CAPACITY}.root.{name}.user-limit-factor' = {user_factor}\n"
+        )
+    };
     format!("'{CAPACITY}.root.queues' = '{}'\n{}", names.join(","), names.iter().map(each).collect::<String>())
 }
 
@@ -66,7 +72,7 @@ fn backlog(scheduler: &str, tenths: u32) -> String {
 }
 
 /// 1,000 queues with a user each, on a cluster that is nearly full.
-fn many_queues(scheduler: &str, tenths: u32) -> String {
+fn many_queues(scheduler: &str, user_factor: &str, tenths: u32) -> String {
     let names: Vec<String> = (0..100 * tenths).map(|number| format!("q{number}")).collect();
     let each = |(number, name)| {
         jobs(
@@ -77,7 +83,8 @@ fn many_queues(scheduler: &str, tenths: u32) -> String {
             &format!("queue = '{name}'\nuser = '{name}'\nsubmit = '{}ms'", number * 72_000 / tenths as usize / 10),
         )
     };
-    cluster(scheduler, 100 * tenths, &queues(&names)) + &names.iter().enumerate().map(each).collect::<String>()
+    cluster(scheduler, 100 * tenths, &queues(&names, user_factor))
+        + &names.iter().enumerate().map(each).collect::<String>()
 }
 
 /// 1,000 users who share one queue fairly.
@@ -106,8 +113,8 @@ fn many_users_under_drf(tenths: u32) -> String {
 
 /// One queue keeps the cluster full, and another takes its half back every few minutes.
 fn preemption(tenths: u32) -> String {
-    let hadoop =
-        queues(&["batch", "prod"].map(String::from)) + "'yarn.resourcemanager.scheduler.monitor.enable' = true";
+    let hadoop = queues(&["batch", "prod"].map(String::from), ANY_SHARE)
+        + "'yarn.resourcemanager.scheduler.monitor.enable' = true";
     cluster("capacity", 100 * tenths, &hadoop)
         + &jobs(100 * tenths, 7_200_000, 1200, 10, "queue = 'batch'")
         + &jobs(24, 7_200_000, 1000 * tenths, 10, "queue = 'prod'")
@@ -124,7 +131,7 @@ fn starving_backlog(tenths: u32) -> String {
 
 /// Large containers compete with small ones for a full cluster.
 fn reservations(tenths: u32) -> String {
-    cluster("capacity", 100 * tenths, &queues(&["large", "small"].map(String::from)))
+    cluster("capacity", 100 * tenths, &queues(&["large", "small"].map(String::from), ANY_SHARE))
         + &jobs(100 * tenths, 7_200_000, 1000, 5, "queue = 'small'")
         + &jobs(100 * tenths, 7_200_000, 150, 0, "queue = 'large'\nhadoop = { 'mapreduce.map.memory.mb' = 5120 }")
 }
