@@ -1,4 +1,4 @@
-//! The simulator's own settings for the cluster as a whole.
+//! The simulator's own settings for the cluster as a whole, and the list of everybody's.
 
 yarnsim_model::keys! {
     /// Users' groups, primary first, as in `ana=etl,staff;bo=staff`. A user who is not listed is in one group of the
@@ -11,4 +11,16 @@ yarnsim_model::keys! {
     /// How long, beyond the time that YARN needs to notice a silent node or master, a replay waits for a cluster in
     /// which nothing ends before it calls that a stall.
     STALL_PATIENCE = "yarnsim.stall.patience-ms", "3600000";
+}
+
+/// Every key that the simulation reads.
+pub fn modelled_keys() -> Vec<yarnsim_model::Key> {
+    [
+        yarnsim_yarn::keys::ALL,
+        yarnsim_yarn::capacity::keys::ALL,
+        yarnsim_yarn::fair::keys::ALL,
+        yarnsim_mapreduce::keys::ALL,
+        ALL,
+    ]
+    .concat()
 }

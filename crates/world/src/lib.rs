@@ -2,20 +2,22 @@
 //!
 //! This is the only crate that knows both YARN and MapReduce.
 
+mod admission;
 mod blocks;
 mod clients;
 mod cluster;
 mod containers;
 mod faults;
+mod footprint;
 mod history;
 mod job;
 pub mod keys;
-mod outlook;
 mod stall;
 
 pub use cluster::World;
 pub use faults::FaultSchedule;
+pub use footprint::Footprint;
 pub use history::History;
 pub use job::Job;
-pub use outlook::{Footprint, modelled_keys};
+pub use keys::modelled_keys;
 pub use stall::diagnose;

@@ -1,7 +1,7 @@
 //! Hadoop's Capacity scheduler: a tree of queues with guarantees and maximums, and limits for each user.
 //!
-//! An application is placed ([`admission`]), waits until its master is allowed ([`activation`]), and is then offered
-//! nodes: a [`heartbeat`] starts a [`walk`] down the queues, which ends in an [`offer`].
+//! An application is placed (`admission`), waits until its master is allowed (`activation`), and is then offered
+//! nodes: a `heartbeat` starts a `walk` down the queues, which ends in an `offer`.
 //!
 //! Hadoop keeps several figures that it refreshes only when something happens to read them, and its decisions depend
 //! on when that was. Each is kept here too, and says so.
@@ -14,6 +14,7 @@ mod creation;
 mod explain;
 mod heartbeat;
 pub mod keys;
+mod lane;
 mod leaf;
 mod mapping;
 mod offer;
@@ -21,6 +22,7 @@ mod order;
 mod preemption;
 mod resize;
 mod sweep;
+mod terms;
 mod tree;
 mod users;
 mod visits;
@@ -31,19 +33,21 @@ use std::cell::RefCell;
 use activation::Master;
 use alarm::Alarm;
 use config::{AppOrdering, Config, LeafConfig};
+use lane::Lane;
 use leaf::{Application, Attempt, Leaf};
 use mapping::Mappings;
 use order::{AppRank, QueueOrder};
 use preemption::Preemption;
 use rustc_hash::FxHashSet;
 use sweep::Sweep;
-use tree::{Queue, Tree};
+use terms::Terms;
+use tree::Tree;
 use visits::Visits;
 use yarnsim_model::{
     AppId, AppMap, AskKey, Cause, ConfError, NodeId, Partition, Reason, Resource, Settings, Submission, Time,
 };
 
-use crate::calculator::{Calculator, Scale};
+use crate::calculator::Calculator;
 use crate::ledger::{Held, Ledger, QueueId};
 use crate::{Change, Fact, Placement, RunLimits, Scheduler};
 
@@ -338,74 +342,6 @@ impl Scheduler for CapacityScheduler {
 
     fn wants_heartbeat(&self, ledger: &Ledger, node: NodeId) -> bool {
         self.is_worth_offering(ledger, node)
-    }
-}
-
-impl LeafConfig {
-    /// Reading the headroom recounts the users, and under these rules a user's AM limit depends on that count.
-    #[inline]
-    fn hears_every_allocate(&self) -> bool {
-        self.user_percent < 100.0 && self.user_factor.is_some()
-    }
-}
-
-/// The nodes of one partition, as offered to the asks for their label or, if borrowed, to the asks for none.
-#[derive(Clone, Copy, Debug)]
-struct Lane {
-    partition: Partition,
-    is_borrowed: bool,
-}
-
-impl Lane {
-    #[inline]
-    fn own(partition: Partition) -> Lane {
-        Lane { partition, is_borrowed: false }
-    }
-
-    fn borrowed(partition: Partition) -> Lane {
-        Lane { partition, is_borrowed: true }
-    }
-
-    /// The label of the asks that it serves.
-    #[inline]
-    fn asked(self) -> Partition {
-        if self.is_borrowed { Partition::DEFAULT } else { self.partition }
-    }
-
-    #[inline]
-    fn index(self) -> usize {
-        2 * self.partition.index() + usize::from(self.is_borrowed)
-    }
-}
-
-/// All that a leaf's limits depend on, apart from its own state.
-struct Terms<'a> {
-    config: &'a Config,
-    queue: &'a Queue,
-    rules: &'a LeafConfig,
-    ledger: &'a Ledger,
-    /// See [`Visits::allowed`].
-    allowed: Resource,
-}
-
-impl<'a> Terms<'a> {
-    #[inline]
-    fn new(config: &'a Config, tree: &'a Tree, visits: &Visits, ledger: &'a Ledger, leaf: QueueId) -> Terms<'a> {
-        let queue = &tree[leaf];
-        let rules = queue.config.leaf.as_ref().expect("the queue is a leaf");
-        Terms { config, queue, rules, ledger, allowed: visits.allowed(leaf) }
-    }
-
-    #[inline]
-    fn cluster(&self) -> Scale {
-        self.config.calculator.scale(self.ledger.cluster_total())
-    }
-
-    /// The most that the leaf could hold when it was last offered a node. Headroom and the AM limit go by this.
-    #[inline]
-    fn ceiling(&self) -> Resource {
-        let round_down = |amount| self.config.calculator.round_down(amount, self.config.minimum);
-        self.cluster().min(round_down(self.queue.share(Partition::DEFAULT).maximum), round_down(self.allowed))
     }
 }
 

@@ -2,10 +2,12 @@
 
 mod amounts;
 mod queue;
+mod quota;
 mod scope;
 mod siblings;
 
-pub(super) use queue::{AppOrdering, Creation, LeafConfig, QueueConfig, Quota};
+pub(super) use queue::{AppOrdering, Creation, LeafConfig, QueueConfig};
+pub(super) use quota::Quota;
 pub(super) use scope::Scope;
 pub(super) use siblings::{Mode, check_children};
 use yarnsim_model::{Conf, ConfError, Resource, Settings};

@@ -1,25 +1,13 @@
-//! What can be said of a scenario without running it.
+//! How large a cluster a workload needs, as far as that can be said without running it.
 
-use yarnsim_model::{ConfError, ContainerWork, Dice, Key, Resource, Submission, TaskKind, Time, Work};
+use yarnsim_model::{ConfError, ContainerWork, Dice, Resource, TaskKind, Work};
 use yarnsim_yarn::capacity::keys::MASTER_SHARE;
-use yarnsim_yarn::{ResourceManager, keys as yarn_keys};
+use yarnsim_yarn::keys as yarn_keys;
 
 use crate::{Job, World};
 
 /// Hadoop's `queueMaxAMShareDefault`.
 const FAIR_MASTER_SHARE: f32 = 0.5;
-
-/// Every key that the simulation reads.
-pub fn modelled_keys() -> Vec<Key> {
-    [
-        yarn_keys::ALL,
-        yarnsim_yarn::capacity::keys::ALL,
-        yarnsim_yarn::fair::keys::ALL,
-        yarnsim_mapreduce::keys::ALL,
-        crate::keys::ALL,
-    ]
-    .concat()
-}
 
 /// What a job needs on a cluster that never makes it wait.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -33,29 +21,6 @@ pub struct Footprint {
 }
 
 impl World {
-    /// The first of `jobs` whose queue would not take it even on an idle cluster, with the reason.
-    pub fn first_without_queue<'a>(&self, jobs: &'a [Job]) -> Result<Option<(&'a Job, String)>, ConfError> {
-        let mut rm = self.idle_cluster()?;
-        Ok(jobs.iter().find_map(|job| Some((job, queue_refusal(&mut rm, job.submission())?))))
-    }
-
-    /// The paths of the configured leaf queues that would take `job`.
-    pub fn queues_for(&self, job: &Job) -> Result<Vec<String>, ConfError> {
-        let mut rm = self.idle_cluster()?;
-        let leaves = rm.ledger().queues().iter().filter(|queue| queue.children.is_empty());
-        let mut paths: Vec<String> = leaves.map(|queue| queue.path.to_string()).collect();
-        paths.retain(|path| queue_refusal(&mut rm, Submission { queue: path.clone(), ..job.submission() }).is_none());
-        Ok(paths)
-    }
-
-    fn idle_cluster(&self) -> Result<ResourceManager, ConfError> {
-        let mut rm = self.resource_manager()?;
-        for node in self.present_nodes() {
-            rm.register_node(Time::ZERO, &self.registration(node)).ok();
-        }
-        Ok(rm)
-    }
-
     /// The largest part of the cluster that the scheduler lets the masters of any one queue hold.
     pub fn master_share(&self) -> Result<f64, ConfError> {
         let (settings, allocations) = (self.scenario.cluster_settings(), &self.scenario.allocations);
@@ -82,14 +47,6 @@ impl World {
         let megabytes = |size: Resource| (size.memory_mb.max(1) as f64 / step_mb).ceil() * step_mb;
         Ok(jobs.iter().zip(0..).map(|(job, place)| footprint(job, self.dice.at(place), &megabytes)).collect())
     }
-}
-
-fn queue_refusal(rm: &mut ResourceManager, submission: Submission) -> Option<String> {
-    // Without a master or a label, only the queue can be at fault.
-    let submission = Submission { master: None, label: None, ..submission };
-    let app = rm.new_application();
-    let outcome = rm.submit(Time::ZERO, app, &submission).and_then(|()| rm.kill(Time::ZERO, app, ""));
-    outcome.err().map(|refusal| refusal.to_string())
 }
 
 fn footprint(job: &Job, dice: Dice, megabytes: &impl Fn(Resource) -> f64) -> Footprint {

@@ -1,0 +1,32 @@
+//! The ways in which a partition's nodes are offered.
+
+use yarnsim_model::Partition;
+
+/// The nodes of one partition, as offered to the asks for their label or, if borrowed, to the asks for none.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Lane {
+    pub partition: Partition,
+    pub is_borrowed: bool,
+}
+
+impl Lane {
+    #[inline]
+    pub fn own(partition: Partition) -> Lane {
+        Lane { partition, is_borrowed: false }
+    }
+
+    pub fn borrowed(partition: Partition) -> Lane {
+        Lane { partition, is_borrowed: true }
+    }
+
+    /// The label of the asks that it serves.
+    #[inline]
+    pub fn asked(self) -> Partition {
+        if self.is_borrowed { Partition::DEFAULT } else { self.partition }
+    }
+
+    #[inline]
+    pub fn index(self) -> usize {
+        2 * self.partition.index() + usize::from(self.is_borrowed)
+    }
+}

@@ -1,0 +1,40 @@
+//! A leaf's surroundings.
+
+use yarnsim_model::{Partition, Resource};
+
+use super::config::{Config, LeafConfig};
+use super::tree::{Queue, Tree};
+use super::visits::Visits;
+use crate::calculator::Scale;
+use crate::ledger::{Ledger, QueueId};
+
+/// All that a leaf's limits depend on, apart from its own state.
+pub(super) struct Terms<'a> {
+    pub config: &'a Config,
+    pub queue: &'a Queue,
+    pub rules: &'a LeafConfig,
+    pub ledger: &'a Ledger,
+    /// See [`Visits::allowed`].
+    pub allowed: Resource,
+}
+
+impl<'a> Terms<'a> {
+    #[inline]
+    pub fn new(config: &'a Config, tree: &'a Tree, visits: &Visits, ledger: &'a Ledger, leaf: QueueId) -> Terms<'a> {
+        let queue = &tree[leaf];
+        let rules = queue.config.leaf.as_ref().expect("the queue is a leaf");
+        Terms { config, queue, rules, ledger, allowed: visits.allowed(leaf) }
+    }
+
+    #[inline]
+    pub fn cluster(&self) -> Scale {
+        self.config.calculator.scale(self.ledger.cluster_total())
+    }
+
+    /// The most that the leaf could hold when it was last offered a node. Headroom and the AM limit go by this.
+    #[inline]
+    pub fn ceiling(&self) -> Resource {
+        let round_down = |amount| self.config.calculator.round_down(amount, self.config.minimum);
+        self.cluster().min(round_down(self.queue.share(Partition::DEFAULT).maximum), round_down(self.allowed))
+    }
+}
