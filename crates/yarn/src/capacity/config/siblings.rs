@@ -34,13 +34,16 @@ impl Mode {
     }
 }
 
-/// `scope` is the parent's. An error blames the last child's capacity that is set, or else the list of children.
+/// `scope` is the parent's. An error blames the last child's capacity that is set, or else the parent's for the
+/// label, or else the list of children.
 pub fn check_children(scope: &Scope, parent: &QueueConfig, children: &[(&str, &QueueConfig)]) -> Result<(), ConfError> {
     const PRECISION: f32 = 0.0005;
     let path = &scope.path;
     let configs = || children.iter().map(|&(_, child)| child);
     let refuse = |label: &str, problem: String| {
-        let mut names = children.iter().map(|(child, _)| Quota::keys(label)[0].at(&[child, label]));
+        let queues =
+            (!label.is_empty()).then_some(path.as_str()).into_iter().chain(children.iter().map(|&(child, _)| child));
+        let mut names = queues.map(|queue| Quota::keys(label)[0].at(&[queue, label]));
         let set = names.rfind(|name| scope.settings.entry(name).is_some());
         Err(scope.settings.error(&set.unwrap_or_else(|| scope.name(&keys::CHILDREN)), problem))
     };
