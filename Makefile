@@ -19,6 +19,7 @@ test-install:
 lint:
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
+	RUSTDOCFLAGS='-D warnings' cargo doc --workspace --no-deps --locked
 	cargo fmt --manifest-path fuzz/Cargo.toml --check
 	cp Cargo.lock fuzz/
 	cargo clippy --manifest-path fuzz/Cargo.toml --no-default-features --target-dir target -- -D warnings
