@@ -1,7 +1,5 @@
 //! The masters whose heartbeats matter only for the headroom, in the order of their turns.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use yarnsim_model::{AppId, Millis, Time};
 
 /// An instant, and a master that heartbeats at it.
@@ -9,10 +7,18 @@ pub type Beat = (Time, AppId);
 
 #[derive(Default)]
 pub struct Listeners {
-    /// By heartbeat interval, then by phase.
-    rounds: BTreeMap<Millis, BTreeSet<(Millis, AppId)>>,
+    /// One for each heartbeat interval in use. None is empty.
+    rounds: Vec<Round>,
     /// The last answer of [`Listeners::next_after`], unless somebody has come or gone since.
     next: Option<Beat>,
+}
+
+struct Round {
+    interval: Millis,
+    /// Each master's phase, in order.
+    turns: Vec<(Millis, AppId)>,
+    /// The last turn found. The next is usually the one after it.
+    cursor: usize,
 }
 
 impl Listeners {
@@ -22,15 +28,19 @@ impl Listeners {
     }
 
     pub fn add(&mut self, (at, app): Beat, interval: Millis) {
-        self.rounds.entry(interval).or_default().insert((at.0 % interval, app));
+        let turn = (at.0 % interval, app);
+        match self.rounds.iter_mut().find(|round| round.interval == interval) {
+            Some(Round { turns, .. }) => turns.insert(turns.partition_point(|&other| other < turn), turn),
+            None => self.rounds.push(Round { interval, turns: vec![turn], cursor: 0 }),
+        }
         self.next = None;
     }
 
     pub fn remove(&mut self, (at, app): Beat, interval: Millis) {
-        if let Some(round) = self.rounds.get_mut(&interval) {
-            round.remove(&(at.0 % interval, app));
-            self.rounds.retain(|_, round| !round.is_empty());
+        for Round { turns, .. } in self.rounds.iter_mut().filter(|round| round.interval == interval) {
+            turns.remove(turns.binary_search(&(at.0 % interval, app)).expect("the master listens"));
         }
+        self.rounds.retain(|round| !round.turns.is_empty());
         self.next = None;
     }
 
@@ -38,18 +48,24 @@ impl Listeners {
     #[inline]
     pub fn next_after(&mut self, passed: Beat) -> Option<Beat> {
         if self.next.is_none_or(|next| next <= passed) {
-            self.next = self.rounds.iter().filter_map(|(&interval, round)| next_in(round, interval, passed)).min();
+            self.next = self.rounds.iter_mut().map(|round| round.next_after(passed)).min();
         }
         self.next
     }
 }
 
-fn next_in(round: &BTreeSet<(Millis, AppId)>, interval: Millis, (now, passed): Beat) -> Option<Beat> {
-    use std::ops::Bound::{Excluded, Unbounded};
-    let phase = now.0 % interval;
-    match round.range((Excluded((phase, passed)), Unbounded)).next() {
-        Some(&(later, app)) => Some((now + (later - phase), app)),
-        None => round.first().map(|&(earlier, app)| (now + (interval - phase + earlier), app)),
+impl Round {
+    fn next_after(&mut self, (now, passed): Beat) -> Beat {
+        let passed @ (phase, _) = (now.0 % self.interval, passed);
+        let is_past = |index: usize| self.turns.get(index).is_some_and(|&turn| turn <= passed);
+        self.cursor = match is_past(self.cursor) && !is_past(self.cursor + 1) {
+            true => self.cursor + 1,
+            false => self.turns.partition_point(|&turn| turn <= passed),
+        };
+        match self.turns.get(self.cursor) {
+            Some(&(later, app)) => (now + (later - phase), app),
+            None => (now + (self.interval - phase + self.turns[0].0), self.turns[0].1),
+        }
     }
 }
 

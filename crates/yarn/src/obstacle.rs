@@ -18,8 +18,7 @@ pub(crate) fn find(ledger: &Ledger, scheduler: &dyn Scheduler, id: AppId, first_
         let borrowable = partition == Partition::DEFAULT && !ledger.labels()[node.partition.index()].exclusive;
         (node.partition == partition || borrowable && !app.awaits_master) && node.reservation.is_none()
     };
-    let fits =
-        ledger.nodes_with_room() > 0 && ledger.nodes().any(|(_, node)| needed.fits_in(node.free) && usable(node));
+    let fits = ledger.roomy_nodes().any(|(_, node)| needed.fits_in(node.free) && usable(node));
     match scheduler.obstacle(ledger, id, asks.key) {
         Some(reason) if fits || matches!(reason.cause, Cause::AmLimit | Cause::RunningAppLimit) => reason,
         None if fits => Reason::new(Cause::Heartbeats, ""),

@@ -127,8 +127,8 @@ impl CapacityScheduler {
 
     /// Locality is to blame if the key names places, and some node with room is not among its hosts.
     fn locality_delay(&self, ledger: &Ledger, asks: &AskSet) -> Option<Reason> {
-        let is_unwanted = |node| ledger.has_room(node) && asks.count_at(Place::Host(node)) == 0;
-        (asks.rows() > 1 && ledger.nodes().any(|(node, _)| is_unwanted(node))).then(|| {
+        let is_unwanted = |node| asks.count_at(Place::Host(node)) == 0;
+        (asks.rows() > 1 && ledger.roomy_nodes().any(|(node, _)| is_unwanted(node))).then(|| {
             Reason::new(Cause::LocalityDelay, "it passed up nodes with room to wait for one near its data")
                 .governed_by(keys::NODE_DELAY.name, self.config.node_delay)
         })

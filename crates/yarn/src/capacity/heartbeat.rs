@@ -7,15 +7,16 @@ use super::offer::{Offer, Proposal, Step};
 use super::walk::{Trace, Walk};
 use super::{CapacityScheduler, Lane, used};
 use crate::Ledger;
-use crate::ledger::{QueueId, Reservation};
+use crate::ledger::{Node, QueueId, Reservation};
 
 impl CapacityScheduler {
     /// Whether offering the node could change anything.
     #[inline]
     pub(super) fn is_worth_offering(&self, ledger: &Ledger, id: NodeId) -> bool {
-        let node = ledger.node(id);
-        self.config.calculator.fits(self.config.minimum, node.free) && !self.barren.contains(&node.partition)
-            || node.reservation.is_some()
+        let is_open = |node: &Node| {
+            self.config.calculator.fits(self.config.minimum, node.free) && !self.barren.contains(&node.partition)
+        };
+        ledger.has_room(id) && is_open(ledger.node(id)) || ledger.is_reserved(id)
     }
 
     /// Whether offering any node could.

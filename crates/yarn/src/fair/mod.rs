@@ -258,7 +258,7 @@ impl Scheduler for FairScheduler {
     #[inline]
     fn wants_heartbeat(&self, ledger: &Ledger, node: NodeId) -> bool {
         self.queues[QueueId::ROOT].listing.need.is_met_by(ledger.node(node).free)
-            || ledger.node(node).reservation.is_some()
+            || ledger.is_reserved(node)
             || !self.earmarks.on(node).is_empty()
     }
 }

@@ -21,11 +21,10 @@ impl Ledger {
             }
         }
         agree("live containers", self.apps.iter().map(|(_, app)| app.live_containers).sum::<u32>(), live)?;
-        agree(
-            "nodes with room",
-            self.nodes_with_room as usize,
-            self.nodes().filter(|&(id, _)| self.has_room(id)).count(),
-        )?;
+        let roomy =
+            self.nodes().filter(|(_, node)| node.free.memory_mb >= self.minimum.memory_mb).map(|(id, _)| id.index());
+        agree("nodes with room", self.roomy.ones().collect::<Vec<_>>(), roomy.collect())?;
+        agree("their number", self.nodes_with_room as usize, self.roomy.count_ones(..))?;
         for (_, app) in self.apps.iter() {
             let counted = Tally {
                 allocated: app.containers().filter_map(|(id, node)| self.held(node, id)).map(|held| held.size).sum(),

@@ -14,6 +14,7 @@ use std::sync::Arc;
 pub use apps::{App, AskLog, UserId};
 pub use asks::{AskSet, AskTable, Row};
 pub use containers::{Held, Reservation, Stage};
+use fixedbitset::FixedBitSet;
 pub use nodes::Node;
 pub use queues::{Queue, QueueId, Tally};
 use rustc_hash::FxHashMap;
@@ -32,6 +33,8 @@ pub struct Ledger {
     labels: Vec<Label>,
     nodes: Vec<Node>,
     node_count: u32,
+    /// By node: [`Ledger::has_room`], which a replay asks far more often than it needs the node itself.
+    roomy: FixedBitSet,
     nodes_with_room: u32,
     /// How many nodes there are of each size.
     node_sizes: FxHashMap<Resource, u32>,
@@ -94,6 +97,7 @@ impl Ledger {
             labels: labels.to_vec(),
             nodes: Vec::new(),
             node_count: 0,
+            roomy: FixedBitSet::new(),
             nodes_with_room: 0,
             node_sizes: FxHashMap::default(),
             largest_node: None,

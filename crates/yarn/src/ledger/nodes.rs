@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use yarnsim_model::{NodeId, NodeRegistration, Partition, RackId, Resource};
 
-use super::{Held, Ledger, Reservation};
+use super::{Held, Ledger, QueueId, Reservation};
 
 #[derive(Debug, Default)]
 pub struct Node {
@@ -56,7 +56,17 @@ impl Ledger {
     /// Whether the node's free memory holds a minimum allocation.
     #[inline]
     pub fn has_room(&self, id: NodeId) -> bool {
-        self.node(id).free.memory_mb >= self.minimum.memory_mb
+        self.roomy.contains(id.index())
+    }
+
+    #[inline]
+    pub fn is_reserved(&self, id: NodeId) -> bool {
+        self.queue(QueueId::ROOT).total.reserved.memory_mb > 0 && self.node(id).reservation.is_some()
+    }
+
+    /// Those that have room, in order of id.
+    pub fn roomy_nodes(&self) -> impl Iterator<Item = (NodeId, &Node)> {
+        self.roomy.ones().take(self.nodes_with_room as usize).map(|index| (NodeId(index as u32), &self.nodes[index]))
     }
 
     #[inline]
@@ -94,6 +104,7 @@ impl Ledger {
         let &NodeRegistration { node: id, rack, capacity: total, partition, .. } = registration;
         if self.nodes.len() <= id.index() {
             self.nodes.resize_with(id.index() + 1, Node::default);
+            self.roomy.grow(self.nodes.len());
         }
         let name = registration.name.as_str().into();
         self.nodes[id.index()] = Node { rack, partition, active: true, total, name, ..Node::default() };
@@ -124,8 +135,10 @@ impl Ledger {
     #[inline]
     pub(super) fn change_free(&mut self, id: NodeId, by: Resource) {
         self.changed = true;
-        self.nodes_with_room -= u32::from(self.has_room(id));
-        self.nodes[id.index()].free += by;
-        self.nodes_with_room += u32::from(self.has_room(id));
+        let free = &mut self.nodes[id.index()].free;
+        *free += by;
+        let has_room = free.memory_mb >= self.minimum.memory_mb;
+        self.nodes_with_room = self.nodes_with_room + u32::from(has_room) - u32::from(self.has_room(id));
+        self.roomy.set(id.index(), has_room);
     }
 }
