@@ -9,6 +9,7 @@ use yarnsim_yarn::Scheduler;
 use crate::observer::Observer;
 use crate::{Ending, Recording, Step, Subject};
 
+/// The first step of a recording at which the two sides disagree, with what each said.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Difference {
     /// How many steps matched before this one.
@@ -29,6 +30,7 @@ impl fmt::Display for Difference {
     }
 }
 
+/// Plays the recording's steps through yarnsim, and stops at the first whose facts are not Hadoop's.
 pub fn compare(recording: &Recording) -> Result<(), Difference> {
     compare_with(recording, identity)
 }

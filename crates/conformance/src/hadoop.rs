@@ -105,6 +105,7 @@ impl Hadoop {
         Ok(Hadoop { cache: cache.to_owned(), options, fingerprint: fingerprint()?, jvm: None })
     }
 
+    /// What Hadoop makes of the script. Unless that is in the cache, this needs Maven and a JDK.
     pub fn record(&mut self, script: Script) -> Result<Recording> {
         let key = Sha256::digest(format!("{} {:?} {script}", self.fingerprint, self.options));
         let path = self.cache.join(format!("{key:x}"));

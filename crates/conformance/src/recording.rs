@@ -16,6 +16,7 @@ use crate::{HARNESSES, Script};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Recording(pub Script);
 
+/// How far Hadoop got with a script.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Ending<'a> {
     Complete,
@@ -35,6 +36,7 @@ impl Recording {
         text.split_terminator("\nend\n").map(|script| Script::parse(script).map(Recording)).collect()
     }
 
+    /// Replaces the recordings that [`Recording::committed`] reads.
     pub fn commit(kind: Kind, recordings: &[Recording]) -> Result<()> {
         let mut file = GzEncoder::new(File::create(archive(kind))?, Compression::best());
         recordings.iter().try_for_each(|recording| writeln!(file, "{}end", recording.0))?;
@@ -47,6 +49,7 @@ impl Recording {
         self.0.lines.iter().filter_map(|line| line.split_once(" =>")).map(|(step, facts)| (step, facts.trim_start()))
     }
 
+    /// Whether Hadoop played the whole script, and if not, why.
     pub fn ending(&self) -> Ending<'_> {
         match self.0.lines.last().and_then(|line| line.split_once(' ')) {
             Some(("invalid", reason)) => Ending::Invalid(reason),

@@ -8,6 +8,7 @@ use yarnsim_model::{Label, Resource};
 
 use crate::step::{Size, optional, parse_size};
 
+/// One case for both sides to play. It displays as the text that [`Script::parse`] reads.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Script {
     /// What the configuration exercises, for the counts.
@@ -27,6 +28,7 @@ pub struct Script {
     pub lines: Vec<String>,
 }
 
+/// A node that the script's steps can name.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Machine {
     pub host: String,
@@ -36,6 +38,7 @@ pub struct Machine {
 }
 
 impl Script {
+    /// Reads a script's text. Steps are kept as lines, and are not checked here.
     pub fn parse(text: &str) -> Result<Script> {
         let mut script = Script::default();
         let mut file = None;

@@ -5,6 +5,7 @@ use std::fmt;
 
 use crate::{Ending, Recording};
 
+/// Totals over the scripts compared so far, also by feature and by kind of event.
 #[derive(Debug, Default)]
 pub struct Tally {
     pub total: Counts,
@@ -60,6 +61,7 @@ impl Tally {
         recording.0.features.iter().for_each(|feature| add(self.features.entry(feature.clone()).or_default()));
     }
 
+    /// One line that says how many scripts differ, and how much matched.
     pub fn summary(&self) -> String {
         let Tally { total: Counts { scripts, steps, grants }, differing, invalid, crashed, uncompared, .. } = self;
         let share = 100.0 * *steps as f64 / (steps + uncompared).max(1) as f64;

@@ -16,6 +16,7 @@ use crate::masters::Master;
 use crate::rota::Rota;
 use crate::stall::StallWatch;
 
+/// How to run a replay. By default both are off.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
     /// Record every task attempt.
@@ -24,6 +25,7 @@ pub struct Options {
     pub every_heartbeat: bool,
 }
 
+/// Why a run is over.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Ending {
     /// Every job has ended, one way or another.
@@ -138,6 +140,7 @@ impl Replay {
         Ok(replay)
     }
 
+    /// Plays the run to its end, and streams the results to `recorder`.
     pub fn run(&mut self, recorder: &mut dyn Recorder) -> Ending {
         loop {
             if let Some(ending) = self.step(recorder) {
@@ -161,14 +164,17 @@ impl Replay {
         None
     }
 
+    /// The instant that the next [`Replay::step`] plays, or the last one once the run has ended.
     pub fn now(&self) -> Time {
         self.now
     }
 
+    /// The scenario, and the machines in their present condition.
     pub fn world(&self) -> &World {
         &self.world
     }
 
+    /// For a look at the ledger and the scheduler between steps.
     pub fn resource_manager(&self) -> &ResourceManager {
         &self.rm
     }

@@ -65,6 +65,7 @@ pub(crate) struct TaskConf {
 }
 
 impl JobConf {
+    /// Fails at the first setting that cannot be used.
     pub fn read(settings: &Settings) -> Result<JobConf, ConfError> {
         Ok(JobConf {
             queue: settings.get(&QUEUE)?,
@@ -88,6 +89,7 @@ impl JobConf {
         })
     }
 
+    /// Whether a job of this size would run inside its master's container, and if not, why.
     pub fn decide_uber(&self, maps: u32, reduces: u32, input_bytes: u64) -> UberDecision {
         self.uber.decide(maps, reduces, input_bytes)
     }

@@ -13,6 +13,7 @@ pub struct TaskTimes {
 }
 
 impl JobPlan {
+    /// The total and the longest time of the tasks of one kind. `work` must be what the plan was made from.
     pub fn task_times(&self, kind: TaskKind, work: &MapReduceWork, dice: Dice) -> TaskTimes {
         let demands = Demands::new(kind, self, work, dice);
         let tasks = 0..if kind == TaskKind::Map { self.maps } else { self.reduces };

@@ -17,6 +17,7 @@ pub struct JobPlan {
     pub(crate) splits: Splits,
 }
 
+/// A job would have more than [`JobPlan::MOST_TASKS`] tasks.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 #[error(
     "it would have {maps} maps and {reduces} reduces, and the limit is {} tasks; give it fewer, or raise {}",
@@ -29,8 +30,10 @@ pub struct TooManyTasks {
 }
 
 impl JobPlan {
+    /// The limit on a job's maps and reduces together. It is yarnsim's own, not Hadoop's.
     pub const MOST_TASKS: u64 = 5_000_000;
 
+    /// Splits the input, counts the tasks and makes the uber decision.
     pub fn new(conf: Arc<JobConf>, work: &MapReduceWork) -> Result<JobPlan, TooManyTasks> {
         let splits = conf.splits.splits(work);
         let recorded = work.replay.as_ref().map(|replay| replay.reduces.len() as u64);

@@ -107,6 +107,7 @@ impl UberRules {
     }
 }
 
+/// Which of Hadoop's conditions for running inside the master's container a job meets.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct UberDecision {
     maps: u32,
@@ -117,6 +118,7 @@ pub struct UberDecision {
 }
 
 impl UberDecision {
+    /// Whether it meets them all.
     pub fn is_uber(&self) -> bool {
         self.passed == [true; 7]
     }

@@ -11,7 +11,9 @@ pub struct Acl {
 }
 
 impl Acl {
+    /// Written as `*`.
     pub const EVERYBODY: Acl = Acl { everybody: true, users: Vec::new(), groups: Vec::new() };
+    /// Written as a single space.
     pub const NOBODY: Acl = Acl { everybody: false, users: Vec::new(), groups: Vec::new() };
 
     /// Reads an untrimmed value: a leading space means that no user is named.
@@ -23,6 +25,7 @@ impl Acl {
         Acl { everybody: users.trim() == "*" || groups.trim() == "*", users: names(users), groups: names(groups) }
     }
 
+    /// Whether the list admits everybody, the user or one of the user's groups.
     pub fn allows(&self, user: &str, groups: &[String]) -> bool {
         self.everybody
             || self.users.iter().any(|name| name == user)

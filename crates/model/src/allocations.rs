@@ -19,6 +19,7 @@ pub struct Allocations {
     pub placement: Vec<PlacementRule>,
 }
 
+/// A queue that the file declares.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct QueueAllocation {
     /// As in `root.eng.dev`.
@@ -27,6 +28,7 @@ pub struct QueueAllocation {
     pub settings: QueueSettings,
 }
 
+/// What a queue's element sets. `None` is what it leaves out.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct QueueSettings {
     pub weight: Option<f32>,
@@ -38,17 +40,22 @@ pub struct QueueSettings {
     pub max_running_apps: Option<i32>,
     pub max_am_share: Option<f32>,
     pub policy: Option<SchedulingPolicy>,
+    /// `minSharePreemptionTimeout`, which the file gives in seconds.
     pub min_share_timeout: Option<Millis>,
+    /// `fairSharePreemptionTimeout`, which the file gives in seconds.
     pub fair_share_timeout: Option<Millis>,
     pub fair_share_threshold: Option<f32>,
     /// `allowPreemptionFrom` is false.
     pub protected: bool,
     /// The queue belongs to the reservation system, so its applications run in a child made for them.
     pub reservable: bool,
+    /// `aclSubmitApps`.
     pub submitters: Option<Acl>,
+    /// `aclAdministerApps`.
     pub administrators: Option<Acl>,
 }
 
+/// A maximum, given as an amount or as a part of the cluster.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum ResourceLimit {
     Absolute(Resource),
@@ -60,8 +67,10 @@ pub enum ResourceLimit {
 }
 
 impl ResourceLimit {
+    /// The amount that stands for no limit. Adding to it overflows.
     pub const UNLIMITED: Resource = Resource::new(i64::MAX, i64::MAX);
 
+    /// The limit on a cluster of this size. Fractions are rounded down.
     pub fn of(self, cluster: Resource) -> Resource {
         match self {
             ResourceLimit::Absolute(amount) => amount,
@@ -81,6 +90,7 @@ pub enum SchedulingPolicy {
     Fifo,
 }
 
+/// One rule of the `queuePlacementPolicy`. The rules are tried in order.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PlacementRule {
     pub target: PlacementTarget,
@@ -90,6 +100,7 @@ pub struct PlacementRule {
     pub parent: Option<Box<PlacementRule>>,
 }
 
+/// The queue that a placement rule proposes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum PlacementTarget {
     /// The queue that the application names, unless that is `default`.
@@ -103,6 +114,7 @@ pub enum PlacementTarget {
 }
 
 impl PlacementTarget {
+    /// The queue `root.default`.
     pub fn default_queue() -> PlacementTarget {
         PlacementTarget::Queue("root.default".to_owned())
     }

@@ -20,24 +20,29 @@ impl<T> Default for AppMap<T> {
 }
 
 impl<T> AppMap<T> {
+    /// How many applications have an entry.
     pub fn len(&self) -> usize {
         self.len
     }
 
+    /// Whether no application has an entry.
     pub fn is_empty(&self) -> bool {
         self.len == 0
     }
 
+    /// The application's entry, if it has one. Indexing panics if it has none.
     #[inline]
     pub fn get(&self, app: AppId) -> Option<&T> {
         self.slots.get(app.index())?.as_deref()
     }
 
+    /// Like [`AppMap::get`], to change the entry.
     #[inline]
     pub fn get_mut(&mut self, app: AppId) -> Option<&mut T> {
         self.slots.get_mut(app.index())?.as_deref_mut()
     }
 
+    /// Replaces any entry that the application has. The table grows to the highest number that it has seen.
     pub fn insert(&mut self, app: AppId, value: T) {
         if self.slots.len() <= app.index() {
             self.slots.resize_with(app.index() + 1, || None);
@@ -46,6 +51,7 @@ impl<T> AppMap<T> {
         self.len += usize::from(self.slots[app.index()].replace(Box::new(value)).is_none());
     }
 
+    /// Takes out the application's entry, if it has one.
     pub fn remove(&mut self, app: AppId) -> Option<T> {
         let value = self.slots.get_mut(app.index())?.take()?;
         self.len -= 1;
@@ -61,6 +67,7 @@ impl<T> AppMap<T> {
         slots.filter_map(|(slot, number)| Some((AppId(number), slot.as_deref()?))).take(self.len)
     }
 
+    /// In order of number, and copied so that the table can change during a walk over them.
     pub fn ids(&self) -> Vec<AppId> {
         self.iter().map(|(app, _)| app).collect()
     }

@@ -11,6 +11,7 @@ macro_rules! dense_id {
         pub struct $name(pub $int);
 
         impl $name {
+            /// The number, as an index into a table.
             #[inline]
             pub const fn index(self) -> usize {
                 self.0 as usize
@@ -50,12 +51,14 @@ pub struct ContainerId {
 }
 
 impl ContainerId {
+    /// The application that it belongs to.
     #[inline]
     pub const fn app(self) -> AppId {
         self.attempt.app
     }
 }
 
+/// The two kinds of MapReduce task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum TaskKind {
     Map,
@@ -78,22 +81,27 @@ impl ClusterStamp {
     /// Replays share one stamp, so that they repeat byte for byte.
     pub const REPLAY: ClusterStamp = ClusterStamp(1_700_000_000_000);
 
+    /// As in `application_1700000000000_0007`.
     pub fn application(self, app: AppId) -> impl Display {
         from_fn(move |f| write!(f, "application_{}_{:04}", self.0, app.0))
     }
 
+    /// As in `job_1700000000000_0007`.
     pub fn job(self, app: AppId) -> impl Display {
         from_fn(move |f| write!(f, "job_{}_{:04}", self.0, app.0))
     }
 
+    /// As in `appattempt_1700000000000_0007_000001`.
     pub fn attempt(self, id: AttemptId) -> impl Display {
         from_fn(move |f| write!(f, "appattempt_{}_{:04}_{:06}", self.0, id.app.0, id.number))
     }
 
+    /// As in `container_1700000000000_0007_01_000002`.
     pub fn container(self, id: ContainerId) -> impl Display {
         from_fn(move |f| write!(f, "container_{}_{:04}_{:02}_{:06}", self.0, id.app().0, id.attempt.number, id.number))
     }
 
+    /// As in `attempt_1700000000000_0007_m_000003_0`.
     pub fn task_attempt(self, app: AppId, id: TaskAttemptId) -> impl Display {
         let kind = match id.kind {
             TaskKind::Map => 'm',

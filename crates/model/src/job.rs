@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Actual, Conf, Distribution, Millis, Replay, Resource, Time};
 
+/// A job: who submits it and when, its settings and its work.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct JobSpec {
     /// The job's id in its trace, if it came from one.
@@ -27,6 +28,7 @@ pub struct JobSpec {
 }
 
 impl JobSpec {
+    /// The owner of a job that names none.
     pub const DEFAULT_USER: &str = "user";
 
     /// A job that arrives at the start and sets nothing.
@@ -46,12 +48,14 @@ impl JobSpec {
     }
 }
 
+/// What a job does, which decides the kind of master that it gets.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Work {
     MapReduce(MapReduceWork),
     Containers(ContainerWork),
 }
 
+/// The size of a MapReduce job, and how long its tasks take.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct MapReduceWork {
     /// Left out, the input's splits decide.
@@ -80,6 +84,7 @@ pub struct ContainerWork {
     pub lifetime: Option<Millis>,
 }
 
+/// Containers that are alike and are asked for together.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ContainerGroup {
     pub count: u32,

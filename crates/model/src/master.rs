@@ -13,8 +13,10 @@ use crate::{
 /// call, [`on_allocation`](Self::on_allocation). The master leaves by amending its own container's exit. However that
 /// container ends, [`on_end`](Self::on_end) is the last call.
 pub trait ApplicationMaster: Send {
+    /// The master's container has started. This is the first call.
     fn on_start(&mut self, turn: &mut Turn);
 
+    /// The ResourceManager has answered [`MasterEffect::Register`].
     fn on_registered(&mut self, turn: &mut Turn, registration: &Registration);
 
     /// A timer set by [`MasterEffect::Timer`] is due. A live driver can be a little late.
@@ -23,6 +25,7 @@ pub trait ApplicationMaster: Send {
     /// Fills in the next allocate call. The request comes empty, and its response id is the driver's business.
     fn heartbeat(&mut self, turn: &mut Turn, request: &mut AllocateRequest);
 
+    /// The ResourceManager has answered, or refused, the call that [`heartbeat`](Self::heartbeat) filled in.
     fn on_allocation(&mut self, turn: &mut Turn, response: Result<&AllocateResponse, &Refusal>);
 
     /// The NodeManager could not be reached to start this container.
@@ -38,6 +41,7 @@ pub trait ApplicationMaster: Send {
     /// The master's container has ended, or the run has. Only [`MasterEffect::Record`]s are still carried out.
     fn on_end(&mut self, turn: &mut Turn);
 
+    /// The time between its allocate calls.
     fn heartbeat_interval(&self) -> Millis;
 
     /// Tells a replay which heartbeats it may skip. Asked after every call, so keep it cheap.
@@ -56,6 +60,7 @@ pub trait ApplicationMaster: Send {
         Activity::Working
     }
 
+    /// How far the job has got, for showing to a client.
     fn progress(&self, now: Time) -> Progress;
 
     /// The job's counters so far. Only MapReduce has any.
@@ -82,10 +87,13 @@ pub struct Turn<'a> {
     pub effects: &'a mut Vec<MasterEffect>,
 }
 
+/// What a master asks of its driver.
 #[derive(Debug)]
 pub enum MasterEffect {
     Register,
+    /// With the diagnostics.
     Unregister(FinalStatus, Box<str>),
+    /// A call to that node's NodeManager.
     Node(NodeId, ContainerCommand),
     /// Timers cannot be cancelled; the master ignores those that have become stale.
     Timer {

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{NodeId, RackId};
 
+/// Where an ask wants its containers: Hadoop's resource name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Place {
     Host(NodeId),
@@ -43,16 +44,19 @@ impl<T> PlaceMap<T> {
     /// The array may have this many slots for each entry.
     const SLOTS_PER_ENTRY: usize = 64;
 
+    /// How many places have an entry.
     #[inline]
     pub fn len(&self) -> usize {
         self.len
     }
 
+    /// Whether no place has an entry.
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.len == 0
     }
 
+    /// The entry of the host or rack with this number, if it has one.
     #[inline]
     pub fn get(&self, index: usize) -> Option<&T> {
         match self.dense.get(index) {
@@ -61,6 +65,7 @@ impl<T> PlaceMap<T> {
         }
     }
 
+    /// Like [`PlaceMap::get`], to change the entry.
     #[inline]
     pub fn get_mut(&mut self, index: usize) -> Option<&mut T> {
         match self.dense.get_mut(index) {
@@ -69,6 +74,7 @@ impl<T> PlaceMap<T> {
         }
     }
 
+    /// The place's entry, which `new` makes if there is none.
     #[inline]
     pub fn get_or_insert_with(&mut self, index: usize, new: impl FnOnce() -> T) -> &mut T {
         if self.dense.get(index).is_some_and(Option::is_some) {
@@ -92,6 +98,7 @@ impl<T> PlaceMap<T> {
         }
     }
 
+    /// Takes out the place's entry, if it has one.
     #[inline]
     pub fn remove(&mut self, index: usize) -> Option<T> {
         let value = match self.dense.get_mut(index) {

@@ -24,6 +24,7 @@ pub struct Submission {
     pub objection: Option<String>,
 }
 
+/// The container that an application's master needs.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct MasterAsk {
     pub size: Resource,
@@ -67,6 +68,7 @@ pub struct AskKey {
 }
 
 impl AskKey {
+    /// The key with this priority and request id 0.
     pub const fn priority(priority: i32) -> AskKey {
         AskKey { priority, request_id: 0 }
     }
@@ -88,6 +90,7 @@ pub struct Ask {
 }
 
 impl Ask {
+    /// An ask that relaxes locality and names no label.
     #[inline]
     pub const fn new(key: AskKey, place: Place, size: Resource, count: u32) -> Ask {
         Ask { key, place, size, count, relax_locality: true, label: None }
@@ -116,17 +119,22 @@ impl AllocateRequest {
     }
 }
 
+/// The answer to a master's heartbeat. Its lists hold only what is new since the last one.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct AllocateResponse {
+    /// To be sent back in the next request.
     pub response_id: u32,
     pub granted: Vec<Container>,
     pub completed: Vec<ContainerStatus>,
     /// Nodes that were lost, decommissioned or restarted since the last response.
     pub unusable_nodes: Vec<NodeId>,
+    /// How much more the scheduler says that the application could get.
     pub headroom: Resource,
+    /// The active nodes; only those of the queue's default label, if it has one.
     pub cluster_nodes: u32,
 }
 
+/// A container that has been granted.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Container {
     pub id: ContainerId,
@@ -142,13 +150,19 @@ pub struct Container {
 pub struct ExitStatus(pub i32);
 
 impl ExitStatus {
+    /// The process ended well.
     pub const SUCCESS: ExitStatus = ExitStatus(0);
+    /// The process failed.
     pub const ERROR: ExitStatus = ExitStatus(1);
     /// Released, expired, or lost with its node.
     pub const ABORTED: ExitStatus = ExitStatus(-100);
+    /// The node's disks failed. A simulated node never reports this itself.
     pub const DISKS_FAILED: ExitStatus = ExitStatus(-101);
+    /// The scheduler took the container back.
     pub const PREEMPTED: ExitStatus = ExitStatus(-102);
+    /// Stopped at its master's request, or as a master whose attempt is over.
     pub const KILLED_BY_APPMASTER: ExitStatus = ExitStatus(-105);
+    /// Stopped by its node, because a heartbeat's response named it.
     pub const KILLED_BY_RESOURCEMANAGER: ExitStatus = ExitStatus(-106);
 }
 
@@ -170,6 +184,7 @@ impl Exit {
     /// For a container whose end is not yet known.
     pub const NEVER: Exit = Exit::success(Time::NEVER);
 
+    /// An exit with [`ExitStatus::SUCCESS`] at that time.
     pub const fn success(at: Time) -> Exit {
         Exit { at, status: ExitStatus::SUCCESS }
     }
@@ -181,10 +196,13 @@ pub enum ContainerCommand {
     Start(ContainerId, Exit),
     /// Starts a container that holds its application's master, which then amends its own exit.
     StartMaster(ContainerId),
+    /// Replaces the exit of a running container.
     Amend(ContainerId, Exit),
+    /// Ends the container now, with this status.
     Stop(ContainerId, ExitStatus),
 }
 
+/// What a NodeManager says of its node when it joins the cluster.
 #[derive(Clone, Debug, PartialEq)]
 pub struct NodeRegistration {
     pub node: NodeId,
@@ -201,6 +219,7 @@ pub struct ContainerUpdate {
     pub exit: Option<ExitStatus>,
 }
 
+/// A NodeManager's report of the containers that have started or ended since its last answered heartbeat.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct NodeHeartbeat<'a> {
     pub node: NodeId,
@@ -209,6 +228,7 @@ pub struct NodeHeartbeat<'a> {
     pub updates: &'a [ContainerUpdate],
 }
 
+/// The answer to a [`NodeHeartbeat`].
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct NodeResponse {
     pub response_id: u32,

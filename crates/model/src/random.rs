@@ -12,6 +12,7 @@ pub struct Dice(u64);
 const GOLDEN_GAMMA: u64 = 0x9e37_79b9_7f4a_7c15;
 
 impl Dice {
+    /// The stream at the top of the path, whose one key is the seed.
     pub fn new(seed: u64) -> Dice {
         Dice(0).at(seed)
     }
@@ -78,6 +79,7 @@ pub enum Distribution {
 }
 
 impl Distribution {
+    /// One amount, rounded to a whole number. A negative draw becomes 0.
     pub fn draw(self, dice: &mut Dice) -> u64 {
         let amount = match self {
             Distribution::Fixed(amount) => return amount,

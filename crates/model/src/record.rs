@@ -9,6 +9,7 @@ use crate::{
     TaskUsage, Time, Topology, Wait,
 };
 
+/// Something for history, from a master or the ResourceManager.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Record {
     Attempt(Box<AttemptRecord>),
@@ -45,6 +46,7 @@ pub struct TaskDetail {
     pub counters: Counters,
 }
 
+/// What an [`AttemptRecord`] is the record of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
     /// With the number of the application attempt.
@@ -54,6 +56,7 @@ pub enum Role {
     Container,
 }
 
+/// How an application or an attempt ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Outcome {
@@ -67,6 +70,7 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    /// In capitals, as it is serialised: `SUCCEEDED`.
     pub fn name(self) -> &'static str {
         match self {
             Outcome::Succeeded => "SUCCEEDED",
@@ -174,6 +178,7 @@ pub struct JobHistory {
 }
 
 impl JobHistory {
+    /// When the job ended by its master's account, or failing that by the ResourceManager's. `None` if neither says.
     pub fn finish(&self) -> Option<Time> {
         self.job.finish.or(self.app.finish)
     }
@@ -181,11 +186,13 @@ impl JobHistory {
 
 /// Where a driver streams its results.
 pub trait Recorder {
+    /// Called once for each job, when its application has ended, be it rejected or stalled.
     fn job(&mut self, job: JobHistory);
 
     /// Called only if attempts were asked for.
     fn attempt(&mut self, attempt: &AttemptRecord, topology: &Topology);
 
+    /// Called for a leaf queue that has changed since its last sample.
     fn sample(&mut self, sample: &QueueSample);
 }
 

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Counters, FinalStatus, Millis, TaskUsage};
 
+/// The tasks of a recorded job, to be played again.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Replay {
     /// The names that [`ReplayTask::split_hosts`] index.
@@ -36,6 +37,7 @@ pub struct ReplayTask {
     pub counters: Counters,
 }
 
+/// An attempt that failed in the record, and will again.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ReplayFailure {
     /// From launch to failure. A timeout's wait is part of it.

@@ -14,8 +14,10 @@ pub struct Resource {
 }
 
 impl Resource {
+    /// No memory and no vcores.
     pub const ZERO: Resource = Resource::new(0, 0);
 
+    /// Memory first, in MB, then vcores.
     pub const fn new(memory_mb: i64, vcores: i64) -> Resource {
         Resource { memory_mb, vcores }
     }
@@ -26,21 +28,25 @@ impl Resource {
         self.memory_mb <= room.memory_mb && self.vcores <= room.vcores
     }
 
+    /// Applies `each` to the memory and to the vcores.
     #[inline]
     pub fn map(self, each: impl Fn(i64) -> i64) -> Resource {
         Resource::new(each(self.memory_mb), each(self.vcores))
     }
 
+    /// Combines memory with memory, and vcores with vcores.
     #[inline]
     pub fn zip(self, other: Resource, each: impl Fn(i64, i64) -> i64) -> Resource {
         Resource::new(each(self.memory_mb, other.memory_mb), each(self.vcores, other.vcores))
     }
 
+    /// The smaller in each dimension, so the result may be neither operand.
     #[inline]
     pub fn min_each(self, other: Resource) -> Resource {
         self.zip(other, i64::min)
     }
 
+    /// The larger in each dimension, so the result may be neither operand.
     #[inline]
     pub fn max_each(self, other: Resource) -> Resource {
         self.zip(other, i64::max)

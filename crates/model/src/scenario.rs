@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Allocations, Conf, JobSpec, Label, NodeId, Resource, Settings, Time};
 
+/// A cluster, its settings, its jobs and its faults. With the seed, they fix a replay's results.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Scenario {
     pub seed: u64,
@@ -29,11 +30,13 @@ impl Scenario {
         Settings::new([&*self.site, &*self.overrides])
     }
 
+    /// What a job reads. From the weakest: what it inherited, the site's settings, its own, and the overrides.
     pub fn job_settings<'a>(&'a self, job: &'a JobSpec) -> Settings<'a> {
         Settings::new([&*job.inherited, &*self.site, &*job.hadoop, &*self.overrides])
     }
 }
 
+/// A machine of the cluster.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NodeSpec {
     pub name: String,
@@ -47,17 +50,20 @@ pub struct NodeSpec {
 }
 
 impl NodeSpec {
+    /// A node without a label, of normal speed, that is there from the start.
     pub fn new(name: impl Into<String>, rack: impl Into<String>, capacity: Resource) -> NodeSpec {
         NodeSpec { name: name.into(), rack: rack.into(), capacity, label: None, speed: 1.0, present: true }
     }
 }
 
+/// Something that the scenario has happen at a set time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fault {
     pub at: Time,
     pub kind: FaultKind,
 }
 
+/// What happens, and to which node or job.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum FaultKind {
     /// The node falls silent.

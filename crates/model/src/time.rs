@@ -12,6 +12,7 @@ pub type Millis = u64;
 pub struct Time(pub u64);
 
 impl Time {
+    /// The start of the run.
     pub const ZERO: Time = Time(0);
     /// Later than every instant; adding to it changes nothing.
     pub const NEVER: Time = Time(u64::MAX);

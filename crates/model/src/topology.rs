@@ -27,6 +27,7 @@ pub struct Condition {
     pub health: Health,
 }
 
+/// Whether a machine works.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Health {
     Up,
@@ -69,6 +70,7 @@ impl Topology {
         node
     }
 
+    /// Numbers a label. One whose name is already known keeps its partition and its exclusivity.
     pub fn add_label(&mut self, label: &Label) -> Partition {
         self.partition(&label.name).unwrap_or_else(|| {
             self.labels.push(label.clone());
@@ -76,18 +78,22 @@ impl Topology {
         })
     }
 
+    /// How many hosts are known, up or not. Every [`NodeId`] is below this.
     pub fn host_count(&self) -> usize {
         self.rack_of.len()
     }
 
+    /// How many racks are known. Every [`RackId`] is below this.
     pub fn rack_count(&self) -> usize {
         self.racks.list.len()
     }
 
+    /// The number of the host with exactly this name, if it is known.
     pub fn host(&self, name: &str) -> Option<NodeId> {
         self.hosts.numbers.get(name).copied().map(NodeId)
     }
 
+    /// The number of the rack with exactly this name, if it is known.
     pub fn rack(&self, name: &str) -> Option<RackId> {
         self.racks.numbers.get(name).copied().map(RackId)
     }
@@ -97,10 +103,12 @@ impl Topology {
         Label::find(&self.labels, label)
     }
 
+    /// Panics unless the host is known.
     pub fn host_name(&self, node: NodeId) -> &str {
         &self.hosts.list[node.index()]
     }
 
+    /// Panics unless the rack is known.
     pub fn rack_name(&self, rack: RackId) -> &str {
         &self.racks.list[rack.index()]
     }
@@ -110,16 +118,19 @@ impl Topology {
         &self.labels
     }
 
+    /// The rack that the host was first added with. Panics unless the host is known.
     #[inline]
     pub fn rack_of(&self, node: NodeId) -> RackId {
         self.rack_of[node.index()]
     }
 
+    /// The machine's present speed and health. Panics unless the host is known.
     #[inline]
     pub fn condition(&self, node: NodeId) -> Condition {
         self.conditions[node.index()]
     }
 
+    /// For a driver that applies a fault. It must then tell the masters.
     pub fn condition_mut(&mut self, node: NodeId) -> &mut Condition {
         &mut self.conditions[node.index()]
     }
@@ -133,6 +144,7 @@ pub struct Names {
 }
 
 impl Names {
+    /// The name's number, counted from 0. One that is already known keeps its number.
     pub fn add(&mut self, name: &str) -> u32 {
         self.numbers.get(name).copied().unwrap_or_else(|| {
             let number = self.list.len() as u32;
@@ -142,10 +154,12 @@ impl Names {
         })
     }
 
+    /// The names, indexed by number.
     pub fn into_list(self) -> Vec<String> {
         self.list
     }
 
+    /// Panics unless the number came from [`Names::add`].
     pub fn name(&self, number: u32) -> &str {
         &self.list[number as usize]
     }

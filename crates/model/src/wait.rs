@@ -9,14 +9,17 @@ use crate::{Millis, Resource};
 
 macro_rules! causes {
     ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
+        /// What a stretch of a job's time is put down to, or what a finding about the job is.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         pub enum Cause {
             $($(#[$doc])* #[serde(rename = $name)] $variant,)*
         }
 
         impl Cause {
+            /// In order: the causes of time, then the findings.
             pub const ALL: &[Cause] = &[$(Cause::$variant),*];
 
+            /// As it is shown and serialised: `user limit`.
             pub fn name(self) -> &'static str {
                 match self {
                     $(Cause::$variant => $name,)*
@@ -91,6 +94,7 @@ pub struct Reason {
 }
 
 impl Reason {
+    /// A reason that names no setting.
     pub fn new(cause: Cause, detail: impl Into<String>) -> Reason {
         Reason { cause, detail: detail.into(), key: String::new(), value: String::new() }
     }
@@ -106,6 +110,7 @@ impl Reason {
         Reason::new(Cause::TooLarge, detail).governed_by(key, "")
     }
 
+    /// Names the setting that governs it. The value may be empty.
     #[must_use]
     pub fn governed_by(self, key: impl Into<String>, value: impl Display) -> Reason {
         Reason { key: key.into(), value: value.to_string(), ..self }
@@ -132,6 +137,7 @@ pub struct Wait {
 }
 
 impl Wait {
+    /// A remark on the job that accounts for none of its time.
     pub fn finding(reason: Reason) -> Wait {
         Wait { ms: 0, reason: Arc::new(reason) }
     }

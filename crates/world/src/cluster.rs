@@ -14,6 +14,7 @@ use yarnsim_yarn::{
 use crate::blocks::DataNodes;
 use crate::keys;
 
+/// A scenario and the physical state of its machines. It makes the ResourceManager and prepares the jobs.
 pub struct World {
     pub(crate) scenario: Scenario,
     pub(crate) topology: Topology,
@@ -24,6 +25,7 @@ pub struct World {
 }
 
 impl World {
+    /// Numbers the scenario's nodes in order. `record_attempts` is whether each task attempt gets a record.
     pub fn new(scenario: Scenario, record_attempts: bool) -> World {
         let mut topology = Topology::default();
         for spec in &scenario.nodes {
@@ -43,10 +45,12 @@ impl World {
         node
     }
 
+    /// Its nodes include those from [`World::add_node`].
     pub fn scenario(&self) -> &Scenario {
         &self.scenario
     }
 
+    /// Every machine, up or not.
     #[inline]
     pub fn topology(&self) -> &Topology {
         &self.topology
@@ -83,11 +87,13 @@ impl World {
         (0..self.scenario.nodes.len() as u32).map(NodeId).filter(|&node| self.is_up(node))
     }
 
+    /// Whether the machine runs, whatever YARN believes. One on which every task fails is still up.
     #[inline]
     pub fn is_up(&self, node: NodeId) -> bool {
         self.topology.condition(node).health != Health::Down
     }
 
+    /// What the node's NodeManager sends when it registers.
     pub fn registration(&self, node: NodeId) -> NodeRegistration {
         let spec = &self.scenario.nodes[node.index()];
         let partition = spec.label.as_ref().and_then(|label| self.topology.partition(&label.name));
@@ -129,6 +135,7 @@ impl World {
         Ok(settings.get::<Millis>(&keys::STALL_PATIENCE)?.saturating_add(expiry + expiry.div_ceil(3)))
     }
 
+    /// The scheduler that `yarn.resourcemanager.scheduler.class` names. It adds its queues to the empty ledger.
     pub fn configured_scheduler(&self, ledger: &mut Ledger) -> Result<Box<dyn Scheduler>, ConfError> {
         let settings = self.scenario.cluster_settings();
         let class: String = settings.get(&yarn_keys::SCHEDULER)?;

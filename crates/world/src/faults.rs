@@ -7,6 +7,7 @@ use yarnsim_model::{ConfError, Dice, Distribution, Fault, FaultKind, Millis, Nod
 
 use crate::{World, keys};
 
+/// The faults that are still to come. If nodes crash at random, there is no end to them.
 pub struct FaultSchedule {
     planned: VecDeque<Fault>,
     /// Each node's next turn, and how many it has had: it crashes on even turns and joins on odd ones.
@@ -19,6 +20,7 @@ pub struct FaultSchedule {
 }
 
 impl FaultSchedule {
+    /// Fails if a setting for the random crashes is bad.
     pub fn new(world: &World) -> Result<FaultSchedule, ConfError> {
         let settings = world.scenario.cluster_settings();
         let mean = settings.get(&keys::NODE_UPTIME)?;
@@ -36,6 +38,7 @@ impl FaultSchedule {
         Ok(schedule)
     }
 
+    /// When to call [`FaultSchedule::pop`] next; [`Time::NEVER`] if no fault is left.
     #[inline]
     pub fn next_time(&self) -> Time {
         let planned = self.planned.front().map_or(Time::NEVER, |fault| fault.at);

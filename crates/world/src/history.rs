@@ -7,6 +7,7 @@ use yarnsim_model::{
 
 use crate::{Job, World};
 
+/// Holds the records that the state machines give, until they are published to a [`Recorder`].
 #[derive(Default)]
 pub struct History {
     /// The jobs that have been submitted and have not ended.
@@ -22,6 +23,7 @@ impl History {
         self.open.insert(app, (job, None));
     }
 
+    /// How many jobs have been submitted and have not ended.
     pub fn open_jobs(&self) -> usize {
         self.open.len()
     }

@@ -75,6 +75,7 @@ impl Job {
         self.plan.as_ref()
     }
 
+    /// What the job's client sends to the ResourceManager.
     pub fn submission(&self) -> Submission {
         let submission = self.clients.complete(self.conf.submission(&self.spec));
         match &self.spec.work {

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use yarnsim_model::Resource;
 
+/// Which resources count when amounts are compared and rounded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Calculator {
     /// `DefaultResourceCalculator`: only memory counts, and whatever it rounds has one vcore.
@@ -19,6 +20,7 @@ impl Calculator {
         Scale { calculator: self, whole }
     }
 
+    /// By memory alone, or by the larger share of `whole` and then the smaller.
     #[inline]
     pub fn compare(self, whole: Resource, a: Resource, b: Resource) -> Ordering {
         match self {
@@ -27,6 +29,7 @@ impl Calculator {
         }
     }
 
+    /// Whether `size` is no larger than `room` in each resource that counts.
     #[inline]
     pub fn fits(self, size: Resource, room: Resource) -> bool {
         size.memory_mb <= room.memory_mb && (self == Calculator::Memory || size.vcores <= room.vcores)
@@ -59,21 +62,25 @@ impl Calculator {
         }
     }
 
+    /// Like [`Calculator::zip`], for one amount.
     #[inline]
     pub fn map(self, amount: Resource, each: impl Fn(i64) -> i64) -> Resource {
         self.zip(amount, amount, |amount, _| each(amount))
     }
 
+    /// Rounds towards zero, to a multiple of `step`. A step of 0 rounds nothing.
     #[inline]
     pub fn round_down(self, amount: Resource, step: Resource) -> Resource {
         self.zip(amount, step, round_down)
     }
 
+    /// Rounds an amount that is not negative up to a multiple of `step`. A step of 0 rounds nothing.
     #[inline]
     pub fn round_up(self, amount: Resource, step: Resource) -> Resource {
         self.zip(amount, step, round_up)
     }
 
+    /// Makes the product whole (the nearest for `Memory`, the next up for `Dominant`), then rounds it up to `step`.
     #[inline]
     pub fn multiply_and_round_up(self, amount: Resource, factor: f64, step: Resource) -> Resource {
         self.zip(amount, step, |amount, step| {
@@ -101,21 +108,25 @@ pub struct Scale {
 }
 
 impl Scale {
+    /// Whether `a` is strictly smaller than `b`.
     #[inline]
     pub fn less(self, a: Resource, b: Resource) -> bool {
         self.calculator.compare(self.whole, a, b).is_lt()
     }
 
+    /// Whether the amount compares as more than nothing. One of its resources may still be zero or negative.
     #[inline]
     pub fn is_positive(self, amount: Resource) -> bool {
         self.less(Resource::ZERO, amount)
     }
 
+    /// The smaller operand as a whole, unlike [`Resource::min_each`].
     #[inline]
     pub fn min(self, a: Resource, b: Resource) -> Resource {
         if self.less(b, a) { b } else { a }
     }
 
+    /// The larger operand as a whole, unlike [`Resource::max_each`].
     #[inline]
     pub fn max(self, a: Resource, b: Resource) -> Resource {
         if self.less(a, b) { b } else { a }

@@ -7,6 +7,7 @@ use yarnsim_model::{AppId, AskKey, Locality, NodeId, Partition, Resource, Submis
 use crate::ledger::{Ledger, QueueId, Stage};
 use crate::{Change, Placement, Scheduler};
 
+/// Hadoop's `FifoScheduler`, which serves the oldest application first.
 pub struct FifoScheduler {
     queue: QueueId,
     /// The applications that have demand.
@@ -21,6 +22,7 @@ pub struct FifoScheduler {
 }
 
 impl FifoScheduler {
+    /// Adds its one queue, `root.default`, to an empty ledger.
     pub fn new(ledger: &mut Ledger) -> FifoScheduler {
         FifoScheduler {
             queue: ledger.add_queue(QueueId::ROOT, "default"),

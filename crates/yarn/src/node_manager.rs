@@ -4,6 +4,7 @@ use yarnsim_model::{
     ContainerCommand, ContainerId, ContainerUpdate, Exit, ExitStatus, NodeHeartbeat, NodeId, NodeResponse, Time,
 };
 
+/// One node's containers, and what it has yet to report of them. The driver times its heartbeats.
 #[derive(Debug)]
 pub struct NodeManager {
     id: NodeId,
@@ -23,12 +24,14 @@ struct Running {
     exit: Exit,
 }
 
+/// What a [`NodeManager`] asks of its driver.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum NodeEffect {
     /// Call [`NodeManager::on_timer`] then.
     Timer(Time),
     /// Run the application's master in this container.
     MasterStarted(ContainerId),
+    /// The master in this container must end.
     MasterEnded(ContainerId),
     /// A container has ended: heartbeat at once, and count the next interval from now.
     HeartbeatNow,
@@ -68,12 +71,14 @@ impl NodeManager {
         &self.updates[earlier..]
     }
 
+    /// The heartbeat to send. Until [`NodeManager::on_response`], another call gives the same one, for a retry.
     #[inline]
     pub fn heartbeat(&mut self) -> NodeHeartbeat<'_> {
         let sent = *self.in_flight.get_or_insert(self.updates.len());
         NodeHeartbeat { node: self.id, response_id: self.response_id, updates: &self.updates[..sent] }
     }
 
+    /// Forgets the updates that the heartbeat carried, and stops the containers that the response names.
     #[inline]
     pub fn on_response(&mut self, response: &NodeResponse, effects: &mut Vec<NodeEffect>) {
         self.response_id = response.response_id;
@@ -99,6 +104,7 @@ impl NodeManager {
         !self.updates.is_empty()
     }
 
+    /// The containers that run here, in the order in which they started.
     pub fn containers(&self) -> impl Iterator<Item = ContainerId> {
         self.running.iter().map(|container| container.id)
     }

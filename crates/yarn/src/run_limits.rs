@@ -9,6 +9,7 @@ use yarnsim_model::{AppId, Time};
 use crate::heap::Heap;
 use crate::ledger::{App, Ledger, QueueId, UserId};
 
+/// Counts the running applications of each queue and user, and holds back those over a limit.
 #[derive(Debug, Default)]
 pub struct RunLimits {
     queues: Vec<Gate>,
@@ -97,6 +98,7 @@ impl RunLimits {
         self.queues.get(queue.index()).map_or(0, |gate| gate.running)
     }
 
+    /// Whether the application has entered, and still waits for a place.
     pub fn is_held(&self, id: AppId) -> bool {
         self.tickets.contains_key(&id)
     }

@@ -10,6 +10,7 @@ use crate::ledger::{Held, Ledger, QueueId};
 ///
 /// Only the first four methods are required.
 pub trait Scheduler: Send {
+    /// What reports call it. The built-in schedulers are `fifo`, `capacity` and `fair`.
     fn name(&self) -> &str;
 
     /// Chooses the queue of a new application, creating it if need be, or says why the application is rejected.
@@ -105,6 +106,7 @@ pub trait Scheduler: Send {
         Time::NEVER
     }
 
+    /// Does the periodic work that is due. It must move [`Scheduler::next_tick`] on.
     fn tick(&mut self, _ledger: &mut Ledger) -> Change {
         Change::None
     }
@@ -172,6 +174,7 @@ pub struct Placement {
 }
 
 impl Placement {
+    /// In this queue and under its rules, with priority 0 and the default partition.
     pub fn new(queue: QueueId) -> Placement {
         Placement { queue, priority: 0, default_partition: Partition::DEFAULT, judge: Some(queue) }
     }

@@ -12,6 +12,7 @@ use yarnsim_model::{Dice, Label, Resource, Settings};
 use super::{Cluster, Site, Target, User, assemble, pick};
 use crate::{Script, Subject};
 
+/// A Hadoop configuration folder, with the queues, labels and users that scripts for it can name.
 pub struct Folder {
     site: Site,
     minimum: Resource,
@@ -23,6 +24,7 @@ pub struct Folder {
 }
 
 impl Folder {
+    /// Reads the folder's XML files. Fails if yarnsim refuses them.
     pub fn read(path: &Path) -> Result<Folder> {
         ensure!(path.is_dir(), "{} is not a folder", path.display());
         // This also refuses includes from the network, before Hadoop could follow them.
@@ -59,6 +61,7 @@ impl Folder {
         })
     }
 
+    /// A random cluster and steps under this configuration. The same seed gives the same script.
     pub fn script(&self, seed: u64) -> Script {
         let dice = Dice::new(seed);
         let draws = &mut dice.named("cluster");

@@ -19,6 +19,7 @@ use yarnsim_model::Dice;
 
 use crate::Script;
 
+/// The scheduler that a script exercises.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Kind {
     Fifo,
@@ -27,8 +28,10 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// Every scheduler that is compared.
     pub const ALL: [Kind; 3] = [Kind::Fifo, Kind::Capacity, Kind::Fair];
 
+    /// In lower case, as in the names of the recordings' files.
     pub fn name(self) -> &'static str {
         match self {
             Kind::Fifo => "fifo",
@@ -49,6 +52,7 @@ impl Kind {
     }
 }
 
+/// A random cluster, configuration and steps. The same kind and seed give the same script.
 pub fn script(kind: Kind, seed: u64) -> Script {
     let dice = Dice::new(seed).named(kind.name());
     let label_chance = if kind == Kind::Capacity { 0.3 } else { 0.05 };

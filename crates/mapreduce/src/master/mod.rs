@@ -49,6 +49,7 @@ enum Purpose {
     Mishaps,
 }
 
+/// What a [`MapReduceMaster`] is made from.
 pub struct MasterSetup {
     pub plan: JobPlan,
     /// Its work must be MapReduce.
@@ -107,6 +108,7 @@ fn work(job: &JobSpec) -> &MapReduceWork {
 }
 
 impl MapReduceMaster {
+    /// A master that has not started yet. Panics unless the job's work is MapReduce.
     pub fn new(setup: MasterSetup) -> MapReduceMaster {
         let MasterSetup { plan, job, container, node, dice, placement, record_attempts, previous } = setup;
         let (conf, previous) = (&*plan.conf, previous.unwrap_or_default());

@@ -20,6 +20,7 @@ pub struct Conf {
     entries: BTreeMap<String, Entry>,
 }
 
+/// A setting's text, and where it came from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     /// As written, before `${...}` is expanded.
@@ -45,10 +46,12 @@ impl Conf {
         self.entries.extend(later.entries.clone());
     }
 
+    /// What this layer sets under `key`, which must be the current name and not a deprecated one.
     pub fn entry(&self, key: &str) -> Option<&Entry> {
         self.entries.get(key)
     }
 
+    /// Whether this layer sets nothing.
     pub fn is_empty(&self) -> bool {
         self.entries.is_empty()
     }

@@ -15,6 +15,7 @@ impl<'a> Settings<'a> {
     const MAX_SUBSTITUTIONS: usize = 20;
     const MAX_EXPANDED_BYTES: usize = 1 << 20;
 
+    /// Give the layers from the weakest to the strongest.
     pub fn new(layers: impl IntoIterator<Item = &'a Conf>) -> Settings<'a> {
         Settings { layers: layers.into_iter().filter(|layer| !layer.is_empty()).collect() }
     }
@@ -94,6 +95,7 @@ impl<'a> Settings<'a> {
         value.filter(|value| unless_empty.is_none() || !value.is_empty()).or(fallback).map(str::to_owned)
     }
 
+    /// The entry under `name` in the last layer that has one, with nothing expanded.
     pub fn entry(&self, name: &str) -> Option<&'a Entry> {
         self.layers.iter().rev().find_map(|layer| layer.entry(name))
     }

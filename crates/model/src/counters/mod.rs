@@ -24,18 +24,22 @@ pub struct Counters {
 }
 
 impl Counters {
+    /// How many counters are present, those at zero included.
     pub fn len(&self) -> usize {
         self.values.len()
     }
 
+    /// Whether no counter is present.
     pub fn is_empty(&self) -> bool {
         self.values.is_empty()
     }
 
+    /// `None` if the counter was never touched.
     pub fn get(&self, counter: Counter) -> Option<u64> {
         self.has(counter).then(|| self.values[self.position(counter)])
     }
 
+    /// Replaces the value. The counter is present from then on, even at zero.
     pub fn set(&mut self, counter: Counter, value: u64) {
         let position = self.position(counter);
         if self.has(counter) {

@@ -1,5 +1,6 @@
 //! Hadoop's default counters, in the order in which it prints them.
 
+/// A heading of Hadoop's counters block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CounterGroup {
     FileSystem,
@@ -11,6 +12,7 @@ pub enum CounterGroup {
 }
 
 impl CounterGroup {
+    /// Hadoop's name for the group, as in a job history.
     pub fn name(self) -> &'static str {
         match self {
             CounterGroup::FileSystem => "org.apache.hadoop.mapreduce.FileSystemCounter",
@@ -37,12 +39,14 @@ impl CounterGroup {
 
 macro_rules! counters {
     ($($group:ident { $($counter:ident $name:literal $display_name:literal)* })*) => {
+        /// One of the counters that Hadoop keeps by default. A job's own counters are not among them.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Deserialize)]
         pub enum Counter {
             $($(#[serde(rename = $name)] $counter,)*)*
         }
 
         impl Counter {
+            /// In the order in which Hadoop prints them.
             pub const ALL: &[Counter] = &[$($(Counter::$counter,)*)*];
 
             /// No two of these counters share a name, but a job's own groups can reuse one.
@@ -53,18 +57,21 @@ macro_rules! counters {
                 }
             }
 
+            /// The heading that it is printed under.
             pub fn group(self) -> CounterGroup {
                 match self {
                     $($(Counter::$counter)|* => CounterGroup::$group,)*
                 }
             }
 
+            /// As in a job history: `FILE_BYTES_READ`.
             pub fn name(self) -> &'static str {
                 match self {
                     $($(Counter::$counter => $name,)*)*
                 }
             }
 
+            /// As in the counters block: `FILE: Number of bytes read`.
             pub fn display_name(self) -> &'static str {
                 match self {
                     $($(Counter::$counter => $display_name,)*)*

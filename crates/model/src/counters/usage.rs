@@ -36,10 +36,12 @@ pub struct TaskUsage {
 }
 
 impl TaskUsage {
+    /// Read and written together.
     pub fn disk_bytes(&self) -> u64 {
         self.disk_read_bytes.saturating_add(self.disk_written_bytes)
     }
 
+    /// What crossed between nodes: remote input, remote shuffle and replicas of the output.
     pub fn network_bytes(&self) -> u64 {
         self.remote_input_bytes.saturating_add(self.remote_shuffle_bytes).saturating_add(self.replica_bytes)
     }

@@ -51,6 +51,7 @@ use crate::calculator::Calculator;
 use crate::ledger::{Held, Ledger, QueueId};
 use crate::{Change, Fact, Placement, RunLimits, Scheduler};
 
+/// Hadoop's `CapacityScheduler`, configured by the `yarn.scheduler.capacity` keys.
 pub struct CapacityScheduler {
     config: Config,
     tree: Tree,

@@ -44,6 +44,7 @@ use crate::calculator::Calculator;
 use crate::ledger::{Held, Ledger, Node, QueueId};
 use crate::{Change, Fact, Placement, Scheduler};
 
+/// Hadoop's `FairScheduler`, configured by the `yarn.scheduler.fair` keys and an allocation file.
 pub struct FairScheduler {
     config: Config,
     rules: Vec<PlacementRule>,
@@ -82,6 +83,7 @@ struct Attempt {
 }
 
 impl FairScheduler {
+    /// Adds the queues that the allocation file declares to an empty ledger.
     pub fn new(
         ledger: &mut Ledger,
         settings: &Settings,

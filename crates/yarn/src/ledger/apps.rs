@@ -10,6 +10,7 @@ use super::asks::Demand;
 use super::{AskTable, Decision, Held, Ledger, QueueId};
 use crate::Placement;
 
+/// A user's number, from [`Ledger::user`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct UserId(pub u32);
 
@@ -104,6 +105,7 @@ impl App {
 }
 
 impl Ledger {
+    /// Panics unless the application has a running attempt.
     #[inline]
     pub fn app(&self, id: AppId) -> &App {
         &self.apps[id]
@@ -114,6 +116,7 @@ impl Ledger {
         &self.apps
     }
 
+    /// Marks the running attempt as past the limits on running applications. A scheduler without any does so at once.
     pub fn activate(&mut self, id: AppId) {
         self.apps[id].activated = true;
         self.touched.push(id);
@@ -125,6 +128,7 @@ impl Ledger {
         UserId(self.users.add(name))
     }
 
+    /// Panics unless the id came from this ledger.
     pub fn user_name(&self, user: UserId) -> &str {
         self.users.name(user.0)
     }

@@ -6,6 +6,7 @@
 use smallvec::{Array, SmallVec};
 use yarnsim_model::{Ask, AskKey, Locality, NodeId, Partition, Place, PlaceMap, RackId, Resource};
 
+/// One attempt's asks, by key.
 #[derive(Debug, Default)]
 pub struct AskTable {
     /// In order of key.
@@ -31,9 +32,11 @@ pub struct AskSet {
     sizes: SmallVec<[Resource; 1]>,
 }
 
+/// How many containers of a key are wanted at one place. [`AskSet::size_of`] gives their size.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Row {
     pub count: u32,
+    /// As [`Ask::relax_locality`].
     pub relax_locality: bool,
     size: u16,
 }
@@ -47,6 +50,7 @@ pub(super) struct Demand {
 }
 
 impl AskTable {
+    /// The key's rows, if it has any. They need not include demand.
     #[inline]
     pub fn get(&self, key: AskKey) -> Option<&AskSet> {
         self.position(key).ok().map(|index| &self.sets[index])
@@ -69,6 +73,7 @@ impl AskTable {
         self.wanted().map(|set| set.key).find(|&key| Some(key) > previous)
     }
 
+    /// Whether any key's ANY row wants a container.
     #[inline]
     pub fn has_demand(&self) -> bool {
         self.wanted().next().is_some()
@@ -184,11 +189,13 @@ impl AskSet {
         &self.sizes
     }
 
+    /// The size of the containers that a row wants. The row must be from this set.
     #[inline]
     pub fn size_of(&self, row: Row) -> Resource {
         self.sizes[usize::from(row.size)]
     }
 
+    /// The row for the place, if there is one. A host or rack row may be at zero.
     #[inline]
     pub fn row(&self, place: Place) -> Option<Row> {
         match place {
@@ -198,6 +205,7 @@ impl AskSet {
         }
     }
 
+    /// The count of the row for the place, or 0 if there is none.
     #[inline]
     pub fn count_at(&self, place: Place) -> u32 {
         self.row(place).map_or(0, |row| row.count)

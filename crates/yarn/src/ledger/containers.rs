@@ -29,6 +29,7 @@ impl Held {
     }
 }
 
+/// Where a container is in its life, as far as the ResourceManager knows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
     /// Granted, and waiting for the master's next heartbeat.
@@ -61,6 +62,7 @@ impl Ledger {
         id
     }
 
+    /// Claims the node for the application. Panics if it is reserved already, or if the key has no asks.
     pub fn reserve(&mut self, app: AppId, key: AskKey, node: NodeId, size: Resource) {
         let claimant = &mut self.apps[app];
         let asked_partition = claimant.asks.get(key).expect("a reserved key has asks").partition;
@@ -76,6 +78,7 @@ impl Ledger {
         self.note(Decision::Reserved(node, reservation));
     }
 
+    /// Drops the node's reservation and returns it. Panics if there is none.
     pub fn unreserve(&mut self, node: NodeId) -> Reservation {
         let reservation = *self.nodes[node.index()].reservation.take().expect("the node is reserved");
         let app = reservation.id.app();
@@ -110,6 +113,7 @@ impl Ledger {
         app.placed.get(id.number as usize).filter(|&&node| node != NOWHERE).map(|&node| NodeId(node))
     }
 
+    /// The container, if it occupies space on this node. It may be [`Stage::Stopping`].
     #[inline]
     pub fn held(&self, node: NodeId, id: ContainerId) -> Option<&Held> {
         self.node(node).containers.iter().find(|held| held.id == id)

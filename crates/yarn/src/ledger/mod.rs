@@ -25,6 +25,7 @@ use yarnsim_model::{
 
 use crate::keys;
 
+/// The cluster as a scheduler sees it, and the means by which it grants, reserves and preempts.
 #[derive(Debug)]
 pub struct Ledger {
     pub(crate) now: Time,
@@ -119,6 +120,7 @@ impl Ledger {
         })
     }
 
+    /// The time of the ResourceManager's present or latest call.
     #[inline]
     pub fn now(&self) -> Time {
         self.now
@@ -129,6 +131,7 @@ impl Ledger {
         &self.labels
     }
 
+    /// The partition of the label with this name, if there is one. The empty name is the default partition.
     pub fn partition(&self, label: &str) -> Option<Partition> {
         Label::find(&self.labels, label)
     }

@@ -6,6 +6,7 @@ use yarnsim_model::{NodeId, NodeRegistration, Partition, RackId, Resource};
 
 use super::{Held, Ledger, QueueId, Reservation};
 
+/// A node's size, and what occupies it.
 #[derive(Debug, Default)]
 pub struct Node {
     /// What no container occupies. A reservation takes no space.
@@ -15,17 +16,20 @@ pub struct Node {
     active: bool,
     /// In the order in which they were granted. Those that are [`Stage::Stopping`](super::Stage::Stopping) only occupy space.
     pub containers: VecDeque<Held>,
+    /// Its capacity, in use or not.
     pub total: Resource,
     pub reservation: Option<Box<Reservation>>,
     pub name: Box<str>,
 }
 
 impl Ledger {
+    /// The node need not be active still. This can panic for one that has never registered.
     #[inline]
     pub fn node(&self, id: NodeId) -> &Node {
         &self.nodes[id.index()]
     }
 
+    /// Whether the node has registered, and has not been removed since.
     #[inline]
     pub fn is_active(&self, id: NodeId) -> bool {
         self.nodes.get(id.index()).is_some_and(|node| node.active)
@@ -36,11 +40,13 @@ impl Ledger {
         self.nodes.iter().zip(0..).filter(|(node, _)| node.active).map(|(node, id)| (NodeId(id), node))
     }
 
+    /// How many nodes are active.
     #[inline]
     pub fn node_count(&self) -> u32 {
         self.node_count
     }
 
+    /// How many active nodes the partition has.
     #[inline]
     pub fn partition_node_count(&self, partition: Partition) -> u32 {
         self.partition_node_counts[partition.index()]
@@ -59,6 +65,7 @@ impl Ledger {
         self.roomy.contains(id.index())
     }
 
+    /// Whether the node holds a reservation.
     #[inline]
     pub fn is_reserved(&self, id: NodeId) -> bool {
         self.queue(QueueId::ROOT).total.reserved.memory_mb > 0 && self.node(id).reservation.is_some()
@@ -69,16 +76,19 @@ impl Ledger {
         self.roomy.ones().take(self.nodes_with_room as usize).map(|index| (NodeId(index as u32), &self.nodes[index]))
     }
 
+    /// How many nodes pass [`Ledger::has_room`].
     #[inline]
     pub fn nodes_with_room(&self) -> u32 {
         self.nodes_with_room
     }
 
+    /// The capacity of all active nodes, in use or not, over all partitions.
     #[inline]
     pub fn cluster_total(&self) -> Resource {
         self.cluster_total
     }
 
+    /// The capacity of the partition's active nodes, in use or not.
     #[inline]
     pub fn partition_total(&self, partition: Partition) -> Resource {
         self.partition_totals[partition.index()]
@@ -89,6 +99,7 @@ impl Ledger {
         self.masters_memory_mb[partition.index()]
     }
 
+    /// As configured by `yarn.scheduler.minimum-allocation-mb` and `-vcores`. Its memory is at least 1 MB.
     #[inline]
     pub fn minimum_allocation(&self) -> Resource {
         self.minimum

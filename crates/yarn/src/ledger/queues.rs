@@ -6,18 +6,22 @@ use yarnsim_model::{Partition, Resource};
 
 use super::Ledger;
 
+/// A queue's number, in order of creation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct QueueId(pub u32);
 
 impl QueueId {
+    /// The queue `root`, which every ledger has.
     pub const ROOT: QueueId = QueueId(0);
 
+    /// Its place in [`Ledger::queues`].
     #[inline]
     pub const fn index(self) -> usize {
         self.0 as usize
     }
 }
 
+/// A queue's place in the tree, and what it holds.
 #[derive(Debug)]
 pub struct Queue {
     /// As in `root.eng.dev`.
@@ -32,6 +36,7 @@ pub struct Queue {
     changed: bool,
 }
 
+/// What the applications in a queue hold, have reserved and ask for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tally {
     pub allocated: Resource,
@@ -51,6 +56,7 @@ impl Queue {
         self.path.rsplit_once('.').map_or(&self.path, |(_, name)| name)
     }
 
+    /// Its tally in one partition, descendants included.
     #[inline]
     pub fn tally(&self, partition: Partition) -> &Tally {
         self.by_partition.get(partition.index()).unwrap_or(&self.total)
@@ -58,6 +64,7 @@ impl Queue {
 }
 
 impl Ledger {
+    /// Adds a child to `parent`. The caller must see to it that the name is new there and has no dot.
     pub fn add_queue(&mut self, parent: QueueId, name: &str) -> QueueId {
         let id = QueueId(self.queues.len() as u32);
         let path: Arc<str> = format!("{}.{name}", self.queue(parent).path).into();
@@ -67,6 +74,7 @@ impl Ledger {
         id
     }
 
+    /// Panics unless the id came from this ledger.
     #[inline]
     pub fn queue(&self, id: QueueId) -> &Queue {
         &self.queues[id.index()]
@@ -77,6 +85,7 @@ impl Ledger {
         &self.queues
     }
 
+    /// Looks a queue up by its full path, such as `root.eng.dev`.
     pub fn find_queue(&self, path: &str) -> Option<QueueId> {
         self.queue_paths.get(path).copied()
     }

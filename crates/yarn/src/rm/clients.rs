@@ -20,6 +20,7 @@ pub struct AppReport<'a> {
 }
 
 impl ResourceManager {
+    /// Hands out the next application id, for [`ResourceManager::submit`].
     pub fn new_application(&mut self) -> AppId {
         self.submitted.push(false);
         AppId(self.submitted.len() as u32 - 1)
@@ -73,6 +74,7 @@ impl ResourceManager {
         self.abort(now, id, Outcome::Stalled, diagnostics)
     }
 
+    /// `None` for an application that has ended or was never admitted.
     pub fn report(&self, id: AppId) -> Option<AppReport<'_>> {
         let Application { attempt, record, .. } = self.apps.get(id)?;
         let state = match attempt.state {

@@ -49,6 +49,7 @@ pub struct ResourceManager {
     next_sample: Time,
 }
 
+/// What the [`ResourceManager`] asks of its driver.
 #[derive(Debug, PartialEq)]
 pub enum Effect {
     /// Start or stop a master's container.
@@ -63,6 +64,7 @@ pub enum Effect {
 impl ResourceManager {
     const LONGEST_HEARTBEAT: Millis = 600_000;
 
+    /// One with no nodes or applications yet. `ledger` must be the one that the scheduler added its queues to.
     pub fn new(settings: &Settings, ledger: Ledger, scheduler: Box<dyn Scheduler>) -> Result<Self, ConfError> {
         let blacklisting: bool = settings.get(&keys::MASTER_BLACKLISTING)?;
         let heartbeat_interval = settings.get_within(&keys::NODE_HEARTBEAT, 1..=Self::LONGEST_HEARTBEAT)?;
@@ -106,10 +108,12 @@ impl ResourceManager {
         self
     }
 
+    /// The decisions since the last call, in order. There are none without [`ResourceManager::with_decisions`].
     pub fn take_decisions(&mut self) -> Vec<Decision> {
         self.ledger.decisions.as_mut().map(std::mem::take).unwrap_or_default()
     }
 
+    /// The nodes, queues and running attempts, as the scheduler sees them.
     pub fn ledger(&self) -> &Ledger {
         &self.ledger
     }
@@ -127,6 +131,7 @@ impl ResourceManager {
         self.scheduler.headroom_matters(&self.ledger)
     }
 
+    /// The scheduler in use, for what it can say of itself and its queues.
     pub fn scheduler(&self) -> &dyn Scheduler {
         &*self.scheduler
     }
@@ -137,10 +142,12 @@ impl ResourceManager {
         &mut self.effects
     }
 
+    /// How often each NodeManager is to heartbeat.
     pub fn heartbeat_interval(&self) -> Millis {
         self.heartbeat_interval
     }
 
+    /// When periodic work is next due: a scan for what has expired, or the scheduler's own.
     #[inline]
     pub fn next_tick(&self) -> Time {
         self.next_expiry_scan().min(self.scheduler.next_tick(&self.ledger))
