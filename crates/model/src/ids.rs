@@ -101,15 +101,6 @@ impl ClusterStamp {
         from_fn(move |f| write!(f, "container_{}_{:04}_{:02}_{:06}", self.0, id.app().0, id.attempt.number, id.number))
     }
 
-    /// As in `attempt_1700000000000_0007_m_000003_0`.
-    pub fn task_attempt(self, app: AppId, id: TaskAttemptId) -> impl Display {
-        let kind = match id.kind {
-            TaskKind::Map => 'm',
-            TaskKind::Reduce => 'r',
-        };
-        from_fn(move |f| write!(f, "attempt_{}_{:04}_{kind}_{:06}_{}", self.0, app.0, id.task, id.number))
-    }
-
     /// Reads `job_<stamp>_<number>` or `application_<stamp>_<number>`.
     pub fn parse_app(text: &str) -> Option<(ClusterStamp, AppId)> {
         let numbers = text.strip_prefix("job_").or_else(|| text.strip_prefix("application_"))?;
@@ -126,12 +117,10 @@ mod tests {
     fn ids_take_hadoops_spelling() {
         let (stamp, app) = (ClusterStamp(1234), AppId(7));
         let attempt = AttemptId { app, number: 2 };
-        let task = TaskAttemptId { kind: TaskKind::Reduce, task: 3, number: 1000 };
         assert_eq!(stamp.application(app).to_string(), "application_1234_0007");
         assert_eq!(stamp.job(AppId(12345)).to_string(), "job_1234_12345");
         assert_eq!(stamp.attempt(attempt).to_string(), "appattempt_1234_0007_000002");
         assert_eq!(stamp.container(ContainerId { attempt, number: 9 }).to_string(), "container_1234_0007_02_000009");
-        assert_eq!(stamp.task_attempt(app, task).to_string(), "attempt_1234_0007_r_000003_1000");
     }
 
     #[test]

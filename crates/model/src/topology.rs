@@ -83,11 +83,6 @@ impl Topology {
         self.rack_of.len()
     }
 
-    /// How many racks are known. Every [`RackId`] is below this.
-    pub fn rack_count(&self) -> usize {
-        self.racks.list.len()
-    }
-
     /// The number of the host with exactly this name, if it is known.
     pub fn host(&self, name: &str) -> Option<NodeId> {
         self.hosts.numbers.get(name).copied().map(NodeId)
