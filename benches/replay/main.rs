@@ -36,7 +36,7 @@ fn main() -> Result<()> {
     fs::write(bench.desk.join("day.tsv"), fs::read(&bench.day)?)?;
     shapes::FILES.iter().try_for_each(|(name, text)| fs::write(bench.desk.join(name), text))?;
     bench.days()?;
-    bench.shapes()
+    if shapes::ALL.iter().any(|(name, _)| bench.wants(name)) { bench.shapes() } else { Ok(()) }
 }
 
 impl Bench {
@@ -73,15 +73,13 @@ impl Bench {
 
     /// Each shape at a tenth of its size and then whole. Growth is how much more a unit of work costs when whole.
     fn shapes(&self) -> Result<()> {
-        println!("\ncase                         jobs  containers  wall s  wall/floor  growth  peak MB  at a tenth");
-        let mut floor_s = None;
+        // A slow round of the floor would flatter every shape.
+        let floor = (1..ROUNDS)
+            .try_fold(self.floor(3000)?, |fastest, _| self.floor(3000).map(|again| fastest.faster(again)))?;
+        let floor_s = floor.wall_s / floor.count("containers")?;
+        println!("\nThe floor takes {:.0} ns a container.", floor_s * 1e9);
+        println!("case                         jobs  containers  wall s  wall/floor  growth  peak MB  at a tenth");
         for (name, shape) in shapes::ALL.iter().filter(|(name, _)| self.wants(name)) {
-            let floor_s = match floor_s {
-                Some(known) => known,
-                None => {
-                    *floor_s.insert(self.floor(3000).and_then(|floor| Ok(floor.wall_s / floor.count("containers")?))?)
-                }
-            };
             let sized = |tenths: u32| -> Result<(Cost, f64)> {
                 let file = format!("{name}-{tenths}.toml");
                 fs::write(self.desk.join(&file), shape(tenths))?;
