@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use yarnsim_report::{JobExplanation, RunExplanation};
+use yarnsim_report::{JobExplanation, RunExplanation, folder};
 
 use crate::error::Result;
 use crate::output::Format;
@@ -34,7 +34,7 @@ pub fn execute(args: Args) -> Result<()> {
     }
 }
 
-/// A lone word that is no folder names a job of the newest run.
+/// A lone word that is no run names a job of the newest run.
 fn is_job(word: &Path) -> bool {
-    !word.exists() && word.components().count() == 1
+    !word.exists() && word.components().count() == 1 && folder::numbered(word).is_none()
 }

@@ -67,7 +67,10 @@ pub fn execute(mut args: Args) -> Result<()> {
     let folder = writer.folder().to_owned();
 
     let stall = play(&mut replay, &mut writer, &failure);
-    failure.get().map_or(Ok(()), |failure| Err(Error::Failed(failure.clone())))?;
+    if let Some(failure) = failure.get() {
+        writer.abandon()?;
+        return Err(Error::Failed(failure.clone()));
+    }
     let summary = writer.finish(stall.clone())?;
     let printed = args.format.print(&summary);
     runs::announce(&folder);

@@ -12,7 +12,7 @@ pub fn open(named: Option<&Path>) -> Result<RunFolder> {
     let run = RunFolder::open(&folder::named_or_newest(named)?)?;
     if run.header().ending == Ending::Unfinished {
         let folder = run.path().display();
-        output::notices([format!("{folder} has not ended, or was killed; only the jobs that had ended count")]);
+        output::notices([format!("{folder} has not ended, or was killed; only the jobs that were written count")]);
     }
     Ok(run)
 }

@@ -95,11 +95,11 @@ impl Files {
             check(folder, JOBS, self.jobs.serialize(rows::job(job)))?;
             self.report.add(job);
         }
-        Ok(())
+        self.flush()
     }
 
     /// `jobs.csv` comes last, so that a job that is in it is in the other files too.
-    pub fn flush(&mut self) -> Result<()> {
+    fn flush(&mut self) -> Result<()> {
         check(&self.folder, TIMELINE, self.timeline.flush())?;
         check(&self.folder, WAITS, self.waits.flush())?;
         check(&self.folder, OUTLINES, self.outlines.flush())?;
@@ -108,7 +108,6 @@ impl Files {
     }
 
     pub fn finish(mut self, stall: Option<String>) -> Result<Summary> {
-        self.flush()?;
         self.header.end(stall);
         let summary = self.report.summary(self.header, &self.samples);
         replace(&self.folder.join(SUMMARY), json(&summary))?;

@@ -62,18 +62,25 @@ pub fn is_run(path: &Path) -> bool {
     path.join(SUMMARY).is_file()
 }
 
+/// The run under `runs/` with this number, if it is written as in the folder's name: `0002`, and not `2`.
+pub fn numbered(word: &Path) -> Option<PathBuf> {
+    Some(Path::new(RUNS).join(word)).filter(|folder| word.to_string_lossy().starts_with('0') && is_run(folder))
+}
+
 /// The folder that was named, or else the newest under `runs/`.
 pub fn named_or_newest(named: Option<&Path>) -> Result<PathBuf> {
     let folders = fs::read_dir(RUNS).into_iter().flatten().flatten().map(|entry| entry.path());
     let dated = folders.filter_map(|path| Some((path.join(SUMMARY).metadata().ok()?.modified().ok()?, path)));
-    let folder = named.map(Path::to_owned).or_else(|| dated.max().map(|(_, path)| path));
+    let named = named.map(|path| numbered(path).filter(|_| !path.exists()).unwrap_or_else(|| path.to_owned()));
+    let folder = named.or_else(|| dated.max().map(|(_, path)| path));
     folder.ok_or_else(|| Error::input(RUNS, "there is no run here yet; name a run folder, or start with `yarnsim run`"))
 }
 
 /// Writes a file so that a reader sees either all of it or what was there before.
 pub fn replace(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     let partial = path.with_added_extension(format!("{}.partial", std::process::id()));
-    fs::write(&partial, contents).and_then(|()| fs::rename(&partial, path)).map_err(Error::writing(path))
+    let written = fs::write(&partial, contents).and_then(|()| fs::rename(&partial, path));
+    written.inspect_err(|_| _ = fs::remove_file(&partial)).map_err(Error::writing(path))
 }
 
 /// Indented, with a final line break.

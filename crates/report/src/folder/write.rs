@@ -98,22 +98,30 @@ impl RunWriter {
     }
 
     /// Completes the folder. `stall` is the cause, if the run stalled.
-    pub fn finish(mut self, stall: Option<String>) -> Result<Summary> {
+    pub fn finish(self, stall: Option<String>) -> Result<Summary> {
+        self.close()?.finish(stall)
+    }
+
+    /// Writes what has been recorded, and leaves the run unfinished.
+    pub fn abandon(self) -> Result<()> {
+        self.close().map(drop)
+    }
+
+    fn close(mut self) -> Result<Box<Files>> {
         self.hand_over();
-        let files = match self.scribe {
+        match self.scribe {
             Scribe::Caller(files) => files,
             Scribe::Thread { full, thread, .. } => {
                 drop(full);
                 thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
             }
-        };
-        files?.finish(stall)
+        }
     }
 
     fn hand_over(&mut self) {
         match &mut self.scribe {
             Scribe::Caller(Ok(files)) => {
-                if let Err(error) = files.write(&self.batch).and_then(|()| files.flush()) {
+                if let Err(error) = files.write(&self.batch) {
                     self.scribe = Scribe::Caller(Err(error));
                 }
             }
