@@ -135,6 +135,22 @@ def test_a_scheduler_that_dies_or_is_absent_ends_the_run(tmp_path: Path) -> None
         server.wait_for_termination()
 
 
+def test_the_jobs_that_had_ended_outlive_their_scheduler(tmp_path: Path) -> None:
+    assert replay_with(tmp_path / "whole", lambda *_: None).returncode == 0
+    first = json.loads((tmp_path / "whole" / "jobs.jsonl").read_text().splitlines()[0])
+    # Its master lingers for 5 s.
+    run = replay_with(tmp_path / "cut", lambda offer, _: 1 / (offer.now_ms < first["finish_ms"] + 6000))
+    assert run.returncode == 1
+    assert json.loads((tmp_path / "cut" / "jobs.jsonl").read_text()) == first
+
+
+def test_a_repeat_of_its_run_needs_the_scheduler_again(tmp_path: Path) -> None:
+    assert replay_with(tmp_path / "run", lambda *_: None).returncode == 0
+    for scenario in ["run", "run/scenario.toml"]:
+        again = subprocess.run([os.environ["YARNSIM"], "run", scenario], check=False, cwd=tmp_path, capture_output=True)
+        assert again.returncode == 2 and b"give --scheduler-at again" in again.stderr
+
+
 def test_a_scheduler_that_grants_nothing_stalls_the_run(tmp_path: Path) -> None:
     assert replay_with(tmp_path / "run", lambda _, decision: decision.Clear()).returncode == 3
 

@@ -91,6 +91,24 @@ fn a_seed_repeats_byte_for_byte_and_every_heartbeat_changes_nothing() {
 }
 
 #[test]
+fn faults_by_job_number_refuse_a_change_of_workload() {
+    let desk = Desk::new();
+    desk.write("kill.toml", "jobs = [{ maps = 1 }]\nfaults = [{ at = '1s', kind = 'kill', job_number = 1 }]");
+    desk.write("more.csv", "submit,maps\n0s,1\n").ok("run kill.toml");
+    desk.ok("run --workload more.csv");
+    desk.refuses("run kill.toml --workload more.csv", &["job_number"]);
+}
+
+#[test]
+fn a_runs_number_names_that_run_and_not_a_job() {
+    let desk = Desk::new();
+    desk.ok("run");
+    desk.ok("run --nodes 1 --node-memory 32GiB");
+    assert_eq!(desk.ok("explain 0001").out, desk.ok("explain runs/0001").out);
+    assert_eq!(desk.ok("explain 1").out, desk.ok("explain runs/0002 1").out);
+}
+
+#[test]
 fn attempts_add_a_file_and_change_no_other() {
     let desk = Desk::new();
     desk.write("rough.toml", ROUGH).ok("run rough.toml --out without");

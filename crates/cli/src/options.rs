@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use yarnsim_formats::{Error, Loaded, Plan, limits, units};
+use yarnsim_live::RemoteScheduler;
 use yarnsim_model::{Scenario, Submission};
-use yarnsim_report::folder;
+use yarnsim_report::{RunFolder, folder};
 use yarnsim_world::{World, modelled_keys};
 
 const LISTED_QUEUES: usize = 20;
@@ -100,8 +101,8 @@ impl Options {
         let trailing = self.conf.iter().chain(&self.workloads).find(|path| is_scenario(path));
         let scenario = self.scenario.as_ref().or(trailing);
         let mut plan = match (scenario, default) {
-            (Some(path), _) if folder::is_run(path) => Plan::read(&path.join(folder::SCENARIO))?,
-            (Some(path), _) => Plan::read(path)?,
+            (Some(path), _) if folder::is_run(path) => self.read(&path.join(folder::SCENARIO))?,
+            (Some(path), _) => self.read(path)?,
             (None, Some(text)) if self.workloads.is_empty() => Plan::parse(text, "the default scenario")?,
             (None, _) => Plan::default(),
         };
@@ -125,6 +126,12 @@ impl Options {
             ("only_name", &self.only_name),
             ("load", self.load.as_slice()),
         ];
+        let adds_jobs = self.workloads.iter().any(|path| Some(path) != scenario);
+        if plan.numbers_jobs()? && (adds_jobs || shapes.iter().any(|(_, values)| !values.is_empty())) {
+            let problem = "its faults name jobs by job_number, and other jobs would get those numbers; remove those \
+                           faults, or leave the workload as it is";
+            return Err(Error::new("the scenario", problem));
+        }
         for (key, values) in shapes.into_iter().filter(|(_, values)| !values.is_empty()) {
             plan.shape(key, values)?;
         }
@@ -136,6 +143,17 @@ impl Options {
         self.node_vcores.map(|vcores| plan.node_vcores(vcores));
         self.seed.map(|seed| plan.seed(seed));
         Ok(plan)
+    }
+
+    /// The scenario of a run that an outside program scheduled names a stand-in, which must not pass for that program.
+    fn read(&self, path: &Path) -> Result<Plan, Error> {
+        let run = path.parent().filter(|_| path.ends_with(folder::SCENARIO) && self.scheduler.is_none());
+        let run = run.and_then(|run| RunFolder::open(&Path::new(".").join(run)).ok());
+        if run.is_some_and(|run| run.header().scheduler == RemoteScheduler::NAME) {
+            let problem = "a program outside yarnsim scheduled this run; give --scheduler-at again, or --scheduler";
+            return Err(Error::new(path.display().to_string(), problem));
+        }
+        Plan::read(path)
     }
 }
 

@@ -32,6 +32,9 @@ pub struct RemoteScheduler {
 }
 
 impl RemoteScheduler {
+    /// What a run folder calls it.
+    pub const NAME: &str = "remote";
+
     /// It blocks, so call it outside any runtime.
     pub fn connect(address: Address, nodes: &[NodeSpec]) -> Result<RemoteScheduler, Error> {
         let absent = |cause: &(dyn std::error::Error + 'static)| {
@@ -131,7 +134,7 @@ impl RemoteScheduler {
 
 impl Scheduler for RemoteScheduler {
     fn name(&self) -> &str {
-        "remote"
+        RemoteScheduler::NAME
     }
 
     fn place(&mut self, ledger: &mut Ledger, _: &Submission) -> Result<Placement, String> {

@@ -129,6 +129,11 @@ impl Plan {
         self
     }
 
+    /// Whether a fault names its job by its place among all of them.
+    pub fn numbers_jobs(&self) -> Result<bool> {
+        Ok(self.root.tables("faults")?.iter().any(|fault| fault.entry("job_number").is_some()))
+    }
+
     /// Sets `key` of every workload, as `--from`, `--only-user` and the like do.
     pub fn shape(&mut self, key: &str, values: &[impl Display]) -> Result<&mut Plan> {
         let flag = format!("--{}", key.replace('_', "-"));
