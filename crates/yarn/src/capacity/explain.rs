@@ -171,7 +171,11 @@ impl CapacityScheduler {
         }
         if !self.tree[id].is_leaf() {
             let order = self.order.borrow();
-            return order.children(id, lane).iter().find_map(|&child| self.first_under(ledger, child, lane));
+            return order
+                .children_in_reverse(id, lane)
+                .iter()
+                .rev()
+                .find_map(|&child| self.first_under(ledger, child, lane));
         }
         let is_served = |&app: &AppId| {
             ledger.app(app).asks.wanted().any(|asks| asks.partition == partition)

@@ -67,7 +67,7 @@ pub(super) struct QueueOrder {
 struct Seat {
     /// Among its siblings, if it has demand.
     rank: Option<QueueRank>,
-    /// In order of their ranks.
+    /// The first in line comes last, where it is cheap to add and remove: that is where a release puts a queue.
     children: Vec<QueueId>,
 }
 
@@ -88,7 +88,7 @@ impl QueueOrder {
     }
 
     #[inline]
-    pub fn children(&self, parent: QueueId, lane: Lane) -> &[QueueId] {
+    pub fn children_in_reverse(&self, parent: QueueId, lane: Lane) -> &[QueueId] {
         &self.seats[parent.index() * self.stride + lane.index()].children
     }
 
@@ -114,7 +114,12 @@ impl QueueOrder {
                 }
                 let mut siblings = std::mem::take(&mut self.seats[seat(parent)].children);
                 let place = |siblings: &[QueueId], rank| {
-                    siblings.partition_point(|&other| self.seats[seat(other)].rank < Some(rank))
+                    let is_behind = |&other: &QueueId| self.seats[seat(other)].rank > Some(rank);
+                    match siblings {
+                        [.., first] if is_behind(first) => siblings.len(),
+                        [.., first] if *first == queue => siblings.len() - 1,
+                        _ => siblings.partition_point(is_behind),
+                    }
                 };
                 if let Some(old) = self.seats[seat(queue)].rank {
                     siblings.remove(place(&siblings, old));

@@ -64,8 +64,8 @@ impl Visits {
         (visit.is_calm, visit.rest) = (false, None);
     }
 
-    /// Repeats the last visits of the siblings that rest, up to the first that needs a real one. Returns that one
-    /// with those after it, and what is then left to spare.
+    /// Repeats the last visits of the siblings that rest, from the end of the list to one that needs a real visit.
+    /// Returns the list up to that one, and what is then left to spare.
     #[inline]
     pub fn pass<'a>(
         &mut self,
@@ -74,14 +74,14 @@ impl Visits {
         mut spare: Resource,
     ) -> (&'a [QueueId], Resource) {
         let (calculator, minimum, visits) = (config.calculator, config.minimum, &mut self.0[..]);
-        for (index, queue) in siblings.iter().enumerate() {
+        for (index, queue) in siblings.iter().enumerate().rev() {
             match &mut visits[queue.index()] {
                 Visit { is_calm: true, .. } if !calculator.any(spare) => {}
                 Visit { allowed, rest: Some(rest), .. } if calculator.fits(rest.kept + minimum, spare) => {
                     *allowed = if rest.looks { spare + rest.held } else { *allowed };
                     spare -= rest.kept;
                 }
-                _ => return (&siblings[index..], spare),
+                _ => return (&siblings[..=index], spare),
             }
         }
         (&[], spare)

@@ -81,10 +81,10 @@ impl Walk<'_> {
             return NOTHING;
         }
         let all_spare = self.cluster().min(limit, self.tree[id].share(partition).maximum) - held;
-        let (mut children, mut spare) = (self.order.children(id, self.lane), all_spare);
+        let (mut children, mut spare) = (self.order.children_in_reverse(id, self.lane), all_spare);
         loop {
             (children, spare) = self.visits.pass(config, children, spare);
-            let Some(&child) = children.split_off_first() else { break };
+            let Some(&child) = children.split_off_last() else { break };
             let held = used(self.ledger, child, partition);
             let limit = config.calculator.round_down(spare + held, config.minimum);
             let found = match self.tree[child].is_leaf() {
