@@ -1,6 +1,6 @@
 //! Queues' use and demand over time.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use yarnsim_model::{Millis, QueueSample};
 
@@ -15,10 +15,14 @@ const STEPS: u64 = 400;
 /// `samples` are in order of time.
 pub fn queue_charts(samples: &[QueueSample]) -> String {
     let Some(steps) = Steps::over(samples) else { return String::new() };
-    let mut by_queue = BTreeMap::<&str, Vec<&QueueSample>>::new();
-    samples.iter().for_each(|sample| by_queue.entry(&sample.queue).or_default().push(sample));
-    let mut queues: Vec<Queue> = by_queue.iter().map(|(name, samples)| Queue::new(name, samples, steps)).collect();
-    queues.sort_by(|left, right| right.used.iter().sum::<f64>().total_cmp(&left.used.iter().sum()));
+    let mut by_queue = HashMap::<&str, Vec<Level>>::new();
+    for QueueSample { at, queue, used, pending, guaranteed_mb, .. } in samples {
+        let level = Level { at: at.0, used: used.memory_mb, pending: pending.memory_mb, guaranteed: *guaranteed_mb };
+        by_queue.entry(queue).or_default().push(level);
+    }
+    let mut queues: Vec<Queue> = by_queue.iter().map(|(name, levels)| Queue::new(name, levels, steps)).collect();
+    let total = |queue: &Queue| queue.used.iter().sum::<f64>();
+    queues.sort_by(|left, right| total(right).total_cmp(&total(left)).then(left.name.cmp(right.name)));
 
     let mut used = steps.stacked("Memory in use", 230, &queues, |queue| &queue.used);
     let capacity = steps.means(samples.iter().map(|sample| (sample.at.0, sample.cluster.memory_mb)));
@@ -35,6 +39,14 @@ pub fn queue_charts(samples: &[QueueSample]) -> String {
     format!("{used}{pending}{}", grid(queues.iter().enumerate().take(12).filter_map(against_guarantee)))
 }
 
+/// A queue's megabytes from some time on.
+struct Level {
+    at: Millis,
+    used: i64,
+    pending: i64,
+    guaranteed: Option<i64>,
+}
+
 /// Megabytes in each step.
 struct Queue<'a> {
     name: &'a str,
@@ -44,16 +56,15 @@ struct Queue<'a> {
 }
 
 impl<'a> Queue<'a> {
-    fn new(name: &'a str, samples: &[&QueueSample], steps: Steps) -> Queue<'a> {
-        let changes = |part: fn(&QueueSample) -> i64| samples.iter().map(move |sample| (sample.at.0, part(sample)));
+    fn new(name: &'a str, levels: &[Level], steps: Steps) -> Queue<'a> {
+        let changes = |part: fn(&Level) -> i64| levels.iter().map(move |level| (level.at, part(level)));
         // The guarantee stood before the queue was first used.
-        let from_the_start =
-            |first| [(steps.start, first)].into_iter().chain(changes(|it| it.guaranteed_mb.unwrap_or(0)));
+        let from_the_start = |first| [(steps.start, first)].into_iter().chain(changes(|it| it.guaranteed.unwrap_or(0)));
         Queue {
             name,
-            used: steps.means(changes(|sample| sample.used.memory_mb)),
-            pending: steps.means(changes(|sample| sample.pending.memory_mb)),
-            guaranteed: samples[0].guaranteed_mb.map(|first| steps.means(from_the_start(first))),
+            used: steps.means(changes(|level| level.used)),
+            pending: steps.means(changes(|level| level.pending)),
+            guaranteed: levels[0].guaranteed.map(|first| steps.means(from_the_start(first))),
         }
     }
 }
