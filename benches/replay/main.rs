@@ -73,9 +73,7 @@ impl Bench {
 
     /// Each shape at a tenth of its size and then whole. Growth is how much more a unit of work costs when whole.
     fn shapes(&self) -> Result<()> {
-        // A slow round of the floor would flatter every shape.
-        let floor = (1..ROUNDS)
-            .try_fold(self.floor(3000)?, |fastest, _| self.floor(3000).map(|again| fastest.faster(again)))?;
+        let floor = fastest(|| self.floor(3000))?;
         let floor_s = floor.wall_s / floor.count("containers")?;
         println!("\nThe floor takes {:.0} ns a container.", floor_s * 1e9);
         println!("case                         jobs  containers  wall s  wall/floor  growth  peak MB  at a tenth");
@@ -83,7 +81,7 @@ impl Bench {
             let sized = |tenths: u32| -> Result<(Cost, f64)> {
                 let file = format!("{name}-{tenths}.toml");
                 fs::write(self.desk.join(&file), shape(tenths))?;
-                let cost = self.run(&file)?;
+                let cost = fastest(|| self.run(&file))?;
                 let attempts = cost.count("containers")? + cost.count("jobs")? * (ATTEMPTS_PER_JOB - 1.0);
                 let each = cost.wall_s / attempts;
                 Ok((cost, each))
@@ -120,6 +118,13 @@ impl Bench {
             command.current_dir(&self.desk).args(["run", "--json", "--out", "run"]).args(arguments.split_whitespace()),
         )
     }
+}
+
+/// Of [`ROUNDS`], or of one if that takes minutes.
+fn fastest(round: impl Fn() -> Result<Cost>) -> Result<Cost> {
+    let first = round()?;
+    let rounds = if first.wall_s > 60.0 { 1 } else { ROUNDS };
+    (1..rounds).try_fold(first, |fastest, _| Ok(fastest.faster(round()?)))
 }
 
 /// The floor's racks have 40 nodes.
