@@ -79,7 +79,8 @@ impl World {
             return Err(settings.error(key.name, problem));
         }
         let scheduler = scheduler(&mut ledger)?;
-        Ok(ResourceManager::new(&settings, ledger, scheduler)?.with_timeline_step(self.timeline_step(&settings)?))
+        let step = self.timeline_step(&settings, ledger.queues().len())?;
+        Ok(ResourceManager::new(&settings, ledger, scheduler)?.with_timeline_step(step))
     }
 
     /// The nodes that are up.
@@ -147,12 +148,14 @@ impl World {
         }
     }
 
-    /// Unless one is set, the shortest round step that covers the arrivals in 10,000 samples.
-    fn timeline_step(&self, settings: &Settings) -> Result<Millis, ConfError> {
+    /// Unless one is set, the shortest round step that covers the arrivals in 10,000 samples, and in 400,000 over all
+    /// queues. A chart has 400 steps, so no queue needs fewer.
+    fn timeline_step(&self, settings: &Settings, queues: usize) -> Result<Millis, ConfError> {
         let span = self.scenario.jobs.last().map_or(0, |job| job.submit.0);
+        let samples = (400_000 / queues as u64).clamp(400, 10_000);
         let mut round_steps = [1, 2, 5, 10, 30, 60, 300, 600].into_iter().map(|seconds| seconds * 1000);
         Ok(match settings.get(&yarn_keys::TIMELINE_STEP)? {
-            0 => round_steps.find(|step| span / step <= 10_000).unwrap_or(3_600_000),
+            0 => round_steps.find(|step| span / step <= samples).unwrap_or(3_600_000),
             step => step,
         })
     }

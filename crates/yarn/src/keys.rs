@@ -29,6 +29,7 @@ yarnsim_model::keys! {
     MASTER_BLACKLIST_LIMIT = "yarn.resourcemanager.am-scheduling.node-blacklisting-disable-threshold", "0.2";
     /// How many jobs that have ended a live cluster can still report on.
     MAX_COMPLETED = "yarn.resourcemanager.max-completed-applications", "1000";
-    /// The time between the rows of `timeline.csv`; 0 chooses one that suits the workload's length.
+    /// The time between the rows of `timeline.csv`; 0 chooses one that suits the workload's length and the number
+    /// of queues.
     TIMELINE_STEP = "yarnsim.timeline.step-ms", "0";
 }
