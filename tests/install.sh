@@ -6,7 +6,8 @@ repo=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
 cluster=
 trap 'if [ -n "$cluster" ]; then kill "$cluster"; fi; rm -rf "$scratch"' EXIT
-export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$repo/target}
+# Cargo takes what it once built from a git checkout for up to date, whatever the revision, so start afresh.
+export CARGO_TARGET_DIR=$scratch/target
 
 use_it() {
   local yarnsim=$1/bin/yarnsim address=
