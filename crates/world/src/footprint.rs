@@ -2,12 +2,9 @@
 
 use yarnsim_model::{ConfError, ContainerWork, Dice, Resource, TaskKind, Work};
 use yarnsim_yarn::capacity::keys::MASTER_SHARE;
-use yarnsim_yarn::keys as yarn_keys;
+use yarnsim_yarn::{fair, keys as yarn_keys};
 
 use crate::{Job, World};
-
-/// Hadoop's `queueMaxAMShareDefault`.
-const FAIR_MASTER_SHARE: f32 = 0.5;
 
 /// What a job needs on a cluster that never makes it wait.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -33,7 +30,7 @@ impl World {
             }
             "fair" => {
                 let own = allocations.queues.iter().filter_map(|queue| queue.settings.max_am_share);
-                own.chain([allocations.defaults.max_am_share.unwrap_or(FAIR_MASTER_SHARE)]).collect()
+                own.chain([allocations.defaults.max_am_share.unwrap_or(fair::DEFAULT_MASTER_SHARE)]).collect()
             }
             _ => vec![1.0],
         };

@@ -44,6 +44,9 @@ use crate::calculator::Calculator;
 use crate::ledger::{Held, Ledger, Node, QueueId};
 use crate::{Change, Fact, Placement, Scheduler};
 
+/// Hadoop's `queueMaxAMShareDefault`.
+pub const DEFAULT_MASTER_SHARE: f32 = 0.5;
+
 /// Hadoop's `FairScheduler`, configured by the `yarn.scheduler.fair` keys and an allocation file.
 pub struct FairScheduler {
     config: Config,

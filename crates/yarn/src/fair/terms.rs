@@ -44,8 +44,6 @@ impl Default for Terms {
 }
 
 impl Terms {
-    const DEFAULT_MASTER_SHARE: f32 = 0.5;
-
     /// `declared` is left out for a queue that a submission creates, and `parent` for the root.
     pub fn new(declared: Option<&QueueSettings>, defaults: &QueueSettings, parent: Option<&Terms>) -> Terms {
         let (unset, built_in) = (QueueSettings::default(), Terms::default());
@@ -53,7 +51,7 @@ impl Terms {
         let above = parent.unwrap_or(&built_in);
         let (top, open) = if parent.is_none() { (defaults, Acl::EVERYBODY) } else { (&unset, Acl::NOBODY) };
         let limit = if declared.is_some() { own.max_resources } else { above.child_limit };
-        let master_share = own.max_am_share.or(defaults.max_am_share).unwrap_or(Self::DEFAULT_MASTER_SHARE);
+        let master_share = own.max_am_share.or(defaults.max_am_share).unwrap_or(super::DEFAULT_MASTER_SHARE);
         let threshold = own.fair_share_threshold.or(top.fair_share_threshold);
         Terms {
             policy: own.policy.or(defaults.policy).unwrap_or(built_in.policy),
