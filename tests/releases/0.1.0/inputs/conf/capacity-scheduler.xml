@@ -1,0 +1,12 @@
+<configuration>
+  <property><name>yarn.scheduler.capacity.root.queues</name><value>etl,adhoc,small</value></property>
+  <property><name>yarn.scheduler.capacity.root.etl.capacity</name><value>50</value></property>
+  <property><name>yarn.scheduler.capacity.root.etl.user-limit-factor</name><value>2</value></property>
+  <property><name>yarn.scheduler.capacity.root.etl.maximum-am-resource-percent</name><value>1</value></property>
+  <property><name>yarn.scheduler.capacity.root.adhoc.capacity</name><value>30</value></property>
+  <property><name>yarn.scheduler.capacity.root.adhoc.maximum-capacity</name><value>50</value></property>
+  <property><name>yarn.scheduler.capacity.root.adhoc.maximum-am-resource-percent</name><value>0.3</value></property>
+  <property><name>yarn.scheduler.capacity.root.small.capacity</name><value>20</value></property>
+  <property><name>yarn.scheduler.capacity.root.small.max-parallel-apps</name><value>1</value></property>
+  <property><name>yarn.scheduler.capacity.per-node-heartbeat.maximum-offswitch-assignments</name><value>1</value></property>
+</configuration>
