@@ -9,6 +9,7 @@ mod keys;
 #[cfg(unix)]
 mod live;
 mod real_jobs;
+mod releases;
 mod report;
 mod run;
 mod scenarios;

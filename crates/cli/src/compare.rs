@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use yarnsim_report::study::Comparison;
 
 use crate::error::Result;
-use crate::output::Format;
+use crate::output::{self, Format};
 use crate::runs;
 
 /// Set two runs of one workload side by side
@@ -26,5 +26,12 @@ pub struct Args {
 
 pub fn execute(args: Args) -> Result<()> {
     let (a, b) = (runs::open(Some(&args.a))?, runs::open(Some(&args.b))?);
+    let (of_a, of_b) = (&a.header().release, &b.header().release);
+    if of_a != of_b {
+        output::notices([format!(
+            "yarnsim {of_a} wrote A and {of_b} wrote B, so their figures may differ for that reason alone; \
+             repeat both with `yarnsim run FOLDER`"
+        )]);
+    }
     args.format.print(&Comparison::of([&a, &b])?)
 }

@@ -10,6 +10,8 @@ use yarnsim_model::{Scenario, Submission};
 use yarnsim_report::{RunFolder, folder};
 use yarnsim_world::{World, modelled_keys};
 
+use crate::runs;
+
 const LISTED_QUEUES: usize = 20;
 
 #[derive(Args, Clone, Debug, Default)]
@@ -92,6 +94,9 @@ impl Options {
         let plan = self.plan(default)?;
         let loaded = plan.load(&modelled_keys())?;
         check_queues(&plan, &loaded)?;
+        if let Some(release) = &loaded.stored_by {
+            runs::note_other_release(release, "this scenario");
+        }
         Ok(loaded)
     }
 

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use yarnsim_model::RELEASE;
 use yarnsim_report::{Ending, RunFolder, folder};
 
 use crate::error::Result;
@@ -15,6 +16,13 @@ pub fn open(named: Option<&Path>) -> Result<RunFolder> {
         output::notices([format!("{folder} has not ended, or was killed; only the jobs that were written count")]);
     }
     Ok(run)
+}
+
+/// Warns if `release`, which wrote `what`, is not this one.
+pub fn note_other_release(release: &str, what: &str) {
+    if release != RELEASE {
+        output::notices([format!("yarnsim {release} wrote {what}; this is {RELEASE}, whose figures may differ")]);
+    }
 }
 
 /// The last words of a command that has written a run.

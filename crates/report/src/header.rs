@@ -3,12 +3,15 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use yarnsim_model::{ClusterStamp, Millis, QueueSample, Resource, Scenario};
+use yarnsim_model::{ClusterStamp, FIRST_RELEASE, Millis, QueueSample, RELEASE, Resource, Scenario};
 
 /// What cannot be worked out from the jobs and the timeline. It opens `summary.json`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Header {
     pub format: u32,
+    /// Of the yarnsim that wrote the run.
+    #[serde(default = "first_release")]
+    pub release: String,
     pub ending: Ending,
     /// Why a stalled run could go no further.
     pub stall: Option<String>,
@@ -20,6 +23,10 @@ pub struct Header {
     pub racks: usize,
     pub capacity: Resource,
     pub notices: Vec<String>,
+}
+
+fn first_release() -> String {
+    FIRST_RELEASE.to_owned()
 }
 
 /// How a run ended, if it has.
@@ -41,6 +48,7 @@ impl Header {
         let present = || scenario.nodes.iter().filter(|node| node.present);
         Header {
             format: Header::FORMAT,
+            release: RELEASE.to_owned(),
             ending: Ending::Unfinished,
             stall: None,
             scheduler: scheduler.to_owned(),

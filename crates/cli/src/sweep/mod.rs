@@ -18,6 +18,7 @@ use crate::error::{Error, Result};
 use crate::options::Options;
 use crate::output::{self, Format};
 use crate::run::DEFAULT_SCENARIO;
+use crate::runs;
 use crate::trials::{self, Cores};
 
 /// Run every combination of some settings over several seeds, on all cores
@@ -82,6 +83,7 @@ pub fn execute(args: Args) -> Result<()> {
         Some(path) => SweepFolder::open(path)?,
         None => begin(&args)?,
     };
+    runs::note_other_release(&sweep.release, "this sweep");
     if let Some(tasks) = args.slurm {
         return slurm::write_script(&sweep, tasks);
     }

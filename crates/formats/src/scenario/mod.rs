@@ -27,8 +27,9 @@ use crate::hadoop::{self, Modelled};
 use crate::workload::{self, Context, Format};
 use crate::{Error, Result, input, limits, units};
 
-const KEYS: [&str; 13] = [
+const KEYS: [&str; 14] = [
     "format",
+    "release",
     "seed",
     "scheduler",
     "conf",
@@ -53,6 +54,8 @@ pub struct Loaded {
     pub formats: BTreeSet<Format>,
     /// The jobs that came from workloads, as opposed to `[[jobs]]`.
     pub traced: Vec<Arc<JobSpec>>,
+    /// The release that wrote the scenario into a run folder, if one did.
+    pub stored_by: Option<String>,
     /// Which of the notices are about the cluster.
     cluster_notices: Range<usize>,
     /// With absolute paths, and whatever else a repeat needs.
@@ -129,11 +132,13 @@ impl Plan {
             }
         }
         shorten_paths(&mut notices, &inputs);
+        let stored_by = resolved::stored_by(&self.root)?;
         plan.pin(seed, site.environment.as_ref());
         let (site, overrides) = site.into_layers();
         let scenario =
             Scenario { seed, nodes, site: Arc::new(site), overrides: Arc::new(overrides), allocations, jobs, faults };
-        Ok(Loaded { scenario, notices, formats: workload.formats, traced, cluster_notices, pinned: plan, inputs })
+        let formats = workload.formats;
+        Ok(Loaded { scenario, notices, formats, traced, stored_by, cluster_notices, pinned: plan, inputs })
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use yarnsim_model::Conf;
+use yarnsim_model::{Conf, FIRST_RELEASE, RELEASE};
 
 use super::table::{Entry, Table, Value};
 use super::{KEYS, Loaded, Plan};
@@ -17,6 +17,12 @@ pub(super) fn check_format(root: &Table) -> Result<()> {
         if format == FORMAT { Ok(()) } else { Err(problem) }
     };
     root.get("format", known).map(drop)
+}
+
+/// Only a stored scenario has a `format`.
+pub(super) fn stored_by(root: &Table) -> Result<Option<String>> {
+    let unnamed = root.get("format", |_| Ok(FIRST_RELEASE.to_owned()))?;
+    Ok(root.get("release", |release| Ok(release.to_owned()))?.or(unnamed))
 }
 
 /// The checksums of a scenario's `[inputs]` that have been verified.
@@ -64,6 +70,7 @@ impl Plan {
     pub(super) fn pin(&mut self, seed: u64, environment: Option<&Conf>) {
         self.seed(seed);
         self.root.set("format", Value::text(FORMAT), "");
+        self.root.set("release", Value::text(RELEASE), "");
         self.root.remove("inputs");
         if let Some(variables) = environment {
             let variables: Conf = variables.iter().map(|(name, entry)| (&name["env.".len()..], &entry.value)).collect();

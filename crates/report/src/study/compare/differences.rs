@@ -27,6 +27,8 @@ pub(super) fn differences(runs: [&RunFolder; 2]) -> Result<Vec<Difference>> {
             flatten(key, value, &mut |key, text| settings.entry(key).or_default()[side] = Some(text));
         }
     }
+    // The first release's scenarios do not name it.
+    settings.insert("release".to_owned(), runs.map(|run| Some(run.header().release.clone())));
     // An input that only one run has is named elsewhere in its scenario.
     settings.retain(|key, [a, b]| a != b && !(key.starts_with("inputs.") && (a.is_none() || b.is_none())));
     Ok(settings.into_iter().map(|(key, values)| Difference { key, values }).collect())

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use yarnsim_model::RELEASE;
 
 use super::{Design, Results};
 use crate::folder::{self, REPORT, SCENARIO, json, replace};
@@ -30,6 +31,8 @@ struct Stamped {
 pub struct SweepFolder {
     pub path: PathBuf,
     pub design: Design,
+    /// Of the yarnsim that began it.
+    pub release: String,
 }
 
 impl SweepFolder {
@@ -37,6 +40,11 @@ impl SweepFolder {
     pub fn create_or_resume(out: Option<&Path>, design: Design, scenario: &str) -> Result<SweepFolder> {
         if let Some(out) = out.filter(|out| out.join(DESIGN).exists()) {
             let sweep = SweepFolder::open(out)?;
+            if sweep.release != RELEASE {
+                let problem =
+                    format!("it holds a sweep of yarnsim {}; show that with --resume, or change --out", sweep.release);
+                return Err(Error::input(out.display(), problem));
+            }
             let is_same =
                 sweep.design == design && fs::read_to_string(sweep.scenario()).is_ok_and(|its| its == scenario);
             let problem = "this folder holds another sweep, or its inputs have changed; change --out";
@@ -45,21 +53,25 @@ impl SweepFolder {
         let path = folder::create(out)?;
         fs::create_dir(path.join(SCORES)).map_err(Error::writing(&path))?;
         replace(&path.join(SCENARIO), scenario)?;
-        replace(
-            &path.join(DESIGN),
-            json(&Stamped { yarnsim: env!("CARGO_PKG_VERSION").into(), design: design.clone() }),
-        )?;
-        Ok(SweepFolder { path, design })
+        replace(&path.join(DESIGN), json(&Stamped { yarnsim: RELEASE.into(), design: design.clone() }))?;
+        Ok(SweepFolder { path, design, release: RELEASE.into() })
     }
 
-    /// Refuses a sweep that another release began.
+    /// Refuses a sweep that another release began and did not finish.
     pub fn open(path: &Path) -> Result<SweepFolder> {
         let Stamped { yarnsim, design } = read(&path.join(DESIGN), "name the folder of a sweep")?;
-        if yarnsim != env!("CARGO_PKG_VERSION") {
-            return Err(Error::input(path.display(), format!("yarnsim {yarnsim} began this sweep; go on with that")));
-        }
         design.check().map_err(|problem| Error::input(path.join(DESIGN).display(), problem))?;
-        Ok(SweepFolder { path: path.to_owned(), design })
+        let sweep = SweepFolder { path: path.to_owned(), design, release: yarnsim };
+        if sweep.release != RELEASE && !(0..sweep.design.runs()).all(|run| sweep.is_done(run)) {
+            let problem = format!(
+                "yarnsim {} began this sweep, and the figures of {RELEASE} may differ; finish it with that release, \
+                 or sweep {} into a new folder",
+                sweep.release,
+                sweep.scenario().display()
+            );
+            return Err(Error::input(path.display(), problem));
+        }
+        Ok(sweep)
     }
 
     /// The scenario that the factors change.
