@@ -20,7 +20,7 @@ impl Replay {
         if !self.every_heartbeat {
             self.rm.vouch_for_node(node, self.rota.last_heartbeat(node, self.now));
         }
-        self.rm.note_silence(node);
+        self.rm.note_silence(self.now, node);
         self.rota.remove(node);
         self.nodes[node.index()].reset(&mut self.node_effects);
         // Its masters are ended once it is known to be down, and before the others hear of that.

@@ -46,10 +46,18 @@ causes! {
     AmsHoldCluster = "AMs hold the cluster",
     /// There is no room, and what comes free goes to another job first.
     BehindOtherJobs = "behind other jobs",
+    /// There is room, and it is kept for a container that needs more.
+    BehindLargerAsk = "behind a larger ask",
     /// There is free memory, but no single node can hold the container.
     NoNodeFits = "no node fits",
+    /// The only room is on nodes that the job has blacklisted.
+    Blacklist = "blacklist",
+    /// The nodes' labels leave the job no node, or its queue no capacity.
+    NodeLabel = "node label",
     LocalityDelay = "locality delay",
     HeartbeatCap = "per-heartbeat cap",
+    /// There is room, and the scheduler gave the job none of it and no reason.
+    PassedOver = "passed over",
     /// The maps are done, and the reduces were asked for too late to be running.
     Slowstart = "slowstart",
     /// Maps wait for room while the job's own reduces hold containers and wait for them.
@@ -68,6 +76,8 @@ causes! {
     NotUber = "not uber",
     /// An ask was above the maximum allocation.
     TooLarge = "container too large",
+    /// The job's priority did not count in full.
+    PriorityIgnored = "priority ignored",
 }
 
 impl Cause {
@@ -115,6 +125,13 @@ impl Reason {
     pub fn governed_by(self, key: impl Into<String>, value: impl Display) -> Reason {
         Reason { key: key.into(), value: value.to_string(), ..self }
     }
+
+    /// Names the setting, a key and its value, if there is one.
+    #[must_use]
+    pub fn or_governed_by(self, setting: Option<(String, String)>) -> Reason {
+        let (key, value) = setting.unwrap_or((self.key, self.value));
+        Reason { key, value, ..self }
+    }
 }
 
 impl Display for Reason {
@@ -128,7 +145,7 @@ impl Display for Reason {
     }
 }
 
-/// All of a job's time that had one cause. The reason's arithmetic is from the last moment of it.
+/// All of a job's time that had one cause. The reason is the latest with the key that accounts for most of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Wait {
     /// Zero for a finding.

@@ -33,3 +33,7 @@ yarnsim_model::keys! {
     /// of queues.
     TIMELINE_STEP = "yarnsim.timeline.step-ms", "0";
 }
+
+// A scenario's reader sizes the nodes by these, and explanations name them.
+pub(crate) const NODE_MEMORY: &str = "yarn.nodemanager.resource.memory-mb";
+pub(crate) const NODE_VCORES: &str = "yarn.nodemanager.resource.cpu-vcores";

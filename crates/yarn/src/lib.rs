@@ -12,7 +12,6 @@ mod heap;
 pub mod keys;
 pub mod ledger;
 mod node_manager;
-mod obstacle;
 mod rm;
 mod run_limits;
 mod scheduler;

@@ -92,7 +92,7 @@ pub trait Scheduler: Send {
         ledger.unreserve(node);
     }
 
-    /// The node will send no more heartbeats, though it has not expired yet. Only a driver that skips them says so.
+    /// The node will send no more heartbeats, though it has not expired yet. A driver that knows says so.
     fn node_fell_silent(&mut self, _node: NodeId) {}
 
     /// The node is about to leave, and still has its containers.
@@ -111,16 +111,38 @@ pub trait Scheduler: Send {
         Change::None
     }
 
-    /// Why this key, the application's first with demand, would not be served on a node with room: a limit, or else
-    /// a wait for locality or a cap per heartbeat. It explains waits, and so must have no side effects and read nothing
-    /// that depends on which heartbeats were skipped.
+    /// Why this key, the application's first with demand, is not served on the nodes with room for it: a limit, or
+    /// else what [`Scheduler::node_update`] did in place of a grant, if that [is recent](Ledger::is_recent). Without a
+    /// reason, such a wait counts as [`Cause::PassedOver`].
+    ///
+    /// It explains waits, and so must have no side effects and read nothing that depends on which heartbeats were
+    /// skipped.
     fn obstacle(&self, _ledger: &Ledger, _app: AppId, _key: AskKey) -> Option<Reason> {
         None
     }
 
-    /// The application that would be offered the next node to come free. The same conditions apply.
+    /// Whether the application's asks for the partition `asked` may be served on the nodes of another, `lender`.
+    /// A scheduler that ignores labels lends them all. The same conditions apply.
+    fn lends(&self, _ledger: &Ledger, _lender: Partition, _app: AppId, _asked: Partition) -> bool {
+        true
+    }
+
+    /// Says so if the priority that a placed application asked for does not count in full.
+    fn ignored_priority(&self, _ledger: &Ledger, asked: i32, placement: &Placement) -> Option<Reason> {
+        (asked != placement.priority).then(|| {
+            let detail = format!("it asked for priority {asked}, and the {} scheduler ignores priorities", self.name());
+            Reason::new(Cause::PriorityIgnored, detail)
+        })
+    }
+
+    /// The application without a label that would be offered the next node to come free. The same conditions apply.
     fn first_in_line(&self, ledger: &Ledger) -> Option<AppId> {
         ledger.apps().iter().find(|(_, app)| app.asks.has_demand()).map(|(id, _)| id)
+    }
+
+    /// The same among those that ask for a label.
+    fn first_in_line_for_label(&self, ledger: &Ledger, _label: Partition) -> Option<AppId> {
+        self.first_in_line(ledger)
     }
 
     /// The queue's shares and limits in the default partition, under the names that YARN's REST API gives them. What
@@ -134,8 +156,8 @@ pub trait Scheduler: Send {
         None
     }
 
-    /// The key, and its value, that governs [`Cause::Rounding`], [`Cause::VcoresIgnored`], [`Cause::Preemption`] or
-    /// [`Cause::AmsHoldCluster`] in this queue.
+    /// The key, and its value, that governs [`Cause::Rounding`], [`Cause::VcoresIgnored`], [`Cause::Preemption`],
+    /// [`Cause::AmsHoldCluster`] or [`Cause::NodeLabel`] in this queue.
     fn setting(&self, ledger: &Ledger, _queue: QueueId, cause: Cause) -> Option<(String, String)> {
         let minimum = || (keys::MINIMUM_MB.name.to_owned(), ledger.minimum_allocation().memory_mb.to_string());
         (cause == Cause::Rounding).then(minimum)

@@ -19,6 +19,9 @@ impl State {
         let sent = wire::write_fault(fault, self.world.topology()).expect("the fault is a node's");
         tracing::info!(node = sent.target, kind = sent.kind().as_str_name(), time_ms = self.now.0, "fault");
         self.hosts.change.faults.push(sent);
+        if let FaultKind::Crash(_) = fault {
+            self.rm.note_silence(self.now, node);
+        }
         if let FaultKind::Decommission(_) = fault {
             self.rm.remove_node(self.now, node);
             let berth = &mut self.hosts.berths[node.index()];

@@ -1,164 +1,27 @@
-//! Puts the scheduler's checks and figures into words. Nothing here changes a decision.
+//! Puts the scheduler's figures and settings into words. Nothing here changes a decision.
 
 use std::fmt::Display;
 
-use yarnsim_model::{AppId, Cause, Key, Partition, Place, Reason, Resource};
+use yarnsim_model::{AppId, Cause, Key, Partition, Reason};
 
-use super::activation::Master;
-use super::config::{Creation, Quota, Scope};
-use super::{CapacityScheduler, Lane, Terms, keys, reserved_by, used};
-use crate::calculator::{Calculator, multiply};
-use crate::ledger::{AskSet, Ledger, QueueId};
-use crate::{Fact, RunLimit};
+use super::config::{AppOrdering, Creation, Scope};
+use super::{CapacityScheduler, Lane, keys, used};
+use crate::calculator::Calculator;
+use crate::ledger::{Ledger, QueueId};
+use crate::{Fact, Placement};
 
 impl CapacityScheduler {
-    /// Why the key would not be served on a node with room.
-    pub(super) fn explain(&self, ledger: &Ledger, app: AppId, asks: &AskSet) -> Option<Reason> {
-        if self.run_limits.is_held(app) {
-            return self.run_limits.reached(ledger, ledger.app(app)).map(|limit| self.running_limit(ledger, limit));
+    pub(super) fn explain_priority(&self, ledger: &Ledger, asked: i32, placement: &Placement) -> Option<Reason> {
+        let reason = |why: String| Reason::new(Cause::PriorityIgnored, format!("it asked for priority {asked}, {why}"));
+        let Placement { queue, priority, .. } = *placement;
+        if asked > priority {
+            let capped = reason(format!("and the cluster allows at most {priority}"));
+            return Some(capped.governed_by(keys::MAX_PRIORITY.name, self.config.max_priority));
         }
-        if !ledger.app(app).activated {
-            return (ledger.node_count() > 0).then(|| self.master_limit(ledger, app));
-        }
-        self.maximum(ledger, app, asks)
-            .or_else(|| self.user_limit(ledger, app, asks.partition))
-            .or_else(|| self.locality_delay(ledger, asks))
-            .or_else(|| self.heartbeat_cap(ledger, asks))
-    }
-
-    fn running_limit(&self, ledger: &Ledger, limit: RunLimit) -> Reason {
-        let (whose, key, limit) = match limit {
-            RunLimit::User(user, limit) => {
-                let own = keys::USER_PARALLEL.at(&[ledger.user_name(user)]);
-                let is_set = self.config.settings().entry(&own).is_some();
-                let key = if is_set { own } else { keys::PARALLEL_PER_USER.name.to_owned() };
-                (format!("user {}", ledger.user_name(user)), key, limit)
-            }
-            RunLimit::Queue(queue, limit) => {
-                let key = self.key_for(ledger, queue, &keys::QUEUE_PARALLEL, &keys::PARALLEL);
-                (format!("queue {}", ledger.queue(queue).path), key, limit)
-            }
-        };
-        let detail = format!("{whose} had reached its limit of {limit} running applications");
-        Reason::new(Cause::RunningAppLimit, detail).governed_by(key, limit)
-    }
-
-    fn master_limit(&self, ledger: &Ledger, app: AppId) -> Reason {
-        let application = &self.apps[app];
-        let (queue, Master { size, partition }) = (application.queue, application.attempt.master);
-        let (leaf, terms) =
-            (&self.leaves[queue.index()], Terms::new(&self.config, &self.tree, &self.visits, ledger, queue));
-        let (path, user) = (&ledger.queue(queue).path, ledger.user_name(ledger.app(app).user));
-        let of_queue = (leaf.master_limit(&terms, partition), leaf.masters[partition.index()]);
-        let held_by_user = leaf.users[application.user].holdings[partition.index()].masters;
-        let of_user = (leaf.user_master_limit(&terms, application.user, partition), held_by_user);
-        let exceeds = |(limit, held): (Resource, Resource)| !self.config.calculator.fits(held + size, limit);
-        let arithmetic = |(limit, held): (Resource, Resource)| {
-            let (unit, [limit, held]) = in_scarcer_unit(held + size, limit, [limit, held]);
-            format!("{limit} {unit} of AMs and {held} {unit} were in use")
-        };
-        let binds_user = !exceeds(of_queue) && exceeds(of_user);
-        let detail = match (exceeds(of_queue), binds_user) {
-            (true, _) => format!("queue {path} allows {}", arithmetic(of_queue)),
-            (false, true) => format!("queue {path} allows user {user} {}", arithmetic(of_user)),
-            (false, false) => format!("queue {path} checks its AM limit again only when an application comes or goes"),
-        };
-        let (key, value) = match terms.rules.user_factor.filter(|_| binds_user) {
-            Some(factor) => (self.key_for(ledger, queue, &keys::QUEUE_USER_FACTOR, &keys::USER_FACTOR), factor),
-            None => self.master_share(ledger, queue, partition),
-        };
-        Reason::new(Cause::AmLimit, detail).governed_by(key, value)
-    }
-
-    /// The highest queue above the application that has no room for the ask.
-    fn maximum(&self, ledger: &Ledger, app: AppId, asks: &AskSet) -> Option<Reason> {
-        let (partition, total) = (asks.partition, ledger.partition_total(asks.partition));
-        let wanted = |queue| used(ledger, queue, partition) + asks.size() - reserved_by(ledger, app, partition);
-        let maximum = |queue: QueueId| self.tree[queue].share(partition).maximum;
-        let full = ledger.lineage(ledger.app(app).queue);
-        let full = full.filter(|&queue| !self.config.calculator.fits(wanted(queue), maximum(queue))).last()?;
-        let (unit, [limit, held]) =
-            in_scarcer_unit(wanted(full), maximum(full), [maximum(full), used(ledger, full, partition)]);
-        if maximum(full) == total {
-            let detail = format!("{held} of the cluster's {limit} {unit} were in use or reserved");
-            return Some(Reason::new(Cause::ClusterFull, detail));
-        }
-        let (path, label) = (&ledger.queue(full).path, &self.config.labels[partition.index()]);
-        let (scope, key) = (self.scope(ledger, full), Quota::keys(label)[1]);
-        let name = scope.name_for(key, label);
-        let value = scope.settings.entry(&name).map_or("", |entry| entry.value.trim());
-        let detail = format!("queue {path} allows {limit} {unit} and {held} {unit} were in use");
-        Some(Reason::new(Cause::QueueMaximum, detail).governed_by(&name, value))
-    }
-
-    fn user_limit(&self, ledger: &Ledger, app: AppId, partition: Partition) -> Option<Reason> {
-        let (limit, held) = self.user_excess(ledger, app, partition)?;
-        let queue = ledger.app(app).queue;
-        let (path, user) = (&ledger.queue(queue).path, ledger.user_name(ledger.app(app).user));
-        let (terms, users) =
-            (Terms::new(&self.config, &self.tree, &self.visits, ledger, queue), &self.leaves[queue.index()].users);
-        let (unit, [allowed, held]) = in_scarcer_unit(held, limit, [limit, held]);
-        let reason = Reason::new(
-            Cause::UserLimit,
-            format!("queue {path} allows user {user} {allowed} {unit} and {held} {unit} were in use"),
-        );
-        let guarantee = terms.queue.share(partition).guarantee.max_each(self.config.minimum);
-        let unweighted = users.limit(&terms, Lane::own(partition));
-        Some(match terms.rules.user_factor {
-            Some(factor) if !terms.cluster().less(unweighted, multiply(guarantee, factor)) => {
-                reason.governed_by(self.key_for(ledger, queue, &keys::QUEUE_USER_FACTOR, &keys::USER_FACTOR), factor)
-            }
-            _ => {
-                let key = self.key_for(ledger, queue, &keys::QUEUE_USER_PERCENT, &keys::USER_PERCENT);
-                reason.governed_by(key, terms.rules.user_percent)
-            }
+        (asked != 0 && self.rules(queue).ordering != AppOrdering::Fifo).then(|| {
+            reason(format!("which in queue {} decides only when it is activated", ledger.queue(queue).path))
+                .governed_by(self.scope(ledger, queue).name(&keys::ORDERING), "fair")
         })
-    }
-
-    /// The limit of the application's user and what they hold, if that is more.
-    fn user_excess(&self, ledger: &Ledger, app: AppId, partition: Partition) -> Option<(Resource, Resource)> {
-        let (queue, user) = (self.apps[app].queue, self.apps[app].user);
-        let (terms, users) =
-            (Terms::new(&self.config, &self.tree, &self.visits, ledger, queue), &self.leaves[queue.index()].users);
-        let limit = users.weighted(&terms, user, users.limit(&terms, Lane::own(partition)));
-        let held = users[user].holdings[partition.index()].used;
-        terms.cluster().less(limit, held).then_some((limit, held))
-    }
-
-    /// Locality is to blame if the key names places, and some node with room is not among its hosts.
-    fn locality_delay(&self, ledger: &Ledger, asks: &AskSet) -> Option<Reason> {
-        let is_unwanted = |node| asks.count_at(Place::Host(node)) == 0;
-        (asks.rows() > 1 && ledger.roomy_nodes().any(|(node, _)| is_unwanted(node))).then(|| {
-            Reason::new(Cause::LocalityDelay, "it passed up nodes with room to wait for one near its data")
-                .governed_by(keys::NODE_DELAY.name, self.config.node_delay)
-        })
-    }
-
-    /// A cap is to blame if one round of heartbeats could not serve the key, although there is room for more.
-    fn heartbeat_cap(&self, ledger: &Ledger, asks: &AskSet) -> Option<Reason> {
-        let (all, off_switch) = (self.config.grants_per_heartbeat, self.config.off_switch_grants_per_heartbeat);
-        let is_off_switch = asks.rows() == 1 && off_switch <= all;
-        let per_round = i64::from(if is_off_switch { off_switch } else { all }) * i64::from(ledger.nodes_with_room());
-        let free = ledger.partition_total(asks.partition) - used(ledger, QueueId::ROOT, asks.partition);
-        let room = free.memory_mb / asks.size().memory_mb.max(1);
-        if self.sweep.is_some() || room.min(asks.count().into()) <= per_round {
-            return None;
-        }
-        let reason = |most: &str, key: &Key, value: &dyn Display| {
-            Some(
-                Reason::new(Cause::HeartbeatCap, format!("a node's heartbeat was given at most {most}"))
-                    .governed_by(key.name, value),
-            )
-        };
-        match self.config.settings().get(&keys::MULTIPLE_GRANTS) {
-            Ok(false) => reason("1 container", &keys::MULTIPLE_GRANTS, &false),
-            _ if is_off_switch => reason(
-                &format!("{off_switch} of the containers that name no place"),
-                &keys::OFF_SWITCH_GRANTS,
-                &off_switch,
-            ),
-            _ => reason(&format!("{all} containers"), &keys::GRANTS, &all),
-        }
     }
 
     /// The first application under the queue that has demand and that no limit holds back.
@@ -179,7 +42,7 @@ impl CapacityScheduler {
         }
         let is_served = |&app: &AppId| {
             ledger.app(app).asks.wanted().any(|asks| asks.partition == partition)
-                && self.user_excess(ledger, app, partition).is_none()
+                && self.user_excess(ledger, app, lane).is_none()
         };
         self.leaves[id.index()].listed[partition.index()].iter().map(|rank| rank.app).find(is_served)
     }
@@ -196,6 +59,7 @@ impl CapacityScheduler {
                 let (key, share) = self.master_share(ledger, queue, Partition::DEFAULT);
                 Some((key, share.to_string()))
             }
+            Cause::NodeLabel => Some((self.scope(ledger, queue).name_to_set(&keys::DEFAULT_LABEL, ""), String::new())),
             _ => None,
         }
     }
@@ -218,8 +82,7 @@ impl CapacityScheduler {
             ("state", Fact::Text(if queue.config.is_stopped { "STOPPED" } else { "RUNNING" })),
         ];
         if queue.is_leaf() {
-            let (leaf, terms) =
-                (&self.leaves[id.index()], Terms::new(&self.config, &self.tree, &self.visits, ledger, id));
+            let (leaf, terms) = (&self.leaves[id.index()], self.terms(ledger, id));
             let (most, most_per_user) = self.application_limits(id);
             facts.extend([
                 ("maxApplications", Fact::Count(most.into())),
@@ -235,7 +98,7 @@ impl CapacityScheduler {
         facts
     }
 
-    fn master_share(&self, ledger: &Ledger, queue: QueueId, partition: Partition) -> (String, f32) {
+    pub(super) fn master_share(&self, ledger: &Ledger, queue: QueueId, partition: Partition) -> (String, f32) {
         let scope = self.scope(ledger, queue);
         let of_label = scope.name_for(&keys::LABEL_MASTER_SHARE, &self.config.labels[partition.index()]);
         let key = match scope.settings.entry(&of_label) {
@@ -246,7 +109,7 @@ impl CapacityScheduler {
     }
 
     /// The name under which the queue, or its template, sets `own`. Otherwise the one to set, or `general`.
-    fn key_for(&self, ledger: &Ledger, queue: QueueId, own: &Key, general: &Key) -> String {
+    pub(super) fn key_for(&self, ledger: &Ledger, queue: QueueId, own: &Key, general: &Key) -> String {
         let scope = self.scope(ledger, queue);
         let name = scope.name(own);
         let is_set = |name: &str| scope.settings.entry(name).is_some();
@@ -255,19 +118,11 @@ impl CapacityScheduler {
         match self.tree[queue].config.creation {
             _ if is_set(&name) => name,
             Creation::Configured | Creation::Managed if is_general => general.name.to_owned(),
-            _ => scope.name_to_set(own),
+            _ => scope.name_to_set(own, ""),
         }
     }
 
-    fn scope(&self, ledger: &Ledger, queue: QueueId) -> Scope<'_> {
+    pub(super) fn scope(&self, ledger: &Ledger, queue: QueueId) -> Scope<'_> {
         Scope::again(&self.config, &ledger.queue(queue).path, &self.tree[queue].config)
-    }
-}
-
-/// The amounts in memory, unless `wanted` exceeds `limit` only in vcores.
-fn in_scarcer_unit(wanted: Resource, limit: Resource, amounts: [Resource; 2]) -> (&'static str, [i64; 2]) {
-    match wanted.memory_mb > limit.memory_mb {
-        true => ("MB", amounts.map(|amount| amount.memory_mb)),
-        false => ("vcores", amounts.map(|amount| amount.vcores)),
     }
 }

@@ -2,6 +2,7 @@
 
 use yarnsim_model::{AppId, Locality, NodeId, Partition, Resource};
 
+use super::activities::Cap;
 use super::config::AppOrdering;
 use super::offer::{Offer, Proposal, Step};
 use super::walk::{Trace, Walk};
@@ -33,7 +34,7 @@ impl CapacityScheduler {
             return self.retry(ledger, node, reservation);
         }
         let (mut changed, mut off_switch) = (false, 0);
-        for _ in 0..most {
+        for proposals_left in (0..most).rev() {
             if !ledger.has_demand() || !self.is_worth_offering(ledger, node) {
                 break;
             }
@@ -52,10 +53,14 @@ impl CapacityScheduler {
             changed |= is_committed;
             off_switch += u32::from(proposal.locality == Locality::OffSwitch);
             // A refused proposal counts like any other. If it changed nothing, it would only be made again.
-            if proposal.step == Step::Reserve
-                || off_switch >= self.config.off_switch_grants_per_heartbeat
-                || !(is_committed || trace.counted)
-            {
+            if proposal.step == Step::Reserve || !(is_committed || trace.counted) {
+                break;
+            }
+            if proposals_left == 0 || off_switch >= self.config.off_switch_grants_per_heartbeat {
+                let cap = if proposals_left == 0 { Cap::Containers } else { Cap::OffSwitchContainers };
+                if ledger.has_room(node) {
+                    self.activities.last_cap = Some((cap, ledger.now()));
+                }
                 break;
             }
         }
@@ -65,12 +70,13 @@ impl CapacityScheduler {
     /// Looks among those who ask for the node's label, then, if that is not exclusive, those who ask for none.
     #[inline]
     fn propose(&mut self, ledger: &Ledger, node: NodeId, trace: &mut Trace) -> Option<(Proposal, Lane)> {
-        let CapacityScheduler { config, tree, order, visits, leaves, apps, .. } = self;
+        let CapacityScheduler { config, tree, order, visits, activities, leaves, apps, .. } = self;
         let order = order.get_mut();
         order.refresh(config, tree, ledger);
         let mut lane = Lane::own(ledger.node(node).partition);
         loop {
-            let proposal = Walk { config, tree, order, visits, ledger, apps, node, lane, trace }.run(leaves);
+            let proposal =
+                Walk { config, tree, order, visits, activities, ledger, apps, node, lane, trace }.run(leaves);
             if proposal.is_some() || lane.is_borrowed || ledger.labels()[lane.partition.index()].exclusive {
                 return proposal.zip(Some(lane));
             }

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use smallvec::SmallVec;
-use yarnsim_model::{AppId, AppMap, AskKey, Partition, Resource};
+use yarnsim_model::{AppId, AppMap, AskKey, Partition, Resource, Time};
 
 use super::activation::{Master, Waiting, turn};
+use super::activities::Skip;
 use super::config::AppOrdering;
 use super::order::AppRank;
 use super::users::{Slot, Users};
@@ -52,6 +53,8 @@ pub(super) struct Attempt {
     /// How much of the ledger's [`AskLog`](crate::ledger::AskLog) has been acted on.
     pub demands_seen: u64,
     pub cancellations_seen: u64,
+    /// The last time that a key passed up a node with room for it.
+    pub last_skip: Option<(Skip, AskKey, Time)>,
 }
 
 /// The usage from which an attempt's headroom is worked out.

@@ -7,6 +7,7 @@
 //! on when that was. Each is kept here too, and says so.
 
 mod activation;
+mod activities;
 mod admission;
 mod alarm;
 mod config;
@@ -17,6 +18,7 @@ pub mod keys;
 mod lane;
 mod leaf;
 mod mapping;
+mod obstacles;
 mod offer;
 mod order;
 mod preemption;
@@ -31,6 +33,7 @@ mod walk;
 use std::cell::RefCell;
 
 use activation::Master;
+use activities::Activities;
 use alarm::Alarm;
 use config::{AppOrdering, Config, LeafConfig};
 use lane::Lane;
@@ -61,6 +64,7 @@ pub struct CapacityScheduler {
     /// By [`QueueId`]; a parent's stays empty.
     leaves: Vec<Leaf>,
     visits: Visits,
+    activities: Activities,
     apps: AppMap<Application>,
     run_limits: RunLimits,
     /// The partitions in which a walk has found that no ask can be served on any node, with nothing changed since.
@@ -85,6 +89,7 @@ impl CapacityScheduler {
             order: QueueOrder::new(ledger).into(),
             leaves: Vec::new(),
             visits: Visits::default(),
+            activities: Activities::default(),
             apps: AppMap::default(),
             run_limits: RunLimits::default(),
             barren: Vec::new(),
@@ -185,7 +190,7 @@ impl Scheduler for CapacityScheduler {
     fn headroom_matters(&self, ledger: &Ledger) -> bool {
         let has_free_memory =
             |partition| ledger.partition_total(partition).memory_mb > used(ledger, QueueId::ROOT, partition).memory_mb;
-        !self.unread.is_empty() || self.counts_cpu() || partitions(ledger).any(has_free_memory)
+        !self.unread.is_empty() || self.counts_cpu() || ledger.partitions().any(has_free_memory)
     }
 
     fn counts_cpu(&self) -> bool {
@@ -320,9 +325,22 @@ impl Scheduler for CapacityScheduler {
         self.explain(ledger, app, ledger.app(app).asks.get(key)?)
     }
 
+    fn lends(&self, ledger: &Ledger, lender: Partition, app: AppId, asked: Partition) -> bool {
+        let may_borrow = asked == Partition::DEFAULT && (self.config.masters_borrow || !ledger.app(app).awaits_master);
+        may_borrow && !ledger.labels()[lender.index()].exclusive
+    }
+
+    fn ignored_priority(&self, ledger: &Ledger, asked: i32, placement: &Placement) -> Option<Reason> {
+        self.explain_priority(ledger, asked, placement)
+    }
+
     fn first_in_line(&self, ledger: &Ledger) -> Option<AppId> {
+        self.first_in_line_for_label(ledger, Partition::DEFAULT)
+    }
+
+    fn first_in_line_for_label(&self, ledger: &Ledger, label: Partition) -> Option<AppId> {
         self.order.borrow_mut().refresh(&self.config, &self.tree, ledger);
-        partitions(ledger).find_map(|partition| self.first_under(ledger, QueueId::ROOT, Lane::own(partition)))
+        self.first_under(ledger, QueueId::ROOT, Lane::own(label))
     }
 
     fn queue_facts(&self, ledger: &Ledger, queue: QueueId) -> Vec<(&'static str, Fact)> {
@@ -330,7 +348,7 @@ impl Scheduler for CapacityScheduler {
     }
 
     fn guaranteed_mb(&self, ledger: &Ledger, queue: QueueId) -> Option<i64> {
-        Some(partitions(ledger).map(|partition| self.tree[queue].share(partition).guarantee.memory_mb).sum())
+        Some(ledger.partitions().map(|partition| self.tree[queue].share(partition).guarantee.memory_mb).sum())
     }
 
     fn setting(&self, ledger: &Ledger, queue: QueueId, cause: Cause) -> Option<(String, String)> {
@@ -344,10 +362,6 @@ impl Scheduler for CapacityScheduler {
     fn wants_heartbeat(&self, ledger: &Ledger, node: NodeId) -> bool {
         self.is_worth_offering(ledger, node)
     }
-}
-
-fn partitions(ledger: &Ledger) -> impl Iterator<Item = Partition> + use<> {
-    (0..ledger.labels().len() as u16).map(Partition)
 }
 
 /// What a queue holds of a partition. Reservations count.

@@ -2,6 +2,7 @@
 
 use yarnsim_model::{AppId, AskKey, Locality, NodeId, Partition, Place, Resource};
 
+use super::activities::{LargerAsk, Skip};
 use super::config::Config;
 use super::leaf::{Attempt, Counts};
 use super::tree::Queue;
@@ -28,7 +29,7 @@ pub(super) enum Reply {
     Accept(Proposal),
     Pass,
     /// Its next ask exceeds the queue's room, so the whole queue must wait.
-    TooLarge,
+    TooLarge(LargerAsk),
 }
 
 #[derive(Clone, Copy)]
@@ -53,7 +54,9 @@ pub(super) enum Step {
 enum Verdict {
     Take(Proposal),
     /// Not yet, and the application's later keys wait behind it.
-    Wait,
+    Wait(Skip),
+    /// The same, for a node that it will never take.
+    Blacklisted,
     /// It may never run here, so the offer does not count.
     Forbidden,
 }
@@ -65,12 +68,13 @@ impl Offer<'_> {
         for asks in app.asks.wanted().filter(|asks| asks.partition == self.lane.asked()) {
             let counts = attempt.counts(asks.key);
             if !config.keep_looking && !self.wants_more(asks, counts, asks.size()) {
+                attempt.last_skip = Some((Skip::Reservations, asks.key, ledger.last_change()));
                 continue;
             }
             let tradable =
                 if config.keep_looking { reserved_by(ledger, self.app, self.lane.partition) } else { Resource::ZERO };
             if !config.calculator.fits(asks.size(), self.room + tradable) {
-                return Reply::TooLarge;
+                return Reply::TooLarge(LargerAsk { app: self.app, key: asks.key, size: asks.size(), room: self.room });
             }
             let before = *counts;
             let verdict = self.consider(asks, counts);
@@ -78,7 +82,13 @@ impl Offer<'_> {
             trace.counted |= *counts != before;
             match verdict {
                 Verdict::Take(proposal) => return Reply::Accept(proposal),
-                Verdict::Wait => return Reply::Pass,
+                Verdict::Wait(skip) => {
+                    if self.fits_now(asks.size()) {
+                        attempt.last_skip = Some((skip, asks.key, ledger.last_change()));
+                    }
+                    return Reply::Pass;
+                }
+                Verdict::Blacklisted => return Reply::Pass,
                 Verdict::Forbidden => {}
             }
         }
@@ -91,17 +101,17 @@ impl Offer<'_> {
             // An ask borrows a labelled node only once it has been offered as many nodes as there are.
             counts.offers_unlabelled = self.one_more(counts.offers_unlabelled);
             if self.lane.is_borrowed && counts.offers_unlabelled < self.ledger.node_count() {
-                return Verdict::Wait;
+                return Verdict::Wait(Skip::Borrowing);
             }
         }
         if self.ledger.avoids(self.app, self.node) {
-            return Verdict::Wait;
+            return Verdict::Blacklisted;
         }
         let offers = self.one_more(counts.offers);
         let verdict = self.closest(asks, offers, false, |size| self.step(asks, counts, size));
         match verdict {
-            Verdict::Forbidden => {}
-            Verdict::Wait => counts.offers = offers,
+            Verdict::Forbidden | Verdict::Blacklisted => {}
+            Verdict::Wait(_) => counts.offers = offers,
             Verdict::Take(Proposal { locality, .. }) => {
                 let resets =
                     locality == Locality::NodeLocal || locality == Locality::RackLocal && self.config.rack_resets;
@@ -146,6 +156,7 @@ impl Offer<'_> {
             Some(Verdict::Take(Proposal { app, key: asks.key, locality, size, step, user_limit }))
         };
         let wanted = |place| asks.row(place).filter(|row| row.count > 0);
+        let mut delay = Skip::RackLocality;
         if asks.rows() > 1
             && let Some(rack) = wanted(Place::Rack(node.rack))
         {
@@ -162,12 +173,16 @@ impl Offer<'_> {
             {
                 return taken;
             }
+            delay = Skip::NodeLocality;
         }
         if !asks.row(Place::Any).is_some_and(|any| any.relax_locality) {
             return Verdict::Forbidden;
         }
         let has_waited = is_retry || asks.rows() == 1 || offers as f32 > self.off_switch_delay(asks);
-        has_waited.then(|| take(Locality::OffSwitch, asks.size())).flatten().unwrap_or(Verdict::Wait)
+        if !has_waited {
+            return Verdict::Wait(delay);
+        }
+        take(Locality::OffSwitch, asks.size()).unwrap_or(Verdict::Wait(Skip::Reservations))
     }
 
     /// How many offers a key that names places passes up before it takes any node.

@@ -2,6 +2,7 @@
 
 use yarnsim_model::{AppId, AppMap, NodeId, Partition, Resource};
 
+use super::activities::{Activities, Stop};
 use super::config::Config;
 use super::leaf::{Application, Leaf, View};
 use super::offer::{Offer, Proposal, Reply};
@@ -19,6 +20,7 @@ pub(super) struct Walk<'a> {
     pub tree: &'a Tree,
     pub order: &'a QueueOrder,
     pub visits: &'a mut Visits,
+    pub activities: &'a mut Activities,
     pub ledger: &'a Ledger,
     pub apps: &'a mut AppMap<Application>,
     pub node: NodeId,
@@ -114,10 +116,11 @@ impl Walk<'_> {
         let Leaf { users, active, listed, .. } = leaf;
         let mut user_limit = (!is_full && listed[list].len() < active.len()).then(|| users.read_limit(&terms, lane));
         let keys_reached = self.trace.keys_reached;
-        let (mut found, mut sated) = (NOTHING, Vec::new());
+        let (mut found, mut stop, mut sated) = (NOTHING, None, Vec::new());
         for &rank in if is_full { &*active } else { &listed[list] } {
             let Some(&Application { user, .. }) = self.apps.get(rank.app) else { break };
             if is_full && !self.has_room(held, most, reserved_by(self.ledger, rank.app, Partition::DEFAULT)) {
+                stop = Some(Stop::QueueFull);
                 break;
             }
             if !users[user].is_enrolled {
@@ -134,11 +137,15 @@ impl Walk<'_> {
             }
             found = match self.application(&terms, users, rank.app, user_limit, most - held) {
                 Reply::Accept(proposal) => Found::Proposal(proposal),
-                Reply::TooLarge => Found::Nothing { kept: self.cluster().max(most - held, Resource::ZERO) },
+                Reply::TooLarge(ask) => {
+                    stop = Some(Stop::LargerAsk(ask));
+                    Found::Nothing { kept: self.cluster().max(ask.room, Resource::ZERO) }
+                }
                 Reply::Pass => continue,
             };
             break;
         }
+        self.activities.note_visit(id, lane, stop);
         sated.iter().for_each(|rank| _ = listed[list].remove(rank));
         // On coming to any application, Hadoop reads the limit of the leaf's users and notes the leaf's own.
         let (looks, has_labels) = (user_limit.is_some(), self.ledger.labels().len() > 1);

@@ -86,6 +86,10 @@ impl FairScheduler {
             match self.config.per_heartbeat {
                 PerHeartbeat::Containers(most) if count < most => {}
                 PerHeartbeat::HalfOfFreeSpace if given.fits_in(half) => {}
+                _ if ledger.has_room(node) => {
+                    self.last_cap = Some(ledger.now());
+                    return;
+                }
                 _ => return,
             }
             self.relist_after_walk(ledger);

@@ -11,7 +11,7 @@ use crate::ledger::{AskSet, Ledger, QueueId};
 use crate::{Fact, RunLimit};
 
 impl FairScheduler {
-    /// Why the key would not be served on a node with room.
+    /// Why the key is not served on the nodes with room for it.
     pub(super) fn explain(&self, ledger: &Ledger, id: AppId, set: &AskSet) -> Option<Reason> {
         let app = ledger.app(id);
         if !app.activated {
@@ -20,8 +20,9 @@ impl FairScheduler {
         let master = self.check_master(ledger, id, unallocated(ledger)).err().map(|by| self.master_share(ledger, by));
         master
             .or_else(|| self.check_maximums(ledger, app.queue, set.size()).err().map(|by| self.maximum(ledger, by)))
-            .or_else(|| self.locality_delay(id, set))
-            .or_else(|| self.heartbeat_cap(ledger, set))
+            .or_else(|| self.update_delay(ledger, id))
+            .or_else(|| self.locality_delay(ledger, id, set))
+            .or_else(|| self.heartbeat_cap(ledger))
     }
 
     fn running_limit(&self, ledger: &Ledger, limit: RunLimit) -> Reason {
@@ -79,8 +80,18 @@ impl FairScheduler {
         Reason::new(Cause::QueueMaximum, arithmetic(path, "", excess)).governed_by(element, spell(queue.terms.limit))
     }
 
-    fn locality_delay(&self, app: AppId, set: &AskSet) -> Option<Reason> {
-        let thresholds = self.config.locality.as_ref().filter(|_| set.rows() > 1)?;
+    /// New asks wait for the next update, which matters if updates are rarer than heartbeats.
+    fn update_delay(&self, ledger: &Ledger, app: AppId) -> Option<Reason> {
+        let interval = self.config.update_interval;
+        (self.attempts[app].lane.is_none() && interval > ledger.heartbeat_interval).then(|| {
+            Reason::new(Cause::Heartbeats, "an ask counts only from the scheduler's next update")
+                .governed_by(keys::UPDATE_INTERVAL.name, interval)
+        })
+    }
+
+    fn locality_delay(&self, ledger: &Ledger, app: AppId, set: &AskSet) -> Option<Reason> {
+        self.attempts[app].last_skip.filter(|&(key, at)| key == set.key && ledger.is_recent(at))?;
+        let thresholds = self.config.locality.as_ref()?;
         let (wanted, key, threshold) = match self.attempts[app].delays.furthest(set.key) {
             Locality::NodeLocal => ("one of its hosts", keys::NODE_THRESHOLD, thresholds.node),
             Locality::RackLocal => ("a node on one of its racks", keys::RACK_THRESHOLD, thresholds.rack),
@@ -90,21 +101,18 @@ impl FairScheduler {
         Some(Reason::new(Cause::LocalityDelay, detail).governed_by(key.name, threshold as f32))
     }
 
-    /// The cap is to blame if one round of heartbeats could not serve the key.
-    fn heartbeat_cap(&self, ledger: &Ledger, set: &AskSet) -> Option<Reason> {
-        let (count, nodes) = (i64::from(set.count()), i64::from(ledger.nodes_with_room()));
+    fn heartbeat_cap(&self, ledger: &Ledger) -> Option<Reason> {
+        self.last_cap.filter(|&at| ledger.is_recent(at))?;
         let reason = |each: &str| Reason::new(Cause::HeartbeatCap, format!("a node's heartbeat was given {each}"));
-        match self.config.per_heartbeat {
-            PerHeartbeat::One => {
-                (count > nodes).then(|| reason("only one container").governed_by(keys::ASSIGN_MULTIPLE.name, false))
+        Some(match self.config.per_heartbeat {
+            PerHeartbeat::One => reason("only one container").governed_by(keys::ASSIGN_MULTIPLE.name, false),
+            PerHeartbeat::Containers(most) => {
+                reason(&format!("at most {most} containers")).governed_by(keys::MAX_ASSIGN.name, most)
             }
-            PerHeartbeat::Containers(most) => (count > nodes * i64::from(most))
-                .then(|| reason(&format!("at most {most} containers")).governed_by(keys::MAX_ASSIGN.name, most)),
-            PerHeartbeat::HalfOfFreeSpace => (count > nodes && !(set.size() * 2 * count).fits_in(unallocated(ledger)))
-                .then(|| {
-                    reason("containers for half of its free space").governed_by(keys::DYNAMIC_MAX_ASSIGN.name, true)
-                }),
-        }
+            PerHeartbeat::HalfOfFreeSpace => {
+                reason("containers for half of its free space").governed_by(keys::DYNAMIC_MAX_ASSIGN.name, true)
+            }
+        })
     }
 
     /// The first application under the queue that no limit holds back.

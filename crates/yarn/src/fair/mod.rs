@@ -62,6 +62,8 @@ pub struct FairScheduler {
     watch: starvation::Watch,
     victims: victims::Victims,
     earmarks: earmarks::Earmarks,
+    /// When the cap on containers last ended the heartbeat of a node that still had room. Only explanations read it.
+    last_cap: Option<Time>,
 }
 
 /// What this scheduler knows of an application attempt beyond the ledger.
@@ -81,6 +83,8 @@ struct Attempt {
     lane: Option<lanes::Shape>,
     candidate: lanes::Candidate,
     delays: locality::Delays,
+    /// The key that last passed up a node with room for it, and when. Only explanations read it.
+    last_skip: Option<(AskKey, Time)>,
     starvation: starvation::Starvation,
     avoided: headroom::Avoided,
 }
@@ -103,6 +107,7 @@ impl FairScheduler {
             blocked: Default::default(),
             leaves_with_plenty: Vec::new(),
             earmarks: Default::default(),
+            last_cap: None,
             watch: Default::default(),
             victims: Default::default(),
         })

@@ -21,6 +21,7 @@ pub(super) struct Prospect<'a> {
     host: Option<Row>,
     rack: Option<Row>,
     any: Row,
+    fits: bool,
 }
 
 impl Prospect<'_> {
@@ -70,14 +71,19 @@ impl FairScheduler {
         let is_possible = (host.is_some() || rack.filter(is_wanted).unwrap_or(any).relax_locality)
             && size.fits_in(node.total)
             && self.check_maximums(ledger, ledger.app(app).queue, size).is_ok();
-        is_possible.then_some(Prospect { set, host, rack, any })
+        is_possible.then_some(Prospect { set, host, rack, any, fits: size.fits_in(node.free) })
     }
 
     /// Offers the node to one key, which counts towards the end of its locality delay.
     #[inline(always)]
     pub(super) fn pick_from(&mut self, ledger: &Ledger, app: AppId, prospect: &Prospect) -> Option<Pick> {
         let key = prospect.set.key;
-        let (locality, row) = prospect.settle(self.count_offer(ledger, app, key))?;
+        let Some((locality, row)) = prospect.settle(self.count_offer(ledger, app, key)) else {
+            if prospect.fits {
+                self.attempts[app].last_skip = Some((key, ledger.last_change()));
+            }
+            return None;
+        };
         Some(Pick { app, key, locality, size: prospect.set.size_of(row) })
     }
 

@@ -1,5 +1,8 @@
 //! Application attempts as the scheduler sees them.
 
+use std::fmt;
+use std::sync::Arc;
+
 use rustc_hash::FxHashSet;
 use yarnsim_model::{
     AppId, Ask, AskKey, AttemptId, Container, ContainerId, ContainerUsage, Locality, NodeId, Partition, Place,
@@ -18,6 +21,7 @@ pub struct UserId(pub u32);
 #[derive(Debug)]
 pub struct App {
     pub attempt: AttemptId,
+    pub name: Arc<str>,
     pub queue: QueueId,
     pub user: UserId,
     pub priority: i32,
@@ -65,9 +69,10 @@ pub struct AskLog {
 pub(super) const NOWHERE: u32 = u32::MAX;
 
 impl App {
-    pub(crate) fn new(attempt: AttemptId, user: UserId, placement: &Placement, now: Time) -> App {
+    pub(crate) fn new(attempt: AttemptId, name: Arc<str>, user: UserId, placement: &Placement, now: Time) -> App {
         App {
             attempt,
+            name,
             queue: placement.queue,
             user,
             priority: placement.priority,
@@ -101,6 +106,13 @@ impl App {
     pub(super) fn next_container(&mut self) -> ContainerId {
         self.placed.push(NOWHERE);
         ContainerId { attempt: self.attempt, number: self.placed.len() as u32 - 1 }
+    }
+}
+
+/// As `explain` finds it: `job 3 (load)`.
+impl fmt::Display for App {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "job {} ({})", self.attempt.app.0, self.name)
     }
 }
 

@@ -237,6 +237,24 @@ impl AskSet {
         Some(self.size_of(row))
     }
 
+    /// Whether it would settle for any node in the end.
+    pub fn goes_anywhere(&self) -> bool {
+        self.any.is_some_and(|any| any.relax_locality)
+    }
+
+    /// Whether it would settle for this node in the end.
+    pub fn allows(&self, node: NodeId, rack: RackId) -> bool {
+        match self.row(Place::Rack(rack)).filter(|row| row.count > 0) {
+            Some(rack) => rack.relax_locality || self.count_at(Place::Host(node)) > 0,
+            None => self.goes_anywhere(),
+        }
+    }
+
+    /// The memory that rounding added to the ANY row.
+    pub fn rounding_mb(&self) -> i64 {
+        self.rounding_mb.into()
+    }
+
     #[inline]
     pub(super) fn demand(&self) -> Demand {
         Demand { partition: self.partition, size: self.size(), count: self.count() }

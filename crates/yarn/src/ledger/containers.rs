@@ -142,7 +142,7 @@ impl Ledger {
         app.placed[id.number as usize] = node.0;
         app.allocated += size;
         app.live_containers += 1;
-        if is_master || app.asks.get(key).is_none_or(|asks| asks.count() <= 1) {
+        if is_master || app.asks.get(key).is_none_or(|asks| asks.count() == 0) {
             self.touched.push(id.app());
         }
         self.masters_memory_mb[partition.index()] += if is_master { size.memory_mb } else { 0 };
@@ -165,6 +165,7 @@ impl Ledger {
         let held =
             Held { id, stage: Stage::Allocated, is_master, was_reserved: false, key, size, granted, acquired, receipt };
         self.nodes[node.index()].containers.push_back(held);
+        self.last_grant = Some(granted);
         self.note(Decision::Granted(container, locality));
     }
 

@@ -19,7 +19,7 @@ pub use nodes::Node;
 pub use queues::{Queue, QueueId, Tally};
 use rustc_hash::FxHashMap;
 use yarnsim_model::{
-    AppId, AppMap, AskKey, ConfError, Container, ContainerId, ContainerStatus, Label, Locality, Names, NodeId,
+    AppId, AppMap, AskKey, ConfError, Container, ContainerId, ContainerStatus, Label, Locality, Millis, Names, NodeId,
     Partition, Resource, Settings, Time,
 };
 
@@ -29,6 +29,10 @@ use crate::keys;
 #[derive(Debug)]
 pub struct Ledger {
     pub(crate) now: Time,
+    /// When anything last changed that a scheduling decision could depend on.
+    pub(crate) last_change: Time,
+    last_grant: Option<Time>,
+    pub(crate) heartbeat_interval: Millis,
     minimum: Resource,
     maximum: Resource,
     labels: Vec<Label>,
@@ -79,6 +83,8 @@ pub enum Decision {
 }
 
 impl Ledger {
+    const LONGEST_HEARTBEAT: Millis = 600_000;
+
     /// An empty cluster with only the root queue. `labels` is [`Topology::labels`](yarnsim_model::Topology::labels).
     pub fn new(settings: &Settings, labels: &[Label]) -> Result<Ledger, ConfError> {
         let most = i64::from(i32::MAX);
@@ -93,6 +99,9 @@ impl Ledger {
         let root: Arc<str> = "root".into();
         Ok(Ledger {
             now: Time::ZERO,
+            last_change: Time::ZERO,
+            last_grant: None,
+            heartbeat_interval: settings.get_within(&keys::NODE_HEARTBEAT, 1..=Self::LONGEST_HEARTBEAT)?,
             minimum,
             maximum,
             labels: labels.to_vec(),
@@ -124,6 +133,32 @@ impl Ledger {
     #[inline]
     pub fn now(&self) -> Time {
         self.now
+    }
+
+    /// The time with which a scheduler dates its notes for [`Ledger::is_recent`]: that of the last change. Unlike
+    /// [`Ledger::now`], it is the same whichever fruitless heartbeats were skipped.
+    #[inline]
+    pub fn last_change(&self) -> Time {
+        self.last_change
+    }
+
+    /// Whether what a scheduler noted at this [`Ledger::last_change`] still says how it treats the nodes.
+    pub fn is_recent(&self, noted: Time) -> bool {
+        self.last_change - noted <= self.two_rounds()
+    }
+
+    pub(crate) fn has_granted_recently(&self) -> bool {
+        self.last_grant.is_some_and(|at| self.is_recent(at))
+    }
+
+    /// A time in which every node sends a heartbeat, even a live one that is late.
+    pub(crate) fn two_rounds(&self) -> Millis {
+        2 * self.heartbeat_interval
+    }
+
+    /// All of them, the default one first.
+    pub fn partitions(&self) -> impl Iterator<Item = Partition> + use<> {
+        (0..self.labels.len() as u16).map(Partition)
     }
 
     /// Indexed by [`Partition`].

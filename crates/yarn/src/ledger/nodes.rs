@@ -14,6 +14,8 @@ pub struct Node {
     pub rack: RackId,
     pub partition: Partition,
     active: bool,
+    /// It has gone down and has not expired yet. Only explanations may go by this.
+    pub(crate) is_silent: bool,
     /// In the order in which they were granted. Those that are [`Stage::Stopping`](super::Stage::Stopping) only occupy space.
     pub containers: VecDeque<Held>,
     /// Its capacity, in use or not.
@@ -126,6 +128,10 @@ impl Ledger {
         self.partition_totals[partition.index()] += total;
         *self.node_sizes.entry(total).or_default() += 1;
         self.largest_node = Some(self.largest_node.map_or(total, |largest| largest.max_each(total)));
+    }
+
+    pub(crate) fn note_silence(&mut self, id: NodeId) {
+        (self.nodes[id.index()].is_silent, self.changed) = (true, true);
     }
 
     /// The node must hold no live container and no reservation.

@@ -1,5 +1,7 @@
 //! The life cycle of an application and its attempts.
 
+use std::sync::Arc;
+
 use yarnsim_model::{
     Activity, AllocateResponse, AppId, AppRecord, Ask, AskKey, AttemptId, AttemptRecord, Container, ContainerCommand,
     ContainerStatus, ExitStatus, FinalStatus, NodeId, Outcome, Partition, Place, Record, Resource, Role, Time,
@@ -11,6 +13,7 @@ use crate::ledger::{App, Ledger, UserId};
 
 pub(super) struct Application {
     pub attempt: Attempt,
+    pub name: Arc<str>,
     pub user: UserId,
     pub placement: Placement,
     /// The queue's default label. If it has one, masters are told of the nodes with that label only.
@@ -76,7 +79,7 @@ impl ResourceManager {
         application.record.attempts += 1;
         application.attempt = Attempt::new(application.record.attempts);
         let attempt = AttemptId { app: id, number: application.attempt.number };
-        let mut app = App::new(attempt, application.user, &application.placement, now);
+        let mut app = App::new(attempt, application.name.clone(), application.user, &application.placement, now);
         (app.master, app.awaits_master) = (application.master, application.master.is_some());
         app.usage = application.record.usage;
         if let (Some((_, partition)), unlucky @ 1..) = (application.master, application.unlucky_nodes.len())
@@ -190,7 +193,7 @@ impl ResourceManager {
         self.scheduler.app_removed(&mut self.ledger, id);
         let Application { mut record, placement, .. } = self.apps.remove(id).expect("the application is live");
         record.outcome = outcome;
-        record.waits.extend(self.waits.close(self.ledger.now, id));
+        record.waits.splice(..0, self.waits.close(self.ledger.now, id));
         self.add_reasons(&mut record, placement.queue);
         if outcome != Outcome::Stalled {
             record.finish.get_or_insert(self.ledger.now);
@@ -199,7 +202,7 @@ impl ResourceManager {
     }
 
     fn end_attempt(&mut self, id: AppId, outcome: Outcome) {
-        self.last_change = self.ledger.now;
+        self.ledger.last_change = self.ledger.now;
         let attempt = &mut self.apps[id].attempt;
         attempt.state = AttemptState::Ended;
         if let Some((container, launched)) = attempt.container {

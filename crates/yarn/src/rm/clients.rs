@@ -118,8 +118,12 @@ impl ResourceManager {
             master = Some((size, partition));
         }
         self.scheduler.admit(&mut self.ledger, id, submission, &placement)?;
+        let ignored =
+            submission.priority.and_then(|asked| self.scheduler.ignored_priority(&self.ledger, asked, &placement));
+        record.waits.extend(ignored.map(Wait::finding));
         Ok(Application {
             attempt: Attempt::new(0),
+            name: submission.name.as_str().into(),
             user: self.ledger.user(&submission.user),
             placement,
             queue_partition,

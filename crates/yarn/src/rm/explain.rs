@@ -5,8 +5,8 @@ use std::sync::Arc;
 use yarnsim_model::{Activity, AppId, AppRecord, AttemptId, Cause, ContainerUsage, Reason, Time, Wait};
 
 use super::ResourceManager;
+use crate::keys;
 use crate::ledger::QueueId;
-use crate::{keys, obstacle};
 
 impl ResourceManager {
     /// Notes what a master is now doing. This changes no decision.
@@ -19,30 +19,28 @@ impl ResourceManager {
 
     /// What keeps a live application from its next container now, if it wants one.
     pub fn obstacle(&self, app: AppId) -> Option<Reason> {
-        let first_in_line = self.scheduler.first_in_line(&self.ledger) == Some(app);
         let wants = self.ledger.app(app).asks.has_demand();
-        wants.then(|| obstacle::find(&self.ledger, &*self.scheduler, app, first_in_line))
+        wants.then(|| self.waits.obstacle(&self.ledger, &*self.scheduler, app))
     }
 
     /// Gives the causes of an application that has ended the arithmetic that only its totals show, and adds findings.
     pub(super) fn add_reasons(&self, record: &mut AppRecord, queue: QueueId) {
         let ContainerUsage { memory_mb_ms, rounding_mb_ms, overcommitted_vcores, preempted_containers, .. } =
             record.usage;
-        let governed = |reason: Reason| match self.scheduler.setting(&self.ledger, queue, reason.cause) {
-            Some((key, value)) => reason.governed_by(key, value),
-            None => reason,
+        let governed = |reason: Reason| {
+            let setting = self.scheduler.setting(&self.ledger, queue, reason.cause);
+            reason.or_governed_by(setting)
         };
         for wait in &mut record.waits {
             wait.reason = Arc::new(match wait.reason.cause {
-                Cause::Heartbeats => {
+                Cause::Heartbeats if wait.reason.detail.is_empty() => {
                     Reason::new(Cause::Heartbeats, "a container takes a node's heartbeat, then the master's")
-                        .governed_by(keys::NODE_HEARTBEAT.name, self.heartbeat_interval)
+                        .governed_by(keys::NODE_HEARTBEAT.name, self.ledger.heartbeat_interval)
                 }
                 Cause::NodeLoss => {
                     Reason::new(Cause::NodeLoss, "a node went down, and a silent one is lost only when it expires")
                         .governed_by(keys::NODE_EXPIRY.name, self.node_monitor.expiry)
                 }
-                Cause::AmsHoldCluster => governed(Reason::clone(&wait.reason)),
                 _ => continue,
             });
         }

@@ -71,7 +71,7 @@ impl ResourceManager {
         }
         let application = &mut self.apps[id.app];
         application.record.finish = Some(now);
-        application.record.waits = self.waits.close(now, id.app);
+        application.record.waits.splice(..0, self.waits.close(now, id.app));
         diagnostics.clone_into(&mut application.record.diagnostics);
         if application.master.is_none() {
             self.end_application(id.app, status.into());
@@ -94,7 +94,7 @@ impl ResourceManager {
         let queue = self.ledger.app(id.app).queue;
         let maximum = self.scheduler.maximum_allocation(&self.ledger, queue);
         self.validate(id, request, queue, maximum).map_err(Refusal::InvalidRequest)?;
-        self.last_change = self.ledger.now;
+        self.ledger.last_change = self.ledger.now;
         for &container in releases {
             if let Some(node) = self.ledger.locate(container) {
                 let status = ContainerStatus { id: container, exit: ExitStatus::ABORTED };

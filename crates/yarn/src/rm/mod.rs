@@ -33,7 +33,6 @@ pub struct ResourceManager {
     waits: Waits,
     /// Masters whose containers have just ended, until [`ResourceManager::settle_masters`].
     ended_masters: Vec<(AppId, ExitStatus)>,
-    heartbeat_interval: Millis,
     max_attempts: u32,
     /// The most that an application may ask for instead.
     global_max_attempts: u32,
@@ -42,8 +41,6 @@ pub struct ResourceManager {
     node_monitor: Monitor,
     master_monitor: Monitor,
     container_monitor: Monitor,
-    /// When anything last changed that a scheduling decision could depend on.
-    last_change: Time,
     timeline_step: Millis,
     /// The instant that the changes since the last sample will be recorded at.
     next_sample: Time,
@@ -62,12 +59,10 @@ pub enum Effect {
 }
 
 impl ResourceManager {
-    const LONGEST_HEARTBEAT: Millis = 600_000;
-
     /// One with no nodes or applications yet. `ledger` must be the one that the scheduler added its queues to.
     pub fn new(settings: &Settings, ledger: Ledger, scheduler: Box<dyn Scheduler>) -> Result<Self, ConfError> {
         let blacklisting: bool = settings.get(&keys::MASTER_BLACKLISTING)?;
-        let heartbeat_interval = settings.get_within(&keys::NODE_HEARTBEAT, 1..=Self::LONGEST_HEARTBEAT)?;
+        let heartbeat_interval = ledger.heartbeat_interval;
         let max_attempts = settings.get_within(&keys::MAX_ATTEMPTS, 1..=u32::MAX)?;
         let global_max_attempts = settings.find(keys::GLOBAL_MAX_ATTEMPTS.name)?.unwrap_or(max_attempts);
         if global_max_attempts == 0 {
@@ -82,14 +77,12 @@ impl ResourceManager {
             effects: Vec::new(),
             waits: Waits::new(),
             ended_masters: Vec::new(),
-            heartbeat_interval,
             max_attempts,
             global_max_attempts,
             master_blacklist_limit: if blacklisting { settings.get(&keys::MASTER_BLACKLIST_LIMIT)? } else { 0.0 },
             node_monitor: Monitor::new(settings.get_within(&keys::NODE_EXPIRY, heartbeat_interval..=u64::MAX)?),
             master_monitor: Monitor::new(settings.get_within(&keys::MASTER_EXPIRY, 1..=u64::MAX)?),
             container_monitor: Monitor::new(settings.get_within(&keys::CONTAINER_EXPIRY, 1..=u64::MAX)?),
-            last_change: Time::ZERO,
             timeline_step: 1000,
             next_sample: Time::ZERO,
         })
@@ -144,7 +137,7 @@ impl ResourceManager {
 
     /// How often each NodeManager is to heartbeat.
     pub fn heartbeat_interval(&self) -> Millis {
-        self.heartbeat_interval
+        self.ledger.heartbeat_interval
     }
 
     /// When periodic work is next due: a scan for what has expired, or the scheduler's own.
@@ -167,7 +160,7 @@ impl ResourceManager {
     #[inline]
     pub fn heartbeats_matter_until(&self) -> Option<Time> {
         // An interval after the last change every node has been offered, to no effect, so none needs offering again.
-        self.scheduler.wants_heartbeats(&self.ledger).then(|| self.last_change + self.heartbeat_interval)
+        self.scheduler.wants_heartbeats(&self.ledger).then(|| self.ledger.last_change + self.ledger.heartbeat_interval)
     }
 
     /// Whether this node is among those whose heartbeat could matter, while any does.
@@ -193,7 +186,7 @@ impl ResourceManager {
     #[inline]
     fn advance_and_wake(&mut self, now: Time) {
         self.advance(now);
-        self.last_change = now;
+        self.ledger.last_change = now;
     }
 
     /// Records the queues that have changed since the last sample.
@@ -217,7 +210,7 @@ impl ResourceManager {
     fn schedule(&mut self, decide: impl FnOnce(&mut dyn Scheduler, &mut Ledger) -> Change) {
         let change = decide(&mut *self.scheduler, &mut self.ledger);
         if change == Change::Some {
-            self.last_change = self.ledger.now;
+            self.ledger.last_change = self.ledger.now;
         }
         for index in 0..self.ledger.served.len() {
             self.on_served(self.ledger.served[index]);
@@ -241,7 +234,7 @@ impl ResourceManager {
     /// Takes a container off the books and tells those who need to know.
     #[inline]
     fn end_container(&mut self, node: NodeId, status: ContainerStatus, witness: Witness) {
-        self.last_change = self.ledger.now;
+        self.ledger.last_change = self.ledger.now;
         let Some(held) = self.ledger.release(node, status.id, witness == Witness::Node) else { return };
         let app = status.id.app();
         self.ledger.note(Decision::Ended(status));

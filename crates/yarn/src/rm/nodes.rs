@@ -61,8 +61,14 @@ impl ResourceManager {
         Ok(&self.nodes[id.index()].response)
     }
 
-    /// The node has stopped heartbeating. A scheduler that does not wait for heartbeats would soon notice that.
-    pub fn note_silence(&mut self, node: NodeId) {
+    /// The node has stopped heartbeating, so its room is of no use to anybody. A scheduler that does not wait for
+    /// heartbeats would soon notice that.
+    pub fn note_silence(&mut self, now: Time, node: NodeId) {
+        if !self.ledger.is_active(node) {
+            return;
+        }
+        self.advance(now);
+        self.ledger.note_silence(node);
         self.scheduler.node_fell_silent(node);
     }
 

@@ -63,8 +63,8 @@ impl<'a> Scope<'a> {
     }
 
     /// Where a key that is not set belongs: in the nearest template, if the queue has any.
-    pub fn name_to_set(&self, key: &Key) -> String {
-        key.at(&[self.sources.iter().find(|&source| *source != self.path).unwrap_or(&self.path)])
+    pub fn name_to_set(&self, key: &Key, label: &str) -> String {
+        key.at(&[self.sources.iter().find(|&source| *source != self.path).unwrap_or(&self.path), label])
     }
 
     pub fn get<T: FromSetting>(&self, key: &Key) -> Result<T, ConfError> {

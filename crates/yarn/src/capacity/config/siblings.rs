@@ -78,6 +78,12 @@ pub fn check_children(scope: &Scope, parent: &QueueConfig, children: &[(&str, &Q
         let sum: f32 = quotas().map(|quota| quota.fraction).sum();
         let (is_whole, is_zero) = ((1.0 - sum).abs() <= PRECISION, sum <= PRECISION);
         if mode == Mode::Percent && !is_whole && (!is_zero || needs_agreement && own.fraction > PRECISION) {
+            let keys: Vec<String> =
+                children.iter().map(|&(child, _)| Quota::keys(label)[0].at(&[child, label])).collect();
+            if !label.is_empty() && keys.iter().all(|key| scope.settings.entry(key).is_none()) {
+                let remedy = format!("set {} to 100, or remove every key that names the label", keys[0]);
+                return refuse(label, format!("no child of {path} has a capacity{place}; {remedy}"));
+            }
             let percent = (sum * 1e4).round() / 100.0 + 0.0;
             return refuse(label, format!("the capacities under {path}{place} add up to {percent}; make that 100"));
         }

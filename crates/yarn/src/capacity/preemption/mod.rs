@@ -12,7 +12,7 @@ use victims::{Selection, Victim};
 use yarnsim_model::{AppId, ConfError, ContainerId, Millis, Partition, Resource, Settings, Time};
 
 use super::config::class_name;
-use super::{Alarm, CapacityScheduler, Lane, Terms, keys, partitions, reserved_by, used};
+use super::{Alarm, CapacityScheduler, Lane, Terms, keys, reserved_by, used};
 use crate::Ledger;
 use crate::calculator::{multiply, surplus};
 use crate::ledger::QueueId;
@@ -171,16 +171,17 @@ impl CapacityScheduler {
             let leaf = &mut self.leaves[id.index()];
             if !leaf.active.is_empty() {
                 let terms = Terms::new(&self.config, &self.tree, &self.visits, ledger, id);
-                partitions(ledger).for_each(|partition| _ = leaf.users.read_limit(&terms, Lane::own(partition)));
-                is_needed |= partitions(ledger)
+                ledger.partitions().for_each(|partition| _ = leaf.users.read_limit(&terms, Lane::own(partition)));
+                is_needed |= ledger
+                    .partitions()
                     .any(|partition| Claim::new(&self.tree, ledger, id, partition).is_over(cluster, rules));
             }
         }
         let claims = |partition| self.claims(ledger, partition);
-        let mut claims: Vec<Vec<Claim>> = partitions(ledger).filter(|_| is_needed).map(claims).collect();
+        let mut claims: Vec<Vec<Claim>> = ledger.partitions().filter(|_| is_needed).map(claims).collect();
         leaves.retain(|&id| self.tree[id].config.is_preemptable);
         for pass in std::iter::once(rules.restore).chain(rules.balance) {
-            for (partition, claims) in partitions(ledger).zip(&mut claims) {
+            for (partition, claims) in ledger.partitions().zip(&mut claims) {
                 let (tree, calculator, total) = (&self.tree, self.config.calculator, ledger.partition_total(partition));
                 Sharing { tree, ledger, calculator, pass, budget: selection.budget, claims }.run(total);
             }

@@ -11,7 +11,6 @@ use crate::Ledger;
 use crate::calculator::{Calculator, Scale, multiply};
 use crate::capacity::config::Config;
 use crate::capacity::leaf::Leaf;
-use crate::capacity::partitions;
 use crate::capacity::tree::Queue;
 use crate::ledger::QueueId;
 
@@ -81,7 +80,8 @@ impl Selection {
         leaf: &Leaf,
         claims: impl Iterator<Item = &'a Claim>,
     ) -> bool {
-        self.owed = partitions(ledger)
+        self.owed = ledger
+            .partitions()
             .zip(claims)
             .map(|(partition, claim)| self.target(ledger, id, partition, claim))
             .collect();
@@ -99,7 +99,8 @@ impl Selection {
 
     /// Hadoop's round fails if this settles one label's debt while that of a later label is open.
     fn reclaim_borrowed(&mut self, ledger: &Ledger, apps: &[AppId]) -> bool {
-        let mut owing: Vec<Partition> = partitions(ledger).filter(|label| self.owed[label.index()].is_some()).collect();
+        let mut owing: Vec<Partition> =
+            ledger.partitions().filter(|label| self.owed[label.index()].is_some()).collect();
         owing.sort_unstable_by_key(|partition| &ledger.labels()[partition.index()].name);
         for &partition in owing.iter().filter(|partition| !ledger.labels()[partition.index()].exclusive) {
             let held = apps

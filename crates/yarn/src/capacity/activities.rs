@@ -1,0 +1,75 @@
+//! What the walks down the queues did in place of a grant, as Hadoop's `ActivitiesManager` records it. Only
+//! explanations read this.
+
+use rustc_hash::FxHashMap;
+use yarnsim_model::{AppId, AskKey, Resource, Time};
+
+use super::Lane;
+use crate::ledger::QueueId;
+
+#[derive(Default)]
+pub(super) struct Activities {
+    /// By leaf and [`Lane::index`]: where the last visit ended, if that was before the leaf's last application.
+    stops: FxHashMap<(QueueId, usize), Stop>,
+    /// The cap that last ended the heartbeat of a node that still had room, and when.
+    pub last_cap: Option<(Cap, Time)>,
+}
+
+/// What ended the visit to a leaf, so that its remaining applications were not offered the node.
+#[derive(Clone, Copy)]
+pub(super) enum Stop {
+    /// The queue was full, and the next application had no reservation to trade.
+    QueueFull,
+    LargerAsk(LargerAsk),
+}
+
+/// An ask that exceeded the room left in its queue. That room is kept from the queues that come later.
+#[derive(Clone, Copy)]
+pub(super) struct LargerAsk {
+    pub app: AppId,
+    pub key: AskKey,
+    pub size: Resource,
+    pub room: Resource,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Cap {
+    Containers,
+    OffSwitchContainers,
+}
+
+/// Why a key passed up a node that had room for it.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Skip {
+    /// It waits for one of its hosts before it takes another node of their racks.
+    NodeLocality,
+    /// It waits for one of its racks before it takes any node.
+    RackLocality,
+    /// It waits for a node without a label before it borrows one.
+    Borrowing,
+    /// It waits for the nodes that it has reserved.
+    Reservations,
+}
+
+impl Activities {
+    #[inline]
+    pub fn note_visit(&mut self, leaf: QueueId, lane: Lane, stop: Option<Stop>) {
+        match stop {
+            Some(stop) => _ = self.stops.insert((leaf, lane.index()), stop),
+            None if self.stops.is_empty() => {}
+            None => _ = self.stops.remove(&(leaf, lane.index())),
+        }
+    }
+
+    pub fn stop(&self, leaf: QueueId, lane: Lane) -> Option<Stop> {
+        self.stops.get(&(leaf, lane.index())).copied()
+    }
+
+    /// With their leaves, in no particular order.
+    pub fn larger_asks(&self, lane: Lane) -> impl Iterator<Item = (QueueId, LargerAsk)> {
+        self.stops.iter().filter_map(move |(&(leaf, index), &stop)| match stop {
+            Stop::LargerAsk(ask) if index == lane.index() => Some((leaf, ask)),
+            _ => None,
+        })
+    }
+}

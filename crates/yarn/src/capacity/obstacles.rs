@@ -1,0 +1,302 @@
+//! Says why an ask is not served although a node has room for it: a limit, or what the last walks did.
+
+use yarnsim_model::{AppId, Cause, Partition, Reason, Resource};
+
+use super::activation::Master;
+use super::activities::{Cap, LargerAsk, Skip, Stop};
+use super::config::{AppOrdering, Quota};
+use super::{CapacityScheduler, Lane, Terms, keys, used};
+use crate::RunLimit;
+use crate::calculator::multiply;
+use crate::ledger::{AskSet, Ledger, QueueId};
+use crate::waits::Room;
+
+impl CapacityScheduler {
+    pub(super) fn explain(&self, ledger: &Ledger, app: AppId, asks: &AskSet) -> Option<Reason> {
+        if self.run_limits.is_held(app) {
+            return self.run_limits.reached(ledger, ledger.app(app)).map(|limit| self.running_limit(ledger, limit));
+        }
+        if !ledger.app(app).activated {
+            return Some(self.master_limit(ledger, app));
+        }
+        let limit = |lane| self.limit(ledger, app, asks, lane);
+        // A limit is to blame only if there is one in every lane that has room.
+        let limits: Option<Vec<Reason>> = self.lanes_with_room(ledger, app, asks).into_iter().map(limit).collect();
+        let limit = limits.and_then(|limits| limits.into_iter().next());
+        limit.or_else(|| self.skip(ledger, app, asks)).or_else(|| self.heartbeat_cap(ledger))
+    }
+
+    /// Its own lane comes first. That is the only one unless some label is lent.
+    fn lanes_with_room(&self, ledger: &Ledger, app: AppId, asks: &AskSet) -> Vec<Lane> {
+        if !self.config.has_lenders {
+            return vec![Lane::own(asks.partition)];
+        }
+        let room = Room::new(ledger, self, app);
+        let partitions: std::collections::BTreeSet<Partition> = room.open_nodes().map(|node| node.partition).collect();
+        partitions.into_iter().map(|partition| Lane { partition, is_borrowed: partition != asks.partition }).collect()
+    }
+
+    fn limit(&self, ledger: &Ledger, app: AppId, asks: &AskSet, lane: Lane) -> Option<Reason> {
+        self.maximum(ledger, app, asks, lane)
+            .or_else(|| self.user_limit(ledger, app, lane))
+            .or_else(|| self.larger_ask_in_queue(ledger, app, lane))
+            .or_else(|| self.room_kept_by_other_queues(ledger, app, asks, lane))
+    }
+
+    fn running_limit(&self, ledger: &Ledger, limit: RunLimit) -> Reason {
+        let (whose, key, limit) = match limit {
+            RunLimit::User(user, limit) => {
+                let own = keys::USER_PARALLEL.at(&[ledger.user_name(user)]);
+                let is_set = self.config.settings().entry(&own).is_some();
+                let key = if is_set { own } else { keys::PARALLEL_PER_USER.name.to_owned() };
+                (format!("user {}", ledger.user_name(user)), key, limit)
+            }
+            RunLimit::Queue(queue, limit) => {
+                let key = self.key_for(ledger, queue, &keys::QUEUE_PARALLEL, &keys::PARALLEL);
+                (format!("queue {}", ledger.queue(queue).path), key, limit)
+            }
+        };
+        let detail = format!("{whose} had reached its limit of {limit} running applications");
+        Reason::new(Cause::RunningAppLimit, detail).governed_by(key, limit)
+    }
+
+    fn master_limit(&self, ledger: &Ledger, app: AppId) -> Reason {
+        let application = &self.apps[app];
+        let (queue, Master { size, partition }) = (application.queue, application.attempt.master);
+        let (leaf, terms) = (&self.leaves[queue.index()], self.terms(ledger, queue));
+        let (path, user) = (&ledger.queue(queue).path, ledger.user_name(ledger.app(app).user));
+        if let Some(reason) = self.label_without_capacity(ledger, queue, partition) {
+            return Reason { cause: Cause::AmLimit, ..reason };
+        }
+        let of_queue = (leaf.master_limit(&terms, partition), leaf.masters[partition.index()]);
+        let held_by_user = leaf.users[application.user].holdings[partition.index()].masters;
+        let of_user = (leaf.user_master_limit(&terms, application.user, partition), held_by_user);
+        let exceeds = |(limit, held): (Resource, Resource)| !self.config.calculator.fits(held + size, limit);
+        let arithmetic = |(limit, held): (Resource, Resource)| {
+            let (unit, [limit, held]) = in_scarcer_unit(held + size, limit, [limit, held]);
+            format!("{limit} {unit} of AMs and {held} {unit} were in use")
+        };
+        let binds_user = !exceeds(of_queue) && exceeds(of_user);
+        let detail = match (exceeds(of_queue), binds_user) {
+            (true, _) => format!("queue {path} allows {}", arithmetic(of_queue)),
+            (false, true) => format!("queue {path} allows user {user} {}", arithmetic(of_user)),
+            (false, false) => format!("queue {path} checks its AM limit again only when an application comes or goes"),
+        };
+        // The limits are parts of the guarantee, so without one no percentage or factor moves them.
+        if terms.queue.share(partition).guarantee.memory_mb == 0 {
+            let (key, value) = self.quota_setting(ledger, queue, partition, 0);
+            return Reason::new(Cause::AmLimit, format!("{detail}, as it has no capacity")).governed_by(key, value);
+        }
+        let (key, value) = match terms.rules.user_factor.filter(|_| binds_user) {
+            Some(factor) => (self.key_for(ledger, queue, &keys::QUEUE_USER_FACTOR, &keys::USER_FACTOR), factor),
+            None => self.master_share(ledger, queue, partition),
+        };
+        Reason::new(Cause::AmLimit, detail).governed_by(key, value)
+    }
+
+    /// A queue may hold nothing of a label for which it, or a queue above it, has no settings.
+    fn label_without_capacity(&self, ledger: &Ledger, leaf: QueueId, partition: Partition) -> Option<Reason> {
+        let is_unset =
+            |&queue: &QueueId| queue != QueueId::ROOT && !self.tree[queue].config.quota(partition).is_configured;
+        let unset: Vec<QueueId> = ledger.lineage(leaf).filter(is_unset).collect();
+        let (&highest, label) = (unset.last()?, &self.config.labels[partition.index()]);
+        let paths: Vec<&str> = unset.iter().rev().map(|&queue| &*ledger.queue(queue).path).collect();
+        let detail = format!(
+            "no capacity for the label {label} is set for queue {}; with their siblings' they must add up to 100",
+            paths.join(" or ")
+        );
+        let (key, value) = self.quota_setting(ledger, highest, partition, 0);
+        Some(Reason::new(Cause::NodeLabel, detail).governed_by(key, value))
+    }
+
+    /// The highest queue above the application that has no room for the ask.
+    fn maximum(&self, ledger: &Ledger, app: AppId, asks: &AskSet, lane: Lane) -> Option<Reason> {
+        let (leaf, partition) = (self.apps[app].queue, lane.partition);
+        if !lane.is_borrowed
+            && let Some(reason) = self.label_without_capacity(ledger, leaf, partition)
+        {
+            return Some(reason);
+        }
+        let wanted = |queue| used(ledger, queue, partition) + asks.size() - self.tradable(ledger, app, asks, lane);
+        let maximum = |queue| self.maximum_of(ledger, queue, lane);
+        let full = ledger.lineage(leaf).filter(|&queue| !self.config.calculator.fits(wanted(queue), maximum(queue)));
+        let full = full.last()?;
+        let (unit, [limit, held, ask]) =
+            in_scarcer_unit(wanted(full), maximum(full), [maximum(full), used(ledger, full, partition), asks.size()]);
+        let label = &self.config.labels[partition.index()];
+        let of_label = if label.is_empty() { String::new() } else { format!(" of the label {label}") };
+        if maximum(full) == ledger.partition_total(partition) {
+            let detail = format!("{held} of the {limit} {unit}{of_label} were in use or reserved, and it needed {ask}");
+            return Some(Reason::new(Cause::ClusterFull, detail));
+        }
+        let path = &ledger.queue(full).path;
+        let detail =
+            format!("queue {path} allows {limit} {unit}{of_label}, {held} were in use, and it needed {ask} more");
+        let (key, value) = self.quota_setting(ledger, full, partition, 1);
+        Some(Reason::new(Cause::QueueMaximum, detail).governed_by(key, value))
+    }
+
+    fn maximum_of(&self, ledger: &Ledger, queue: QueueId, lane: Lane) -> Resource {
+        match lane.is_borrowed {
+            true => ledger.partition_total(lane.partition),
+            false => self.tree[queue].share(lane.partition).maximum,
+        }
+    }
+
+    /// The reservation that the key could give up to stay within the limits, if walks get as far as its application.
+    fn tradable(&self, ledger: &Ledger, app: AppId, asks: &AskSet, lane: Lane) -> Resource {
+        let is_reached = !matches!(self.activities.stop(self.apps[app].queue, lane), Some(Stop::QueueFull));
+        let nodes = ledger.app(app).reservations.iter().map(|&node| ledger.node(node));
+        let mut reservations = nodes.filter(|node| node.partition == lane.partition).flat_map(|node| &node.reservation);
+        let reservation = reservations.find(|reservation| reservation.key == asks.key);
+        reservation.filter(|_| self.config.keep_looking && is_reached).map_or(Resource::ZERO, |held| held.size)
+    }
+
+    /// The key and the value of the queue's capacity (0) or maximum (1) in the partition.
+    fn quota_setting(&self, ledger: &Ledger, queue: QueueId, partition: Partition, which: usize) -> (String, String) {
+        let (scope, label) = (self.scope(ledger, queue), &self.config.labels[partition.index()]);
+        let key = Quota::keys(label)[which];
+        match scope.settings.entry(&scope.name_for(key, label)) {
+            Some(entry) => (scope.name_for(key, label), entry.value.trim().to_owned()),
+            None => (scope.name_to_set(key, label), String::new()),
+        }
+    }
+
+    fn user_limit(&self, ledger: &Ledger, app: AppId, lane: Lane) -> Option<Reason> {
+        let (queue, slot) = (self.apps[app].queue, self.apps[app].user);
+        let (path, user) = (&ledger.queue(queue).path, ledger.user_name(ledger.app(app).user));
+        let (terms, users) = (self.terms(ledger, queue), &self.leaves[queue.index()].users);
+        let Some((limit, held)) = self.user_excess(ledger, app, lane) else {
+            return (!users[slot].is_enrolled || users.is_barred(slot, lane)).then(|| {
+                let detail = format!("queue {path} lost count of user {user} when a held application of theirs ended");
+                Reason::new(Cause::UserLimit, detail)
+            });
+        };
+        let (unit, [allowed, held]) = in_scarcer_unit(held, limit, [limit, held]);
+        let detail = format!("queue {path} allows user {user} {allowed} {unit} and {held} {unit} were in use");
+        let reason = Reason::new(Cause::UserLimit, detail);
+        let guarantee = terms.queue.share(lane.partition).guarantee.max_each(self.config.minimum);
+        let unweighted = users.limit(&terms, lane);
+        Some(match terms.rules.user_factor.filter(|_| !lane.is_borrowed) {
+            _ if users[slot].weight < 1.0 => {
+                reason.governed_by(keys::USER_WEIGHT.at(&[path, user]), users[slot].weight)
+            }
+            Some(factor) if !terms.cluster().less(unweighted, multiply(guarantee, factor)) => {
+                reason.governed_by(self.key_for(ledger, queue, &keys::QUEUE_USER_FACTOR, &keys::USER_FACTOR), factor)
+            }
+            _ => {
+                let key = self.key_for(ledger, queue, &keys::QUEUE_USER_PERCENT, &keys::USER_PERCENT);
+                reason.governed_by(key, terms.rules.user_percent)
+            }
+        })
+    }
+
+    /// The limit of the application's user and what they hold, if that is more.
+    pub(super) fn user_excess(&self, ledger: &Ledger, app: AppId, lane: Lane) -> Option<(Resource, Resource)> {
+        let (queue, user) = (self.apps[app].queue, self.apps[app].user);
+        let (terms, users) = (self.terms(ledger, queue), &self.leaves[queue.index()].users);
+        let limit = users.weighted(&terms, user, users.limit(&terms, lane));
+        let held = users[user].holdings[lane.partition.index()].used;
+        terms.cluster().less(limit, held).then_some((limit, held))
+    }
+
+    fn larger_ask_in_queue(&self, ledger: &Ledger, app: AppId, lane: Lane) -> Option<Reason> {
+        let queue = self.apps[app].queue;
+        let Stop::LargerAsk(ask) = self.activities.stop(queue, lane)? else { return None };
+        if !is_still_wanted(ledger, ask) || self.apps[ask.app].attempt.rank >= self.apps[app].attempt.rank {
+            return None;
+        }
+        let reason = Reason::new(Cause::BehindLargerAsk, describe(ledger, queue, ask) + ", which stops the queue");
+        let key = self.scope(ledger, queue).name_to_set(&keys::ORDERING, "");
+        Some(if self.rules(queue).ordering == AppOrdering::Fifo { reason.governed_by(key, "fifo") } else { reason })
+    }
+
+    /// Whether the ask would exceed an ancestor's maximum only with the room that is kept for larger asks under it.
+    fn room_kept_by_other_queues(&self, ledger: &Ledger, app: AppId, asks: &AskSet, lane: Lane) -> Option<Reason> {
+        let own = self.apps[app].queue;
+        let kept_under = |parent: QueueId| {
+            self.activities.larger_asks(lane).filter(move |&(leaf, ask)| {
+                leaf != own && is_still_wanted(ledger, ask) && ledger.lineage(leaf).any(|queue| queue == parent)
+            })
+        };
+        let is_short = |&parent: &QueueId| {
+            let kept: Resource = kept_under(parent).map(|(_, ask)| ask.room.max_each(Resource::ZERO)).sum();
+            let wanted = used(ledger, parent, lane.partition) + kept + asks.size();
+            !self.config.calculator.fits(wanted, self.maximum_of(ledger, parent, lane))
+        };
+        let parent = ledger.lineage(own).skip(1).find(is_short)?;
+        let (leaf, ask) = kept_under(parent).max_by_key(|&(_, ask)| (ask.room.memory_mb, ask.app))?;
+        Some(Reason::new(Cause::BehindLargerAsk, describe(ledger, leaf, ask) + ", which are kept from later queues"))
+    }
+
+    /// Why the key has lately passed up a node with room for it, if it has.
+    fn skip(&self, ledger: &Ledger, app: AppId, asks: &AskSet) -> Option<Reason> {
+        let (skip, ..) =
+            self.apps[app].attempt.last_skip.filter(|&(_, key, at)| key == asks.key && ledger.is_recent(at))?;
+        let locality =
+            |wanted| Reason::new(Cause::LocalityDelay, format!("it passed up nodes with room to wait for {wanted}"));
+        Some(match (skip, self.config.rack_delay) {
+            (Skip::NodeLocality, _) => {
+                locality("one of its hosts").governed_by(keys::NODE_DELAY.name, self.config.node_delay)
+            }
+            (Skip::RackLocality, None) => locality("one of its racks, for a time that follows from its ask")
+                .governed_by(keys::RACK_DELAY.name, -1),
+            (Skip::RackLocality, Some(delay)) if delay > self.config.node_delay => {
+                locality("one of its racks").governed_by(keys::RACK_DELAY.name, delay)
+            }
+            (Skip::RackLocality, Some(_)) => {
+                locality("one of its racks").governed_by(keys::NODE_DELAY.name, self.config.node_delay)
+            }
+            (Skip::Borrowing, _) => locality("one without a label"),
+            (Skip::Reservations, _) => {
+                let reason = Reason::new(
+                    Cause::NoNodeFits,
+                    "it passed up nodes with room to wait for those that it had reserved",
+                );
+                if self.config.keep_looking { reason } else { reason.governed_by(keys::KEEP_LOOKING.name, false) }
+            }
+        })
+    }
+
+    fn heartbeat_cap(&self, ledger: &Ledger) -> Option<Reason> {
+        let (cap, _) = self.activities.last_cap.filter(|&(_, at)| self.sweep.is_none() && ledger.is_recent(at))?;
+        let reason =
+            |most: &str| Reason::new(Cause::HeartbeatCap, format!("a node's heartbeat was given at most {most}"));
+        let (all, off_switch) = (self.config.grants_per_heartbeat, self.config.off_switch_grants_per_heartbeat);
+        Some(match (cap, self.config.settings().get(&keys::MULTIPLE_GRANTS)) {
+            (Cap::Containers, Ok(false)) => reason("1 container").governed_by(keys::MULTIPLE_GRANTS.name, false),
+            (Cap::Containers, _) => reason(&format!("{all} containers")).governed_by(keys::GRANTS.name, all),
+            (Cap::OffSwitchContainers, _) => reason(&format!("{off_switch} of the containers without locality"))
+                .governed_by(keys::OFF_SWITCH_GRANTS.name, off_switch),
+        })
+    }
+
+    pub(super) fn terms<'a>(&'a self, ledger: &'a Ledger, leaf: QueueId) -> Terms<'a> {
+        Terms::new(&self.config, &self.tree, &self.visits, ledger, leaf)
+    }
+}
+
+fn is_still_wanted(ledger: &Ledger, ask: LargerAsk) -> bool {
+    ledger.apps().get(ask.app).and_then(|app| app.asks.get(ask.key)).is_some_and(|asks| asks.count() > 0)
+}
+
+fn describe(ledger: &Ledger, leaf: QueueId, LargerAsk { app, size, room, .. }: LargerAsk) -> String {
+    let (unit, [size, room]) = in_scarcer_unit(size, room, [size, room]);
+    format!(
+        "{} asks for {size} {unit}, and queue {} had only {room} {unit} left",
+        ledger.app(app),
+        ledger.queue(leaf).path
+    )
+}
+
+/// The amounts in memory, unless `wanted` exceeds `limit` only in vcores.
+fn in_scarcer_unit<const N: usize>(
+    wanted: Resource,
+    limit: Resource,
+    amounts: [Resource; N],
+) -> (&'static str, [i64; N]) {
+    match wanted.memory_mb > limit.memory_mb {
+        true => ("MB", amounts.map(|amount| amount.memory_mb)),
+        false => ("vcores", amounts.map(|amount| amount.vcores)),
+    }
+}

@@ -1,0 +1,310 @@
+//! Gives every instant of every application one cause. It only watches: no decision depends on it.
+//!
+//! Applications that want the same thing from the same queue for the same user form a cohort, and share one clock per
+//! cause. So a change of cause costs the same whether ten are waiting or ten thousand. An application changes cohort
+//! at the instant its own state changes; a cohort's cause is looked at again in each second in which anything changes.
+
+mod clocks;
+mod obstacle;
+mod room;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use clocks::Clocks;
+use obstacle::Waiter;
+pub(crate) use room::Room;
+use rustc_hash::FxHashMap;
+use yarnsim_model::{Activity, AppId, AppMap, Cause, Millis, Partition, Reason, Resource, Time, Wait};
+
+use crate::Scheduler;
+use crate::ledger::{Ledger, QueueId, UserId};
+
+const LOOK_INTERVAL: Millis = 1000;
+/// With more cohorts than this, looks are spaced out in proportion.
+const COHORTS_PER_LOOK: usize = 16;
+/// What holds back an application that has not been activated seldom changes, and a backlog has many of them.
+const INACTIVE_LOOK_INTERVAL: Millis = 60_000;
+
+pub(crate) struct Waits {
+    watches: AppMap<Watch>,
+    cohorts: FxHashMap<Want, Cohort>,
+    /// At most one for each partition.
+    first_in_line: Vec<AppId>,
+    /// The last change to the books or in the scheduler.
+    last_change: Time,
+    /// That or the last look. A cause found at a look counts from then.
+    settled_since: Time,
+    next_look: Time,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Want {
+    queue: QueueId,
+    user: UserId,
+    size: Resource,
+    partition: Partition,
+    activated: bool,
+    for_master: bool,
+    names_places: bool,
+    first_in_line: bool,
+    /// An application that shuns some nodes has a cohort to itself.
+    alone: Option<AppId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Standing {
+    Plain(Cause),
+    Wanting { want: Want, idle_reduces: bool },
+}
+
+struct Watch {
+    activity: Activity,
+    standing: Standing,
+    since: Time,
+    /// From when it has asked without a break, or from its activation. It may have changed cohort since.
+    asking_since: Time,
+    /// What its cohort's clocks showed when it joined.
+    joined_at: Vec<Millis>,
+    clocks: Clocks,
+}
+
+struct Cohort {
+    members: BTreeSet<AppId>,
+    reason: Arc<Reason>,
+    /// When that was found.
+    looked: Time,
+    since: Time,
+    clocks: Clocks,
+}
+
+impl Cohort {
+    fn run_until(&mut self, at: Time) {
+        self.clocks.add(self.reason.cause, at - self.since, Some(&self.reason));
+        self.since = at;
+    }
+}
+
+impl Waits {
+    pub fn new() -> Waits {
+        Waits {
+            watches: AppMap::default(),
+            cohorts: FxHashMap::default(),
+            first_in_line: Vec::new(),
+            last_change: Time::ZERO,
+            settled_since: Time::ZERO,
+            next_look: Time::NEVER,
+        }
+    }
+
+    pub fn open(&mut self, now: Time, app: AppId) {
+        let watch = Watch {
+            activity: Activity::StartingUp,
+            standing: Standing::Plain(Cause::StartUp),
+            since: now,
+            asking_since: now,
+            joined_at: Vec::new(),
+            clocks: Clocks::default(),
+        };
+        self.watches.insert(app, watch);
+    }
+
+    pub fn set_activity(&mut self, ledger: &mut Ledger, app: AppId, activity: Activity) {
+        if let Some(watch) = self.watches.get_mut(app) {
+            watch.activity = activity;
+            ledger.touched.push(app);
+        }
+    }
+
+    /// Stops the application's clocks, and reads them. It gives nothing the second time.
+    pub fn close(&mut self, now: Time, app: AppId) -> Vec<Wait> {
+        if let Some(watch) = self.watches.get(app) {
+            // Its cohort's clocks run until now, so no look may date a cause from earlier.
+            if matches!(watch.standing, Standing::Wanting { .. }) {
+                self.settled_since = now;
+            }
+            self.leave(now, app);
+        }
+        self.watches.remove(app).map_or_else(Vec::new, |watch| watch.clocks.into_waits())
+    }
+
+    /// What keeps an application that has demand from its next container now.
+    pub fn obstacle(&self, ledger: &Ledger, scheduler: &dyn Scheduler, app: AppId) -> Reason {
+        let partition = ledger.app(app).asks.wanted().next().map(|asks| asks.partition);
+        let is_first_in_line = partition.and_then(|partition| first_in_line(ledger, scheduler, partition)) == Some(app);
+        let waiter = Waiter { is_first_in_line, ..self.waiter(ledger, app, ledger.now) };
+        obstacle::find(ledger, scheduler, waiter).unwrap_or_else(|| match ledger.now > self.all_offered_at(ledger) {
+            true => passed_over(),
+            false => Reason::new(Cause::Heartbeats, ""),
+        })
+    }
+
+    /// Takes in the instant that has just ended, before anything happens at the later `now`.
+    #[inline]
+    pub fn observe(&mut self, ledger: &mut Ledger, scheduler: &dyn Scheduler, now: Time) {
+        if std::mem::take(&mut ledger.changed) || !ledger.touched.is_empty() || ledger.last_change == ledger.now {
+            (self.last_change, self.settled_since) = (ledger.now, ledger.now);
+            if self.next_look > ledger.now + LOOK_INTERVAL {
+                self.next_look = self.next_look.min(ledger.now.next_tick(self.look_interval()));
+            }
+            while let Some(app) = ledger.touched.pop() {
+                self.reconsider(ledger, scheduler, ledger.now, app);
+            }
+        }
+        while self.next_look <= now {
+            self.look(ledger, scheduler);
+        }
+    }
+
+    fn look_interval(&self) -> Millis {
+        LOOK_INTERVAL * (1 + self.cohorts.len() / COHORTS_PER_LOOK) as Millis
+    }
+
+    /// By then the scheduler has surely been offered every node, if nothing changes any more.
+    fn all_offered_at(&self, ledger: &Ledger) -> Time {
+        self.last_change + ledger.two_rounds()
+    }
+
+    fn waiter(&self, ledger: &Ledger, app: AppId, at: Time) -> Waiter {
+        let asking_since = self.watches.get(app).map_or(at, |watch| watch.asking_since);
+        Waiter {
+            app,
+            is_first_in_line: self.first_in_line.contains(&app),
+            has_waited_a_round: at - asking_since > ledger.heartbeat_interval,
+        }
+    }
+
+    fn look(&mut self, ledger: &Ledger, scheduler: &dyn Scheduler) {
+        let at = self.next_look;
+        let from = std::mem::replace(&mut self.settled_since, at);
+        let is_last = at > self.all_offered_at(ledger);
+        let mut cohorts = std::mem::take(&mut self.cohorts);
+        for (want, cohort) in &mut cohorts {
+            let is_held = !want.activated && matches!(cohort.reason.cause, Cause::AmLimit | Cause::RunningAppLimit);
+            if is_held && from - cohort.looked < INACTIVE_LOOK_INTERVAL {
+                continue;
+            }
+            cohort.looked = from;
+            let member = *cohort.members.first().expect("an empty cohort is removed");
+            // Until the scheduler has been offered new room, what it last did stands.
+            let found = obstacle::find(ledger, scheduler, self.waiter(ledger, member, at));
+            let Some(reason) = found.or_else(|| is_last.then(passed_over)) else { continue };
+            // Time counts as heartbeats only if a container follows. Otherwise it goes to the cause that has shown.
+            if cohort.reason.cause != Cause::Heartbeats {
+                cohort.run_until(from);
+            }
+            cohort.reason = Arc::new(reason);
+        }
+        self.cohorts = cohorts;
+        self.follow_first_in_line(ledger, scheduler, from);
+        self.next_look = match is_last {
+            true => Time::NEVER,
+            false => at.max(self.all_offered_at(ledger)).next_tick(self.look_interval()),
+        };
+    }
+
+    fn follow_first_in_line(&mut self, ledger: &Ledger, scheduler: &dyn Scheduler, at: Time) {
+        let partitions: BTreeSet<Partition> = self.cohorts.keys().map(|want| want.partition).collect();
+        let firsts = partitions.into_iter().filter_map(|partition| first_in_line(ledger, scheduler, partition));
+        let earlier = std::mem::replace(&mut self.first_in_line, firsts.collect());
+        if earlier != self.first_in_line {
+            for app in earlier.into_iter().chain(self.first_in_line.clone()) {
+                self.reconsider(ledger, scheduler, at, app);
+            }
+        }
+    }
+
+    fn reconsider(&mut self, ledger: &Ledger, scheduler: &dyn Scheduler, at: Time, app: AppId) {
+        let Some(watch) = self.watches.get(app) else { return };
+        let standing = standing(ledger, app, watch.activity, self.first_in_line.contains(&app));
+        if standing == watch.standing {
+            return;
+        }
+        self.leave(at, app);
+        let watch = &mut self.watches[app];
+        let before = std::mem::replace(&mut watch.standing, standing);
+        watch.since = at;
+        let Standing::Wanting { want, .. } = standing else { return };
+        if !matches!(before, Standing::Wanting { want: earlier, .. } if earlier.activated == want.activated) {
+            watch.asking_since = at;
+        }
+        let waiter = self.waiter(ledger, app, at);
+        let cohort = self.cohorts.entry(want).or_insert_with(|| {
+            let reason =
+                obstacle::find(ledger, scheduler, waiter).unwrap_or_else(|| Reason::new(Cause::Heartbeats, ""));
+            Cohort { members: BTreeSet::new(), reason: reason.into(), looked: at, since: at, clocks: Clocks::default() }
+        });
+        cohort.members.insert(app);
+        cohort.run_until(at);
+        let joined_at = &mut self.watches[app].joined_at;
+        joined_at.clear();
+        joined_at.extend(cohort.clocks.iter().map(|clock| clock.ms));
+    }
+
+    /// Books the time of the application's present standing.
+    fn leave(&mut self, at: Time, app: AppId) {
+        let watch = &mut self.watches[app];
+        let (want, idle_reduces) = match watch.standing {
+            Standing::Plain(cause) => return watch.clocks.add(cause, at - watch.since, None),
+            Standing::Wanting { want, idle_reduces } => (want, idle_reduces),
+        };
+        let cohort = self.cohorts.get_mut(&want).expect("a member's cohort exists");
+        cohort.run_until(at);
+        for (index, clock) in cohort.clocks.iter().enumerate() {
+            let ms = clock.ms - watch.joined_at.get(index).unwrap_or(&0);
+            if idle_reduces && is_lack_of_room(clock.cause) {
+                watch.clocks.add(Cause::ReducersIdling, ms, None);
+            } else {
+                watch.clocks.add(clock.cause, ms, clock.reason.as_ref());
+            }
+        }
+        cohort.members.remove(&app);
+        if cohort.members.is_empty() {
+            self.cohorts.remove(&want);
+        }
+    }
+}
+
+fn first_in_line(ledger: &Ledger, scheduler: &dyn Scheduler, partition: Partition) -> Option<AppId> {
+    match partition {
+        Partition::DEFAULT => scheduler.first_in_line(ledger),
+        label => scheduler.first_in_line_for_label(ledger, label),
+    }
+}
+
+fn passed_over() -> Reason {
+    Reason::new(Cause::PassedOver, "the scheduler was offered nodes with room for it, and gave it none")
+}
+
+/// Whether the containers of the job's own idle reduces would have ended the wait.
+fn is_lack_of_room(cause: Cause) -> bool {
+    use Cause::{AmsHoldCluster, BehindOtherJobs, ClusterFull, NoNodeFits, QueueMaximum, UserLimit};
+    matches!(cause, UserLimit | QueueMaximum | ClusterFull | AmsHoldCluster | BehindOtherJobs | NoNodeFits)
+}
+
+fn standing(ledger: &Ledger, id: AppId, activity: Activity, first_in_line: bool) -> Standing {
+    let app = ledger.app(id);
+    Standing::Plain(match (activity, app.asks.wanted().next()) {
+        (Activity::RecoveringFromNodeLoss, _) => Cause::NodeLoss,
+        (Activity::RepeatingPreemptedWork, _) => Cause::Preemption,
+        (Activity::Retrying, _) => Cause::Retries,
+        (_, Some(asks)) => {
+            let want = Want {
+                queue: app.queue,
+                user: app.user,
+                size: asks.size(),
+                partition: asks.partition,
+                activated: app.activated,
+                for_master: app.awaits_master,
+                names_places: asks.rows() > 1,
+                first_in_line,
+                alone: (!app.blacklist.is_empty() || !asks.goes_anywhere()).then_some(id),
+            };
+            return Standing::Wanting { want, idle_reduces: activity == Activity::HoldingIdleReduces };
+        }
+        (Activity::StartingReducesLate, None) => Cause::Slowstart,
+        _ if !app.undelivered.is_empty() => Cause::Heartbeats,
+        (Activity::StartingUp, None) => Cause::StartUp,
+        (Activity::Working | Activity::HoldingIdleReduces, None) => Cause::Running,
+    })
+}

@@ -1,0 +1,50 @@
+//! Finds what keeps an application from its next container.
+//!
+//! The ledger shows whether there is room for it. If there is, only the scheduler can say what became of that room.
+
+use yarnsim_model::{AppId, Cause, Reason};
+
+use super::room::Room;
+use crate::Scheduler;
+use crate::ledger::Ledger;
+
+/// An application that asks for a container.
+#[derive(Clone, Copy)]
+pub(super) struct Waiter {
+    pub app: AppId,
+    pub is_first_in_line: bool,
+    /// Every node has sent a heartbeat since it began to ask, so heartbeats no longer explain its wait.
+    pub has_waited_a_round: bool,
+}
+
+/// `None` if there is room that the scheduler has neither given to it nor refused it.
+pub(super) fn find(ledger: &Ledger, scheduler: &dyn Scheduler, waiter: Waiter) -> Option<Reason> {
+    let room = Room::new(ledger, scheduler, waiter.app);
+    let refusal = scheduler.obstacle(ledger, waiter.app, room.asks.key);
+    let cause = refusal.as_ref().map(|reason| reason.cause);
+    if cause == Some(Cause::RunningAppLimit) {
+        return refusal;
+    }
+    // This comes before the AM limit, which is 0 where there are no nodes.
+    if let Some(reason) = room.why_no_node_is_suitable() {
+        return Some(reason);
+    }
+    if cause == Some(Cause::AmLimit) {
+        return refusal;
+    }
+    if room.open_nodes().next().is_none() {
+        return Some(room.why_closed(waiter.is_first_in_line));
+    }
+    let is_limit = !matches!(cause, None | Some(Cause::Heartbeats | Cause::LocalityDelay | Cause::HeartbeatCap));
+    if is_limit {
+        refusal
+    } else if !waiter.has_waited_a_round {
+        let is_its_own = cause != Some(Cause::HeartbeatCap);
+        Some(refusal.filter(|_| is_its_own).unwrap_or_else(|| Reason::new(Cause::Heartbeats, "")))
+    } else if ledger.has_granted_recently() && !room.is_ample() {
+        // A full cluster always has a little room, between one container and the next.
+        Some(room.shortage(waiter.is_first_in_line))
+    } else {
+        refusal
+    }
+}
