@@ -5,6 +5,7 @@
 
 mod benchmark;
 mod compare;
+mod examine;
 pub mod generate;
 mod hadoop;
 mod observer;
@@ -17,6 +18,7 @@ pub mod verdicts;
 
 pub use benchmark::race;
 pub use compare::{Difference, compare, compare_with};
+pub use examine::examine;
 pub use hadoop::Hadoop;
 pub use recording::{Ending, Recording};
 pub use script::{Machine, Script};

@@ -9,8 +9,8 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
-use yarnsim_conformance::generate::{self, Folder, Kind};
-use yarnsim_conformance::{Ending, Hadoop, Recording, Script, Tally, compare, race, verdicts};
+use yarnsim_conformance::generate::{self, Kind};
+use yarnsim_conformance::{Ending, Hadoop, Recording, Script, Tally, compare, examine, race, verdicts};
 
 /// Compares yarnsim's schedulers with real Hadoop's.
 #[derive(Parser)]
@@ -108,8 +108,11 @@ impl Check {
     fn run(&self, hadoop: &mut Hadoop) -> Result<bool> {
         let first = self.seed.unwrap_or(SystemTime::UNIX_EPOCH.elapsed()?.as_millis() as u64);
         if let Some(path) = &self.conf {
-            let folder = Folder::read(path)?;
-            return self.campaign(hadoop, &format!("--conf {}", path.display()), first, |seed| folder.script(seed));
+            let (folder, caveats) = examine(path, |probe| hadoop.record(probe))?;
+            let source = format!("--conf {}", path.display());
+            let same = self.campaign(hadoop, &source, first, |seed| folder.script(seed))?;
+            print!("{caveats}");
+            return Ok(same);
         }
         let mut same = true;
         for kind in one_or_all(self.scheduler) {
@@ -138,7 +141,7 @@ impl Check {
             println!("{tally}");
         }
         println!("{source}, seeds from {first}: {}", tally.summary());
-        Ok(tally.differing == 0)
+        Ok(tally.passes())
     }
 }
 

@@ -61,13 +61,25 @@ impl Tally {
         recording.0.features.iter().for_each(|feature| add(self.features.entry(feature.clone()).or_default()));
     }
 
+    /// Whether no script differs, and the schedulers got to decide something.
+    pub fn passes(&self) -> bool {
+        self.differing == 0 && self.total.grants > 0
+    }
+
     /// One line that says how many scripts differ, and how much matched.
     pub fn summary(&self) -> String {
         let Tally { total: Counts { scripts, steps, grants }, differing, invalid, crashed, uncompared, .. } = self;
+        let count = |event| self.events.get(event).copied().unwrap_or(0);
+        let rejections = format!("{} of {} submissions", count("rejected submissions"), count("submissions"));
+        let others = format!(
+            "both reject {rejections} and refuse the configuration of {invalid} scripts; Hadoop crashes in {crashed}"
+        );
+        if (*differing, *grants) == (0, 0) {
+            return format!("nothing was compared, as {scripts} scripts led to no grant; {others}");
+        }
         let share = 100.0 * *steps as f64 / (steps + uncompared).max(1) as f64;
         format!(
-            "{differing} of {scripts} scripts differ; {steps} steps ({share:.2}%) and {grants} grants match; \
-             both refuse the configuration of {invalid}; Hadoop crashes in {crashed}"
+            "{differing} of {scripts} scripts differ; {steps} steps ({share:.2}%) and {grants} grants match; {others}"
         )
     }
 }

@@ -25,6 +25,16 @@ impl Acl {
         Acl { everybody: users.trim() == "*" || groups.trim() == "*", users: names(users), groups: names(groups) }
     }
 
+    /// The users that the list names.
+    pub fn users(&self) -> &[String] {
+        &self.users
+    }
+
+    /// The groups that the list names.
+    pub fn groups(&self) -> &[String] {
+        &self.groups
+    }
+
     /// Whether the list admits everybody, the user or one of the user's groups.
     pub fn allows(&self, user: &str, groups: &[String]) -> bool {
         self.everybody

@@ -1,15 +1,16 @@
 //! Random scripts for somebody's own configuration folder.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use rand::Rng;
-use yarnsim_formats::{hadoop, input};
+use yarnsim_formats::{Plan, input};
 use yarnsim_model::{Dice, Label, Resource, Settings};
 
-use super::{Cluster, Site, Target, User, assemble, pick};
+use super::submitters::submitters;
+use super::{Cluster, OVERRIDES, Site, Target, User, assemble, overrides, pick};
 use crate::{Script, Subject};
 
 /// A Hadoop configuration folder, with the queues, labels and users that scripts for it can name.
@@ -21,22 +22,19 @@ pub struct Folder {
     /// The users and groups that queue mappings name.
     users: Vec<String>,
     groups: Vec<String>,
+    /// The folder's settings that every script replaces, as in `KEY = true with false`.
+    pub overridden: Vec<String>,
+    /// What a run would say about the folder.
+    pub notices: Vec<String>,
 }
 
 impl Folder {
     /// Reads the folder's XML files. Fails if yarnsim refuses them.
     pub fn read(path: &Path) -> Result<Folder> {
-        ensure!(path.is_dir(), "{} is not a folder", path.display());
+        let mut site = Site { preempts: true, files: xml_files(path)?, ..Site::default() };
         // This also refuses includes from the network, before Hadoop could follow them.
-        let conf = hadoop::read_conf(&[path.to_owned()])?.conf;
-        let settings = Settings::new([&conf]);
-        let mut site = Site { preempts: true, ..Site::default() };
-        for entry in fs::read_dir(path)? {
-            let entry = entry?;
-            if let Some(name) = entry.file_name().to_str().filter(|name| name.ends_with(".xml")) {
-                site.files.insert(name.to_owned(), input::read_text(&entry.path())?);
-            }
-        }
+        let loaded = Plan::default().conf(path).preview(&yarnsim_world::modelled_keys())?;
+        let settings = loaded.scenario.cluster_settings();
 
         let subject = Subject::new(&Script { files: site.files.clone(), ..Script::default() }, |same| same)
             .with_context(|| format!("yarnsim refuses a copy of the XML files in {}", path.display()))?;
@@ -45,6 +43,16 @@ impl Folder {
         let leaves = ledger.queues().iter().filter(|queue| queue.children.is_empty());
         let queues = leaves.map(|queue| queue.path.to_string()).chain(["default".to_owned()]);
         site.targets = queues.map(|queue| Target { queue, labels: labels.clone() }).collect();
+        for Target { queue, .. } in &site.targets {
+            let path = if queue == "default" { "root.default" } else { queue };
+            let users = submitters(path, &settings, &loaded.scenario.allocations)?;
+            site.submitters.extend((!users.is_empty()).then(|| (queue.clone(), users)));
+        }
+        let mut overridden = Vec::new();
+        for (key, forced) in OVERRIDES {
+            let own = settings.find::<String>(key)?.filter(|own| !own.eq_ignore_ascii_case(forced));
+            overridden.extend(own.map(|own| format!("{key} = {own} with {forced}")));
+        }
 
         let mappings = settings.text("yarn.scheduler.capacity.queue-mappings")?.unwrap_or_default();
         let mapped = |kind| {
@@ -58,7 +66,15 @@ impl Folder {
             labels,
             users: mapped("u:"),
             groups: mapped("g:"),
+            overridden,
+            notices: loaded.notices.clone(),
         })
+    }
+
+    /// A script that only starts Hadoop on the folder, and lists the settings that the harness keeps from it.
+    pub fn probe(path: &Path) -> Result<Script> {
+        let lines = vec!["hidden-settings".to_owned()];
+        Ok(Script { files: xml_files(path)?, overrides: overrides(), lines, ..Script::default() })
     }
 
     /// A random cluster and steps under this configuration. The same seed gives the same script.
@@ -80,8 +96,26 @@ impl Folder {
         for target in &mut site.targets {
             target.labels.retain(|name| cluster.labels.iter().any(|label| &label.name == name));
         }
+        // Hadoop caches a user's groups, so each name must keep to one list.
+        for submitter in site.submitters.values_mut().flatten() {
+            if let Some(user) = cluster.users.iter().find(|user| user.name == submitter.name) {
+                submitter.clone_from(user);
+            }
+        }
         assemble(dice, cluster, site)
     }
+}
+
+fn xml_files(folder: &Path) -> Result<BTreeMap<String, String>> {
+    ensure!(folder.is_dir(), "{} is not a folder", folder.display());
+    let mut files = BTreeMap::new();
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if let Some(name) = entry.file_name().to_str().filter(|name| name.ends_with(".xml")) {
+            files.insert(name.to_owned(), input::read_text(&entry.path())?);
+        }
+    }
+    Ok(files)
 }
 
 /// The labels that queues may use, if labels are on.

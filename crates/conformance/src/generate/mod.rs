@@ -7,6 +7,9 @@ mod folder;
 mod saturated;
 mod site;
 mod steps;
+mod submitters;
+
+use std::collections::BTreeMap;
 
 use clap::ValueEnum;
 use cluster::{Cluster, User};
@@ -79,8 +82,7 @@ fn assemble(dice: Dice, cluster: Cluster, mut site: Site) -> Script {
         site.feature("headroom read after every step");
     }
     let Cluster { labels, machines, .. } = cluster;
-    let overrides = OVERRIDES.iter().map(|&(key, value)| (key.to_owned(), value.to_owned())).collect();
-    let seed = dice.named("actors").random();
+    let (overrides, seed) = (overrides(), dice.named("actors").random());
     Script { features: site.features, files: site.files, overrides, labels, machines, seed, watch_headroom, lines }
 }
 
@@ -93,6 +95,10 @@ const OVERRIDES: [(&str, &str); 6] = [
     ("yarn.scheduler.capacity.multi-node-placement-enabled", "false"),
     ("yarn.scheduler.fair.continuous-scheduling-enabled", "false"),
 ];
+
+fn overrides() -> BTreeMap<String, String> {
+    OVERRIDES.iter().map(|&(key, value)| (key.to_owned(), value.to_owned())).collect()
+}
 
 fn pick<T: Clone>(dice: &mut Dice, choices: &[T]) -> T {
     choices[dice.random_range(0..choices.len())].clone()

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::User;
+
 #[derive(Clone, Debug, Default)]
 pub struct Site {
     /// Becomes `yarn-site.xml`.
@@ -10,6 +12,8 @@ pub struct Site {
     pub files: BTreeMap<String, String>,
     /// Where applications are submitted, each as often as it is listed.
     pub targets: Vec<Target>,
+    /// By queue, the users who send most of its applications, if ACLs would keep others out.
+    pub submitters: BTreeMap<String, Vec<User>>,
     pub features: BTreeSet<String>,
     /// Whether containers should often live long enough, and time pass fast enough, for preemption.
     pub preempts: bool,

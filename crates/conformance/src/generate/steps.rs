@@ -167,7 +167,13 @@ impl Author<'_> {
 
     fn submit(&mut self) {
         self.submitted += 1;
-        let (user, mut target) = (pick(&mut self.dice, &self.cluster.users), pick(&mut self.dice, &self.site.targets));
+        let (mut user, mut target) =
+            (pick(&mut self.dice, &self.cluster.users), pick(&mut self.dice, &self.site.targets));
+        if let Some(submitters) = self.site.submitters.get(&target.queue)
+            && self.chance(0.8)
+        {
+            user = pick(&mut self.dice, submitters);
+        }
         if self.mishap(0.02) {
             target.queue = pick(&mut self.dice, &["default", "nowhere", "root", "root.no.where"]).to_owned();
         }

@@ -1,9 +1,10 @@
 //! Compares yarnsim with what real Hadoop once did. `make conformance` asks Hadoop afresh.
 
+mod folders;
 mod public_data;
 mod wrong_scheduler;
 
-use yarnsim_conformance::generate::{self, Folder, Kind, properties_xml};
+use yarnsim_conformance::generate::{self, Kind};
 use yarnsim_conformance::{Recording, Script, Tally, compare};
 
 fn matches_its_recordings(kind: Kind) {
@@ -44,27 +45,6 @@ fn a_round_of_preemption_brings_a_forgotten_user_back_into_the_walk() {
     let recording = Recording(Script::parse(include_str!("recalled-user.txt")).unwrap());
     assert!(recording.steps().last().unwrap().1.contains("room 2 "));
     assert_eq!(compare(&recording), Ok(()));
-}
-
-#[test]
-fn scripts_for_a_folder_use_its_queues_and_mapped_users() {
-    let folder = tempfile::tempdir().unwrap();
-    let settings = [
-        ("root.queues", "etl,bi"),
-        ("root.etl.capacity", "70"),
-        ("root.bi.capacity", "30"),
-        ("queue-mappings", "u:zoe:bi"),
-    ];
-    let xml =
-        properties_xml(&settings.map(|(key, value)| (format!("yarn.scheduler.capacity.{key}"), value.to_owned())));
-    std::fs::write(folder.path().join("capacity-scheduler.xml"), &xml).unwrap();
-
-    let folder = Folder::read(folder.path()).unwrap();
-    assert_eq!(folder.script(0).files["capacity-scheduler.xml"], xml);
-    let scripts: String = (0..5).map(|seed| folder.script(seed).to_string()).collect();
-    for word in [" root.etl ", " root.bi ", " zoe "] {
-        assert!(scripts.lines().any(|line| line.starts_with("submit") && line.contains(word)), "{word}");
-    }
 }
 
 #[test]

@@ -114,6 +114,7 @@ final class Cluster implements SteppedResourceManager.Listener, AutoCloseable {
         case "register" -> register(Words.attempt(words[1]));
         case "allocate" -> allocate(words);
         case "finish" -> finish(Words.attempt(words[1]));
+        case "hidden-settings" -> facts.addAll(Site.HIDDEN);
         case "stopwatch" -> {
           facts.add("nanos " + Math.max(nanos, 0));
           nanos = 0;

@@ -4,6 +4,8 @@ import java.io.InputStream;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.regex.Pattern;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.net.CachedDNSToSwitchMapping;
@@ -16,6 +18,9 @@ import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairSchedule
 public final class Site {
   static final Map<String, String> RACKS = new HashMap<>();
   static final Map<String, List<String>> GROUPS = new HashMap<>();
+
+  /** The keys of the last script's files that Hadoop did not get to see. */
+  static final Set<String> HIDDEN = new TreeSet<>();
 
   /** The keys of services that would otherwise reach for Kerberos, ZooKeeper, HDFS or a script. */
   private static final Pattern SERVICES = Pattern.compile("(yarn|hadoop|fs|dfs|net|ha|ipc|io)\\..*");
@@ -42,6 +47,7 @@ public final class Site {
         conf.addResource(folder.getResource(name));
       }
     }
+    HIDDEN.clear();
     conf.iterator()
         .forEachRemaining(
             setting -> {
@@ -50,6 +56,7 @@ public final class Site {
               if (setting.getValue().equals(standard) || !isForService(key)) {
                 return;
               }
+              HIDDEN.add(key);
               if (standard == null) {
                 conf.unset(key);
               } else {
@@ -67,6 +74,7 @@ public final class Site {
     String allocations = conf.getTrimmed(FairSchedulerConfiguration.ALLOCATION_FILE, "fair-scheduler.xml");
     conf.set(FairSchedulerConfiguration.ALLOCATION_FILE, allocations.substring(allocations.lastIndexOf('/') + 1));
     overrides.forEach(conf::set);
+    HIDDEN.removeAll(overrides.keySet());
     return conf;
   }
 
