@@ -51,14 +51,14 @@ conformance:
 conformance-bench:
 	$(CONFORMANCE) bench
 
-RECORDINGS ?= uber alone crowded-capacity crowded-fair
+RECORDINGS ?= defaults uber alone crowded-capacity crowded-fair dead-node dead-node-short-wait restart
 
 .PHONY: mapreduce-harness mapreduce-recordings
 
 mapreduce-harness:
 	mvn --quiet --batch-mode -f tests/hadoop/pom.xml -pl mapreduce compile
 
-# Runs real jobs on Hadoop's mini cluster and records them afresh. It takes half an hour, and wants an idle machine.
+# Runs real jobs on Hadoop's mini cluster and records them afresh. It takes 45 minutes, and wants an idle machine.
 mapreduce-recordings: mapreduce-harness
 	for name in $(RECORDINGS); do tests/hadoop/mapreduce/record.sh $$name || exit; done
 

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Records one folder of recordings/ afresh, or the uber decisions: record.sh alone | crowded-fair | ... | uber
+# Records afresh a folder of recordings/, the uber decisions or Hadoop's defaults: record.sh alone | ... | uber | defaults
 #
 # Some of Hadoop's servers listen on every interface whatever their settings say, so it runs in namespaces of its own,
 # where loopback is the only network, the host is called localhost, and no process outlives the run.
@@ -24,6 +24,8 @@ isolated() {
 
 if [ "$1" = uber ]; then
     isolated yarnsim.mapreduce.UberDecisions "$recording.jsonl"
+elif [ "$1" = defaults ]; then
+    isolated yarnsim.mapreduce.Defaults "$module/../../../crates/model/src/conf/defaults.txt"
 else
     isolated yarnsim.mapreduce.RunJobs "$recording/plan.json" "$work"
     java yarnsim.mapreduce.KeepFixtures "$work" "$recording"

@@ -1,5 +1,7 @@
 package yarnsim.mapreduce;
 
+import com.fasterxml.jackson.core.util.DefaultIndenter;
+import com.fasterxml.jackson.core.util.DefaultPrettyPrinter;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -10,7 +12,10 @@ import java.util.regex.Pattern;
 import java.util.zip.GZIPOutputStream;
 import org.apache.commons.io.FileUtils;
 
-/** Reduces what {@link RunJobs} left to a recording's {@code done} folder and {@code am.jsonl}. */
+/**
+ * Reduces what {@link RunJobs} left to a recording's {@code done} folder and {@code am.jsonl}, or
+ * to its {@code timelines.json} if the jobs met faults.
+ */
 public final class KeepFixtures {
   /** Settings that bear on a simulation. The rest hold ports and paths. */
   private static final Pattern KEPT_SETTING =
@@ -44,6 +49,30 @@ public final class KeepFixtures {
   public static void main(String[] args) throws IOException {
     var work = Path.of(args[0]);
     var recording = Path.of(args[1]);
+    var endings = find(work, 1, ".*\\.ending");
+    if (endings.isEmpty()) {
+      keepHistories(work, recording);
+    } else {
+      keepTimelines(work, endings, recording);
+    }
+  }
+
+  private static void keepTimelines(Path work, List<Path> endings, Path recording)
+      throws IOException {
+    var json = new ObjectMapper();
+    var timelines = new ArrayList<Timeline>();
+    for (var file : endings) {
+      var id = file.getFileName().toString().replace(".ending", "");
+      var ending = json.readValue(file.toFile(), Timeline.Ending.class);
+      timelines.add(Timeline.read(ending, masterLogs(work, id)));
+    }
+    var indented = new DefaultPrettyPrinter().withArrayIndenter(new DefaultIndenter());
+    Files.writeString(
+        recording.resolve("timelines.json"),
+        json.writer(indented).writeValueAsString(timelines) + "\n");
+  }
+
+  private static void keepHistories(Path work, Path recording) throws IOException {
     var done = recording.resolve("done");
     FileUtils.deleteDirectory(done.toFile());
     Files.createDirectories(done);
@@ -72,8 +101,7 @@ public final class KeepFixtures {
   }
 
   private static Observed observe(Path work, String id) throws IOException {
-    var container = id.replace("job", "container") + "_01_000001";
-    var log = Files.readString(find(work, Integer.MAX_VALUE, ".*/" + container + "/syslog").get(0));
+    var log = Files.readString(masterLogs(work, id).get(0));
     var uber = Pattern.compile("(Not u|U)berizing .*").matcher(log).results().findFirst();
     var request = REDUCES_REQUESTED.matcher(log);
     return new Observed(
@@ -81,6 +109,11 @@ public final class KeepFixtures {
         uber.orElseThrow().group(),
         request.find() ? Integer.valueOf(request.group(1)) : null,
         Files.readAllLines(work.resolve(id + ".counters")));
+  }
+
+  private static List<Path> masterLogs(Path work, String id) throws IOException {
+    var pattern = ".*/" + id.replace("job", "container") + "_\\d+_000001/syslog";
+    return find(work, Integer.MAX_VALUE, pattern);
   }
 
   private static List<Path> find(Path folder, int depth, String pattern) throws IOException {

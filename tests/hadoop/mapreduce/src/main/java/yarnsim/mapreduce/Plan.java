@@ -13,7 +13,7 @@ import org.apache.hadoop.mapreduce.Job;
  * One job of a recording's {@code plan.json}.
  *
  * @param submitAt seconds after the first submission; if null, once the earlier jobs have ended
- * @param killAfter seconds after its submission at which the client kills the job
+ * @param killAfter seconds after its submission, or its fault, at which the client kills the job
  * @param maps with {@code reduces}, the script of a {@link ScriptedJob}
  * @param files with {@code mebibytesEach}, the input of a {@link WordCountJob}
  */
@@ -22,6 +22,7 @@ record Plan(
     String user,
     Integer submitAt,
     Integer killAfter,
+    Fault fault,
     String maps,
     String reduces,
     int files,
@@ -30,6 +31,10 @@ record Plan(
 
   static List<Plan> read(Path file) throws IOException {
     return new ObjectMapper().readValue(file.toFile(), new TypeReference<>() {});
+  }
+
+  boolean losesNode() {
+    return fault != null && fault.takesNode();
   }
 
   Job job(Configuration cluster) throws IOException {

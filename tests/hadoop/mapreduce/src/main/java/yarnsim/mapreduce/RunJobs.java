@@ -1,5 +1,6 @@
 package yarnsim.mapreduce;
 
+import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.IOException;
 import java.net.NetworkInterface;
 import java.nio.file.Files;
@@ -58,18 +59,20 @@ public final class RunJobs {
     conf.set("yarn.app.mapreduce.am.staging-dir", "/staging");
     conf.set(
         YarnConfiguration.YARN_MINICLUSTER_NM_PMEM_MB, conf.get(YarnConfiguration.NM_PMEM_MB));
+    // A node that has gone stays away, so each has a spare.
+    int nodes = NODES + (int) plans.stream().filter(Plan::losesNode).count();
     try (var hdfs = new MiniDFSCluster.Builder(conf).numDataNodes(NODES).build();
-        var yarn = new MiniMRYarnCluster("cluster", NODES)) {
+        var yarn = new MiniMRYarnCluster("cluster", nodes)) {
       hdfs.waitActive();
       yarn.init(conf);
       yarn.start();
       yarn.waitForNodeManagersToConnect(60_000);
-      submitAll(plans, yarn.getConfig(), work);
+      submitAll(plans, new Cluster(yarn, nodes), work);
       copyHistories(hdfs.getFileSystem(), yarn.getConfig(), work);
     }
   }
 
-  private static void submitAll(List<Plan> plans, Configuration conf, Path work) throws Exception {
+  private static void submitAll(List<Plan> plans, Cluster cluster, Path work) throws Exception {
     var clients = Executors.newCachedThreadPool();
     var running = new ArrayList<Future<?>>();
     long start = System.currentTimeMillis();
@@ -79,7 +82,7 @@ public final class RunJobs {
       } else {
         Thread.sleep(Math.max(0, start + plan.submitAt() * 1000L - System.currentTimeMillis()));
       }
-      PrivilegedExceptionAction<Job> client = () -> runToEnd(plan, conf, work);
+      PrivilegedExceptionAction<Job> client = () -> runToEnd(plan, cluster, work);
       var user = UserGroupInformation.createRemoteUser(plan.user());
       running.add(clients.submit(() -> user.doAs(client)));
     }
@@ -92,9 +95,10 @@ public final class RunJobs {
     }
   }
 
-  private static Job runToEnd(Plan plan, Configuration conf, Path work) throws Exception {
-    var job = plan.job(conf);
+  private static Job runToEnd(Plan plan, Cluster cluster, Path work) throws Exception {
+    var job = plan.job(cluster.yarn().getConfig());
     job.submit();
+    Long struck = plan.fault() == null ? null : plan.fault().strike(job, cluster);
     if (plan.killAfter() != null) {
       Thread.sleep(plan.killAfter() * 1000L);
       job.killJob();
@@ -107,6 +111,17 @@ public final class RunJobs {
     System.out.println(job.getJobID() + " " + plan.name() + " " + job.getJobState());
     // The AM lingers for five seconds; a job that runs alone should not meet it.
     Thread.sleep(6000);
+    if (struck != null) {
+      var app = cluster.application(job);
+      var ending =
+          new Timeline.Ending(
+              plan.name(),
+              app.getFinalApplicationStatus().name(),
+              app.getAppAttempts().size(),
+              struck,
+              app.getFinishTime());
+      new ObjectMapper().writeValue(work.resolve(job.getJobID() + ".ending").toFile(), ending);
+    }
     return job;
   }
 
