@@ -4,6 +4,7 @@ mod chargeback;
 mod compare;
 mod explain;
 mod frame;
+mod hadoop_cases;
 mod histories;
 mod keys;
 #[cfg(unix)]

@@ -7,6 +7,7 @@ use yarnsim_model::{
     ConfError, Dice, FaultKind, Health, Millis, NodeId, NodeRegistration, NodeSpec, Partition, Scenario, Settings,
     Topology,
 };
+use yarnsim_yarn::capacity::keys::{MONITOR_POLICIES, MONITORS};
 use yarnsim_yarn::{
     CapacityScheduler, FairScheduler, FifoScheduler, Ledger, ResourceManager, Scheduler, keys as yarn_keys,
 };
@@ -140,7 +141,11 @@ impl World {
     pub fn configured_scheduler(&self, ledger: &mut Ledger) -> Result<Box<dyn Scheduler>, ConfError> {
         let settings = self.scenario.cluster_settings();
         let class: String = settings.get(&yarn_keys::SCHEDULER)?;
-        match class.rsplit('.').next() {
+        let class = class.rsplit('.').next();
+        if let Some(other @ ("FairScheduler" | "FifoScheduler")) = class {
+            refuse_capacity_monitors(&settings, other)?;
+        }
+        match class {
             Some("CapacityScheduler") => Ok(Box::new(CapacityScheduler::new(ledger, &settings)?)),
             Some("FairScheduler") => Ok(Box::new(FairScheduler::new(ledger, &settings, &self.scenario.allocations)?)),
             Some("FifoScheduler") => Ok(Box::new(FifoScheduler::new(ledger))),
@@ -158,6 +163,28 @@ impl World {
             0 => round_steps.find(|step| span / step <= samples).unwrap_or(3_600_000),
             step => step,
         })
+    }
+}
+
+/// Hadoop's ResourceManager does not start if one of the Capacity scheduler's monitors meets another scheduler.
+fn refuse_capacity_monitors(settings: &Settings, scheduler: &str) -> Result<(), ConfError> {
+    const CAPACITY_POLICIES: [&str; 4] = [
+        "ProportionalCapacityPreemptionPolicy",
+        "QueueManagementDynamicEditPolicy",
+        "AutoCreatedQueueDeletionPolicy",
+        "QueueConfigurationAutoRefreshPolicy",
+    ];
+    let policies: Vec<String> = settings.get(&MONITOR_POLICIES)?;
+    let mut names = policies.iter().filter_map(|class| class.rsplit('.').next());
+    match names.find(|name| CAPACITY_POLICIES.contains(name)) {
+        Some(policy) if settings.get(&MONITORS)? => Err(settings.error(
+            MONITORS.name,
+            format!(
+                "this starts {policy}, which needs the Capacity scheduler, so Hadoop would not start with \
+                 {scheduler}; set it to false"
+            ),
+        )),
+        _ => Ok(()),
     }
 }
 

@@ -6,11 +6,12 @@ use std::collections::BTreeSet;
 use yarnsim_model::{Conf, ConfError, Key, Settings};
 
 use super::Modelled;
-use super::unmodelled::{INERT, INFLUENTIAL};
+use super::unmodelled::{INERT, INFLUENTIAL, PLACEMENT_WORDS};
 use crate::error::quoted;
 use crate::keys::SchedulerKind;
 
 const CAPACITY: &str = "yarn.scheduler.capacity.";
+const ASYNCHRONOUS: &str = "yarn.scheduler.capacity.schedule-asynchronously.enable";
 const CAPACITY_PREEMPTION: &str = "yarn.resourcemanager.monitor.capacity.";
 const FAIR: &str = "yarn.scheduler.fair.";
 const MONITOR_POLICIES: &str = "yarn.resourcemanager.scheduler.monitor.policies";
@@ -119,7 +120,7 @@ impl Reviewer<'_> {
         let all_known = owner.is_some() || name.starts_with("yarn.scheduler.") || name.starts_with("yarnsim.");
         match self.meant(name, if all_known { 3 } else { 1 + usize::from(name.len() > 32) }) {
             Some(meant) => Some(format!("is unknown and has no effect; did you mean {meant}?")),
-            None => all_known.then(|| UNKNOWN.to_owned()),
+            None => (all_known || is_about_placement(name)).then(|| UNKNOWN.to_owned()),
         }
     }
 
@@ -129,6 +130,9 @@ impl Reviewer<'_> {
         let is_switch = || self.modelled.matching(name).any(|key| is_boolean(key.default));
         if !is_boolean(value) && !value.is_empty() && !value.contains("${") && is_switch() {
             return Some("is neither true nor false, and has no effect".to_owned());
+        }
+        if name == ASYNCHRONOUS && value.eq_ignore_ascii_case("true") {
+            return Some("is only approximated, so a real cluster may decide differently".to_owned());
         }
         if name == MONITOR_POLICIES {
             let other =
@@ -192,6 +196,10 @@ impl Reviewer<'_> {
         let scored = close.map(|spelling| (strsim::osa_distance(&lower, &spelling.to_lowercase()), spelling));
         scored.filter(|(distance, _)| *distance <= edits).min().map(|(_, spelling)| spelling)
     }
+}
+
+fn is_about_placement(name: &str) -> bool {
+    name.starts_with("yarn.") && PLACEMENT_WORDS.iter().any(|word| name.contains(word))
 }
 
 fn is_inert(name: &str) -> bool {

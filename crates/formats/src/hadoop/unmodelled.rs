@@ -3,10 +3,17 @@
 /// Keys that change what Hadoop's scheduler or a MapReduce master does, each with the values that leave it idle.
 /// Angle brackets stand for any text. A key that is modelled never reaches this table.
 pub(super) const INFLUENTIAL: &[(&str, &[&str])] = &[
+    ("yarn.authorization-provider", &["org.apache.hadoop.yarn.security.ConfiguredYarnAuthorizer"]),
     ("yarn.federation.enabled", &["false"]),
+    ("yarn.node-labels.am.default-node-label-expression", &[]),
+    ("yarn.node-labels.configuration-type", &["centralized"]),
     ("yarn.node-labels.exclusive-enforced-partitions", &[]),
+    ("yarn.nodemanager.amrmproxy.enabled", &["false"]),
     ("yarn.nodemanager.distributed-scheduling.enabled", &["false"]),
     ("yarn.nodemanager.node-labels.provider", &[]),
+    ("yarn.nodemanager.opportunistic-containers-max-queue-length", &["0"]),
+    ("yarn.nodemanager.resource-plugins", &[]),
+    ("yarn.nodemanager.resource-type.<resource>", &["0"]),
     ("yarn.nodemanager.resource.detect-hardware-capabilities", &["false"]),
     ("yarn.resource-types", &[]),
     ("yarn.resource-types.<resource>-allocation", &[]),
@@ -15,6 +22,7 @@ pub(super) const INFLUENTIAL: &[(&str, &[&str])] = &[
     ("yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.enabled", &["false"]),
     ("yarn.resourcemanager.monitor.capacity.preemption.select_based_on_reserved_containers", &["false"]),
     ("yarn.resourcemanager.node-labels.am.default-node-label-expression", &[]),
+    ("yarn.resourcemanager.node-labels.provider", &[]),
     ("yarn.resourcemanager.nodemanagers.heartbeat-interval-scaling-enable", &["false"]),
     ("yarn.resourcemanager.nodes.include-path", &[]),
     ("yarn.resourcemanager.opportunistic-container-allocation.enabled", &["false"]),
@@ -36,20 +44,31 @@ pub(super) const INFLUENTIAL: &[(&str, &[&str])] = &[
     ("yarn.scheduler.fair.continuous-scheduling-enabled", &["false"]),
     ("yarn.scheduler.include-port-in-node-name", &["false"]),
     ("yarn.scheduler.queue-placement-rules", &["user-group"]),
+    ("yarn.app.mapreduce.am.containerlauncher.thread-count-limit", &["500"]),
     ("yarn.app.mapreduce.am.job.speculator.class", &["org.apache.hadoop.mapreduce.v2.app.speculate.DefaultSpeculator"]),
     ("yarn.app.mapreduce.am.job.task.estimator.class", &[LEGACY_ESTIMATOR]),
     ("yarn.app.mapreduce.am.preemption.policy", &[]),
     ("mapreduce.job.am.strict-locality", &[]),
     ("mapreduce.job.num-opportunistic-maps-percent", &["0"]),
     ("mapreduce.job.reservation.id", &[]),
+    ("mapreduce.task.ping-for-liveliness-check.enabled", &["false"]),
 ];
+
+/// Vendors add keys of their own to YARN. One with such a word in its name is likely to decide where containers go.
+pub(super) const PLACEMENT_WORDS: [&str; 3] = ["label", "placement", "preempt"];
 
 const LEGACY_ESTIMATOR: &str = "org.apache.hadoop.mapreduce.v2.app.speculate.LegacyTaskRuntimeEstimator";
 
 /// Keys among the schedulers' that have no bearing on a run, or only tune a feature in [`INFLUENTIAL`].
 pub(super) const INERT: &[&str] = &[
+    "yarn.node-labels.fs-store.<key>",
+    "yarn.nodemanager.node-labels.<key>",
+    "yarn.nodemanager.opportunistic-containers-use-pause-for-preemption",
+    "yarn.resourcemanager.application-tag-based-placement.<key>",
     "yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.<key>",
+    "yarn.resourcemanager.node-labels.provider.<key>",
     "yarn.resourcemanager.nodes.exclude-path",
+    "yarn.resourcemanager.placement-constraints.<key>",
     "yarn.scheduler.capacity.<queue>.acl_<right>",
     "yarn.scheduler.capacity.<queue>.average-capacity",
     "yarn.scheduler.capacity.<queue>.instantaneous-max-capacity",

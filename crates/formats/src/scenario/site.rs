@@ -49,9 +49,27 @@ impl Site {
             }
         }
         environment.iter().for_each(|variables| conf.extend(variables));
-        let site = Site { files, conf, overrides, environment };
+        let mut site = Site { files, conf, overrides, environment };
         site.check_capacity_file()?;
+        site.leave_out_capacity_monitors()?;
         Ok(site)
+    }
+
+    /// Whoever tries another scheduler on a Capacity cluster's files would turn its monitors off too, or Hadoop would
+    /// not start.
+    fn leave_out_capacity_monitors(&mut self) -> Result<()> {
+        const MONITORS: &str = "yarn.resourcemanager.scheduler.monitor.enable";
+        let scheduler = SchedulerKind::of(&self.settings())?;
+        if scheduler != SchedulerKind::Capacity
+            && SchedulerKind::of(&Settings::new([&self.files.conf]))? == SchedulerKind::Capacity
+            && self.settings().find(MONITORS)? == Some(true)
+            && !self.is_typed(MONITORS)
+        {
+            self.conf.set(MONITORS, "false", ASSUMED);
+            let notice = format!("assumed {MONITORS} = false, since Hadoop needs that for the {scheduler:?} scheduler");
+            self.files.notices.push(notice);
+        }
+        Ok(())
     }
 
     /// Without a file of its own the Capacity scheduler has one queue, but a file must declare its queues.
@@ -146,7 +164,7 @@ impl Site {
     fn find_allocation_file(&self, plan: &Plan, notices: &mut Vec<String>) -> Result<Option<PathBuf>> {
         let (settings, found) = (self.settings(), self.find_file(&ALLOCATION_FILE, plan)?);
         if let Some(name) = settings.find::<String>(ALLOCATION_FILE.name)?.filter(|_| found.is_none()) {
-            if name.contains('/') || self.is_typed(&ALLOCATION_FILE) {
+            if name.contains('/') || self.is_typed(ALLOCATION_FILE.name) {
                 return Err(settings.error(ALLOCATION_FILE.name, MISSING).into());
             }
             notices.push(format!("the allocation file {name} was not found, so no queue is declared"));
@@ -159,7 +177,7 @@ impl Site {
         let named: String = self.settings().get(key)?;
         let named = Path::new(input::local_path(&named));
         let folders = || self.files.files.iter().rev().filter_map(|file| file.parent());
-        let mut candidates = (self.is_typed(key).then(|| plan.folder.join(named)).into_iter())
+        let mut candidates = (self.is_typed(key.name).then(|| plan.folder.join(named)).into_iter())
             .chain(folders().filter(|_| named.is_relative()).map(|folder| folder.join(named)))
             .chain(folders().filter_map(|folder| Some(folder.join(named.file_name()?))))
             .chain(named.is_absolute().then(|| named.to_owned()));
@@ -167,8 +185,8 @@ impl Site {
     }
 
     /// Whether the scenario or the command line sets the key.
-    fn is_typed(&self, key: &Key) -> bool {
-        self.settings().entry(key.name) != self.files.conf.entry(key.name)
+    fn is_typed(&self, key: &str) -> bool {
+        self.settings().entry(key) != self.files.conf.entry(key)
     }
 
     /// The site's layer and the overrides. A final key outranks what a job sets, as it does in a real job's master.

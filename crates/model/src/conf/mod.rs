@@ -1,5 +1,6 @@
 //! Hadoop's key-value settings, read as Hadoop's `Configuration` reads them.
 
+mod defaults;
 mod deprecated;
 mod key;
 mod settings;
@@ -8,6 +9,7 @@ mod value;
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
+pub use defaults::hadoop_default;
 pub use deprecated::current_name;
 pub use key::Key;
 use serde::{Deserialize, Serialize};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Conf, ConfError, Entry, FromSetting, Key, current_name};
+use super::{Conf, ConfError, Entry, FromSetting, Key, current_name, hadoop_default};
 
 /// A stack of [`Conf`] layers in which later ones win.
 #[derive(Clone, Debug)]
@@ -91,7 +91,7 @@ impl<'a> Settings<'a> {
         let unless_empty = fallback.and(name.strip_suffix(':'));
         let name = unless_empty.unwrap_or(name);
         visit(name);
-        let value = self.entry(name).map(|entry| entry.value.as_str());
+        let value = self.entry(name).map(|entry| entry.value.as_str()).or_else(|| hadoop_default(name));
         value.filter(|value| unless_empty.is_none() || !value.is_empty()).or(fallback).map(str::to_owned)
     }
 
@@ -165,6 +165,13 @@ mod tests {
         assert_eq!(read(&[("size", "${none}${b}"), ("b", "x")], &SIZE), Ok("${none}${b}".to_owned()));
         assert_eq!(read(&[("size", "1${size}")], &SIZE), Ok("1${size}".to_owned()));
         assert!(read::<String>(&[("size", "${a}"), ("a", "${size}")], &SIZE).is_err());
+    }
+
+    #[test]
+    fn a_reference_finds_hadoops_default_unless_the_key_is_set() {
+        let size = ("size", "${io.sort.mb}");
+        assert_eq!(read(&[size], &SIZE), Ok(100));
+        assert_eq!(read(&[size, ("mapreduce.task.io.sort.mb", "5")], &SIZE), Ok(5));
     }
 
     #[test]
