@@ -120,17 +120,10 @@ impl Leaf {
             || self.lacks_a_master(terms, partition)
     }
 
-    /// `maximum-am-resource-percent` of the queue's guarantee, or of what it could hold if that is more.
+    /// `maximum-am-resource-percent` of [`Terms::master_base`].
     pub fn master_limit(&self, terms: &Terms, partition: Partition) -> Resource {
-        let (calculator, guarantee) = (terms.config.calculator, terms.queue.share(partition).guarantee);
-        let ceiling = terms.ceiling();
-        let is_elastic = partition == Partition::DEFAULT && calculator.fits(guarantee, ceiling);
         let share = terms.queue.config.quota(partition).master_share;
-        calculator.multiply_and_round_up(
-            if is_elastic { ceiling } else { guarantee },
-            share.into(),
-            terms.config.minimum,
-        )
+        terms.config.calculator.multiply_and_round_up(terms.master_base(partition), share.into(), terms.config.minimum)
     }
 
     pub fn user_master_limit(&self, terms: &Terms, slot: Slot, partition: Partition) -> Resource {

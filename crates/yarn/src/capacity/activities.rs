@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use yarnsim_model::{AppId, AskKey, Resource, Time};
 
 use super::Lane;
+use super::offer::Proposal;
 use crate::ledger::QueueId;
 
 #[derive(Default)]
@@ -13,6 +14,8 @@ pub(super) struct Activities {
     stops: FxHashMap<(QueueId, usize), Stop>,
     /// The cap that last ended the heartbeat of a node that still had room, and when.
     pub last_cap: Option<(Cap, Time)>,
+    /// The last proposal that a limit refused after all, which ended the heartbeat, and when.
+    pub last_refusal: Option<(Proposal, Time)>,
 }
 
 /// What ended the visit to a leaf, so that its remaining applications were not offered the node.

@@ -56,7 +56,10 @@ impl CapacityScheduler {
             }
             Cause::Preemption => setting(&keys::KILL_WAIT, &self.preemption.as_ref()?.kill_wait()),
             Cause::AmsHoldCluster => {
-                let (key, share) = self.master_share(ledger, queue, Partition::DEFAULT);
+                // A queue's first master passes any limit.
+                let leaves = (0..).map(QueueId).zip(&self.leaves).filter(|(_, leaf)| leaf.active.len() > 1);
+                let (busiest, _) = leaves.max_by_key(|(_, leaf)| leaf.active.len())?;
+                let (key, share) = self.master_share(ledger, busiest, Partition::DEFAULT);
                 Some((key, share.to_string()))
             }
             Cause::NodeLabel => Some((self.scope(ledger, queue).name_to_set(&keys::DEFAULT_LABEL, ""), String::new())),

@@ -50,6 +50,9 @@ impl CapacityScheduler {
             trace.slipped_in.iter().for_each(|&app| ledger.activate(app));
             let Some((proposal, lane)) = proposal else { break };
             let is_committed = self.commit(ledger, node, lane, &proposal);
+            if !is_committed {
+                self.activities.last_refusal = Some((proposal, ledger.last_change()));
+            }
             changed |= is_committed;
             off_switch += u32::from(proposal.locality == Locality::OffSwitch);
             // A refused proposal counts like any other. If it changed nothing, it would only be made again.

@@ -16,6 +16,9 @@ impl CapacityScheduler {
         if self.run_limits.is_held(app) {
             return self.run_limits.reached(ledger, ledger.app(app)).map(|limit| self.running_limit(ledger, limit));
         }
+        if let Some(reason) = self.label_without_capacity(ledger, self.apps[app].queue, asks.partition) {
+            return Some(reason);
+        }
         if !ledger.app(app).activated {
             return Some(self.master_limit(ledger, app));
         }
@@ -23,7 +26,7 @@ impl CapacityScheduler {
         // A limit is to blame only if there is one in every lane that has room.
         let limits: Option<Vec<Reason>> = self.lanes_with_room(ledger, app, asks).into_iter().map(limit).collect();
         let limit = limits.and_then(|limits| limits.into_iter().next());
-        limit.or_else(|| self.skip(ledger, app, asks)).or_else(|| self.heartbeat_cap(ledger))
+        limit.or_else(|| self.skip(ledger, app, asks)).or_else(|| self.refused_proposal(ledger, app)).or_else(|| self.heartbeat_cap(ledger))
     }
 
     /// Its own lane comes first. That is the only one unless some label is lent.
@@ -65,9 +68,6 @@ impl CapacityScheduler {
         let (queue, Master { size, partition }) = (application.queue, application.attempt.master);
         let (leaf, terms) = (&self.leaves[queue.index()], self.terms(ledger, queue));
         let (path, user) = (&ledger.queue(queue).path, ledger.user_name(ledger.app(app).user));
-        if let Some(reason) = self.label_without_capacity(ledger, queue, partition) {
-            return Reason { cause: Cause::AmLimit, ..reason };
-        }
         let of_queue = (leaf.master_limit(&terms, partition), leaf.masters[partition.index()]);
         let held_by_user = leaf.users[application.user].holdings[partition.index()].masters;
         let of_user = (leaf.user_master_limit(&terms, application.user, partition), held_by_user);
@@ -82,10 +82,12 @@ impl CapacityScheduler {
             (false, true) => format!("queue {path} allows user {user} {}", arithmetic(of_user)),
             (false, false) => format!("queue {path} checks its AM limit again only when an application comes or goes"),
         };
-        // The limits are parts of the guarantee, so without one no percentage or factor moves them.
-        if terms.queue.share(partition).guarantee.memory_mb == 0 {
-            let (key, value) = self.quota_setting(ledger, queue, partition, 0);
-            return Reason::new(Cause::AmLimit, format!("{detail}, as it has no capacity")).governed_by(key, value);
+        let guarantee = terms.queue.share(partition).guarantee;
+        let (base, held) = if binds_user { (guarantee, of_user.1) } else { (terms.master_base(partition), of_queue.1) };
+        let has_factor = binds_user && terms.rules.user_factor.is_some() && guarantee.memory_mb > 0;
+        if !has_factor && exceeds((self.config.calculator.round_up(base, self.config.minimum), held)) {
+            let reason = Reason::new(Cause::AmLimit, format!("{detail}; the queue is too small for one more"));
+            return reason.or_governed_by((base == guarantee).then(|| self.quota_setting(ledger, queue, partition, 0)));
         }
         let (key, value) = match terms.rules.user_factor.filter(|_| binds_user) {
             Some(factor) => (self.key_for(ledger, queue, &keys::QUEUE_USER_FACTOR, &keys::USER_FACTOR), factor),
@@ -112,11 +114,6 @@ impl CapacityScheduler {
     /// The highest queue above the application that has no room for the ask.
     fn maximum(&self, ledger: &Ledger, app: AppId, asks: &AskSet, lane: Lane) -> Option<Reason> {
         let (leaf, partition) = (self.apps[app].queue, lane.partition);
-        if !lane.is_borrowed
-            && let Some(reason) = self.label_without_capacity(ledger, leaf, partition)
-        {
-            return Some(reason);
-        }
         let wanted = |queue| used(ledger, queue, partition) + asks.size() - self.tradable(ledger, app, asks, lane);
         let maximum = |queue| self.maximum_of(ledger, queue, lane);
         let full = ledger.lineage(leaf).filter(|&queue| !self.config.calculator.fits(wanted(queue), maximum(queue)));
@@ -178,12 +175,13 @@ impl CapacityScheduler {
         let guarantee = terms.queue.share(lane.partition).guarantee.max_each(self.config.minimum);
         let unweighted = users.limit(&terms, lane);
         Some(match terms.rules.user_factor.filter(|_| !lane.is_borrowed) {
-            _ if users[slot].weight < 1.0 => {
+            _ if !terms.cluster().less(unweighted, users[slot].holdings[lane.partition.index()].used) => {
                 reason.governed_by(keys::USER_WEIGHT.at(&[path, user]), users[slot].weight)
             }
             Some(factor) if !terms.cluster().less(unweighted, multiply(guarantee, factor)) => {
                 reason.governed_by(self.key_for(ledger, queue, &keys::QUEUE_USER_FACTOR, &keys::USER_FACTOR), factor)
             }
+            _ if terms.rules.user_percent >= 100.0 => reason,
             _ => {
                 let key = self.key_for(ledger, queue, &keys::QUEUE_USER_PERCENT, &keys::USER_PERCENT);
                 reason.governed_by(key, terms.rules.user_percent)
@@ -256,6 +254,13 @@ impl CapacityScheduler {
                 if self.config.keep_looking { reason } else { reason.governed_by(keys::KEEP_LOOKING.name, false) }
             }
         })
+    }
+
+    fn refused_proposal(&self, ledger: &Ledger, app: AppId) -> Option<Reason> {
+        let (proposal, _) = self.activities.last_refusal.filter(|&(_, at)| ledger.is_recent(at))?;
+        let other = ledger.apps().get(proposal.app).filter(|_| proposal.app != app)?;
+        let detail = format!("heartbeats went to {other}, whose ask for {} a limit then refused", proposal.size);
+        Some(Reason::new(Cause::BehindLargerAsk, detail))
     }
 
     fn heartbeat_cap(&self, ledger: &Ledger) -> Option<Reason> {

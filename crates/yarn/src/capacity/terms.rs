@@ -37,4 +37,11 @@ impl<'a> Terms<'a> {
         let round_down = |amount| self.config.calculator.round_down(amount, self.config.minimum);
         self.cluster().min(round_down(self.queue.share(Partition::DEFAULT).maximum), round_down(self.allowed))
     }
+
+    /// What the AM limit is a part of: the queue's guarantee, or what it could hold if that is more.
+    pub fn master_base(&self, partition: Partition) -> Resource {
+        let (guarantee, ceiling) = (self.queue.share(partition).guarantee, self.ceiling());
+        let is_elastic = partition == Partition::DEFAULT && self.config.calculator.fits(guarantee, ceiling);
+        if is_elastic { ceiling } else { guarantee }
+    }
 }

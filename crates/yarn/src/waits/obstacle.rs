@@ -29,7 +29,7 @@ pub(super) fn find(ledger: &Ledger, scheduler: &dyn Scheduler, waiter: Waiter) -
     if let Some(reason) = room.why_no_node_is_suitable() {
         return Some(reason);
     }
-    if cause == Some(Cause::AmLimit) {
+    if matches!(cause, Some(Cause::AmLimit | Cause::NodeLabel)) {
         return refusal;
     }
     if room.open_nodes().next().is_none() {
