@@ -11,8 +11,7 @@ use yarnsim_model::{
     Work,
 };
 use yarnsim_report::Job;
-use yarnsim_world::modelled_keys;
-use yarnsim_yarn::keys::MINIMUM_MB;
+use yarnsim_world::{World, modelled_keys};
 
 use crate::error::{Error, Result};
 use crate::output;
@@ -41,9 +40,10 @@ fn job(spec: &JobSpec, replay: &Replay, actual: &Actual, number: u32) -> Result<
     let conf = JobConf::read(&settings)?;
     let submission = conf.submission(spec);
 
-    let step = settings.get::<u32>(&MINIMUM_MB)?.max(1);
+    let rounding = World::ask_rounding(&settings)?;
+    let reserve = |ask, time| held_for(rounding.container_size(ask), time);
     let master_ms = actual.finish.zip(actual.master_start).map_or(0, |(finish, start)| finish.saturating_sub(start));
-    let mut held = vec![reserve(submission.master.map_or(Resource::ZERO, |master| master.size), step, master_ms)];
+    let mut held = vec![reserve(submission.master.map_or(Resource::ZERO, |master| master.size), master_ms)];
     let tasks = [
         (TaskKind::Map, actual.map_ms, MbMillisMaps, VcoresMillisMaps),
         (TaskKind::Reduce, actual.reduce_ms, MbMillisReduces, VcoresMillisReduces),
@@ -51,7 +51,7 @@ fn job(spec: &JobSpec, replay: &Replay, actual: &Actual, number: u32) -> Result<
     for (kind, time, mb_ms, vcore_ms) in tasks.into_iter().filter(|_| !replay.uber) {
         // Jobs that did not succeed, and old releases, lack these counters.
         let counted = actual.counters.get(mb_ms).zip(actual.counters.get(vcore_ms));
-        held.push(counted.unwrap_or_else(|| reserve(conf.task_size(kind), step, time)));
+        held.push(counted.unwrap_or_else(|| reserve(conf.task_size(kind), time)));
     }
     let sum = |part: fn(&(u64, u64)) -> u64| held.iter().map(part).fold(0, u64::saturating_add);
 
@@ -85,8 +85,7 @@ fn job(spec: &JobSpec, replay: &Replay, actual: &Actual, number: u32) -> Result<
     })
 }
 
-/// The memory-time and vcore-time of a container, whose memory the scheduler rounds up to a multiple of `step` MB.
-fn reserve(size: Resource, step: u32, time: Millis) -> (u64, u64) {
-    let (mb, vcores) = ((size.memory_mb.max(0) as u64).next_multiple_of(step.into()), size.vcores.max(0) as u64);
-    (mb.saturating_mul(time), vcores.saturating_mul(time))
+/// The memory-time and vcore-time of a container.
+fn held_for(size: Resource, time: Millis) -> (u64, u64) {
+    ((size.memory_mb.max(0) as u64).saturating_mul(time), (size.vcores.max(0) as u64).saturating_mul(time))
 }

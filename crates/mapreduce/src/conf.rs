@@ -9,6 +9,7 @@ use crate::fate::Mishaps;
 use crate::keys::*;
 use crate::kind::PerKind;
 use crate::shuffle::FetchRules;
+use crate::sizes;
 use crate::speculator::SpeculationRules;
 use crate::splits::SplitRules;
 use crate::uber::{UberDecision, UberRules};
@@ -118,11 +119,8 @@ impl JobConf {
 impl MasterConf {
     fn read(settings: &Settings) -> Result<MasterConf, ConfError> {
         let overhead = |key| settings.get_within(key, 0..=LONGEST_OVERHEAD);
-        let memory = memory_mb(settings, AM_RESOURCE_MEMORY.name)?.unwrap_or(settings.get::<i32>(&AM_MEMORY)?.into());
-        let vcores = settings.find::<i32>(AM_RESOURCE_VCORES.name)?.unwrap_or(settings.get(&AM_VCORES)?);
-        let size = Resource::new(memory, vcores.into());
         Ok(MasterConf {
-            ask: MasterAsk { size, label: label(settings, &AM_LABEL)? },
+            ask: MasterAsk { size: sizes::master_size(settings)?, label: label(settings, &AM_LABEL)? },
             max_attempts: settings.get::<i32>(&AM_MAX_ATTEMPTS)?.max(0) as u32,
             heartbeat: settings.get_within(&AM_HEARTBEAT, 1..=LONGEST_OVERHEAD)?,
             recovery: settings.get(&AM_RECOVERY)?,
@@ -135,33 +133,15 @@ impl MasterConf {
 }
 
 impl TaskConf {
-    const DEFAULT_MEMORY_MB: i64 = 1024;
     const MOST_ATTEMPTS: i32 = 10_000;
 
     fn read(settings: &Settings, kind: TaskKind) -> Result<TaskConf, ConfError> {
         let pick = |map: &'static Key, reduce: &'static Key| PerKind::new(map, reduce)[kind];
-        let resource = |name| TASK_RESOURCE.at(&[PerKind::new("map", "reduce")[kind], name]);
-        let options = match settings.text(pick(&MAP_JAVA_OPTS, &REDUCE_JAVA_OPTS).name)? {
-            Some(options) => Some(options),
-            None => settings.text(JAVA_OPTS.name)?,
-        };
-        let heap_mb = options.as_deref().and_then(maximum_heap_mb);
-        let ratio = Some(settings.get::<f32>(&HEAP_RATIO)?).filter(|&ratio| ratio > 0.0 && ratio <= 1.0).unwrap_or(0.8);
-
-        let typed_memory = memory_mb(settings, &resource("memory-mb"))?.or(memory_mb(settings, &resource("memory"))?);
-        let plain_memory = i64::from(settings.get::<i32>(pick(&MAP_MEMORY, &REDUCE_MEMORY))?);
-        let memory_mb = typed_memory
-            .or((plain_memory > 0).then_some(plain_memory))
-            .or(heap_mb.map(|heap| (heap as f32 / ratio).ceil() as i64))
-            .unwrap_or(Self::DEFAULT_MEMORY_MB);
-        let vcores = match settings.find::<u32>(&resource("vcores"))? {
-            Some(vcores) => vcores,
-            None => settings.get(pick(&MAP_VCORES, &REDUCE_VCORES))?,
-        };
+        let size = sizes::task_size(settings, kind)?;
         let limit = settings.get::<i32>(pick(&RUNNING_MAP_LIMIT, &RUNNING_REDUCE_LIMIT))?;
         Ok(TaskConf {
-            size: Resource::new(memory_mb, vcores.into()),
-            heap_mb: heap_mb.unwrap_or((memory_mb as f32 * ratio).ceil() as i64),
+            size,
+            heap_mb: sizes::heap_mb(settings, kind, size)?,
             label: label(settings, pick(&MAP_LABEL, &REDUCE_LABEL))?,
             max_attempts: settings
                 .get_within(pick(&MAP_MAX_ATTEMPTS, &REDUCE_MAX_ATTEMPTS), 0..=Self::MOST_ATTEMPTS)?,
@@ -182,40 +162,6 @@ fn priority(settings: &Settings) -> Result<Option<i32>, ConfError> {
     let named = NAMES.iter().position(|name| name.eq_ignore_ascii_case(&text)).map(|level| level as i32);
     let problem = || settings.error(PRIORITY.name, format!("expected a whole number or one of {}", NAMES.join(", ")));
     named.or(text.parse().ok()).map(Some).ok_or_else(problem)
-}
-
-/// A resource's value: MB, or a number with one of YARN's units.
-fn memory_mb(settings: &Settings, name: &str) -> Result<Option<i64>, ConfError> {
-    let Some(text) = settings.find::<String>(name)? else { return Ok(None) };
-    let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-    let unit_bytes: Option<u128> = match unit.trim() {
-        "" | "Mi" => Some(1 << 20),
-        "Ki" => Some(1 << 10),
-        "Gi" => Some(1 << 30),
-        "Ti" => Some(1 << 40),
-        "k" => Some(1_000),
-        "M" => Some(1_000_000),
-        "G" => Some(1_000_000_000),
-        "T" => Some(1_000_000_000_000),
-        _ => None,
-    };
-    let mb = digits.parse::<u32>().ok().zip(unit_bytes).map(|(count, bytes)| (u128::from(count) * bytes) >> 20);
-    match mb.and_then(|mb| i32::try_from(mb).ok()) {
-        Some(mb) => Ok(Some(mb.into())),
-        None => Err(settings.error(name, "expected MB, or a size such as 512Mi or 2Gi")),
-    }
-}
-
-/// The last well-formed `-Xmx`, as the JVM takes it.
-fn maximum_heap_mb(options: &str) -> Option<i64> {
-    let heap = |option: &str| {
-        let size = option.strip_prefix("-Xmx")?.to_ascii_lowercase();
-        let suffixed =
-            [('k', 10), ('m', 20), ('g', 30)].iter().find_map(|&(unit, shift)| Some((size.strip_suffix(unit)?, shift)));
-        let (digits, shift) = suffixed.unwrap_or((&size, 0));
-        i32::try_from((u128::from(digits.parse::<u64>().ok()?) << shift) >> 20).ok()
-    };
-    options.split_whitespace().rev().find_map(heap).filter(|&mb| mb > 0).map(i64::from)
 }
 
 #[cfg(test)]
@@ -251,6 +197,15 @@ pub(crate) mod tests {
         let conf = conf(&[(AM_RESOURCE_MEMORY.name, "4Gi"), (AM_RESOURCE_VCORES.name, "2"), (MAP_MEMORY.name, "2048")]);
         assert_eq!(conf.master.ask.size, Resource::new(4096, 2));
         assert!(conf.decide_uber(1, 1, 0).reasons().any(|reason| reason == "too much RAM"));
+    }
+
+    #[test]
+    fn memory_has_two_names_of_which_a_job_may_use_one() {
+        assert_eq!(conf(&[(AM_RESOURCE_MEMORY_MB.name, "3072")]).master.ask.size.memory_mb, 3072);
+        for prefix in ["yarn.app.mapreduce.am.resource", "mapreduce.reduce.resource"] {
+            let [one, other] = ["memory-mb", "memory"].map(|name| format!("{prefix}.{name}"));
+            assert_eq!(try_read(&[(&one, "1Gi"), (&other, "1Gi")]).unwrap_err().key, other);
+        }
     }
 
     #[test]

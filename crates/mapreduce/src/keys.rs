@@ -19,7 +19,9 @@ yarnsim_model::keys! {
     /// The master's vcores.
     AM_VCORES = "yarn.app.mapreduce.am.resource.cpu-vcores", "1";
     /// The master's memory, in MB or with a unit. It outranks `resource.mb`, except in the uber decision.
-    AM_RESOURCE_MEMORY = "yarn.app.mapreduce.am.resource.memory-mb", "";
+    AM_RESOURCE_MEMORY_MB = "yarn.app.mapreduce.am.resource.memory-mb", "";
+    /// Another name for `resource.memory-mb`. A job may set only one of them.
+    AM_RESOURCE_MEMORY = "yarn.app.mapreduce.am.resource.memory", "";
     /// The master's vcores. It outranks `resource.cpu-vcores`, except in the uber decision.
     AM_RESOURCE_VCORES = "yarn.app.mapreduce.am.resource.vcores", "";
     /// The time between the master's allocate calls, in ms.

@@ -20,6 +20,7 @@ mod kind;
 mod master;
 mod plan;
 mod shuffle;
+pub mod sizes;
 mod speculator;
 mod splits;
 mod task;

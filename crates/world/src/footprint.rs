@@ -1,8 +1,10 @@
 //! How large a cluster a workload needs, as far as that can be said without running it.
 
+mod rounding;
+
 use yarnsim_model::{ConfError, ContainerWork, Dice, Resource, TaskKind, Work};
 use yarnsim_yarn::capacity::keys::MASTER_SHARE;
-use yarnsim_yarn::{fair, keys as yarn_keys};
+use yarnsim_yarn::fair;
 
 use crate::{Job, World};
 
@@ -10,7 +12,7 @@ use crate::{Job, World};
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Footprint {
     pub containers: u64,
-    /// With sizes rounded up to the minimum allocation.
+    /// With sizes rounded as the scheduler rounds them.
     pub memory_mb_ms: f64,
     /// The master's part of that.
     pub master_mb_ms: f64,
@@ -40,8 +42,8 @@ impl World {
 
     /// One for each of `jobs`.
     pub fn footprints(&self, jobs: &[Job]) -> Result<Vec<Footprint>, ConfError> {
-        let step_mb: f64 = self.scenario.cluster_settings().get::<u32>(&yarn_keys::MINIMUM_MB)?.max(1).into();
-        let megabytes = |size: Resource| (size.memory_mb.max(1) as f64 / step_mb).ceil() * step_mb;
+        let rounding = World::ask_rounding(&self.scenario.cluster_settings())?;
+        let megabytes = |ask: Resource| rounding.container_size(ask).memory_mb as f64;
         Ok(jobs.iter().zip(0..).map(|(job, place)| footprint(job, self.dice.at(place), &megabytes)).collect())
     }
 }

@@ -3,6 +3,7 @@
 mod defaults;
 mod deprecated;
 mod key;
+mod quantity;
 mod settings;
 mod value;
 
@@ -12,6 +13,7 @@ use std::sync::{Arc, LazyLock};
 pub use defaults::hadoop_default;
 pub use deprecated::current_name;
 pub use key::Key;
+pub use quantity::Quantity;
 use serde::{Deserialize, Serialize};
 pub use settings::Settings;
 pub use value::{ByteSize, FromSetting};

@@ -26,7 +26,10 @@ impl CapacityScheduler {
         // A limit is to blame only if there is one in every lane that has room.
         let limits: Option<Vec<Reason>> = self.lanes_with_room(ledger, app, asks).into_iter().map(limit).collect();
         let limit = limits.and_then(|limits| limits.into_iter().next());
-        limit.or_else(|| self.skip(ledger, app, asks)).or_else(|| self.refused_proposal(ledger, app)).or_else(|| self.heartbeat_cap(ledger))
+        limit
+            .or_else(|| self.skip(ledger, app, asks))
+            .or_else(|| self.refused_proposal(ledger, app))
+            .or_else(|| self.heartbeat_cap(ledger))
     }
 
     /// Its own lane comes first. That is the only one unless some label is lent.

@@ -1,7 +1,7 @@
 //! The site's settings, read once.
 
 use rustc_hash::FxHashMap;
-use yarnsim_model::conf::FromSetting;
+use yarnsim_model::conf::Quantity;
 use yarnsim_model::{ConfError, Key, Millis, Resource, Settings};
 
 use super::keys;
@@ -37,8 +37,8 @@ pub(super) enum PerHeartbeat {
 impl Config {
     pub fn read(settings: &Settings) -> Result<Config, ConfError> {
         let increment = Resource::new(
-            increment(settings, &keys::MEMORY_INCREMENT, &keys::INCREMENT_MB, 1 << 20)?,
-            increment(settings, &keys::VCORES_INCREMENT, &keys::INCREMENT_VCORES, 1)?,
+            increment(settings, &keys::MEMORY_INCREMENT, &keys::INCREMENT_MB, Quantity::megabytes)?,
+            increment(settings, &keys::VCORES_INCREMENT, &keys::INCREMENT_VCORES, Quantity::count)?,
         );
         let multiple = settings.get::<f32>(&keys::RESERVATION_THRESHOLD)?;
         let wait_before_kill = settings.get_within(&keys::WAIT_BEFORE_KILL, 0..=i32::MAX as Millis)?;
@@ -90,31 +90,12 @@ fn master_preemption_by_queue(settings: &Settings) -> Result<FxHashMap<String, b
     settings.names_under(&prefix).into_iter().map(read).collect()
 }
 
-/// `unit` is how many plain units make one of the resource's own.
-fn increment(settings: &Settings, key: &Key, older_key: &Key, unit: u128) -> Result<i64, ConfError> {
+/// `amount` reads a quantity in the resource's own unit.
+fn increment(settings: &Settings, key: &Key, older_key: &Key, amount: fn(Quantity) -> i64) -> Result<i64, ConfError> {
     let range = 1..=i64::from(i32::MAX);
-    let Some(Quantity { count, scale }) = settings.find(key.name)? else {
-        return settings.get_within(older_key, range);
-    };
-    let amount = i64::try_from(u128::from(count) * scale.unwrap_or(unit) / unit).ok();
-    amount.filter(|amount| range.contains(amount)).ok_or_else(|| settings.error(key.name, "expected 1 to 2147483647"))
-}
-
-/// A whole number, with or without one of YARN's units.
-struct Quantity {
-    count: u64,
-    scale: Option<u128>,
-}
-
-impl FromSetting for Quantity {
-    fn from_setting(text: &str) -> Result<Option<Quantity>, &'static str> {
-        const EXPECTED: &str = "expected a whole number, with or without a unit such as Mi or Gi";
-        let (digits, unit) = text.split_at(text.find(|next: char| !next.is_ascii_digit()).unwrap_or(text.len()));
-        let scale = |base: u128, units: [&str; 5]| {
-            units.into_iter().zip(1..).find(|&(name, _)| name == unit.trim_start()).map(|(_, power)| base.pow(power))
-        };
-        let scale = scale(1000, ["k", "M", "G", "T", "P"]).or(scale(1024, ["Ki", "Mi", "Gi", "Ti", "Pi"]));
-        let count = digits.parse().ok().filter(|_| scale.is_some() || unit.is_empty()).ok_or(EXPECTED)?;
-        Ok(Some(Quantity { count, scale }))
+    match settings.find(key.name)?.map(amount) {
+        Some(amount) if range.contains(&amount) => Ok(amount),
+        Some(_) => Err(settings.error(key.name, "expected 1 to 2147483647")),
+        None => settings.get_within(older_key, range),
     }
 }

@@ -1,7 +1,7 @@
 //! The spellings of a capacity and of a container's size.
 
 use yarnsim_model::Resource;
-use yarnsim_model::conf::FromSetting;
+use yarnsim_model::conf::{FromSetting, Quantity};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Amount {
@@ -41,15 +41,16 @@ fn absolute(pairs: &str) -> Result<Resource, &'static str> {
             _ => continue,
         };
         let (digits, unit) = split_unit(value);
-        if let Some(factor) = mebibytes_in(unit).filter(|_| !value.is_empty()) {
-            let count: i32 = digits.parse().map_err(|_| "expected whole numbers, as in [memory=10Gi,vcores=12]")?;
-            *field = (f64::from(count) * factor) as i64;
+        let count = digits.parse::<i32>().map_err(|_| "expected whole numbers, as in [memory=10Gi,vcores=12]");
+        if let Some(quantity) = Quantity::new(count.unwrap_or(0).into(), unit).filter(|_| !value.is_empty()) {
+            // Hadoop takes a unit on vcores for one of memory too.
+            *field = count.map(|_| quantity.megabytes())?;
         }
     }
     Ok(if amount.memory_mb == 0 { Resource::ZERO } else { amount })
 }
 
-/// Reads `memory=8G,vcores=4`. A resource that is left out is 0.
+/// Reads `memory=8G,vcores=4`, whose units are not YARN's usual ones. A resource that is left out is 0.
 pub fn container_size(text: &str) -> Result<Resource, &'static str> {
     const EXPECTED: &str = "expected a size such as memory=8G,vcores=4 or memory-mb=8192,vcores=4";
     let mut size = Resource::ZERO;
@@ -70,13 +71,6 @@ pub fn container_size(text: &str) -> Result<Resource, &'static str> {
 
 fn split_unit(value: &str) -> (&str, &str) {
     value.split_at(value.trim_end_matches(|c: char| c.is_ascii_alphabetic()).len())
-}
-
-fn mebibytes_in(unit: &str) -> Option<f64> {
-    let power = |units: &[&str]| units.iter().position(|&known| known == unit).map(|index| index as i32);
-    let decimal = power(&["p", "n", "u", "m", "", "k", "M", "G", "T", "P"]).map(|index| 1000f64.powi(index - 4));
-    let binary = power(&["Ki", "Mi", "Gi", "Ti", "Pi"]).map(|index| 1024f64.powi(index + 1));
-    if unit.is_empty() { Some(1.0) } else { decimal.or(binary).map(|bytes| bytes / f64::from(1 << 20)) }
 }
 
 #[cfg(test)]
