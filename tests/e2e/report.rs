@@ -33,8 +33,8 @@ fn a_trace_has_every_attempt_and_its_slices_nest() {
     let desk = Desk::with_examples();
     for (scenario, out) in [("", "uber"), ("sim-configs/stragglers.toml", "waves")] {
         desk.ok(&format!("run {scenario} --attempts --out {out}"));
-        desk.ok(&format!("report {out} --trace trace.json"));
-        let trace = desk.json("trace.json");
+        desk.ok(&format!("report {out} --trace {out}.json"));
+        let trace = desk.json(&format!("{out}.json"));
         let slices: Vec<_> =
             trace["traceEvents"].as_array().unwrap().iter().filter(|event| event["ph"] == "X").collect();
         let attempts = desk.csv(&format!("{out}/attempts.csv"));
@@ -55,5 +55,5 @@ fn a_trace_has_every_attempt_and_its_slices_nest() {
         }
     }
     desk.ok("run --out plain");
-    desk.refuses("report plain --trace trace.json", &["no attempts.csv", "--attempts"]);
+    desk.refuses("report plain --trace plain.json", &["no attempts.csv", "--attempts"]);
 }

@@ -7,7 +7,7 @@ fn the_starter_scenario_runs_and_is_never_written_over() {
     let desk = Desk::new();
     desk.ok("init");
     assert_holds(&desk.ok("run scenario.toml").out, &["All 11 jobs succeeded", "10 uber"]);
-    desk.write("scenario.toml", "# mine").refuses("init", &["scenario.toml already exists"]);
+    desk.write("scenario.toml", "# mine").refuses("init", &["scenario.toml: this file already exists"]);
     assert_eq!(desk.read("scenario.toml"), "# mine");
 }
 

@@ -10,7 +10,8 @@ use crate::runs;
 
 /// Set two runs of one workload side by side
 ///
-/// Figures count the jobs that succeeded in both. The others are listed first.
+/// Figures count the jobs that succeeded in both. The others are listed first, and a run that lost jobs
+/// is credited no gain.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  yarnsim compare runs/fair runs/capacity")]
 pub struct Args {

@@ -1,10 +1,10 @@
 //! `yarnsim init`: writes a scenario to start from.
 
-use std::fs::File;
-use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 
-use crate::error::{Error, Result};
+use yarnsim_report::new_file;
+
+use crate::error::Result;
 use crate::output;
 
 const STARTER: &str = include_str!("../sim-configs/starter.toml");
@@ -20,12 +20,7 @@ pub struct Args {
 
 pub fn execute(args: Args) -> Result<()> {
     let name = args.file.display();
-    File::create_new(&args.file).and_then(|mut file| file.write_all(STARTER.as_bytes())).map_err(
-        |error| match error.kind() {
-            ErrorKind::AlreadyExists => Error::Input(format!("{name} already exists; name another file")),
-            _ => Error::Failed(format!("cannot write {name}: {error}")),
-        },
-    )?;
+    new_file::write(&args.file, STARTER)?;
     output::note(format_args!("Wrote {name}. Edit it, then replay it with `yarnsim run {name}`."));
     Ok(())
 }

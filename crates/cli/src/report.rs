@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use yarnsim_report::{html, write_trace};
+use yarnsim_report::{html, new_file, write_trace};
 
 use crate::error::Result;
 use crate::{output, runs, usage};
@@ -24,13 +24,14 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     groups: Option<PathBuf>,
 
-    /// Write the attempts to this file, for Perfetto, in place of the page; the run needs --attempts
+    /// Write the attempts to this new file, for Perfetto, in place of the page; the run needs --attempts
     #[arg(long, value_name = "FILE", conflicts_with = "groups")]
     trace: Option<PathBuf>,
 }
 
 pub fn execute(args: Args) -> Result<()> {
     let run = runs::open(args.run.as_deref())?;
+    args.trace.as_deref().map(new_file::check).transpose()?;
     let jobs = args.jobs.iter().map(|job| run.find_job(job)).collect::<Result<Vec<_>, _>>()?;
     let written = match args.trace {
         Some(trace) => write_trace(&run, &jobs, &trace).map(|()| trace)?,

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use yarnsim_engine::{Ending, Replay};
 use yarnsim_live::{Address, RemoteScheduler};
 use yarnsim_model::ClusterStamp;
-use yarnsim_report::folder::Durability;
+use yarnsim_report::folder::{self, Durability};
 use yarnsim_report::{Header, RunWriter, text};
 
 use crate::error::{Error, Result};
@@ -47,6 +47,7 @@ pub struct Args {
 }
 
 pub fn execute(mut args: Args) -> Result<()> {
+    folder::check(args.out.as_deref())?;
     if args.scheduler_at.is_some() {
         // FIFO takes the jobs of any queue, and so leaves them as they are.
         args.options.scheduler = Some("fifo".to_owned());
@@ -56,6 +57,7 @@ pub fn execute(mut args: Args) -> Result<()> {
     let options = yarnsim_engine::Options { attempts: args.attempts, every_heartbeat: args.every_heartbeat };
     let (failure, mut replay) = match args.scheduler_at {
         Some(address) => {
+            loaded.notices.iter_mut().for_each(|it| *it = it.replace("the Fifo scheduler", "an outside scheduler"));
             loaded.notices.push("A program outside yarnsim scheduled this run; repeat it with --scheduler-at.".into());
             let scheduler = RemoteScheduler::connect(address, &loaded.scenario.nodes)?;
             (scheduler.failure(), Replay::with_scheduler(loaded.scenario, options, |_| scheduler)?)

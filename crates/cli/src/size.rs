@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use yarnsim_formats::{limits, units};
-use yarnsim_report::folder;
+use yarnsim_report::new_file;
 use yarnsim_report::study::size::{Sizing, Target, Trial};
 
 use crate::error::{Error, Result};
@@ -14,8 +14,8 @@ use crate::trials::{self, Cores};
 
 /// Find the fewest nodes that meet a target
 ///
-/// The search starts from the scenario's nodes, or from --nodes. A rejected or stalled job misses the target.
-/// If no size that is allowed meets it, the exit code is 1.
+/// The search starts from the scenario's nodes, or from --nodes. A size misses the target if it rejects, fails, kills
+/// or stalls a job that did not fail in its record too. If no size that is allowed meets it, the exit code is 1.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  yarnsim size day.toml --target \"p95 job time under 10 minutes in queue prod\"")]
 pub struct Args {
@@ -36,7 +36,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..=1000))]
     seeds: u64,
 
-    /// Also draw the curve in this HTML file
+    /// Also draw the curve in this new HTML file
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
 
@@ -51,6 +51,7 @@ pub struct Args {
 }
 
 pub fn execute(args: Args) -> Result<()> {
+    args.plot.as_deref().map(new_file::check).transpose()?;
     let loaded = args.options.load(Some(DEFAULT_SCENARIO))?;
     output::notices(&loaded.notices);
     let (first, first_seed) = (loaded.scenario.nodes.len() as u32, loaded.scenario.seed);
@@ -77,8 +78,9 @@ pub fn execute(args: Args) -> Result<()> {
     };
     let sizing = Sizing::search(&args.targets, args.min_nodes..=most, first, try_size)?;
     drop(bar);
-    args.format.print(&sizing)?;
-    args.plot.iter().try_for_each(|path| folder::replace(path, sizing.page()))?;
+    let printed = args.format.print(&sizing);
+    args.plot.iter().try_for_each(|path| new_file::write(path, sizing.page()))?;
+    printed?;
     let remedy = if sizing.is_flat() {
         "the curve is flat, so more nodes cannot help; `yarnsim explain` on a run shows what holds the jobs back"
     } else {

@@ -4,8 +4,7 @@
 use std::cmp::Reverse;
 use std::collections::binary_heap::PeekMut;
 use std::collections::{BTreeMap, BinaryHeap};
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -13,7 +12,7 @@ use serde_json::{Value, json};
 use yarnsim_model::Millis;
 
 use crate::folder::{self, ATTEMPTS};
-use crate::{Error, Job, Result, RunFolder, text};
+use crate::{Error, Job, Result, RunFolder, new_file, text};
 
 /// Perfetto slows to a halt on many more.
 const MOST_ATTEMPTS: u64 = 1_000_000;
@@ -42,7 +41,7 @@ struct Process {
     uber: bool,
 }
 
-/// Writes the attempts of the `chosen` jobs, or of all if there are none, to the file `out`.
+/// Writes the attempts of the `chosen` jobs, or of all if there are none, to the new file `out`.
 pub fn write_trace(run: &RunFolder, chosen: &[Job], out: &Path) -> Result<()> {
     let folder = run.path();
     let path = folder.join(ATTEMPTS);
@@ -71,7 +70,7 @@ pub fn write_trace(run: &RunFolder, chosen: &[Job], out: &Path) -> Result<()> {
     let events = jobs
         .iter()
         .flat_map(|(&number, job)| job_events(number, job, attempts.remove(job.job_id.as_bytes()).unwrap_or_default()));
-    write_events(out, events).map_err(Error::writing(out))
+    new_file::write_with(out, |file| write_events(file, events))
 }
 
 fn read_attempts<'a>(
@@ -85,14 +84,12 @@ fn read_attempts<'a>(
     Ok(attempts)
 }
 
-fn write_events(out: &Path, events: impl Iterator<Item = Value>) -> io::Result<()> {
-    let mut file = BufWriter::new(File::create(out)?);
+fn write_events(file: &mut impl Write, events: impl Iterator<Item = Value>) -> io::Result<()> {
     file.write_all(b"{\"traceEvents\":[")?;
     for (place, event) in events.enumerate() {
         write!(file, "{}\n{event}", if place == 0 { "" } else { "," })?;
     }
-    file.write_all(b"\n]}\n")?;
-    file.flush()
+    file.write_all(b"\n]}\n")
 }
 
 fn job_events(pid: u32, job: &Process, mut attempts: Vec<Attempt>) -> Vec<Value> {

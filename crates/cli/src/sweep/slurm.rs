@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::str::FromStr;
 
-use yarnsim_report::folder;
+use yarnsim_report::new_file;
 use yarnsim_report::study::sweep::SweepFolder;
 
 use crate::error::{Error, Result};
@@ -49,7 +49,10 @@ exec {resume} --share "$SLURM_ARRAY_TASK_ID/{tasks}" --threads "${{SLURM_CPUS_PE
 "#
     );
     let path = folder.join("sweep.sbatch");
-    folder::replace(&path, script)?;
+    // People edit the script.
+    if !std::fs::read_to_string(&path).is_ok_and(|existing| existing == script) {
+        new_file::write(&path, script)?;
+    }
     output::note("Submit the array, and then gather its results:");
     output::print(format_args!("sbatch --wait {}\n{resume}\n", quoted(&path)?))
 }

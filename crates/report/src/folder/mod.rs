@@ -9,7 +9,7 @@ mod rows;
 mod write;
 
 use std::fs;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 pub(crate) use outlines::read_outlines;
@@ -33,10 +33,25 @@ pub const SCENARIO: &str = "scenario.toml";
 /// Where folders go unless the user names one.
 const RUNS: &str = "runs";
 
+/// Refuses now, and without making anything, a place that would not take a run once its inputs have been read.
+pub fn check(out: Option<&Path>) -> Result<()> {
+    let folder = out.unwrap_or(Path::new(RUNS));
+    if out.is_some() && fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
+        return Err(taken(folder));
+    }
+    let nearest = folder.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(Path::new("."));
+    tempfile::tempfile_in(nearest).map(drop).map_err(|error| unusable(folder, &error))
+}
+
+/// Refuses a folder in which no file can be made.
+pub(crate) fn check_writable(folder: &Path) -> Result<()> {
+    tempfile::tempfile_in(folder).map(drop).map_err(|error| Error::writing(folder)(error.kind().into()))
+}
+
 /// Makes `out`, which must be new or empty, or else the next numbered folder under `runs/`.
 pub(crate) fn create(out: Option<&Path>) -> Result<PathBuf> {
     let parent = out.unwrap_or(Path::new(RUNS));
-    let unusable = |error| Error::input(parent.display(), format!("cannot make this folder: {error}; change --out"));
+    let unusable = |error| unusable(parent, &error);
     fs::create_dir_all(parent).map_err(unusable)?;
     let mut entries = fs::read_dir(parent).map_err(unusable)?.flatten();
     if let Some(out) = out {
@@ -51,6 +66,10 @@ pub(crate) fn create(out: Option<&Path>) -> Result<PathBuf> {
             made => return made.map(|()| path).map_err(unusable),
         }
     }
+}
+
+fn unusable(folder: &Path, error: &io::Error) -> Error {
+    Error::input(folder.display(), format!("cannot make this folder, or write in it: {}; change --out", error.kind()))
 }
 
 fn taken(folder: &Path) -> Error {
@@ -76,8 +95,8 @@ pub fn named_or_newest(named: Option<&Path>) -> Result<PathBuf> {
     folder.ok_or_else(|| Error::input(RUNS, "there is no run here yet; name a run folder, or start with `yarnsim run`"))
 }
 
-/// Writes a file so that a reader sees either all of it or what was there before.
-pub fn replace(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+/// Writes one of a folder's own files, so that a reader sees either all of it or what was there before.
+pub(crate) fn replace(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     let partial = path.with_added_extension(format!("{}.partial", std::process::id()));
     let written = fs::write(&partial, contents).and_then(|()| fs::rename(&partial, path));
     written.inspect_err(|_| _ = fs::remove_file(&partial)).map_err(Error::writing(path))

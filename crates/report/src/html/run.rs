@@ -30,6 +30,7 @@ const DRAWN: [(usize, Kind); 4] = [
 
 /// Draws a run's page again, and returns its path. `chosen` get a Gantt chart, ahead of the jobs that always do.
 pub fn redraw(run: &RunFolder, chosen: &[Job], groups: Option<&mut Groups>) -> Result<PathBuf> {
+    folder::check_writable(run.path())?;
     let mut report = Report::new(groups);
     run.for_each_job(|job| report.add(job))?;
     let timeline = run.timeline()?;

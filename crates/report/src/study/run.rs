@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use yarnsim_model::{AttemptRecord, Cause, JobHistory, Millis, Outcome, QueueSample, Recorder, Topology};
 
 use crate::figures::JobFigures;
-use crate::{Header, Job, Result, RunFolder};
+use crate::{ExpectedFailure, Header, Job, Result, RunFolder};
 
 /// It is recorded from a replay, or read from a folder.
 #[derive(Clone, Debug)]
@@ -26,6 +26,7 @@ pub struct Brief {
     pub(super) diagnostics: Box<str>,
     pub(super) causes: Box<[(Cause, Millis)]>,
     pub(super) figures: JobFigures,
+    expected_failure: Option<ExpectedFailure>,
 }
 
 impl Brief {
@@ -33,7 +34,8 @@ impl Brief {
         let texts = [&job.source_id, &job.name, &job.queue, &job.diagnostics];
         let [source_id, name, queue, diagnostics] = texts.map(|text| text.as_str().into());
         let causes = job.waits.iter().map(|wait| (wait.reason.cause, wait.ms)).collect();
-        Brief { number: job.number, source_id, name, queue, diagnostics, causes, figures: job.figures() }
+        let (number, expected_failure) = (job.number, None);
+        Brief { number, source_id, name, queue, diagnostics, causes, figures: job.figures(), expected_failure }
     }
 
     /// What became of it.
@@ -46,9 +48,24 @@ impl Brief {
         self.figures.time().filter(|_| self.figures.succeeded())
     }
 
+    /// Whether its times count: it succeeded, or it failed as it did in its record.
+    pub(super) fn is_complete(&self) -> bool {
+        self.figures.succeeded() || self.expected_failure == Some(ExpectedFailure::AsRecorded)
+    }
+
+    /// Whether the configuration failed, killed, rejected or stalled it. That leaves the other jobs more room.
+    pub(super) fn is_lost(&self) -> bool {
+        !self.figures.succeeded() && self.expected_failure.is_none()
+    }
+
     /// From submission until its first master was launched.
     pub fn am_wait(&self) -> Option<Millis> {
         self.figures.am_wait_ms
+    }
+
+    /// The same, or its whole time if it ended without a master.
+    pub(super) fn time_without_master(&self) -> Option<Millis> {
+        self.am_wait().or(self.figures.time())
     }
 }
 
@@ -79,15 +96,26 @@ impl Run {
 
     /// The memory-time that the cluster offered from the first submission to the end.
     pub(super) fn offered(&self) -> f64 {
-        let start = self.jobs.iter().map(|job| job.figures.submit_ms).min().unwrap_or(0);
-        let last_finish = self.jobs.iter().filter_map(|job| job.figures.finish_ms).max().unwrap_or(0);
+        let (start, last_finish) = span(self.jobs.iter());
         self.header.offered(start, last_finish, &self.timeline).0
     }
+
+    /// The same from the first submission of these jobs to the end of the last of them.
+    pub(super) fn offered_during<'a>(&self, jobs: impl Iterator<Item = &'a Brief> + Clone) -> f64 {
+        let (start, end) = span(jobs);
+        self.header.offered(start, end, &self.timeline[..self.timeline.partition_point(|sample| sample.at.0 <= end)]).0
+    }
+}
+
+fn span<'a>(jobs: impl Iterator<Item = &'a Brief> + Clone) -> (Millis, Millis) {
+    let start = jobs.clone().map(|job| job.figures.submit_ms).min();
+    (start.unwrap_or(0), jobs.filter_map(|job| job.figures.finish_ms).max().unwrap_or(0))
 }
 
 impl Recorder for Run {
     fn job(&mut self, job: JobHistory) {
-        self.jobs.push(Brief::of(&Job::new(job, self.header.cluster_timestamp)));
+        let expected_failure = ExpectedFailure::of(&job);
+        self.jobs.push(Brief { expected_failure, ..Brief::of(&Job::new(job, self.header.cluster_timestamp)) });
     }
 
     fn attempt(&mut self, _: &AttemptRecord, _: &Topology) {}

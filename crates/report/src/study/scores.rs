@@ -11,7 +11,7 @@ use crate::{Figures, Spread, text};
 pub(crate) struct Scores {
     #[serde(flatten)]
     pub figures: Figures,
-    /// How long jobs were held back. This and the next two are of the jobs that succeeded.
+    /// How long jobs were held back. This, the next two and the times above are of the jobs that are complete.
     pub wait_ms: Option<Spread<Millis>>,
     /// A job's time, over the part of it in which it was not held back. Each counts as at least a second.
     pub slowdown: Option<Spread<f64>>,
@@ -24,20 +24,22 @@ pub(crate) struct Scores {
 impl Scores {
     /// `offered` is the memory-time of the whole cluster.
     pub fn of<'a>(jobs: impl IntoIterator<Item = &'a Brief>, offered: f64) -> Scores {
-        let (mut tally, mut waits, mut slowdowns) = (Tally::default(), Vec::new(), Vec::new());
-        for job in jobs {
-            tally.add(&job.figures);
-            if let Some(time) = job.time_to_succeed() {
-                let wait = job.figures.held_back_ms;
-                waits.push(wait);
-                slowdowns.push(time.max(1000) as f64 / time.saturating_sub(wait).max(1000) as f64);
-            }
-        }
+        let mut tally = Tally::default();
+        let jobs = jobs.into_iter().inspect(|job| tally.add(&job.figures));
+        let complete: Vec<&Brief> = jobs.filter(|job| job.is_complete()).collect();
+        let spread =
+            |amount: fn(&Brief) -> Option<Millis>| Spread::of_times(complete.iter().copied().filter_map(amount));
+        let slowdown = |job: &&Brief| {
+            let time = job.figures.time()?;
+            Some(time.max(1000) as f64 / time.saturating_sub(job.figures.held_back_ms).max(1000) as f64)
+        };
+        let slowdowns: Vec<f64> = complete.iter().filter_map(slowdown).collect();
         let speeds = || slowdowns.iter().map(|slowdown| slowdown.recip());
         let (sum, squares): (f64, f64) = (speeds().sum(), speeds().map(|speed| speed * speed).sum());
-        let figures = tally.figures();
+        let (job_time_ms, am_wait_ms) = (spread(|job| job.figures.time()), spread(Brief::time_without_master));
+        let figures = Figures { job_time_ms, am_wait_ms, ..tally.figures() };
         Scores {
-            wait_ms: Spread::of_times(waits),
+            wait_ms: spread(|job| Some(job.figures.held_back_ms)),
             fairness: ratio(sum * sum, slowdowns.len() as f64 * squares),
             slowdown: Spread::of(slowdowns),
             memory_utilisation: ratio(figures.memory_mb_ms as f64, offered),
@@ -103,6 +105,11 @@ impl Measure {
     pub fn named(name: &str) -> Option<&'static Measure> {
         MEASURES.iter().find(|measure| measure.name == name)
     }
+
+    /// Whether a change by this much is for the better.
+    pub(crate) fn improves_by(&self, change: f64) -> bool {
+        if self.unit == Unit::Share || self.name == "fairness" { change > 0.0 } else { change < 0.0 }
+    }
 }
 
 impl Unit {
@@ -116,14 +123,24 @@ impl Unit {
         }
     }
 
-    pub(crate) fn show_change(self, change: f64) -> String {
-        let sign = if change == 0.0 {
-            ""
-        } else if change < 0.0 {
-            "-"
-        } else {
-            "+"
-        };
-        format!("{sign}{}", self.show(change.abs()))
+    /// Of the distance between two amounts. That between two shares is in percentage points.
+    pub(crate) fn show_difference(self, difference: f64) -> String {
+        if self == Unit::Share { format!("{:.1} points", difference * 100.0) } else { self.show(difference) }
     }
+
+    pub(crate) fn show_change(self, change: f64) -> String {
+        signed(change, |size| self.show_difference(size))
+    }
+}
+
+/// `show` gets the amount without its sign.
+pub(super) fn signed(amount: f64, show: impl Fn(f64) -> String) -> String {
+    let sign = if amount == 0.0 {
+        ""
+    } else if amount < 0.0 {
+        "-"
+    } else {
+        "+"
+    };
+    format!("{sign}{}", show(amount.abs()))
 }

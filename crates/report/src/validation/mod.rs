@@ -8,7 +8,7 @@ use std::fmt::{self, Display};
 use serde::Serialize;
 use yarnsim_model::{Millis, Outcome};
 
-use crate::text::{self, Table};
+use crate::text::{self, Table, or_dash};
 use crate::{Spread, html};
 
 const WORST_SHOWN: usize = 5;
@@ -20,32 +20,34 @@ pub struct JobTimes {
     pub name: String,
     pub recorded_ms: Millis,
     pub simulated_state: Outcome,
-    /// Left out if the job did not succeed in the replay, which counts as an error of 100%.
+    /// Left out if the job did not succeed in the replay, which is a larger error than any other.
     pub simulated_ms: Option<Millis>,
     /// The estimate without queueing: the job with the cluster to itself.
     pub alone_ms: Option<Millis>,
 }
 
 impl JobTimes {
-    fn error_ms(&self, estimate: Option<Millis>) -> Millis {
-        estimate.unwrap_or(0).abs_diff(self.recorded_ms)
+    /// Signed. It is infinite without an estimate, as is the next.
+    fn error_ms(&self, estimate: Option<Millis>) -> f64 {
+        estimate.map_or(f64::INFINITY, |estimate| estimate as f64 - self.recorded_ms as f64)
     }
 
-    /// Signed, as a share of the recorded time.
+    /// As a share of the recorded time.
     fn error(&self, estimate: Option<Millis>) -> f64 {
-        (estimate.unwrap_or(0) as f64 - self.recorded_ms as f64) / self.recorded_ms.max(1) as f64
+        self.error_ms(estimate) / self.recorded_ms.max(1) as f64
     }
 }
 
-/// Errors in job time, as shares of the recorded time unless they are in ms.
+/// Errors in job time, as shares of the recorded time unless they are in ms. One that falls on a job which the replay
+/// lost is unknown.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Errors {
     pub jobs: usize,
-    pub median: f64,
-    pub p90: f64,
-    pub median_ms: Millis,
-    /// The median with its sign: above 0 if the estimates run long.
-    pub bias: f64,
+    pub median: Option<f64>,
+    pub p90: Option<f64>,
+    pub median_ms: Option<Millis>,
+    /// The median with its sign: above 0 if the estimates run long. Lost jobs count on the side that makes it larger.
+    pub bias: Option<f64>,
     /// Jobs within 5%, or within one heartbeat.
     pub close: usize,
 }
@@ -56,24 +58,28 @@ impl Errors {
     /// None without jobs.
     pub fn of(jobs: &[JobTimes], heartbeat: Millis, estimate: fn(&JobTimes) -> Option<Millis>) -> Option<Errors> {
         let signed = || jobs.iter().map(|job| job.error(estimate(job)));
-        let times = || jobs.iter().map(|job| job.error_ms(estimate(job)));
+        let times = || jobs.iter().map(|job| job.error_ms(estimate(job)).abs());
+        let known = |error: f64| error.is_finite().then_some(error);
+        let if_lost_ran_short = median(signed().map(|error| known(error).unwrap_or(f64::NEG_INFINITY)))?;
+        let bias = std::cmp::max_by(median(signed())?, if_lost_ran_short, |a, b| a.abs().total_cmp(&b.abs()));
+        let is_close = |&(share, ms): &(f64, f64)| share.abs() <= Errors::CLOSE || ms <= heartbeat as f64;
         Some(Errors {
             jobs: jobs.len(),
-            median: median(signed().map(f64::abs))?,
-            p90: Spread::of(signed().map(f64::abs))?.p90,
-            median_ms: median(times().map(|time| time as f64))?.round() as Millis,
-            bias: median(signed())?,
-            close: signed().zip(times()).filter(|&(share, ms)| share.abs() <= Errors::CLOSE || ms <= heartbeat).count(),
+            median: known(median(signed().map(f64::abs))?),
+            p90: known(Spread::of(signed().map(f64::abs))?.p90),
+            median_ms: known(median(times())?).map(|time| time.round() as Millis),
+            bias: known(bias),
+            close: signed().zip(times()).filter(is_close).count(),
         })
     }
 
     fn row(&self, label: &str) -> [String; 6] {
         [
             label.to_owned(),
-            text::percent(self.median),
-            text::percent(self.p90),
-            text::duration(self.median_ms),
-            signed_percent(self.bias),
+            or_dash(self.median, text::percent),
+            or_dash(self.p90, text::percent),
+            or_dash(self.median_ms, text::duration),
+            or_dash(self.bias, signed_percent),
             format!("{} of {}", text::count(self.close), text::count(self.jobs)),
         ]
     }
@@ -104,7 +110,8 @@ impl Validation {
     /// The scatter plot, as a page of its own.
     pub fn html(&self) -> String {
         let mut chart = plot::chart(&self.jobs);
-        let (median, p90) = (text::percent(self.replay.median), text::percent(self.replay.p90));
+        let [median, p90] =
+            [self.replay.median, self.replay.p90].map(|error| error.map_or("unknown".into(), text::percent));
         chart.remark(format!("The replay's median error is {median}, and its 90th percentile {p90}."));
         html::page("Simulated against recorded", &chart.to_string())
     }
@@ -119,7 +126,7 @@ impl Validation {
                 text::shortened(&job.name, 30),
                 text::duration(job.recorded_ms),
                 job.simulated_ms.map_or(job.simulated_state.name().to_owned(), text::duration),
-                signed_percent(job.error(job.simulated_ms)),
+                or_dash(job.simulated_ms, |time| signed_percent(job.error(Some(time)))),
             ]);
         }
         table
@@ -169,10 +176,26 @@ mod tests {
     }
 
     #[test]
-    fn a_short_job_may_be_a_heartbeat_off_and_a_lost_job_is_wholly_wrong() {
+    fn a_short_job_may_be_a_heartbeat_off_and_a_lost_job_is_the_worst() {
         let jobs = [job(8_000, Some(7_000)), job(128_000, Some(132_000)), job(40_000, Some(50_000)), job(8_000, None)];
-        let expected = Errors { jobs: 4, median: 0.1875, p90: 1.0, median_ms: 6_000, bias: -0.046875, close: 2 };
+        let (median, median_ms, bias) = (Some(0.1875), Some(7_000), Some(0.140625));
+        let expected = Errors { jobs: 4, median, p90: None, median_ms, bias, close: 2 };
         assert_eq!(Errors::of(&jobs, 1000, |job| job.simulated_ms), Some(expected));
         assert_eq!(Errors::of(&[], 1000, |job| job.simulated_ms), None);
+    }
+
+    #[test]
+    fn losing_any_jobs_improves_no_error() {
+        let times = [(500, 700), (1_000, 9_000), (2_000, 7_000), (9_000, 1_000), (60_000, 61_000)];
+        let errors = |lost: u32| {
+            let jobs = times.iter().zip(0..).map(|(&(real, ours), n)| job(real, (lost >> n & 1 == 0).then_some(ours)));
+            let errors = Errors::of(&jobs.collect::<Vec<_>>(), 1000, |job| job.simulated_ms).unwrap();
+            let sizes = [errors.median, errors.p90, errors.median_ms.map(|time| time as f64), errors.bias];
+            (sizes.map(|size| size.map_or(f64::INFINITY, f64::abs)), errors.close)
+        };
+        let (whole, close) = errors(0);
+        for (sizes, still_close) in (1..1 << times.len()).map(errors) {
+            assert!(sizes.iter().zip(whole).all(|(&size, before)| size >= before) && still_close <= close, "{sizes:?}");
+        }
     }
 }

@@ -9,6 +9,8 @@ use toml::{Table, Value};
 use crate::folder::{SCENARIO, damaged};
 use crate::{Result, RunFolder};
 
+const SCHEDULER_CLASS: &str = "overrides.yarn.resourcemanager.scheduler.class";
+
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub(super) struct Difference {
     /// The way to it in `scenario.toml`, as in `nodes.1.count`.
@@ -25,6 +27,11 @@ pub(super) fn differences(runs: [&RunFolder; 2]) -> Result<Vec<Difference>> {
         let scenario: Table = text.parse().map_err(|error: toml::de::Error| damaged(&path, error.message()))?;
         for (key, value) in scenario {
             flatten(key, value, &mut |key, text| settings.entry(key).or_default()[side] = Some(text));
+        }
+        // FIFO stands in the scenario for a scheduler that no class names.
+        let class = settings.get_mut(SCHEDULER_CLASS).and_then(|values| values[side].as_mut());
+        if let Some(class) = class.filter(|class| *class == "FifoScheduler" && run.header().scheduler != "fifo") {
+            class.clone_from(&run.header().scheduler);
         }
     }
     // The first release's scenarios do not name it.

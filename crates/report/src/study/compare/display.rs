@@ -7,7 +7,7 @@ use yarnsim_model::{Cause, Outcome};
 
 use super::{Comparison, Contender, Mover};
 use crate::figures::ratio;
-use crate::study::scores::Unit;
+use crate::study::scores::{Unit, signed};
 use crate::study::{MEASURES, Measure};
 use crate::text::{self, Table, count, counted, duration, or_dash};
 
@@ -44,23 +44,37 @@ impl Comparison {
             let [a, b] = job.state.map(|state| state.map_or("absent", Outcome::name));
             table.row([&job.job_id, &text::shortened(&job.name, 40), a, b, &job.diagnostics]);
         }
-        write!(f, "{table}{}", text::rest(self.left_out.len(), LISTED, "with --json"))
+        write!(f, "{table}{}", text::rest(self.left_out.len(), LISTED, "with --json"))?;
+        for ((run, other), lost) in [("A", "B"), ("B", "A")].into_iter().zip(self.lost).filter(|&(_, lost)| lost > 0) {
+            let lost = counted(lost, "job");
+            writeln!(
+                f,
+                "{run} lost {lost} that {other} did not, and so had less to do. No change in its favour is shown."
+            )?;
+        }
+        Ok(())
     }
 
     fn write_overall(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let [faster, slower] = [self.faster_in_b, self.slower_in_b].map(count);
-        writeln!(f, "\n{} succeeded in both: {faster} faster in B, {slower} slower.", counted(self.paired, "job"))?;
+        let verdict = match [self.faster_in_b, self.slower_in_b].map(|jobs| jobs.map(count)) {
+            [Some(faster), Some(slower)] => format!("{faster} faster in B, {slower} slower"),
+            [Some(faster), None] => format!("{faster} faster in B"),
+            [None, Some(slower)] => format!("{slower} slower in B"),
+            [None, None] => "neither run is credited with any".to_owned(),
+        };
+        writeln!(f, "\n{} succeeded in both: {verdict}.", counted(self.paired, "job"))?;
         let mut table = Table::new(["", ">A", ">B", ">Change", ">"]);
         for measure in &MEASURES[1..] {
             let [a, b] = self.overall.each_ref().map(measure.read);
-            let change = a.zip(b).map(|(a, b)| b - a);
+            let is_earned = |&change: &f64| change == 0.0 || self.lost[usize::from(measure.improves_by(change))] == 0;
+            let change = a.zip(b).map(|(a, b)| b - a).filter(is_earned);
             let relative = change
                 .zip(a)
                 .and_then(|(change, a)| ratio(change, a))
                 .filter(|&relative| measure.unit != Unit::Share && relative <= LARGEST_RELATIVE);
             let [a, b] = [a, b].map(|amount| or_dash(amount, |amount| measure.unit.show(amount)));
             let change = or_dash(change, |change| measure.unit.show_change(change));
-            let relative = relative.map(|relative| Unit::Share.show_change(relative)).unwrap_or_default();
+            let relative = relative.map(|relative| signed(relative, text::percent)).unwrap_or_default();
             table.row([measure.label, &a, &b, &change, &relative]);
         }
         write!(f, "{table}")
@@ -105,7 +119,8 @@ impl Display for Comparison {
         }
         self.write_differences(f)?;
         self.write_left_out(f)?;
-        if self.paired > 0 && self.faster_in_b + self.slower_in_b == 0 && self.overall[0] == self.overall[1] {
+        if self.paired > 0 && [self.faster_in_b, self.slower_in_b] == [Some(0); 2] && self.overall[0] == self.overall[1]
+        {
             return writeln!(f, "\n{} succeeded in both, and no time or measure changed.", counted(self.paired, "job"));
         }
         if self.paired > 0 {

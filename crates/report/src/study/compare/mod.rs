@@ -21,10 +21,14 @@ pub struct Comparison {
     differences: Vec<Difference>,
     /// The jobs that did not succeed in both, which no figure counts. Those whose fates differ come first.
     left_out: Vec<LeftOut>,
+    /// How many jobs each run lost that the other did not. The rest had more room, so such a run is credited no gain.
+    lost: [usize; 2],
     /// How many jobs succeeded in both.
     paired: usize,
-    faster_in_b: usize,
-    slower_in_b: usize,
+    /// Unknown if B lost jobs.
+    faster_in_b: Option<usize>,
+    /// Unknown if A lost jobs.
+    slower_in_b: Option<usize>,
     overall: [Scores; 2],
     /// By the jobs' queues in A.
     queues: BTreeMap<String, [Scores; 2]>,
@@ -71,6 +75,13 @@ impl Comparison {
             let problem = "these runs have no job in common; compare two runs of one workload";
             return Err(Error::input(names.join(" and "), problem));
         }
+        let lost = [0, 1].map(|side| {
+            let is_lost = |job: Option<&Brief>| job.map(Brief::is_lost);
+            matches
+                .iter()
+                .filter(|jobs| is_lost(jobs[side]) == Some(true) && is_lost(jobs[1 - side]) == Some(false))
+                .count()
+        });
         let (mut pairs, mut left_out) = (Vec::new(), Vec::new());
         for jobs in matches {
             match jobs {
@@ -80,7 +91,11 @@ impl Comparison {
         }
         left_out.sort_by_key(|job| job.state[0] == job.state[1]);
 
-        let offered = runs.each_ref().map(Run::offered);
+        // A job that is left out must not lengthen or shorten the time over which the others held memory.
+        let offered = [0, 1].map(|side| match left_out.is_empty() {
+            true => runs[side].offered(),
+            false => runs[side].offered_during(pairs.iter().map(|pair| pair[side])),
+        });
         let scores =
             |pairs: &[[&Brief; 2]]| [0, 1].map(|side| Scores::of(pairs.iter().map(|pair| pair[side]), offered[side]));
         let mut queues = BTreeMap::<&str, Vec<_>>::new();
@@ -88,20 +103,21 @@ impl Comparison {
         let queues = queues.into_iter().map(|(queue, pairs)| (queue.to_owned(), scores(&pairs))).collect();
         let overall = scores(&pairs);
         pairs.sort_by_cached_key(|&pair| loss(pair));
-        let winners = &pairs[..pairs.partition_point(|&pair| loss(pair) < 0)];
-        let losers = &pairs[pairs.partition_point(|&pair| loss(pair) <= 0)..];
+        let winners = (lost[1] == 0).then(|| &pairs[..pairs.partition_point(|&pair| loss(pair) < 0)]);
+        let losers = (lost[0] == 0).then(|| &pairs[pairs.partition_point(|&pair| loss(pair) <= 0)..]);
         let mover = |&pair| Mover::of(pair, &runs[0]);
         Ok(Comparison {
             runs: [0, 1].map(|side| Contender::of(&names[side], &runs[side])),
             differences: differences(folders)?,
             left_out,
+            lost,
             paired: pairs.len(),
-            faster_in_b: winners.len(),
-            slower_in_b: losers.len(),
+            faster_in_b: winners.map(<[_]>::len),
+            slower_in_b: losers.map(<[_]>::len),
             overall,
             queues,
-            winners: winners.iter().take(MOVERS).map(mover).collect(),
-            losers: losers.iter().rev().take(MOVERS).map(mover).collect(),
+            winners: winners.unwrap_or_default().iter().take(MOVERS).map(mover).collect(),
+            losers: losers.unwrap_or_default().iter().rev().take(MOVERS).map(mover).collect(),
         })
     }
 }

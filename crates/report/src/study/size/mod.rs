@@ -17,18 +17,19 @@ use crate::text::{self, Table, count, counted, duration, or_dash, percent};
 use crate::{Error, Result};
 
 /// How a cluster of one size did.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Trial {
     pub nodes: u32,
     pub met: bool,
-    /// One for each target.
+    /// One for each target. It is unknown if it depends on a job that did not finish.
     pub values_ms: Vec<Option<Millis>>,
-    /// Of the jobs that the targets cover.
+    /// This and the next three count the jobs, in any queue, that the configuration lost. One of them is a miss.
     pub rejected: usize,
-    /// Of all jobs.
     pub stalled: usize,
+    pub failed: usize,
+    pub killed: usize,
     pub memory_utilisation: Option<f64>,
-    /// Where most of the covered jobs' time went, or why the first of them that missed outright did.
+    /// Where most of the covered jobs' time went, or why the first job that did not finish did not.
     pub remark: String,
     /// Whether a job stalled, or most of the time went to a wait that more nodes shorten, if only in steps.
     #[serde(skip)]
@@ -46,31 +47,56 @@ impl Trial {
             ));
         }
         let covered = || run.jobs.iter().filter(|job| targets.iter().any(|target| target.covers(job)));
-        let rejected: Vec<&Brief> = covered().filter(|job| job.state() == Outcome::Rejected).collect();
+        let lost: Vec<&Brief> = run.jobs.iter().filter(|job| job.is_lost()).collect();
+        let [rejected, stalled, failed, killed] =
+            [Outcome::Rejected, Outcome::Stalled, Outcome::Failed, Outcome::Killed]
+                .map(|state| lost.iter().filter(|job| job.state() == state).count());
         let values_ms: Vec<_> = targets.iter().map(|target| target.measure(run)).collect();
         let in_time = targets.iter().zip(&values_ms).all(|(target, value)| value.is_some_and(|it| it < target.limit));
-        let Scores { figures, memory_utilisation, .. } = Scores::of(&run.jobs, run.offered());
         let mut causes = BTreeMap::<Cause, Millis>::new();
         covered().flat_map(|job| &job.causes).for_each(|&(cause, ms)| *causes.entry(cause).or_default() += ms);
         let leading = causes.into_iter().min_by_key(|&(_, ms)| Reverse(ms)).map(|(cause, _)| cause);
-        let refusal = rejected.first().map(|job| job.diagnostics.to_string()).or(run.header.stall.clone());
-        let cramped = figures.stalled > 0 || leading.is_some_and(is_for_room);
+        let unmeasured = covered().filter(|job| !job.is_complete() && values_ms.contains(&None));
+        let unfinished = lost.iter().copied().chain(unmeasured).find(|job| job.state() != Outcome::Stalled);
+        let reason = unfinished.map(|job| format!("{}: {}", text::shortened(&job.name, 30), job.diagnostics));
         Ok(Trial {
             nodes,
-            cramped,
-            met: in_time && refusal.is_none(),
+            met: in_time && lost.is_empty(),
             values_ms,
-            rejected: rejected.len(),
-            stalled: figures.stalled,
-            memory_utilisation,
-            remark: refusal.or(leading.map(|cause| cause.name().to_owned())).unwrap_or_default(),
+            rejected,
+            stalled,
+            failed,
+            killed,
+            memory_utilisation: Scores::of(&run.jobs, run.offered()).memory_utilisation,
+            remark: reason
+                .or(run.header.stall.clone())
+                .or(leading.map(|cause| cause.name().into()))
+                .unwrap_or_default(),
+            cramped: stalled > 0 || leading.is_some_and(is_for_room),
         })
     }
 
     /// Of two seeds, the one that is further from meeting the targets.
     #[must_use]
     pub fn worse(self, other: Trial) -> Trial {
-        std::cmp::max_by_key(self, other, |it| (!it.met, it.rejected + it.stalled, it.values_ms.clone()))
+        std::cmp::max_by_key(self, other, |it| {
+            let values: Vec<Millis> = it.values_ms.iter().map(|value| value.unwrap_or(Millis::MAX)).collect();
+            (!it.met, it.aborted() + it.stalled, values)
+        })
+    }
+
+    /// The lost jobs that did not stall.
+    fn aborted(&self) -> usize {
+        self.rejected + self.failed + self.killed
+    }
+
+    /// As in `3 rejected, 1 killed`. Empty if no job was lost.
+    fn losses(&self) -> String {
+        let counts =
+            [(self.rejected, "rejected"), (self.failed, "failed"), (self.killed, "killed"), (self.stalled, "stalled")];
+        let losses =
+            counts.iter().filter(|(jobs, _)| *jobs > 0).map(|(jobs, state)| format!("{} {state}", count(jobs)));
+        losses.collect::<Vec<_>>().join(", ")
     }
 }
 
@@ -135,7 +161,7 @@ impl Sizing {
             let values = half.values_ms[place].zip(last.values_ms[place]);
             values.is_some_and(|(before, now)| now >= target.limit && now as f64 >= before as f64 * (1.0 - LEAST_GAIN))
         };
-        last.rejected >= half.rejected.max(1) || self.targets.iter().enumerate().any(is_stuck)
+        last.aborted() >= half.aborted().max(1) || self.targets.iter().enumerate().any(is_stuck)
     }
 
     fn verdict(&self) -> String {
@@ -146,7 +172,11 @@ impl Sizing {
                 format!("{}, the fewest that were allowed, give {targets}.", counted(nodes, "node"))
             }
             Some(nodes) => format!("It takes {} for {targets}.", counted(nodes, "node")),
-            None => format!("Even with {} there is no {targets}.", counted(tried(self.trials.last()), "node")),
+            None => {
+                let losses = self.trials.last().map(Trial::losses).filter(|losses| !losses.is_empty());
+                let losses = losses.map(|losses| format!(" Jobs were lost: {losses}.")).unwrap_or_default();
+                format!("Even with {} there is no {targets}.{losses}", counted(tried(self.trials.last()), "node"))
+            }
         }
     }
 
@@ -179,13 +209,12 @@ impl Display for Sizing {
         for trial in &self.trials {
             let values = self.targets.iter().zip(&trial.values_ms);
             let values = values.flat_map(|(target, &value)| [or_dash(value, duration), gauge(value, target.limit)]);
-            let outcome = match trial {
-                Trial { met: true, .. } => "met".to_owned(),
-                Trial { rejected: 0, stalled: 0, .. } => "missed".to_owned(),
-                Trial { rejected: 0, stalled, .. } => format!("missed: {} stalled", count(stalled)),
-                Trial { rejected, .. } => format!("missed: {} rejected", count(rejected)),
+            let outcome = match trial.losses().as_str() {
+                _ if trial.met => "met".to_owned(),
+                "" => "missed".to_owned(),
+                losses => format!("missed: {losses}"),
             };
-            let last = [or_dash(trial.memory_utilisation, percent), outcome, text::shortened(&trial.remark, 120)];
+            let last = [or_dash(trial.memory_utilisation, percent), outcome, text::shortened(&trial.remark, 160)];
             table.row([count(trial.nodes)].into_iter().chain(values).chain(last));
         }
         write!(f, "{}\n\n{table}", self.verdict())
@@ -208,19 +237,7 @@ mod tests {
     #[test]
     fn the_search_finds_every_threshold_in_few_trials_from_any_start() {
         for (needed, first) in (1..=70).flat_map(|needed| [1, 20, 64, 500].map(|first| (needed, first))) {
-            let trial = |nodes| {
-                let (values_ms, rejected, stalled, memory_utilisation, remark, cramped) = Default::default();
-                Ok::<_, ()>(Trial {
-                    nodes,
-                    met: nodes >= needed,
-                    values_ms,
-                    rejected,
-                    stalled,
-                    memory_utilisation,
-                    remark,
-                    cramped,
-                })
-            };
+            let trial = |nodes| Ok::<_, ()>(Trial { nodes, met: nodes >= needed, ..Trial::default() });
             let sizing = Sizing::search(&[], 3..=64, first, trial).unwrap();
             assert_eq!(sizing.nodes, (needed <= 64).then_some(needed.max(3)));
             assert!(sizing.trials.len() <= 12 && sizing.trials.is_sorted_by(|a, b| a.nodes < b.nodes), "{sizing:?}");

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use yarnsim_model::{Millis, Outcome};
+use yarnsim_model::Millis;
 
 use crate::figures::percentile;
 use crate::queues::is_within;
@@ -74,21 +74,22 @@ impl Target {
         self.queue.as_ref().is_none_or(|queue| is_within(&job.queue, queue))
     }
 
-    /// A job that failed or was killed counts with the time that it took, so that giving up cannot meet a target.
+    /// A job that is not complete ranks above every other. The value is unknown if it depends on such a job.
     pub(super) fn measure(&self, run: &Run) -> Option<Millis> {
-        let amount = |Brief { figures: job, .. }: &Brief| match self.quantity {
-            Quantity::JobTime => job.time(),
-            Quantity::Wait => Some(job.held_back_ms),
-            Quantity::AmWait => job.am_wait_ms.or(job.time()),
-            Quantity::Finish => job.finish_ms,
+        let amount = |job: &Brief| match self.quantity {
+            _ if !job.is_complete() => None,
+            Quantity::JobTime => job.figures.time(),
+            Quantity::Wait => Some(job.figures.held_back_ms),
+            Quantity::AmWait => job.time_without_master(),
+            Quantity::Finish => job.figures.finish_ms,
         };
-        let jobs = run.jobs.iter().filter(|job| self.covers(job) && job.state() != Outcome::Rejected);
-        let mut amounts: Vec<Millis> = jobs.filter_map(amount).collect();
-        amounts.sort_unstable();
-        (!amounts.is_empty()).then(|| match self.statistic {
-            Statistic::Mean => amounts.iter().sum::<Millis>() / amounts.len() as u64,
+        let mut amounts: Vec<Option<Millis>> = run.jobs.iter().filter(|job| self.covers(job)).map(amount).collect();
+        amounts.sort_unstable_by_key(|&amount| (amount.is_none(), amount));
+        match self.statistic {
+            _ if amounts.is_empty() => None,
+            Statistic::Mean => Some(amounts.iter().copied().sum::<Option<Millis>>()? / amounts.len() as u64),
             Statistic::Percentile(percent) => percentile(&amounts, percent),
-        })
+        }
     }
 
     /// What is measured, as in `p95 job time in prod`.

@@ -4,17 +4,14 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 
 use super::results::Estimate;
-use super::{Results, View};
+use super::{Results, UNSUCCESSFUL, View};
 use crate::html::{self, Axis, Cell, Chart, Colour, Scale, Size};
 use crate::study::scores::Unit;
 use crate::study::{ALL_QUEUES, MEASURES, Measure};
 use crate::text::{self, Table, counted, or_dash};
 
-/// Comes first in every table, so that a variant cannot look good by losing jobs.
-static UNSUCCESSFUL: &Measure = &MEASURES[0];
-
 fn show_change(unit: Unit, change: Option<Estimate>) -> String {
-    let margin = |margin| format!(" ± {}", unit.show(margin));
+    let margin = |margin| format!(" ± {}", unit.show_difference(margin));
     change.map(|it| unit.show_change(it.mean) + &it.margin.map(margin).unwrap_or_default()).unwrap_or_default()
 }
 
@@ -26,7 +23,13 @@ impl View<'_> {
         let losing = (0..design.variants()).filter(loses_jobs).count();
         let warning = (losing > 0).then(|| {
             let variants = counted(design.variants(), "variant");
-            format!("In {losing} of {variants} some jobs did not succeed. Times count only those that did.")
+            format!("In {losing} of {variants} some jobs did not succeed.")
+        });
+        let disqualified = (!results.disqualified.is_empty()).then(|| {
+            let variants = counted(results.disqualified.len(), "variant");
+            format!(
+                "No figures are given for {variants} that lost jobs which another finished; `yarnsim run` says why."
+            )
         });
         let scope = if self.queue == ALL_QUEUES { String::new() } else { format!(" in {}", text::plain(self.queue)) };
         let changes = match design.seeds {
@@ -35,6 +38,7 @@ impl View<'_> {
         };
         warning
             .into_iter()
+            .chain(disqualified)
             .chain([format!("Means over {}{scope}. {changes}.", counted(design.seeds, "seed"))])
             .collect()
     }

@@ -1,6 +1,6 @@
 //! A sweep's folder. Each run's scores are a file of their own, so any number of processes can fill it, in any order.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -19,6 +19,16 @@ const SCORES: &str = "scores";
 /// One run's measures, by queue and then by name.
 pub(super) type Measured = BTreeMap<String, BTreeMap<String, f64>>;
 
+/// A file in `scores/`.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Scored {
+    /// The numbers of the jobs that are not complete. No queue has this name.
+    #[serde(rename = "(incomplete jobs)", default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub incomplete: BTreeSet<u32>,
+    #[serde(flatten)]
+    pub measured: Measured,
+}
+
 #[derive(PartialEq, Serialize, Deserialize)]
 struct Stamped {
     /// Runs of different releases are never mixed.
@@ -36,6 +46,11 @@ pub struct SweepFolder {
 }
 
 impl SweepFolder {
+    /// Refuses a place in which a sweep could be neither begun nor resumed. It makes nothing.
+    pub fn check(out: Option<&Path>) -> Result<()> {
+        if out.is_some_and(|out| out.join(DESIGN).exists()) { Ok(()) } else { folder::check(out) }
+    }
+
     /// Makes a folder as a run does, unless `out` holds this very sweep already.
     pub fn create_or_resume(out: Option<&Path>, design: Design, scenario: &str) -> Result<SweepFolder> {
         if let Some(out) = out.filter(|out| out.join(DESIGN).exists()) {
@@ -83,6 +98,11 @@ impl SweepFolder {
         self.path.join(SCORES).join(format!("{run}.json"))
     }
 
+    /// Refuses a folder that would not take the runs' scores, or what is gathered from them.
+    pub fn check_writable(&self) -> Result<()> {
+        [self.path.join(SCORES), self.path.clone()].iter().try_for_each(|path| folder::check_writable(path))
+    }
+
     /// Whether any process has saved this run.
     pub fn is_done(&self, run: usize) -> bool {
         self.scores(run).exists()
@@ -98,13 +118,14 @@ impl SweepFolder {
             let known = MEASURES.iter().filter_map(|measure| Some((measure.name.to_owned(), (measure.read)(&scores)?)));
             (queue.to_owned(), known.collect())
         });
-        replace(&self.scores(number), json(&measured.collect::<Measured>()))
+        let incomplete = run.jobs.iter().filter(|job| !job.is_complete()).map(|job| job.number).collect();
+        replace(&self.scores(number), json(&Scored { incomplete, measured: measured.collect() }))
     }
 
     /// Gathers the runs, which must all be done, and writes the tables and the plots.
     pub fn merge(&self) -> Result<Results<'_>> {
         let runs = (0..self.design.runs()).map(|run| read(&self.scores(run), "delete it, and resume the sweep"));
-        let results = Results { design: &self.design, runs: runs.collect::<Result<_>>()? };
+        let results = Results::gather(&self.design, runs)?;
         replace(&self.path.join("runs.csv"), results.runs_csv())?;
         replace(&self.path.join("sweep.csv"), results.estimates_csv())?;
         replace(&self.path.join(REPORT), results.page())?;

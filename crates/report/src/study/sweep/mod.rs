@@ -8,7 +8,11 @@ pub use folder::SweepFolder;
 pub use results::{Results, View};
 use serde::{Deserialize, Serialize};
 
+use crate::study::{MEASURES, Measure};
 use crate::text;
+
+/// Comes first in every table, and is the one measure that every variant has.
+static UNSUCCESSFUL: &Measure = &MEASURES[0];
 
 /// Which runs a sweep has.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,13 +1,13 @@
 //! A finished sweep's figures. A variant is set against the baseline seed by seed, since both met the same luck.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use distrs::StudentsT;
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
-use super::Design;
-use super::folder::Measured;
+use super::folder::{Measured, Scored};
+use super::{Design, UNSUCCESSFUL};
 use crate::queues::is_within;
 use crate::study::{ALL_QUEUES, MEASURES, Measure};
 use crate::{Error, Result, text};
@@ -16,6 +16,8 @@ use crate::{Error, Result, text};
 pub struct Results<'a> {
     pub(super) design: &'a Design,
     pub(super) runs: Vec<Measured>,
+    /// The variants that lost a job which another variant completed. They did less work, and so have no measures.
+    pub(super) disqualified: BTreeSet<usize>,
 }
 
 /// A mean over seeds, and half the width of its 95% confidence interval if there were several.
@@ -46,6 +48,31 @@ fn number(amount: Option<f64>) -> Value {
     match amount.map(|amount| (amount * 1e4).round() / 1e4) {
         Some(whole) if whole.fract() == 0.0 => json!(whole as i64),
         amount => json!(amount),
+    }
+}
+
+impl<'a> Results<'a> {
+    /// `scored` are the runs in order.
+    pub(super) fn gather(design: &'a Design, scored: impl Iterator<Item = Result<Scored>>) -> Result<Results<'a>> {
+        let (mut runs, mut incomplete_counts) = (Vec::new(), Vec::new());
+        // By seed: the jobs that no variant completed.
+        let mut never_complete = BTreeMap::<u64, BTreeSet<u32>>::new();
+        for (run, scored) in scored.enumerate() {
+            let Scored { incomplete, measured } = scored?;
+            runs.push(measured);
+            incomplete_counts.push(incomplete.len());
+            let common = never_complete.entry(design.seed_of(run));
+            common.and_modify(|common| common.retain(|job| incomplete.contains(job))).or_insert(incomplete);
+        }
+        let lost_more = |&run: &usize| incomplete_counts[run] > never_complete[&design.seed_of(run)].len();
+        let disqualified: BTreeSet<usize> =
+            (0..runs.len()).filter(lost_more).map(|run| design.variant_of(run)).collect();
+        for (_, measured) in
+            runs.iter_mut().enumerate().filter(|(run, _)| disqualified.contains(&design.variant_of(*run)))
+        {
+            measured.values_mut().for_each(|measures| measures.retain(|name, _| name == UNSUCCESSFUL.name));
+        }
+        Ok(Results { design, runs, disqualified })
     }
 }
 
@@ -161,7 +188,8 @@ mod tests {
         let run = |amount| Measured::from([(ALL_QUEUES.to_owned(), [(measure.name.to_owned(), amount)].into())]);
         let factors = vec![Factor { key: "k".into(), values: vec!["a".into(), "b".into()] }];
         let design = Design { factors, first_seed: 1, seeds: 3 };
-        let results = Results { design: &design, runs: [100.0, 200.0, 300.0, 109.0, 210.0, 311.0].map(run).into() };
+        let runs = [100.0, 200.0, 300.0, 109.0, 210.0, 311.0].map(run).into();
+        let results = Results { design: &design, runs, disqualified: BTreeSet::new() };
         // Student's t at 97.5% with 2 degrees of freedom is 4.3027; the deviations are 101 and 1, over the root of 3.
         let row =
             results.estimates_csv().lines().find(|row| row.starts_with("b,(all),job_time_mean")).map(str::to_owned);
