@@ -79,7 +79,7 @@ fn the_plot_has_two_points_for_each_job_and_overwrites_nothing() {
     let desk = desk_with("crowded-fair");
     desk.ok("validate done --conf conf --plot plot.html");
     assert_eq!(desk.read("plot.html").matches("<circle").count(), 24);
-    desk.refuses("validate done --plot plot.html", &["plot.html exists already"]);
+    desk.refuses("validate done --plot plot.html", &["plot.html: this file already exists"]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Tests of the binary, as a user runs it.
 
+mod answers;
 mod chargeback;
 mod compare;
 mod explain;

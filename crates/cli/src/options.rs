@@ -91,13 +91,7 @@ pub struct Options {
 impl Options {
     /// `default` is the text of the scenario to use if neither a file nor a workload is given.
     pub fn load(&self, default: Option<&str>) -> Result<Loaded, Error> {
-        let plan = self.plan(default)?;
-        let loaded = plan.load(&modelled_keys())?;
-        check_queues(&plan, &loaded)?;
-        if let Some(release) = &loaded.stored_by {
-            runs::note_other_release(release, "this scenario");
-        }
-        Ok(loaded)
+        load(&self.plan(default)?)
     }
 
     /// The scenario as written, with the options applied.
@@ -160,6 +154,16 @@ impl Options {
         }
         Plan::read(path)
     }
+}
+
+/// Reads the plan's files, and checks what can be checked without a run.
+pub fn load(plan: &Plan) -> Result<Loaded, Error> {
+    let loaded = plan.load(&modelled_keys())?;
+    check_queues(plan, &loaded)?;
+    if let Some(release) = &loaded.stored_by {
+        runs::note_other_release(release, "this scenario");
+    }
+    Ok(loaded)
 }
 
 /// Refuses a workload whose queues the configured scheduler has no room for, rather than run it and reject its jobs.

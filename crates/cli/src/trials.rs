@@ -1,10 +1,11 @@
 //! Replays that stay in memory, side by side on all cores: what `sweep`, `size` and `validate` are made of.
 
 use std::num::NonZero;
+use std::path::PathBuf;
 
 use rayon::prelude::*;
 use yarnsim_engine::{Ending, Options, Replay};
-use yarnsim_formats::{Loaded, Plan};
+use yarnsim_formats::Plan;
 use yarnsim_model::Scenario;
 use yarnsim_report::study::Run;
 use yarnsim_world::modelled_keys;
@@ -29,11 +30,12 @@ impl Cores {
     }
 }
 
-/// Checks every setting, and returns the notices.
-pub fn check(plan: &Plan) -> Result<Vec<String>> {
-    let Loaded { scenario, notices, .. } = plan.preview(&modelled_keys())?;
-    Replay::new(scenario, Options::default())?;
-    Ok(notices)
+/// Checks every setting, and returns the notices and the inputs.
+pub fn check(plan: &Plan) -> Result<(Vec<String>, Vec<PathBuf>)> {
+    let loaded = plan.preview(&modelled_keys())?;
+    let inputs = loaded.inputs().to_vec();
+    Replay::new(loaded.scenario, Options::default())?;
+    Ok((loaded.notices, inputs))
 }
 
 pub fn replay(plan: &Plan) -> Result<Run> {

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use yarnsim_mapreduce::keys::{AM_HEARTBEAT, AM_INIT_MS, AM_LAUNCH_MS, JOB_COMMIT_MS};
 use yarnsim_model::{Actual, FinalStatus, JobSpec, Millis, Scenario, Time};
-use yarnsim_report::Spread;
 use yarnsim_report::study::Brief;
 use yarnsim_report::validation::{Errors, Fit, JobTimes, Validation};
+use yarnsim_report::{Spread, new_file};
 
 use crate::error::{Error, Result};
 use crate::options::Options;
@@ -41,10 +41,12 @@ pub struct Args {
 }
 
 pub fn execute(mut args: Args) -> Result<()> {
-    if let Some(plot) = args.plot.as_ref().filter(|plot| plot.exists()) {
-        return Err(Error::Input(format!("--plot: {} exists already; name a new file", plot.display())));
+    args.plot.as_deref().map(new_file::check).transpose()?;
+    // The run folder of these histories names them already.
+    let Options { scenario, conf, workloads, scheduler, .. } = args.options.clone();
+    if !(Options { scenario, conf, workloads, scheduler, ..Options::default() }).plan(None)?.has_workload(&args.path)? {
+        args.options.workloads.insert(0, args.path.clone());
     }
-    args.options.workloads.insert(0, args.path.clone());
     let loaded = args.options.load(None)?;
     output::notices(&loaded.notices);
     let trial = Trial::new(loaded.scenario)?;
@@ -60,11 +62,9 @@ pub fn execute(mut args: Args) -> Result<()> {
         _ => {}
     }
     let validation = trial.validate(args.fit)?;
-    if let Some(plot) = &args.plot {
-        let failed = |error| Error::Failed(format!("cannot write {}: {error}", plot.display()));
-        std::fs::write(plot, validation.html()).map_err(failed)?;
-    }
-    args.format.print(&validation)
+    let printed = args.format.print(&validation);
+    args.plot.iter().try_for_each(|path| new_file::write(path, validation.html()))?;
+    printed
 }
 
 /// A scenario, parted from what really became of its jobs so that no simulation can see that.

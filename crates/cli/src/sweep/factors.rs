@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use yarnsim_formats::Plan;
+use yarnsim_formats::{Loaded, Plan};
 use yarnsim_report::study::sweep::{Design, Factor};
 
 use crate::error::{Error, Result};
 use crate::options::{define, node_count};
+use crate::trials;
 
 const SHORTHANDS: [&str; 3] = ["scheduler", "nodes", "load"];
 
@@ -21,12 +22,44 @@ pub fn parse(text: &str) -> Result<Factor, String> {
     if values.iter().any(String::is_empty) { Err("a value is empty".into()) } else { Ok(Factor { key, values }) }
 }
 
+/// The plan, told of the Hadoop settings that will be laid over it.
+pub fn announced(plan: &Plan, factors: &[Factor]) -> Plan {
+    let mut plan = plan.clone();
+    for Factor { key, values } in factors.iter().filter(|factor| !SHORTHANDS.contains(&factor.key.as_str())) {
+        values.iter().for_each(|value| _ = plan.vary(key, value));
+    }
+    plan
+}
+
+/// The factors with as much of their values as the simulation uses. A key that it does not use is refused.
+pub fn stored(factors: &[Factor], plan: &Plan, loaded: &Loaded) -> Result<Vec<Factor>> {
+    let store = |factor @ Factor { key, values }: &Factor| {
+        if SHORTHANDS.contains(&key.as_str()) {
+            return Ok(factor.clone());
+        }
+        let values = values.iter().map(|value| loaded.stored_value(key, value).ok_or_else(|| unused(key, plan)));
+        Ok(Factor { key: key.clone(), values: values.collect::<Result<_>>()? })
+    };
+    factors.iter().map(store).collect()
+}
+
+/// With what a run would say of the key, such as the one that was probably meant.
+fn unused(key: &str, plan: &Plan) -> Error {
+    let notice = match trials::check(plan.clone().define(key, "")) {
+        Ok((notices, _)) => notices.into_iter().find(|notice| notice.starts_with(key)),
+        Err(error) => return error.within("--vary"),
+    };
+    let notice = notice.unwrap_or_else(|| format!("{key} is not modelled"));
+    Error::Input(format!("--vary: every variant would be the same, since {notice}"))
+}
+
 /// A key that is given twice gets the values of both.
 pub fn join(given: &[Factor]) -> Result<Vec<Factor>> {
     let (mut factors, mut seen) = (Vec::<Factor>::new(), BTreeSet::new());
     for Factor { key, values } in given {
         if let Some(value) = values.iter().find(|&value| !seen.insert((key, value))) {
-            return Err(Error::Input(format!("--vary {key}: {value} is given twice; give each value once")));
+            let heap = if key.ends_with("java.opts") { " (only -Xmx counts)" } else { "" };
+            return Err(Error::Input(format!("--vary {key}: {value} is given twice{heap}; give each value once")));
         }
         match factors.iter_mut().find(|factor| factor.key == *key) {
             Some(factor) => factor.values.extend_from_slice(values),

@@ -15,7 +15,7 @@ use yarnsim_report::text::{count, counted};
 use yarnsim_world::modelled_keys;
 
 use crate::error::{Error, Result};
-use crate::options::Options;
+use crate::options::{self, Options};
 use crate::output::{self, Format};
 use crate::run::DEFAULT_SCENARIO;
 use crate::runs;
@@ -92,6 +92,7 @@ pub fn execute(args: Args) -> Result<()> {
     let (all, done) = (counted(done.len() + left.len(), "run"), count(done.len()));
     output::note(format_args!("The sweep is in {}: {all}, {done} done already", sweep.path.display()));
     if !left.is_empty() {
+        sweep.check_writable()?;
         carry_out(&sweep, left, args.cores)?;
     }
     if args.share.is_some() {
@@ -102,12 +103,18 @@ pub fn execute(args: Args) -> Result<()> {
 
 /// Checks every variant first, so that a bad value costs no time and leaves no folder.
 fn begin(args: &Args) -> Result<SweepFolder> {
-    let (loaded, plan) = (args.options.load(Some(DEFAULT_SCENARIO))?, args.options.plan(Some(DEFAULT_SCENARIO))?);
-    let design = Design { factors: factors::join(&args.vary)?, first_seed: loaded.scenario.seed, seeds: args.seeds };
+    SweepFolder::check(args.out.as_deref())?;
+    let plan = args.options.plan(Some(DEFAULT_SCENARIO))?;
+    let mut loaded = options::load(&factors::announced(&plan, &args.vary))?;
+    let factors = factors::join(&factors::stored(&args.vary, &plan, &loaded)?)?;
+    let design = Design { factors, first_seed: loaded.scenario.seed, seeds: args.seeds };
     design.check().map_err(|problem| Error::Input(format!("--vary and --seeds: {problem}")))?;
     let check = |variant| factors::with_variant(&plan, &design, variant, |plan| trials::check(plan));
-    let notices = args.cores.map((0..design.variants()).collect(), check)?;
-    let notices: BTreeSet<String> = notices.into_iter().flatten().collect();
+    let mut notices = BTreeSet::new();
+    for (its_notices, inputs) in args.cores.map((0..design.variants()).collect(), check)? {
+        notices.extend(its_notices);
+        loaded.pin_inputs(&inputs)?;
+    }
     output::notices(notices);
     Ok(SweepFolder::create_or_resume(args.out.as_deref(), design, &loaded.resolved())?)
 }

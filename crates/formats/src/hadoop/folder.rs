@@ -19,18 +19,11 @@ const LOADED: [&str; 7] = [
 const WORKERS: [&str; 2] = ["workers", "slaves"];
 
 impl Configuration {
-    /// Reads the files that Hadoop would. A folder that has none of them is a plain collection of XML files.
     pub(super) fn add_folder(&mut self, folder: &Path) -> Result<()> {
         self.workers = workers_in(folder).or(self.workers.take());
-        let mut others = input::files_under(folder, 1)?;
-        others.retain(|file| file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("xml")));
-        if others.is_empty() && self.workers.is_none() {
+        let (loaded, others) = xml_files(folder)?;
+        if loaded.is_empty() && self.workers.is_none() {
             return Err(Error::in_file(folder, "holds no XML file; name the one with yarn-site.xml, often etc/hadoop"));
-        }
-        let loaded: Vec<PathBuf> =
-            LOADED.iter().map(|name| folder.join(name)).filter(|file| others.contains(file)).collect();
-        if loaded.is_empty() {
-            return others.iter().try_for_each(|file| self.add_file(file));
         }
         loaded.iter().try_for_each(|file| self.add_file(file))?;
         for file in others.iter().filter(|file| !self.files.contains(file)) {
@@ -43,6 +36,24 @@ impl Configuration {
         }
         Ok(())
     }
+}
+
+/// The XML files that Hadoop would load, and the others. A folder that has none of Hadoop's is a plain collection, of
+/// which all are loaded.
+fn xml_files(folder: &Path) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
+    let mut all = input::files_under(folder, 1)?;
+    all.retain(|file| file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("xml")));
+    let loaded: Vec<PathBuf> = LOADED.iter().map(|name| folder.join(name)).filter(|file| all.contains(file)).collect();
+    if loaded.is_empty() {
+        return Ok((all, Vec::new()));
+    }
+    all.retain(|file| !loaded.contains(file));
+    Ok((loaded, all))
+}
+
+/// The files that are read because they lie in this folder.
+pub(crate) fn files_read(folder: &Path) -> Result<Vec<PathBuf>> {
+    Ok(xml_files(folder)?.0.into_iter().chain(workers_in(folder)).collect())
 }
 
 /// How the keys start that have no effect in this file: the ResourceManager never loads `mapred-site.xml`, and only the

@@ -2,22 +2,26 @@
 
 mod environment;
 mod folder;
+mod java_options;
 mod job_conf;
 mod modelled;
 mod properties;
 mod review;
 mod unmodelled;
+mod used;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 pub(crate) use environment::variables_used;
-pub(crate) use folder::is_workers_file;
+pub(crate) use folder::{files_read, is_workers_file};
 pub(crate) use job_conf::read_job_conf;
 pub use job_conf::{JobConf, parse_job_conf};
 pub use modelled::Modelled;
 use properties::{Properties, Property};
 pub(crate) use review::review;
+pub(crate) use used::UsedSettings;
+pub use used::trim_job;
 use yarnsim_model::Conf;
 use yarnsim_model::conf::current_name;
 
@@ -40,6 +44,8 @@ pub struct Configuration {
     pub workers: Option<PathBuf>,
     /// Every file that `conf` came from.
     pub files: Vec<PathBuf>,
+    /// Files that would have been read if they were there.
+    pub missing: Vec<PathBuf>,
     pub notices: Vec<String>,
 }
 
@@ -87,6 +93,7 @@ impl Configuration {
         }
         self.files.push(path.to_owned());
         self.files.extend(properties.included);
+        self.missing.extend(properties.missing);
         for property in properties.list {
             match &property.value {
                 Some(value) if folder::unread_in(path).iter().any(|start| property.name.starts_with(start)) => {

@@ -23,12 +23,14 @@ pub(super) struct Properties<'a> {
     /// In document order, with includes spliced in.
     pub list: Vec<Property>,
     pub included: Vec<PathBuf>,
+    /// The includes whose fallback was taken.
+    pub missing: Vec<PathBuf>,
 }
 
 impl<'a> Properties<'a> {
     /// Includes are looked for beside `path`. Without one they are refused, as Hadoop refuses them in a job's file.
     pub fn of(xml: &Xml, path: Option<&Path>, wanted: &'a dyn Fn(&str) -> bool) -> Result<Self> {
-        let mut properties = Properties { wanted, list: Vec::new(), included: Vec::new() };
+        let mut properties = Properties { wanted, list: Vec::new(), included: Vec::new(), missing: Vec::new() };
         properties.walk(xml, xml.root(), path)?;
         Ok(properties)
     }
@@ -56,6 +58,7 @@ impl<'a> Properties<'a> {
         }
         let target = folder.join(local);
         if !target.exists() {
+            self.missing.push(target);
             return match element.children().find(|child| child.tag_name().name() == "fallback") {
                 Some(fallback) => self.walk(xml, fallback, path),
                 None => refusal("there is no such file, and no <xi:fallback>"),

@@ -7,6 +7,7 @@ use yarnsim_model::{Conf, ConfError, Key, Settings};
 
 use super::Modelled;
 use super::unmodelled::{INERT, INFLUENTIAL, PLACEMENT_WORDS};
+use crate::Error;
 use crate::error::quoted;
 use crate::keys::SchedulerKind;
 
@@ -31,7 +32,7 @@ pub(crate) fn review<'a>(
     files: &super::Configuration,
     jobs: impl Iterator<Item = &'a Conf>,
     modelled: &Modelled,
-) -> Result<Vec<String>, ConfError> {
+) -> crate::Result<Vec<String>> {
     if modelled.keys().is_empty() {
         return Ok(Vec::new());
     }
@@ -58,16 +59,18 @@ pub(crate) fn review<'a>(
             continue;
         }
         let Some(finding) = reviewer.judge(name, entry.value.trim()) else { continue };
+        // The value of an unknown key may be a secret.
+        let is_known = modelled.contains(name) || is_influential(name);
+        let setting = if is_known { format!("{name} = {}", quoted(entry.value.trim())) } else { name.to_owned() };
         if name.starts_with("yarnsim.") {
-            let (origin, value) = (entry.origin.clone(), entry.value.clone());
-            return Err(ConfError { origin, key: name.to_owned(), value, problem: format!("this key {finding}") });
+            return Err(Error::new(&entry.origin, format!("{setting} {finding}")));
         }
         if notices.len() == MAX_NOTICES {
             notices.push("further settings without effect are not listed".to_owned());
             continue;
         }
         let place = if files.conf.entry(name) == Some(entry) { format!("{}: ", entry.origin) } else { String::new() };
-        notices.push(format!("{place}{name} = {} {finding}", quoted(entry.value.trim())));
+        notices.push(format!("{place}{setting} {finding}"));
     }
     Ok(notices)
 }
@@ -103,7 +106,7 @@ impl Reviewer<'_> {
         if owner.is_some_and(|owner| owner != self.scheduler) || name.len() > MAX_NAME_BYTES {
             return None;
         }
-        if !OURS.iter().any(|start| name.starts_with(start)) {
+        if !is_reviewed(name) {
             return None;
         }
         if self.modelled.contains(name) {
@@ -196,6 +199,15 @@ impl Reviewer<'_> {
         let scored = close.map(|spelling| (strsim::osa_distance(&lower, &spelling.to_lowercase()), spelling));
         scored.filter(|(distance, _)| *distance <= edits).min().map(|(_, spelling)| spelling)
     }
+}
+
+/// Whether a key of this name can get a notice.
+pub(super) fn is_reviewed(name: &str) -> bool {
+    OURS.iter().any(|start| name.starts_with(start))
+}
+
+pub(super) fn is_influential(name: &str) -> bool {
+    INFLUENTIAL.iter().any(|(pattern, _)| pattern_key(pattern).matches(name))
 }
 
 fn is_about_placement(name: &str) -> bool {

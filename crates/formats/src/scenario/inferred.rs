@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use yarnsim_model::{JobSpec, NodeSpec, Resource, Settings, Work};
+use yarnsim_mapreduce::sizes::{master_size, task_size};
+use yarnsim_model::{ConfError, JobSpec, NodeSpec, Resource, Settings, TaskKind, Work};
+use yarnsim_world::World;
 
 use super::site::Site;
 use crate::keys::{JOB_QUEUE, NODE_MEMORY, NODE_VCORES, SchedulerKind};
@@ -15,8 +17,10 @@ const CAPACITY: &str = "yarn.scheduler.capacity";
 
 /// Takes the sizes of nodes and containers that nothing else gives from the configurations of recorded jobs.
 /// `nodes_are_sized` is whether every node has a size of its own.
-pub(super) fn sizes(site: &mut Site, jobs: &[JobSpec], nodes_are_sized: bool, notices: &mut Vec<String>) {
+pub(super) fn sizes(site: &mut Site, jobs: &[JobSpec], nodes_are_sized: bool, notices: &mut Vec<String>) -> Result<()> {
+    let is_fair = SchedulerKind::of(&site.settings())? == SchedulerKind::Fair;
     let limits = ["yarn.scheduler.minimum-allocation-mb", MAXIMUM_MB, MAXIMUM_VCORES];
+    let limits = limits.into_iter().chain(is_fair.then_some("yarn.scheduler.increment-allocation-mb"));
     let mut assumed = Vec::new();
     for key in [NODE_MEMORY.name, NODE_VCORES.name].into_iter().chain(limits).filter(|_| !nodes_are_sized) {
         let mut counts = BTreeMap::<i64, usize>::new();
@@ -31,15 +35,18 @@ pub(super) fn sizes(site: &mut Site, jobs: &[JobSpec], nodes_are_sized: bool, no
     if !assumed.is_empty() {
         notices.push(format!("assumed from the recorded jobs' configuration: {}", assumed.join(", ")));
     }
+    Ok(())
 }
 
 /// Where the defaults or a client's copy of the configuration could not hold a trace's containers, its cluster must
 /// have allowed more.
-pub(super) fn room(site: &mut Site, jobs: &[JobSpec], nodes_are_sized: bool, notices: &mut Vec<String>) {
+pub(super) fn room(site: &mut Site, jobs: &[JobSpec], nodes_are_sized: bool, notices: &mut Vec<String>) -> Result<()> {
     let sizes = jobs.iter().map(container_sizes);
     let (master, task) =
         sizes.fold((Resource::ZERO, Resource::ZERO), |most, one| (most.0.max_each(one.0), most.1.max_each(one.1)));
-    let rounded = |size: Resource| Resource::new((size.memory_mb + 1023) / 1024 * 1024, size.vcores);
+    let rounding = World::ask_rounding(&site.settings())?;
+    // An ask is held against the maximum as it stands, though its container may have fewer vcores.
+    let rounded = |ask: Resource| if ask == Resource::ZERO { ask } else { rounding.container_size(ask).max_each(ask) };
     let (largest, pair) = (rounded(master.max_each(task)), rounded(master) + rounded(task));
     let needs = [
         (MAXIMUM_MB, largest.memory_mb, 8192),
@@ -52,6 +59,7 @@ pub(super) fn room(site: &mut Site, jobs: &[JobSpec], nodes_are_sized: bool, not
             notices.push(format!("raised {key} to {needed}, which the workload's largest containers need"));
         }
     }
+    Ok(())
 }
 
 /// Of the master, and of the largest other container, as far as the job states them.
@@ -62,18 +70,14 @@ fn container_sizes(job: &JobSpec) -> (Resource, Resource) {
         }
         Work::MapReduce(work) => {
             let settings = Settings::new([&*job.inherited, &*job.hadoop]);
-            let amount = |key: &str, limit| {
-                settings.find::<i64>(key).ok().flatten().filter(|amount| (1..=limit).contains(amount))
+            // A size that makes no sense is refused when the run starts.
+            let sensible = |size: Result<Resource, ConfError>| {
+                size.ok()
+                    .filter(|size| size.fits_in(Resource::new(limits::MEMORY_MB, limits::VCORES)))
+                    .unwrap_or_default()
             };
-            let size = |memory, vcores, default_mb| {
-                Resource::new(
-                    amount(memory, limits::MEMORY_MB).unwrap_or(default_mb),
-                    amount(vcores, limits::VCORES).unwrap_or(1),
-                )
-            };
-            let map = size("mapreduce.map.memory.mb", "mapreduce.map.cpu.vcores", 1024);
-            let reduce = size("mapreduce.reduce.memory.mb", "mapreduce.reduce.cpu.vcores", 1024);
-            let master = size("yarn.app.mapreduce.am.resource.mb", "yarn.app.mapreduce.am.resource.cpu-vcores", 1536);
+            let master = sensible(master_size(&settings));
+            let [map, reduce] = [TaskKind::Map, TaskKind::Reduce].map(|kind| sensible(task_size(&settings, kind)));
             (master, if work.reduces == Some(0) { map } else { map.max_each(reduce) })
         }
     }

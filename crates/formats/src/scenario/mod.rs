@@ -3,6 +3,7 @@
 mod appended;
 mod faults;
 mod inferred;
+mod inputs;
 pub(crate) mod jobs;
 mod nodes;
 mod plan;
@@ -12,18 +13,18 @@ mod surprises;
 pub(crate) mod table;
 mod workloads_only;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use appended::{appended_fault, appended_job, appended_kill};
+use inputs::Inputs;
 pub use plan::Plan;
-use resolved::Inputs;
 use site::Site;
 use yarnsim_model::{Conf, Dice, JobSpec, Key, Scenario, Work};
 
-use crate::hadoop::{self, Modelled};
+use crate::hadoop::{self, Modelled, UsedSettings};
 use crate::workload::{self, Context, Format};
 use crate::{Error, Result, input, limits, units};
 
@@ -61,6 +62,9 @@ pub struct Loaded {
     /// With absolute paths, and whatever else a repeat needs.
     pinned: Plan,
     inputs: Vec<PathBuf>,
+    pinned_inputs: Inputs,
+    /// What may be stored of the values given to [`Plan::vary`].
+    stored_values: HashMap<(String, String), String>,
 }
 
 impl Loaded {
@@ -75,9 +79,13 @@ impl Plan {
     /// every key is taken for one of them.
     pub fn load(&self, simulated: &[Key]) -> Result<Loaded> {
         resolved::check_format(&self.root)?;
-        let inputs = Inputs::verify(&self.root)?;
+        let verified = Inputs::verify(&self.root)?;
         let mut loaded = self.preview(simulated)?;
-        inputs.record(&loaded.inputs, &mut loaded.pinned.root)?;
+        let mut conf_folders = loaded.pinned.root.paths("conf")?;
+        conf_folders.retain(|path| path.is_dir());
+        conf_folders.iter().try_for_each(|folder| loaded.pinned_inputs.add_conf_folder(folder))?;
+        loaded.pinned_inputs.add(&loaded.inputs, &verified)?;
+        loaded.notices.extend(verified.newcomers(&conf_folders)?);
         Ok(loaded)
     }
 
@@ -90,8 +98,11 @@ impl Plan {
         let seed = plan.root.get("seed", units::whole(0..=u64::MAX))?.unwrap_or(1);
         let (modelled, dice) = (Modelled::new(simulated), Dice::new(seed));
 
-        let own_jobs = jobs::read_all(&plan.root.tables("jobs")?)?;
-        let mut site = Site::read(&plan, &own_jobs.iter().map(|job| &*job.hadoop).collect::<Vec<&Conf>>(), &modelled)?;
+        let mut own_jobs = jobs::read_all(&plan.root.tables("jobs")?)?;
+        let classes = plan.class_settings()?;
+        let variants: Vec<Conf> = self.varied.iter().map(|(key, value)| Conf::from_iter([(key, value)])).collect();
+        let own_layers = own_jobs.iter().map(|job| &*job.hadoop).chain(&classes).chain(&variants);
+        let mut site = Site::read(&plan, &own_layers.collect::<Vec<&Conf>>(), &modelled)?;
         let mut notices = std::mem::take(&mut site.files.notices);
         site.inline_mapping_rules(&mut plan)?;
         let allocations = Arc::new(site.allocations(&mut plan, &mut notices)?);
@@ -103,13 +114,23 @@ impl Plan {
             own_jobs.iter().chain(&workload.jobs).filter(|job| job.actual.is_none()).map(|job| &*job.hadoop);
         notices.extend(hadoop::review(&context.settings, &site.files, job_confs, &modelled)?);
         notices.append(&mut workload.notices);
+        // An input that is named twice is noticed once.
+        let mut seen = HashSet::new();
+        notices.retain(|notice| seen.insert(notice.clone()));
         let before_cluster = notices.len();
+
+        let mut used = UsedSettings::new(&modelled);
+        used.follow_jobs(&site.conf, &site.overrides, own_jobs.iter().chain(&workload.jobs));
+        classes.iter().for_each(|class| used.follow(&[&site.conf, class, &site.overrides]));
+        variants.iter().for_each(|variant| used.follow(&[&site.conf, &site.overrides, variant]));
+        used.trim_jobs(own_jobs.iter_mut().chain(&mut workload.jobs));
+
         let cluster =
             nodes::Cluster::read(&plan.root, site.files.workers.as_deref(), workload.hosts, &context, &mut notices)?;
 
-        inferred::sizes(&mut site, &workload.jobs, cluster.is_sized(), &mut notices);
+        inferred::sizes(&mut site, &workload.jobs, cluster.is_sized(), &mut notices)?;
         if workload.formats.iter().any(|&format| format <= Format::Synth) {
-            inferred::room(&mut site, &workload.jobs, cluster.is_sized(), &mut notices);
+            inferred::room(&mut site, &workload.jobs, cluster.is_sized(), &mut notices)?;
         }
         inferred::queues(&mut site, &mut workload.jobs, &mut notices)?;
         let (nodes, joins) = cluster.build(&mut site, &mut notices)?;
@@ -123,22 +144,25 @@ impl Plan {
         notices.extend(surprises::fixed_reduces(&site, &jobs).into_iter().chain(surprises::long_pause(&jobs)));
         let faults = faults::read(&plan.root, &nodes, &mut jobs, joins)?;
 
-        let mut inputs = [plan.root.paths("topology")?, site.files.files.clone()].concat();
-        inputs.extend(site.files.workers.clone());
-        for table in workloads {
-            for path in table.paths("path")? {
-                inputs.extend(workload::conf_beside(&path, ""));
-                inputs.push(path);
-            }
-        }
+        let mut inputs = [plan.root.paths("topology")?, site.files.files.clone(), workload.inputs].concat();
+        inputs.extend(site.files.workers.iter().chain(&site.files.missing).cloned());
         shorten_paths(&mut notices, &inputs);
         let stored_by = resolved::stored_by(&self.root)?;
-        plan.pin(seed, site.environment.as_ref());
+        plan.pin(seed, site.environment.as_ref(), &used)?;
         let (site, overrides) = site.into_layers();
-        let scenario =
-            Scenario { seed, nodes, site: Arc::new(site), overrides: Arc::new(overrides), allocations, jobs, faults };
-        let formats = workload.formats;
-        Ok(Loaded { scenario, notices, formats, traced, stored_by, cluster_notices, pinned: plan, inputs })
+        let [site, overrides] = [site, overrides].map(|layer| Arc::new(used.trim(&layer)));
+        Ok(Loaded {
+            scenario: Scenario { seed, nodes, site, overrides, allocations, jobs, faults },
+            notices,
+            formats: workload.formats,
+            traced,
+            stored_by,
+            cluster_notices,
+            pinned: plan,
+            inputs,
+            pinned_inputs: Inputs::default(),
+            stored_values: self.stored_values(&used),
+        })
     }
 }
 

@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+use yarnsim_model::Conf;
+
 use super::nodes::DEFAULT_COUNT;
 use super::table::{Table, Value};
 use crate::keys::{NODE_MEMORY, NODE_VCORES, SCHEDULER_CLASS, SchedulerKind};
@@ -16,6 +18,8 @@ pub struct Plan {
     pub(super) root: Table,
     /// What relative paths in settings start from.
     pub(super) folder: PathBuf,
+    /// The keys and values that a sweep will lay over the stored scenario.
+    pub(super) varied: Vec<(String, String)>,
 }
 
 impl Plan {
@@ -36,7 +40,7 @@ impl Plan {
 
     /// `file` is the name that messages use. Paths are relative to the working directory.
     pub fn parse(text: &str, file: &str) -> Result<Plan> {
-        Ok(Plan { root: Table::parse(text, file)?, folder: PathBuf::new() })
+        Ok(Plan { root: Table::parse(text, file)?, ..Plan::default() })
     }
 
     pub(super) fn change_paths(&mut self, change: impl Fn(&Path) -> PathBuf) {
@@ -67,6 +71,12 @@ impl Plan {
     /// `-D KEY=VALUE`.
     pub fn define(&mut self, key: &str, value: impl Display) -> &mut Plan {
         self.overrule(key, value, "-D")
+    }
+
+    /// `--vary KEY=VALUE`. It sets nothing, but has the stored scenario keep what the value refers to.
+    pub fn vary(&mut self, key: &str, value: &str) -> &mut Plan {
+        self.varied.push((key.to_owned(), value.to_owned()));
+        self
     }
 
     /// `name` is `capacity`, `fair` or `fifo`.
@@ -170,6 +180,18 @@ impl Plan {
             return Err(Error::new(flag, "this changes a workload, and there is none; add --workload PATH"));
         }
         Ok(self.root.tables_mut("workloads"))
+    }
+
+    /// Whether one of the workloads is this trace or folder.
+    pub fn has_workload(&self, path: &Path) -> Result<bool> {
+        let paths = self.root.tables("workloads")?.into_iter().map(|workload| workload.paths("path"));
+        Ok(paths.collect::<Result<Vec<_>>>()?.concat().iter().any(|its| input::absolute(its) == input::absolute(path)))
+    }
+
+    /// The settings of the classes from which jobs are generated.
+    pub(super) fn class_settings(&self) -> Result<Vec<Conf>> {
+        let classes = self.root.tables("workloads")?.into_iter().map(|workload| workload.tables("classes"));
+        classes.collect::<Result<Vec<_>>>()?.concat().into_iter().map(|class| class.conf("hadoop")).collect()
     }
 
     /// Adds a trace or a folder.

@@ -1,13 +1,16 @@
 //! The `scenario.toml` of a run folder: the plan, pinned so that running it repeats the run.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use yarnsim_model::{Conf, FIRST_RELEASE, RELEASE};
 
-use super::table::{Entry, Table, Value};
+use super::inputs::Inputs;
+use super::table::{Table, Value};
 use super::{KEYS, Loaded, Plan};
-use crate::{Error, Result, input};
+use crate::hadoop::UsedSettings;
+use crate::keys::{ALLOCATION_FILE, MAPPING_RULE_FILE};
+use crate::{Result, input};
 
 const FORMAT: &str = "1";
 
@@ -25,61 +28,64 @@ pub(super) fn stored_by(root: &Table) -> Result<Option<String>> {
     Ok(root.get("release", |release| Ok(release.to_owned()))?.or(unnamed))
 }
 
-/// The checksums of a scenario's `[inputs]` that have been verified.
-pub(super) struct Inputs(BTreeMap<PathBuf, String>);
-
-impl Inputs {
-    /// Refuses a scenario whose inputs are no longer what they were.
-    pub fn verify(root: &Table) -> Result<Inputs> {
-        let mut verified = BTreeMap::new();
-        for entry in root.flattened("inputs")? {
-            let path = PathBuf::from(&entry.key);
-            let recorded = entry.read(|checksum| Ok(checksum.to_owned()))?;
-            let problem = match input::checksum(&path) {
-                Ok(checksum) if checksum == recorded => {
-                    verified.insert(path, checksum);
-                    continue;
-                }
-                Ok(_) => {
-                    "has changed since this scenario was written; restore it, or delete this line to accept it".into()
-                }
-                Err(error) => format!("{}; restore it, or correct its path and delete this line", error.problem),
-            };
-            return Err(Error::new(entry.origin, format!("the input {} {problem}", entry.key)));
-        }
-        Ok(Inputs(verified))
-    }
-
-    /// Makes `paths` the scenario's `[inputs]`.
-    pub fn record(&self, paths: &[PathBuf], root: &mut Table) -> Result<()> {
-        let entry = |path: PathBuf| {
-            let checksum = self.0.get(&path).cloned().map_or_else(|| input::checksum(&path), Ok)?;
-            Ok(Entry { key: path.display().to_string(), origin: String::new(), value: Value::Text(checksum) })
-        };
-        let paths: BTreeSet<PathBuf> = paths.iter().map(|path| input::absolute(path)).collect();
-        let entries: Vec<Entry> = paths.into_iter().map(entry).collect::<Result<_>>()?;
-        if !entries.is_empty() {
-            root.set("inputs", Table { origin: String::new(), entries }, "");
-        }
-        Ok(())
-    }
-}
-
 impl Plan {
-    /// Writes down what a later run could find otherwise.
-    pub(super) fn pin(&mut self, seed: u64, environment: Option<&Conf>) {
+    /// Writes down what a later run could find otherwise, and drops the settings that are not used.
+    pub(super) fn pin(&mut self, seed: u64, environment: Option<&Conf>, used: &UsedSettings) -> Result<()> {
         self.seed(seed);
         self.root.set("format", Value::text(FORMAT), "");
         self.root.set("release", Value::text(RELEASE), "");
         self.root.remove("inputs");
-        if let Some(variables) = environment {
+        if environment.is_some() || self.root.entry("env").is_some() {
+            let variables = environment.map(|variables| used.trim(variables)).unwrap_or_default();
             let variables: Conf = variables.iter().map(|(name, entry)| (&name["env.".len()..], &entry.value)).collect();
             self.root.set("env", &variables, "");
         }
+        trim(&mut self.root, &["hadoop", "overrides"], used)?;
+        self.root.tables_mut("jobs").try_for_each(|job| trim(job, &["hadoop", "inherited"], used))?;
+        let mut classes = self.root.tables_mut("workloads").flat_map(|workload| workload.tables_mut("classes"));
+        classes.try_for_each(|class| trim(class, &["hadoop"], used))
+    }
+
+    pub(super) fn stored_values(&self, used: &UsedSettings) -> HashMap<(String, String), String> {
+        let store = |setting @ (key, value): &(String, String)| {
+            let names_file = [ALLOCATION_FILE, MAPPING_RULE_FILE].iter().any(|file_key| file_key.name == key);
+            let file = names_file.then(|| self.folder.join(value)).filter(|file| file.is_file());
+            let path = file.map(|file| input::absolute(&file).display().to_string());
+            Some((setting.clone(), path.or_else(|| used.part_of(key, value))?))
+        };
+        self.varied.iter().filter_map(store).collect()
     }
 }
 
+fn trim(table: &mut Table, layers: &[&str], used: &UsedSettings) -> Result<()> {
+    for layer in layers {
+        let whole = table.conf(layer)?;
+        match used.trim(&whole) {
+            trimmed if trimmed == whole => {}
+            trimmed if trimmed.is_empty() => table.remove(layer),
+            trimmed => table.set(layer, &trimmed, ""),
+        }
+    }
+    Ok(())
+}
+
 impl Loaded {
+    /// What may be stored of a value given to [`Plan::vary`], such that it means the same from any folder. Nothing, if
+    /// the simulation does not use the key.
+    pub fn stored_value(&self, key: &str, value: &str) -> Option<String> {
+        self.stored_values.get(&(key.to_owned(), value.to_owned())).cloned()
+    }
+
+    /// The files and workload folders that were read, and the files that would have been if they were there.
+    pub fn inputs(&self) -> &[PathBuf] {
+        &self.inputs
+    }
+
+    /// Adds those of a variant to what a repeat checks.
+    pub fn pin_inputs(&mut self, paths: &[PathBuf]) -> Result<()> {
+        self.pinned_inputs.add(paths, &Inputs::default())
+    }
+
     /// The text of `scenario.toml`.
     pub fn resolved(&self) -> String {
         let mut root = self.pinned.root.clone();
@@ -90,6 +96,7 @@ impl Loaded {
                 root.set(key, &conf, "");
             }
         }
+        self.pinned_inputs.to_table().into_iter().for_each(|inputs| root.set("inputs", inputs, ""));
         root.entries.sort_by_key(|entry| KEYS.iter().position(|&key| key == entry.key));
         format!("# The scenario of this run. `yarnsim run` on this file repeats it.\n{}", root.to_toml())
     }

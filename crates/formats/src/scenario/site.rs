@@ -117,9 +117,15 @@ impl Site {
 
     /// Reads the allocation file, if there is one, and adds it to the plan so that a repeat finds the same.
     pub fn allocations(&mut self, plan: &mut Plan, notices: &mut Vec<String>) -> Result<Allocations> {
-        if self.files.allocation_file.is_none() && SchedulerKind::of(&self.settings())? == SchedulerKind::Fair {
-            self.files.allocation_file = self.find_allocation_file(plan, notices)?;
-            self.files.allocation_file.iter().for_each(|path| _ = plan.conf(path));
+        if SchedulerKind::of(&self.settings())? == SchedulerKind::Fair {
+            let found = match self.files.allocation_file {
+                None => self.find_allocation_file(plan, notices)?,
+                Some(_) => self.overriding_allocation_file(plan)?,
+            };
+            if let Some(path) = found.filter(|path| Some(path) != self.files.allocation_file.as_ref()) {
+                plan.conf(&path);
+                self.files.allocation_file = Some(path);
+            }
         }
         let Some(path) = self.files.allocation_file.clone() else { return Ok(Allocations::default()) };
         let (name, settings) = (path.display(), self.settings());
@@ -161,7 +167,7 @@ impl Site {
     }
 
     /// Hadoop starts without an allocation file that is missing from its class path, but not without one named in full.
-    fn find_allocation_file(&self, plan: &Plan, notices: &mut Vec<String>) -> Result<Option<PathBuf>> {
+    fn find_allocation_file(&mut self, plan: &Plan, notices: &mut Vec<String>) -> Result<Option<PathBuf>> {
         let (settings, found) = (self.settings(), self.find_file(&ALLOCATION_FILE, plan)?);
         if let Some(name) = settings.find::<String>(ALLOCATION_FILE.name)?.filter(|_| found.is_none()) {
             if name.contains('/') || self.is_typed(ALLOCATION_FILE.name) {
@@ -169,19 +175,36 @@ impl Site {
             }
             notices.push(format!("the allocation file {name} was not found, so no queue is declared"));
         }
+        if found.is_none() {
+            let candidates = self.candidates(&ALLOCATION_FILE, plan)?;
+            self.files.missing.extend(candidates.into_iter().filter(|path| !path.exists()));
+        }
         Ok(found)
     }
 
-    /// A key often holds a path on the real cluster, so a file of that name beside the configuration comes first.
+    /// The file that `-D` names outranks one among the configuration files, where a stored scenario has its own.
+    fn overriding_allocation_file(&self, plan: &Plan) -> Result<Option<PathBuf>> {
+        if self.overrides.entry(ALLOCATION_FILE.name).is_none() {
+            return Ok(None);
+        }
+        let named = self.candidates(&ALLOCATION_FILE, plan)?.into_iter().next();
+        Ok(named.filter(|path| path.is_file()).map(|path| input::absolute(&path)))
+    }
+
     fn find_file(&self, key: &Key, plan: &Plan) -> Result<Option<PathBuf>> {
+        Ok(self.candidates(key, plan)?.into_iter().find(|path| path.is_file()).map(|path| input::absolute(&path)))
+    }
+
+    /// A key often holds a path on the real cluster, so a file of that name beside the configuration comes first.
+    fn candidates(&self, key: &Key, plan: &Plan) -> Result<Vec<PathBuf>> {
         let named: String = self.settings().get(key)?;
         let named = Path::new(input::local_path(&named));
         let folders = || self.files.files.iter().rev().filter_map(|file| file.parent());
-        let mut candidates = (self.is_typed(key.name).then(|| plan.folder.join(named)).into_iter())
+        let candidates = (self.is_typed(key.name).then(|| plan.folder.join(named)).into_iter())
             .chain(folders().filter(|_| named.is_relative()).map(|folder| folder.join(named)))
             .chain(folders().filter_map(|folder| Some(folder.join(named.file_name()?))))
             .chain(named.is_absolute().then(|| named.to_owned()));
-        Ok(candidates.find(|path| path.is_file()).map(|path| input::absolute(&path)))
+        Ok(candidates.collect())
     }
 
     /// Whether the scenario or the command line sets the key.

@@ -46,7 +46,9 @@ impl Table {
                 .nth(text.as_bytes()[..span.start.min(text.len())].iter().filter(|&&byte| byte == b'\n').count());
             let message = error.message();
             let hint = if message.contains("dotted key") { "; put the whole key in quotes" } else { "" };
-            let problem = format!("not valid TOML at {}: {message}{hint}", quoted(line.unwrap_or_default().trim()));
+            // The value may be a password that lacks its quotes.
+            let key = line.and_then(|line| line.trim_start().split([' ', '\t', '=', ':']).next());
+            let problem = format!("not valid TOML at {}: {message}{hint}", quoted(key.unwrap_or_default()));
             Error::new(lines.origin(span.start), problem)
         })?;
         Ok(Table::convert(root.into_inner(), file.to_owned(), &lines))

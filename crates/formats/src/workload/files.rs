@@ -86,6 +86,7 @@ impl Merged {
         self.files += 1;
         self.trace.seen_hosts.extend(trace.seen_hosts);
         self.trace.listed_hosts.extend(trace.listed_hosts);
+        self.trace.sought_confs.extend(trace.sought_confs);
         self.trace.notices.extend(trace.notices);
     }
 }

@@ -18,21 +18,25 @@ pub(super) fn read(path: &Path, alone: bool, context: &Context) -> Result<Trace>
     let mut job = history::read(input::open(path)?, path)?;
     let mut trace = Trace::default();
     let mut remark = Some("job histories without a readable _conf.xml, run with the settings that their records imply");
-    match conf_beside(path, &job.id).map(|conf| hadoop::read_job_conf(&conf, context.modelled)) {
+    let mut sought = conf_candidates(path, &job.id);
+    let found = sought.iter().position(|conf| conf.is_file());
+    match found.map(|place| hadoop::read_job_conf(&sought[place], context.modelled)) {
         Some(Ok(conf)) => (job.inherited, job.own, remark) = (Arc::new(conf.inherited), Arc::new(conf.own), None),
         Some(Err(error)) if alone => return Err(error),
         Some(Err(error)) => trace.notices.push(format!("left out {error}")),
         None => {}
     }
+    if alone {
+        sought.truncate(found.map_or(sought.len(), |place| place + 1));
+        trace.sought_confs = sought;
+    }
     trace.add_recorded(&job, Format::History, remark).map_err(|problem| Error::in_file(path, problem))?;
     Ok(trace)
 }
 
-/// It is named after the start of the history's name, or after the job.
-pub(crate) fn conf_beside(path: &Path, id: &str) -> Option<PathBuf> {
-    let name = path.file_name()?.to_str()?;
-    let stems =
-        [name.split(['-', '.']).next()?, id].into_iter().filter(|stem| !stem.is_empty() && !stem.contains(['/', '\\']));
-    let names = stems.flat_map(|stem| CONF_ENDINGS.map(|ending| format!("{stem}{ending}")));
-    names.map(|name| path.with_file_name(name)).find(|conf| conf.is_file())
+/// Where the job's configuration may be: it is named after the start of the history's name, or after the job.
+fn conf_candidates(path: &Path, id: &str) -> Vec<PathBuf> {
+    let start = path.file_name().and_then(|name| name.to_str()?.split(['-', '.']).next());
+    let stems = start.into_iter().chain([id]).filter(|stem| !stem.is_empty() && !stem.contains(['/', '\\']));
+    stems.flat_map(|stem| CONF_ENDINGS.map(|ending| path.with_file_name(format!("{stem}{ending}")))).collect()
 }

@@ -21,7 +21,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 pub use detect::Format;
-pub(crate) use histories::conf_beside;
 use hosts::Hosts;
 use shape::Shape;
 use yarnsim_model::{Dice, JobSpec, Settings, Time};
@@ -50,6 +49,8 @@ struct Trace {
     seen_hosts: Hosts,
     /// The hosts of topology and `workers` files.
     listed_hosts: Hosts,
+    /// The configurations that were looked for beside histories that were named one by one.
+    sought_confs: Vec<PathBuf>,
     notices: Vec<String>,
     shared: SharedConfs,
 }
@@ -105,6 +106,8 @@ pub(crate) struct Workload {
     /// The cluster that the files show.
     pub hosts: Hosts,
     pub formats: BTreeSet<Format>,
+    /// The files and folders that were read, and the files that would have been if they were there.
+    pub inputs: Vec<PathBuf>,
     pub notices: Vec<String>,
 }
 
@@ -141,6 +144,7 @@ pub(crate) fn read(tables: &[&Table], context: &Context) -> Result<Workload> {
         }
         workload.hosts.extend(trace.seen_hosts);
         listed_hosts.extend(trace.listed_hosts);
+        workload.inputs.extend(paths.into_iter().chain(trace.sought_confs));
         workload.notices.extend(trace.notices);
         shaped.push((shape, trace.jobs));
     }

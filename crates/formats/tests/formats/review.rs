@@ -62,7 +62,7 @@ fn a_wrong_key_of_our_own_is_an_error() {
     let error = Plan::default().define("yarnsim.swim.max-reducers", 5).load(ALL).unwrap_err();
     assert_has(
         &error.to_string(),
-        "-D: yarnsim.swim.max-reducers = \"5\": this key is unknown and has no effect; did you mean yarnsim.swim.max-reduces?",
+        "-D: yarnsim.swim.max-reducers is unknown and has no effect; did you mean yarnsim.swim.max-reduces?",
     );
 }
 

@@ -135,7 +135,7 @@ fn mistakes_name_their_line_value_and_remedy() {
         ("[[jobs]]\nmap_time = '50years'", "over the limit"),
         ("[[jobs]]\ncount = 9\nevery = '90years'", "over the limit"),
         ("[[jobs]]\nlifetime = '1s'", "lifetime belongs to a job with `containers`"),
-        ("[[nodes]]\nmemory = 8GiB", "scenario.toml:2: not valid TOML at \"memory = 8GiB\""),
+        ("[[nodes]]\nmemory = 8GiB", "scenario.toml:2: not valid TOML at \"memory\": "),
         ("[hadoop]\na.b = 1\na.b.c = 2", "put the whole key in quotes"),
         ("nodes = 5", "nodes must be tables, each headed [[nodes]]"),
         ("nodes = [{ count = 0 }]", "a cluster needs at least one node"),
