@@ -10,7 +10,7 @@ use crate::ledger::QueueId;
 
 #[derive(Default)]
 pub(super) struct Activities {
-    /// By leaf and [`Lane::index`]: where the last visit ended, if that was before the leaf's last application.
+    /// By queue and [`Lane::index`]: what cut the last visit short, if anything did.
     stops: FxHashMap<(QueueId, usize), Stop>,
     /// The cap that last ended the heartbeat of a node that still had room, and when.
     pub last_cap: Option<(Cap, Time)>,
@@ -18,11 +18,14 @@ pub(super) struct Activities {
     pub last_refusal: Option<(Proposal, Time)>,
 }
 
-/// What ended the visit to a leaf, so that its remaining applications were not offered the node.
+/// What ended the visit to a queue, so that its remaining applications were not offered the node.
 #[derive(Clone, Copy)]
 pub(super) enum Stop {
-    /// The queue was full, and the next application had no reservation to trade.
-    QueueFull,
+    /// The queue was at its maximum, and no reservation could be traded to make room.
+    AtMaximum,
+    /// The same below its maximum, because what its parent had left was reserved, or kept for a larger ask. With
+    /// the time of that.
+    ParentExhausted(Time),
     LargerAsk(LargerAsk),
 }
 
@@ -56,16 +59,16 @@ pub(super) enum Skip {
 
 impl Activities {
     #[inline]
-    pub fn note_visit(&mut self, leaf: QueueId, lane: Lane, stop: Option<Stop>) {
+    pub fn note_visit(&mut self, queue: QueueId, lane: Lane, stop: Option<Stop>) {
         match stop {
-            Some(stop) => _ = self.stops.insert((leaf, lane.index()), stop),
+            Some(stop) => _ = self.stops.insert((queue, lane.index()), stop),
             None if self.stops.is_empty() => {}
-            None => _ = self.stops.remove(&(leaf, lane.index())),
+            None => _ = self.stops.remove(&(queue, lane.index())),
         }
     }
 
-    pub fn stop(&self, leaf: QueueId, lane: Lane) -> Option<Stop> {
-        self.stops.get(&(leaf, lane.index())).copied()
+    pub fn stop(&self, queue: QueueId, lane: Lane) -> Option<Stop> {
+        self.stops.get(&(queue, lane.index())).copied()
     }
 
     /// With their leaves, in no particular order.

@@ -53,6 +53,8 @@ pub(super) struct Attempt {
     /// How much of the ledger's [`AskLog`](crate::ledger::AskLog) has been acted on.
     pub demands_seen: u64,
     pub cancellations_seen: u64,
+    /// When one of its keys last went from no demand to some.
+    pub asked_at: Time,
     /// The last time that a key passed up a node with room for it.
     pub last_skip: Option<(Skip, AskKey, Time)>,
 }

@@ -266,6 +266,7 @@ impl Scheduler for CapacityScheduler {
         }
         if opened && app.asks.has_demand() {
             leaf.add_demand(application);
+            application.attempt.asked_at = ledger.now();
         }
         if is_new(&mut application.attempt.demands_seen, app.ask_log.demands_sent) {
             for &partition in app.ask_log.partitions.iter().filter(|_| app.activated) {

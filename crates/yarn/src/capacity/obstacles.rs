@@ -5,6 +5,7 @@ use yarnsim_model::{AppId, Cause, Partition, Reason, Resource};
 use super::activation::Master;
 use super::activities::{Cap, LargerAsk, Skip, Stop};
 use super::config::{AppOrdering, Quota};
+use super::offer::Proposal;
 use super::{CapacityScheduler, Lane, Terms, keys, used};
 use crate::RunLimit;
 use crate::calculator::multiply;
@@ -30,6 +31,7 @@ impl CapacityScheduler {
             .or_else(|| self.skip(ledger, app, asks))
             .or_else(|| self.refused_proposal(ledger, app))
             .or_else(|| self.heartbeat_cap(ledger))
+            .or_else(|| self.parent_exhausted(ledger, app, Lane::own(asks.partition)))
     }
 
     /// Its own lane comes first. That is the only one unless some label is lent.
@@ -47,6 +49,7 @@ impl CapacityScheduler {
             .or_else(|| self.user_limit(ledger, app, lane))
             .or_else(|| self.larger_ask_in_queue(ledger, app, lane))
             .or_else(|| self.room_kept_by_other_queues(ledger, app, asks, lane))
+            .or_else(|| self.own_larger_ask(ledger, app, lane))
     }
 
     fn running_limit(&self, ledger: &Ledger, limit: RunLimit) -> Reason {
@@ -143,13 +146,16 @@ impl CapacityScheduler {
         }
     }
 
-    /// The reservation that the key could give up to stay within the limits, if walks get as far as its application.
+    /// The reservation that the key could give up to stay within the limits, unless the walks show that it cannot.
     fn tradable(&self, ledger: &Ledger, app: AppId, asks: &AskSet, lane: Lane) -> Resource {
-        let is_reached = !matches!(self.activities.stop(self.apps[app].queue, lane), Some(Stop::QueueFull));
+        let is_open =
+            |queue| !matches!(self.activities.stop(queue, lane), Some(Stop::AtMaximum | Stop::ParentExhausted(_)));
+        let was_refused = self.recent_refusal(ledger).is_some_and(|proposal| proposal.app == app);
+        let may_trade = self.config.keep_looking && !was_refused && ledger.lineage(self.apps[app].queue).all(is_open);
         let nodes = ledger.app(app).reservations.iter().map(|&node| ledger.node(node));
         let mut reservations = nodes.filter(|node| node.partition == lane.partition).flat_map(|node| &node.reservation);
         let reservation = reservations.find(|reservation| reservation.key == asks.key);
-        reservation.filter(|_| self.config.keep_looking && is_reached).map_or(Resource::ZERO, |held| held.size)
+        reservation.filter(|_| may_trade).map_or(Resource::ZERO, |held| held.size)
     }
 
     /// The key and the value of the queue's capacity (0) or maximum (1) in the partition.
@@ -230,6 +236,14 @@ impl CapacityScheduler {
         Some(Reason::new(Cause::BehindLargerAsk, describe(ledger, leaf, ask) + ", which are kept from later queues"))
     }
 
+    /// A queue's room can be less than any maximum shows, since Hadoop compares amounts by their dominant resource.
+    fn own_larger_ask(&self, ledger: &Ledger, app: AppId, lane: Lane) -> Option<Reason> {
+        let queue = self.apps[app].queue;
+        let Stop::LargerAsk(ask) = self.activities.stop(queue, lane)? else { return None };
+        let is_own = ask.app == app && is_still_wanted(ledger, ask);
+        is_own.then(|| Reason::new(Cause::QueueMaximum, describe(ledger, queue, ask)))
+    }
+
     /// Why the key has lately passed up a node with room for it, if it has.
     fn skip(&self, ledger: &Ledger, app: AppId, asks: &AskSet) -> Option<Reason> {
         let (skip, ..) =
@@ -259,8 +273,21 @@ impl CapacityScheduler {
         })
     }
 
+    fn recent_refusal(&self, ledger: &Ledger) -> Option<Proposal> {
+        self.activities.last_refusal.filter(|&(_, at)| ledger.is_recent(at)).map(|(proposal, _)| proposal)
+    }
+
+    /// Reservations and asks can come and go between two looks, and be in the way at every heartbeat.
+    fn parent_exhausted(&self, ledger: &Ledger, app: AppId, lane: Lane) -> Option<Reason> {
+        let asked_at = self.apps[app].attempt.asked_at;
+        let is_exhausted = |&queue: &QueueId| matches!(self.activities.stop(queue, lane), Some(Stop::ParentExhausted(at)) if at >= asked_at);
+        let path = &ledger.queue(ledger.lineage(self.apps[app].queue).find(is_exhausted)?).path;
+        let detail = format!("the room that queue {path} could have had was reserved, or kept for other queues' asks");
+        Some(Reason::new(Cause::BehindLargerAsk, detail))
+    }
+
     fn refused_proposal(&self, ledger: &Ledger, app: AppId) -> Option<Reason> {
-        let (proposal, _) = self.activities.last_refusal.filter(|&(_, at)| ledger.is_recent(at))?;
+        let proposal = self.recent_refusal(ledger)?;
         let other = ledger.apps().get(proposal.app).filter(|_| proposal.app != app)?;
         let detail = format!("heartbeats went to {other}, whose ask for {} a limit then refused", proposal.size);
         Some(Reason::new(Cause::BehindLargerAsk, detail))

@@ -79,7 +79,9 @@ impl Walk<'_> {
         let (config, partition) = (self.config, self.lane.partition);
         let held = used(self.ledger, id, partition);
         let reserved = self.ledger.queue(id).tally(Partition::DEFAULT).reserved;
-        if !self.most(id, limit).is_some_and(|most| self.has_room(held, most, reserved)) {
+        let has_room = self.most(id, limit).is_some_and(|most| self.has_room(held, most, reserved));
+        self.activities.note_visit(id, self.lane, (!has_room).then(|| self.why_full(id, held)));
+        if !has_room {
             return NOTHING;
         }
         let all_spare = self.cluster().min(limit, self.tree[id].share(partition).maximum) - held;
@@ -97,6 +99,15 @@ impl Walk<'_> {
             spare -= kept;
         }
         Found::Nothing { kept: self.cluster().max(all_spare - spare, Resource::ZERO) }
+    }
+
+    fn why_full(&self, id: QueueId, held: Resource) -> Stop {
+        let has_own_room = self.cluster().less(held, self.tree[id].share(self.lane.partition).maximum);
+        if has_own_room && !self.lane.is_borrowed {
+            Stop::ParentExhausted(self.ledger.last_change())
+        } else {
+            Stop::AtMaximum
+        }
     }
 
     /// Whether a queue is below its limit, or would be without reservations that can be traded.
@@ -120,7 +131,7 @@ impl Walk<'_> {
         for &rank in if is_full { &*active } else { &listed[list] } {
             let Some(&Application { user, .. }) = self.apps.get(rank.app) else { break };
             if is_full && !self.has_room(held, most, reserved_by(self.ledger, rank.app, Partition::DEFAULT)) {
-                stop = Some(Stop::QueueFull);
+                stop = Some(self.why_full(id, held));
                 break;
             }
             if !users[user].is_enrolled {

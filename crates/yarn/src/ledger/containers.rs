@@ -75,6 +75,7 @@ impl Ledger {
         let previous = self.nodes[node.index()].reservation.replace(Box::new(reservation));
         assert!(previous.is_none(), "a node holds at most one reservation");
         self.change_reserved(app, node, size);
+        self.last_reservation = Some((app, self.now));
         self.note(Decision::Reserved(node, reservation));
     }
 

@@ -32,6 +32,7 @@ pub struct Ledger {
     /// When anything last changed that a scheduling decision could depend on.
     pub(crate) last_change: Time,
     last_grant: Option<Time>,
+    last_reservation: Option<(AppId, Time)>,
     pub(crate) heartbeat_interval: Millis,
     minimum: Resource,
     maximum: Resource,
@@ -101,6 +102,7 @@ impl Ledger {
             now: Time::ZERO,
             last_change: Time::ZERO,
             last_grant: None,
+            last_reservation: None,
             heartbeat_interval: settings.get_within(&keys::NODE_HEARTBEAT, 1..=Self::LONGEST_HEARTBEAT)?,
             minimum,
             maximum,
@@ -149,6 +151,11 @@ impl Ledger {
 
     pub(crate) fn has_granted_recently(&self) -> bool {
         self.last_grant.is_some_and(|at| self.is_recent(at))
+    }
+
+    /// The live application that last reserved a node, if that was recent.
+    pub(crate) fn recent_reserver(&self) -> Option<&App> {
+        self.last_reservation.filter(|&(_, at)| self.is_recent(at)).and_then(|(app, _)| self.apps.get(app))
     }
 
     /// A time in which every node sends a heartbeat, even a live one that is late.

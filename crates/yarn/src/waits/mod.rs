@@ -74,6 +74,8 @@ struct Cohort {
     reason: Arc<Reason>,
     /// When that was found.
     looked: Time,
+    /// The first of the latest looks that all found room, and no word from the scheduler.
+    unexplained_since: Option<Time>,
     since: Time,
     clocks: Clocks,
 }
@@ -186,9 +188,11 @@ impl Waits {
             }
             cohort.looked = from;
             let member = *cohort.members.first().expect("an empty cohort is removed");
-            // Until the scheduler has been offered new room, what it last did stands.
             let found = obstacle::find(ledger, scheduler, self.waiter(ledger, member, at));
-            let Some(reason) = found.or_else(|| is_last.then(passed_over)) else { continue };
+            cohort.unexplained_since = cohort.unexplained_since.or(Some(at)).filter(|_| found.is_none());
+            // Until the scheduler has been offered new room, what it last did stands.
+            let was_offered = is_last || cohort.unexplained_since.is_some_and(|since| at - since > ledger.two_rounds());
+            let Some(reason) = found.or_else(|| was_offered.then(passed_over)) else { continue };
             // Time counts as heartbeats only if a container follows. Otherwise it goes to the cause that has shown.
             if cohort.reason.cause != Cause::Heartbeats {
                 cohort.run_until(from);
@@ -232,7 +236,14 @@ impl Waits {
         let cohort = self.cohorts.entry(want).or_insert_with(|| {
             let reason =
                 obstacle::find(ledger, scheduler, waiter).unwrap_or_else(|| Reason::new(Cause::Heartbeats, ""));
-            Cohort { members: BTreeSet::new(), reason: reason.into(), looked: at, since: at, clocks: Clocks::default() }
+            Cohort {
+                members: BTreeSet::new(),
+                reason: reason.into(),
+                looked: at,
+                unexplained_since: None,
+                since: at,
+                clocks: Clocks::default(),
+            }
         });
         cohort.members.insert(app);
         cohort.run_until(at);
@@ -273,7 +284,7 @@ fn first_in_line(ledger: &Ledger, scheduler: &dyn Scheduler, partition: Partitio
 }
 
 fn passed_over() -> Reason {
-    Reason::new(Cause::PassedOver, "the scheduler was offered nodes with room for it, and gave it none")
+    Reason::new(Cause::PassedOver, "the scheduler was offered nodes with room for it, and left that room free")
 }
 
 /// Whether the containers of the job's own idle reduces would have ended the wait.

@@ -45,6 +45,9 @@ pub(super) fn find(ledger: &Ledger, scheduler: &dyn Scheduler, waiter: Waiter) -
         // A full cluster always has a little room, between one container and the next.
         Some(room.shortage(waiter.is_first_in_line))
     } else {
-        refusal
+        refusal.or_else(|| {
+            let other = ledger.recent_reserver().filter(|other| other.attempt.app != waiter.app)?;
+            Some(Reason::new(Cause::BehindLargerAsk, format!("heartbeats went to reserving nodes for {other}")))
+        })
     }
 }
