@@ -1,5 +1,9 @@
 //! A live cluster's commands, each in a process of its own.
 
+mod repeats;
+#[cfg(target_os = "linux")]
+mod safety;
+
 use std::io::{BufRead, BufReader, Lines, Read};
 use std::net::{TcpListener, TcpStream};
 use std::process::{Child, ChildStderr, Command, Stdio};
@@ -20,7 +24,11 @@ struct Background {
 
 impl Background {
     fn start(desk: &Desk, line: &str) -> Background {
-        let mut child = desk.command(line).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        Background::spawn(desk.command(line))
+    }
+
+    fn spawn(mut command: Command) -> Background {
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         Background { log: BufReader::new(child.stderr.take().unwrap()).lines(), child }
     }
 
@@ -37,9 +45,13 @@ impl Background {
         panic!("it ended without saying {words:?}:\n{said}");
     }
 
+    /// That of the ResourceManager, once it has started.
+    fn address(&mut self) -> String {
+        self.says("ResourceManager at ").split_once(": ").unwrap().0.to_owned()
+    }
+
     fn signal(&self, name: &str) {
-        let script = format!("kill -{name} {}", self.child.id());
-        assert!(Command::new("sh").args(["-c", &script]).status().unwrap().success());
+        signal(&self.child, name);
     }
 
     /// Its standard output.
@@ -58,11 +70,16 @@ impl Drop for Background {
     }
 }
 
+fn signal(child: &Child, name: &str) {
+    let script = format!("kill -{name} {}", child.id());
+    assert!(Command::new("sh").args(["-c", &script]).status().unwrap().success());
+}
+
 /// Starts a ResourceManager, and returns it with its address.
 fn serve(desk: &Desk, line: &str) -> (Background, String) {
     let listen = if line.contains("--listen") { "" } else { "--listen 127.0.0.1:0" };
     let mut daemon = Background::start(desk, &format!("{line} {listen}"));
-    let address = daemon.says("ResourceManager at ").split_once(": ").unwrap().0.to_owned();
+    let address = daemon.address();
     (daemon, address)
 }
 

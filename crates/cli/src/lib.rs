@@ -92,7 +92,9 @@ pub fn main() -> ExitCode {
     let command = Cli::parse().command;
     let filter = EnvFilter::try_from_env("YARNSIM_LOG").unwrap_or_else(|_| EnvFilter::new("warn"));
     let colours = std::io::stderr().is_terminal();
-    tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_ansi(colours).init();
+    let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_ansi(colours);
+    // It would report a failed write on standard error again, and panic.
+    log.log_internal_errors(false).init();
     command.execute().map_or_else(error::Error::report, |()| ExitCode::SUCCESS)
 }
 

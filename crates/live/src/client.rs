@@ -109,8 +109,8 @@ impl Client {
         self.retried(|| async { self.admin.clone().set_speed(api::SetSpeedRequest { speed }).await }).await
     }
 
-    /// Makes the fault happen now, and returns when that was.
-    pub async fn inject(&self, mut fault: api::Fault) -> Result<api::Clock, Error> {
+    /// Makes the fault happen now, and returns when that was, or that it had happened already.
+    pub async fn inject(&self, mut fault: api::Fault) -> Result<api::InjectFaultResponse, Error> {
         if fault.kind() == api::fault::Kind::KillAm {
             fault.target = self.id(&fault.target).job_id;
         }

@@ -29,6 +29,7 @@
 mod caller;
 mod client;
 mod clock;
+mod connections;
 mod error;
 mod host;
 pub mod limits;

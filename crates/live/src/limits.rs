@@ -18,9 +18,23 @@ pub const TEXT_BYTES: usize = 4096;
 pub const ASK_KEYS: usize = 10_000;
 /// That one node runs or remembers having run.
 pub const CONTAINERS_PER_NODE: usize = 100_000;
+/// To one gRPC port. An NM process has one to each other, however many nodes it runs.
+pub const GRPC_CONNECTIONS: usize = 4000;
+/// To the HTTP port.
+pub const HTTP_CONNECTIONS: usize = 400;
+/// Of the first line and the headers of an HTTP request.
+pub const HTTP_REQUEST_BYTES: usize = 64 << 10;
+/// Of all HTTP answers that wait for their clients to read them, small ones aside.
+pub const UNREAD_ANSWER_BYTES: usize = 64 << 20;
+/// An HTTP answer of up to this size is never refused for its size.
+pub const SMALL_ANSWER_BYTES: usize = 64 << 10;
+/// `ListJobs` and `ListNodes` calls under way.
+pub const LISTINGS: usize = 256;
+/// `WatchJob` and `PlayWorkload` calls under way.
+pub const WATCHES: usize = 1 << 16;
 /// Of the clock.
 pub const SPEED: f64 = 1e6;
 /// The chance of loss beyond which retries could run out.
 pub const LOSS: f64 = 0.5;
-/// How long a call may go unanswered, in wall time.
+/// How long a call may go unanswered, or a client leave its connection unread, in wall time.
 pub const DEADLINE: Duration = Duration::from_secs(20);

@@ -6,16 +6,18 @@ use std::net::SocketAddr;
 use std::str::FromStr;
 use std::time::Duration;
 
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use hyper_util::server::conn::auto;
 use subtle::ConstantTimeEq;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tonic::metadata::AsciiMetadataValue;
 use tonic::service::interceptor::InterceptedService;
 use tonic::service::{Interceptor, InterceptorLayer, Routes};
-use tonic::transport::server::TcpIncoming;
-use tonic::transport::{Endpoint, Server};
+use tonic::transport::Endpoint;
 use tonic::{Request, Status};
 
+use crate::connections::Server;
 use crate::{Error, limits};
 
 const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors");
@@ -169,17 +171,21 @@ pub(crate) async fn serve(
         }
         Err(Status::unauthenticated("the cluster wants its shared token: set YARNSIM_TOKEN or give --token-file"))
     };
-    let served = Server::builder()
+    let mut protocol = auto::Builder::new(TokioExecutor::new()).http2_only();
+    protocol
+        .http2()
+        .timer(TokioTimer::new())
         // A client may watch every job on one connection.
-        .max_concurrent_streams(1 << 16)
+        .max_concurrent_streams(limits::WATCHES as u32)
         .initial_connection_window_size(CONNECTION_WINDOW)
-        .http2_keepalive_interval(Some(KEEP_ALIVE))
-        .layer(InterceptorLayer::new(guard))
-        .add_routes(routes)
-        .serve_with_incoming_shutdown(TcpIncoming::from(listener).with_nodelay(Some(true)), stop.cancelled());
-    if let Err(error) = served.await {
-        tracing::error!(%error, "the gRPC server has failed");
-    }
+        .keep_alive_interval(KEEP_ALIVE);
+    let server = Server {
+        protocol,
+        routes: routes.into_axum_router().layer(InterceptorLayer::new(guard)),
+        most_connections: limits::GRPC_CONNECTIONS,
+        refusal: |cause| Status::resource_exhausted(cause).into_http(),
+    };
+    server.serve(listener, stop).await;
 }
 
 #[cfg(test)]

@@ -1,23 +1,50 @@
 //! A live cluster's run folder, whose `scenario.toml` grows by what the scenario did not foresee.
 
 use std::fs::OpenOptions;
-use std::io::Write;
+use std::io::{self, Write};
+use std::path::Path;
 
 use yarnsim_live::Archive;
 use yarnsim_model::{AttemptRecord, Fault, JobHistory, JobSpec, QueueSample, Recorder, Time, Topology};
-use yarnsim_report::RunWriter;
 use yarnsim_report::folder::SCENARIO;
+use yarnsim_report::{RunWriter, Summary};
 
-pub struct Folder(pub RunWriter);
+use crate::error::{Error, Result};
+
+pub struct Folder {
+    writer: RunWriter,
+    scenario_failure: Option<yarnsim_report::Error>,
+}
 
 impl Folder {
-    fn append(&self, table: &str) {
-        let path = self.0.folder().join(SCENARIO);
-        let file = OpenOptions::new().append(true).open(&path);
-        if let Err(error) = file.and_then(|mut file| file.write_all(table.as_bytes())) {
-            tracing::error!("cannot add to {}: {error}", path.display());
+    pub fn new(writer: RunWriter) -> Folder {
+        Folder { writer, scenario_failure: None }
+    }
+
+    /// Completes the folder, unless a write has failed.
+    pub fn finish(self) -> Result<Summary> {
+        let folder = self.writer.folder().display().to_string();
+        let summary = self.scenario_failure.map_or_else(|| self.writer.finish(None), Err);
+        summary.map_err(|failure| {
+            Error::Failed(format!(
+                "{failure}. The cluster has stopped; {folder} has every job that it reported as ended"
+            ))
+        })
+    }
+
+    fn append(&mut self, table: &str) {
+        let path = self.writer.folder().join(SCENARIO);
+        if let Err(source) = append_whole(&path, table) {
+            self.scenario_failure = Some(yarnsim_report::Error::Write { path, source });
         }
     }
+}
+
+/// Half a table would make the whole file unreadable.
+fn append_whole(path: &Path, table: &str) -> io::Result<()> {
+    let mut file = OpenOptions::new().append(true).open(path)?;
+    let length = file.metadata()?.len();
+    file.write_all(table.as_bytes()).inspect_err(|_| _ = file.set_len(length))
 }
 
 impl Archive for Folder {
@@ -32,22 +59,22 @@ impl Archive for Folder {
     fn struck(&mut self, fault: &Fault, topology: &Topology) {
         self.append(&yarnsim_formats::appended_fault(fault, topology));
     }
+
+    fn failure(&self) -> Option<String> {
+        self.scenario_failure.as_ref().or(self.writer.failure()).map(ToString::to_string)
+    }
 }
 
 impl Recorder for Folder {
     fn job(&mut self, job: JobHistory) {
-        let had_failed = self.0.has_failed();
-        self.0.job(job);
-        if self.0.has_failed() && !had_failed {
-            tracing::error!("cannot write to {}; stop the cluster to see why", self.0.folder().display());
-        }
+        self.writer.job(job);
     }
 
     fn attempt(&mut self, attempt: &AttemptRecord, topology: &Topology) {
-        self.0.attempt(attempt, topology);
+        self.writer.attempt(attempt, topology);
     }
 
     fn sample(&mut self, sample: &QueueSample) {
-        self.0.sample(sample);
+        self.writer.sample(sample);
     }
 }

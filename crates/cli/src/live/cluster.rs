@@ -1,5 +1,6 @@
 //! `yarnsim cluster`: runs a live cluster until it is stopped, and writes its run folder.
 
+use std::io::{self, IsTerminal};
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 
@@ -11,6 +12,7 @@ use yarnsim_report::{Header, RunWriter, text};
 
 use super::archive::Folder;
 use super::remote::{self, Secret};
+use super::signals::stop_signal;
 use crate::error::{Error, Result};
 use crate::options::Options;
 use crate::output::{self, Format};
@@ -91,7 +93,7 @@ pub async fn serve(args: Daemon, with_nodes: bool) -> Result<()> {
         with_nodes,
         network: api::Network { delay_ms: args.delay, loss: args.loss, duplication: args.duplication },
     };
-    let stop = remote::stop_signal();
+    let (stop, prints_to_terminal) = (stop_signal(), io::stdout().is_terminal());
     let bound = Bound::new(loaded.scenario.clone(), options).await?;
     let api::ClusterReport { stamp, scheduler, .. } = bound.report();
     let header = Header::new(&loaded.scenario, &scheduler, ClusterStamp(stamp), loaded.notices.clone());
@@ -102,7 +104,7 @@ pub async fn serve(args: Daemon, with_nodes: bool) -> Result<()> {
     output::notices(&loaded.notices);
 
     let web = bound.web_address();
-    let mut cluster = bound.start(Folder(writer)).await?;
+    let mut cluster = bound.start(Folder::new(writer)).await?;
     let address = cluster.address();
     output::note(format_args!(
         "ResourceManager at {address}: {nodes}, the {scheduler} scheduler, speed {}",
@@ -115,13 +117,15 @@ pub async fn serve(args: Daemon, with_nodes: bool) -> Result<()> {
     output::note(format_args!("Try `yarnsim {next}{rm}`. Ctrl-C stops the cluster."));
     tokio::select! {
         () = stop => {}
+        () = cluster.archive_failed() => {}
         () = cluster.broken() => return Err(Error::Failed(format!("the cluster has broken; see {}", folder.display()))),
     }
 
-    let summary = cluster.stop().await.0.finish(None)?;
+    let summary = cluster.stop().await.finish()?;
     let printed = args.format.print(&summary);
     runs::announce(&folder);
-    printed
+    // The terminal may be what has hung up.
+    if prints_to_terminal { Ok(()) } else { printed }
 }
 
 pub fn socket_address(text: &str) -> Result<SocketAddr, String> {

@@ -32,8 +32,15 @@ pub fn execute(args: Args) -> Result<()> {
     args.remote.with_client(async |client| {
         for target in &args.targets {
             let fault = api::Fault { kind: kind.into(), target: target.clone(), speed: args.speed.unwrap_or_default() };
-            let at = text::duration(client.inject(fault).await?.now_ms);
-            output::print(format_args!("{} {target} at {at}\n", args.kind))?;
+            let api::InjectFaultResponse { now_ms, already, ignored, .. } = client.inject(fault).await?;
+            let (at, job) = (text::duration(now_ms), if kind == Kind::KillAm { "job " } else { "" });
+            output::print(if ignored {
+                format!("{job}{target} {already}; nothing was done\n")
+            } else if already.is_empty() {
+                format!("{} {target} at {at}\n", args.kind)
+            } else {
+                format!("{target} {already}; it restarted at {at}, without its containers\n")
+            })?;
         }
         Ok(())
     })

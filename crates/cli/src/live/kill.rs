@@ -27,15 +27,18 @@ pub struct Args {
 }
 
 pub fn execute(args: Args) -> Result<()> {
-    let job = args.remote.with_client(async |client| {
+    let (already_finished, job) = args.remote.with_client(async |client| {
         let dying = client.kill(&args.job).await?;
         let ended = tokio::time::timeout(PATIENCE, client.watch(&dying.job_id, |_| {})).await;
-        Ok(ended.unwrap_or(Ok(dying))?)
+        Ok((dying.already_finished, ended.unwrap_or(Ok(dying))?))
     })?;
     let (id, state) = (&job.job_id, job.state());
     match state {
         _ if args.format.json => args.format.print(&JobView::from(job)),
-        State::Killed => output::print(format_args!("Killed job {id}\n")),
+        State::Running if already_finished => {
+            output::print(format_args!("Job {id} had already finished, and will end as the clock goes on\n"))
+        }
+        State::Killed if !already_finished => output::print(format_args!("Killed job {id}\n")),
         State::Accepted | State::Running => {
             output::print(format_args!("Job {id} will be killed as the clock goes on\n"))
         }

@@ -10,6 +10,7 @@ pub mod list;
 pub mod nodemanager;
 mod remote;
 pub mod resourcemanager;
+mod signals;
 pub mod speed;
 pub mod status;
 pub mod submit;

@@ -9,6 +9,7 @@ use yarnsim_report::text;
 
 use super::cluster::socket_address;
 use super::remote::{self, Remote};
+use super::signals::stop_signal;
 use crate::error::Result;
 use crate::options::node_count;
 use crate::output;
@@ -64,7 +65,7 @@ pub fn execute(args: Args) -> Result<()> {
     };
     let token = args.remote.secret.token()?;
     remote::block_on(async {
-        let stop = remote::stop_signal();
+        let stop = stop_signal();
         let host = Host::attach(args.remote.rm, args.listen, claim, token).await?;
         let names = host.nodes();
         let (nodes, listed) = (text::counted(names.len(), "NodeManager"), text::shortened(&names.join(", "), 80));

@@ -52,22 +52,6 @@ pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     runtime.map_err(|error| Error::Failed(format!("cannot start the runtime: {error}")))?.block_on(work)
 }
 
-/// Ctrl-C or SIGTERM, from the moment that this is called.
-#[cfg(unix)]
-pub fn stop_signal() -> impl Future<Output = ()> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let [mut interrupt, mut terminate] = [SignalKind::interrupt(), SignalKind::terminate()]
-        .map(|kind| signal(kind).expect("these signals can be caught"));
-    async move {
-        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-    }
-}
-
-#[cfg(not(unix))]
-pub async fn stop_signal() {
-    tokio::signal::ctrl_c().await.ok();
-}
-
 pub fn speed(text: &str) -> Result<f64, String> {
     yarnsim_formats::units::number(0.0..=yarnsim_live::limits::SPEED)(text.trim().trim_end_matches(['x', 'X']))
 }

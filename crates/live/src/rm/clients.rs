@@ -1,9 +1,13 @@
-//! What clients call. Each stream has a task of its own and a short buffer, so a slow reader holds up only itself.
+//! What clients call. A stream is made only as fast as it is read, so a slow reader holds up only itself.
+
+use std::sync::Arc;
 
 use prost::Message;
-use tokio::sync::{Semaphore, mpsc, oneshot};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 use tokio_stream::wrappers::ReceiverStream;
+use tonic::codegen::BoxStream;
 use tonic::{Request, Response, Status, Streaming};
+use yarnsim_model::AppId;
 
 use super::Rm;
 use super::jobs::Following;
@@ -14,7 +18,6 @@ use crate::api::job_event::Kind as Event;
 use crate::wire::{self, invalid};
 use crate::{Answer, api, limits};
 
-type Listing<T> = tokio_stream::Iter<std::vec::IntoIter<Result<T, Status>>>;
 type Events = ReceiverStream<Result<api::JobEvent, Status>>;
 type Listener = mpsc::Sender<Result<api::JobEvent, Status>>;
 
@@ -22,8 +25,8 @@ type Listener = mpsc::Sender<Result<api::JobEvent, Status>>;
 impl ClientService for Rm {
     type PlayWorkloadStream = Events;
     type WatchJobStream = Events;
-    type ListJobsStream = Listing<api::JobReport>;
-    type ListNodesStream = Listing<api::NodeReport>;
+    type ListJobsStream = BoxStream<api::JobReport>;
+    type ListNodesStream = BoxStream<api::NodeReport>;
 
     async fn submit_job(&self, request: Request<api::SubmitJobRequest>) -> Answer<api::JobReport> {
         let api::SubmitJobRequest { job, request_id } = request.into_inner();
@@ -32,7 +35,7 @@ impl ClientService for Rm {
     }
 
     async fn play_workload(&self, request: Request<Streaming<api::WorkloadJob>>) -> Answer<Events> {
-        Ok(self.stream(|listener| self.clone().play(request.into_inner(), listener)))
+        self.stream(|listener| self.clone().play(request.into_inner(), listener))
     }
 
     async fn get_job(&self, request: Request<api::JobId>) -> Answer<api::JobReport> {
@@ -55,18 +58,33 @@ impl ClientService for Rm {
     }
 
     async fn list_jobs(&self, request: Request<api::ListJobsRequest>) -> Answer<Self::ListJobsStream> {
-        Ok(listing(self.lock().job_reports(|job| request.get_ref().include_ended || !job.has_ended())))
+        let (rm, include_ended) = (self.clone(), request.get_ref().include_ended);
+        let mut unlisted = AppId(1)..AppId(self.lock().jobs.submitted + 1);
+        self.listing(std::iter::from_fn(move || {
+            let state = rm.lock();
+            let mut jobs = state.jobs.tracked.range(unlisted.clone()).map(|(&app, job)| (app, job.story.borrow()));
+            let (app, story) = jobs.find(|(_, story)| include_ended || !story.report.has_ended())?;
+            unlisted.start = AppId(app.0 + 1);
+            Some(state.job_report(app, &story))
+        }))
     }
 
     async fn watch_job(&self, request: Request<api::JobId>) -> Answer<Events> {
         let following = self.find(request)?;
-        Ok(self.stream(|listener| self.clone().narrate(following, listener)))
+        self.stream(|listener| self.clone().narrate(following, listener))
     }
 
     async fn kill_job(&self, request: Request<api::JobId>) -> Answer<api::JobReport> {
         let following = self.find(request)?;
-        self.act(None, |state| state.kill_unforeseen(following.0));
-        Ok(Response::new(self.report(&following)))
+        let already_finished = self.act(None, |state| {
+            let already_finished = state.has_finished(following.0);
+            if !already_finished {
+                state.kill_unforeseen(following.0);
+            }
+            already_finished
+        });
+        self.lock().check_archive()?;
+        Ok(Response::new(api::JobReport { already_finished, ..self.report(&following) }))
     }
 
     async fn get_cluster(&self, _: Request<api::GetClusterRequest>) -> Answer<api::ClusterReport> {
@@ -74,7 +92,8 @@ impl ClientService for Rm {
     }
 
     async fn list_nodes(&self, _: Request<api::ListNodesRequest>) -> Answer<Self::ListNodesStream> {
-        Ok(listing(self.lock().node_reports()))
+        let (rm, nodes) = (self.clone(), self.lock().node_ids());
+        self.listing(nodes.map(move |node| rm.lock().node_report(node)))
     }
 }
 
@@ -90,10 +109,24 @@ impl AdminService for Rm {
         Ok(Response::new(state.clock_report()))
     }
 
-    async fn inject_fault(&self, request: Request<api::Fault>) -> Answer<api::Clock> {
+    async fn inject_fault(&self, request: Request<api::Fault>) -> Answer<api::InjectFaultResponse> {
+        let fault = request.into_inner();
         self.act(None, |state| {
-            state.inject(request.get_ref())?;
-            Ok(Response::new(state.clock_report()))
+            let already = state.already(&fault)?;
+            // A node that is up joins again by restarting.
+            let ignored = already.is_some() && fault.kind() != api::fault::Kind::Join;
+            if !ignored {
+                state.inject(&fault)?;
+            }
+            state.check_archive()?;
+            let (api::Clock { now_ms, speed, actual_speed }, already) = (state.clock_report(), already.unwrap_or(""));
+            Ok(Response::new(api::InjectFaultResponse {
+                now_ms,
+                speed,
+                actual_speed,
+                already: already.into(),
+                ignored,
+            }))
         })
     }
 }
@@ -109,22 +142,36 @@ impl Rm {
         api::JobReport { counters: wire::write_counters(&story.counters), ..state.job_report(*app, &story) }
     }
 
-    /// Runs `task` until it ends or its listener goes.
-    fn stream<F>(&self, task: impl FnOnce(Listener) -> F) -> Response<Events>
+    fn listing<T>(&self, items: impl Iterator<Item = T> + Send + 'static) -> Answer<BoxStream<T>> {
+        let permit = admit(&self.lock().listings, limits::LISTINGS, "listings")?;
+        Ok(Response::new(Box::pin(tokio_stream::iter(items.map(move |item| {
+            let _held = &permit;
+            Ok(item)
+        })))))
+    }
+
+    /// Runs `task` until it ends, its listener goes or the archive fails.
+    fn stream<F>(&self, task: impl FnOnce(Listener) -> F) -> Answer<Events>
     where
         F: Future<Output = Result<(), Status>> + Send + 'static,
     {
+        let permit = admit(&self.lock().watches, limits::WATCHES, "calls that follow jobs")?;
         let (listener, events) = mpsc::channel(4);
-        let task = task(listener.clone());
+        let (task, rm) = (task(listener.clone()), self.clone());
         self.lock().daemon.spawn(async move {
-            tokio::select! {
-                ended = task => if let Err(status) = ended {
-                    listener.send(Err(status)).await.ok();
-                },
-                () = listener.closed() => {}
+            let _held = permit;
+            let ended = tokio::select! {
+                biased;
+                ended = task => ended,
+                () = listener.closed() => Ok(()),
+                () = rm.clone().archive_failed() => Err(stopped(())),
+            };
+            if let Err(status) = ended {
+                let cause = rm.lock().check_archive().err().unwrap_or(status);
+                listener.send(Err(cause)).await.ok();
             }
         });
-        Response::new(events.into())
+        Ok(Response::new(events.into()))
     }
 
     async fn tell(&self, listener: &Listener, following: &Following, kind: Event, time_ms: u64) {
@@ -187,8 +234,10 @@ impl Rm {
     }
 }
 
-fn listing<T>(items: impl Iterator<Item = T>) -> Response<Listing<T>> {
-    Response::new(tokio_stream::iter(items.map(Ok).collect::<Vec<_>>()))
+fn admit(calls: &Arc<Semaphore>, most: usize, what: &str) -> Result<OwnedSemaphorePermit, Status> {
+    let refusal =
+        |_| Status::resource_exhausted(format!("the cluster is serving its limit of {most} {what}; try later"));
+    calls.clone().try_acquire_owned().map_err(refusal)
 }
 
 fn stopped<E>(_: E) -> Status {

@@ -62,6 +62,9 @@ impl State {
 
     pub fn run_errand(&mut self, app: AppId, errand: Errand) {
         let Some(tracked) = self.jobs.tracked.get_mut(&app) else { return };
+        if let Errand::Stop(_, master, _) = errand {
+            tracked.stopped_master = Some(master);
+        }
         tracked.errands.push_back((self.now, errand));
         if tracked.errands.len() == 1 {
             let caller = self.daemon.caller(self.now, &format!("launcher {}", app.0));

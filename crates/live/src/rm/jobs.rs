@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use tokio::sync::watch;
 use tonic::Status;
-use yarnsim_model::{AppId, AppRecord, ClusterStamp, Counters, JobHistory, Outcome, Time};
+use yarnsim_model::{AppId, AppRecord, ClusterStamp, ContainerId, Counters, JobHistory, Outcome, Time};
 
 use super::errands::Errand;
 use crate::api;
@@ -33,6 +33,8 @@ pub struct Tracked {
     pub place: Option<usize>,
     /// The first is under way.
     pub errands: VecDeque<(Time, Errand)>,
+    /// The last master that an errand was to stop.
+    pub stopped_master: Option<ContainerId>,
     /// The ResourceManager's account, while errands are left that may bring in the master's.
     pub closing: Option<Box<AppRecord>>,
 }
@@ -64,7 +66,8 @@ impl Jobs {
         }
         let milestones = vec![(Event::Submitted, Time(report.submit_ms))];
         let (story, reader) = watch::channel(Story { report, counters: Counters::default(), milestones });
-        self.tracked.insert(app, Tracked { story, request_id, place, errands: VecDeque::new(), closing: None });
+        let (errands, stopped_master, closing) = Default::default();
+        self.tracked.insert(app, Tracked { story, request_id, place, errands, stopped_master, closing });
         (app, reader)
     }
 

@@ -1,5 +1,6 @@
 //! The ResourceManager's daemon. It owns the clock, the faults and the job history.
 
+mod already;
 mod claims;
 mod clients;
 mod errands;
@@ -88,6 +89,12 @@ pub trait Archive: Recorder + Any + Send {
 
     /// A master or one of the scenario's nodes has had a fault, from a client or with its process.
     fn struck(&mut self, _fault: &Fault, _topology: &Topology) {}
+
+    /// Why it could not keep something, once that has happened. The cluster then confirms nothing more, and its owner
+    /// should stop it: see [`Cluster::archive_failed`].
+    fn failure(&self) -> Option<String> {
+        None
+    }
 }
 
 impl Archive for Recording {}
@@ -110,6 +117,12 @@ impl Rm {
         let result = act(&mut state);
         state.settle();
         result
+    }
+
+    /// Returns once the archive has failed.
+    async fn archive_failed(self) {
+        let mut failure = self.lock().archive_failure.subscribe();
+        failure.wait_for(Option::is_some).await.expect("the state outlives its handle");
     }
 }
 
@@ -209,6 +222,11 @@ impl<A: Archive> Cluster<A> {
     /// Returns only if the ResourceManager has panicked.
     pub async fn broken(&mut self) {
         (&mut self.timekeeper).await.ok();
+    }
+
+    /// Returns once the archive has a [failure](Archive::failure).
+    pub fn archive_failed(&self) -> impl Future<Output = ()> + use<A> {
+        self.rm.clone().archive_failed()
     }
 
     /// Kills the jobs that are left, waits a moment for their masters' accounts, and hands back the archive.

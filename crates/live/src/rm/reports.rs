@@ -62,7 +62,7 @@ impl State {
         }
     }
 
-    fn node_state(&self, node: NodeId) -> NodeState {
+    pub fn node_state(&self, node: NodeId) -> NodeState {
         let absence = || self.hosts.berths[node.index()].absence.unwrap_or(NodeState::New);
         if self.rm.ledger().is_active(node) { NodeState::Running } else { absence() }
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, Weak};
 
-use tokio::sync::oneshot;
+use tokio::sync::{Semaphore, oneshot, watch};
 use tonic::Status;
 use yarnsim_model::{
     AppId, AttemptRecord, ClusterStamp, ConfError, JobHistory, QueueSample, Record, Recorder, Recording, Scenario,
@@ -18,9 +18,9 @@ use super::jobs::{Following, Jobs};
 use super::pace::Pace;
 use super::stall::Stall;
 use super::{Archive, Options, Rm};
-use crate::api;
 use crate::caller::Daemon;
 use crate::wire::Ids;
+use crate::{api, limits};
 
 const KEPT_SAMPLES: usize = 10_000;
 
@@ -34,8 +34,12 @@ pub struct State {
     pub rm: ResourceManager,
     pub history: History,
     pub archive: Box<dyn Archive>,
+    pub archive_failure: watch::Sender<Option<String>>,
     pub record_attempts: bool,
     pub jobs: Jobs,
+    /// A permit for each call of these kinds that may be under way.
+    pub listings: Arc<Semaphore>,
+    pub watches: Arc<Semaphore>,
     pub hosts: Hosts,
     pub pace: Pace,
     pub phase: Phase,
@@ -78,8 +82,11 @@ impl State {
             now: Time::ZERO,
             history: History::default(),
             archive: Box::new(Recording::default()),
+            archive_failure: watch::Sender::default(),
             record_attempts: options.attempts,
             jobs: Jobs::new(scenario.cluster_settings().get::<u32>(&keys::MAX_COMPLETED)? as usize),
+            listings: Arc::new(Semaphore::new(limits::LISTINGS)),
+            watches: Arc::new(Semaphore::new(limits::WATCHES)),
             hosts: Hosts::new(scenario.nodes.len()),
             pace: Pace::new(rm.heartbeat_interval()),
             phase: Phase::Starting,
@@ -107,6 +114,8 @@ impl State {
 
     pub fn start(&mut self, speed: f64) {
         self.phase = Phase::Running;
+        // The scenario's first jobs come before any client's, as they will in a replay of the run folder.
+        self.advance(Time::ZERO);
         self.set_speed(speed);
     }
 
@@ -166,6 +175,23 @@ impl State {
             stamp: self.stamp,
         };
         self.history.publish(&self.world, &mut publisher);
+        self.notice_archive_failure();
+    }
+
+    fn notice_archive_failure(&mut self) {
+        if let Some(failure) = self.archive.failure() {
+            self.phase = Phase::Stopping;
+            self.archive_failure.send_if_modified(|known| known.replace(failure).is_none());
+        }
+    }
+
+    /// Comes before any answer that confirms what the archive should have kept.
+    pub fn check_archive(&mut self) -> Result<(), Status> {
+        self.notice_archive_failure();
+        match &*self.archive_failure.borrow() {
+            Some(failure) => Err(Status::data_loss(format!("the cluster has stopped: {failure}"))),
+            None => Ok(()),
+        }
     }
 
     /// Kills the job as Hadoop's client does: through its master if that can be reached.
@@ -176,9 +202,9 @@ impl State {
         }
     }
 
-    /// The same for a client, whose kill the scenario does not have.
+    /// The same for a client, whose kill the scenario does not have. The job must not have finished.
     pub fn kill_unforeseen(&mut self, app: AppId) {
-        if let Some(place) = self.rm.report(app).and_then(|_| self.jobs.tracked[&app].place) {
+        if let Some(place) = self.jobs.tracked[&app].place {
             self.archive.killed(self.now, place);
         }
         self.kill(app);
@@ -219,9 +245,13 @@ struct Publisher<'a> {
 }
 
 impl Recorder for Publisher<'_> {
-    fn job(&mut self, history: JobHistory) {
+    fn job(&mut self, mut history: JobHistory) {
+        // A master's word takes time to arrive. The job ends when it has, which is when its waits stop counting.
+        history.job.finish = history.job.finish.and(history.app.finish);
         self.archive.job(history.clone());
-        self.jobs.end(history, self.stamp);
+        if self.archive.failure().is_none() {
+            self.jobs.end(history, self.stamp);
+        }
     }
 
     fn attempt(&mut self, attempt: &AttemptRecord, topology: &Topology) {

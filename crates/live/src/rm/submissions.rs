@@ -22,6 +22,7 @@ impl State {
         if let Some(app) = self.jobs.requested(&request_id) {
             return self.jobs.follow(app);
         }
+        self.check_archive()?;
         if self.phase == Phase::Stopping {
             return Err(Status::unavailable("the cluster is stopping"));
         }
@@ -45,8 +46,11 @@ impl State {
         }
         if !unmanaged {
             self.archive.submitted(&job.spec);
+            self.check_archive()?;
         }
-        Ok(self.admit(job, unmanaged, request_id))
+        let following = self.admit(job, unmanaged, request_id);
+        // A job that is rejected has ended already.
+        self.check_archive().map(|()| following)
     }
 
     fn admit(&mut self, job: Job, unmanaged: bool, request_id: String) -> Following {

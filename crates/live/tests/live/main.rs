@@ -2,6 +2,8 @@
 
 mod agreement;
 mod protocol;
+mod slow_readers;
 mod support;
 mod trouble;
+mod waits;
 mod web;

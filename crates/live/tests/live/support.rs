@@ -44,7 +44,14 @@ pub async fn live(scenario: &Scenario, options: Options) -> Recording {
     let (cluster, client) = start(scenario.clone(), options).await;
     wait_for(&client, 3_600_000, |cluster| cluster.ended_jobs == scenario.jobs.len() as u64).await;
     wait_for(&client, 120_000, |report| report.containers == 0 && cluster.audit().is_ok()).await;
-    in_order(cluster.stop().await)
+    let recording = in_order(cluster.stop().await);
+    assert_waits_add_up(&recording.jobs);
+    recording
+}
+
+pub fn assert_waits_add_up(jobs: &[JobHistory]) {
+    let explained = |job: &JobHistory| job.app.waits.iter().map(|wait| wait.ms).sum::<Millis>();
+    assert_eq!(Vec::from_iter(jobs.iter().map(explained)), Vec::from_iter(jobs.iter().map(job_time)));
 }
 
 pub fn replayed(scenario: &Scenario) -> Recording {

@@ -92,19 +92,15 @@ impl Files {
             bars.iter().try_for_each(|bar| check(folder, OUTLINES, self.outlines.serialize((job.number, bar))))?;
             check(folder, JOB_DETAILS, write_line(&mut self.details, job))?;
             job.waits.iter().try_for_each(|wait| check(folder, WAITS, self.waits.serialize(rows::wait(job, wait))))?;
-            check(folder, JOBS, self.jobs.serialize(rows::job(job)))?;
             self.report.add(job);
         }
-        self.flush()
-    }
-
-    /// `jobs.csv` comes last, so that a job that is in it is in the other files too.
-    fn flush(&mut self) -> Result<()> {
-        check(&self.folder, TIMELINE, self.timeline.flush())?;
-        check(&self.folder, WAITS, self.waits.flush())?;
-        check(&self.folder, OUTLINES, self.outlines.flush())?;
-        check(&self.folder, JOB_DETAILS, self.details.flush())?;
-        check(&self.folder, JOBS, self.jobs.flush())
+        check(folder, TIMELINE, self.timeline.flush())?;
+        check(folder, WAITS, self.waits.flush())?;
+        check(folder, OUTLINES, self.outlines.flush())?;
+        check(folder, JOB_DETAILS, self.details.flush())?;
+        // `jobs.csv` comes last, so that a job that is in it is in the other files too.
+        batch.jobs.iter().try_for_each(|(job, _)| check(folder, JOBS, self.jobs.serialize(rows::job(job))))?;
+        check(folder, JOBS, self.jobs.flush())
     }
 
     pub fn finish(mut self, stall: Option<String>) -> Result<Summary> {

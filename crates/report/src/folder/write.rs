@@ -9,7 +9,7 @@ use yarnsim_model::{AttemptRecord, ClusterStamp, JobHistory, NodeId, QueueSample
 
 use super::attempts::AttemptRow;
 use super::files::{Batch, Files};
-use crate::{Header, Job, Result, Summary};
+use crate::{Error, Header, Job, Result, Summary};
 
 /// A batch is handed over once it has this many records of a kind.
 const BATCH_JOBS: usize = 256;
@@ -94,6 +94,14 @@ impl RunWriter {
         match &self.scribe {
             Scribe::Caller(files) => files.is_err(),
             Scribe::Thread { thread, .. } => thread.is_finished(),
+        }
+    }
+
+    /// Why a write has failed. With [`Durability::AtEnd`], only [`RunWriter::finish`] knows.
+    pub fn failure(&self) -> Option<&Error> {
+        match &self.scribe {
+            Scribe::Caller(files) => files.as_ref().err(),
+            Scribe::Thread { .. } => None,
         }
     }
 

@@ -1,35 +1,53 @@
 //! The ResourceManager's HTTP side: a live page, Prometheus metrics and YARN's REST API. All of it only reads.
 
+mod budget;
 mod guard;
 mod metrics;
 mod page;
 mod rest;
 
 use axum::extract::State;
+use axum::http::StatusCode;
+use axum::http::header::RETRY_AFTER;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
 use axum::{Router, middleware};
+use budget::Budget;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use hyper_util::server::conn::auto;
 pub use metrics::Latencies;
 use tokio::net::TcpListener;
 
 use super::Rm;
+use crate::connections::Server;
+use crate::limits;
 
 pub async fn serve(listener: TcpListener, rm: Rm) {
     let daemon = rm.lock().daemon.clone();
-    let router = Router::new()
+    let routes = Router::new()
         .route("/", view(page::whole))
         // Clients of Hadoop look for its page here, to find the active ResourceManager.
         .route("/cluster", view(page::whole))
         .route("/views", view(page::views))
         .route("/metrics", view(metrics::render))
         .nest("/ws/v1/cluster", rest::routes())
+        .layer(middleware::from_fn_with_state(Budget::new(), budget::within))
         .layer(middleware::from_fn_with_state(daemon.token.clone(), guard::guard))
         .with_state(rm);
-    if let Err(error) =
-        axum::serve(listener, router).with_graceful_shutdown(daemon.stop.clone().cancelled_owned()).await
-    {
-        tracing::error!(%error, "the web server has failed");
-    }
+    let mut protocol = auto::Builder::new(TokioExecutor::new()).http1_only();
+    protocol
+        .http1()
+        .timer(TokioTimer::new())
+        .header_read_timeout(limits::DEADLINE)
+        .max_buf_size(limits::HTTP_REQUEST_BYTES)
+        // Otherwise hyper may copy an answer, and the budget would not count the copy.
+        .writev(true);
+    let server = Server { protocol, routes, most_connections: limits::HTTP_CONNECTIONS, refusal: unavailable };
+    server.serve(listener, daemon.stop.clone()).await;
+}
+
+fn unavailable(cause: String) -> Response {
+    (StatusCode::SERVICE_UNAVAILABLE, [(RETRY_AFTER, "1")], cause + "\n").into_response()
 }
 
 fn view<R: IntoResponse + 'static>(render: fn(&Rm) -> R) -> MethodRouter<Rm> {
