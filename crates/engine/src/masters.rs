@@ -1,6 +1,8 @@
 //! Drives the application masters.
 
-use yarnsim_model::{Activity, AppId, ApplicationMaster, ContainerId, FaultKind, MasterEffect, NodeId, Turn};
+use yarnsim_model::{
+    Activity, AppId, ApplicationMaster, ContainerId, ExitStatus, FaultKind, MasterEffect, NodeId, Turn,
+};
 
 use crate::pulse::Pulse;
 use crate::replay::{Event, Replay};
@@ -26,7 +28,7 @@ impl Replay {
         }
     }
 
-    pub(crate) fn end_master(&mut self, container: ContainerId) {
+    pub(crate) fn end_master(&mut self, container: ContainerId, exit: ExitStatus) {
         if !self.every_heartbeat {
             self.vouch_for_master(container.app());
         }
@@ -36,7 +38,8 @@ impl Replay {
             self.rm.note_activity(self.now, container.attempt, Activity::RecoveringFromNodeLoss);
         }
         let mut effects = Vec::new();
-        master.machine.on_end(&mut Turn { now: self.now, topology: self.world.topology(), effects: &mut effects });
+        let mut turn = Turn { now: self.now, topology: self.world.topology(), effects: &mut effects };
+        master.machine.on_end(&mut turn, exit);
         for effect in effects {
             if let MasterEffect::Record(record) = effect {
                 self.history.record(record);

@@ -123,7 +123,7 @@ impl Replay {
             match effect {
                 NodeEffect::Timer(at) => self.set_timer(at, Event::Node(node)),
                 NodeEffect::MasterStarted(container) => self.start_master(container, node),
-                NodeEffect::MasterEnded(container) => self.end_master(container),
+                NodeEffect::MasterEnded(container, exit) => self.end_master(container, exit),
                 NodeEffect::HeartbeatNow => self.urgent.push_back(node),
             }
         }

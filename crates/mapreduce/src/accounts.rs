@@ -1,12 +1,11 @@
 //! What the master counts over all attempts: Hadoop's job counters, and the true use of CPU, memory, disk and network.
 
 use yarnsim_model::Counter::*;
-use yarnsim_model::{Counter, CounterSheet, Locality, Millis, Outcome, Resource, TaskKind, TaskUsage};
+use yarnsim_model::{Counter, CounterSheet, Locality, Millis, Outcome, Resource, Setback, TaskKind, TaskUsage};
 
 use crate::cost::Demand;
 use crate::counters::part;
 use crate::kind::{KINDS, PerKind};
-use crate::task::Setback;
 
 /// Why an attempt ended.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,8 +18,9 @@ pub enum Ending {
     GaveWay,
     /// Another attempt of its task succeeded.
     Overtaken,
-    /// With its node or its master.
+    /// With its node.
     Lost,
+    WithMaster(Setback),
     /// Its task or its job no longer needs it.
     Abandoned,
 }
@@ -65,6 +65,7 @@ impl Ending {
             Ending::Failed => Setback::Failure,
             Ending::Preempted | Ending::GaveWay => Setback::Preemption,
             Ending::Lost => Setback::NodeLoss,
+            Ending::WithMaster(setback) => setback,
             _ => Setback::None,
         }
     }
@@ -106,21 +107,24 @@ impl Accounts {
         self.tallies[kind].ran.get_or_insert(0);
     }
 
-    /// Also for an attempt that never had a container, and for a map whose success is undone.
+    /// Also for an attempt that never had a container, and for a map whose success is undone. What ran on a dead node
+    /// was lost with it, whether the master found out by a timeout, by failed fetches or by a copy that won.
     #[inline]
-    pub fn count_ending(&mut self, kind: TaskKind, ending: Ending, ran: Millis) {
+    pub fn count_ending(&mut self, kind: TaskKind, ending: Ending, ran: Millis, node_is_down: bool) {
         let (tally, usage) = (&mut self.tallies[kind], &mut self.usage);
-        let (count, wasted) = match ending {
-            Ending::Succeeded => return,
-            Ending::Abandoned => return tally.killed += 1,
-            Ending::Failed => (&mut tally.failed, &mut usage.failed_ms),
-            Ending::Preempted => (&mut tally.killed, &mut usage.preempted_ms),
-            Ending::GaveWay => (&mut tally.killed, &mut usage.preempted_reduce_ms),
-            Ending::Overtaken => (&mut tally.killed, &mut usage.overtaken_ms),
-            Ending::Lost => (&mut tally.killed, &mut usage.lost_ms),
-        };
-        *count += 1;
-        add(wasted, ran);
+        match ending.outcome() {
+            Outcome::Succeeded => return,
+            Outcome::Failed => tally.failed += 1,
+            _ => tally.killed += 1,
+        }
+        match ending {
+            Ending::Abandoned => {}
+            _ if node_is_down => usage.lose(Setback::NodeLoss, ran),
+            Ending::Failed => add(&mut usage.failed_ms, ran),
+            Ending::GaveWay => add(&mut usage.preempted_reduce_ms, ran),
+            Ending::Overtaken => add(&mut usage.overtaken_ms, ran),
+            _ => usage.lose(ending.setback(), ran),
+        }
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use yarnsim_model::TaskKind::{Map, Reduce};
-use yarnsim_model::{Cause, Counter, JobRecord, Millis, Reason, Wait};
+use yarnsim_model::{Cause, Counter, JobRecord, Reason, TaskUsage, Wait, in_seconds as seconds};
 
 use crate::JobPlan;
 use crate::keys::*;
@@ -14,12 +14,18 @@ impl JobPlan {
         for wait in waits.iter_mut() {
             if let Some(reason) = self.reason(wait.reason.cause, account) {
                 wait.reason = Arc::new(reason);
-            } else if wait.reason.cause == Cause::Preemption && account.usage.preempted_ms > 0 {
-                let lost = seconds(account.usage.preempted_ms);
-                Arc::make_mut(&mut wait.reason).detail += &format!(", whose tasks lost {lost} of work");
             }
         }
         waits.extend(account.findings.iter().cloned().map(Wait::finding));
+    }
+
+    /// What its master's own preemption of reduces cost the job, if anything.
+    pub fn reduce_preemption(&self, usage: &TaskUsage) -> Option<Reason> {
+        let lost = seconds(Some(usage.preempted_reduce_ms).filter(|&ms| ms > 0)?);
+        let detail = format!("its master killed reduces that had run for {lost} in all, to make room for maps");
+        let reason = Reason::new(Cause::Preemption, detail);
+        let leads = usage.preempted_reduce_ms > usage.preempted_ms;
+        Some(if leads { reason.governed_by(PREEMPTION_LIMIT.name, self.conf.ramp.preemption_limit) } else { reason })
     }
 
     fn reason(&self, cause: Cause, account: &JobRecord) -> Option<Reason> {
@@ -49,7 +55,7 @@ impl JobPlan {
                 );
                 (detail, RAMP_UP_LIMIT, conf.ramp.ramp_up_limit.to_string())
             }
-            Cause::Retries => {
+            Cause::Retries if count(Counter::NumFailedMaps) + count(Counter::NumFailedReduces) > 0 => {
                 let (maps, reduces) = (count(Counter::NumFailedMaps), count(Counter::NumFailedReduces));
                 let detail = format!(
                     "{maps} map and {reduces} reduce attempts failed, after {} in all",
@@ -58,24 +64,15 @@ impl JobPlan {
                 let (kind, key) = if maps >= reduces { (Map, MAP_MAX_ATTEMPTS) } else { (Reduce, REDUCE_MAX_ATTEMPTS) };
                 (detail, key, conf.tasks[kind].max_attempts.to_string())
             }
-            Cause::Preemption if usage.preempted_reduce_ms > usage.preempted_ms => {
-                let lost = seconds(usage.preempted_reduce_ms);
-                let detail = format!("its master killed reduces that had run for {lost} in all, to make room for maps");
-                (detail, PREEMPTION_LIMIT, conf.ramp.preemption_limit.to_string())
-            }
             _ => return None,
         };
         Some(Reason::new(cause, detail).governed_by(key.name, value))
     }
 }
 
-fn seconds(ms: Millis) -> String {
-    if ms < 60_000 { format!("{} s", ms as f64 / 1000.0) } else { format!("{} s", ms / 1000) }
-}
-
 #[cfg(test)]
 mod tests {
-    use yarnsim_model::{MapReduceWork, TaskUsage};
+    use yarnsim_model::MapReduceWork;
 
     use super::*;
     use crate::conf::tests::conf;

@@ -1,6 +1,6 @@
 //! The tasks of one kind, as `TaskImpl` sees them.
 
-use yarnsim_model::{NodeId, PlaceMap, Time};
+use yarnsim_model::{Millis, NodeId, PlaceMap, Setback, Setbacks, Time};
 
 /// Hadoop's task states, without those that pass in no time.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -24,16 +24,6 @@ pub enum Output {
     Lost,
 }
 
-/// Why a task is taking a second try, least to most telling.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Setback {
-    #[default]
-    None,
-    Failure,
-    Preemption,
-    NodeLoss,
-}
-
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Task {
     pub state: TaskState,
@@ -53,7 +43,7 @@ pub struct Success {
     pub task: u32,
     pub attempt: u32,
     pub node: NodeId,
-    pub ran_ms: u32,
+    pub ran_ms: Millis,
     /// False once a map has to run again.
     pub stands: bool,
 }
@@ -63,8 +53,7 @@ pub struct Tasks {
     tasks: Vec<Task>,
     /// How many tasks are in each [`TaskState`].
     counts: [u32; 6],
-    /// How many unfinished tasks have had each [`Setback`].
-    setbacks: [u32; 4],
+    setbacks: Setbacks,
     /// In order of time.
     pub successes: Vec<Success>,
     /// By node, the place of its last success; and for each success, that of the one before it there. Both are brought
@@ -127,8 +116,8 @@ impl Tasks {
         self.counts[task.state as usize] -= 1;
         self.counts[state as usize] += 1;
         task.state = state;
-        if task.setback != Setback::None && state.is_final() {
-            self.setbacks[std::mem::take(&mut task.setback) as usize] -= 1;
+        if state.is_final() {
+            self.setbacks.remove(std::mem::take(&mut task.setback));
         }
         task
     }
@@ -136,23 +125,20 @@ impl Tasks {
     pub fn set_back(&mut self, task: u32, setback: Setback) {
         let task = &mut self.tasks[task as usize];
         if setback > task.setback && !task.state.is_final() {
-            self.setbacks[task.setback as usize] -= u32::from(task.setback != Setback::None);
-            self.setbacks[setback as usize] += 1;
-            task.setback = setback;
+            self.setbacks.remove(std::mem::replace(&mut task.setback, setback));
+            self.setbacks.add(setback, 1);
         }
     }
 
     /// The most telling setback, if every unfinished task has had one.
     #[inline]
     pub fn common_setback(&self) -> Setback {
-        let [_, failed, preempted, lost] = self.setbacks;
-        match (lost, preempted, failed) {
-            _ if failed + preempted + lost < self.total() - self.completed() => Setback::None,
-            (1.., _, _) => Setback::NodeLoss,
-            (_, 1.., _) => Setback::Preemption,
-            (_, _, 1..) => Setback::Failure,
-            _ => Setback::None,
-        }
+        self.setbacks.common_to(self.total() - self.completed())
+    }
+
+    /// Why the task is taking another try, if it is.
+    pub fn setback(&self, task: u32) -> Setback {
+        self.get(task).setback
     }
 
     /// The places in [`Tasks::successes`] of those on a node that still stand, oldest first.

@@ -1,8 +1,8 @@
 //! What a driver needs from an application master.
 
 use crate::{
-    Activity, AllocateRequest, AllocateResponse, ContainerCommand, ContainerId, Counters, FinalStatus, Millis, NodeId,
-    Record, Refusal, Registration, Resource, Time, Topology,
+    Activity, AllocateRequest, AllocateResponse, ContainerCommand, ContainerId, Counters, ExitStatus, FinalStatus,
+    Millis, NodeId, Record, Refusal, Registration, Resource, Time, Topology,
 };
 
 /// An application master as a state machine: something goes in with the time, and effects come out.
@@ -38,8 +38,9 @@ pub trait ApplicationMaster: Send {
     /// A client asks the master to kill its job.
     fn on_kill(&mut self, turn: &mut Turn);
 
-    /// The master's container has ended, or the run has. Only [`MasterEffect::Record`]s are still carried out.
-    fn on_end(&mut self, turn: &mut Turn);
+    /// The master's container has ended; with [`ExitStatus::ABORTED`] if its node went down. Only
+    /// [`MasterEffect::Record`]s are still carried out.
+    fn on_end(&mut self, turn: &mut Turn, exit: ExitStatus);
 
     /// The time between its allocate calls.
     fn heartbeat_interval(&self) -> Millis;

@@ -171,6 +171,8 @@ impl ExitStatus {
 pub struct ContainerStatus {
     pub id: ContainerId,
     pub exit: ExitStatus,
+    /// When the ResourceManager ended it, or heard of its end.
+    pub at: Time,
 }
 
 /// When and how a container will end if nobody stops it. No task really runs, so its master works this out.

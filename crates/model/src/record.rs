@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AppId, ContainerId, Counters, FinalStatus, JobSpec, Locality, NodeId, Outline, Reason, Resource, TaskAttemptId,
-    TaskUsage, Time, Topology, Wait,
+    AppId, ContainerId, Counters, FinalStatus, JobSpec, Locality, Millis, NodeId, Outline, Reason, Repeat, Resource,
+    Setback, TaskAttemptId, TaskUsage, Time, Topology, Wait,
 };
 
 /// Something for history, from a master or the ResourceManager.
@@ -114,8 +114,12 @@ pub struct JobRecord {
     pub outline: Outline,
     /// Why it did not run uber though it asked to, or which ask was too large.
     pub findings: Vec<Reason>,
-    /// If the master died first, what the next one can recover.
-    pub finished_tasks: Vec<(TaskAttemptId, NodeId)>,
+    /// If the master died first, what the next one can recover, and how long each attempt ran.
+    pub finished_tasks: Vec<(TaskAttemptId, NodeId, Millis)>,
+    /// If the master died first, of what.
+    pub master_setback: Setback,
+    /// And the other work that the next one has to do again.
+    pub repeats: Vec<Repeat>,
 }
 
 /// The ResourceManager's account of an application, given once, after every other record of it.
@@ -152,6 +156,9 @@ pub struct ContainerUsage {
     /// Of the nodes that it was granted a container on, the one with the most vcores in use beyond its own: how many
     /// were in use, and how many it has.
     pub overcommitted_vcores: Option<(i64, i64)>,
+    /// For an application that is not MapReduce, the container time of work that was thrown away.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wasted_ms: Option<Millis>,
 }
 
 /// A leaf queue's state from `at` until its next sample.

@@ -102,6 +102,11 @@ impl Job {
         self.am_launch_ms.map(|launch| launch.saturating_sub(self.submit_ms))
     }
 
+    /// The container time of work that was thrown away.
+    pub(crate) fn wasted_ms(&self) -> Option<Millis> {
+        self.used.as_ref().map(TaskUsage::wasted_ms).or(self.reserved.wasted_ms)
+    }
+
     /// Orders jobs from the slowest.
     pub(crate) fn slowness(&self) -> Slowness {
         (Reverse(self.time()), self.number)
@@ -126,7 +131,7 @@ impl Job {
             vcore_ms: self.reserved.vcore_ms,
             local_maps: if has_locality { on_node } else { 0 },
             placed_maps: if has_locality { maps.into_iter().fold(0, u64::saturating_add) } else { 0 },
-            wasted_ms: self.used.map_or(0, |used| used.wasted_ms()),
+            wasted_ms: self.wasted_ms().unwrap_or(0),
             idle_reduce_ms: self.used.map_or(0, |used| used.idle_reduce_ms),
         }
     }

@@ -1,13 +1,14 @@
 //! The master of an application that only holds containers for given times.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use yarnsim_mapreduce::BlockPlacement;
 use yarnsim_model::{
-    AllocateRequest, AllocateResponse, ApplicationMaster, Ask, AskKey, AttemptRecord, Bar, Container, ContainerCommand,
-    ContainerId, ContainerWork, Dice, Exit, ExitStatus, FinalStatus, Health, JobRecord, MasterEffect, Millis, NodeId,
-    Outcome, Outline, Place, Progress, Record, Refusal, Registration, Resource, Role, Stance, Time, Turn,
+    Activity, AllocateRequest, AllocateResponse, ApplicationMaster, Ask, AskKey, AttemptRecord, Bar, Container,
+    ContainerCommand, ContainerId, ContainerWork, Dice, Exit, ExitStatus, FinalStatus, Health, JobRecord, MasterEffect,
+    Millis, NodeId, Outcome, Place, Progress, Record, Refusal, Registration, Repeat, Resource, Role, Setback, Setbacks,
+    Stance, Time, Turn,
 };
 
 use crate::blocks::DataNodes;
@@ -33,26 +34,36 @@ pub struct ContainerMaster {
     changed_rows: BTreeSet<(usize, Place)>,
     surplus: Vec<ContainerId>,
     running: BTreeMap<ContainerId, Running>,
-    outline: Outline,
-    succeeded: u64,
-    total: u64,
+    /// Its predecessor's account, which it adds to.
+    account: JobRecord,
+    succeeded: u32,
+    succeeded_ms: Millis,
+    total: u32,
+    /// Of all the containers that have yet to succeed.
+    setbacks: Setbacks,
 }
 
 struct Class {
     key: AskKey,
     size: Resource,
     counts: BTreeMap<Place, u32>,
-    /// The groups that asked at each place, oldest first. Those that want nothing more are dropped when met.
-    askers: BTreeMap<Place, VecDeque<usize>>,
+    /// The groups that want a container at each place, and since when.
+    askers: BTreeMap<Place, BTreeSet<(Time, usize)>>,
 }
 
+#[derive(Default)]
 struct Group {
     class: usize,
     /// Its host, its rack and anywhere; or anywhere alone.
     places: Vec<Place>,
     wanted: u32,
+    /// Since when it has wanted any, and when it last asked.
+    wanted_since: Time,
     requested: Time,
     launched: u64,
+    succeeded: u32,
+    /// Of those that have yet to be launched.
+    repeats: Setbacks,
 }
 
 struct Running {
@@ -60,8 +71,12 @@ struct Running {
     group: usize,
     requested: Time,
     start: Time,
+    /// When it exits by itself, or did stop with its node.
+    end: Time,
     /// Its node has gone down, so only the ResourceManager will ever report its end.
     lost: bool,
+    /// Why it is, or will have to be, run again.
+    setback: Setback,
 }
 
 impl ContainerMaster {
@@ -72,6 +87,7 @@ impl ContainerMaster {
         data_nodes: Arc<DataNodes>,
         dice: Dice,
         record_attempts: bool,
+        previous: JobRecord,
     ) -> Self {
         ContainerMaster {
             data_nodes,
@@ -87,37 +103,42 @@ impl ContainerMaster {
             changed_rows: BTreeSet::new(),
             surplus: Vec::new(),
             running: BTreeMap::new(),
-            outline: Outline::default(),
+            account: previous,
             succeeded: 0,
-            total: work.groups.iter().map(|group| u64::from(group.count)).sum(),
+            succeeded_ms: 0,
+            setbacks: Setbacks::default(),
+            total: work.groups.iter().map(|group| group.count).sum(),
             work,
         }
     }
 
     fn ask(&mut self, now: Time, index: usize, count: u32) {
         let group = &mut self.groups[index];
+        let begins = group.wanted == 0 && count > 0;
         (group.wanted, group.requested) = (group.wanted + count, now);
         let class = &mut self.classes[group.class];
         for &place in &group.places {
             *class.counts.entry(place).or_default() += count;
-            class.askers.entry(place).or_default().push_back(index);
+            if begins {
+                group.wanted_since = now;
+                class.askers.entry(place).or_default().insert((now, index));
+            }
             self.changed_rows.insert((group.class, place));
         }
     }
 
-    /// The oldest group that wanted this host, else this rack, else any.
+    /// The group that has longest wanted this host, else this rack, else any.
     fn claim(&mut self, container: &Container) -> Option<usize> {
         let class = self.classes.get_mut(container.key.request_id as usize)?;
-        let index =
-            [Place::Host(container.node), Place::Rack(container.rack), Place::Any].iter().find_map(|place| {
-                let askers = class.askers.get_mut(place)?;
-                while askers.pop_front_if(|&mut group| self.groups[group].wanted == 0).is_some() {}
-                askers.front().copied()
-            })?;
+        let places = [Place::Host(container.node), Place::Rack(container.rack), Place::Any];
+        let &(_, index) = places.iter().find_map(|place| class.askers.get(place)?.first())?;
         let group = &mut self.groups[index];
         group.wanted -= 1;
         for &place in &group.places {
             class.counts.entry(place).and_modify(|count| *count -= 1);
+            if group.wanted == 0 {
+                class.askers.entry(place).and_modify(|askers| _ = askers.remove(&(group.wanted_since, index)));
+            }
             self.changed_rows.insert((group.class, place));
         }
         Some(index)
@@ -126,65 +147,103 @@ impl ContainerMaster {
     fn launch(&mut self, turn: &mut Turn, container: Container) {
         let Some(index) = self.claim(&container) else { return self.surplus.push(container.id) };
         let group = &mut self.groups[index];
-        let duration = self.work.groups[index].duration.draw(&mut self.dice.at(index as u64).at(group.launched));
+        let end = turn.now + self.work.groups[index].duration.draw(&mut self.dice.at(index as u64).at(group.launched));
         group.launched += 1;
-        let running = Running { container, group: index, requested: group.requested, start: turn.now, lost: false };
+        // A group's containers are alike, so the repeats count as its last.
+        let setback = group.repeats.common_to(group.wanted + 1);
+        group.repeats.remove(setback);
+        let (requested, start) = (group.requested, turn.now);
+        let running = Running { container, group: index, requested, start, end, lost: false, setback };
         self.running.insert(container.id, running);
-        let start = ContainerCommand::Start(container.id, Exit::success(turn.now + duration));
+        let start = ContainerCommand::Start(container.id, Exit::success(end));
         turn.effects.push(MasterEffect::Node(container.node, start));
     }
 
-    fn on_container_end(&mut self, turn: &mut Turn, id: ContainerId, state: Outcome) {
+    /// It had ended by `latest`. Unless it succeeded, `loss` is what took its work.
+    fn on_container_end(&mut self, turn: &mut Turn, id: ContainerId, latest: Time, state: Outcome, loss: Setback) {
         let Some(running) = self.running.remove(&id) else { return };
+        let finish = running.end.min(latest).max(running.start);
+        self.record(turn, &running, finish, state);
+        self.setbacks.remove(running.setback);
+        let group = &mut self.groups[running.group];
+        if state == Outcome::Succeeded {
+            (self.succeeded, group.succeeded) = (self.succeeded.saturating_add(1), group.succeeded.saturating_add(1));
+            self.succeeded_ms = self.succeeded_ms.saturating_add(finish - running.start);
+        } else {
+            let loss = if running.lost && running.end <= latest { Setback::NodeLoss } else { loss };
+            self.account.usage.lose(loss, finish - running.start);
+            group.repeats.add(loss.max(running.setback), 1);
+            self.setbacks.add(loss.max(running.setback), 1);
+        }
+        if state != Outcome::Succeeded || self.work.lifetime.is_some() {
+            self.ask(turn.now, running.group, 1);
+        }
+    }
+
+    fn record(&mut self, turn: &mut Turn, running: &Running, finish: Time, state: Outcome) {
+        let Running { container: Container { id, node, size, .. }, requested, start, .. } = *running;
         if self.record_attempts {
             turn.effects.push(MasterEffect::Record(Record::Attempt(Box::new(AttemptRecord {
                 app: id.app(),
                 role: Role::Container,
-                container: Some((id, running.container.node)),
-                size: running.container.size,
-                requested: running.requested,
-                start: Some(running.start),
-                finish: turn.now,
+                container: Some((id, node)),
+                size,
+                requested,
+                start: Some(start),
+                finish,
                 state,
                 task: Default::default(),
             }))));
         }
-        self.outline.offer(id.number, self.total as u32, false, || Bar {
+        self.account.outline.offer(id.number, self.total, false, || Bar {
             kind: None,
             task: id.number,
-            requested: running.requested,
-            start: running.start,
+            requested,
+            start,
             shuffle_finish: None,
-            finish: turn.now,
+            finish,
             state,
             speculative: false,
         });
-        self.succeeded += u64::from(state == Outcome::Succeeded);
-        if state != Outcome::Succeeded || self.work.lifetime.is_some() {
-            self.ask(turn.now, running.group, 1);
-        }
     }
 
     fn finish(&mut self, turn: &mut Turn, status: FinalStatus, diagnostics: &str) {
         if !std::mem::take(&mut self.active) {
             return;
         }
-        self.close(turn, Some(turn.now));
+        self.close(turn, None);
         turn.effects.push(MasterEffect::Unregister(status, diagnostics.into()));
         turn.effects.push(MasterEffect::Node(self.own.1, ContainerCommand::Amend(self.own.0, Exit::success(turn.now))));
     }
 
-    /// Gives its account. The ResourceManager stops whatever still runs.
-    fn close(&mut self, turn: &mut Turn, finish: Option<Time>) {
+    /// Gives its account. `death` is what it died of, unless its work ended first. Its containers end with it.
+    fn close(&mut self, turn: &mut Turn, death: Option<Setback>) {
         if std::mem::replace(&mut self.finished, true) {
             return;
         }
-        while let Some(&id) = self.running.keys().next() {
-            self.on_container_end(turn, id, Outcome::Killed);
+        let setback = death.unwrap_or_default();
+        while let Some((&id, running)) = self.running.first_key_value() {
+            let state = if running.end < turn.now && !running.lost { Outcome::Succeeded } else { Outcome::Killed };
+            self.on_container_end(turn, id, turn.now, state, setback);
         }
-        let (app, outline) = (self.own.0.app(), std::mem::take(&mut self.outline));
-        let account = JobRecord { app, master_start: Some(self.started), finish, outline, ..Default::default() };
+        let mut account = std::mem::take(&mut self.account);
+        if death.is_some() {
+            // The next master recovers nothing.
+            account.usage.lose(setback, self.succeeded_ms);
+            account.repeats = self.repeats_for_successor(setback);
+        }
+        let (app, finish) = (self.own.0.app(), death.is_none().then_some(turn.now));
+        let account = JobRecord { app, master_start: Some(self.started), finish, master_setback: setback, ..account };
         turn.effects.push(MasterEffect::Record(Record::Job(Box::new(account))));
+    }
+
+    fn repeats_for_successor(&mut self, setback: Setback) -> Vec<Repeat> {
+        if self.work.lifetime.is_some() {
+            return Vec::new();
+        }
+        self.groups.iter_mut().for_each(|group| group.repeats.add(setback, group.succeeded));
+        let repeated = self.groups.iter().enumerate().filter(|(_, group)| group.repeats.total() > 0);
+        repeated.map(|(index, group)| Repeat::Group(index, group.repeats)).collect()
     }
 }
 
@@ -210,7 +269,13 @@ impl ApplicationMaster for ContainerMaster {
                 .and_then(|name| turn.topology.host(name).or_else(|| self.data_nodes.stand_in(name)));
             let near = host.into_iter().flat_map(|host| [Place::Host(host), Place::Rack(turn.topology.rack_of(host))]);
             let places = near.chain([Place::Any]).collect();
-            self.groups.push(Group { class, places, wanted: 0, requested: turn.now, launched: 0 });
+            self.groups.push(Group { class, places, ..Group::default() });
+        }
+        for repeat in std::mem::take(&mut self.account.repeats) {
+            if let Repeat::Group(index, repeats) = repeat {
+                self.groups[index].repeats = repeats;
+                repeats.iter().for_each(|(setback, count)| self.setbacks.add(setback, count));
+            }
         }
         turn.effects.push(MasterEffect::Register);
     }
@@ -246,7 +311,7 @@ impl ApplicationMaster for ContainerMaster {
         };
         for status in &response.completed {
             let state = if status.exit == ExitStatus::SUCCESS { Outcome::Succeeded } else { Outcome::Killed };
-            self.on_container_end(turn, status.id, state);
+            self.on_container_end(turn, status.id, status.at, state, Setback::of_exit(status.exit));
         }
         for &container in &response.granted {
             self.launch(turn, container);
@@ -258,12 +323,17 @@ impl ApplicationMaster for ContainerMaster {
 
     fn on_start_failed(&mut self, turn: &mut Turn, container: ContainerId) {
         self.surplus.push(container);
-        self.on_container_end(turn, container, Outcome::Failed);
+        self.on_container_end(turn, container, Time::ZERO, Outcome::Failed, Setback::NodeLoss);
     }
 
     fn on_condition_change(&mut self, turn: &mut Turn, node: NodeId) {
-        if turn.topology.condition(node).health == Health::Down {
-            self.running.values_mut().for_each(|running| running.lost |= running.container.node == node);
+        if turn.topology.condition(node).health != Health::Down {
+            return;
+        }
+        for running in self.running.values_mut().filter(|it| it.container.node == node && it.end >= turn.now) {
+            (running.end, running.lost) = (turn.now, true);
+            self.setbacks.remove(std::mem::replace(&mut running.setback, Setback::NodeLoss));
+            self.setbacks.add(Setback::NodeLoss, 1);
         }
     }
 
@@ -271,8 +341,8 @@ impl ApplicationMaster for ContainerMaster {
         self.finish(turn, FinalStatus::Killed, "Killed by its owner.");
     }
 
-    fn on_end(&mut self, turn: &mut Turn) {
-        self.close(turn, None);
+    fn on_end(&mut self, turn: &mut Turn, exit: ExitStatus) {
+        self.close(turn, Some(Setback::of_exit(exit)));
     }
 
     fn heartbeat_interval(&self) -> Millis {
@@ -291,8 +361,17 @@ impl ApplicationMaster for ContainerMaster {
         self.running.values().filter(|running| !running.lost).map(|running| running.start).min()
     }
 
+    fn activity(&self) -> Activity {
+        // No loss makes a lifetime longer.
+        if self.work.lifetime.is_some() {
+            return Activity::Working;
+        }
+        self.setbacks.common_to(self.total - self.succeeded).activity()
+    }
+
     fn progress(&self, now: Time) -> Progress {
-        let (done, all) = self.work.lifetime.map_or((self.succeeded, self.total), |all| (now - self.started, all));
+        let (done, all) =
+            self.work.lifetime.map_or((self.succeeded.into(), self.total.into()), |all| (now - self.started, all));
         Progress { overall: (done as f32 / all.max(1) as f32).min(1.0), ..Progress::default() }
     }
 }

@@ -5,7 +5,7 @@ use yarnsim_model::{
     Recorder,
 };
 
-use crate::{Job, World};
+use crate::{Job, World, waste};
 
 /// Holds the records that the state machines give, until they are published to a [`Recorder`].
 #[derive(Default)]
@@ -53,7 +53,10 @@ impl History {
                     let account = account.unwrap_or_else(|| job.unstarted(app.app));
                     if let Some(plan) = job.plan() {
                         plan.explain(&mut app.waits, &account);
+                    } else {
+                        app.usage.wasted_ms = Some(account.usage.wasted_ms());
                     }
+                    waste::explain(&mut app.waits, &account.usage, job.plan());
                     self.ended.push(JobHistory { spec: job.spec, app: *app, job: account });
                 }
             }

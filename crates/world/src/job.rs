@@ -104,6 +104,7 @@ impl Job {
                 self.data_nodes.clone(),
                 dice,
                 record_attempts,
+                previous.cloned().unwrap_or_default(),
             ));
         }
         Box::new(MapReduceMaster::new(MasterSetup {

@@ -13,6 +13,7 @@ mod history;
 mod job;
 pub mod keys;
 mod stall;
+mod waste;
 
 pub use cluster::World;
 pub use faults::FaultSchedule;

@@ -31,8 +31,8 @@ pub enum NodeEffect {
     Timer(Time),
     /// Run the application's master in this container.
     MasterStarted(ContainerId),
-    /// The master in this container must end.
-    MasterEnded(ContainerId),
+    /// The master in this container must end. The status is [`ExitStatus::ABORTED`] if the node has gone down.
+    MasterEnded(ContainerId, ExitStatus),
     /// A container has ended: heartbeat at once, and count the next interval from now.
     HeartbeatNow,
 }
@@ -94,7 +94,7 @@ impl NodeManager {
     /// Loses every container without a word to the ResourceManager, as in a crash or before registering again.
     pub fn reset(&mut self, effects: &mut Vec<NodeEffect>) {
         let masters = self.running.iter().filter(|container| container.is_master);
-        effects.extend(masters.map(|container| NodeEffect::MasterEnded(container.id)));
+        effects.extend(masters.map(|container| NodeEffect::MasterEnded(container.id, ExitStatus::ABORTED)));
         *self = NodeManager::new(self.id);
     }
 
@@ -130,7 +130,7 @@ impl NodeManager {
             let Some(status) = ending(container) else { return true };
             self.updates.push(ContainerUpdate { id: container.id, exit: Some(status) });
             if container.is_master {
-                effects.push(NodeEffect::MasterEnded(container.id));
+                effects.push(NodeEffect::MasterEnded(container.id, status));
             }
             false
         });

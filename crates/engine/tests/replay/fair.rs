@@ -16,7 +16,7 @@ const FAIR: (&str, &str) = ("yarn.resourcemanager.scheduler.class", "FairSchedul
 const PREEMPTION: (&str, &str) = ("yarn.scheduler.fair.preemption", "true");
 const MINUTE: u64 = 60_000;
 
-fn with_allocations(scenario: Scenario, body: &str) -> Scenario {
+pub fn with_allocations(scenario: Scenario, body: &str) -> Scenario {
     let text = format!("<allocations>{body}</allocations>");
     let xml = Xml::parse(&text, "fair-scheduler.xml").unwrap();
     let allocations = yarnsim_formats::fair::read(&xml, &Settings::new([]), &mut Vec::new()).unwrap();

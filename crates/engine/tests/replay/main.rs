@@ -1,6 +1,7 @@
 //! Whole runs through the engine.
 
 mod capacity;
+mod contention;
 mod crowds;
 mod fair;
 mod faults;
@@ -8,3 +9,4 @@ mod mapreduce;
 mod properties;
 mod random;
 mod support;
+mod waste;

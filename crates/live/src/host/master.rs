@@ -8,8 +8,8 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tonic::Status;
 use tracing::Instrument;
 use yarnsim_model::{
-    Activity, AllocateRequest, ApplicationMaster, ContainerId, FinalStatus, MasterEffect, NodeId, Registration, Time,
-    Topology, Turn,
+    Activity, AllocateRequest, ApplicationMaster, ContainerId, ExitStatus, FinalStatus, MasterEffect, NodeId,
+    Registration, Time, Topology, Turn,
 };
 
 use super::chronicle::Chronicle;
@@ -33,8 +33,8 @@ pub enum Mail {
 #[derive(Clone)]
 pub struct MasterHandle {
     mail: mpsc::UnboundedSender<(Time, Mail)>,
-    /// When its container ended, and whether its node went down.
-    end: watch::Sender<Option<(Time, bool)>>,
+    /// When its container ended, and how.
+    end: watch::Sender<Option<(Time, ExitStatus)>>,
 }
 
 impl MasterHandle {
@@ -43,8 +43,8 @@ impl MasterHandle {
         self.mail.send((at, mail)).ok();
     }
 
-    pub fn end(&self, at: Time, with_its_node: bool) {
-        self.end.send_replace(Some((at, with_its_node)));
+    pub fn end(&self, at: Time, exit: ExitStatus) {
+        self.end.send_replace(Some((at, exit)));
     }
 
     pub fn is_ending(&self) -> bool {
@@ -117,7 +117,7 @@ impl Master {
     async fn run(
         mut self,
         inbox: mpsc::UnboundedReceiver<(Time, Mail)>,
-        mut ended: watch::Receiver<Option<(Time, bool)>>,
+        mut ended: watch::Receiver<Option<(Time, ExitStatus)>>,
     ) {
         self.turn(|machine, turn| machine.on_start(turn));
         tokio::select! {
@@ -125,9 +125,10 @@ impl Master {
             _ = ended.changed() => {}
             () = self.live(inbox) => {}
         }
-        let (at, with_its_node) = ended.borrow().unwrap_or_default();
+        let (at, exit) = ended.borrow().unwrap_or((Time::ZERO, ExitStatus::KILLED_BY_APPMASTER));
+        let with_its_node = exit == ExitStatus::ABORTED;
         self.caller.resume(at);
-        self.turn(|machine, turn| machine.on_end(turn));
+        self.turn(|machine, turn| machine.on_end(turn, exit));
         self.chronicle.deliver(self.caller.now(), with_its_node.then_some(Activity::RecoveringFromNodeLoss)).await;
         self.session.machines().masters.remove(&self.container);
     }

@@ -128,8 +128,8 @@ impl Machines {
                 NodeEffect::HeartbeatNow => node.next_heartbeat = node.next_heartbeat.min((now, Rank::Urgent)),
                 // Whoever gave the command has the job, and starts its master.
                 NodeEffect::MasterStarted(_) => {}
-                NodeEffect::MasterEnded(container) => {
-                    self.masters.get(&container).inspect(|master| master.end(now, !node.is_up()));
+                NodeEffect::MasterEnded(container, exit) => {
+                    self.masters.get(&container).inspect(|master| master.end(now, exit));
                 }
             }
         }

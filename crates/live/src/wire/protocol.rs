@@ -73,6 +73,7 @@ impl Ids<'_> {
         let status = |status: &ContainerStatus| api::ContainerStatus {
             container_id: self.container_name(status.id),
             exit_status: status.exit.0,
+            at_ms: status.at.0,
         };
         api::AllocateResponse {
             response_id: response.response_id,
@@ -97,7 +98,8 @@ impl Ids<'_> {
             })
         };
         let status = |status: &api::ContainerStatus| {
-            Ok(ContainerStatus { id: self.container(&status.container_id)?, exit: ExitStatus(status.exit_status) })
+            let id = self.container(&status.container_id)?;
+            Ok(ContainerStatus { id, exit: ExitStatus(status.exit_status), at: Time(status.at_ms) })
         };
         Ok(AllocateResponse {
             response_id: response.response_id,

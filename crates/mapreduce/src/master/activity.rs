@@ -1,11 +1,11 @@
 //! Says why the job is not done yet. It reads counts that are kept anyway, and changes no decision.
 
-use yarnsim_model::Activity;
 use yarnsim_model::TaskKind::{Map, Reduce};
+use yarnsim_model::{Activity, Setback};
 
 use super::MapReduceMaster;
 use super::job::JobState;
-use crate::task::{Setback, TaskState};
+use crate::task::TaskState;
 
 impl MapReduceMaster {
     #[inline]
@@ -13,7 +13,8 @@ impl MapReduceMaster {
         match self.state {
             JobState::New | JobState::Inited | JobState::Setup => return Activity::StartingUp,
             JobState::Running if !self.has_launched => return Activity::StartingUp,
-            JobState::Running if !self.uber => {}
+            JobState::Running if self.uber => return self.subtask_setback().activity(),
+            JobState::Running => {}
             _ => return Activity::Working,
         }
         let (maps, reduces, shuffling) = (&self.tasks[Map], &self.tasks[Reduce], self.shuffle.shuffling);
@@ -28,14 +29,17 @@ impl MapReduceMaster {
         let no_reduce_has_run = || reduces.count(TaskState::Scheduled) == reduces.total();
         let holds_idle_reduces = || shuffling * 10 >= (running_reduces + maps.count(TaskState::Running)).max(1);
         match setback {
-            Setback::NodeLoss => Activity::RecoveringFromNodeLoss,
-            Setback::Preemption => Activity::RepeatingPreemptedWork,
-            Setback::Failure => Activity::Retrying,
             Setback::None if maps.are_complete() && no_reduce_has_run() && !self.allocator.started_reduces_early() => {
                 Activity::StartingReducesLate
             }
             Setback::None if self.allocator.waiting(Map) > 0 && holds_idle_reduces() => Activity::HoldingIdleReduces,
-            Setback::None => Activity::Working,
+            _ => setback.activity(),
         }
+    }
+
+    /// Subtasks run one after another, so one that is a repeat holds up the whole job.
+    fn subtask_setback(&self) -> Setback {
+        let running = self.attempts.find(self.subtasks).map(|slot| self.attempts[slot].id);
+        running.map_or(Setback::None, |id| self.tasks[id.kind].setback(id.task))
     }
 }

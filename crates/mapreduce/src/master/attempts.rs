@@ -218,6 +218,7 @@ impl MapReduceMaster {
     pub(super) fn close(&mut self, turn: &mut Turn, slot: Slot, ending: Ending) -> Millis {
         let attempt = &self.attempts[slot];
         let TaskAttemptId { kind, task, .. } = attempt.id;
+        let node_is_down = ending != Ending::Succeeded && turn.topology.condition(attempt.node).health == Health::Down;
         let mut effort = Effort {
             ran: turn.now - attempt.course.launch,
             worked: if ending == Ending::Succeeded { 1.0 } else { attempt.course.fraction_at(turn.now) },
@@ -228,7 +229,7 @@ impl MapReduceMaster {
         if kind == Reduce {
             self.close_shuffle(turn.now, slot, &mut effort);
         }
-        self.accounts.count_ending(kind, ending, effort.ran);
+        self.accounts.count_ending(kind, ending, effort.ran, node_is_down);
         self.accounts.charge(kind, self.demands[kind].of(task), effort);
         self.tasks[kind].get_mut(task).live -= 1;
         self.sketch_attempt(turn.now, slot, ending);

@@ -2,8 +2,8 @@
 
 use yarnsim_model::TaskKind::{Map, Reduce};
 use yarnsim_model::{
-    ContainerCommand, Exit, ExitStatus, FinalStatus, Health, MasterEffect, Millis, NodeId, Reason, Registration,
-    TaskAttemptId, TaskKind, Time, Turn,
+    ContainerCommand, Exit, ExitStatus, FinalStatus, Health, JobRecord, MasterEffect, Millis, Reason, Registration,
+    Repeat, Setback, TaskAttemptId, TaskKind, Time, Turn,
 };
 
 use super::tasks::Occasion;
@@ -59,14 +59,22 @@ impl MapReduceMaster {
     }
 
     /// Takes over the tasks that an earlier master saw succeed. An uber job's map outputs went with that master.
-    pub(super) fn recover(&mut self, finished: &[(TaskAttemptId, NodeId)]) {
-        if !self.plan.conf.master.recovery || self.uber && self.plan.reduces > 0 {
-            return;
+    pub(super) fn recover(&mut self, previous: &JobRecord) {
+        for &repeat in &previous.repeats {
+            if let Repeat::Task(kind, task, setback) = repeat {
+                self.tasks[kind].set_back(task, setback);
+            }
         }
-        for &(TaskAttemptId { kind, task, number }, node) in finished {
+        let recovers = self.plan.conf.master.recovery && !(self.uber && self.plan.reduces > 0);
+        for &(TaskAttemptId { kind, task, number }, node, ran_ms) in &previous.finished_tasks {
+            if !recovers {
+                self.accounts.usage.lose(previous.master_setback, ran_ms);
+                self.tasks[kind].set_back(task, previous.master_setback);
+                continue;
+            }
             self.shuffle_settles(kind, task, Time::ZERO);
             self.tasks[kind].enter(task, TaskState::Succeeded);
-            let success = Success { at: Time::ZERO, task, attempt: number, node, ran_ms: 0, stands: true };
+            let success = Success { at: Time::ZERO, task, attempt: number, node, ran_ms, stands: true };
             self.tasks[kind].successes.push(success);
             self.accounts.count_recovered(kind);
         }
@@ -190,14 +198,16 @@ impl MapReduceMaster {
     }
 
     /// The master's container has ended. If the job had not, its attempts go with it.
-    pub(super) fn die(&mut self, turn: &mut Turn) {
+    pub(super) fn die(&mut self, turn: &mut Turn, setback: Setback) {
         if self.state.is_over() {
             return;
         }
         for slot in KINDS.map(|kind| self.attempts.select(kind, |attempt| attempt.is_running())).concat() {
-            self.close(turn, slot, Ending::Lost);
+            self.close(turn, slot, Ending::WithMaster(setback));
+            let id = self.attempts[slot].id;
+            self.tasks[id.kind].set_back(id.task, setback);
         }
-        self.give_account(turn, None);
+        self.give_account(turn, Some(setback));
     }
 
     fn abort(&mut self, turn: &mut Turn, state: JobState) {
@@ -207,7 +217,7 @@ impl MapReduceMaster {
 
     fn finish(&mut self, turn: &mut Turn, state: JobState, status: FinalStatus) {
         self.enter(turn, state, Millis::MAX);
-        self.give_account(turn, Some(turn.now));
+        self.give_account(turn, None);
         turn.effects.push(MasterEffect::Unregister(status, self.diagnostics.as_str().into()));
         self.leave(turn, Exit::success(turn.now + LINGER));
     }

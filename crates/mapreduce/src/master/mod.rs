@@ -20,8 +20,8 @@ use job::JobState;
 use yarnsim_model::TaskKind::{Map, Reduce};
 use yarnsim_model::{
     Activity, AllocateRequest, AllocateResponse, ApplicationMaster, AttemptRecord, ContainerId, Counters, Dice,
-    JobRecord, JobSpec, MapReduceWork, MasterEffect, Millis, NodeId, Outline, Progress, Reason, Refusal, Registration,
-    Resource, Stance, Time, Turn, Work,
+    ExitStatus, JobRecord, JobSpec, MapReduceWork, MasterEffect, Millis, NodeId, Outline, Progress, Reason, Refusal,
+    Registration, Resource, Setback, Stance, Time, Turn, Work,
 };
 
 use crate::accounts::Accounts;
@@ -111,7 +111,7 @@ impl MapReduceMaster {
     /// A master that has not started yet. Panics unless the job's work is MapReduce.
     pub fn new(setup: MasterSetup) -> MapReduceMaster {
         let MasterSetup { plan, job, container, node, dice, placement, record_attempts, previous } = setup;
-        let (conf, previous) = (&*plan.conf, previous.unwrap_or_default());
+        let (conf, mut previous) = (&*plan.conf, previous.unwrap_or_default());
         let dice = |purpose: Purpose| dice.at(purpose as u64);
         let demands =
             PerKind::from_fn(|kind| Demands::new(kind, &plan, work(&job), dice(Purpose::TaskTimes).at(kind as u64)));
@@ -141,10 +141,10 @@ impl MapReduceMaster {
             has_launched: false,
             subtasks: 0,
             held_records: BTreeMap::new(),
-            outline: previous.outline,
+            outline: std::mem::take(&mut previous.outline),
             assignments: Vec::new(),
         };
-        master.recover(&previous.finished_tasks);
+        master.recover(&previous);
         master
     }
 
@@ -233,8 +233,8 @@ impl ApplicationMaster for MapReduceMaster {
         self.kill(turn, "Job received Kill from its client.");
     }
 
-    fn on_end(&mut self, turn: &mut Turn) {
-        self.die(turn);
+    fn on_end(&mut self, turn: &mut Turn, exit: ExitStatus) {
+        self.die(turn, Setback::of_exit(exit));
     }
 
     fn heartbeat_interval(&self) -> Millis {

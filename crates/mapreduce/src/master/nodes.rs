@@ -1,7 +1,7 @@
 //! What happens to attempts and map outputs when a machine changes, and what the master does once it finds out.
 
 use yarnsim_model::TaskKind::{Map, Reduce};
-use yarnsim_model::{ContainerCommand, Health, NodeId, TaskAttemptId, Time, Turn};
+use yarnsim_model::{ContainerCommand, Health, NodeId, Setback, TaskAttemptId, Time, Turn};
 
 use super::MapReduceMaster;
 use super::tasks::Occasion;
@@ -9,7 +9,6 @@ use crate::accounts::Ending;
 use crate::attempt::{AttemptState, Next, Slot};
 use crate::course::stretched;
 use crate::kind::KINDS;
-use crate::task::Setback;
 
 impl MapReduceMaster {
     /// The physical effect. The master is told nothing.

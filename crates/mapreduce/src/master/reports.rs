@@ -1,9 +1,9 @@
 //! What the master tells the outside: progress, counters and records. Nothing here changes a decision.
 
-use yarnsim_model::TaskKind::{Map, Reduce};
+use yarnsim_model::TaskKind::Map;
 use yarnsim_model::{
-    AttemptRecord, Bar, ContainerId, Counter, CounterSheet, Counters, JobRecord, MasterEffect, Outcome, Record,
-    Resource, Role, TaskAttemptId, TaskDetail, TaskKind, TaskUsage, Time, Turn,
+    AttemptRecord, Bar, ContainerId, Counter, CounterSheet, Counters, JobRecord, MasterEffect, Outcome, Record, Repeat,
+    Resource, Role, Setback, TaskAttemptId, TaskDetail, TaskKind, TaskUsage, Time, Turn,
 };
 
 use super::{MapReduceMaster, work};
@@ -140,27 +140,35 @@ impl MapReduceMaster {
         }
     }
 
-    /// `finish` is left out if the master has died first.
-    pub(super) fn give_account(&mut self, turn: &mut Turn, finish: Option<Time>) {
+    /// `death` is what the master died of, unless its job ended first.
+    pub(super) fn give_account(&mut self, turn: &mut Turn, death: Option<Setback>) {
         std::mem::take(&mut self.held_records).into_values().for_each(|record| emit(turn, record));
         let (counters, modelled) = self.job_counters(turn.now);
         let up = Some(self.times.start + self.plan.conf.master.launch).filter(|&up| up <= turn.now);
-        let finished = |kind| {
-            let successes = self.tasks[kind].standing_successes();
-            successes.map(move |each| (TaskAttemptId { kind, task: each.task, number: each.attempt }, each.node))
-        };
         let mut record = JobRecord {
             master_start: self.times.first_master_up.or(up),
-            finish,
+            finish: death.is_none().then_some(turn.now),
             counters,
             modelled,
             outline: std::mem::take(&mut self.outline),
             usage: self.usage_with_master(turn.now),
-            finished_tasks: if finish.is_none() { finished(Map).chain(finished(Reduce)).collect() } else { Vec::new() },
             ..self.plan.record(self.container.app())
         };
         record.findings.extend(self.too_large.take());
+        if let Some(setback) = death {
+            record.master_setback = setback;
+            KINDS.into_iter().for_each(|kind| self.list_for_successor(kind, &mut record));
+        }
         turn.effects.push(MasterEffect::Record(Record::Job(Box::new(record))));
+    }
+
+    fn list_for_successor(&self, kind: TaskKind, record: &mut JobRecord) {
+        let tasks = &self.tasks[kind];
+        let id = |task, number| TaskAttemptId { kind, task, number };
+        let finished = tasks.standing_successes().map(|each| (id(each.task, each.attempt), each.node, each.ran_ms));
+        record.finished_tasks.extend(finished);
+        let repeats = (0..tasks.total()).filter(|&task| tasks.setback(task) != Setback::None);
+        record.repeats.extend(repeats.map(|task| Repeat::Task(kind, task, tasks.setback(task))));
     }
 
     /// The master computes while it starts, and holds its memory throughout.

@@ -1,7 +1,7 @@
 //! What a task does when one of its attempts ends, as in `TaskImpl`.
 
 use yarnsim_model::TaskKind::{Map, Reduce};
-use yarnsim_model::{TaskAttemptId, TaskKind, Time, Turn};
+use yarnsim_model::{Setback, TaskAttemptId, TaskKind, Time, Turn};
 
 use super::job::JobState;
 use super::{MapReduceMaster, work};
@@ -9,7 +9,7 @@ use crate::accounts::Ending;
 use crate::allocator::Request;
 use crate::attempt::{Attempt, Slot};
 use crate::kind::KINDS;
-use crate::task::{Output, Setback, Success, TaskState};
+use crate::task::{Output, Success, TaskState};
 
 /// Each master numbers its attempts from a new thousand.
 const ATTEMPTS_PER_MASTER: u32 = 1000;
@@ -46,12 +46,11 @@ impl MapReduceMaster {
 
     #[inline]
     pub(super) fn succeed(&mut self, turn: &mut Turn, slot: Slot) {
-        let ran = self.close(turn, slot, Ending::Succeeded);
+        let ran_ms = self.close(turn, slot, Ending::Succeeded);
         let Attempt { id: TaskAttemptId { kind, task, number }, node, .. } = self.attempts[slot];
-        let ran_ms = u32::try_from(ran).unwrap_or(u32::MAX);
         self.tasks[kind].successes.push(Success { at: turn.now, task, attempt: number, node, ran_ms, stands: true });
         if self.tasks[kind].get(task).output == Output::Awaited {
-            self.speculator.add_sample(kind, ran);
+            self.speculator.add_sample(kind, ran_ms);
         }
         self.conclude(turn, kind, task, TaskState::Succeeded, Ending::Overtaken);
         self.check_for_end(turn);
@@ -101,7 +100,9 @@ impl MapReduceMaster {
         let success = &mut self.tasks[Map].successes[position];
         success.stands = false;
         let Success { task, node, ran_ms, .. } = *success;
-        self.accounts.count_ending(Map, ending, ran_ms.into());
+        // Fetches fail only from a dead node.
+        let node_is_down = ending == Ending::Failed;
+        self.accounts.count_ending(Map, ending, ran_ms, node_is_down);
         self.revise_held_record(turn, task, ending);
         if ending == Ending::Failed {
             self.allocator.count_failure(node);
@@ -109,8 +110,7 @@ impl MapReduceMaster {
         } else {
             self.add_attempt(turn, Map, task, occasion);
         }
-        // Fetches fail only from a dead node.
-        self.tasks[Map].set_back(task, if ending == Ending::Failed { Setback::NodeLoss } else { ending.setback() });
+        self.tasks[Map].set_back(task, if node_is_down { Setback::NodeLoss } else { ending.setback() });
     }
 
     /// Kills every task that has not ended.
@@ -165,7 +165,7 @@ impl MapReduceMaster {
         if self.uber {
             self.accounts.count_queued_subtask(kind);
         }
-        self.accounts.count_ending(kind, ending, 0);
+        self.accounts.count_ending(kind, ending, 0, false);
         self.record_unassigned(turn, kind, request);
         true
     }

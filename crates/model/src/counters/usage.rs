@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Millis;
+use crate::{Millis, Setback};
 
 /// Totals over every attempt of a job, whether it succeeded, failed or was killed, and over its masters.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,14 +25,16 @@ pub struct TaskUsage {
     pub idle_reduce_ms: Millis,
     /// The container time of attempts that failed.
     pub failed_ms: Millis,
-    /// Of attempts that the scheduler preempted.
+    /// Of attempts that the scheduler preempted, or whose master it did.
     pub preempted_ms: Millis,
     /// Of reduces that the master killed to make room for maps.
     pub preempted_reduce_ms: Millis,
     /// Of attempts that lost a race with a copy.
     pub overtaken_ms: Millis,
-    /// Of attempts lost with their node or their master, finished maps included.
+    /// Of attempts lost with their own node or their master's, finished ones included.
     pub lost_ms: Millis,
+    /// Of attempts lost with a master that failed.
+    pub master_failure_ms: Millis,
 }
 
 impl TaskUsage {
@@ -48,6 +50,19 @@ impl TaskUsage {
 
     /// The container time of work that was thrown away.
     pub fn wasted_ms(&self) -> Millis {
-        self.failed_ms + self.preempted_ms + self.preempted_reduce_ms + self.overtaken_ms + self.lost_ms
+        let Self { failed_ms, preempted_ms, preempted_reduce_ms, overtaken_ms, lost_ms, master_failure_ms, .. } = *self;
+        let parts = [failed_ms, preempted_ms, preempted_reduce_ms, overtaken_ms, lost_ms, master_failure_ms];
+        parts.into_iter().fold(0, Millis::saturating_add)
+    }
+
+    /// Counts work that was taken away from outside: by the scheduler, with a node or with its master.
+    pub fn lose(&mut self, setback: Setback, ms: Millis) {
+        let total = match setback {
+            Setback::None => return,
+            Setback::Failure => &mut self.master_failure_ms,
+            Setback::Preemption => &mut self.preempted_ms,
+            Setback::NodeLoss => &mut self.lost_ms,
+        };
+        *total = total.saturating_add(ms);
     }
 }

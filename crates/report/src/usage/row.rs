@@ -84,7 +84,7 @@ impl Row {
             remote_input_bytes: moved(|used| used.remote_input_bytes),
             remote_shuffle_bytes: moved(|used| used.remote_shuffle_bytes),
             replica_bytes: moved(|used| used.replica_bytes),
-            wasted_ms: job.used.as_ref().map(TaskUsage::wasted_ms),
+            wasted_ms: job.wasted_ms(),
             cost: None,
         }
     }

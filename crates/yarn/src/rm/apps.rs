@@ -34,6 +34,8 @@ pub(super) struct Attempt {
     pub state: AttemptState,
     /// The master's container, and when it was launched.
     pub container: Option<(Container, Time)>,
+    /// What its master is stopped with: how its container ended, if that is what ended the attempt.
+    pub exit: ExitStatus,
     pub last_heard: Time,
     /// Kept so that a repeated call gets the same answer.
     pub response: AllocateResponse,
@@ -63,7 +65,8 @@ pub(super) enum AttemptState {
 impl Attempt {
     pub fn new(number: u32) -> Attempt {
         let (response, news) = Default::default();
-        Attempt { number, state: AttemptState::Scheduled, container: None, last_heard: Time::NEVER, response, news }
+        let (state, exit) = (AttemptState::Scheduled, ExitStatus::KILLED_BY_APPMASTER);
+        Attempt { number, state, container: None, exit, last_heard: Time::NEVER, response, news }
     }
 }
 
@@ -158,6 +161,7 @@ impl ResourceManager {
             self.end_application(id, status.into());
             return false;
         }
+        application.attempt.exit = exit;
         // YARN's own codes blame neither the node nor, mostly, the application.
         if let (Some((container, _)), 1..) = (application.attempt.container, exit.0)
             && !application.unlucky_nodes.contains(&container.node)
@@ -206,7 +210,7 @@ impl ResourceManager {
         let attempt = &mut self.apps[id].attempt;
         attempt.state = AttemptState::Ended;
         if let Some((container, launched)) = attempt.container {
-            let stop = ContainerCommand::Stop(container.id, ExitStatus::KILLED_BY_APPMASTER);
+            let stop = ContainerCommand::Stop(container.id, attempt.exit);
             self.effects.push(Effect::Node(container.node, stop));
             self.effects.push(Effect::Record(Record::Attempt(Box::new(AttemptRecord {
                 app: id,
@@ -221,8 +225,7 @@ impl ResourceManager {
             }))));
         }
         for (container, node) in self.ledger.app(id).containers().collect::<Vec<_>>() {
-            let status = ContainerStatus { id: container, exit: ExitStatus::ABORTED };
-            self.end_container(node, status, Witness::ResourceManager);
+            self.end_container(node, container, ExitStatus::ABORTED, Witness::ResourceManager);
         }
         for node in self.ledger.app(id).reservations.clone() {
             self.scheduler.drop_reservation(&mut self.ledger, node);

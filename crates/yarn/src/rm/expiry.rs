@@ -1,6 +1,6 @@
 //! Gives up on nodes and masters that have fallen silent, and on containers that were never started.
 
-use yarnsim_model::{AttemptId, ContainerStatus, ExitStatus, Millis, NodeId, Time};
+use yarnsim_model::{AttemptId, ExitStatus, Millis, NodeId, Time};
 
 use super::apps::AttemptState;
 use super::{ResourceManager, Witness};
@@ -72,7 +72,10 @@ impl ResourceManager {
         for id in silent.map(|(id, _)| id).collect::<Vec<_>>() {
             if let AttemptState::Finishing(status) = self.apps[id].attempt.state {
                 self.end_application(id, status.into());
-            } else if self.fail_attempt(id, true, "its master timed out") {
+                continue;
+            }
+            self.apps[id].attempt.exit = ExitStatus::ERROR;
+            if self.fail_attempt(id, true, "its master timed out") {
                 self.start_attempt(id);
             }
         }
@@ -85,7 +88,7 @@ impl ResourceManager {
         let held = self.ledger.nodes().flat_map(|(id, node)| node.containers.iter().map(move |held| (id, held)));
         let unstarted = held.filter(|(_, held)| held.stage == Stage::Acquired && held.acquired < deadline);
         for (node, id) in unstarted.map(|(node, held)| (node, held.id)).collect::<Vec<_>>() {
-            self.end_container(node, ContainerStatus { id, exit: ExitStatus::ABORTED }, Witness::ResourceManager);
+            self.end_container(node, id, ExitStatus::ABORTED, Witness::ResourceManager);
         }
     }
 }

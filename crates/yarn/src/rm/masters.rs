@@ -3,8 +3,8 @@
 use std::mem::swap;
 
 use yarnsim_model::{
-    AllocateRequest, AllocateResponse, AppId, AttemptId, ContainerStatus, ExitStatus, FinalStatus, Partition, Place,
-    Refusal, Registration, Resource, Time,
+    AllocateRequest, AllocateResponse, AppId, AttemptId, ExitStatus, FinalStatus, Partition, Place, Refusal,
+    Registration, Resource, Time,
 };
 
 use super::apps::{Attempt, AttemptState};
@@ -97,8 +97,7 @@ impl ResourceManager {
         self.ledger.last_change = self.ledger.now;
         for &container in releases {
             if let Some(node) = self.ledger.locate(container) {
-                let status = ContainerStatus { id: container, exit: ExitStatus::ABORTED };
-                self.end_container(node, status, Witness::ResourceManager);
+                self.end_container(node, container, ExitStatus::ABORTED, Witness::ResourceManager);
             }
         }
         // A master that released its own container has just ended its attempt.

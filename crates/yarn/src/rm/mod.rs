@@ -227,13 +227,14 @@ impl ResourceManager {
     fn preempt(&mut self, id: ContainerId) {
         if let Some(node) = self.ledger.locate(id) {
             self.ledger.app_mut(id.app()).usage.preempted_containers += 1;
-            self.end_container(node, ContainerStatus { id, exit: ExitStatus::PREEMPTED }, Witness::ResourceManager);
+            self.end_container(node, id, ExitStatus::PREEMPTED, Witness::ResourceManager);
         }
     }
 
     /// Takes a container off the books and tells those who need to know.
     #[inline]
-    fn end_container(&mut self, node: NodeId, status: ContainerStatus, witness: Witness) {
+    fn end_container(&mut self, node: NodeId, id: ContainerId, exit: ExitStatus, witness: Witness) {
+        let status = ContainerStatus { id, exit, at: self.ledger.now };
         self.ledger.last_change = self.ledger.now;
         let Some(held) = self.ledger.release(node, status.id, witness == Witness::Node) else { return };
         let app = status.id.app();

@@ -1,8 +1,6 @@
 //! What NodeManagers ask of the ResourceManager: register, heartbeat and leave.
 
-use yarnsim_model::{
-    ContainerId, ContainerStatus, ExitStatus, NodeHeartbeat, NodeId, NodeRegistration, NodeResponse, Refusal, Time,
-};
+use yarnsim_model::{ContainerId, ExitStatus, NodeHeartbeat, NodeId, NodeRegistration, NodeResponse, Refusal, Time};
 
 use super::apps::AttemptState;
 use super::masters::{hand_over, next_response_id};
@@ -81,8 +79,7 @@ impl ResourceManager {
         self.scheduler.node_leaving(&self.ledger, id);
         let containers: Vec<ContainerId> = self.ledger.node(id).containers.iter().map(|held| held.id).collect();
         for container in containers {
-            let status = ContainerStatus { id: container, exit: ExitStatus::ABORTED };
-            self.end_container(id, status, Witness::ResourceManager);
+            self.end_container(id, container, ExitStatus::ABORTED, Witness::ResourceManager);
         }
         if self.ledger.node(id).reservation.is_some() {
             self.scheduler.drop_reservation(&mut self.ledger, id);
@@ -108,7 +105,7 @@ impl ResourceManager {
         }
         for update in updates {
             if let Some(exit) = update.exit {
-                self.end_container(node, ContainerStatus { id: update.id, exit }, Witness::Node);
+                self.end_container(node, update.id, exit, Witness::Node);
             }
         }
     }

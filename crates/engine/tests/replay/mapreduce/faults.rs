@@ -168,7 +168,7 @@ fn a_new_master_keeps_finished_tasks_unless_recovery_is_off() {
         let settings = [NO_MAP_COPIES, ("yarn.app.mapreduce.am.job.recovery.enable", recovery)];
         let run = with_fault(&alone(3, 1, timed((4, 30_000), (1, 0)), &settings), 50_000, FaultKind::KillMaster(0));
         assert_eq!((run.outcome(), run.job().app.attempts, run.counter(ShuffledMaps)), (Succeeded, 2, 4));
-        assert!(run.job().job.master_start < Some(Time(5000)) && run.job().job.usage.lost_ms > 0);
+        assert!(run.job().job.master_start < Some(Time(5000)) && run.job().job.usage.master_failure_ms > 0);
         let number =
             |map: &&AttemptRecord| if let Role::Task(id) = map.role { (id.task, id.number) } else { unreachable!() };
         run.attempts(Map).iter().map(number).filter(|&(_, number)| number >= 1000).collect::<Vec<_>>()

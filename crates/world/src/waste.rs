@@ -1,0 +1,33 @@
+//! Says how much work a job lost, and to what.
+
+use std::sync::Arc;
+
+use yarnsim_mapreduce::JobPlan;
+use yarnsim_model::{Cause, Reason, TaskUsage, Wait, in_seconds};
+
+/// Adds each loss to the time that has its cause, or else as a finding.
+pub fn explain(waits: &mut Vec<Wait>, usage: &TaskUsage, plan: Option<&JobPlan>) {
+    let losses = [
+        (Cause::Preemption, usage.preempted_ms, "to the scheduler's preemption"),
+        (Cause::NodeLoss, usage.lost_ms, "with nodes that went down"),
+        (Cause::Retries, usage.master_failure_ms, "with masters that failed"),
+    ];
+    for (cause, ms, how) in losses.into_iter().filter(|&(_, ms, _)| ms > 0) {
+        add(waits, Reason::new(cause, format!("{} of work was lost {how}", in_seconds(ms))));
+    }
+    if let Some(reason) = plan.and_then(|plan| plan.reduce_preemption(usage)) {
+        add(waits, reason);
+    }
+}
+
+/// A key that `reason` names replaces any that was there.
+fn add(waits: &mut Vec<Wait>, reason: Reason) {
+    let Some(wait) = waits.iter_mut().find(|wait| wait.reason.cause == reason.cause) else {
+        return waits.push(Wait::finding(reason));
+    };
+    let said = Arc::make_mut(&mut wait.reason);
+    said.detail = if said.detail.is_empty() { reason.detail } else { format!("{}; {}", said.detail, reason.detail) };
+    if !reason.key.is_empty() {
+        (said.key, said.value) = (reason.key, reason.value);
+    }
+}
