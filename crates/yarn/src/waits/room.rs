@@ -144,8 +144,10 @@ impl<'a> Room<'a> {
                 format!("{stranded} MB were free, but no node with {memory_mb} MB also had {vcores} vcores free");
             return Some(self.blame_node_size(detail, roomiest.free, roomiest.total));
         }
-        let mut detail =
-            format!("{stranded} MB were stranded in gaps of up to {largest} MB, and it needs {memory_mb} MB");
+        let mut detail = format!(
+            "of {}, {stranded} MB were stranded in gaps of up to {largest} MB, and it needs {memory_mb} MB",
+            self.name_total()
+        );
         if is_spoiled(roomiest) && masters(roomiest) > 0 {
             let (held, total) = (masters(roomiest), roomiest.total.memory_mb);
             detail += &format!("; masters held {held} of the {total} MB of {}", roomiest.name);
