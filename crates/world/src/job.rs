@@ -39,9 +39,13 @@ impl World {
 
     /// Prepares the scenario's jobs, so that a bad setting is found before the run starts.
     pub fn prepare_all(&self) -> Result<Vec<Job>, ConfError> {
-        let (jobs, mut read) = (self.scenario.jobs.iter().cloned(), ReadSettings::default());
-        let clients = Arc::new(Clients::read(&self.scenario)?);
-        jobs.enumerate().map(|(place, spec)| self.prepare_with(place, spec, clients.clone(), &mut read)).collect()
+        let (clients, mut read) = (Arc::new(Clients::read(&self.scenario)?), ReadSettings::default());
+        // Collecting would double the list as it grew.
+        let mut jobs = Vec::with_capacity(self.scenario.jobs.len());
+        for (place, spec) in self.scenario.jobs.iter().enumerate() {
+            jobs.push(self.prepare_with(place, spec.clone(), clients.clone(), &mut read)?);
+        }
+        Ok(jobs)
     }
 
     fn prepare_with(

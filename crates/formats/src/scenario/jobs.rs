@@ -8,6 +8,7 @@ use super::table::{Table, Value};
 use crate::limits::Declared;
 use crate::shared::SharedConfs;
 use crate::units::{self, write_duration, write_durations, write_size};
+use crate::workload::Jobs;
 use crate::{Error, Result, limits};
 
 const COMMON: [&str; 10] =
@@ -17,13 +18,13 @@ const CONTAINERS: [&str; 4] = ["containers", "am_memory", "am_vcores", "lifetime
 const DEFAULT_CONTAINER: Resource = Resource::new(1024, 1);
 
 /// The jobs of a scenario's own tables.
-pub(super) fn read_all(tables: &[&Table]) -> Result<Vec<JobSpec>> {
+pub(super) fn read_all(tables: &[&Table]) -> Result<Jobs> {
     let (mut jobs, mut declared, mut shared) = (Vec::new(), Declared::default(), SharedConfs::default());
     for table in tables {
         read(table, &mut declared, |mut job| {
             limits::check_job(&job)?;
             shared.share(&mut job);
-            jobs.push(job);
+            jobs.push(Box::new(job));
             Ok(())
         })?;
     }

@@ -34,6 +34,10 @@ use crate::{Error, Result, limits};
 /// A trace whose times start later than this, in 1973, counts them from 1970 and not from its own start.
 const UNIX_TIMES: Time = Time(100_000_000_000);
 
+/// Boxed, because millions of them are sorted and moved from list to list, and each list would hold them all again.
+#[allow(clippy::vec_box)]
+pub(crate) type Jobs = Vec<Box<JobSpec>>;
+
 /// What every reader may need.
 pub(crate) struct Context<'a> {
     pub settings: Settings<'a>,

@@ -10,6 +10,7 @@ use yarnsim_model::{
 };
 
 use super::asks::Demand;
+use super::placed::Placed;
 use super::{AskTable, Decision, Held, Ledger, QueueId};
 use crate::Placement;
 
@@ -48,8 +49,7 @@ pub struct App {
     pub(crate) undelivered: Vec<Container>,
     /// Of the containers that have ended, in this attempt and earlier ones.
     pub usage: ContainerUsage,
-    /// The node of each live container, by container number.
-    pub(super) placed: Vec<u32>,
+    pub(super) placed: Placed,
 }
 
 /// What an attempt's asks have done that its table no longer shows.
@@ -64,9 +64,6 @@ pub struct AskLog {
     /// How often its master added to its blacklist or took from it.
     pub blacklist_changes: u64,
 }
-
-/// In [`App::placed`], a number that is not a live container.
-pub(super) const NOWHERE: u32 = u32::MAX;
 
 impl App {
     pub(crate) fn new(attempt: AttemptId, name: Arc<str>, user: UserId, placement: &Placement, now: Time) -> App {
@@ -91,21 +88,19 @@ impl App {
             default_partition: placement.default_partition,
             undelivered: Vec::new(),
             usage: ContainerUsage::default(),
-            placed: vec![NOWHERE],
+            placed: Placed::new(),
         }
     }
 
     /// Its live containers, oldest first.
     pub fn containers(&self) -> impl DoubleEndedIterator<Item = (ContainerId, NodeId)> {
-        let live = self.placed.iter().enumerate().filter(|(_, node)| **node != NOWHERE);
-        live.map(|(number, &node)| (ContainerId { attempt: self.attempt, number: number as u32 }, NodeId(node)))
+        self.placed.iter().map(|(number, node)| (ContainerId { attempt: self.attempt, number }, node))
     }
 
     /// Uses up the next container number.
     #[inline]
     pub(super) fn next_container(&mut self) -> ContainerId {
-        self.placed.push(NOWHERE);
-        ContainerId { attempt: self.attempt, number: self.placed.len() as u32 - 1 }
+        ContainerId { attempt: self.attempt, number: self.placed.next_number() }
     }
 }
 

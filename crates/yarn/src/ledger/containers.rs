@@ -2,7 +2,6 @@
 
 use yarnsim_model::{AppId, AskKey, Container, ContainerId, Locality, NodeId, Partition, Resource, Time};
 
-use super::apps::NOWHERE;
 use super::asks::Receipt;
 use super::{Decision, Ledger, Node};
 
@@ -111,7 +110,7 @@ impl Ledger {
     #[inline]
     pub fn locate(&self, id: ContainerId) -> Option<NodeId> {
         let app = self.apps.get(id.app()).filter(|app| app.attempt == id.attempt)?;
-        app.placed.get(id.number as usize).filter(|&&node| node != NOWHERE).map(|&node| NodeId(node))
+        app.placed.get(id.number)
     }
 
     /// The container, if it occupies space on this node. It may be [`Stage::Stopping`].
@@ -140,7 +139,7 @@ impl Ledger {
         let app = &mut self.apps[id.app()];
         let (met, receipt) = app.asks.satisfy(key, node, rack, locality);
         let is_master = std::mem::take(&mut app.awaits_master);
-        app.placed[id.number as usize] = node.0;
+        app.placed.insert(id.number, node);
         app.allocated += size;
         app.live_containers += 1;
         if is_master || app.asks.get(key).is_none_or(|asks| asks.count() == 0) {
@@ -187,7 +186,7 @@ impl Ledger {
             return None;
         }
         let app = &mut self.apps[id.app()];
-        app.placed[id.number as usize] = NOWHERE;
+        app.placed.remove(id.number);
         app.allocated -= held.size;
         app.live_containers -= 1;
         let ran = confirmed || held.stage == Stage::Running;

@@ -7,6 +7,7 @@ mod asks;
 mod audit;
 mod containers;
 mod nodes;
+mod placed;
 mod queues;
 
 use std::sync::Arc;

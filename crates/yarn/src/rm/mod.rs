@@ -42,6 +42,9 @@ pub struct ResourceManager {
     master_monitor: Monitor,
     container_monitor: Monitor,
     timeline_step: Millis,
+    /// The step doubles each time that this many rows have been recorded, unless a setting fixes it.
+    rows_per_step: Option<usize>,
+    rows_at_this_step: usize,
     /// The instant that the changes since the last sample will be recorded at.
     next_sample: Time,
 }
@@ -68,6 +71,8 @@ impl ResourceManager {
         if global_max_attempts == 0 {
             return Err(settings.error(keys::GLOBAL_MAX_ATTEMPTS.name, "expected at least 1"));
         }
+        let is_step_fixed = settings.get::<Millis>(&keys::TIMELINE_STEP)? > 0;
+        let rows_per_step = (!is_step_fixed).then(|| (ledger.queues().len() * 20_000).min(500_000));
         Ok(ResourceManager {
             ledger,
             scheduler,
@@ -84,6 +89,8 @@ impl ResourceManager {
             master_monitor: Monitor::new(settings.get_within(&keys::MASTER_EXPIRY, 1..=u64::MAX)?),
             container_monitor: Monitor::new(settings.get_within(&keys::CONTAINER_EXPIRY, 1..=u64::MAX)?),
             timeline_step: 1000,
+            rows_per_step,
+            rows_at_this_step: 0,
             next_sample: Time::ZERO,
         })
     }
@@ -177,6 +184,9 @@ impl ResourceManager {
         self.waits.observe(&mut self.ledger, &*self.scheduler, now);
         if now > self.next_sample {
             self.sample_queues();
+            if self.rows_per_step.is_some_and(|rows| self.rows_at_this_step >= rows) {
+                (self.timeline_step, self.rows_at_this_step) = (self.timeline_step * 2, 0);
+            }
             self.next_sample = Time(now.0.next_multiple_of(self.timeline_step));
         }
         self.ledger.now = now;
@@ -192,6 +202,7 @@ impl ResourceManager {
     /// Records the queues that have changed since the last sample.
     pub fn sample_queues(&mut self) {
         for id in self.ledger.take_changed_queues() {
+            self.rows_at_this_step += 1;
             let queue = self.ledger.queue(id);
             self.effects.push(Effect::Record(Record::Queue(Box::new(QueueSample {
                 at: self.next_sample,
