@@ -122,3 +122,11 @@ fn a_replay_that_kills_its_jobs_has_no_error_to_show() {
     let errors = &desk.ok("validate day.json -D mapreduce.map.memory.mb=99999 --json").json()["replay"];
     assert_eq!(errors, &json!({"jobs": 1, "median": null, "p90": null, "median_ms": null, "bias": null, "close": 0}));
 }
+
+#[test]
+fn a_report_says_whose_times_it_shows_and_gives_a_stalled_run_no_end() {
+    let desk = Desk::new();
+    desk.write("stall.toml", "jobs = [{}, { containers = [{ memory = '8GiB', time = '1s' }] }]");
+    desk.exits(3, "run stall.toml --nodes 1 --scheduler fifo --out run");
+    assert_holds(&desk.read("run/report.html"), &["<b>-</b>until the last ended", "are of the jobs that succeeded"]);
+}

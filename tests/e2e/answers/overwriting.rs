@@ -34,7 +34,7 @@ fn a_place_that_cannot_be_written_is_refused_before_any_input_is_read() {
         desk.refuses(&format!("{command} --plot nowhere/plot.html"), &["nowhere/plot.html", "cannot write"]);
         desk.refuses(&format!("{command} --plot plot.html"), &["absent"]);
     }
-    for command in ["run", "sweep --vary nodes=1,2"] {
+    for command in ["run", "sweep --vary nodes=1,2", "cluster --listen 127.0.0.1:0"] {
         desk.refuses(&format!("{command} --workload absent --out full"), &["not empty"]);
         desk.refuses(&format!("{command} --workload absent --out full/mine.txt/run"), &["cannot make this folder"]);
         desk.refuses(&format!("{command} --workload absent --out new/run"), &["absent"]);

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use yarnsim_formats::units;
 use yarnsim_live::{Bound, api, limits};
 use yarnsim_model::{ClusterStamp, Millis};
-use yarnsim_report::folder::Durability;
+use yarnsim_report::folder::{self, Durability};
 use yarnsim_report::{Header, RunWriter, text};
 
 use super::archive::Folder;
@@ -80,6 +80,7 @@ pub fn execute(args: Args) -> Result<()> {
 }
 
 pub async fn serve(args: Daemon, with_nodes: bool) -> Result<()> {
+    folder::check(args.out.as_deref())?;
     let loaded = args.options.load(None)?;
     let [listen, web] =
         [remote::DEFAULT_ADDRESS, DEFAULT_WEB].map(|text| text.parse().expect("a default is an address"));

@@ -121,12 +121,12 @@ fn begin(args: &Args) -> Result<SweepFolder> {
 
 fn carry_out(sweep: &SweepFolder, runs: Vec<usize>, cores: Cores) -> Result<()> {
     let (design, plan) = (&sweep.design, Plan::read(&sweep.scenario())?);
-    // Loading checks that the inputs are still what the other runs read.
-    plan.load(&modelled_keys())?;
     let bar = output::progress(runs.len(), "runs");
     bar.tick();
     let one = |number| {
-        let replay = |plan: &mut Plan| trials::replay(plan.seed(design.seed_of(number)));
+        // Loading checks that the inputs are still what the other runs read.
+        let replay =
+            |plan: &mut Plan| trials::simulate(plan.seed(design.seed_of(number)).load(&modelled_keys())?.scenario);
         sweep.save(number, &factors::with_variant(&plan, design, design.variant_of(number), replay)?)?;
         bar.inc(1);
         Ok(())

@@ -112,13 +112,16 @@ fn headline(summary: &Summary) -> String {
     let (time, wait) = (figures.job_time_ms, figures.am_wait_ms);
     let figures = [
         ("jobs succeeded", format!("{} of {}", count(figures.succeeded), count(figures.jobs))),
-        ("until the last ended", duration(figures.makespan_ms)),
+        ("until the last ended", or_dash((figures.stalled == 0).then_some(figures.makespan_ms), duration)),
         ("median job time", or_dash(time.map(|time| time.p50), duration)),
         ("p95 job time", or_dash(time.map(|time| time.p95), duration)),
         ("p95 wait for an AM", or_dash(wait.map(|wait| wait.p95), duration)),
         ("of memory held", or_dash(summary.memory_utilisation, percent)),
     ];
-    let outcome = summary.outcome();
+    let mut outcome = summary.outcome();
+    if (1..summary.figures.jobs).contains(&summary.figures.succeeded) {
+        outcome.push("Job times and waits for an AM are of the jobs that succeeded.".to_owned());
+    }
     let trouble = if outcome.len() > 1 { warnings(outcome) } else { String::new() };
     trouble + &tiles(&figures) + &notes(summary.headlines().iter().map(|(label, line)| format!("{label}: {line}")))
 }
