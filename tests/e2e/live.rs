@@ -3,6 +3,7 @@
 mod repeats;
 #[cfg(target_os = "linux")]
 mod safety;
+mod secrets;
 
 use std::io::{BufRead, BufReader, Lines, Read};
 use std::net::{TcpListener, TcpStream};

@@ -20,13 +20,13 @@ fn desk_with(case: &str) -> Desk {
     desk
 }
 
-fn configuration(properties: &[(&str, &str)]) -> String {
+pub fn configuration(properties: &[(&str, &str)]) -> String {
     let line = |(name, value): &(&str, &str)| format!("<property><name>{name}</name><value>{value}</value></property>");
     format!("<configuration>{}</configuration>", properties.iter().map(line).collect::<String>())
 }
 
 /// A line of a Rumen trace: a job of 20 s, whose one map took 10 s.
-fn recorded_job(number: u32, outcome: &str, properties: &[(&str, &str)]) -> String {
+pub fn recorded_job(number: u32, outcome: &str, properties: &[(&str, &str)]) -> String {
     let properties: Value = properties.iter().copied().collect();
     let at = |seconds: u64| 1_700_000_000_000 + 1000 * seconds;
     let attempt = json!({"result": outcome, "hostName": "/r1/w1", "startTime": at(7), "finishTime": at(17)});

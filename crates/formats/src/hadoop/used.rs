@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use yarnsim_model::conf::current_name;
-use yarnsim_model::{Conf, JobSpec, Scenario, Settings};
+use yarnsim_model::{Conf, ConfError, JobSpec, Scenario, Settings};
 
 use super::Modelled;
 use super::java_options::{heap_options, is_java_options, references};
@@ -64,7 +64,7 @@ impl UsedSettings<'_> {
                 // A name can itself be made of references, as in `${options.${kind}}`.
                 let (name, parts) = expand(&text[span.start + 2..span.end - 1], layers);
                 self.referred.extend(parts);
-                let target = expand(&format!("${{{name}}}"), &[]).1.into_iter().next();
+                let target = name.and_then(|name| expand(&format!("${{{name}}}"), &[]).1.into_iter().next());
                 self.referred_by_java_options.extend(target.clone());
                 unvisited.extend(target);
             }
@@ -114,17 +114,32 @@ impl UsedSettings<'_> {
 }
 
 /// Takes from a job that a client has sent to a running cluster the settings that the simulation does not use.
-pub fn trim_job(job: &mut JobSpec, cluster: &Scenario, modelled: &Modelled) {
+///
+/// Its references are expanded now. A repeat reads the cluster's files whole, and could find other values for them.
+pub fn trim_job(job: &mut JobSpec, cluster: &Scenario, modelled: &Modelled) -> Result<(), ConfError> {
     let mut used = UsedSettings::new(modelled);
     used.follow(&[&job.inherited, &cluster.site, &job.hadoop, &cluster.overrides]);
-    used.trim_jobs([job].into_iter());
+    used.trim_jobs([&mut *job].into_iter());
+    let (inherited, own) = (job.inherited.clone(), job.hadoop.clone());
+    let layers = [&*inherited, &cluster.site, &own, &cluster.overrides];
+    for (trimmed, expanded) in [(&inherited, &mut job.inherited), (&own, &mut job.hadoop)] {
+        for (name, entry) in trimmed.iter().filter(|(_, entry)| entry.value.contains("${")) {
+            let is_whole = |text: &String| references(text).is_empty() && !text.contains(NOT_STORED);
+            let problem =
+                "this refers to a key that the job does not set and the cluster does not use; set it in the job";
+            let text = expand(&entry.value, &layers).0.filter(is_whole);
+            let text = text.ok_or_else(|| Settings::new([&**trimmed]).error(name, problem))?;
+            Arc::make_mut(expanded).set(name, text, &entry.origin);
+        }
+    }
+    Ok(())
 }
 
-/// A text with its references expanded, and the names that they led to.
-fn expand(text: &str, layers: &[&Conf]) -> (String, Vec<String>) {
+/// A text with its references expanded, unless they never end, and the names that they led to.
+fn expand(text: &str, layers: &[&Conf]) -> (Option<String>, Vec<String>) {
     // No reference can name a key that holds a space.
     const KEY: &str = "the text";
     let holder = Conf::from_iter([(KEY, text)]);
     let settings = Settings::new(layers.iter().copied().chain([&holder]));
-    (settings.text(KEY).ok().flatten().unwrap_or_default(), settings.references(KEY))
+    (settings.text(KEY).ok().flatten(), settings.references(KEY))
 }

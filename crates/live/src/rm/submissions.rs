@@ -1,8 +1,11 @@
 //! Takes jobs in, from the scenario and from clients.
 
+use std::sync::LazyLock;
+
 use tonic::Status;
+use yarnsim_formats::hadoop::{Modelled, trim_job};
 use yarnsim_model::{JobSpec, Submission, Work};
-use yarnsim_world::Job;
+use yarnsim_world::{Job, modelled_keys};
 
 use super::State;
 use super::jobs::Following;
@@ -10,6 +13,8 @@ use super::state::{Phase, Planned};
 use crate::api::job_report::{Kind, State as JobState};
 use crate::wire::{self, invalid};
 use crate::{api, limits};
+
+static MODELLED: LazyLock<Modelled> = LazyLock::new(|| Modelled::new(&modelled_keys()));
 
 impl State {
     pub fn submit_from_scenario(&mut self, job: Job) {
@@ -32,7 +37,8 @@ impl State {
         }
         wire::check_length("request_id", &request_id)?;
         let unmanaged = matches!(sent.work, Some(api::job::Work::Unmanaged(_)));
-        let spec = JobSpec { submit: self.now, ..wire::read_job(sent)? };
+        let mut spec = JobSpec { submit: self.now, ..wire::read_job(sent)? };
+        trim_job(&mut spec, self.world.scenario(), &MODELLED).map_err(invalid)?;
         let job = self.world.prepare(self.jobs.placed, spec.into()).map_err(invalid)?;
         let tasks = match &job.spec.work {
             Work::Containers(work) => work.groups.iter().map(|group| u64::from(group.count)).sum(),
