@@ -11,7 +11,7 @@ use yarnsim_model::{
     Work,
 };
 use yarnsim_report::Job;
-use yarnsim_world::{World, modelled_keys};
+use yarnsim_world::{AskRounding, modelled_keys};
 
 use crate::error::{Error, Result};
 use crate::output;
@@ -40,7 +40,7 @@ fn job(spec: &JobSpec, replay: &Replay, actual: &Actual, number: u32) -> Result<
     let conf = JobConf::read(&settings)?;
     let submission = conf.submission(spec);
 
-    let rounding = World::ask_rounding(&settings)?;
+    let rounding = AskRounding::read(&settings)?;
     let reserve = |ask, time| held_for(rounding.container_size(ask), time);
     let master_ms = actual.finish.zip(actual.master_start).map_or(0, |(finish, start)| finish.saturating_sub(start));
     let mut held = vec![reserve(submission.master.map_or(Resource::ZERO, |master| master.size), master_ms)];
@@ -82,6 +82,7 @@ fn job(spec: &JobSpec, replay: &Replay, actual: &Actual, number: u32) -> Result<
         counters: actual.counters.clone(),
         modelled: false,
         recorded: None,
+        expected_failure: None,
     })
 }
 

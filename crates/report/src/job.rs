@@ -7,6 +7,7 @@ use yarnsim_model::{
     Cause, ClusterStamp, ContainerUsage, Counter, Counters, JobHistory, Millis, Outcome, TaskUsage, Wait, Work,
 };
 
+use crate::ExpectedFailure;
 use crate::figures::JobFigures;
 
 /// A line of `jobs.jsonl`. Times count from the start of the run.
@@ -41,6 +42,8 @@ pub struct Job {
     /// Whether some of its counters come from the cost model and not from a trace.
     pub modelled: bool,
     pub recorded: Option<Recorded>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expected_failure: Option<ExpectedFailure>,
 }
 
 /// How a replayed job really fared. Times are the job's age.
@@ -52,7 +55,7 @@ pub struct Recorded {
 
 impl Job {
     pub(crate) fn new(history: JobHistory, stamp: ClusterStamp) -> Job {
-        let finish = history.finish();
+        let (finish, expected_failure) = (history.finish(), ExpectedFailure::of(&history));
         let JobHistory { spec, app, job, .. } = history;
         let recorded = spec.actual.as_ref();
         Job {
@@ -79,6 +82,7 @@ impl Job {
             counters: job.counters,
             modelled: job.modelled,
             recorded: recorded.map(|actual| Recorded { am_start_ms: actual.master_start, finish_ms: actual.finish }),
+            expected_failure,
         }
     }
 

@@ -1,12 +1,10 @@
 //! How large a cluster a workload needs, as far as that can be said without running it.
 
-mod rounding;
-
 use yarnsim_model::{ConfError, ContainerWork, Dice, Resource, TaskKind, Work};
 use yarnsim_yarn::capacity::keys::MASTER_SHARE;
 use yarnsim_yarn::fair;
 
-use crate::{Job, World};
+use crate::{AskRounding, Job, World};
 
 /// What a job needs on a cluster that never makes it wait.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -42,7 +40,7 @@ impl World {
 
     /// One for each of `jobs`.
     pub fn footprints(&self, jobs: &[Job]) -> Result<Vec<Footprint>, ConfError> {
-        let rounding = World::ask_rounding(&self.scenario.cluster_settings())?;
+        let rounding = AskRounding::read(&self.scenario.cluster_settings())?;
         let megabytes = |ask: Resource| rounding.container_size(ask).memory_mb as f64;
         Ok(jobs.iter().zip(0..).map(|(job, place)| footprint(job, self.dice.at(place), &megabytes)).collect())
     }

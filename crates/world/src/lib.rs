@@ -12,6 +12,7 @@ mod footprint;
 mod history;
 mod job;
 pub mod keys;
+mod rounding;
 mod stall;
 mod waste;
 
@@ -21,4 +22,5 @@ pub use footprint::Footprint;
 pub use history::History;
 pub use job::Job;
 pub use keys::modelled_keys;
+pub use rounding::AskRounding;
 pub use stall::diagnose;

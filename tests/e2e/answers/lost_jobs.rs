@@ -130,3 +130,17 @@ fn a_report_says_whose_times_it_shows_and_gives_a_stalled_run_no_end() {
     desk.exits(3, "run stall.toml --nodes 1 --scheduler fifo --out run");
     assert_holds(&desk.read("run/report.html"), &["<b>-</b>until the last ended", "are of the jobs that succeeded"]);
 }
+
+#[test]
+fn a_job_that_was_killed_in_its_record_is_not_lost_to_the_slower_run() {
+    let desk = Desk::new();
+    let jobs = [(1, "SUCCESS"), (2, "KILLED")].map(|(number, outcome)| recorded_job(number, outcome, &[]));
+    // The second job's map succeeded, so a master that starts sooner finishes before the kill.
+    desk.write("day.json", jobs.concat().replace(r#""result":"KILLED""#, r#""result":"SUCCESS""#));
+    for (run, init_ms) in [("fast", 0), ("slow", 60_000)] {
+        desk.ok(&format!("run --workload day.json --nodes 8 -D yarnsim.am.init-ms={init_ms} --out {run}"));
+    }
+    let comparison = desk.ok("compare slow fast --json").json();
+    assert_eq!(comparison["left_out"][0]["state"], json!(["KILLED", "SUCCEEDED"]));
+    assert_eq!([&comparison["lost"], &comparison["slower_in_b"]], [&json!([0, 0]), &json!(0)]);
+}

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use yarnsim_mapreduce::sizes::{master_size, task_size};
 use yarnsim_model::{ConfError, JobSpec, NodeSpec, Resource, Settings, TaskKind, Work};
-use yarnsim_world::World;
+use yarnsim_world::AskRounding;
 
 use super::site::Site;
 use crate::keys::{JOB_QUEUE, NODE_MEMORY, NODE_VCORES, SchedulerKind};
@@ -44,7 +44,7 @@ pub(super) fn room(site: &mut Site, jobs: &[JobSpec], nodes_are_sized: bool, not
     let sizes = jobs.iter().map(container_sizes);
     let (master, task) =
         sizes.fold((Resource::ZERO, Resource::ZERO), |most, one| (most.0.max_each(one.0), most.1.max_each(one.1)));
-    let rounding = World::ask_rounding(&site.settings())?;
+    let rounding = AskRounding::read(&site.settings())?;
     // An ask is held against the maximum as it stands, though its container may have fewer vcores.
     let rounded = |ask: Resource| if ask == Resource::ZERO { ask } else { rounding.container_size(ask).max_each(ask) };
     let (largest, pair) = (rounded(master.max_each(task)), rounded(master) + rounded(task));

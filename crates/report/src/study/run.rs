@@ -34,7 +34,7 @@ impl Brief {
         let texts = [&job.source_id, &job.name, &job.queue, &job.diagnostics];
         let [source_id, name, queue, diagnostics] = texts.map(|text| text.as_str().into());
         let causes = job.waits.iter().map(|wait| (wait.reason.cause, wait.ms)).collect();
-        let (number, expected_failure) = (job.number, None);
+        let Job { number, expected_failure, .. } = *job;
         Brief { number, source_id, name, queue, diagnostics, causes, figures: job.figures(), expected_failure }
     }
 
@@ -114,8 +114,7 @@ fn span<'a>(jobs: impl Iterator<Item = &'a Brief> + Clone) -> (Millis, Millis) {
 
 impl Recorder for Run {
     fn job(&mut self, job: JobHistory) {
-        let expected_failure = ExpectedFailure::of(&job);
-        self.jobs.push(Brief { expected_failure, ..Brief::of(&Job::new(job, self.header.cluster_timestamp)) });
+        self.jobs.push(Brief::of(&Job::new(job, self.header.cluster_timestamp)));
     }
 
     fn attempt(&mut self, _: &AttemptRecord, _: &Topology) {}

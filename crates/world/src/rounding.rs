@@ -22,9 +22,9 @@ const KEYS: [Key; 8] = [
 /// Asks the configured scheduler, on a cluster that has no maximum allocation.
 pub struct AskRounding(ResourceManager);
 
-impl World {
+impl AskRounding {
     /// A scheduler or a calculator that is not simulated is taken to round as the default one does.
-    pub fn ask_rounding(settings: &Settings) -> Result<AskRounding, ConfError> {
+    pub fn read(settings: &Settings) -> Result<AskRounding, ConfError> {
         let mut site = Conf::from_iter([keys::MAXIMUM_MB, keys::MAXIMUM_VCORES].map(|key| (key.name, i32::MAX)));
         for key in KEYS {
             let Some((entry, value)) = settings.entry(key.name).zip(settings.find::<String>(key.name)?) else {
@@ -46,9 +46,7 @@ impl World {
             }
         }
     }
-}
 
-impl AskRounding {
     /// As `Scheduler::normalize` has it.
     pub fn container_size(&self, ask: Resource) -> Resource {
         let ledger = self.0.ledger();
