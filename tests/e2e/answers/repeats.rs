@@ -4,7 +4,7 @@ use std::fs;
 
 use super::{configuration, recorded_job};
 use crate::real_jobs::{RECORDINGS, recording};
-use crate::support::{Desk, assert_holds};
+use crate::support::{Desk, assert_holds, number};
 
 const ALLOCATIONS: &str = "<allocations><queueMaxAppsDefault>1</queueMaxAppsDefault></allocations>";
 
@@ -101,6 +101,6 @@ fn an_allocation_file_that_is_named_later_replaces_the_stored_one() {
     desk.write("free.xml", "<allocations/>").write("serial.xml", ALLOCATIONS);
     desk.ok(&format!("sweep --conf conf --scheduler fair --vary {KEY}=free.xml,serial.xml --seeds 1 --out sweep"));
     let alone = desk.ok("run --conf serial.xml --json").json();
-    let makespans: Vec<_> = desk.csv("sweep/runs.csv").iter().map(|run| run["makespan_ms"].clone()).collect();
-    assert!(makespans[0] != makespans[1] && makespans[1] == alone["makespan_ms"].to_string(), "{makespans:?}");
+    let makespans: Vec<_> = desk.csv("sweep/runs.csv").iter().map(|run| number(run, "makespan_ms")).collect();
+    assert!(makespans[0] != makespans[1] && alone["makespan_ms"] == makespans[1], "{makespans:?}");
 }
