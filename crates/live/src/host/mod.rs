@@ -15,7 +15,7 @@ use session::{Attachment, Session};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tonic::service::Routes;
-use yarnsim_model::NodeSpec;
+use yarnsim_model::{NodeSpec, RELEASE};
 
 use crate::api::container_service_server::{self, ContainerServiceServer};
 use crate::api::job_service_server::{self, JobServiceServer};
@@ -54,11 +54,7 @@ impl Host {
             return Err(Error::Input(format!("others cannot call nodes at {listen}; give this machine's own address")));
         }
         let (listener, address) = net::listen(listen, token.as_ref()).await?;
-        let mut hello = api::Hello {
-            version: env!("CARGO_PKG_VERSION").to_owned(),
-            address: address.to_string(),
-            ..Default::default()
-        };
+        let mut hello = api::Hello { version: RELEASE.to_owned(), address: address.to_string(), ..Default::default() };
         match claim {
             Claim::Free(take) => hello.take = take,
             Claim::Named(names) => {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::{Request, Response, Status, Streaming};
-use yarnsim_model::{FaultKind, Health, NodeId, NodeSpec, Record, Time};
+use yarnsim_model::{FaultKind, Health, NodeId, NodeSpec, RELEASE, Record, Time};
 
 use super::web::Latencies;
 use super::{Rm, State};
@@ -100,10 +100,9 @@ impl State {
     }
 
     fn attach(&mut self, hello: api::Hello, outbox: Outbox) -> Result<u64, String> {
-        let version = env!("CARGO_PKG_VERSION");
-        if hello.version != version {
+        if hello.version != RELEASE {
             return Err(format!(
-                "the ResourceManager is yarnsim {version}, and this host is {}",
+                "the ResourceManager is yarnsim {RELEASE}, and this host is {}",
                 quoted(&hello.version)
             ));
         }
