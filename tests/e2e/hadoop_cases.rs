@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use crate::support::{Desk, assert_holds};
+use crate::support::{Desk, assert_holds, number};
 
 const MONITORS: &str = "yarn.resourcemanager.scheduler.monitor.enable";
 
@@ -19,6 +19,31 @@ fn notices(desk: &Desk, options: &str) -> String {
     let notices = desk.json("run/summary.json")["notices"].to_string();
     fs::remove_dir_all(desk.path("run")).unwrap();
     notices
+}
+
+#[test]
+fn a_map_on_a_dead_node_is_asked_for_again_three_minutes_after_the_node_is_lost() {
+    let desk = desk_with("dead-node.toml");
+    desk.ok("run dead-node.toml --attempts --out run");
+    let attempts = desk.csv("run/attempts.csv");
+    assert_eq!([number(&attempts[0], "finish_ms"), number(&attempts[1], "requested_ms")], [60_941 + 180_000; 2]);
+    let job = desk.json("run/jobs.jsonl");
+    let node_loss =
+        job["waits"].as_array().unwrap().iter().find(|wait| wait["reason"]["cause"] == "node loss").unwrap();
+    assert!(node_loss["ms"].as_u64().unwrap() >= 240_941 - 30_000, "{node_loss}");
+    assert_holds(&node_loss["reason"].to_string(), &["yarn.client.nodemanager-connect.max-wait-ms"]);
+}
+
+#[test]
+fn an_uber_job_fails_after_it_recovers_a_map_and_says_what_helps() {
+    let desk = desk_with("uber-restart.toml");
+    let remedy = "yarn.app.mapreduce.am.job.recovery.enable";
+    desk.ok("run uber-restart.toml --out run");
+    let job = desk.json("run/jobs.jsonl");
+    assert_eq!(job["state"], "FAILED");
+    assert_holds(job["diagnostics"].as_str().unwrap(), &[remedy]);
+    desk.ok(&format!("run uber-restart.toml --out remedied -D {remedy}=false"));
+    assert_eq!(desk.json("remedied/jobs.jsonl")["state"], "SUCCEEDED");
 }
 
 #[test]

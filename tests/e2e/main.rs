@@ -10,6 +10,7 @@ mod histories;
 mod keys;
 #[cfg(unix)]
 mod live;
+mod real_faults;
 mod real_jobs;
 mod releases;
 mod report;

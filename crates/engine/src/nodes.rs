@@ -13,7 +13,7 @@ impl Replay {
     }
 
     /// Ends everything on the node. The ResourceManager is left to find out.
-    pub(crate) fn take_down(&mut self, node: NodeId) {
+    pub(crate) fn take_down(&mut self, node: NodeId, how: fn(NodeId) -> FaultKind) {
         if !self.world.is_up(node) {
             return;
         }
@@ -24,7 +24,7 @@ impl Replay {
         self.rota.remove(node);
         self.nodes[node.index()].reset(&mut self.node_effects);
         // Its masters are ended once it is known to be down, and before the others hear of that.
-        self.world.apply(FaultKind::Crash(node));
+        self.world.apply(how(node));
         self.carry_out_node_effects(node);
         self.tell_masters_of(node);
     }

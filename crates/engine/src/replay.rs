@@ -298,13 +298,13 @@ impl Replay {
 
     fn inject(&mut self, fault: FaultKind) {
         match fault {
-            FaultKind::Crash(node) => self.take_down(node),
+            FaultKind::Crash(node) => self.take_down(node, FaultKind::Crash),
             FaultKind::Decommission(node) => {
-                self.take_down(node);
+                self.take_down(node, FaultKind::Decommission);
                 self.rm.remove_node(self.now, node);
             }
             FaultKind::Join(node) => {
-                self.take_down(node);
+                self.take_down(node, FaultKind::Crash);
                 self.change_condition(fault);
                 self.register_node(node, self.phase);
                 self.urgent.push_back(node);

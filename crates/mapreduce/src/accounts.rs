@@ -127,6 +127,14 @@ impl Accounts {
         }
     }
 
+    /// Adds the wait for a dead node to an attempt's time, as a job history does.
+    pub fn count_cleanup(&mut self, kind: TaskKind, ending: Ending, ms: Millis) {
+        add(self.tallies[kind].ran.get_or_insert(0), ms);
+        if ending != Ending::Abandoned {
+            self.usage.lose(Setback::NodeLoss, ms);
+        }
+    }
+
     #[inline]
     pub fn charge(&mut self, kind: TaskKind, demand: &Demand, effort: Effort) {
         let (tally, usage) = (&mut self.tallies[kind], &mut self.usage);

@@ -23,6 +23,8 @@ pub enum Next {
     Done,
     Failure,
     Timeout,
+    /// The master is still trying to reach its node. It is never due.
+    Launch,
     /// A reduce waits for maps, and is never due.
     MapsEnd,
     ShuffleEnd,
@@ -57,6 +59,11 @@ impl Attempt {
     #[inline]
     pub fn is_running(&self) -> bool {
         matches!(self.state, AttemptState::Running(_))
+    }
+
+    /// Running, and not still waiting for its node to take the container.
+    pub fn is_launched(&self) -> bool {
+        self.is_running() && self.state != AttemptState::Running(Next::Launch)
     }
 
     /// In its shuffle, and neither dead nor bound to fail there.

@@ -3,6 +3,7 @@
 use yarnsim_model::{ConfError, JobSpec, Key, MasterAsk, Millis, Resource, Settings, Submission, TaskKind};
 
 use crate::allocator::{BlacklistRules, RampRules};
+use crate::connect::ConnectRules;
 use crate::cost::CostModel;
 use crate::course::ReportRules;
 use crate::fate::Mishaps;
@@ -35,6 +36,7 @@ pub struct JobConf {
     pub(crate) ramp: RampRules,
     pub(crate) blacklist: BlacklistRules,
     pub(crate) reports: ReportRules,
+    pub(crate) connect: ConnectRules,
     pub(crate) fetch: FetchRules,
     pub(crate) speculation: SpeculationRules,
     pub(crate) cost: CostModel,
@@ -47,6 +49,8 @@ pub(crate) struct MasterConf {
     pub max_attempts: u32,
     pub heartbeat: Millis,
     pub recovery: bool,
+    pub hard_kill_timeout: Millis,
+    pub exit_timeout: Millis,
     pub launch: Millis,
     pub init: Millis,
     pub setup: Millis,
@@ -83,6 +87,7 @@ impl JobConf {
             ramp: RampRules::read(settings)?,
             blacklist: BlacklistRules::read(settings)?,
             reports: ReportRules::read(settings)?,
+            connect: ConnectRules::read(settings)?,
             fetch: FetchRules::read(settings)?,
             speculation: SpeculationRules::read(settings)?,
             cost: CostModel::read(settings)?,
@@ -119,11 +124,15 @@ impl JobConf {
 impl MasterConf {
     fn read(settings: &Settings) -> Result<MasterConf, ConfError> {
         let overhead = |key| settings.get_within(key, 0..=LONGEST_OVERHEAD);
+        // The key to encrypted spills dies with the master, so Hadoop's client asks for no second one.
+        let encrypts_spills = settings.get(&ENCRYPTED_SPILLS)?;
         Ok(MasterConf {
             ask: MasterAsk { size: sizes::master_size(settings)?, label: label(settings, &AM_LABEL)? },
-            max_attempts: settings.get::<i32>(&AM_MAX_ATTEMPTS)?.max(0) as u32,
+            max_attempts: if encrypts_spills { 1 } else { settings.get::<i32>(&AM_MAX_ATTEMPTS)?.max(0) as u32 },
             heartbeat: settings.get_within(&AM_HEARTBEAT, 1..=LONGEST_OVERHEAD)?,
             recovery: settings.get(&AM_RECOVERY)?,
+            hard_kill_timeout: settings.get::<i64>(&HARD_KILL_TIMEOUT)?.max(0) as Millis,
+            exit_timeout: settings.get::<i32>(&EXIT_TIMEOUT)?.max(0) as Millis,
             launch: overhead(&AM_LAUNCH_MS)?,
             init: overhead(&AM_INIT_MS)?,
             setup: overhead(&JOB_SETUP_MS)?,

@@ -28,6 +28,13 @@ impl JobPlan {
         Some(if leads { reason.governed_by(PREEMPTION_LIMIT.name, self.conf.ramp.preemption_limit) } else { reason })
     }
 
+    /// The time that the job's masters spent trying to reach dead nodes, if any.
+    pub fn dead_node_calls(&self, account: &JobRecord) -> Option<Reason> {
+        let time = seconds(Some(account.dead_node_calls_ms).filter(|&ms| ms > 0)?);
+        let detail = format!("its master kept calling dead nodes for {time}, as {} allows", NODE_MAX_WAIT.name);
+        Some(Reason::new(Cause::NodeLoss, detail))
+    }
+
     fn reason(&self, cause: Cause, account: &JobRecord) -> Option<Reason> {
         let (conf, usage) = (&self.conf, &account.usage);
         let count = |counter| account.counters.get(counter).unwrap_or(0);

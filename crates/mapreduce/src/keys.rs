@@ -30,6 +30,16 @@ yarnsim_model::keys! {
     AM_MAX_ATTEMPTS = "mapreduce.am.max-attempts", "2";
     /// Whether a restarted master keeps the tasks that had succeeded.
     AM_RECOVERY = "yarn.app.mapreduce.am.job.recovery.enable", "true";
+    /// True allows the job only one master, so nothing is ever recovered.
+    ENCRYPTED_SPILLS = "mapreduce.job.encrypted-intermediate-data", "false";
+    /// How long a client waits for the master to kill its job before it has the ResourceManager do so, in ms.
+    HARD_KILL_TIMEOUT = "yarn.app.mapreduce.am.hard-kill-timeout-ms", "10000";
+    /// How long the master tries to start or stop a container on a dead node, in ms, up to a day; -1 tries for ever.
+    NODE_MAX_WAIT = "yarn.client.nodemanager-connect.max-wait-ms", "180000";
+    /// The time between those tries, in ms.
+    NODE_RETRY_INTERVAL = "yarn.client.nodemanager-connect.retry-interval-ms", "10000";
+    /// How long the master waits to hear of a finished task's exit before it stops the container, in ms.
+    EXIT_TIMEOUT = "mapreduce.task.exit.timeout", "60000";
 
     /// The HDFS block size.
     BLOCK_SIZE = "dfs.blocksize", "134217728";

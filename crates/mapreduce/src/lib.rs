@@ -8,6 +8,7 @@ mod accounts;
 mod allocator;
 mod attempt;
 mod conf;
+mod connect;
 mod cost;
 mod counters;
 mod course;

@@ -103,7 +103,8 @@ pub struct JobRecord {
     pub reduces: u32,
     /// When the master's process was up, as in a job history's `AM_STARTED`.
     pub master_start: Option<Time>,
-    /// When the job ended, as in a job history. Left out if the master died first.
+    /// When the job ended, as in a job history, or later if calls to dead nodes kept its master from saying so. Left
+    /// out if the master died first.
     pub finish: Option<Time>,
     pub counters: Counters,
     /// Whether some task's counters come from the cost model and not from a trace.
@@ -112,6 +113,8 @@ pub struct JobRecord {
     pub usage: TaskUsage,
     /// Over all of the job's masters so far, too.
     pub outline: Outline,
+    /// How long its masters so far had a call to a dead node under way.
+    pub dead_node_calls_ms: Millis,
     /// Why it did not run uber though it asked to, or which ask was too large.
     pub findings: Vec<Reason>,
     /// If the master died first, what the next one can recover, and how long each attempt ran.

@@ -25,6 +25,8 @@ pub struct Condition {
     /// How fast tasks run here; 1 is normal.
     pub speed: f64,
     pub health: Health,
+    /// It went down in good order, and did not crash.
+    pub decommissioned: bool,
 }
 
 /// Whether a machine works.
@@ -65,7 +67,7 @@ impl Topology {
         let node = NodeId(self.hosts.add(name));
         if node.index() == self.rack_of.len() {
             self.rack_of.push(RackId(self.racks.add(rack)));
-            self.conditions.push(Condition { speed: 1.0, health: Health::Up });
+            self.conditions.push(Condition { speed: 1.0, health: Health::Up, decommissioned: false });
         }
         node
     }

@@ -126,7 +126,11 @@ impl World {
             }
             FaultKind::Bad(_) | FaultKind::KillMaster(_) => return None,
         };
-        self.topology.condition_mut(node).health = health;
+        let condition = self.topology.condition_mut(node);
+        if (condition.health, health) != (Health::Down, Health::Down) {
+            condition.decommissioned = matches!(fault, FaultKind::Decommission(_));
+        }
+        condition.health = health;
         Some(node)
     }
 

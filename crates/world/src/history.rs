@@ -56,7 +56,7 @@ impl History {
                     } else {
                         app.usage.wasted_ms = Some(account.usage.wasted_ms());
                     }
-                    waste::explain(&mut app.waits, &account.usage, job.plan());
+                    waste::explain(&mut app.waits, &account, job.plan());
                     self.ended.push(JobHistory { spec: job.spec, app: *app, job: account });
                 }
             }

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use yarnsim_mapreduce::JobPlan;
-use yarnsim_model::{Cause, Reason, TaskUsage, Wait, in_seconds};
+use yarnsim_model::{Cause, JobRecord, Reason, Wait, in_seconds};
 
 /// Adds each loss to the time that has its cause, or else as a finding.
-pub fn explain(waits: &mut Vec<Wait>, usage: &TaskUsage, plan: Option<&JobPlan>) {
+pub fn explain(waits: &mut Vec<Wait>, account: &JobRecord, plan: Option<&JobPlan>) {
+    let usage = &account.usage;
     let losses = [
         (Cause::Preemption, usage.preempted_ms, "to the scheduler's preemption"),
         (Cause::NodeLoss, usage.lost_ms, "with nodes that went down"),
@@ -15,7 +16,8 @@ pub fn explain(waits: &mut Vec<Wait>, usage: &TaskUsage, plan: Option<&JobPlan>)
     for (cause, ms, how) in losses.into_iter().filter(|&(_, ms, _)| ms > 0) {
         add(waits, Reason::new(cause, format!("{} of work was lost {how}", in_seconds(ms))));
     }
-    if let Some(reason) = plan.and_then(|plan| plan.reduce_preemption(usage)) {
+    for reason in plan.iter().flat_map(|plan| [plan.reduce_preemption(usage), plan.dead_node_calls(account)]).flatten()
+    {
         add(waits, reason);
     }
 }

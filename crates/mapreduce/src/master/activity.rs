@@ -15,6 +15,7 @@ impl MapReduceMaster {
             JobState::Running if !self.has_launched => return Activity::StartingUp,
             JobState::Running if self.uber => return self.subtask_setback().activity(),
             JobState::Running => {}
+            JobState::Stopping(_) => return Activity::RecoveringFromNodeLoss,
             _ => return Activity::Working,
         }
         let (maps, reduces, shuffling) = (&self.tasks[Map], &self.tasks[Reduce], self.shuffle.shuffling);

@@ -95,8 +95,8 @@ impl MapReduceMaster {
     /// A recorded failure outranks a seeded one.
     #[inline]
     fn draw_fate(&mut self, id: TaskAttemptId) -> (Fate, f32) {
-        // An uber job's reduce refuses to start unless every map succeeded.
-        if self.uber && id.kind == Reduce && self.tasks[Map].count(TaskState::Failed) > 0 {
+        // An uber job's reduce refuses to start unless every map succeeded under this master.
+        if self.uber && id.kind == Reduce && (self.tasks[Map].count(TaskState::Failed) > 0 || self.has_recovered_maps) {
             return (Fate::FailsAfter(0), 1.0);
         }
         let mishaps = &self.plan.conf.mishaps;
@@ -149,12 +149,13 @@ impl MapReduceMaster {
         self.command(turn, attempt, |container| command(container, exit));
     }
 
-    pub(super) fn stop(&self, turn: &mut Turn, slot: Slot) {
-        self.command(turn, &self.attempts[slot], |id| ContainerCommand::Stop(id, ExitStatus::KILLED_BY_APPMASTER));
-    }
-
     #[inline]
-    fn command(&self, turn: &mut Turn, attempt: &Attempt, command: impl FnOnce(ContainerId) -> ContainerCommand) {
+    pub(super) fn command(
+        &self,
+        turn: &mut Turn,
+        attempt: &Attempt,
+        command: impl FnOnce(ContainerId) -> ContainerCommand,
+    ) {
         if !self.uber {
             let container = ContainerId { number: attempt.container, ..self.container };
             turn.effects.push(MasterEffect::Node(attempt.node, command(container)));
@@ -169,13 +170,10 @@ impl MapReduceMaster {
             _ if turn.now < due => {}
             Next::Done => self.succeed(turn, slot),
             Next::Failure => self.fail(turn, slot),
-            Next::Timeout => {
-                self.stop(turn, slot);
-                self.fail(turn, slot);
-            }
+            Next::Timeout => self.stop(turn, slot, Ending::Failed, Occasion::Ordinary),
             Next::ShuffleEnd => self.end_shuffle(turn, slot),
             Next::FetchFailure => self.on_fetch_failure(turn, slot),
-            Next::MapsEnd => {}
+            Next::MapsEnd | Next::Launch => {}
         }
     }
 
@@ -191,7 +189,7 @@ impl MapReduceMaster {
             _ => None,
         };
         match (state, taken_away) {
-            (AttemptState::Running(_), Some(ending)) => self.kill_attempt(turn, slot, ending, Occasion::Ordinary),
+            (AttemptState::Running(_), Some(ending)) => self.clean_up(turn, slot, ending, Occasion::Ordinary),
             // A live driver can deliver this before the attempt's own timer.
             (AttemptState::Running(Next::Done), None) if status.exit == ExitStatus::SUCCESS => self.succeed(turn, slot),
             (AttemptState::Running(_), None) => self.fail(turn, slot),
@@ -204,18 +202,17 @@ impl MapReduceMaster {
         self.allocator.release(id.kind);
     }
 
-    pub(super) fn on_launch_error(&mut self, turn: &mut Turn, container: ContainerId) {
-        let Some(slot) = self.attempts.find(container.number) else { return };
-        if self.attempts[slot].is_running() {
-            self.fail(turn, slot);
-        }
-        self.allocator.hand_back(self.attempts[slot].id.kind, container);
-        self.attempts.remove(slot);
-    }
-
     /// Ends a running attempt, whatever follows for its task, and returns how long it ran.
     #[inline]
     pub(super) fn close(&mut self, turn: &mut Turn, slot: Slot, ending: Ending) -> Millis {
+        let (effort, attempt) = (self.halt(turn, slot, ending), self.attempts[slot]);
+        self.record_ending(turn, &attempt, ending, effort.worked);
+        effort.ran
+    }
+
+    /// The part of [`Self::close`] that does not wait for the attempt's node to answer.
+    #[inline]
+    pub(super) fn halt(&mut self, turn: &Turn, slot: Slot, ending: Ending) -> Effort {
         let attempt = &self.attempts[slot];
         let TaskAttemptId { kind, task, .. } = attempt.id;
         let node_is_down = ending != Ending::Succeeded && turn.topology.condition(attempt.node).health == Health::Down;
@@ -232,10 +229,6 @@ impl MapReduceMaster {
         self.accounts.count_ending(kind, ending, effort.ran, node_is_down);
         self.accounts.charge(kind, self.demands[kind].of(task), effort);
         self.tasks[kind].get_mut(task).live -= 1;
-        self.sketch_attempt(turn.now, slot, ending);
-        if self.record_attempts {
-            self.record_attempt(turn, slot, ending, effort.worked);
-        }
         self.attempts[slot].state = match ending {
             Ending::Succeeded => AttemptState::SuccessFinishingContainer,
             Ending::Failed => AttemptState::FailFinishingContainer,
@@ -244,6 +237,6 @@ impl MapReduceMaster {
         if ending != Ending::Succeeded {
             self.speculator.stir(kind);
         }
-        effort.ran
+        effort
     }
 }

@@ -9,11 +9,14 @@ use yarnsim_model::{
 use super::tasks::Occasion;
 use super::{JOB_TIMER, MapReduceMaster, set_timer, work};
 use crate::accounts::Ending;
+use crate::keys::AM_RECOVERY;
 use crate::kind::{KINDS, PerKind};
 use crate::task::{Success, TaskState};
 
 /// How long the master stays after it unregisters, so that clients can read the outcome.
 const LINGER: Millis = 5000;
+
+pub const KILLED_BY_CLIENT: &str = "Job received Kill from its client.";
 
 /// Hadoop's job states, without those that pass in no time.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,9 +28,9 @@ pub enum JobState {
     Committing,
     FailAbort,
     KillAbort,
-    Succeeded,
-    Failed,
-    Killed,
+    /// The outcome is settled, but nobody learns it until the master's calls to dead nodes have ended.
+    Stopping(FinalStatus),
+    Unregistered,
     /// The ResourceManager has disowned this master.
     Reboot,
 }
@@ -41,12 +44,15 @@ pub struct Times {
     /// When the job entered its state, and when it will leave a state of fixed length.
     pub entered: Time,
     pub leaves: Time,
+    /// Since when some call to a dead node has been under way, and for how long calls were before that.
+    pub calling_since: Option<Time>,
+    pub calling_ms: Millis,
 }
 
 impl JobState {
     /// Whether the job's account has been given.
     pub fn is_over(self) -> bool {
-        matches!(self, JobState::Succeeded | JobState::Failed | JobState::Killed)
+        self == JobState::Unregistered
     }
 }
 
@@ -58,16 +64,15 @@ impl MapReduceMaster {
         self.enter(turn, JobState::New, conf.master.launch + conf.master.init);
     }
 
-    /// Takes over the tasks that an earlier master saw succeed. An uber job's map outputs went with that master.
+    /// Takes over the tasks that an earlier master saw succeed.
     pub(super) fn recover(&mut self, previous: &JobRecord) {
         for &repeat in &previous.repeats {
             if let Repeat::Task(kind, task, setback) = repeat {
                 self.tasks[kind].set_back(task, setback);
             }
         }
-        let recovers = self.plan.conf.master.recovery && !(self.uber && self.plan.reduces > 0);
         for &(TaskAttemptId { kind, task, number }, node, ran_ms) in &previous.finished_tasks {
-            if !recovers {
+            if !self.plan.conf.master.recovery {
                 self.accounts.usage.lose(previous.master_setback, ran_ms);
                 self.tasks[kind].set_back(task, previous.master_setback);
                 continue;
@@ -77,6 +82,7 @@ impl MapReduceMaster {
             let success = Success { at: Time::ZERO, task, attempt: number, node, ran_ms, stands: true };
             self.tasks[kind].successes.push(success);
             self.accounts.count_recovered(kind);
+            self.has_recovered_maps |= kind == Map;
         }
     }
 
@@ -128,9 +134,9 @@ impl MapReduceMaster {
                 turn.effects.push(MasterEffect::Register);
             }
             JobState::Setup => self.run(turn),
-            JobState::Committing => self.finish(turn, JobState::Succeeded, FinalStatus::Succeeded),
-            JobState::FailAbort => self.finish(turn, JobState::Failed, FinalStatus::Failed),
-            JobState::KillAbort => self.finish(turn, JobState::Killed, FinalStatus::Killed),
+            JobState::Committing => self.finish(turn, FinalStatus::Succeeded),
+            JobState::FailAbort => self.finish(turn, FinalStatus::Failed),
+            JobState::KillAbort => self.finish(turn, FinalStatus::Killed),
             _ => {}
         }
     }
@@ -169,6 +175,12 @@ impl MapReduceMaster {
             failed[Map],
             failed[Reduce]
         );
+        if self.uber && kind == Reduce && self.has_recovered_maps {
+            self.diagnostics += &format!(
+                ". An uber job's reduce does not start after maps that an earlier master ran; set {} to false",
+                AM_RECOVERY.name
+            );
+        }
         self.abort(turn, JobState::FailAbort);
     }
 
@@ -190,6 +202,15 @@ impl MapReduceMaster {
         self.diagnostics = why.to_owned();
     }
 
+    /// The client has lost patience with the master, and has the ResourceManager kill the application.
+    pub(super) fn kill_hard(&mut self, turn: &mut Turn) {
+        if !self.state.is_over() && self.state != JobState::Reboot {
+            self.diagnostics = KILLED_BY_CLIENT.to_owned();
+            self.record_cleanups(turn);
+            self.unregister(turn, FinalStatus::Killed);
+        }
+    }
+
     pub(super) fn reboot(&mut self, turn: &mut Turn) {
         if !self.state.is_over() {
             self.enter(turn, JobState::Reboot, Millis::MAX);
@@ -207,6 +228,7 @@ impl MapReduceMaster {
             let id = self.attempts[slot].id;
             self.tasks[id.kind].set_back(id.task, setback);
         }
+        self.record_cleanups(turn);
         self.give_account(turn, Some(setback));
     }
 
@@ -215,8 +237,17 @@ impl MapReduceMaster {
         self.enter(turn, state, self.plan.conf.master.commit);
     }
 
-    fn finish(&mut self, turn: &mut Turn, state: JobState, status: FinalStatus) {
-        self.enter(turn, state, Millis::MAX);
+    fn finish(&mut self, turn: &mut Turn, status: FinalStatus) {
+        self.stop_finished_containers(turn);
+        if self.calls.is_empty() {
+            self.unregister(turn, status);
+        } else {
+            self.enter(turn, JobState::Stopping(status), Millis::MAX);
+        }
+    }
+
+    pub(super) fn unregister(&mut self, turn: &mut Turn, status: FinalStatus) {
+        self.enter(turn, JobState::Unregistered, Millis::MAX);
         self.give_account(turn, None);
         turn.effects.push(MasterEffect::Unregister(status, self.diagnostics.as_str().into()));
         self.leave(turn, Exit::success(turn.now + LINGER));

@@ -2,11 +2,12 @@
 //!
 //! One type has the state, and its methods are grouped by subject: `job` is the job's life cycle, `tasks` decides
 //! what follows when an attempt ends, `attempts` plays their courses, `reduces` their shuffles, `nodes` deals with
-//! machines that change, and `reports` tells the outside world.
+//! machines that change, `launcher` with those that do not answer, and `reports` tells the outside world.
 
 mod activity;
 mod attempts;
 mod job;
+mod launcher;
 mod nodes;
 mod reduces;
 mod reports;
@@ -16,7 +17,8 @@ mod tasks;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use job::JobState;
+use job::{JobState, KILLED_BY_CLIENT};
+use launcher::Call;
 use yarnsim_model::TaskKind::{Map, Reduce};
 use yarnsim_model::{
     Activity, AllocateRequest, AllocateResponse, ApplicationMaster, AttemptRecord, ContainerId, Counters, Dice,
@@ -40,6 +42,9 @@ use crate::{BlockPlacement, JobPlan};
 /// Timer tokens. Every other token is the number of an attempt's container.
 const JOB_TIMER: u64 = 1 << 32;
 const SPECULATOR_TIMER: u64 = 2 << 32;
+const HARD_KILL_TIMER: u64 = 3 << 32;
+/// With the container's number in the lower half.
+const CALL_TIMER: u64 = 4 << 32;
 
 /// The keys below a job's dice.
 #[derive(Clone, Copy)]
@@ -72,6 +77,8 @@ pub struct MapReduceMaster {
     record_attempts: bool,
     tasks: PerKind<Tasks>,
     attempts: Attempts,
+    /// By container.
+    calls: BTreeMap<u32, Call>,
     allocator: Allocator,
     shuffle: Shuffle,
     speculator: Speculator,
@@ -92,6 +99,7 @@ pub struct MapReduceMaster {
     /// A client's kill that came before the job could act on it.
     doomed: bool,
     has_launched: bool,
+    has_recovered_maps: bool,
     /// How many uber subtasks have started.
     subtasks: u32,
     /// The records of finished maps, which are not final while a reduce may still need their output.
@@ -121,6 +129,7 @@ impl MapReduceMaster {
             record_attempts,
             tasks: PerKind::new(Tasks::new(plan.maps), Tasks::new(plan.reduces)),
             attempts: Attempts::default(),
+            calls: BTreeMap::new(),
             allocator: Allocator::new(conf, plan.maps),
             shuffle: Shuffle::new(plan.maps),
             speculator: Speculator::new(conf.speculation.clone()),
@@ -134,11 +143,16 @@ impl MapReduceMaster {
             job,
             container,
             node,
-            times: job::Times { first_master_up: previous.master_start, ..Default::default() },
+            times: job::Times {
+                first_master_up: previous.master_start,
+                calling_ms: previous.dead_node_calls_ms,
+                ..Default::default()
+            },
             diagnostics: String::new(),
             too_large: None,
             doomed: false,
             has_launched: false,
+            has_recovered_maps: false,
             subtasks: 0,
             held_records: BTreeMap::new(),
             outline: std::mem::take(&mut previous.outline),
@@ -196,6 +210,8 @@ impl ApplicationMaster for MapReduceMaster {
         match token {
             JOB_TIMER => self.on_job_timer(turn),
             SPECULATOR_TIMER => self.speculate(turn),
+            HARD_KILL_TIMER => self.kill_hard(turn),
+            CALL_TIMER.. => self.on_call_timer(turn, token as u32),
             container => self.on_attempt_timer(turn, container as u32),
         }
         self.carry_on(turn);
@@ -223,6 +239,7 @@ impl ApplicationMaster for MapReduceMaster {
     }
 
     fn on_condition_change(&mut self, turn: &mut Turn, node: NodeId) {
+        self.review_calls(turn, node);
         if self.state == JobState::Running {
             self.follow_condition(turn, node);
             self.carry_on(turn);
@@ -230,7 +247,8 @@ impl ApplicationMaster for MapReduceMaster {
     }
 
     fn on_kill(&mut self, turn: &mut Turn) {
-        self.kill(turn, "Job received Kill from its client.");
+        self.kill(turn, KILLED_BY_CLIENT);
+        set_timer(turn, turn.now + self.plan.conf.master.hard_kill_timeout, HARD_KILL_TIMER);
     }
 
     fn on_end(&mut self, turn: &mut Turn, exit: ExitStatus) {
@@ -251,11 +269,15 @@ impl ApplicationMaster for MapReduceMaster {
     }
 
     fn working_since(&self) -> Option<Time> {
+        let calls = self.calls.values().filter(|call| call.due != Time::NEVER).map(|call| call.began);
+        if let JobState::Stopping(_) = self.state {
+            return calls.min();
+        }
         if self.state != JobState::Running || self.uber {
             return Some(self.times.entered);
         }
         let ending = self.attempts.iter().filter(|attempt| attempt.is_running() && attempt.due != Time::NEVER);
-        ending.map(|attempt| attempt.course.launch).min()
+        ending.map(|attempt| attempt.course.launch).chain(calls).min()
     }
 
     #[inline]

@@ -68,8 +68,7 @@ impl MapReduceMaster {
         self.write_off_outputs(turn, node, Ending::Lost);
         for (kind, occasion) in [(Map, Occasion::NodeLoss), (Reduce, Occasion::Ordinary)] {
             for slot in self.attempts.running_on(kind, node) {
-                self.stop(turn, slot);
-                self.kill_attempt(turn, slot, Ending::Lost, occasion);
+                self.stop(turn, slot, Ending::Lost, occasion);
             }
         }
     }

@@ -90,8 +90,7 @@ impl MapReduceMaster {
             self.write_off_outputs(turn, node, Ending::Failed);
         }
         if gives_up && self.attempts[slot].is_running() {
-            self.stop(turn, slot);
-            self.fail(turn, slot);
+            self.stop(turn, slot, Ending::Failed, Occasion::Ordinary);
         }
     }
 
@@ -115,8 +114,7 @@ impl MapReduceMaster {
         // Progress is never negative, so its bits sort as it does.
         reduces.sort_by_cached_key(|&slot| self.last_report(&self.attempts[slot], turn.now).progress.to_bits());
         for slot in reduces.into_iter().take(count) {
-            self.stop(turn, slot);
-            self.kill_attempt(turn, slot, Ending::GaveWay, Occasion::Ordinary);
+            self.stop(turn, slot, Ending::GaveWay, Occasion::Ordinary);
         }
     }
 

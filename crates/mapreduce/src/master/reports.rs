@@ -9,7 +9,7 @@ use yarnsim_model::{
 use super::{MapReduceMaster, work};
 use crate::accounts::{Ending, add};
 use crate::allocator::Request;
-use crate::attempt::{Attempt, Slot};
+use crate::attempt::Attempt;
 use crate::counters::TaskCounters;
 use crate::course::Report;
 use crate::demand::recorded_tasks;
@@ -66,11 +66,18 @@ impl MapReduceMaster {
         sum.add(self.demands[kind].of(task), self.earlier_work[kind].get(task as usize), recorded, fraction);
     }
 
+    #[inline]
+    pub(super) fn record_ending(&mut self, turn: &mut Turn, attempt: &Attempt, ending: Ending, worked: f64) {
+        self.sketch_attempt(turn.now, attempt, ending);
+        if self.record_attempts {
+            self.record_attempt(turn, *attempt, ending, worked);
+        }
+    }
+
     /// Offers an attempt that has just ended to the job's outline.
     #[inline]
-    pub(super) fn sketch_attempt(&mut self, now: Time, slot: Slot, ending: Ending) {
-        let Attempt { id: TaskAttemptId { kind, task, .. }, requested, ref course, speculative, .. } =
-            self.attempts[slot];
+    fn sketch_attempt(&mut self, now: Time, attempt: &Attempt, ending: Ending) {
+        let Attempt { id: TaskAttemptId { kind, task, .. }, requested, ref course, speculative, .. } = *attempt;
         let tasks = &self.tasks[kind];
         let raced = speculative || ending == Ending::Overtaken || tasks.get(task).live > 0;
         self.outline.offer(task, tasks.total(), raced, || Bar {
@@ -85,8 +92,8 @@ impl MapReduceMaster {
         });
     }
 
-    pub(super) fn record_attempt(&mut self, turn: &mut Turn, slot: Slot, ending: Ending, worked: f64) {
-        let Attempt { id, container, node, requested, course, speculative, distance, .. } = self.attempts[slot];
+    fn record_attempt(&mut self, turn: &mut Turn, attempt: Attempt, ending: Ending, worked: f64) {
+        let Attempt { id, container, node, requested, course, speculative, distance, .. } = attempt;
         let mut sheet = CounterSheet::default();
         let mut sum = TaskCounters::new(id.kind, &self.plan, self.shortfall, &mut sheet);
         self.count_task(&mut sum, id.kind, id.task, worked);
@@ -151,6 +158,7 @@ impl MapReduceMaster {
             counters,
             modelled,
             outline: std::mem::take(&mut self.outline),
+            dead_node_calls_ms: self.times.calling_ms + self.times.calling_since.map_or(0, |since| turn.now - since),
             usage: self.usage_with_master(turn.now),
             ..self.plan.record(self.container.app())
         };

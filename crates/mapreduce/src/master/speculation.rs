@@ -48,7 +48,7 @@ impl MapReduceMaster {
 
     fn scan(&mut self, turn: &Turn, kind: TaskKind) -> Option<u32> {
         let tasks = &self.tasks[kind];
-        let running = self.attempts.of_kind(kind).iter().filter(|attempt| attempt.is_running());
+        let running = self.attempts.of_kind(kind).iter().filter(|attempt| attempt.is_launched());
         let sightings = running.filter_map(|attempt| {
             let has_rival = tasks.get(attempt.id.task).live > 1;
             (!has_rival || !attempt.is_second).then(|| Sighting {

@@ -56,20 +56,27 @@ impl MapReduceMaster {
         self.check_for_end(turn);
     }
 
-    /// A failure counts against the task and against the host.
+    /// An attempt fails by itself, so its container needs no stopping.
     pub(super) fn fail(&mut self, turn: &mut Turn, slot: Slot) {
+        let attempt = self.attempts[slot];
         self.close(turn, slot, Ending::Failed);
-        let Attempt { id, node, .. } = self.attempts[slot];
-        self.allocator.count_failure(node);
-        self.retry_or_fail(turn, id.kind, id.task);
+        self.tell_task(turn, &attempt, Ending::Failed, Occasion::Ordinary);
     }
 
-    /// A kill counts against nothing, and another attempt always follows.
-    pub(super) fn kill_attempt(&mut self, turn: &mut Turn, slot: Slot, ending: Ending, occasion: Occasion) {
-        self.close(turn, slot, ending);
-        let id = self.attempts[slot].id;
-        self.add_attempt(turn, id.kind, id.task, occasion);
-        self.tasks[id.kind].set_back(id.task, ending.setback());
+    /// A failure counts against the task and the host. A kill counts against nothing, and another attempt follows.
+    pub(super) fn tell_task(&mut self, turn: &mut Turn, attempt: &Attempt, ending: Ending, occasion: Occasion) {
+        let TaskAttemptId { kind, task, .. } = attempt.id;
+        match ending {
+            Ending::Overtaken | Ending::Abandoned => {}
+            Ending::Failed => {
+                self.allocator.count_failure(attempt.node);
+                self.retry_or_fail(turn, kind, task);
+            }
+            _ => {
+                self.add_attempt(turn, kind, task, occasion);
+                self.tasks[kind].set_back(task, ending.setback());
+            }
+        }
     }
 
     pub(super) fn retry_or_fail(&mut self, turn: &mut Turn, kind: TaskKind, index: u32) {
@@ -82,10 +89,16 @@ impl MapReduceMaster {
             }
             self.conclude(turn, kind, index, TaskState::Failed, Ending::Abandoned);
             self.check_for_failure(turn, kind, index);
-        } else if task.live == 0 || self.running_attempts(kind, index).is_empty() {
+        } else if !self.has_spare_attempt(kind, index) {
             self.add_attempt(turn, kind, index, Occasion::Ordinary);
             self.tasks[kind].set_back(index, Setback::Failure);
         }
+    }
+
+    /// Whether another attempt of the task has a container. One in cleanup will be replaced when that ends.
+    fn has_spare_attempt(&self, kind: TaskKind, task: u32) -> bool {
+        self.tasks[kind].get(task).live > 0 && !self.running_attempts(kind, task).is_empty()
+            || self.will_replace(kind, task)
     }
 
     pub(super) fn needs_map_outputs(&self) -> bool {
@@ -120,8 +133,7 @@ impl MapReduceMaster {
                 continue;
             }
             for slot in self.attempts.select(kind, Attempt::is_running) {
-                self.stop(turn, slot);
-                self.close(turn, slot, Ending::Abandoned);
+                self.stop(turn, slot, Ending::Abandoned, Occasion::Ordinary);
             }
             while self.withdraw(turn, kind, None, Ending::Abandoned) {}
             for task in 0..self.tasks[kind].total() {
@@ -152,8 +164,7 @@ impl MapReduceMaster {
     #[cold]
     fn kill_other_attempts(&mut self, turn: &mut Turn, kind: TaskKind, task: u32, ending: Ending) {
         for slot in self.running_attempts(kind, task) {
-            self.stop(turn, slot);
-            self.close(turn, slot, ending);
+            self.stop(turn, slot, ending, Occasion::Ordinary);
         }
         while self.tasks[kind].get(task).live > 0 && self.withdraw(turn, kind, Some(task), ending) {}
     }

@@ -104,8 +104,8 @@ fn a_map_on_a_crashed_node_times_out_before_the_node_expires() {
     let scenario = alone(3, 1, timed((1, 100_000), (0, 0)), &[]);
     let run = with_fault(&scenario, 50_000, FaultKind::Crash(node_of(&scenario, Map, 0)));
     assert_eq!((run.outcome(), run.states(Map)), (Succeeded, vec![Failed, Succeeded]));
-    assert!((650_000..680_000).contains(&run.attempts(Map)[0].finish.0));
-    assert!(run.waited(Cause::NodeLoss) > 700_000);
+    assert!((650_000..680_000).contains(&(run.attempts(Map)[0].finish.0 - 180_000)));
+    assert!(run.waited(Cause::NodeLoss) > 880_000);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! MapReduce jobs from submission to their end.
 
+mod dead_nodes;
 mod faults;
 mod jobs;
 mod properties;
