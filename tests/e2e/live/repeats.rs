@@ -55,7 +55,11 @@ fn a_master_dies_once() {
     }
     desk.ok(&format!("speed --rm {rm} 0"));
     let fault = |fault: &str| desk.ok(&format!("fault {fault} --rm {rm}")).out;
-    assert_holds(&fault("kill-am 1 1"), &["kill-am 1 at ", "job 1 had already lost its master"]);
+    assert_holds(&fault("kill-am 1"), &["kill-am 1 at "]);
+    // A heartbeat that was due before the pause may have told the ResourceManager.
+    let again = desk.command(&format!("fault kill-am 1 --rm {rm}")).output().unwrap();
+    let said = String::from_utf8([again.stdout, again.stderr].concat()).unwrap();
+    assert!(said.contains("had already lost its master") || said.contains("has no master"), "{said}");
     // The ResourceManager hears of a master's end from its node, which now says nothing.
     fault("crash node-1");
     assert_eq!(fault("kill-am 2"), "job 2 had already lost its master; nothing was done\n");
