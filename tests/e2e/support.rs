@@ -22,9 +22,18 @@ impl Desk {
 
     /// With a copy of `sim-configs/`.
     pub fn with_examples() -> Desk {
+        Desk::with_copy_of("sim-configs", "sim-configs/")
+    }
+
+    /// With a copy of the files in a folder of `tests/cases/`.
+    pub fn with_cases(folder: &str) -> Desk {
+        Desk::with_copy_of(&format!("tests/cases/{folder}"), "")
+    }
+
+    fn with_copy_of(folder: &str, prefix: &str) -> Desk {
         let desk = Desk::new();
-        for (name, text) in files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("sim-configs")) {
-            desk.write(&format!("sim-configs/{name}"), text);
+        for (name, text) in files(&Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)) {
+            desk.write(&format!("{prefix}{name}"), text);
         }
         desk
     }

@@ -68,11 +68,14 @@ pub fn execute(mut args: Args) -> Result<()> {
     let mut writer = RunWriter::create(args.out.as_deref(), header, &resolved, args.attempts, Durability::AtEnd)?;
     let folder = writer.folder().to_owned();
 
-    let stall = play(&mut replay, &mut writer, &failure);
-    if let Some(failure) = failure.get() {
-        writer.abandon()?;
-        return Err(Error::Failed(failure.clone()));
-    }
+    let ending = play(&mut replay, &mut writer, &failure);
+    let stall = match failure.get().map_or_else(|| stall_of(ending), |failure| Err(Error::Failed(failure.clone()))) {
+        Ok(stall) => stall,
+        Err(error) => {
+            writer.abandon()?;
+            return Err(error);
+        }
+    };
     let summary = writer.finish(stall.clone())?;
     let printed = args.format.print(&summary);
     runs::announce(&folder);
@@ -84,17 +87,25 @@ pub fn header(replay: &Replay, notices: Vec<String>) -> Header {
     Header::new(replay.world().scenario(), scheduler, ClusterStamp::REPLAY, notices)
 }
 
-/// Plays to the end under a progress bar, or until the disk or the scheduler fails. Returns the cause of a stall.
-fn play(replay: &mut Replay, writer: &mut RunWriter, failure: &OnceLock<String>) -> Option<String> {
+/// The cause of the run's stall, if it had one. A run that was cut short has no results.
+pub fn stall_of(ending: Ending) -> Result<Option<String>> {
+    match ending {
+        Ending::Finished => Ok(None),
+        Ending::Stalled(cause) => Ok(Some(cause)),
+        Ending::OverLimit(problem) => Err(Error::Input(problem)),
+    }
+}
+
+/// Plays to the end under a progress bar, or until the disk or the scheduler fails.
+fn play(replay: &mut Replay, writer: &mut RunWriter, failure: &OnceLock<String>) -> Ending {
     const INSTANTS_PER_REDRAW: usize = 1 << 14;
     let bar = output::progress(replay.world().scenario().jobs.len(), "jobs");
     while !writer.has_failed() && failure.get().is_none() {
         match (0..INSTANTS_PER_REDRAW).take_while(|_| failure.get().is_none()).find_map(|_| replay.step(writer)) {
-            Some(Ending::Finished) => break,
-            Some(Ending::Stalled(cause)) => return Some(cause),
+            Some(ending) => return ending,
             None => bar.set_message(format!("at {}", text::duration(replay.now().0))),
         }
         bar.set_position(writer.ended_jobs());
     }
-    None
+    Ending::Finished
 }

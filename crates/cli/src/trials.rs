@@ -4,14 +4,14 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use rayon::prelude::*;
-use yarnsim_engine::{Ending, Options, Replay};
+use yarnsim_engine::{Options, Replay};
 use yarnsim_formats::Plan;
 use yarnsim_model::Scenario;
 use yarnsim_report::study::Run;
 use yarnsim_world::modelled_keys;
 
 use crate::error::{Error, Result};
-use crate::run::header;
+use crate::run::{header, stall_of};
 
 /// The `--threads` flag.
 #[derive(clap::Args, Clone, Copy)]
@@ -45,10 +45,7 @@ pub fn replay(plan: &Plan) -> Result<Run> {
 pub fn simulate(scenario: Scenario) -> Result<Run> {
     let mut replay = Replay::new(scenario, Options::default())?;
     let mut run = Run::new(header(&replay, Vec::new()));
-    let stall = match replay.run(&mut run) {
-        Ending::Finished => None,
-        Ending::Stalled(cause) => Some(cause),
-    };
+    let stall = stall_of(replay.run(&mut run))?;
     run.end(stall);
     Ok(run)
 }

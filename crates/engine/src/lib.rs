@@ -28,6 +28,5 @@ mod pulse;
 mod replay;
 mod ring;
 mod rota;
-mod stall;
 
 pub use replay::{Ending, Options, Replay};

@@ -5,12 +5,13 @@ use yarnsim_model::{
 };
 
 use crate::pulse::Pulse;
-use crate::replay::{Event, Replay};
+use crate::replay::{Ending, Event, Replay};
 
 pub(crate) struct Master {
     pub machine: Box<dyn ApplicationMaster>,
     pub container: ContainerId,
     pub node: NodeId,
+    tasks: u32,
     /// As last told to the ResourceManager.
     activity: Activity,
     /// Present from registration to unregistration.
@@ -19,10 +20,15 @@ pub(crate) struct Master {
 
 impl Replay {
     pub(crate) fn start_master(&mut self, container: ContainerId, node: NodeId) {
+        let Some((job, _)) = self.history.job(container.app()) else { return };
+        let tasks = match self.open_tasks.add(self.now, job) {
+            Ok(tasks) => tasks,
+            Err(problem) => return self.ending = Ending::OverLimit(problem),
+        };
         if let Some(machine) = self.history.master(container, node) {
             self.masters.insert(
                 container.app(),
-                Master { machine, container, node, activity: Activity::StartingUp, pulse: None },
+                Master { machine, container, node, tasks, activity: Activity::StartingUp, pulse: None },
             );
             self.call_master(container.app(), |machine, turn| machine.on_start(turn));
         }
@@ -34,6 +40,7 @@ impl Replay {
         }
         self.stop_pulse(container.app());
         let Some(mut master) = self.masters.remove(container.app()) else { return };
+        self.open_tasks.remove(master.tasks);
         if !self.world.is_up(master.node) {
             self.rm.note_activity(self.now, container.attempt, Activity::RecoveringFromNodeLoss);
         }

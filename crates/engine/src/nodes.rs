@@ -47,9 +47,7 @@ impl Replay {
 
     #[inline]
     pub(crate) fn on_node_timer(&mut self, node: NodeId) {
-        for exited in self.nodes[node.index()].on_timer(self.now, &mut self.node_effects) {
-            self.stall_watch.on_exit(self.now, exited.id);
-        }
+        self.nodes[node.index()].on_timer(self.now, &mut self.node_effects);
         if !self.node_effects.is_empty() {
             self.carry_out_node_effects(node);
         }

@@ -7,14 +7,13 @@ use yarnsim_model::{
     AllocateRequest, AppId, AppMap, ConfError, ContainerCommand, ExitStatus, FaultKind, MasterEffect, NodeId, Recorder,
     Scenario, Time,
 };
-use yarnsim_world::{FaultSchedule, History, Job, World, diagnose};
+use yarnsim_world::{FaultSchedule, History, Job, OpenTasks, StallWatch, World};
 use yarnsim_yarn::{Effect, Ledger, NodeEffect, NodeManager, ResourceManager, Scheduler};
 
 use crate::calendar::Calendar;
 use crate::listeners::Listeners;
 use crate::masters::Master;
 use crate::rota::Rota;
-use crate::stall::StallWatch;
 
 /// How to run a replay. By default both are off.
 #[derive(Clone, Copy, Debug, Default)]
@@ -32,6 +31,8 @@ pub enum Ending {
     Finished,
     /// The remaining jobs could never end, and were recorded as stalled. This says why the oldest could not.
     Stalled(String),
+    /// The running jobs would have taken too much memory, so the run was cut short. This names the limit.
+    OverLimit(String),
 }
 
 /// A run in progress.
@@ -42,10 +43,11 @@ pub struct Replay {
     pub(crate) rm: ResourceManager,
     pub(crate) history: History,
     pub(crate) calendar: Calendar<Event>,
-    pub(crate) stall_watch: StallWatch,
+    stall_watch: StallWatch,
     arrivals: VecDeque<Job>,
     faults: FaultSchedule,
-    ending: Ending,
+    pub(crate) open_tasks: OpenTasks,
+    pub(crate) ending: Ending,
 
     pub(crate) nodes: Vec<NodeManager>,
     pub(crate) rota: Rota,
@@ -84,7 +86,7 @@ pub(crate) enum Event {
 }
 
 impl Replay {
-    /// Checks every setting, so that nothing can be refused once the run has begun.
+    /// Checks every setting, so that none is refused once the run has begun.
     pub fn new(scenario: Scenario, options: Options) -> Result<Replay, ConfError> {
         let world = World::new(scenario, options.attempts);
         let rm = world.resource_manager()?;
@@ -103,18 +105,16 @@ impl Replay {
     }
 
     fn start(world: World, rm: ResourceManager, options: Options) -> Result<Replay, ConfError> {
-        let Scenario { nodes, jobs, faults, .. } = world.scenario();
-        let node_count = nodes.len();
-        let planned = jobs.iter().map(|job| job.submit + job.kill_after.unwrap_or(0));
-        let last_planned = planned.chain(faults.iter().map(|fault| fault.at)).max().unwrap_or_default();
+        let node_count = world.scenario().nodes.len();
         let mut replay = Replay {
             now: Time::ZERO,
             every_heartbeat: options.every_heartbeat,
             history: History::default(),
             calendar: Calendar::new(),
-            stall_watch: StallWatch::new(world.patience()?, last_planned),
+            stall_watch: StallWatch::patient(&world, &rm)?,
             arrivals: world.prepare_all()?.into(),
             faults: FaultSchedule::new(&world)?,
+            open_tasks: OpenTasks::new(&world)?,
             ending: Ending::Finished,
             nodes: (0..node_count as u32).map(NodeId).map(NodeManager::new).collect(),
             rota: Rota::new(rm.heartbeat_interval(), node_count),
@@ -154,7 +154,8 @@ impl Replay {
     pub fn step(&mut self, recorder: &mut dyn Recorder) -> Option<Ending> {
         self.play_instant();
         self.history.publish(&self.world, recorder);
-        if self.arrivals.is_empty() && self.history.open_jobs() == 0 && self.nodes_are_quiet() {
+        let is_done = self.arrivals.is_empty() && self.history.open_jobs() == 0 && self.nodes_are_quiet();
+        if is_done || matches!(self.ending, Ending::OverLimit(_)) {
             self.rm.sample_queues();
             self.settle();
             self.history.publish(&self.world, recorder);
@@ -211,7 +212,7 @@ impl Replay {
             self.settle();
         }
         self.due = due;
-        if self.stall_watch.next_check() <= now {
+        if self.stall_watch.next_look() <= now {
             self.check_for_stall();
         }
         self.heartbeat_masters();
@@ -227,7 +228,9 @@ impl Replay {
         }
         let arrival = self.arrivals.front().map_or(Time::NEVER, |job| job.spec.submit);
         let listener = self.next_listener().map_or(Time::NEVER, |(at, _)| at);
-        let others = [arrival, listener, self.faults.next_time(), self.next_tick(), self.stall_watch.next_check()];
+        let routine = listener.min(self.next_tick());
+        let routine = if self.every_heartbeat { routine } else { routine.max(self.stall_watch.still_until()) };
+        let others = [arrival, routine, self.faults.next_time(), self.stall_watch.next_look()];
         others.into_iter().fold(next, Time::min).max(soonest)
     }
 
@@ -320,12 +323,12 @@ impl Replay {
     }
 
     fn check_for_stall(&mut self) {
-        let oldest_work = self.masters.iter().filter_map(|(_, master)| master.machine.working_since()).min();
-        if !self.stall_watch.is_stalled(oldest_work) {
+        let Replay { now, world, rm, faults, masters, stall_watch, .. } = self;
+        let headway = |app| masters.get(app).map(|master| master.machine.headway(*now)).unwrap_or_default();
+        if !stall_watch.look(*now, world, rm, faults, headway) {
             return;
         }
-        let causes: Vec<_> =
-            self.rm.ledger().apps().iter().map(|(app, _)| (app, diagnose(&self.world, &self.rm, app))).collect();
+        let causes: Vec<_> = stall_watch.causes(world, rm).collect();
         if let Some((_, oldest)) = causes.first() {
             self.ending = Ending::Stalled(oldest.clone());
         }

@@ -6,8 +6,10 @@ use std::time::Duration;
 
 use tokio::runtime::Runtime;
 use tonic::transport::Channel;
-use yarnsim_model::{AppId, AskKey, ClusterStamp, Locality, NodeId, NodeSpec, Place, Resource, Submission};
-use yarnsim_yarn::ledger::{Ledger, QueueId};
+use yarnsim_model::{
+    AppId, AskKey, ClusterStamp, Locality, Millis, NodeId, NodeSpec, Place, Resource, Submission, Time,
+};
+use yarnsim_yarn::ledger::{App, Ledger, QueueId};
 use yarnsim_yarn::{Change, Placement, Scheduler};
 
 use crate::api::scheduler_service_client::SchedulerServiceClient;
@@ -16,6 +18,11 @@ use crate::wire::quoted;
 use crate::{Address, Error, api};
 
 const DEADLINE: Duration = Duration::from_secs(60);
+/// How long, or how often, `offer_again` is obeyed while no task runs and nothing is granted.
+const VAIN_TIME: Millis = 3_600_000;
+const VAIN_OFFERS: u64 = 100_000;
+/// On a large cluster that many offers take no time, so they count only after this.
+const LEAST_VAIN_TIME: Millis = 60_000;
 const STAMP: ClusterStamp = ClusterStamp::REPLAY;
 
 /// A [`Scheduler`] that leaves each decision to a server of `scheduler.proto`.
@@ -28,6 +35,8 @@ pub struct RemoteScheduler {
     /// The name of each application, and the queue that it asked for.
     submitted: HashMap<AppId, (String, String)>,
     hungry: BTreeSet<AppId>,
+    /// Since when it has only answered `offer_again` while no task ran, and how often.
+    vain_offers: Option<(Time, u64)>,
     failure: Arc<OnceLock<String>>,
 }
 
@@ -52,6 +61,7 @@ impl RemoteScheduler {
             racks,
             submitted,
             hungry,
+            vain_offers: None,
             failure,
         })
     }
@@ -128,7 +138,31 @@ impl RemoteScheduler {
         let decision = self.runtime.block_on(self.client.schedule(offer));
         let decision = decision.map_err(|status| format!("did not answer: {}", root_cause(&status)))?.into_inner();
         decision.grants.iter().try_for_each(|grant| self.grant(ledger, node, grant))?;
+        if !decision.grants.is_empty() {
+            self.vain_offers = None;
+        } else if decision.offer_again {
+            self.count_vain_offer(ledger)?;
+        }
         Ok((decision.offer_again || !decision.grants.is_empty()).into())
+    }
+
+    fn count_vain_offer(&mut self, ledger: &Ledger) -> Result<(), String> {
+        let runs_tasks = |app: &App| app.live_containers > u32::from(app.master.is_some());
+        if ledger.apps().iter().any(|(_, app)| runs_tasks(app)) {
+            self.vain_offers = None;
+            return Ok(());
+        }
+        let (since, offers) = self.vain_offers.get_or_insert((ledger.now(), 0));
+        *offers += 1;
+        let waited = ledger.now() - *since;
+        if waited < if *offers < VAIN_OFFERS { VAIN_TIME } else { LEAST_VAIN_TIME } {
+            return Ok(());
+        }
+        Err(format!(
+            "has answered offer_again {offers} times since {} ms and granted nothing, though no task runs that could \
+             change its answer; grant a container, or leave offer_again unset",
+            since.0
+        ))
     }
 }
 
@@ -175,6 +209,7 @@ impl Scheduler for RemoteScheduler {
             self.hungry.insert(app);
         } else {
             self.hungry.remove(&app);
+            self.vain_offers.take_if(|_| self.hungry.is_empty());
         }
     }
 }

@@ -131,6 +131,11 @@ impl Speculator {
         self.next_scan = std::mem::replace(&mut self.alarm, Time::NEVER) + pause;
     }
 
+    /// Whether a hung attempt will look late enough for a copy, though not yet.
+    pub fn waits_for_a_straggler(&self, kind: TaskKind, now: Time) -> bool {
+        (now + STALE_AFTER + 1..Time::NEVER).contains(&self.kinds[kind].forecast.quiet_until)
+    }
+
     pub fn needs_scan(&self, kind: TaskKind, now: Time) -> bool {
         self.kinds[kind].forecast.quiet_until <= now
     }

@@ -53,8 +53,8 @@ pub trait ApplicationMaster: Send {
         true
     }
 
-    /// When the oldest piece of work that is sure to end by itself began, if there is any. Stall detection asks this.
-    fn working_since(&self) -> Option<Time>;
+    /// What tells a stall from slow work. Asked about once a minute.
+    fn headway(&self, now: Time) -> Headway;
 
     /// Asked after every call, so keep it cheap. It only explains waits, and changes no decision.
     fn activity(&self) -> Activity {
@@ -79,6 +79,15 @@ pub enum Stance {
     Watching,
     /// Nothing would come of it.
     Idle,
+}
+
+/// How far a master has got, and whether it will get further if left alone.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Headway {
+    /// Its tasks or containers that need not run again.
+    pub completed: u32,
+    /// When the oldest work or wait that will end by itself began, if there is any.
+    pub working_since: Option<Time>,
 }
 
 /// What every call into a master carries.

@@ -13,7 +13,6 @@ use yarnsim_yarn::{
 };
 
 use crate::blocks::DataNodes;
-use crate::keys;
 
 /// A scenario and the physical state of its machines. It makes the ResourceManager and prepares the jobs.
 pub struct World {
@@ -132,13 +131,6 @@ impl World {
         }
         condition.health = health;
         Some(node)
-    }
-
-    /// How long nothing may end before the cluster counts as stalled.
-    pub fn patience(&self) -> Result<Millis, ConfError> {
-        let settings = self.scenario.cluster_settings();
-        let expiry = settings.get::<Millis>(&yarn_keys::NODE_EXPIRY)?.max(settings.get(&yarn_keys::MASTER_EXPIRY)?);
-        Ok(settings.get::<Millis>(&keys::STALL_PATIENCE)?.saturating_add(expiry + expiry.div_ceil(3)))
     }
 
     /// The scheduler that `yarn.resourcemanager.scheduler.class` names. It adds its queues to the empty ledger.

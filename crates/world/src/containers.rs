@@ -6,9 +6,9 @@ use std::sync::Arc;
 use yarnsim_mapreduce::BlockPlacement;
 use yarnsim_model::{
     Activity, AllocateRequest, AllocateResponse, ApplicationMaster, Ask, AskKey, AttemptRecord, Bar, Container,
-    ContainerCommand, ContainerId, ContainerWork, Dice, Exit, ExitStatus, FinalStatus, Health, JobRecord, MasterEffect,
-    Millis, NodeId, Outcome, Place, Progress, Record, Refusal, Registration, Repeat, Resource, Role, Setback, Setbacks,
-    Stance, Time, Turn,
+    ContainerCommand, ContainerId, ContainerWork, Dice, Exit, ExitStatus, FinalStatus, Headway, Health, JobRecord,
+    MasterEffect, Millis, NodeId, Outcome, Place, Progress, Record, Refusal, Registration, Repeat, Resource, Role,
+    Setback, Setbacks, Stance, Time, Turn,
 };
 
 use crate::blocks::DataNodes;
@@ -354,11 +354,13 @@ impl ApplicationMaster for ContainerMaster {
         if has_something_to_say { Stance::Busy } else { Stance::Idle }
     }
 
-    fn working_since(&self) -> Option<Time> {
-        if self.work.lifetime.is_some() || self.delayed_groups > 0 {
-            return Some(self.started);
-        }
-        self.running.values().filter(|running| !running.lost).map(|running| running.start).min()
+    fn headway(&self, _: Time) -> Headway {
+        let working_since = if self.work.lifetime.is_some() || self.delayed_groups > 0 {
+            Some(self.started)
+        } else {
+            self.running.values().filter(|running| !running.lost).map(|running| running.start).min()
+        };
+        Headway { completed: self.succeeded, working_since }
     }
 
     fn activity(&self) -> Activity {

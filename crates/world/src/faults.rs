@@ -17,6 +17,7 @@ pub struct FaultSchedule {
     uptime: Distribution,
     repair: Millis,
     dice: Dice,
+    random_turns: u64,
 }
 
 impl FaultSchedule {
@@ -31,6 +32,7 @@ impl FaultSchedule {
             uptime: Distribution::Exponential { mean },
             repair: settings.get(&keys::NODE_REPAIR)?,
             dice: world.dice.named("crash"),
+            random_turns: 0,
         };
         if mean > 0 {
             (0..schedule.absent.len() as u32).for_each(|node| schedule.plan_turn(Time::ZERO, NodeId(node), 0));
@@ -60,9 +62,20 @@ impl FaultSchedule {
             self.random.pop();
             self.plan_turn(at, node, turn + 1);
             if !self.absent[node.index()] {
+                self.random_turns += 1;
                 return Some(if turn % 2 == 0 { FaultKind::Crash(node) } else { FaultKind::Join(node) });
             }
         }
+    }
+
+    /// How many random crashes and repairs there have been.
+    pub(crate) fn random_turns(&self) -> u64 {
+        self.random_turns
+    }
+
+    /// Whether this node comes back by itself if it is down.
+    pub(crate) fn repairs(&self, node: NodeId) -> bool {
+        !self.random.is_empty() && self.absent.get(node.index()) == Some(&false)
     }
 
     fn plan_turn(&mut self, after: Time, node: NodeId, turn: u64) {

@@ -8,8 +8,9 @@ yarnsim_model::keys! {
     NODE_UPTIME = "yarnsim.node.mean-uptime-ms", "0";
     /// How long after a random crash the node joins again.
     NODE_REPAIR = "yarnsim.node.repair-ms", "1800000";
-    /// How long, beyond the time that YARN needs to notice a silent node or master, a replay waits for a cluster in
-    /// which nothing ends before it calls that a stall.
+    /// The most tasks that a replay's running MapReduce jobs may have between them, each of which takes memory.
+    MAX_OPEN_TASKS = "yarnsim.max-open-tasks", "10000000";
+    /// How long a stall must last, beyond YARN's own timeouts, before a replay ends it.
     STALL_PATIENCE = "yarnsim.stall.patience-ms", "3600000";
 }
 

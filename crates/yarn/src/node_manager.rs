@@ -63,12 +63,10 @@ impl NodeManager {
         }
     }
 
-    /// Ends the containers whose time has come, and returns what it will report of them.
+    /// Ends the containers whose time has come.
     #[inline]
-    pub fn on_timer(&mut self, now: Time, effects: &mut Vec<NodeEffect>) -> &[ContainerUpdate] {
-        let earlier = self.updates.len();
+    pub fn on_timer(&mut self, now: Time, effects: &mut Vec<NodeEffect>) {
         self.end(effects, |container| (container.exit.at <= now).then_some(container.exit.status));
-        &self.updates[earlier..]
     }
 
     /// The heartbeat to send. Until [`NodeManager::on_response`], another call gives the same one, for a retry.

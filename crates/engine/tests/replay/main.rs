@@ -8,5 +8,6 @@ mod faults;
 mod mapreduce;
 mod properties;
 mod random;
+mod stalls;
 mod support;
 mod waste;

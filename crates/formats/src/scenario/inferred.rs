@@ -17,7 +17,12 @@ const CAPACITY: &str = "yarn.scheduler.capacity";
 
 /// Takes the sizes of nodes and containers that nothing else gives from the configurations of recorded jobs.
 /// `nodes_are_sized` is whether every node has a size of its own.
-pub(super) fn sizes(site: &mut Site, jobs: &[JobSpec], nodes_are_sized: bool, notices: &mut Vec<String>) -> Result<()> {
+pub(super) fn sizes(
+    site: &mut Site,
+    jobs: &[Box<JobSpec>],
+    nodes_are_sized: bool,
+    notices: &mut Vec<String>,
+) -> Result<()> {
     let is_fair = SchedulerKind::of(&site.settings())? == SchedulerKind::Fair;
     let limits = ["yarn.scheduler.minimum-allocation-mb", MAXIMUM_MB, MAXIMUM_VCORES];
     let limits = limits.into_iter().chain(is_fair.then_some("yarn.scheduler.increment-allocation-mb"));
@@ -40,8 +45,13 @@ pub(super) fn sizes(site: &mut Site, jobs: &[JobSpec], nodes_are_sized: bool, no
 
 /// Where the defaults or a client's copy of the configuration could not hold a trace's containers, its cluster must
 /// have allowed more.
-pub(super) fn room(site: &mut Site, jobs: &[JobSpec], nodes_are_sized: bool, notices: &mut Vec<String>) -> Result<()> {
-    let sizes = jobs.iter().map(container_sizes);
+pub(super) fn room(
+    site: &mut Site,
+    jobs: &[Box<JobSpec>],
+    nodes_are_sized: bool,
+    notices: &mut Vec<String>,
+) -> Result<()> {
+    let sizes = jobs.iter().map(|job| container_sizes(job));
     let (master, task) =
         sizes.fold((Resource::ZERO, Resource::ZERO), |most, one| (most.0.max_each(one.0), most.1.max_each(one.1)));
     let rounding = AskRounding::read(&site.settings())?;
@@ -85,7 +95,7 @@ fn container_sizes(job: &JobSpec) -> (Resource, Resource) {
 
 /// Calls each host that the jobs name as the cluster does. For one that it lacks, a node will stand in, chosen by the
 /// seed and the host's name, so that tasks which shared a host still do.
-pub(super) fn name_hosts(jobs: &mut [JobSpec], nodes: &[NodeSpec], notices: &mut Vec<String>) {
+pub(super) fn name_hosts(jobs: &mut [Box<JobSpec>], nodes: &[NodeSpec], notices: &mut Vec<String>) {
     let names = nodes.iter().map(|node| node.name.as_str());
     let known: HashMap<&str, &str> =
         names.clone().map(|name| (short_name(name), name)).chain(names.map(|name| (name, name))).collect();
@@ -110,7 +120,7 @@ pub(super) fn name_hosts(jobs: &mut [JobSpec], nodes: &[NodeSpec], notices: &mut
 }
 
 /// With no queues configured, creates the workload's. The Fair scheduler does so by itself, and FIFO has none.
-pub(super) fn queues(site: &mut Site, jobs: &mut [JobSpec], notices: &mut Vec<String>) -> Result<()> {
+pub(super) fn queues(site: &mut Site, jobs: &mut [Box<JobSpec>], notices: &mut Vec<String>) -> Result<()> {
     if site.overrides.entry(JOB_QUEUE).is_some() {
         let queue = site.settings().find(JOB_QUEUE)?;
         jobs.iter_mut().for_each(|job| job.queue.clone_from(&queue));
@@ -130,9 +140,9 @@ pub(super) fn queues(site: &mut Site, jobs: &mut [JobSpec], notices: &mut Vec<St
 }
 
 /// Of equal weight, and each free to fill the cluster.
-fn create_capacity_queues(site: &mut Site, jobs: &mut [JobSpec], notices: &mut Vec<String>) -> Result<()> {
+fn create_capacity_queues(site: &mut Site, jobs: &mut [Box<JobSpec>], notices: &mut Vec<String>) -> Result<()> {
     let is_default = |job: &JobSpec| job.queue.as_deref().is_none_or(|queue| queue == "default");
-    if jobs.iter().all(is_default) {
+    if jobs.iter().all(|job| is_default(job)) {
         return Ok(());
     }
     let named = jobs.iter().filter_map(|job| job.queue.as_deref()).chain(["default"]);

@@ -110,12 +110,8 @@ impl Plan {
         let context = Context { settings: site.settings(), modelled: &modelled, dice };
         let workloads = plan.root.tables("workloads")?;
         let mut workload = workload::read(&workloads, &context)?;
-        let job_confs = own_jobs
-            .iter()
-            .map(Box::as_ref)
-            .chain(&workload.jobs)
-            .filter(|job| job.actual.is_none())
-            .map(|job| &*job.hadoop);
+        let job_confs =
+            own_jobs.iter().chain(&workload.jobs).filter(|job| job.actual.is_none()).map(|job| &*job.hadoop);
         notices.extend(hadoop::review(&context.settings, &site.files, job_confs, &modelled)?);
         notices.append(&mut workload.notices);
         // An input that is named twice is noticed once.
@@ -124,10 +120,10 @@ impl Plan {
         let before_cluster = notices.len();
 
         let mut used = UsedSettings::new(&modelled);
-        used.follow_jobs(&site.conf, &site.overrides, own_jobs.iter().map(Box::as_ref).chain(&workload.jobs));
+        used.follow_jobs(&site.conf, &site.overrides, own_jobs.iter().chain(&workload.jobs).map(Box::as_ref));
         classes.iter().for_each(|class| used.follow(&[&site.conf, class, &site.overrides]));
         variants.iter().for_each(|variant| used.follow(&[&site.conf, &site.overrides, variant]));
-        used.trim_jobs(own_jobs.iter_mut().map(Box::as_mut).chain(&mut workload.jobs));
+        used.trim_jobs(own_jobs.iter_mut().chain(&mut workload.jobs).map(Box::as_mut));
 
         let cluster =
             nodes::Cluster::read(&plan.root, site.files.workers.as_deref(), workload.hosts, &context, &mut notices)?;
@@ -141,7 +137,7 @@ impl Plan {
         inferred::name_hosts(&mut workload.jobs, &nodes, &mut notices);
         let cluster_notices = before_cluster..notices.len();
 
-        let traced: Vec<Arc<JobSpec>> = workload.jobs.into_iter().map(Arc::new).collect();
+        let traced: Vec<Arc<JobSpec>> = workload.jobs.into_iter().map(Arc::from).collect();
         let mut jobs: Vec<Arc<JobSpec>> = traced.iter().cloned().chain(own_jobs.into_iter().map(Arc::from)).collect();
         check_totals(&jobs)?;
         jobs.sort_by_key(|job| job.submit);

@@ -12,6 +12,6 @@ impl Plan {
     pub fn read_workloads(&self, simulated: &[Key]) -> Result<(Vec<JobSpec>, Vec<String>)> {
         let context = Context { settings: Settings::new([]), modelled: &Modelled::new(simulated), dice: Dice::new(1) };
         let workload = workload::read(&self.root.tables("workloads")?, &context)?;
-        Ok((workload.jobs, workload.notices))
+        Ok((workload.jobs.into_iter().map(|job| *job).collect(), workload.notices))
     }
 }

@@ -61,7 +61,7 @@ struct Trace {
 
 #[derive(Clone)]
 struct Traced {
-    spec: JobSpec,
+    spec: Box<JobSpec>,
     format: Format,
     /// Its file's place among those read together.
     file: usize,
@@ -77,7 +77,7 @@ impl Trace {
         limits::at_most(self.jobs.len() + 1, limits::JOBS as usize, "jobs")?;
         self.shared.share(&mut spec);
         let remarks = remarks.iter().copied().filter(|&(_, count)| count > 0).collect();
-        self.jobs.push(Traced { spec, format, file: 0, remarks });
+        self.jobs.push(Traced { spec: Box::new(spec), format, file: 0, remarks });
         Ok(())
     }
 
@@ -106,7 +106,7 @@ impl Traced {
 #[derive(Default)]
 pub(crate) struct Workload {
     /// In order of submission.
-    pub jobs: Vec<JobSpec>,
+    pub jobs: Jobs,
     /// The cluster that the files show.
     pub hosts: Hosts,
     pub formats: BTreeSet<Format>,

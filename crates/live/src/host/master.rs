@@ -8,7 +8,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tonic::Status;
 use tracing::Instrument;
 use yarnsim_model::{
-    Activity, AllocateRequest, ApplicationMaster, ContainerId, ExitStatus, FinalStatus, MasterEffect, NodeId,
+    Activity, AllocateRequest, ApplicationMaster, ContainerId, ExitStatus, FinalStatus, Headway, MasterEffect, NodeId,
     Registration, Time, Topology, Turn,
 };
 
@@ -232,7 +232,9 @@ impl Master {
     async fn heartbeat(&mut self) {
         let mut request = AllocateRequest { response_id: self.response_id, ..Default::default() };
         self.turn(|machine, turn| machine.heartbeat(turn, &mut request));
+        let Headway { completed, working_since } = self.machine.headway(self.caller.now());
         let request = api::AllocateRequest {
+            headway: Some(api::Headway { completed, working_since_ms: working_since.map(|since| since.0) }),
             attempt_id: self.attempt_id.clone(),
             progress: Some(self.machine.progress(self.caller.now()).into()),
             ..self.session.ids(&self.topology).write_request(&request)

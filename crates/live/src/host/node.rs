@@ -207,7 +207,7 @@ impl Task {
         let (mut machines, now) = (self.session.machines(), self.caller.now());
         let timers = &mut machines.node(self.id).timers;
         *timers = timers.split_off(&(now + 1, Rank::Urgent));
-        machines.drive(self.id, now, |manager, effects| _ = manager.on_timer(now, effects));
+        machines.drive(self.id, now, |manager, effects| manager.on_timer(now, effects));
         let node = machines.node(self.id);
         if node.next_heartbeat > (now, rank) {
             return None;

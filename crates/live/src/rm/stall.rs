@@ -1,46 +1,55 @@
-//! Notices a cluster whose jobs all wait for containers that none of them gets.
+//! Says when the cluster has stalled.
 //!
-//! Unlike a replay, it only says so. Nodes may yet join, and a client may kill the job that is in the way.
+//! Unlike a replay, it ends nothing. Nodes may yet join, and a client may kill the job that is in the way.
 
-use yarnsim_model::{Millis, Time};
+use std::collections::HashMap;
+
+use yarnsim_model::{AttemptId, Headway, Time};
+use yarnsim_world::StallWatch;
 use yarnsim_yarn::ledger::App;
 
 use super::State;
-
-const BETWEEN_LOOKS: Millis = 60_000;
+use crate::api;
 
 #[derive(Default)]
 pub struct Stall {
-    next_look: Time,
-    /// From the last look.
-    counts: Option<(u64, u64)>,
-    /// Empty unless two looks in a row have found the same.
+    watch: Option<StallWatch>,
+    /// From each master's last heartbeat.
+    headways: HashMap<AttemptId, Headway>,
+    /// Empty unless the last look found a stall.
     pub cause: String,
+}
+
+impl Stall {
+    pub fn note_headway(&mut self, master: AttemptId, api::Headway { completed, working_since_ms }: api::Headway) {
+        self.headways.insert(master, Headway { completed, working_since: working_since_ms.map(Time) });
+    }
 }
 
 impl State {
     pub fn look_for_stall(&mut self) {
-        if self.now < self.stall.next_look {
+        let State { now, world, rm, faults, stall: Stall { watch, headways, cause }, stamp, .. } = self;
+        let watch = watch.get_or_insert_with(|| StallWatch::prompt(world, rm));
+        if *now < watch.next_look() {
             return;
         }
-        let counts = self.counts_if_standing();
-        let has_stood = counts.is_some() && counts == self.stall.counts;
-        let oldest = self.rm.ledger().apps().iter().next().filter(|_| has_stood);
-        let cause = oldest.map_or_else(String::new, |(app, _)| {
-            let (job, why) = (self.stamp.job(app), yarnsim_world::diagnose(&self.world, &self.rm, app));
-            format!("No job can go on. The oldest is {job}. {why}")
-        });
-        if self.stall.cause.is_empty() && !cause.is_empty() {
-            tracing::warn!("{}", yarnsim_report::text::plain(&cause));
+        let apps = rm.ledger().apps();
+        headways.retain(|master, _| apps.get(master.app).is_some_and(|app| app.attempt == *master));
+        let headway = |id| headways.get(&apps[id].attempt).copied().unwrap_or_else(|| presumed_headway(&apps[id]));
+        let has_stalled = watch.look(*now, world, rm, faults, headway);
+        let Some((app, why)) = has_stalled.then(|| watch.causes(world, rm).next()).flatten() else {
+            return cause.clear();
+        };
+        let is_news = cause.is_empty();
+        *cause = format!("No job can go on. The oldest is {}. {why}", stamp.job(app));
+        if is_news {
+            tracing::warn!("{}", yarnsim_report::text::plain(cause));
         }
-        self.stall = Stall { next_look: self.now + BETWEEN_LOOKS, counts, cause };
     }
+}
 
-    /// If every job wants a container and runs no task: how many jobs have ended, and how many containers the others
-    /// have had.
-    fn counts_if_standing(&self) -> Option<(u64, u64)> {
-        let stands = |app: &App| app.asks.has_demand() && app.live_containers <= u32::from(app.master.is_some());
-        let granted = self.rm.ledger().apps().iter().map(|(_, app)| stands(app).then_some(app.usage.containers));
-        Some((self.jobs.ended(), granted.sum::<Option<u64>>()?))
-    }
+/// For a master that has not said: it works, unless it wants a container and runs no task.
+fn presumed_headway(app: &App) -> Headway {
+    let stands = app.asks.has_demand() && app.live_containers <= u32::from(app.master.is_some());
+    Headway { completed: 0, working_since: (!stands).then_some(app.started) }
 }

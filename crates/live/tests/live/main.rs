@@ -1,6 +1,7 @@
 //! A live cluster on loopback, as its clients and its results show it.
 
 mod agreement;
+mod outside_scheduler;
 mod protocol;
 mod slow_readers;
 mod support;

@@ -155,3 +155,11 @@ async fn a_cluster_says_when_no_job_can_go_on_until_a_kill_frees_it() {
     wait_for(&client, 600_000, has_ended).await;
     assert_eq!(client.job("1").await.unwrap().state(), State::Succeeded);
 }
+
+#[tokio::test]
+async fn a_cluster_names_a_slowstart_above_one() {
+    let text = include_str!("../../../../tests/cases/stalls/slowstart-above-one.toml");
+    let (_cluster, client) = start(scenario(text), flat_out()).await;
+    wait_for(&client, 600_000, |cluster| cluster.stall.contains("waits for 4 of 2 maps")).await;
+    assert_eq!(client.job("1").await.unwrap().state(), State::Running);
+}

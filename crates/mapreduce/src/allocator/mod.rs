@@ -203,12 +203,10 @@ impl Allocator {
         if self.changed != Changed::default() || self.maps.has_changed_rows() || !self.releases.is_empty() {
             return Stance::Busy;
         }
-        let holds_reduces = self.sides[Reduce].assigned > 0 || !self.scheduled_reduces.is_empty();
-        let may_preempt = holds_reduces && self.maps.len() > 0 && self.sides[Map].assigned == 0;
         // The ramp rises with the headroom, so these two settle it for any number of vcores.
         let ramps_without_memory =
             || [0, i32::MAX.into()].iter().any(|&vcores| self.would_ramp(Resource::new(0, vcores), completed_maps));
-        if may_preempt || !self.blacklist.is_settled() {
+        if self.may_preempt() || !self.blacklist.is_settled() {
             Stance::Busy
         } else if !self.may_ramp(completed_maps) {
             Stance::Idle
@@ -217,6 +215,17 @@ impl Allocator {
         } else {
             Stance::Watching
         }
+    }
+
+    /// Whether maps are starved, and reduces may yet be killed for them when a delay is over.
+    pub fn waits_to_preempt(&self, now: Time) -> bool {
+        self.may_preempt() && self.maps.request_times().next().is_some_and(|at| now - at <= self.rules.longest_delay())
+    }
+
+    #[inline]
+    fn may_preempt(&self) -> bool {
+        let holds_reduces = self.sides[Reduce].assigned > 0 || !self.scheduled_reduces.is_empty();
+        holds_reduces && self.maps.len() > 0 && self.sides[Map].assigned == 0
     }
 
     /// Whether [`Allocator::balance`] could change anything under this headroom, if no map is starved.

@@ -63,6 +63,11 @@ impl RampRules {
         room.fit(limit - room.reduces.size * room.reduces.count(), room.reduces.size)
     }
 
+    /// The longest that a starved map waits before reduces are killed for it.
+    pub fn longest_delay(&self) -> Millis {
+        self.preempt_delay.max(self.unconditional_delay.unwrap_or(0))
+    }
+
     /// If maps are starved, how many reduces to kill for them. `older_than` counts the map requests of some age.
     pub fn preemption(&self, room: &Room, older_than: impl Fn(Millis) -> u32) -> Option<usize> {
         let Room { maps, reduces, .. } = room;

@@ -1,10 +1,11 @@
 //! Says why the job is not done yet. It reads counts that are kept anyway, and changes no decision.
 
 use yarnsim_model::TaskKind::{Map, Reduce};
-use yarnsim_model::{Activity, Setback};
+use yarnsim_model::{Activity, Setback, Time};
 
 use super::MapReduceMaster;
 use super::job::JobState;
+use crate::kind::KINDS;
 use crate::task::TaskState;
 
 impl MapReduceMaster {
@@ -36,6 +37,20 @@ impl MapReduceMaster {
             Setback::None if self.allocator.waiting(Map) > 0 && holds_idle_reduces() => Activity::HoldingIdleReduces,
             _ => setback.activity(),
         }
+    }
+
+    pub(super) fn working_since(&self, now: Time) -> Option<Time> {
+        let calls = self.calls.values().filter(|call| call.due != Time::NEVER).map(|call| call.began);
+        match self.state {
+            JobState::Running => {}
+            JobState::Stopping(_) => return calls.min(),
+            _ => return Some(self.times.entered),
+        }
+        let ending = self.attempts.iter().filter(|attempt| attempt.is_running() && attempt.due != Time::NEVER);
+        let will_speculate = |kind| self.may_speculate(kind) && self.speculator.waits_for_a_straggler(kind, now);
+        let will_act = || self.allocator.waits_to_preempt(now) || KINDS.into_iter().any(will_speculate);
+        let oldest = ending.map(|attempt| attempt.course.launch).chain(calls).min();
+        oldest.or_else(|| will_act().then_some(self.times.entered))
     }
 
     /// Subtasks run one after another, so one that is a repeat holds up the whole job.

@@ -22,8 +22,8 @@ use launcher::Call;
 use yarnsim_model::TaskKind::{Map, Reduce};
 use yarnsim_model::{
     Activity, AllocateRequest, AllocateResponse, ApplicationMaster, AttemptRecord, ContainerId, Counters, Dice,
-    ExitStatus, JobRecord, JobSpec, MapReduceWork, MasterEffect, Millis, NodeId, Outline, Progress, Reason, Refusal,
-    Registration, Resource, Setback, Stance, Time, Turn, Work,
+    ExitStatus, Headway, JobRecord, JobSpec, MapReduceWork, MasterEffect, Millis, NodeId, Outline, Progress, Reason,
+    Refusal, Registration, Resource, Setback, Stance, Time, Turn, Work,
 };
 
 use crate::accounts::Accounts;
@@ -268,16 +268,9 @@ impl ApplicationMaster for MapReduceMaster {
         self.allocator.would_ramp(headroom, self.tasks[Map].completed())
     }
 
-    fn working_since(&self) -> Option<Time> {
-        let calls = self.calls.values().filter(|call| call.due != Time::NEVER).map(|call| call.began);
-        if let JobState::Stopping(_) = self.state {
-            return calls.min();
-        }
-        if self.state != JobState::Running || self.uber {
-            return Some(self.times.entered);
-        }
-        let ending = self.attempts.iter().filter(|attempt| attempt.is_running() && attempt.due != Time::NEVER);
-        ending.map(|attempt| attempt.course.launch).chain(calls).min()
+    fn headway(&self, now: Time) -> Headway {
+        let completed = self.tasks[Map].completed() + self.tasks[Reduce].completed();
+        Headway { completed, working_since: self.working_since(now) }
     }
 
     #[inline]

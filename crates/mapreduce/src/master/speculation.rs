@@ -10,7 +10,7 @@ use crate::speculator::{Sighting, has_sample};
 impl MapReduceMaster {
     /// Only when every attempt of the kind has a container, and enough tasks are complete to judge by.
     #[inline]
-    fn may_speculate(&self, kind: TaskKind) -> bool {
+    pub(super) fn may_speculate(&self, kind: TaskKind) -> bool {
         let tasks = &self.tasks[kind];
         self.allocator.waiting(kind) == 0
             && self.plan.conf.tasks[kind].speculative

@@ -1,6 +1,6 @@
 //! Says why an application cannot go on.
 
-use yarnsim_model::{AppId, Reason};
+use yarnsim_model::{AppId, ContainerUsage, Reason};
 use yarnsim_yarn::ResourceManager;
 
 use crate::World;
@@ -20,6 +20,17 @@ pub fn diagnose(world: &World, rm: &ResourceManager, id: AppId) -> String {
         "" => format!("{waits}, and gets none that it can keep."),
         _ => format!("{waits}: {reason}."),
     }
+}
+
+/// One sentence on why a job that goes round in circles keeps none of its work.
+pub fn losses(rm: &ResourceManager, id: AppId) -> String {
+    let app = rm.ledger().app(id);
+    let ContainerUsage { containers, preempted_containers, .. } = app.usage;
+    format!(
+        "It has got no further for all its tries: {containers} containers, of which {preempted_containers} were \
+         preempted, under {} masters.",
+        app.attempt.number
+    )
 }
 
 fn endless_slowstart(world: &World, id: AppId) -> Option<Reason> {
