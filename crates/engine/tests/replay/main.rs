@@ -1,6 +1,7 @@
 //! Whole runs through the engine.
 
 mod capacity;
+mod causes;
 mod contention;
 mod crowds;
 mod fair;
