@@ -1,6 +1,7 @@
 //! Tests of the binary, as a user runs it.
 
 mod answers;
+mod causes;
 mod chargeback;
 mod compare;
 mod explain;

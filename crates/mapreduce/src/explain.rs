@@ -3,20 +3,29 @@
 use std::sync::Arc;
 
 use yarnsim_model::TaskKind::{Map, Reduce};
-use yarnsim_model::{Cause, Counter, JobRecord, Reason, TaskUsage, Wait, in_seconds as seconds};
+use yarnsim_model::{
+    AllocationLimit, AppRecord, Cause, Counter, JobRecord, Reason, TaskUsage, Wait, in_seconds as seconds,
+};
 
 use crate::JobPlan;
 use crate::keys::*;
 
 impl JobPlan {
     /// Adds what the job knows to the ResourceManager's account of its waits.
-    pub fn explain(&self, waits: &mut Vec<Wait>, account: &JobRecord) {
-        for wait in waits.iter_mut() {
-            if let Some(reason) = self.reason(wait.reason.cause, account) {
+    pub fn explain(&self, app: &mut AppRecord, account: &JobRecord) {
+        for wait in &mut app.waits {
+            if let Some(reason) = self.reason(&wait.reason, account) {
                 wait.reason = Arc::new(reason);
             }
         }
-        waits.extend(account.findings.iter().cloned().map(Wait::finding));
+        let findings = account.findings.iter().cloned().chain(self.too_large(&app.allocation_limits));
+        app.waits.extend(findings.map(Wait::finding));
+    }
+
+    fn too_large(&self, limits: &[AllocationLimit]) -> Option<Reason> {
+        let kinds = [(Map, "a map", self.maps), (Reduce, "a reduce", self.reduces)];
+        let mut with_containers = kinds.into_iter().filter(|&(.., count)| count > 0 && !self.uber.is_uber());
+        with_containers.find_map(|(kind, who, _)| Reason::too_large(who, self.conf.tasks[kind].size, limits))
     }
 
     /// What its master's own preemption of reduces cost the job, if anything.
@@ -24,8 +33,9 @@ impl JobPlan {
         let lost = seconds(Some(usage.preempted_reduce_ms).filter(|&ms| ms > 0)?);
         let detail = format!("its master killed reduces that had run for {lost} in all, to make room for maps");
         let reason = Reason::new(Cause::Preemption, detail);
-        let leads = usage.preempted_reduce_ms > usage.preempted_ms;
-        Some(if leads { reason.governed_by(PREEMPTION_LIMIT.name, self.conf.ramp.preemption_limit) } else { reason })
+        // Reduces that start only after the last map are in no map's way.
+        let (slowstart, leads) = (self.conf.ramp.slowstart, usage.preempted_reduce_ms > usage.preempted_ms);
+        Some(if leads && slowstart < 1.0 { reason.governed_by(SLOWSTART.name, slowstart) } else { reason })
     }
 
     /// The time that the job's masters spent trying to reach dead nodes, if any.
@@ -35,8 +45,8 @@ impl JobPlan {
         Some(Reason::new(Cause::NodeLoss, detail))
     }
 
-    fn reason(&self, cause: Cause, account: &JobRecord) -> Option<Reason> {
-        let (conf, usage) = (&self.conf, &account.usage);
+    fn reason(&self, so_far: &Reason, account: &JobRecord) -> Option<Reason> {
+        let (cause, conf, usage) = (so_far.cause, &self.conf, &account.usage);
         let count = |counter| account.counters.get(counter).unwrap_or(0);
         let threshold = conf.ramp.slowstart_threshold(self.maps);
         let (detail, key, value) = match cause {
@@ -62,15 +72,16 @@ impl JobPlan {
                 );
                 (detail, RAMP_UP_LIMIT, conf.ramp.ramp_up_limit.to_string())
             }
+            // No key makes attempts fail less: the limits on attempts only decide when the job gives up.
             Cause::Retries if count(Counter::NumFailedMaps) + count(Counter::NumFailedReduces) > 0 => {
                 let (maps, reduces) = (count(Counter::NumFailedMaps), count(Counter::NumFailedReduces));
-                let detail = format!(
-                    "{maps} map and {reduces} reduce attempts failed, after {} in all",
-                    seconds(usage.failed_ms)
-                );
-                let (kind, key) = if maps >= reduces { (Map, MAP_MAX_ATTEMPTS) } else { (Reduce, REDUCE_MAX_ATTEMPTS) };
-                (detail, key, conf.tasks[kind].max_attempts.to_string())
+                let failed = seconds(usage.failed_ms);
+                return Some(Reason::new(
+                    cause,
+                    format!("{maps} map and {reduces} reduce attempts failed, after {failed} in all"),
+                ));
             }
+            Cause::Blacklist if so_far.key.is_empty() => (so_far.detail.clone(), BLACKLISTING, true.to_string()),
             _ => return None,
         };
         Some(Reason::new(cause, detail).governed_by(key.name, value))
@@ -89,7 +100,7 @@ mod tests {
         let plan = JobPlan::new(conf(&[]).into(), &MapReduceWork::default()).unwrap();
         let detail = |idle_reduce_ms| {
             let account = JobRecord { usage: TaskUsage { idle_reduce_ms, ..Default::default() }, ..Default::default() };
-            plan.reason(Cause::ReducersIdling, &account).unwrap().detail
+            plan.reason(&Reason::new(Cause::ReducersIdling, ""), &account).unwrap().detail
         };
         assert!(detail(0).starts_with("its reduces start when"));
         assert!(detail(2000).contains("for 2 s in all"));

@@ -142,6 +142,8 @@ pub struct AppRecord {
     pub usage: ContainerUsage,
     /// Its time from submission to finish, by cause, and then findings.
     pub waits: Vec<Wait>,
+    /// Only if it was killed, which is how a MapReduce master ends a job whose tasks exceed them.
+    pub allocation_limits: Vec<crate::AllocationLimit>,
 }
 
 /// What an application's containers held, its masters' included, from grant to release.

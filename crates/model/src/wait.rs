@@ -109,15 +109,18 @@ impl Reason {
         Reason { cause, detail: detail.into(), key: String::new(), value: String::new() }
     }
 
-    /// `who` asks for more than the maximum allocation.
-    pub fn too_large(who: &str, size: Resource, maximum: Resource) -> Reason {
-        let (unit, asked, allowed, key) = if size.memory_mb > maximum.memory_mb {
-            ("MB", size.memory_mb, maximum.memory_mb, "yarn.scheduler.maximum-allocation-mb")
-        } else {
-            ("vcores", size.vcores, maximum.vcores, "yarn.scheduler.maximum-allocation-vcores")
-        };
-        let detail = format!("{who} asks for {asked} {unit}, and the largest container allowed has {allowed} {unit}");
-        Reason::new(Cause::TooLarge, detail).governed_by(key, "")
+    /// Says so if `who` asks for more than some of `limits`. It names each of those, and the key of the first.
+    pub fn too_large(who: &str, size: Resource, limits: &[AllocationLimit]) -> Option<Reason> {
+        let in_memory = limits.iter().any(|limit| size.memory_mb > limit.size.memory_mb);
+        let amount = |size: Resource| if in_memory { size.memory_mb } else { size.vcores };
+        let unit = if in_memory { "MB" } else { "vcores" };
+        let mut exceeded = limits.iter().filter(|limit| amount(size) > amount(limit.size)).peekable();
+        let first = *exceeded.peek()?;
+        let clauses: Vec<_> =
+            exceeded.map(|limit| format!("{} has {} {unit}", limit.name, amount(limit.size))).collect();
+        let detail = format!("{who} asks for {} {unit}, and {}", amount(size), clauses.join(", and "));
+        let key = if in_memory { &first.memory_key } else { &first.vcores_key };
+        Some(Reason::new(Cause::TooLarge, detail).governed_by(key, amount(first.size)))
     }
 
     /// Names the setting that governs it. The value may be empty.
@@ -143,6 +146,16 @@ impl Display for Reason {
             (key, value) => write!(f, " ({key} = {value})"),
         }
     }
+}
+
+/// One of the limits of which the lowest is the maximum allocation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AllocationLimit {
+    /// What has that size, as in `the largest container allowed`.
+    pub name: String,
+    pub size: Resource,
+    pub memory_key: String,
+    pub vcores_key: String,
 }
 
 /// All of a job's time that had one cause. The reason is the latest with the key that accounts for most of it.

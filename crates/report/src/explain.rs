@@ -46,6 +46,10 @@ impl<'a> JobExplanation<'a> {
     pub fn new(job: &'a Job) -> JobExplanation<'a> {
         let mut causes = Causes::default();
         causes.add(job);
+        // A job can have several findings of one kind, each with a key of its own.
+        let times = causes.ranked().into_iter().filter(|total| total.ms > 0);
+        let findings = job.waits.iter().filter(|wait| wait.ms == 0);
+        let findings = findings.map(|wait| CauseTotal { reason: Reason::clone(&wait.reason), ms: 0, jobs: 1 });
         JobExplanation {
             job_id: &job.job_id,
             name: &job.name,
@@ -56,7 +60,7 @@ impl<'a> JobExplanation<'a> {
             uber: job.uber,
             not_uber: &job.not_uber,
             elapsed_ms: elapsed(job),
-            causes: causes.ranked(),
+            causes: times.chain(findings).collect(),
             recorded: job.recorded.map(|recorded| Beside {
                 recorded_am_wait_ms: recorded.am_start_ms,
                 simulated_am_wait_ms: job.am_start_ms.map(|start| start.saturating_sub(job.submit_ms)),

@@ -52,7 +52,7 @@ impl History {
                 if let Some((job, account)) = self.open.remove(app.app) {
                     let account = account.unwrap_or_else(|| job.unstarted(app.app));
                     if let Some(plan) = job.plan() {
-                        plan.explain(&mut app.waits, &account);
+                        plan.explain(&mut app, &account);
                     } else {
                         app.usage.wasted_ms = Some(account.usage.wasted_ms());
                     }

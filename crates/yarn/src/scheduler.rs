@@ -1,6 +1,6 @@
 //! The interface between the ResourceManager and a scheduling policy.
 
-use yarnsim_model::{AppId, AskKey, Cause, NodeId, Partition, Reason, Resource, Submission, Time};
+use yarnsim_model::{AllocationLimit, AppId, AskKey, Cause, NodeId, Partition, Reason, Resource, Submission, Time};
 
 use crate::keys;
 use crate::ledger::{Held, Ledger, QueueId};
@@ -125,6 +125,11 @@ pub trait Scheduler: Send {
     /// A scheduler that ignores labels lends them all. The same conditions apply.
     fn lends(&self, _ledger: &Ledger, _lender: Partition, _app: AppId, _asked: Partition) -> bool {
         true
+    }
+
+    /// The queue's own part in [`Scheduler::maximum_allocation`], if it has one.
+    fn allocation_limit(&self, _ledger: &Ledger, _queue: QueueId) -> Option<AllocationLimit> {
+        None
     }
 
     /// Says so if the priority that a placed application asked for does not count in full.

@@ -2,8 +2,8 @@
 
 use yarnsim_model::TaskKind::{Map, Reduce};
 use yarnsim_model::{
-    ContainerCommand, Exit, ExitStatus, FinalStatus, Health, JobRecord, MasterEffect, Millis, Reason, Registration,
-    Repeat, Setback, TaskAttemptId, TaskKind, Time, Turn,
+    ContainerCommand, Exit, ExitStatus, FinalStatus, Health, JobRecord, MasterEffect, Millis, Registration, Repeat,
+    Setback, TaskAttemptId, TaskKind, Time, Turn,
 };
 
 use super::tasks::Occasion;
@@ -109,7 +109,6 @@ impl MapReduceMaster {
         if !task.size.fits_in(maximum) {
             let (subject, request) =
                 PerKind::new(("The required MAP capability", "map"), ("REDUCE capability required", "reduce"))[kind];
-            self.too_large = Some(Reason::too_large(PerKind::new("a map", "a reduce")[kind], task.size, maximum));
             return Err(format!(
                 "{subject} is more than the supported max container capability in the cluster. Killing the Job. \
                  {request}ResourceRequest: {} maxContainerCapability:{maximum}",

@@ -22,8 +22,8 @@ use launcher::Call;
 use yarnsim_model::TaskKind::{Map, Reduce};
 use yarnsim_model::{
     Activity, AllocateRequest, AllocateResponse, ApplicationMaster, AttemptRecord, ContainerId, Counters, Dice,
-    ExitStatus, Headway, JobRecord, JobSpec, MapReduceWork, MasterEffect, Millis, NodeId, Outline, Progress, Reason,
-    Refusal, Registration, Resource, Setback, Stance, Time, Turn, Work,
+    ExitStatus, Headway, JobRecord, JobSpec, MapReduceWork, MasterEffect, Millis, NodeId, Outline, Progress, Refusal,
+    Registration, Resource, Setback, Stance, Time, Turn, Work,
 };
 
 use crate::accounts::Accounts;
@@ -95,7 +95,6 @@ pub struct MapReduceMaster {
     times: job::Times,
     diagnostics: String,
     /// The ask that made the job kill itself.
-    too_large: Option<Reason>,
     /// A client's kill that came before the job could act on it.
     doomed: bool,
     has_launched: bool,
@@ -149,7 +148,6 @@ impl MapReduceMaster {
                 ..Default::default()
             },
             diagnostics: String::new(),
-            too_large: None,
             doomed: false,
             has_launched: false,
             has_recovered_maps: false,

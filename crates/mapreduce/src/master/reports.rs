@@ -162,7 +162,6 @@ impl MapReduceMaster {
             usage: self.usage_with_master(turn.now),
             ..self.plan.record(self.container.app())
         };
-        record.findings.extend(self.too_large.take());
         if let Some(setback) = death {
             record.master_setback = setback;
             KINDS.into_iter().for_each(|kind| self.list_for_successor(kind, &mut record));

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use yarnsim_model::{AppId, Cause, Key, Partition, Reason};
+use yarnsim_model::{AllocationLimit, AppId, Cause, Key, Partition, Reason};
 
 use super::config::{AppOrdering, Creation, Scope};
 use super::{CapacityScheduler, Lane, keys, used};
@@ -21,6 +21,21 @@ impl CapacityScheduler {
         (asked != 0 && self.rules(queue).ordering != AppOrdering::Fifo).then(|| {
             reason(format!("which in queue {} decides only when it is activated", ledger.queue(queue).path))
                 .governed_by(self.scope(ledger, queue).name(&keys::ORDERING), "fair")
+        })
+    }
+
+    pub(super) fn largest_container(&self, ledger: &Ledger, queue: QueueId) -> Option<AllocationLimit> {
+        let size = Some(self.tree[queue].config.largest_container).filter(|&size| size != self.config.maximum)?;
+        let key = |own: Key| {
+            let scopes = ledger.lineage(queue).map(|queue| self.scope(ledger, queue));
+            let mut names = scopes.flat_map(|scope| [scope.name(&keys::ALLOCATION), scope.name(&own)]);
+            names.find(|name| self.config.settings().entry(name).is_some()).unwrap_or_default()
+        };
+        Some(AllocationLimit {
+            name: format!("the largest container allowed in queue {}", ledger.queue(queue).path),
+            size,
+            memory_key: key(keys::ALLOCATION_MB),
+            vcores_key: key(keys::ALLOCATION_VCORES),
         })
     }
 

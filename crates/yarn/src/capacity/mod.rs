@@ -47,7 +47,8 @@ use terms::Terms;
 use tree::Tree;
 use visits::Visits;
 use yarnsim_model::{
-    AppId, AppMap, AskKey, Cause, ConfError, NodeId, Partition, Reason, Resource, Settings, Submission, Time,
+    AllocationLimit, AppId, AppMap, AskKey, Cause, ConfError, NodeId, Partition, Reason, Resource, Settings,
+    Submission, Time,
 };
 
 use crate::calculator::Calculator;
@@ -329,6 +330,10 @@ impl Scheduler for CapacityScheduler {
     fn lends(&self, ledger: &Ledger, lender: Partition, app: AppId, asked: Partition) -> bool {
         let may_borrow = asked == Partition::DEFAULT && (self.config.masters_borrow || !ledger.app(app).awaits_master);
         may_borrow && !ledger.labels()[lender.index()].exclusive
+    }
+
+    fn allocation_limit(&self, ledger: &Ledger, queue: QueueId) -> Option<AllocationLimit> {
+        self.largest_container(ledger, queue)
     }
 
     fn ignored_priority(&self, ledger: &Ledger, asked: i32, placement: &Placement) -> Option<Reason> {

@@ -1,6 +1,6 @@
 //! Puts the scheduler's checks and figures into words. Nothing here changes anything.
 
-use yarnsim_model::{AppId, Cause, Locality, Reason, Resource, ResourceLimit, SchedulingPolicy};
+use yarnsim_model::{AllocationLimit, AppId, Cause, Locality, Reason, Resource, ResourceLimit, SchedulingPolicy};
 
 use super::config::PerHeartbeat;
 use super::lanes::Merge;
@@ -112,6 +112,19 @@ impl FairScheduler {
             PerHeartbeat::HalfOfFreeSpace => {
                 reason("containers for half of its free space").governed_by(keys::DYNAMIC_MAX_ASSIGN.name, true)
             }
+        })
+    }
+
+    pub(super) fn largest_container(&self, ledger: &Ledger, queue: QueueId) -> Option<AllocationLimit> {
+        let declares =
+            |&queue: &QueueId| self.queues.declaration(ledger, queue).is_some_and(|own| own.max_container.is_some());
+        let path = &ledger.queue(ledger.lineage(queue).find(declares)?).path;
+        let element = format!("maxContainerAllocation of queue {path}");
+        Some(AllocationLimit {
+            name: format!("the largest container allowed in queue {path}"),
+            size: self.queues[queue].terms.max_container,
+            memory_key: element.clone(),
+            vcores_key: element,
         })
     }
 

@@ -36,8 +36,8 @@ use std::sync::Arc;
 use config::Config;
 use queues::Tree;
 use yarnsim_model::{
-    Allocations, AppId, AppMap, AskKey, Cause, ConfError, NodeId, Partition, PlacementRule, Reason, Resource, Settings,
-    Submission, Time,
+    AllocationLimit, Allocations, AppId, AppMap, AskKey, Cause, ConfError, NodeId, Partition, PlacementRule, Reason,
+    Resource, Settings, Submission, Time,
 };
 
 use crate::calculator::Calculator;
@@ -239,6 +239,10 @@ impl Scheduler for FairScheduler {
 
     fn obstacle(&self, ledger: &Ledger, app: AppId, key: AskKey) -> Option<Reason> {
         self.explain(ledger, app, ledger.app(app).asks.get(key)?)
+    }
+
+    fn allocation_limit(&self, ledger: &Ledger, queue: QueueId) -> Option<AllocationLimit> {
+        self.largest_container(ledger, queue)
     }
 
     fn first_in_line(&self, ledger: &Ledger) -> Option<AppId> {

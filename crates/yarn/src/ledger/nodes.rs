@@ -107,6 +107,16 @@ impl Ledger {
         self.minimum
     }
 
+    /// As configured by `yarn.scheduler.maximum-allocation-mb` and `-vcores`.
+    pub(crate) fn configured_maximum(&self) -> Resource {
+        self.maximum
+    }
+
+    /// The most that any active node has of each resource.
+    pub(crate) fn largest_node(&self) -> Option<Resource> {
+        self.largest_node
+    }
+
     /// The configured maximum, lowered in each dimension to the largest node.
     #[inline]
     pub fn maximum_allocation(&self) -> Resource {

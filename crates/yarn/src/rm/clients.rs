@@ -1,8 +1,8 @@
 //! What clients ask of the ResourceManager: submit, kill and report.
 
 use yarnsim_model::{
-    AppId, AppRecord, AppState, AttemptId, Container, ContainerUsage, Outcome, Partition, Reason, Record, Refusal,
-    Resource, Submission, Time, Wait,
+    AppId, AppRecord, AppState, AttemptId, Container, ContainerUsage, Outcome, Partition, Record, Refusal, Resource,
+    Submission, Time, Wait,
 };
 
 use super::apps::{Application, Attempt, AttemptState};
@@ -45,6 +45,7 @@ impl ResourceManager {
             attempts: 0,
             usage: ContainerUsage::default(),
             waits: Vec::new(),
+            allocation_limits: Vec::new(),
         };
         match self.admit(id, submission, &mut record) {
             Ok(application) => {
@@ -109,7 +110,8 @@ impl ResourceManager {
             let of_queue = |queue| self.scheduler.maximum_allocation(&self.ledger, queue);
             let maximum = placement.judge.map_or(self.ledger.maximum_allocation(), of_queue);
             if let Err(problem) = super::masters::check_size(ask.size, maximum) {
-                record.waits.push(Wait::finding(Reason::too_large("its master", ask.size, maximum)));
+                let (problem, finding) = self.explain_size(problem, "its master", ask.size, placement.judge);
+                record.waits.extend(finding);
                 return Err(format!("Its master's ask: {problem}"));
             }
             let size = self.scheduler.normalize(&self.ledger, ask.size, maximum);

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use yarnsim_model::{Activity, AppId, AppRecord, AttemptId, Cause, ContainerUsage, Reason, Time, Wait};
+use yarnsim_model::{
+    Activity, AllocationLimit, AppId, AppRecord, AttemptId, Cause, ContainerUsage, Outcome, Reason, Resource, Time,
+    Wait,
+};
 
 use super::ResourceManager;
 use crate::keys;
@@ -23,10 +26,43 @@ impl ResourceManager {
         wants.then(|| self.waits.obstacle(&self.ledger, &*self.scheduler, app))
     }
 
+    /// Words the refusal of an ask for `size`, and adds a finding if that is too large.
+    pub(super) fn explain_size(
+        &self,
+        refusal: String,
+        who: &str,
+        size: Resource,
+        queue: Option<QueueId>,
+    ) -> (String, Option<Wait>) {
+        match Reason::too_large(who, size, &self.allocation_limits(queue)) {
+            Some(reason) => (format!("{refusal} That is, {reason}."), Some(Wait::finding(reason))),
+            None => (refusal, None),
+        }
+    }
+
+    /// What makes up the maximum allocation. A queue's limit cannot exceed the cluster's, so that comes first.
+    fn allocation_limits(&self, queue: Option<QueueId>) -> Vec<AllocationLimit> {
+        let limit = |name: &str, size, [memory_key, vcores_key]: [&str; 2]| AllocationLimit {
+            name: name.into(),
+            size,
+            memory_key: memory_key.into(),
+            vcores_key: vcores_key.into(),
+        };
+        let maximum_keys = [keys::MAXIMUM_MB.name, keys::MAXIMUM_VCORES.name];
+        let configured = limit("the largest container allowed", self.ledger.configured_maximum(), maximum_keys);
+        let of_queue = queue.and_then(|queue| self.scheduler.allocation_limit(&self.ledger, queue));
+        let name = "the largest live node, which caps the maximum allocation,";
+        let of_nodes = self.ledger.largest_node().map(|size| limit(name, size, [keys::NODE_MEMORY, keys::NODE_VCORES]));
+        [Some(configured), of_queue, of_nodes].into_iter().flatten().collect()
+    }
+
     /// Gives the causes of an application that has ended the arithmetic that only its totals show, and adds findings.
     pub(super) fn add_reasons(&self, record: &mut AppRecord, queue: QueueId) {
         let ContainerUsage { memory_mb_ms, rounding_mb_ms, overcommitted_vcores, preempted_containers, .. } =
             record.usage;
+        if record.outcome == Outcome::Killed {
+            record.allocation_limits = self.allocation_limits(Some(queue));
+        }
         let governed = |reason: Reason| {
             let setting = self.scheduler.setting(&self.ledger, queue, reason.cause);
             reason.or_governed_by(setting)

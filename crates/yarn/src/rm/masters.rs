@@ -3,7 +3,7 @@
 use std::mem::swap;
 
 use yarnsim_model::{
-    AllocateRequest, AllocateResponse, AppId, AttemptId, ExitStatus, FinalStatus, Partition, Place, Refusal,
+    AllocateRequest, AllocateResponse, AppId, AttemptId, Cause, ExitStatus, FinalStatus, Partition, Place, Refusal,
     Registration, Resource, Time,
 };
 
@@ -93,7 +93,12 @@ impl ResourceManager {
         }
         let queue = self.ledger.app(id.app).queue;
         let maximum = self.scheduler.maximum_allocation(&self.ledger, queue);
-        self.validate(id, request, queue, maximum).map_err(Refusal::InvalidRequest)?;
+        for ask in asks {
+            if let Err(problem) = check_size(ask.size, maximum) {
+                return Err(self.refuse_size(id.app, problem, ask.size, queue));
+            }
+        }
+        self.validate(id, request, queue).map_err(Refusal::InvalidRequest)?;
         self.ledger.last_change = self.ledger.now;
         for &container in releases {
             if let Some(node) = self.ledger.locate(container) {
@@ -115,16 +120,19 @@ impl ResourceManager {
         Ok(())
     }
 
-    fn validate(
-        &self,
-        id: AttemptId,
-        request: &AllocateRequest,
-        queue: QueueId,
-        maximum: Resource,
-    ) -> Result<(), String> {
+    #[cold]
+    fn refuse_size(&mut self, app: AppId, problem: String, size: Resource, queue: QueueId) -> Refusal {
+        let (problem, finding) = self.explain_size(problem, "a container", size, Some(queue));
+        let waits = &mut self.apps[app].record.waits;
+        // A master may ask again and again.
+        waits.retain(|wait| wait.reason.cause != Cause::TooLarge);
+        waits.extend(finding);
+        Refusal::InvalidRequest(problem)
+    }
+
+    fn validate(&self, id: AttemptId, request: &AllocateRequest, queue: QueueId) -> Result<(), String> {
         let default_partition = self.ledger.app(id.app).default_partition;
         for ask in &request.asks {
-            check_size(ask.size, maximum)?;
             if ask.place == Place::Any {
                 self.check_label(queue, ask.label.unwrap_or(default_partition))?;
             } else if ask.label.is_some_and(|partition| partition != Partition::DEFAULT) {

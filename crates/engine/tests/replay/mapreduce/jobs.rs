@@ -85,7 +85,9 @@ fn a_task_that_no_node_could_hold_kills_its_job() {
     assert_eq!(run.outcome(), Outcome::Killed);
     assert!(run.job().app.diagnostics.contains("mapResourceRequest: <memory:9000, vCores:1>"));
     let finding = &run.job().app.waits.last().unwrap().reason;
-    assert_eq!(finding.detail, "a map asks for 9000 MB, and the largest container allowed has 8192 MB");
+    let limits = "the largest container allowed has 8192 MB, and the largest live node, which caps the maximum \
+                  allocation, has 8192 MB";
+    assert_eq!(finding.detail, format!("a map asks for 9000 MB, and {limits}"));
 }
 
 #[test]
