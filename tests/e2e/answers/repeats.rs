@@ -104,3 +104,30 @@ fn an_allocation_file_that_is_named_later_replaces_the_stored_one() {
     let makespans: Vec<_> = desk.csv("sweep/runs.csv").iter().map(|run| number(run, "makespan_ms")).collect();
     assert!(makespans[0] != makespans[1] && alone["makespan_ms"] == makespans[1], "{makespans:?}");
 }
+
+#[test]
+fn a_mapping_rule_file_that_is_named_now_outranks_the_stored_rules() {
+    const FILE: &str = "yarn.scheduler.capacity.mapping-rule-json-file";
+    let rules = |queue| {
+        format!(
+            r#"{{"rules": [{{"type": "user", "matches": "*", "policy": "custom", "customPlacement": "root.{queue}"}}]}}"#
+        )
+    };
+    let scenario = "jobs = [{ maps = 1 }]\n[hadoop.yarn.scheduler.capacity]\n\
+        root = { queues = 'a,b', a.capacity = 50, b.capacity = 50 }\n\
+        mapping-rule-format = 'json'\nmapping-rule-json-file = 'a.json'";
+    let desk = Desk::new();
+    desk.write("job.toml", scenario).write("a.json", rules("a")).write("b.json", rules("b"));
+
+    desk.ok("run job.toml --out first");
+    desk.ok(&format!("run first -D {FILE}={} --out second", desk.path("b.json").display()));
+    desk.ok(&format!("sweep job.toml --vary {FILE}=a.json,b.json --seeds 1 --out sweep"));
+    let queues = |file| Vec::from_iter(desk.csv(file).iter().map(|row| row["queue"].clone()));
+    assert_eq!([queues("first/jobs.csv"), queues("second/jobs.csv")], [["root.a"], ["root.b"]]);
+    assert!(queues("sweep/runs.csv").contains(&"root.b".to_owned()));
+
+    desk.ok(&format!("sweep job.toml --vary {FILE}=a.json,b.json --slurm 1 --out later"));
+    desk.write("b.json", rules("a")).refuses("sweep --resume later", &["b.json has changed"]);
+    desk.ok("run second --out third");
+    assert!(desk.files("third") == desk.files("second"));
+}

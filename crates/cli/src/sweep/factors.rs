@@ -1,7 +1,9 @@
 //! What `--vary` can change.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
+use yarnsim_formats::keys::MAPPING_RULE_FILE;
 use yarnsim_formats::{Loaded, Plan};
 use yarnsim_report::study::sweep::{Design, Factor};
 
@@ -41,6 +43,12 @@ pub fn stored(factors: &[Factor], plan: &Plan, loaded: &Loaded) -> Result<Vec<Fa
         Ok(Factor { key: key.clone(), values: values.collect::<Result<_>>()? })
     };
     factors.iter().map(store).collect()
+}
+
+/// A run stores such a file's rules and has no more need of it, but each run of a sweep reads its variant's again.
+pub fn mapping_rule_files(factors: &[Factor]) -> Vec<PathBuf> {
+    let varied = factors.iter().filter(|factor| factor.key == MAPPING_RULE_FILE.name);
+    varied.flat_map(|factor| &factor.values).map(PathBuf::from).filter(|path| path.is_absolute()).collect()
 }
 
 /// With what a run would say of the key, such as the one that was probably meant.

@@ -115,6 +115,7 @@ fn begin(args: &Args) -> Result<SweepFolder> {
         notices.extend(its_notices);
         loaded.pin_inputs(&inputs)?;
     }
+    loaded.pin_inputs(&factors::mapping_rule_files(&design.factors))?;
     output::notices(notices);
     Ok(SweepFolder::create_or_resume(args.out.as_deref(), design, &loaded.resolved())?)
 }

@@ -10,6 +10,9 @@ use super::table::{Table, Value};
 use crate::keys::{NODE_MEMORY, NODE_VCORES, SCHEDULER_CLASS, SchedulerKind};
 use crate::{Error, Result, input, limits, units};
 
+/// The origin of a setting that [`Plan::define`] made.
+pub(super) const DEFINE: &str = "-D";
+
 /// A scenario file with the command line's changes to it. [`Plan::load`] makes it a scenario.
 ///
 /// Each method stands for the flag of the same name, and messages blame that flag.
@@ -70,7 +73,7 @@ impl Plan {
 
     /// `-D KEY=VALUE`.
     pub fn define(&mut self, key: &str, value: impl Display) -> &mut Plan {
-        self.overrule(key, value, "-D")
+        self.overrule(key, value, DEFINE)
     }
 
     /// `--vary KEY=VALUE`. It sets nothing, but has the stored scenario keep what the value refers to.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use yarnsim_model::{Allocations, Conf, Key, Settings};
 
-use super::Plan;
+use super::plan::{DEFINE, Plan};
 use super::table::Value;
 use crate::hadoop::{self, Configuration, Modelled};
 use crate::keys::{ALLOCATION_FILE, MAPPING_RULE_FILE, SCHEDULER_CLASS, SchedulerKind};
@@ -151,8 +151,13 @@ impl Site {
         let is_json = settings
             .find::<String>("yarn.scheduler.capacity.mapping-rule-format")?
             .is_some_and(|format| format == "json");
+        // A stored scenario holds the rules of its own file, which must not outrank another that is named now.
+        let is_replaced = plan.root.entry("format").is_some()
+            && settings.entry(MAPPING_RULE_FILE.name).is_some_and(|file| file.origin == DEFINE)
+            && self.is_typed(RULES)
+            && self.overrides.entry(RULES).is_none();
         if !is_json
-            || settings.entry(RULES).is_some()
+            || (settings.entry(RULES).is_some() && !is_replaced)
             || settings.entry(MAPPING_RULE_FILE.name).is_none()
             || SchedulerKind::of(&settings)? != SchedulerKind::Capacity
         {
