@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
+use yarnsim_formats::hadoop::{Modelled, shown_value};
 use yarnsim_report::study::Comparison;
+use yarnsim_world::modelled_keys;
 
 use crate::error::Result;
 use crate::output::{self, Format};
@@ -34,5 +36,6 @@ pub fn execute(args: Args) -> Result<()> {
              repeat both with `yarnsim run FOLDER`"
         )]);
     }
-    args.format.print(&Comparison::of([&a, &b])?)
+    let modelled = Modelled::new(&modelled_keys());
+    args.format.print(&Comparison::of([&a, &b], |key, value| shown_value(key, value, &modelled))?)
 }

@@ -144,3 +144,21 @@ fn a_sweep_keeps_only_the_heaps_of_its_factors_and_what_they_refer_to() {
     assert_holds(&refusal("mapreduce.map.java.opt=hunter2,other"), &["did you mean mapreduce.map.java.opts?"]);
     assert_holds(&refusal("mapred.child.java.opts=-Xmx1g -Dp=hunter2,-Xmx1g"), &["-Xmx1g is given twice"]);
 }
+
+#[test]
+fn compare_shows_no_secret_that_the_first_release_stored() {
+    let desk = desk("jobs = [{ maps = 1 }]");
+    desk.ok("run job.toml --out old");
+    let scenario = format!(
+        "format = 1\nenv = {{ TOKEN = 'hunter2' }}\nhadoop = {{ 'fs.s3a.secret.key' = 'hunter2' }}\n\
+         overrides = {{ 'mapreduce.map.java.opts' = '{OPTIONS}' }}\n\
+         jobs = [{{ maps = 1, inherited = {{ 'dfs.password' = 'hunter2' }} }}]"
+    );
+    let mut summary = desk.json("old/summary.json");
+    summary.as_object_mut().unwrap().remove("release").unwrap();
+    desk.write("old/scenario.toml", scenario).write("old/summary.json", summary.to_string());
+
+    desk.ok("run old -D mapreduce.map.java.opts=-Xmx1g --out new");
+    let shown = discreetly(&desk, 0, "compare old new --json", &[]).out;
+    assert_holds(&shown, &["hadoop.fs.s3a.secret.key", "(not shown)", "-Xmx2400m", "-Xmx1g"]);
+}

@@ -35,8 +35,9 @@ fn no_secret_reaches_the_folder_or_the_pages_and_the_replay_has_the_same_heaps()
         submit(0, &["-Dheap=1600"]),
         submit(0, &["-Dmapreduce.map.java.opts=${common} -Dp=hunter2", "-Dcommon=-Xmx2400m -Dp=hunter2"]),
         submit(0, &["--workload", "day.json"]),
+        submit(0, &["-Dmapreduce.map.java.opts=-Xmx4000m ${set.nowhere}"]),
     ];
-    for key in ["fs.s3a.secret.key", "dfs.password"] {
+    for key in ["fs.s3a.secret.key", "dfs.password", "env.HOME"] {
         shown.push(submit(2, &[&format!("-Dmapreduce.job.queuename=${{{key}}}")]));
         assert_holds(&shown[shown.len() - 1], &[key, "the cluster does not use"]);
     }
@@ -51,7 +52,7 @@ fn no_secret_reaches_the_folder_or_the_pages_and_the_replay_has_the_same_heaps()
     for folder in ["run", "replay"] {
         let attempts = desk.csv(&format!("{folder}/attempts.csv"));
         let maps = attempts.iter().filter(|attempt| attempt["kind"] == "map").map(|map| number(map, "memory_mb"));
-        assert_eq!(Vec::from_iter(maps), [2048, 3072, 4096]);
+        assert_eq!(Vec::from_iter(maps), [2048, 3072, 4096, 5120]);
         shown.extend(desk.files(folder).into_values());
     }
     shown.iter().for_each(|text| assert!(!text.contains(SECRET), "{text}"));

@@ -21,7 +21,7 @@ pub use modelled::Modelled;
 use properties::{Properties, Property};
 pub(crate) use review::review;
 pub(crate) use used::UsedSettings;
-pub use used::trim_job;
+pub use used::{shown_value, trim_job};
 use yarnsim_model::Conf;
 use yarnsim_model::conf::current_name;
 

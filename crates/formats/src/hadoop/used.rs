@@ -10,7 +10,7 @@ use super::Modelled;
 use super::java_options::{heap_options, is_java_options, references};
 use super::review::{is_influential, is_reviewed};
 
-/// Stands for the value of a key whose name alone is needed, to say again on a repeat that it has no effect.
+/// Stands for the value of a key whose name alone is needed.
 const NOT_STORED: &str = "(not stored)";
 
 /// The modelled keys, and what they refer to with `${...}`.
@@ -89,11 +89,20 @@ impl UsedSettings<'_> {
         (is_java_options(name) || self.referred_by_java_options.contains(name)).then(|| heap_options(value))
     }
 
-    /// The layer with only what is used.
+    /// The layer with only the values that are used. Every name stays, so that [`trim_job`] knows what was set.
     pub fn trim(&self, conf: &Conf) -> Conf {
+        self.trim_keeping(conf, |_| true)
+    }
+
+    /// The same, with only the other names of which a repeat must say again that they have no effect.
+    pub fn trim_for_storage(&self, conf: &Conf) -> Conf {
+        self.trim_keeping(conf, is_reviewed)
+    }
+
+    fn trim_keeping(&self, conf: &Conf, keeps_name: fn(&str) -> bool) -> Conf {
         let mut trimmed = Conf::default();
         for (name, entry) in conf.iter() {
-            let value = self.part_of(name, &entry.value).or_else(|| is_reviewed(name).then(|| NOT_STORED.to_owned()));
+            let value = self.part_of(name, &entry.value).or_else(|| keeps_name(name).then(|| NOT_STORED.to_owned()));
             value.into_iter().for_each(|value| trimmed.set(name, value, &entry.origin));
         }
         trimmed
@@ -105,7 +114,7 @@ impl UsedSettings<'_> {
         let mut trimmed = HashMap::<*const Conf, [Arc<Conf>; 2]>::new();
         for layer in jobs.flat_map(|job| [&mut job.inherited, &mut job.hadoop]).filter(|layer| !layer.is_empty()) {
             let [_, kept] = trimmed.entry(Arc::as_ptr(layer)).or_insert_with(|| {
-                let kept = self.trim(layer);
+                let kept = self.trim_for_storage(layer);
                 [layer.clone(), if kept == **layer { layer.clone() } else { Arc::new(kept) }]
             });
             *layer = kept.clone();
@@ -115,7 +124,8 @@ impl UsedSettings<'_> {
 
 /// Takes from a job that a client has sent to a running cluster the settings that the simulation does not use.
 ///
-/// Its references are expanded now. A repeat reads the cluster's files whole, and could find other values for them.
+/// Its references are expanded now. A repeat reads the cluster's files whole and its own environment, so a reference
+/// that it would expand otherwise is refused. An unknown name stays as it is, as in Hadoop.
 pub fn trim_job(job: &mut JobSpec, cluster: &Scenario, modelled: &Modelled) -> Result<(), ConfError> {
     let mut used = UsedSettings::new(modelled);
     used.follow(&[&job.inherited, &cluster.site, &job.hadoop, &cluster.overrides]);
@@ -124,15 +134,19 @@ pub fn trim_job(job: &mut JobSpec, cluster: &Scenario, modelled: &Modelled) -> R
     let layers = [&*inherited, &cluster.site, &own, &cluster.overrides];
     for (trimmed, expanded) in [(&inherited, &mut job.inherited), (&own, &mut job.hadoop)] {
         for (name, entry) in trimmed.iter().filter(|(_, entry)| entry.value.contains("${")) {
-            let is_whole = |text: &String| references(text).is_empty() && !text.contains(NOT_STORED);
-            let problem =
-                "this refers to a key that the job does not set and the cluster does not use; set it in the job";
+            let is_whole = |text: &String| !text.contains(NOT_STORED) && !text.contains("${env.");
+            let problem = "this refers to a value that the cluster does not use, and has not kept; set it in the job";
             let text = expand(&entry.value, &layers).0.filter(is_whole);
             let text = text.ok_or_else(|| Settings::new([&**trimmed]).error(name, problem))?;
             Arc::make_mut(expanded).set(name, text, &entry.origin);
         }
     }
     Ok(())
+}
+
+/// As much of a setting as is safe to show, if nothing is known of what refers to it.
+pub fn shown_value(name: &str, value: &str, modelled: &Modelled) -> Option<String> {
+    UsedSettings::new(modelled).part_of(name, value)
 }
 
 /// A text with its references expanded, unless they never end, and the names that they led to.

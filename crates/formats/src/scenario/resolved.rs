@@ -36,7 +36,7 @@ impl Plan {
         self.root.set("release", Value::text(RELEASE), "");
         self.root.remove("inputs");
         if environment.is_some() || self.root.entry("env").is_some() {
-            let variables = environment.map(|variables| used.trim(variables)).unwrap_or_default();
+            let variables = environment.map(|variables| used.trim_for_storage(variables)).unwrap_or_default();
             let variables: Conf = variables.iter().map(|(name, entry)| (&name["env.".len()..], &entry.value)).collect();
             self.root.set("env", &variables, "");
         }
@@ -60,7 +60,7 @@ impl Plan {
 fn trim(table: &mut Table, layers: &[&str], used: &UsedSettings) -> Result<()> {
     for layer in layers {
         let whole = table.conf(layer)?;
-        match used.trim(&whole) {
+        match used.trim_for_storage(&whole) {
             trimmed if trimmed == whole => {}
             trimmed if trimmed.is_empty() => table.remove(layer),
             trimmed => table.set(layer, &trimmed, ""),

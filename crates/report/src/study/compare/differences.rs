@@ -5,11 +5,13 @@ use std::fs;
 
 use serde::Serialize;
 use toml::{Table, Value};
+use yarnsim_model::FIRST_RELEASE;
 
 use crate::folder::{SCENARIO, damaged};
 use crate::{Result, RunFolder};
 
 const SCHEDULER_CLASS: &str = "overrides.yarn.resourcemanager.scheduler.class";
+const NOT_SHOWN: &str = "(not shown)";
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub(super) struct Difference {
@@ -19,7 +21,10 @@ pub(super) struct Difference {
     pub values: [Option<String>; 2],
 }
 
-pub(super) fn differences(runs: [&RunFolder; 2]) -> Result<Vec<Difference>> {
+pub(super) fn differences(
+    runs: [&RunFolder; 2],
+    shown: impl Fn(&str, &str) -> Option<String>,
+) -> Result<Vec<Difference>> {
     let mut settings = BTreeMap::<String, [Option<String>; 2]>::new();
     for (side, run) in runs.into_iter().enumerate() {
         let path = run.path().join(SCENARIO);
@@ -38,7 +43,30 @@ pub(super) fn differences(runs: [&RunFolder; 2]) -> Result<Vec<Difference>> {
     settings.insert("release".to_owned(), runs.map(|run| Some(run.header().release.clone())));
     // An input that only one run has is named elsewhere in its scenario.
     settings.retain(|key, [a, b]| a != b && !(key.starts_with("inputs.") && (a.is_none() || b.is_none())));
+    // The first release stored every setting whole, passwords too.
+    for side in (0..2).filter(|&side| runs[side].header().release == FIRST_RELEASE) {
+        for (key, values) in &mut settings {
+            if let Some((name, value)) = hadoop_key(key).zip(values[side].as_mut()) {
+                *value = shown(name, value).unwrap_or_else(|| NOT_SHOWN.to_owned());
+            }
+        }
+    }
+    settings.retain(|_, [a, b]| a != b || a.as_deref() == Some(NOT_SHOWN));
     Ok(settings.into_iter().map(|(key, values)| Difference { key, values }).collect())
+}
+
+/// The Hadoop key or the `env.NAME` with which a way into `scenario.toml` ends, if it does.
+fn hadoop_key(way: &str) -> Option<&str> {
+    let mut rest = way;
+    while let Some((table, inner)) = rest.split_once('.') {
+        match table {
+            "hadoop" | "overrides" | "inherited" => return Some(inner),
+            "env" => return Some(rest),
+            "inputs" => break,
+            _ => rest = inner,
+        }
+    }
+    None
 }
 
 fn flatten(key: String, value: Value, visit: &mut impl FnMut(String, String)) {

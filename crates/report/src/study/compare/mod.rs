@@ -66,8 +66,9 @@ struct Mover {
 }
 
 impl Comparison {
-    /// Refuses runs that have no job in common.
-    pub fn of(folders: [&RunFolder; 2]) -> Result<Comparison> {
+    /// Refuses runs that have no job in common. Given a Hadoop key and its value, `shown` says how much of the value
+    /// cannot be a secret.
+    pub fn of(folders: [&RunFolder; 2], shown: impl Fn(&str, &str) -> Option<String>) -> Result<Comparison> {
         let runs = [Run::read(folders[0])?, Run::read(folders[1])?];
         let names = folders.map(|folder| folder.path().display().to_string());
         let matches = match_jobs(&runs);
@@ -108,7 +109,7 @@ impl Comparison {
         let mover = |&pair| Mover::of(pair, &runs[0]);
         Ok(Comparison {
             runs: [0, 1].map(|side| Contender::of(&names[side], &runs[side])),
-            differences: differences(folders)?,
+            differences: differences(folders, shown)?,
             left_out,
             lost,
             paired: pairs.len(),
