@@ -16,6 +16,7 @@ use crate::support::{FIFO, check, cluster, containers};
 
 const HOUR: Millis = 3_600_000;
 const DAY: Millis = 24 * HOUR;
+const FREED: &str = "stalled, and later freed or failed";
 const PATIENCE: &str = "yarnsim.stall.patience-ms";
 const UPTIME: &str = "yarnsim.node.mean-uptime-ms";
 const REPAIR: &str = "yarnsim.node.repair-ms";
@@ -92,8 +93,10 @@ fn a_stalled_run_does_not_finish_with_more_patience() {
                 let patient = play_until(&overriding(&scenario, &[(PATIENCE, 1 << 60)]), limit);
                 let ended = played.run.jobs.iter().filter(|job| job.app.outcome != Outcome::Stalled).count();
                 match patient.run.jobs.get(ended) {
-                    // Crashes that go on for ever use up any job's attempts in the end, however stuck it is.
-                    Some(next) if crashes && next.app.outcome == Outcome::Failed => "stalled, and later failed",
+                    Some(next) if crashes => {
+                        println!("seed {seed}: stalled at {:?}, but crashes later end {:?}", played.end, next.app.app);
+                        FREED
+                    }
                     Some(next) => panic!("seed {seed}: stalled at {:?}: {cause}\nbut {:#?}", played.end, next.app),
                     None if cause.contains("all its tries") => "stalled in circles",
                     None => "stalled standing still",
@@ -103,8 +106,16 @@ fn a_stalled_run_does_not_finish_with_more_patience() {
         *counts.entry(format!("{kind}{}", if crashes { ", with crashes" } else { "" })).or_default() += 1;
     }
     println!("{counts:#?}");
-    for kind in ["finished", "finished, with crashes", "stalled standing still", "stalled standing still, with crashes"]
-    {
+    // No wait outlasts crashes that go on for ever: a rare one frees a stuck job, or uses up its attempts.
+    let freed = counts.get(&format!("{FREED}, with crashes")).unwrap_or(&0);
+    assert!(freed * 2000 <= counts.values().sum(), "crashes free more than one run in 2,000");
+    for kind in [
+        "finished",
+        "finished, with crashes",
+        "stalled in circles",
+        "stalled standing still",
+        "stalled standing still, with crashes",
+    ] {
         assert!(counts.contains_key(kind), "no run has {kind}: {counts:?}");
     }
 }
@@ -155,18 +166,19 @@ fn endless_preemption_is_ended_though_nodes_crash_for_ever() {
         ("yarn.resourcemanager.monitor.capacity.preemption.total_preemption_per_round", "1"),
         ("yarn.resourcemanager.monitor.capacity.preemption.natural_termination_factor", "1"),
         ("yarn.resourcemanager.monitor.capacity.preemption.max_wait_before_kill", "60000"),
-        (PREEMPTION_DELAYS[3], "30000"),
+        (PREEMPTION_DELAYS[3], "60000"),
+        ("yarn.resourcemanager.nodemanagers.heartbeat-interval-ms", "60000"),
     ];
     // The second is owed room that it cannot use, since its container does not fit beside its master.
     let jobs = [("a", "1024"), ("b", "3072")].map(|(queue, megabytes)| JobSpec {
         queue: Some(queue.to_owned()),
         submit: Time(if queue == "a" { 0 } else { 60_000 }),
-        ..mapreduce(1, 0, 100 * DAY, &[("mapreduce.map.memory.mb", megabytes), (MASTER_HEARTBEAT, "30000")])
+        ..mapreduce(1, 0, 100 * DAY, &[("mapreduce.map.memory.mb", megabytes), (MASTER_HEARTBEAT, "60000")])
     });
     let scenario = cluster(1, 4096, &site, jobs);
     assert!(stall_of(&scenario, 3 * DAY, 100_000).contains("no further for all its tries"));
     let crashing = overriding(&scenario, &[(UPTIME, 30 * DAY), (REPAIR, 60_000)]);
-    assert!(stall_of(&crashing, 60 * DAY, 2_000_000).contains("no further for all its tries"));
+    assert!(stall_of(&crashing, 100 * DAY, 1_000_000).contains("no further for all its tries"));
 }
 
 #[test]
