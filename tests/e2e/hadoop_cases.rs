@@ -65,6 +65,9 @@ fn trying_another_scheduler_on_a_capacity_clusters_files_turns_their_monitors_of
     let desk = desk_with("fair-with-monitor.xml");
     desk.write("site.xml", desk.read("fair-with-monitor.xml").replace("fair.Fair", "capacity.Capacity"));
     let assumed = format!("assumed {MONITORS} = false");
+    desk.write("preempting.toml", format!("hadoop = {{ '{MONITORS}' = true }}\n{}", desk.read("job.toml")));
+    assert_holds(&desk.ok("run preempting.toml --scheduler fair --out fair").out, &[&assumed]);
+    desk.ok("run fair");
     assert_holds(&notices(&desk, "--conf site.xml --scheduler fair"), &[&assumed]);
     assert!(!notices(&desk, "--conf site.xml").contains(&assumed));
 }

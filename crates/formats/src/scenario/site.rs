@@ -55,15 +55,16 @@ impl Site {
         Ok(site)
     }
 
-    /// Whoever tries another scheduler on a Capacity cluster's files would turn its monitors off too, or Hadoop would
-    /// not start.
+    /// Whoever tries another scheduler on a Capacity cluster's files or scenario would turn its monitors off too, or
+    /// Hadoop would not start.
     fn leave_out_capacity_monitors(&mut self) -> Result<()> {
         const MONITORS: &str = "yarn.resourcemanager.scheduler.monitor.enable";
         let scheduler = SchedulerKind::of(&self.settings())?;
+        let written_with = if self.is_typed(MONITORS) { &self.conf } else { &self.files.conf };
         if scheduler != SchedulerKind::Capacity
-            && SchedulerKind::of(&Settings::new([&self.files.conf]))? == SchedulerKind::Capacity
+            && SchedulerKind::of(&Settings::new([written_with]))? == SchedulerKind::Capacity
             && self.settings().find(MONITORS)? == Some(true)
-            && !self.is_typed(MONITORS)
+            && self.overrides.entry(MONITORS).is_none()
         {
             self.conf.set(MONITORS, "false", ASSUMED);
             let notice = format!("assumed {MONITORS} = false, since Hadoop needs that for the {scheduler:?} scheduler");
