@@ -16,7 +16,6 @@ use crate::support::{FIFO, check, cluster, containers};
 
 const HOUR: Millis = 3_600_000;
 const DAY: Millis = 24 * HOUR;
-const FREED: &str = "stalled, and later freed or failed";
 const PATIENCE: &str = "yarnsim.stall.patience-ms";
 const UPTIME: &str = "yarnsim.node.mean-uptime-ms";
 const REPAIR: &str = "yarnsim.node.repair-ms";
@@ -81,7 +80,7 @@ fn long_contention(seed: u64) -> (Scenario, bool) {
 
 #[test]
 fn a_stalled_run_does_not_finish_with_more_patience() {
-    let mut counts = BTreeMap::<String, u32>::new();
+    let (mut counts, mut finished_later) = (BTreeMap::<String, u32>::new(), Vec::new());
     for seed in seeds(60) {
         let (scenario, crashes) = long_contention(seed);
         let played = play_until(&scenario, Time(100_000 * DAY));
@@ -93,10 +92,12 @@ fn a_stalled_run_does_not_finish_with_more_patience() {
                 let patient = play_until(&overriding(&scenario, &[(PATIENCE, 1 << 60)]), limit);
                 let ended = played.run.jobs.iter().filter(|job| job.app.outcome != Outcome::Stalled).count();
                 match patient.run.jobs.get(ended) {
-                    Some(next) if crashes => {
-                        println!("seed {seed}: stalled at {:?}, but crashes later end {:?}", played.end, next.app.app);
-                        FREED
+                    _ if patient.ending == Some(Ending::Finished) => {
+                        finished_later.push(seed);
+                        "stalled, and finished later"
                     }
+                    // Crashes that go on for ever use up the attempts of any stuck job in the end.
+                    Some(next) if crashes && next.app.outcome == Outcome::Failed => "stalled, and a job failed later",
                     Some(next) => panic!("seed {seed}: stalled at {:?}: {cause}\nbut {:#?}", played.end, next.app),
                     None if cause.contains("all its tries") => "stalled in circles",
                     None => "stalled standing still",
@@ -106,9 +107,7 @@ fn a_stalled_run_does_not_finish_with_more_patience() {
         *counts.entry(format!("{kind}{}", if crashes { ", with crashes" } else { "" })).or_default() += 1;
     }
     println!("{counts:#?}");
-    // No wait outlasts crashes that go on for ever: a rare one frees a stuck job, or uses up its attempts.
-    let freed = counts.get(&format!("{FREED}, with crashes")).unwrap_or(&0);
-    assert!(freed * 2000 <= counts.values().sum(), "crashes free more than one run in 2,000");
+    assert!(finished_later.is_empty(), "seeds {finished_later:?} were called stalled, and finish with more patience");
     for kind in [
         "finished",
         "finished, with crashes",
