@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use serde_json::{Value, json};
-use yarnsim_model::{Replay, ReplayFailure, ReplayTask};
+use yarnsim_model::{RecordedFailure, RecordedTasks, RecordedWork};
 
 use crate::real_jobs::recording;
 use crate::support::{Desk, Printed, Row, number};
@@ -34,13 +34,13 @@ fn real_jobs(name: &'static str) -> Vec<RealJob> {
 }
 
 /// The harness's script of tasks, such as `2,60/3,8!`.
-fn tasks(script: &Value, startup_ms: u64) -> Vec<ReplayTask> {
+fn tasks(script: &Value, startup_ms: u64) -> Vec<RecordedWork> {
     let task = |text: &str| {
         let ms = |seconds: &str| seconds.trim_end_matches('!').parse::<u64>().unwrap() * 1000 + startup_ms;
         let (first, last) = text.split_once('/').map_or((None, text), |(first, last)| (Some(first), last));
         let doomed = last.ends_with('!');
-        let failures = Vec::from_iter(doomed.then(|| ReplayFailure { time: ms(last), after_maps: false }));
-        ReplayTask { time: ms(last), straggler_time: first.map(ms), doomed, failures, ..ReplayTask::default() }
+        let failures = Vec::from_iter(doomed.then(|| RecordedFailure { time: ms(last), after_maps: false }));
+        RecordedWork { time: ms(last), straggler_time: first.map(ms), doomed, failures, ..RecordedWork::default() }
     };
     script.as_str().unwrap().split_terminator(',').map(task).collect()
 }
@@ -105,8 +105,8 @@ impl RealJob {
 
     fn run(&self, faults: &str, options: &str, fault_ms: i64) -> OurJob {
         let (maps, reduces) = (tasks(&self.plan["maps"], TASK_STARTUP_MS), tasks(&self.plan["reduces"], 0));
-        let reduces = reduces.into_iter().map(|reduce| ReplayTask { copy: TASK_STARTUP_MS, ..reduce }).collect();
-        let replay = json!(Replay { maps, reduces, ..Replay::default() });
+        let reduces = reduces.into_iter().map(|reduce| RecordedWork { copy: TASK_STARTUP_MS, ..reduce }).collect();
+        let replay = json!(RecordedTasks { maps, reduces, ..RecordedTasks::default() });
         let settings = self.plan["settings"].as_object().unwrap().iter();
         let settings: String = settings.map(|(key, value)| format!("'{key}' = {value}\n")).collect();
         let desk = Desk::new();

@@ -7,8 +7,8 @@ use yarnsim_mapreduce::JobConf;
 use yarnsim_mapreduce::keys::REPLICATION;
 use yarnsim_model::Counter::{MbMillisMaps, MbMillisReduces, VcoresMillisMaps, VcoresMillisReduces};
 use yarnsim_model::{
-    Actual, ContainerUsage, JobSpec, MapReduceWork, Millis, Outcome, Replay, Resource, Settings, TaskKind, TaskUsage,
-    Work,
+    ContainerUsage, JobSpec, MapReduceWork, Millis, Outcome, RecordedResult, RecordedTasks, Resource, Settings,
+    TaskKind, TaskUsage, Work,
 };
 use yarnsim_report::Job;
 use yarnsim_world::{AskRounding, modelled_keys};
@@ -35,7 +35,7 @@ pub fn jobs(path: &Path) -> Result<Vec<Job>> {
     Ok(jobs)
 }
 
-fn job(spec: &JobSpec, replay: &Replay, actual: &Actual, number: u32) -> Result<Job> {
+fn job(spec: &JobSpec, replay: &RecordedTasks, actual: &RecordedResult, number: u32) -> Result<Job> {
     let settings = Settings::new([&*spec.inherited, &*spec.hadoop]);
     let conf = JobConf::read(&settings)?;
     let submission = conf.submission(spec);

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use yarnsim_model::RELEASE;
-use yarnsim_report::{Ending, RunFolder, folder};
+use yarnsim_report::{RunFolder, RunState, folder};
 
 use crate::error::Result;
 use crate::output;
@@ -11,7 +11,7 @@ use crate::output;
 /// The folder that was named, or else the newest, with a warning if its run has not ended.
 pub fn open(named: Option<&Path>) -> Result<RunFolder> {
     let run = RunFolder::open(&folder::named_or_newest(named)?)?;
-    if run.header().ending == Ending::Unfinished {
+    if run.header().ending == RunState::Unfinished {
         let folder = run.path().display();
         output::notices([format!("{folder} has not ended, or was killed; only the jobs that were written count")]);
     }

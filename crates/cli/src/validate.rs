@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use yarnsim_mapreduce::keys::{AM_HEARTBEAT, AM_INIT_MS, AM_LAUNCH_MS, JOB_COMMIT_MS};
-use yarnsim_model::{Actual, FinalStatus, JobSpec, Millis, Scenario, Time};
+use yarnsim_model::{FinalStatus, JobSpec, Millis, RecordedResult, Scenario, Time};
 use yarnsim_report::study::Brief;
 use yarnsim_report::validation::{Errors, Fit, JobTimes, Validation};
 use yarnsim_report::{Spread, new_file};
@@ -71,7 +71,7 @@ pub fn execute(mut args: Args) -> Result<()> {
 struct Trial {
     scenario: Scenario,
     /// By the job's place in the scenario.
-    actuals: BTreeMap<usize, Box<Actual>>,
+    actuals: BTreeMap<usize, Box<RecordedResult>>,
     /// The places and recorded times of the jobs that succeeded.
     compared: Vec<(usize, Millis)>,
     heartbeat: Millis,
@@ -113,7 +113,7 @@ impl Trial {
     fn fit(&self, replayed: &[Brief]) -> Result<Fit> {
         let half = |first| self.compared.iter().copied().skip(first).step_by(2).collect::<Vec<_>>();
         let (fitted, held_out) = (half(0), half(1));
-        let median = |overhead: &dyn Fn(&Actual, &Brief) -> Option<Millis>| {
+        let median = |overhead: &dyn Fn(&RecordedResult, &Brief) -> Option<Millis>| {
             let samples = fitted.iter().filter_map(|&(place, _)| overhead(&self.actuals[&place], &replayed[place]));
             Spread::of_times(samples).map(|spread| spread.p50)
         };

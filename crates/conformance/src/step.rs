@@ -4,8 +4,8 @@ use std::fmt;
 
 use anyhow::{Context, Result, bail};
 use yarnsim_model::{
-    AllocateRequest, AppId, Ask, AskKey, AttemptId, ContainerId, ContainerUpdate, ExitStatus, MasterAsk, NodeId, Place,
-    Resource, Submission, Time, Topology,
+    AllocateRequest, AmResourceRequest, AppAttemptId, AppId, ContainerId, ContainerUpdate, ExitStatus, NodeId,
+    Resource, ResourceName, ResourceRequest, SchedulerRequestKey, Submission, Time, Topology,
 };
 
 /// One call to the ResourceManager.
@@ -16,9 +16,9 @@ pub enum Step {
     Heartbeat(NodeId, Vec<ContainerUpdate>),
     Submit(AppId, Box<Submission>),
     Kill(AppId),
-    Register(AttemptId),
-    Allocate(AttemptId, AllocateRequest),
-    Finish(AttemptId),
+    Register(AppAttemptId),
+    Allocate(AppAttemptId, AllocateRequest),
+    Finish(AppAttemptId),
 }
 
 impl Step {
@@ -40,7 +40,7 @@ impl Step {
                     groups: groups.split(',').map(str::to_owned).collect(),
                     queue: queue.to_owned(),
                     priority: optional(priority).map(str::parse).transpose()?,
-                    master: master.map(|size| MasterAsk { size, label: text(master_label) }),
+                    master: master.map(|size| AmResourceRequest { size, label: text(master_label) }),
                     max_attempts: optional(attempts).map(str::parse).transpose()?,
                     label: text(label),
                     objection: None,
@@ -60,16 +60,16 @@ impl Step {
 
 fn parse_request(parts: &[&str], topology: &Topology) -> Result<AllocateRequest> {
     let place = |name| match name {
-        "*" => Ok(Place::Any),
-        _ => (topology.host(name).map(Place::Host).or(topology.rack(name).map(Place::Rack)))
+        "*" => Ok(ResourceName::Any),
+        _ => (topology.host(name).map(ResourceName::Host).or(topology.rack(name).map(ResourceName::Rack)))
             .with_context(|| format!("no node or rack is named {name}")),
     };
     let partition = |label| topology.partition(label).with_context(|| format!("no label is named {label}"));
     let mut request = AllocateRequest::default();
     for part in parts {
         match part.split(':').collect::<Vec<_>>()[..] {
-            ["ask", priority, request_id, at, size, count, locality, label] => request.asks.push(Ask {
-                key: AskKey { priority: priority.parse()?, request_id: request_id.parse()? },
+            ["ask", priority, request_id, at, size, count, locality, label] => request.asks.push(ResourceRequest {
+                key: SchedulerRequestKey { priority: priority.parse()?, request_id: request_id.parse()? },
                 place: place(at)?,
                 size: parse_size(size)?,
                 count: count.parse()?,
@@ -92,9 +92,9 @@ fn parse_update(word: &str) -> Result<ContainerUpdate> {
     })
 }
 
-fn parse_attempt(word: &str) -> Result<AttemptId> {
+fn parse_attempt(word: &str) -> Result<AppAttemptId> {
     let (app, number) = word.split_once('.').context("expected APP.ATTEMPT")?;
-    Ok(AttemptId { app: AppId(app.parse()?), number: number.parse()? })
+    Ok(AppAttemptId { app: AppId(app.parse()?), number: number.parse()? })
 }
 
 fn parse_container(word: &str) -> Result<ContainerId> {

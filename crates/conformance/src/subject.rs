@@ -5,8 +5,8 @@ use std::fs;
 use anyhow::Result;
 use yarnsim_formats::Plan;
 use yarnsim_model::{
-    AllocateResponse, AppId, AttemptId, FinalStatus, NodeHeartbeat, NodeId, NodeRegistration, NodeResponse, NodeSpec,
-    Refusal, Registration, Scenario, Time, Topology,
+    AllocateResponse, AmRegistration, AppAttemptId, AppId, FinalStatus, NodeHeartbeat, NodeId, NodeRegistration,
+    NodeResponse, NodeSpec, Refusal, Scenario, Time, Topology,
 };
 use yarnsim_world::World;
 use yarnsim_yarn::{ResourceManager, Scheduler};
@@ -28,7 +28,7 @@ pub struct Subject {
 pub enum Answer<'a> {
     Nothing,
     Admitted(AppId),
-    Registered(Registration),
+    Registered(AmRegistration),
     Allocated(&'a AllocateResponse),
     Heartbeat(&'a NodeResponse),
 }
@@ -112,7 +112,7 @@ impl Subject {
         Ok(())
     }
 
-    fn register(&mut self, attempt: AttemptId) -> Result<Answer<'_>, Refusal> {
+    fn register(&mut self, attempt: AppAttemptId) -> Result<Answer<'_>, Refusal> {
         self.masters[attempt.app.index()] = 0;
         self.rm.register_master(self.now, attempt).map(Answer::Registered)
     }

@@ -20,13 +20,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod calendar;
+mod am_heartbeats;
 mod listeners;
 mod masters;
+mod nm_heartbeats;
 mod nodes;
-mod pulse;
 mod replay;
 mod ring;
-mod rota;
+mod timer_wheel;
 
 pub use replay::{Ending, Options, Replay};

@@ -1,10 +1,10 @@
 //! Drives the application masters.
 
 use yarnsim_model::{
-    Activity, AppId, ApplicationMaster, ContainerId, ExitStatus, FaultKind, MasterEffect, NodeId, Turn,
+    Activity, AmContext, AppId, ApplicationMaster, ContainerId, ExitStatus, FaultKind, MasterEffect, NodeId,
 };
 
-use crate::pulse::Pulse;
+use crate::am_heartbeats::AmHeartbeats;
 use crate::replay::{Ending, Event, Replay};
 
 pub(crate) struct Master {
@@ -15,7 +15,7 @@ pub(crate) struct Master {
     /// As last told to the ResourceManager.
     activity: Activity,
     /// Present from registration to unregistration.
-    pub pulse: Option<Pulse>,
+    pub pulse: Option<AmHeartbeats>,
 }
 
 impl Replay {
@@ -30,7 +30,7 @@ impl Replay {
                 container.app(),
                 Master { machine, container, node, tasks, activity: Activity::StartingUp, pulse: None },
             );
-            self.call_master(container.app(), |machine, turn| machine.on_start(turn));
+            self.call_master(container.app(), |machine, context| machine.on_start(context));
         }
     }
 
@@ -45,8 +45,8 @@ impl Replay {
             self.rm.note_activity(self.now, container.attempt, Activity::RecoveringFromNodeLoss);
         }
         let mut effects = Vec::new();
-        let mut turn = Turn { now: self.now, topology: self.world.topology(), effects: &mut effects };
-        master.machine.on_end(&mut turn, exit);
+        let mut context = AmContext { now: self.now, topology: self.world.topology(), effects: &mut effects };
+        master.machine.on_end(&mut context, exit);
         for effect in effects {
             if let MasterEffect::Record(record) = effect {
                 self.history.record(record);
@@ -57,14 +57,14 @@ impl Replay {
     #[inline]
     pub(crate) fn on_master_timer(&mut self, app: AppId, attempt: u16, token: u64) {
         if self.masters.get(app).is_some_and(|master| master.container.attempt.number as u16 == attempt) {
-            self.call_master(app, |machine, turn| machine.on_timer(turn, token));
+            self.call_master(app, |machine, context| machine.on_timer(context, token));
         }
     }
 
     /// As Hadoop's client does: through the master if there is one to talk to, else through the ResourceManager.
     pub(crate) fn kill(&mut self, app: AppId) {
         if self.masters.get(app).is_some_and(|master| master.pulse.is_some()) {
-            self.call_master(app, |machine, turn| machine.on_kill(turn));
+            self.call_master(app, |machine, context| machine.on_kill(context));
         } else {
             // It may have ended in time.
             self.rm.kill(self.now, app, "Killed by its owner.").ok();
@@ -79,30 +79,32 @@ impl Replay {
 
     pub(crate) fn tell_masters_of(&mut self, node: NodeId) {
         for app in self.masters.ids() {
-            self.call_master(app, |machine, turn| machine.on_condition_change(turn, node));
+            self.call_master(app, |machine, context| machine.on_condition_change(context, node));
         }
     }
 
     #[inline]
-    pub(crate) fn call_master(&mut self, app: AppId, call: impl FnOnce(&mut dyn ApplicationMaster, &mut Turn)) {
+    pub(crate) fn call_master(&mut self, app: AppId, call: impl FnOnce(&mut dyn ApplicationMaster, &mut AmContext)) {
         let Some(master) = self.masters.get_mut(app) else { return };
-        let mut turn = Turn { now: self.now, topology: self.world.topology(), effects: &mut self.master_effects };
-        call(&mut *master.machine, &mut turn);
+        let mut context =
+            AmContext { now: self.now, topology: self.world.topology(), effects: &mut self.master_effects };
+        call(&mut *master.machine, &mut context);
         let container = master.container;
         self.carry_out_master_effects(container);
     }
 
     pub(crate) fn heartbeat_master(&mut self, app: AppId) {
         let Master { machine, container, pulse: Some(pulse), .. } = &mut self.masters[app] else { return };
-        let mut turn = Turn { now: self.now, topology: self.world.topology(), effects: &mut self.master_effects };
+        let mut context =
+            AmContext { now: self.now, topology: self.world.topology(), effects: &mut self.master_effects };
         self.request.clear();
         self.request.response_id = pulse.response_id;
-        machine.heartbeat(&mut turn, &mut self.request);
+        machine.heartbeat(&mut context, &mut self.request);
         let response = self.rm.allocate(self.now, container.attempt, &self.request);
         if let Ok(response) = response {
             pulse.response_id = response.response_id;
         }
-        machine.on_allocation(&mut turn, response.as_ref().copied());
+        machine.on_allocation(&mut context, response.as_ref().copied());
         let container = *container;
         self.carry_out_master_effects(container);
     }
@@ -144,6 +146,6 @@ impl Replay {
     fn register_master(&mut self, own: ContainerId) {
         let Ok(registration) = self.rm.register_master(self.now, own.attempt) else { return };
         self.start_pulse(own.app());
-        self.call_master(own.app(), |machine, turn| machine.on_registered(turn, &registration));
+        self.call_master(own.app(), |machine, context| machine.on_registered(context, &registration));
     }
 }

@@ -9,7 +9,7 @@ impl Replay {
     pub(crate) fn register_node(&mut self, node: NodeId, phase: u32) {
         let registration = self.world.registration(node);
         self.rm.register_node(self.now, &registration).expect("the nodes were checked against the minimum allocation");
-        self.rota.set_phase(node, phase);
+        self.nm_heartbeats.set_phase(node, phase);
     }
 
     /// Ends everything on the node. The ResourceManager is left to find out.
@@ -18,10 +18,10 @@ impl Replay {
             return;
         }
         if !self.every_heartbeat {
-            self.rm.vouch_for_node(node, self.rota.last_heartbeat(node, self.now));
+            self.rm.record_skipped_node_heartbeat(node, self.nm_heartbeats.last_heartbeat(node, self.now));
         }
         self.rm.note_silence(self.now, node);
-        self.rota.remove(node);
+        self.nm_heartbeats.remove(node);
         self.nodes[node.index()].reset(&mut self.node_effects);
         // Its masters are ended once it is known to be down, and before the others hear of that.
         self.world.apply(how(node));
@@ -31,7 +31,7 @@ impl Replay {
 
     pub(crate) fn vouch_for_nodes(&mut self) {
         for node in self.world.present_nodes() {
-            self.rm.vouch_for_node(node, self.rota.last_heartbeat(node, self.now));
+            self.rm.record_skipped_node_heartbeat(node, self.nm_heartbeats.last_heartbeat(node, self.now));
         }
     }
 
@@ -57,40 +57,42 @@ impl Replay {
     #[inline]
     pub(crate) fn heartbeat_nodes(&mut self) {
         let mut everyone = self.everyone_until() >= Some(self.now);
-        if !everyone && !self.rota.expects_at(self.phase) {
+        if !everyone && !self.nm_heartbeats.expects_at(self.phase) {
             return;
         }
         // A copy, because a node that heartbeats out of turn joins this phase.
         let mut due = std::mem::take(&mut self.nodes_due);
-        due.extend_from_slice(self.rota.nodes_at(self.phase));
+        due.extend_from_slice(self.nm_heartbeats.nodes_at(self.phase));
         for node in due.drain(..) {
             let matters = || everyone && (self.every_heartbeat || self.rm.heartbeat_matters(node));
-            if !self.rota.has_heartbeated(node, self.now) && (self.rota.is_expected(node) || matters()) {
+            if !self.nm_heartbeats.has_heartbeated(node, self.now)
+                && (self.nm_heartbeats.is_expected(node) || matters())
+            {
                 self.heartbeat_node(node);
                 self.settle();
                 everyone = self.everyone_until() >= Some(self.now);
             }
         }
         self.nodes_due = due;
-        self.rota.close_phase(self.phase);
+        self.nm_heartbeats.close_phase(self.phase);
     }
 
     #[inline]
     pub(crate) fn heartbeat_out_of_turn(&mut self, node: NodeId) {
         if self.world.is_up(node) {
-            self.rota.set_phase(node, self.phase);
+            self.nm_heartbeats.set_phase(node, self.phase);
             self.heartbeat_node(node);
         }
     }
 
     #[inline]
     pub(crate) fn next_node_heartbeat(&self) -> Time {
-        self.rota.next_time(self.now, self.phase, self.everyone_until().unwrap_or(Time::ZERO))
+        self.nm_heartbeats.next_time(self.now, self.phase, self.everyone_until().unwrap_or(Time::ZERO))
     }
 
     /// Whether no node has anything left to tell the ResourceManager or to hear from it.
     pub(crate) fn nodes_are_quiet(&self) -> bool {
-        self.rota.next_time(self.now, self.phase, Time::ZERO) == Time::NEVER
+        self.nm_heartbeats.next_time(self.now, self.phase, Time::ZERO) == Time::NEVER
     }
 
     /// Until when nodes without news must be considered too.
@@ -101,7 +103,7 @@ impl Replay {
 
     #[inline]
     fn heartbeat_node(&mut self, node: NodeId) {
-        self.rota.mark_heartbeat(node, self.now);
+        self.nm_heartbeats.mark_heartbeat(node, self.now);
         let manager = &mut self.nodes[node.index()];
         let response = self.rm.node_heartbeat(self.now, &manager.heartbeat());
         manager
@@ -114,7 +116,7 @@ impl Replay {
     #[inline]
     fn carry_out_node_effects(&mut self, node: NodeId) {
         if self.nodes[node.index()].has_news() {
-            self.rota.expect(node);
+            self.nm_heartbeats.expect(node);
         }
         let mut effects = std::mem::take(&mut self.node_effects);
         for effect in effects.drain(..) {

@@ -10,10 +10,10 @@ use yarnsim_model::{
 use yarnsim_world::{FaultSchedule, History, Job, OpenTasks, StallWatch, World};
 use yarnsim_yarn::{Effect, Ledger, NodeEffect, NodeManager, ResourceManager, Scheduler};
 
-use crate::calendar::Calendar;
 use crate::listeners::Listeners;
 use crate::masters::Master;
-use crate::rota::Rota;
+use crate::nm_heartbeats::NmHeartbeats;
+use crate::timer_wheel::TimerWheel;
 
 /// How to run a replay. By default both are off.
 #[derive(Clone, Copy, Debug, Default)]
@@ -42,7 +42,7 @@ pub struct Replay {
     pub(crate) world: World,
     pub(crate) rm: ResourceManager,
     pub(crate) history: History,
-    pub(crate) calendar: Calendar<Event>,
+    pub(crate) timers: TimerWheel<Event>,
     stall_watch: StallWatch,
     arrivals: VecDeque<Job>,
     faults: FaultSchedule,
@@ -50,7 +50,7 @@ pub struct Replay {
     pub(crate) ending: Ending,
 
     pub(crate) nodes: Vec<NodeManager>,
-    pub(crate) rota: Rota,
+    pub(crate) nm_heartbeats: NmHeartbeats,
     /// The phase of the rota that `now` falls on.
     pub(crate) phase: u32,
     /// Nodes that heartbeat out of turn as soon as the event in hand is done.
@@ -110,14 +110,14 @@ impl Replay {
             now: Time::ZERO,
             every_heartbeat: options.every_heartbeat,
             history: History::default(),
-            calendar: Calendar::new(),
+            timers: TimerWheel::new(),
             stall_watch: StallWatch::patient(&world, &rm)?,
             arrivals: world.prepare_all()?.into(),
             faults: FaultSchedule::new(&world)?,
             open_tasks: OpenTasks::new(&world)?,
             ending: Ending::Finished,
             nodes: (0..node_count as u32).map(NodeId).map(NodeManager::new).collect(),
-            rota: Rota::new(rm.heartbeat_interval(), node_count),
+            nm_heartbeats: NmHeartbeats::new(rm.heartbeat_interval(), node_count),
             phase: 0,
             urgent: VecDeque::new(),
             masters: AppMap::default(),
@@ -188,9 +188,9 @@ impl Replay {
     #[inline]
     fn play_instant(&mut self) {
         let now = self.now;
-        (self.phase, self.masters_passed) = (self.rota.phase_at(now), AppId(0));
+        (self.phase, self.masters_passed) = (self.nm_heartbeats.phase_at(now), AppId(0));
         let mut due = std::mem::take(&mut self.due);
-        self.calendar.take(now, &mut due);
+        self.timers.take(now, &mut due);
         if self.rm.next_tick() <= now {
             self.tick();
         }
@@ -221,7 +221,7 @@ impl Replay {
 
     #[inline]
     fn next_instant(&mut self) -> Time {
-        let next = self.calendar.next_time(self.now).min(self.next_node_heartbeat());
+        let next = self.timers.next_time(self.now).min(self.next_node_heartbeat());
         let soonest = self.now + 1;
         if next == soonest {
             return soonest;
@@ -237,7 +237,7 @@ impl Replay {
     /// With no job and no silent node nothing can expire, so the search for it waits until something else happens.
     #[inline]
     fn next_tick(&self) -> Time {
-        let idle = self.history.open_jobs() == 0 && self.rota.len() == self.rm.ledger().node_count() as usize;
+        let idle = self.history.open_jobs() == 0 && self.nm_heartbeats.len() == self.rm.ledger().node_count() as usize;
         if idle && !self.every_heartbeat {
             self.rm.scheduler().next_tick(self.rm.ledger())
         } else {
@@ -248,7 +248,7 @@ impl Replay {
     /// Timers are at least a millisecond away, so that none joins the instant being played.
     #[inline]
     pub(crate) fn set_timer(&mut self, at: Time, event: Event) {
-        self.calendar.add(at.max(self.now + 1), event);
+        self.timers.add(at.max(self.now + 1), event);
     }
 
     /// Follows an event's consequences to their end.
@@ -270,8 +270,8 @@ impl Replay {
         for effect in effects.drain(..) {
             match effect {
                 Effect::Node(node, command) => self.command(node, command),
-                Effect::MasterNews(app) => self.plan_heartbeat(app),
-                Effect::NodeNews(node) => self.rota.expect(node),
+                Effect::AmHasUpdates(app) => self.plan_heartbeat(app),
+                Effect::NodeHasUpdates(node) => self.nm_heartbeats.expect(node),
                 Effect::Record(record) => self.history.record(record),
             }
         }
@@ -324,8 +324,8 @@ impl Replay {
 
     fn check_for_stall(&mut self) {
         let Replay { now, world, rm, faults, masters, stall_watch, .. } = self;
-        let headway = |app| masters.get(app).map(|master| master.machine.headway(*now)).unwrap_or_default();
-        if !stall_watch.look(*now, world, rm, faults, headway) {
+        let work_status = |app| masters.get(app).map(|master| master.machine.work_status(*now)).unwrap_or_default();
+        if !stall_watch.look(*now, world, rm, faults, work_status) {
             return;
         }
         let causes: Vec<_> = stall_watch.causes(world, rm).collect();

@@ -1,6 +1,6 @@
 //! The largest inputs that are accepted. They lie well above real use, and keep the simulation's sums in range.
 
-use yarnsim_model::{Distribution, JobSpec, Millis, Replay, Resource, Work};
+use yarnsim_model::{Distribution, JobSpec, Millis, RecordedTasks, Resource, Work};
 
 const DAY: Millis = 24 * 60 * 60 * 1000;
 
@@ -100,7 +100,7 @@ pub fn check_job(job: &JobSpec) -> Result<(), String> {
     }
 }
 
-fn check_replay(replay: &Replay) -> Result<(), String> {
+fn check_replay(replay: &RecordedTasks) -> Result<(), String> {
     at_most(replay.maps.len().max(replay.reduces.len()), TASKS as usize, "tasks")?;
     for task in replay.maps.iter().chain(&replay.reduces) {
         let times = [task.time, task.straggler_time.unwrap_or(0), task.copy, task.tail];

@@ -8,7 +8,7 @@ use rand::Rng;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use tonic::{Response, Status};
-use yarnsim_model::{Dice, Millis, Time};
+use yarnsim_model::{KeyedRng, Millis, Time};
 
 use crate::api::container_service_client::ContainerServiceClient;
 use crate::clock::{Clock, Hold, Rank};
@@ -33,7 +33,7 @@ pub struct Daemon {
     /// Ends them all.
     pub stop: CancellationToken,
     pub network: api::Network,
-    dice: Dice,
+    rng: KeyedRng,
     pub token: Option<Token>,
     channels: DashMap<Address, Channel>,
 }
@@ -41,8 +41,8 @@ pub struct Daemon {
 impl Daemon {
     pub fn new(now: Time, network: api::Network, seed: u64, token: Option<Token>) -> Arc<Daemon> {
         let (stop, channels) = Default::default();
-        let dice = Dice::new(seed).named("network");
-        Arc::new(Daemon { clock: Clock::new(now), stop, network, dice, token, channels })
+        let rng = KeyedRng::new(seed).named("network");
+        Arc::new(Daemon { clock: Clock::new(now), stop, network, rng, token, channels })
     }
 
     pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) -> tokio::task::JoinHandle<Option<()>> {
@@ -63,7 +63,7 @@ impl Daemon {
 
     /// A caller at `now`, whose luck with the network is keyed by `name`.
     pub fn caller(self: &Arc<Self>, now: Time, name: &str) -> Caller {
-        Caller { now, hold: Some(self.clock.hold(now)), dice: self.dice.named(name).at(now.0), daemon: self.clone() }
+        Caller { now, hold: Some(self.clock.hold(now)), rng: self.rng.named(name).at(now.0), daemon: self.clone() }
     }
 }
 
@@ -71,7 +71,7 @@ impl Daemon {
 /// the clock there until it rests.
 pub struct Caller {
     daemon: Arc<Daemon>,
-    dice: Dice,
+    rng: KeyedRng,
     now: Time,
     hold: Option<Hold>,
 }
@@ -128,7 +128,7 @@ impl Caller {
                 answer => return answer.map(Response::into_inner),
             }
             // The jitter keeps callers that failed together from returning together.
-            let pause = self.dice.random_range(back_off(retries) / 2..=back_off(retries));
+            let pause = self.rng.random_range(back_off(retries) / 2..=back_off(retries));
             self.wait_until(self.now + pause, Rank::Urgent).await;
             retries += 1;
         }
@@ -144,19 +144,19 @@ impl Caller {
     {
         let api::Network { delay_ms, loss, duplication } = self.daemon.network;
         if delay_ms > 0 {
-            let delay = self.dice.random_range(0..=delay_ms);
+            let delay = self.rng.random_range(0..=delay_ms);
             self.wait_until(self.now + delay, Rank::Urgent).await;
         }
-        if self.dice.random::<f64>() < duplication {
+        if self.rng.random::<f64>() < duplication {
             // Late enough, at times, to be overtaken by the next call or two.
-            let at = self.now + self.dice.random_range(0..=delay_ms + LONGEST_BACK_OFF);
+            let at = self.now + self.rng.random_range(0..=delay_ms + LONGEST_BACK_OFF);
             let (due, copy) = (self.daemon.clock.until(at, Rank::Urgent), send(Some(at.0)));
             self.daemon.spawn(async move {
                 let _hold = due.await;
                 copy.await.ok();
             });
         }
-        let luck = self.dice.random::<f64>();
+        let luck = self.rng.random::<f64>();
         if luck < loss / 2.0 {
             return Err(Status::unavailable("the network lost the call"));
         }

@@ -7,7 +7,8 @@ use std::time::Duration;
 use tokio::runtime::Runtime;
 use tonic::transport::Channel;
 use yarnsim_model::{
-    AppId, AskKey, ClusterStamp, Locality, Millis, NodeId, NodeSpec, Place, Resource, Submission, Time,
+    AppId, ClusterStamp, Locality, Millis, NodeId, NodeSpec, Resource, ResourceName, SchedulerRequestKey, Submission,
+    Time,
 };
 use yarnsim_yarn::ledger::{App, Ledger, QueueId};
 use yarnsim_yarn::{Change, Placement, Scheduler};
@@ -80,8 +81,8 @@ impl RemoteScheduler {
                 request_id: set.key.request_id,
                 size: Some(set.size().into()),
                 count: set.count(),
-                node_count: set.count_at(Place::Host(id)),
-                rack_count: set.count_at(Place::Rack(node.rack)),
+                node_count: set.count_at(ResourceName::Host(id)),
+                rack_count: set.count_at(ResourceName::Rack(node.rack)),
             });
             api::Candidate {
                 application_id: STAMP.application(app).to_string(),
@@ -108,8 +109,10 @@ impl RemoteScheduler {
     }
 
     fn grant(&mut self, ledger: &mut Ledger, node: NodeId, grant: &api::Grant) -> Result<(), String> {
-        let (name, key) =
-            (quoted(&grant.application_id), AskKey { priority: grant.priority, request_id: grant.request_id });
+        let (name, key) = (
+            quoted(&grant.application_id),
+            SchedulerRequestKey { priority: grant.priority, request_id: grant.request_id },
+        );
         let app =
             ClusterStamp::parse_app(&grant.application_id).filter(|&(stamp, _)| stamp == STAMP).map(|(_, app)| app);
         let app = app.filter(|&app| self.hungry.contains(&app) && !ledger.avoids(app, node));

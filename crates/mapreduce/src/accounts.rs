@@ -1,7 +1,7 @@
 //! What the master counts over all attempts: Hadoop's job counters, and the true use of CPU, memory, disk and network.
 
 use yarnsim_model::Counter::*;
-use yarnsim_model::{Counter, CounterSheet, Locality, Millis, Outcome, Resource, Setback, TaskKind, TaskUsage};
+use yarnsim_model::{Counter, CounterSheet, Locality, Millis, Outcome, RerunCause, Resource, TaskKind, TaskUsage};
 
 use crate::cost::Demand;
 use crate::counters::part;
@@ -20,7 +20,7 @@ pub enum Ending {
     Overtaken,
     /// With its node.
     Lost,
-    WithMaster(Setback),
+    WithMaster(RerunCause),
     /// Its task or its job no longer needs it.
     Abandoned,
 }
@@ -60,13 +60,13 @@ pub struct Accounts {
 }
 
 impl Ending {
-    pub fn setback(self) -> Setback {
+    pub fn rerun_cause(self) -> RerunCause {
         match self {
-            Ending::Failed => Setback::Failure,
-            Ending::Preempted | Ending::GaveWay => Setback::Preemption,
-            Ending::Lost => Setback::NodeLoss,
-            Ending::WithMaster(setback) => setback,
-            _ => Setback::None,
+            Ending::Failed => RerunCause::Failure,
+            Ending::Preempted | Ending::GaveWay => RerunCause::Preemption,
+            Ending::Lost => RerunCause::NodeLoss,
+            Ending::WithMaster(rerun_cause) => rerun_cause,
+            _ => RerunCause::None,
         }
     }
 
@@ -119,11 +119,11 @@ impl Accounts {
         }
         match ending {
             Ending::Abandoned => {}
-            _ if node_is_down => usage.lose(Setback::NodeLoss, ran),
+            _ if node_is_down => usage.lose(RerunCause::NodeLoss, ran),
             Ending::Failed => add(&mut usage.failed_ms, ran),
             Ending::GaveWay => add(&mut usage.preempted_reduce_ms, ran),
             Ending::Overtaken => add(&mut usage.overtaken_ms, ran),
-            _ => usage.lose(ending.setback(), ran),
+            _ => usage.lose(ending.rerun_cause(), ran),
         }
     }
 
@@ -131,7 +131,7 @@ impl Accounts {
     pub fn count_cleanup(&mut self, kind: TaskKind, ending: Ending, ms: Millis) {
         add(self.tallies[kind].ran.get_or_insert(0), ms);
         if ending != Ending::Abandoned {
-            self.usage.lose(Setback::NodeLoss, ms);
+            self.usage.lose(RerunCause::NodeLoss, ms);
         }
     }
 

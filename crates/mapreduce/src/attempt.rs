@@ -4,9 +4,9 @@ use std::ops::{Index, IndexMut};
 
 use yarnsim_model::{Locality, NodeId, TaskAttemptId, TaskKind, Time};
 
-use crate::course::Course;
-use crate::fate::Fate;
 use crate::kind::PerKind;
+use crate::planned_outcome::PlannedOutcome;
+use crate::progress_curve::ProgressCurve;
 
 /// Hadoop's states from the launch until the ResourceManager reports the container's end.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,8 +40,8 @@ pub struct Attempt {
     pub state: AttemptState,
     pub due: Time,
     pub requested: Time,
-    pub course: Course,
-    pub fate: Fate,
+    pub course: ProgressCurve,
+    pub fate: PlannedOutcome,
     /// How many times as long as normal it takes, of itself and because of its node.
     pub slowdown: f32,
     pub node_slowdown: f64,

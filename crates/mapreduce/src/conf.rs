@@ -1,14 +1,14 @@
 //! A job's settings, read and checked once.
 
-use yarnsim_model::{ConfError, JobSpec, Key, MasterAsk, Millis, Resource, Settings, Submission, TaskKind};
+use yarnsim_model::{AmResourceRequest, ConfError, JobSpec, Key, Millis, Resource, Settings, Submission, TaskKind};
 
 use crate::allocator::{BlacklistRules, RampRules};
 use crate::connect::ConnectRules;
 use crate::cost::CostModel;
-use crate::course::ReportRules;
-use crate::fate::Mishaps;
 use crate::keys::*;
 use crate::kind::PerKind;
+use crate::planned_outcome::FailureRates;
+use crate::progress_curve::ReportRules;
 use crate::shuffle::FetchRules;
 use crate::sizes;
 use crate::speculator::SpeculationRules;
@@ -40,12 +40,12 @@ pub struct JobConf {
     pub(crate) fetch: FetchRules,
     pub(crate) speculation: SpeculationRules,
     pub(crate) cost: CostModel,
-    pub(crate) mishaps: Mishaps,
+    pub(crate) mishaps: FailureRates,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct MasterConf {
-    pub ask: MasterAsk,
+    pub ask: AmResourceRequest,
     pub max_attempts: u32,
     pub heartbeat: Millis,
     pub recovery: bool,
@@ -91,7 +91,7 @@ impl JobConf {
             fetch: FetchRules::read(settings)?,
             speculation: SpeculationRules::read(settings)?,
             cost: CostModel::read(settings)?,
-            mishaps: Mishaps::read(settings)?,
+            mishaps: FailureRates::read(settings)?,
         })
     }
 
@@ -127,7 +127,7 @@ impl MasterConf {
         // The key to encrypted spills dies with the master, so Hadoop's client asks for no second one.
         let encrypts_spills = settings.get(&ENCRYPTED_SPILLS)?;
         Ok(MasterConf {
-            ask: MasterAsk { size: sizes::master_size(settings)?, label: label(settings, &AM_LABEL)? },
+            ask: AmResourceRequest { size: sizes::master_size(settings)?, label: label(settings, &AM_LABEL)? },
             max_attempts: if encrypts_spills { 1 } else { settings.get::<i32>(&AM_MAX_ATTEMPTS)?.max(0) as u32 },
             heartbeat: settings.get_within(&AM_HEARTBEAT, 1..=LONGEST_OVERHEAD)?,
             recovery: settings.get(&AM_RECOVERY)?,

@@ -1,6 +1,6 @@
 //! Shares a job's work among its tasks.
 
-use yarnsim_model::{Counter, Dice, Distribution, MapReduceWork, Replay, ReplayTask, TaskKind};
+use yarnsim_model::{Counter, Distribution, KeyedRng, MapReduceWork, RecordedTasks, RecordedWork, TaskKind};
 
 use crate::JobPlan;
 use crate::cost::{CostModel, Demand, Flow, Surroundings};
@@ -15,7 +15,7 @@ pub struct Demands {
 }
 
 impl Demands {
-    pub fn new(kind: TaskKind, plan: &JobPlan, work: &MapReduceWork, dice: Dice) -> Demands {
+    pub fn new(kind: TaskKind, plan: &JobPlan, work: &MapReduceWork, rng: KeyedRng) -> Demands {
         let (conf, cost) = (&*plan.conf, &plan.conf.cost);
         let count = PerKind::new(plan.maps, plan.reduces)[kind];
         let around = Surroundings {
@@ -40,7 +40,7 @@ impl Demands {
         let time = PerKind::new(work.map_time, work.reduce_time)[kind];
         let demand = |task: u32, flow| {
             let mut demand = cost.demand(kind, flow, around);
-            vary(kind, &mut demand, time, cost, dice.at(task.into()));
+            vary(kind, &mut demand, time, cost, rng.at(task.into()));
             demand
         };
         let varies = time.map_or(cost.spread > 0.0, |time| !matches!(time, Distribution::Fixed(_)));
@@ -63,7 +63,7 @@ impl Demands {
     }
 }
 
-pub fn recorded_tasks(replay: &Replay, kind: TaskKind) -> &[ReplayTask] {
+pub fn recorded_tasks(replay: &RecordedTasks, kind: TaskKind) -> &[RecordedWork] {
     PerKind::new(&replay.maps, &replay.reduces)[kind]
 }
 
@@ -81,16 +81,16 @@ fn total_flow(kind: TaskKind, plan: &JobPlan, work: &MapReduceWork) -> Flow {
 }
 
 /// Applies the time that the job gives its tasks, or else the spread of modelled times.
-fn vary(kind: TaskKind, demand: &mut Demand, time: Option<Distribution>, cost: &CostModel, mut dice: Dice) {
+fn vary(kind: TaskKind, demand: &mut Demand, time: Option<Distribution>, cost: &CostModel, mut rng: KeyedRng) {
     let work_ms = match (time, kind) {
         (Some(time), TaskKind::Map) => {
             demand.distant_bytes = 0.0;
-            cost.take_startup(demand, time.draw(&mut dice))
+            cost.take_startup(demand, time.draw(&mut rng))
         }
-        (Some(time), TaskKind::Reduce) => time.draw(&mut dice) as f64,
+        (Some(time), TaskKind::Reduce) => time.draw(&mut rng) as f64,
         (None, _) if cost.spread > 0.0 => {
             let mean = demand.main_ms + demand.sort_ms;
-            Distribution::LogNormal { mean: mean as u64, stddev: (mean * cost.spread) as u64 }.draw(&mut dice) as f64
+            Distribution::LogNormal { mean: mean as u64, stddev: (mean * cost.spread) as u64 }.draw(&mut rng) as f64
         }
         (None, _) => return,
     };
@@ -99,7 +99,7 @@ fn vary(kind: TaskKind, demand: &mut Demand, time: Option<Distribution>, cost: &
 
 fn recorded(
     kind: TaskKind,
-    task: &ReplayTask,
+    task: &RecordedWork,
     was_uber: bool,
     share: Flow,
     cost: &CostModel,

@@ -1,6 +1,6 @@
 //! How long a job's tasks take by themselves, without running it.
 
-use yarnsim_model::{Dice, MapReduceWork, TaskKind};
+use yarnsim_model::{KeyedRng, MapReduceWork, TaskKind};
 
 use crate::JobPlan;
 use crate::demand::Demands;
@@ -14,8 +14,8 @@ pub struct TaskTimes {
 
 impl JobPlan {
     /// The total and the longest time of the tasks of one kind. `work` must be what the plan was made from.
-    pub fn task_times(&self, kind: TaskKind, work: &MapReduceWork, dice: Dice) -> TaskTimes {
-        let demands = Demands::new(kind, self, work, dice);
+    pub fn task_times(&self, kind: TaskKind, work: &MapReduceWork, rng: KeyedRng) -> TaskTimes {
+        let demands = Demands::new(kind, self, work, rng);
         let tasks = 0..if kind == TaskKind::Map { self.maps } else { self.reduces };
         tasks.map(|task| demands.of(task)).fold(TaskTimes::default(), |times, demand| {
             let ms = demand.startup_ms + demand.copy_ms + demand.main_ms + demand.sort_ms;

@@ -3,13 +3,13 @@
 //! A reduce copies outputs in the order of their arrival, at a steady rate. So its state is a position in one list
 //! that all reduces share, and a job's shuffle costs the sum of its maps and reduces, not their product.
 
-use yarnsim_model::{ConfError, Millis, NodeId, PlaceMap, Settings, Time};
+use yarnsim_model::{ConfError, LocationMap, Millis, NodeId, Settings, Time};
 
 use crate::attempt::Attempt;
 use crate::cost::Demand;
-use crate::course::instant;
 use crate::demand::Demands;
 use crate::keys::*;
+use crate::progress_curve::instant;
 use crate::task::{Output, Tasks};
 
 /// How often a reduce asks the master for finished maps.
@@ -42,7 +42,7 @@ pub struct Shuffle {
     last_arrival: Time,
     unreachable: Vec<Unreachable>,
     /// The map output on each node and on all of them, worked out when a reduce first needs it.
-    bytes_by_node: Option<(PlaceMap<u64>, u64)>,
+    bytes_by_node: Option<(LocationMap<u64>, u64)>,
     /// Running reduces that have not finished their shuffle.
     pub shuffling: u32,
 }
@@ -165,7 +165,7 @@ impl Shuffle {
             return 0.0;
         }
         let (by_node, total) = self.bytes_by_node.get_or_insert_with(|| {
-            let (mut by_node, mut total) = (PlaceMap::default(), 0u64);
+            let (mut by_node, mut total) = (LocationMap::default(), 0u64);
             for success in maps.standing_successes() {
                 let bytes = demands.of(success.task).flow.shuffle.min(u64::MAX - total);
                 *by_node.get_or_insert_with(success.node.index(), || 0) += bytes;

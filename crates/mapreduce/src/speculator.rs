@@ -5,9 +5,9 @@
 
 use yarnsim_model::{ConfError, Millis, Settings, TaskKind, Time};
 
-use crate::course::Report;
 use crate::keys::*;
 use crate::kind::PerKind;
+use crate::progress_curve::Report;
 
 /// An estimate that has not changed for more than nine scans is made again, as if the attempt had just reported.
 const STALE_AFTER: Millis = 10_000;
@@ -200,11 +200,11 @@ impl Sighting {
 #[cfg(test)]
 mod tests {
     use rand::Rng;
-    use yarnsim_model::Dice;
+    use yarnsim_model::KeyedRng;
 
     use super::*;
     use crate::conf::tests::conf;
-    use crate::course::{Course, Shape};
+    use crate::progress_curve::{ProgressCurve, Shape};
 
     const MAP: TaskKind = TaskKind::Map;
 
@@ -260,18 +260,18 @@ mod tests {
         let conf = conf(&[]);
         let (mut picks, mut sleeps) = (0, 0);
         for seed in 0..300 {
-            let mut dice = Dice::new(seed);
+            let mut rng = KeyedRng::new(seed);
             let mut course = || {
-                let mut course = Course::new(Shape::MapThenSort, Time(dice.random_range(0..5000)), 2000.0);
-                course.run(course.up, dice.random_range(0.0..80_000.0), dice.random_range(0.0..20_000.0));
-                course.silent_from = Time(dice.random_range(0..400_000));
+                let mut course = ProgressCurve::new(Shape::MapThenSort, Time(rng.random_range(0..5000)), 2000.0);
+                course.run(course.up, rng.random_range(0.0..80_000.0), rng.random_range(0.0..20_000.0));
+                course.silent_from = Time(rng.random_range(0..400_000));
                 course
             };
             let courses = [course(), course(), course()];
             let mut speculator = Speculator::new(conf.speculation.clone());
             for now in (5..150).map(|second| Time(second * 1000)) {
                 if now.0 % 20_000 == 5000 {
-                    speculator.add_sample(MAP, dice.random_range(10_000..150_000));
+                    speculator.add_sample(MAP, rng.random_range(10_000..150_000));
                 }
                 let sightings = courses.iter().zip(0..).map(|(course, task)| {
                     let report = course.report(now, &conf.reports, |_| 0.0);

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use yarnsim_model::conf::ByteSize;
-use yarnsim_model::{ConfError, Dice, Locality, MapReduceWork, NodeId, Replay, Settings, Topology};
+use yarnsim_model::{ConfError, KeyedRng, Locality, MapReduceWork, NodeId, RecordedTasks, Settings, Topology};
 
 use crate::keys::*;
 
 /// Where the file system keeps its blocks.
 pub trait BlockPlacement: Send + Sync {
-    /// Appends the distinct nodes that hold the block which `dice` names.
-    fn place(&self, dice: Dice, replication: usize, replicas: &mut Vec<NodeId>);
+    /// Appends the distinct nodes that hold the block which `rng` names.
+    fn place(&self, rng: KeyedRng, replication: usize, replicas: &mut Vec<NodeId>);
 
     /// The node that stands in for a recorded host which the cluster lacks.
     fn stand_in(&self, host: &str) -> Option<NodeId>;
@@ -82,7 +82,7 @@ pub(crate) struct SplitHosts {
     splits: Splits,
     replication: usize,
     max_hosts: usize,
-    dice: Dice,
+    rng: KeyedRng,
     placement: Arc<dyn BlockPlacement>,
     /// The node for each of [`Replay::hosts`].
     recorded: Vec<Option<NodeId>>,
@@ -90,19 +90,19 @@ pub(crate) struct SplitHosts {
 }
 
 impl SplitHosts {
-    pub fn new(rules: &SplitRules, splits: Splits, dice: Dice, placement: Arc<dyn BlockPlacement>) -> SplitHosts {
+    pub fn new(rules: &SplitRules, splits: Splits, rng: KeyedRng, placement: Arc<dyn BlockPlacement>) -> SplitHosts {
         let SplitRules { replication, max_hosts, .. } = *rules;
-        SplitHosts { splits, replication, max_hosts, dice, placement, recorded: Vec::new(), found: Vec::new() }
+        SplitHosts { splits, replication, max_hosts, rng, placement, recorded: Vec::new(), found: Vec::new() }
     }
 
-    pub fn resolve(&mut self, replay: &Replay, topology: &Topology) {
+    pub fn resolve(&mut self, replay: &RecordedTasks, topology: &Topology) {
         let node = |name: &String| topology.host(name).or_else(|| self.placement.stand_in(name));
         self.recorded = replay.hosts.iter().map(node).collect();
     }
 
     /// A split without data has no hosts.
     #[inline]
-    pub fn of(&mut self, task: u32, replay: Option<&Replay>) -> &[NodeId] {
+    pub fn of(&mut self, task: u32, replay: Option<&RecordedTasks>) -> &[NodeId] {
         self.found.clear();
         if let Some(replay) = replay {
             let hosts = replay.maps[task as usize].split_hosts.iter();
@@ -113,7 +113,7 @@ impl SplitHosts {
             }
         } else if self.splits.size > 0 {
             let block = self.splits.block.map_or(task.into(), |block| u64::from(task) * self.splits.size / block);
-            self.placement.place(self.dice.at(block), self.replication, &mut self.found);
+            self.placement.place(self.rng.at(block), self.replication, &mut self.found);
         }
         &self.found[..self.found.len().min(self.max_hosts)]
     }

@@ -1,6 +1,6 @@
 //! The tasks of one kind, as `TaskImpl` sees them.
 
-use yarnsim_model::{Millis, NodeId, PlaceMap, Setback, Setbacks, Time};
+use yarnsim_model::{LocationMap, Millis, NodeId, RerunCause, RerunCounts, Time};
 
 /// Hadoop's task states, without those that pass in no time.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -30,7 +30,7 @@ pub struct Task {
     pub output: Output,
     /// Attempts that are running or waiting for a container.
     pub live: u8,
-    setback: Setback,
+    rerun_cause: RerunCause,
     pub has_overrun: bool,
     pub failures: u16,
     pub attempts: u16,
@@ -53,12 +53,12 @@ pub struct Tasks {
     tasks: Vec<Task>,
     /// How many tasks are in each [`TaskState`].
     counts: [u32; 6],
-    setbacks: Setbacks,
+    rerun_counts: RerunCounts,
     /// In order of time.
     pub successes: Vec<Success>,
     /// By node, the place of its last success; and for each success, that of the one before it there. Both are brought
     /// up to date only when asked, so that a run without faults never pays for them.
-    last_on_node: PlaceMap<Option<u32>>,
+    last_on_node: LocationMap<Option<u32>>,
     earlier_on_node: Vec<Option<u32>>,
 }
 
@@ -117,28 +117,28 @@ impl Tasks {
         self.counts[state as usize] += 1;
         task.state = state;
         if state.is_final() {
-            self.setbacks.remove(std::mem::take(&mut task.setback));
+            self.rerun_counts.remove(std::mem::take(&mut task.rerun_cause));
         }
         task
     }
 
-    pub fn set_back(&mut self, task: u32, setback: Setback) {
+    pub fn set_back(&mut self, task: u32, rerun_cause: RerunCause) {
         let task = &mut self.tasks[task as usize];
-        if setback > task.setback && !task.state.is_final() {
-            self.setbacks.remove(std::mem::replace(&mut task.setback, setback));
-            self.setbacks.add(setback, 1);
+        if rerun_cause > task.rerun_cause && !task.state.is_final() {
+            self.rerun_counts.remove(std::mem::replace(&mut task.rerun_cause, rerun_cause));
+            self.rerun_counts.add(rerun_cause, 1);
         }
     }
 
-    /// The most telling setback, if every unfinished task has had one.
+    /// The most telling cause, if every unfinished task has had one.
     #[inline]
-    pub fn common_setback(&self) -> Setback {
-        self.setbacks.common_to(self.total() - self.completed())
+    pub fn common_rerun_cause(&self) -> RerunCause {
+        self.rerun_counts.common_to(self.total() - self.completed())
     }
 
     /// Why the task is taking another try, if it is.
-    pub fn setback(&self, task: u32) -> Setback {
-        self.get(task).setback
+    pub fn rerun_cause(&self, task: u32) -> RerunCause {
+        self.get(task).rerun_cause
     }
 
     /// The places in [`Tasks::successes`] of those on a node that still stand, oldest first.

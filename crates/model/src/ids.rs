@@ -38,7 +38,7 @@ impl Partition {
 
 /// One run of an application's master, counted from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct AttemptId {
+pub struct AppAttemptId {
     pub app: AppId,
     pub number: u32,
 }
@@ -46,7 +46,7 @@ pub struct AttemptId {
 /// Counted from 1 within an application attempt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ContainerId {
-    pub attempt: AttemptId,
+    pub attempt: AppAttemptId,
     pub number: u32,
 }
 
@@ -92,7 +92,7 @@ impl ClusterStamp {
     }
 
     /// As in `appattempt_1700000000000_0007_000001`.
-    pub fn attempt(self, id: AttemptId) -> impl Display {
+    pub fn attempt(self, id: AppAttemptId) -> impl Display {
         from_fn(move |f| write!(f, "appattempt_{}_{:04}_{:06}", self.0, id.app.0, id.number))
     }
 
@@ -116,7 +116,7 @@ mod tests {
     #[test]
     fn ids_take_hadoops_spelling() {
         let (stamp, app) = (ClusterStamp(1234), AppId(7));
-        let attempt = AttemptId { app, number: 2 };
+        let attempt = AppAttemptId { app, number: 2 };
         assert_eq!(stamp.application(app).to_string(), "application_1234_0007");
         assert_eq!(stamp.job(AppId(12345)).to_string(), "job_1234_12345");
         assert_eq!(stamp.attempt(attempt).to_string(), "appattempt_1234_0007_000002");

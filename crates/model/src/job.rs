@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Actual, Conf, Distribution, Millis, Replay, Resource, Time};
+use crate::{Conf, Distribution, Millis, RecordedResult, RecordedTasks, Resource, Time};
 
 /// A job: who submits it and when, its settings and its work.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,7 +24,7 @@ pub struct JobSpec {
     pub hadoop: Arc<Conf>,
     pub work: Work,
     /// What really became of a recorded job. It is for comparison, and no simulation reads it.
-    pub actual: Option<Box<Actual>>,
+    pub actual: Option<Box<RecordedResult>>,
 }
 
 impl JobSpec {
@@ -71,7 +71,7 @@ pub struct MapReduceWork {
     /// From the end of the shuffle to done. Left out, it follows from the bytes.
     pub reduce_time: Option<Distribution>,
     /// A recorded job's tasks, which outrank the counts and times above.
-    pub replay: Option<Replay>,
+    pub replay: Option<RecordedTasks>,
 }
 
 /// An application that only holds containers for given times, as Spark and Tez look from the scheduler's side.

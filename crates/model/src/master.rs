@@ -1,8 +1,8 @@
 //! What a driver needs from an application master.
 
 use crate::{
-    Activity, AllocateRequest, AllocateResponse, ContainerCommand, ContainerId, Counters, ExitStatus, FinalStatus,
-    Millis, NodeId, Record, Refusal, Registration, Resource, Time, Topology,
+    Activity, AllocateRequest, AllocateResponse, AmRegistration, ContainerCommand, ContainerId, Counters, ExitStatus,
+    FinalStatus, Millis, NodeId, Record, Refusal, Resource, Time, Topology,
 };
 
 /// An application master as a state machine: something goes in with the time, and effects come out.
@@ -14,47 +14,47 @@ use crate::{
 /// container ends, [`on_end`](Self::on_end) is the last call.
 pub trait ApplicationMaster: Send {
     /// The master's container has started. This is the first call.
-    fn on_start(&mut self, turn: &mut Turn);
+    fn on_start(&mut self, context: &mut AmContext);
 
     /// The ResourceManager has answered [`MasterEffect::Register`].
-    fn on_registered(&mut self, turn: &mut Turn, registration: &Registration);
+    fn on_registered(&mut self, context: &mut AmContext, registration: &AmRegistration);
 
     /// A timer set by [`MasterEffect::Timer`] is due. A live driver can be a little late.
-    fn on_timer(&mut self, turn: &mut Turn, token: u64);
+    fn on_timer(&mut self, context: &mut AmContext, token: u64);
 
     /// Fills in the next allocate call. The request comes empty, and its response id is the driver's business.
-    fn heartbeat(&mut self, turn: &mut Turn, request: &mut AllocateRequest);
+    fn heartbeat(&mut self, context: &mut AmContext, request: &mut AllocateRequest);
 
     /// The ResourceManager has answered, or refused, the call that [`heartbeat`](Self::heartbeat) filled in.
-    fn on_allocation(&mut self, turn: &mut Turn, response: Result<&AllocateResponse, &Refusal>);
+    fn on_allocation(&mut self, context: &mut AmContext, response: Result<&AllocateResponse, &Refusal>);
 
     /// The NodeManager could not be reached to start this container.
-    fn on_start_failed(&mut self, turn: &mut Turn, container: ContainerId);
+    fn on_start_failed(&mut self, context: &mut AmContext, container: ContainerId);
 
     /// A machine's [`Condition`](crate::Condition) has changed. This is physics, not a YARN message: it changes the
     /// course of the tasks there, and the master must still find out as Hadoop's would.
-    fn on_condition_change(&mut self, turn: &mut Turn, node: NodeId);
+    fn on_condition_change(&mut self, context: &mut AmContext, node: NodeId);
 
     /// A client asks the master to kill its job.
-    fn on_kill(&mut self, turn: &mut Turn);
+    fn on_kill(&mut self, context: &mut AmContext);
 
     /// The master's container has ended; with [`ExitStatus::ABORTED`] if its node went down. Only
     /// [`MasterEffect::Record`]s are still carried out.
-    fn on_end(&mut self, turn: &mut Turn, exit: ExitStatus);
+    fn on_end(&mut self, context: &mut AmContext, exit: ExitStatus);
 
     /// The time between its allocate calls.
     fn heartbeat_interval(&self) -> Millis;
 
     /// Tells a replay which heartbeats it may skip. Asked after every call, so keep it cheap.
-    fn stance(&self) -> Stance;
+    fn heartbeat_need(&self) -> HeartbeatNeed;
 
-    /// Whether a master that is [`Stance::Watching`] would act on this headroom.
-    fn heeds(&self, _headroom: Resource) -> bool {
+    /// Whether a master that is [`HeartbeatNeed::OnHeadroom`] would act on this headroom.
+    fn reacts_to_headroom(&self, _headroom: Resource) -> bool {
         true
     }
 
     /// What tells a stall from slow work. Asked about once a minute.
-    fn headway(&self, now: Time) -> Headway;
+    fn work_status(&self, now: Time) -> WorkStatus;
 
     /// Asked after every call, so keep it cheap. It only explains waits, and changes no decision.
     fn activity(&self) -> Activity {
@@ -72,18 +72,18 @@ pub trait ApplicationMaster: Send {
 
 /// What a master would make of a heartbeat that brings no container, exit or lost node.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Stance {
+pub enum HeartbeatNeed {
     /// It has something to send, or might act on the answer or the time.
-    Busy,
+    Always,
     /// It has nothing to send, and only a headroom with some memory could make it act.
-    Watching,
+    OnHeadroom,
     /// Nothing would come of it.
-    Idle,
+    Never,
 }
 
 /// How far a master has got, and whether it will get further if left alone.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Headway {
+pub struct WorkStatus {
     /// Its tasks or containers that need not run again.
     pub completed: u32,
     /// When the oldest work or wait that will end by itself began, if there is any.
@@ -91,7 +91,7 @@ pub struct Headway {
 }
 
 /// What every call into a master carries.
-pub struct Turn<'a> {
+pub struct AmContext<'a> {
     pub now: Time,
     pub topology: &'a Topology,
     pub effects: &'a mut Vec<MasterEffect>,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AttemptId, ContainerId, NodeId, Partition, Place, RackId, Resource, Time};
+use crate::{AppAttemptId, ContainerId, NodeId, Partition, RackId, Resource, ResourceName, Time};
 
 /// A client's request to run an application.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -15,7 +15,7 @@ pub struct Submission {
     /// Higher runs first. Left out, the queue's default applies.
     pub priority: Option<i32>,
     /// The master's container. Left out, the master is unmanaged: it runs outside the cluster.
-    pub master: Option<MasterAsk>,
+    pub master: Option<AmResourceRequest>,
     /// Left out, or above the ResourceManager's limit, that limit applies.
     pub max_attempts: Option<u32>,
     /// The label of every ask that names none.
@@ -26,7 +26,7 @@ pub struct Submission {
 
 /// The container that an application's master needs.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct MasterAsk {
+pub struct AmResourceRequest {
     pub size: Resource,
     pub label: Option<String>,
 }
@@ -53,7 +53,7 @@ pub enum FinalStatus {
 
 /// The answer to a master that registers.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Registration {
+pub struct AmRegistration {
     pub maximum_allocation: Resource,
     /// Whether the scheduler counts vcores as well as memory.
     pub counts_cpu: bool,
@@ -62,38 +62,38 @@ pub struct Registration {
 
 /// Names one set of asks within an application. Lower keys are served first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct AskKey {
+pub struct SchedulerRequestKey {
     pub priority: i32,
     pub request_id: i32,
 }
 
-impl AskKey {
+impl SchedulerRequestKey {
     /// The key with this priority and request id 0.
-    pub const fn priority(priority: i32) -> AskKey {
-        AskKey { priority, request_id: 0 }
+    pub const fn priority(priority: i32) -> SchedulerRequestKey {
+        SchedulerRequestKey { priority, request_id: 0 }
     }
 }
 
 /// One row of an application's ask table. The count is absolute: it replaces the row.
 ///
-/// Only the [`Place::Any`] row is demand. Host and rack rows say where that demand would like to run.
+/// Only the [`ResourceName::Any`] row is demand. Host and rack rows say where that demand would like to run.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Ask {
-    pub key: AskKey,
-    pub place: Place,
+pub struct ResourceRequest {
+    pub key: SchedulerRequestKey,
+    pub place: ResourceName,
     pub size: Resource,
     pub count: u32,
     /// False forbids grants that match this row and nothing closer.
     pub relax_locality: bool,
-    /// Only on the [`Place::Any`] row. Left out, the application's or the queue's label applies.
+    /// Only on the [`ResourceName::Any`] row. Left out, the application's or the queue's label applies.
     pub label: Option<Partition>,
 }
 
-impl Ask {
+impl ResourceRequest {
     /// An ask that relaxes locality and names no label.
     #[inline]
-    pub const fn new(key: AskKey, place: Place, size: Resource, count: u32) -> Ask {
-        Ask { key, place, size, count, relax_locality: true, label: None }
+    pub const fn new(key: SchedulerRequestKey, place: ResourceName, size: Resource, count: u32) -> ResourceRequest {
+        ResourceRequest { key, place, size, count, relax_locality: true, label: None }
     }
 }
 
@@ -102,10 +102,10 @@ impl Ask {
 pub struct AllocateRequest {
     /// The id of the last response; 0 at first. Repeating a request gets the same response again.
     pub response_id: u32,
-    pub asks: Vec<Ask>,
+    pub asks: Vec<ResourceRequest>,
     pub releases: Vec<ContainerId>,
-    pub blacklist_additions: Vec<Place>,
-    pub blacklist_removals: Vec<Place>,
+    pub blacklist_additions: Vec<ResourceName>,
+    pub blacklist_removals: Vec<ResourceName>,
 }
 
 impl AllocateRequest {
@@ -140,7 +140,7 @@ pub struct Container {
     pub id: ContainerId,
     pub node: NodeId,
     pub rack: RackId,
-    pub key: AskKey,
+    pub key: SchedulerRequestKey,
     /// As rounded by the scheduler.
     pub size: Resource,
 }
@@ -244,7 +244,7 @@ pub enum Refusal {
     #[error("the ResourceManager does not know this application; it has ended or was never submitted")]
     UnknownApplication,
     #[error("attempt {} is not the application's running attempt", .0.number)]
-    UnknownAttempt(AttemptId),
+    UnknownAttempt(AppAttemptId),
     #[error("the application master is not registered")]
     NotRegistered,
     #[error("invalid response id {got}; expected {expected}")]

@@ -7,27 +7,27 @@ use serde::{Deserialize, Serialize};
 ///
 /// A draw depends on its path alone, never on what was drawn before, so two schedulers meet the same stragglers.
 #[derive(Clone, Copy, Debug)]
-pub struct Dice(u64);
+pub struct KeyedRng(u64);
 
 const GOLDEN_GAMMA: u64 = 0x9e37_79b9_7f4a_7c15;
 
-impl Dice {
+impl KeyedRng {
     /// The stream at the top of the path, whose one key is the seed.
-    pub fn new(seed: u64) -> Dice {
-        Dice(0).at(seed)
+    pub fn new(seed: u64) -> KeyedRng {
+        KeyedRng(0).at(seed)
     }
 
     /// The stream one key further down the path.
     #[inline]
     #[must_use]
-    pub fn at(self, key: u64) -> Dice {
-        Dice(Dice(self.0.rotate_left(1) ^ key.wrapping_mul(GOLDEN_GAMMA)).next_u64())
+    pub fn at(self, key: u64) -> KeyedRng {
+        KeyedRng(KeyedRng(self.0.rotate_left(1) ^ key.wrapping_mul(GOLDEN_GAMMA)).next_u64())
     }
 
-    /// Like [`Dice::at`], keyed by a word. Not for hot paths.
+    /// Like [`KeyedRng::at`], keyed by a word. Not for hot paths.
     #[must_use]
-    pub fn named(self, purpose: &str) -> Dice {
-        purpose.bytes().fold(self, |dice, byte| dice.at(byte.into()))
+    pub fn named(self, purpose: &str) -> KeyedRng {
+        purpose.bytes().fold(self, |rng, byte| rng.at(byte.into()))
     }
 
     /// A standard normal draw. It uses `libm`, whose results are the same on every platform.
@@ -37,7 +37,7 @@ impl Dice {
     }
 }
 
-impl RngCore for Dice {
+impl RngCore for KeyedRng {
     #[inline]
     fn next_u64(&mut self) -> u64 {
         self.0 = self.0.wrapping_add(GOLDEN_GAMMA);
@@ -80,16 +80,16 @@ pub enum Distribution {
 
 impl Distribution {
     /// One amount, rounded to a whole number. A negative draw becomes 0.
-    pub fn draw(self, dice: &mut Dice) -> u64 {
+    pub fn draw(self, rng: &mut KeyedRng) -> u64 {
         let amount = match self {
             Distribution::Fixed(amount) => return amount,
-            Distribution::Uniform { min, max } => return dice.random_range(min..=max.max(min)),
-            Distribution::Exponential { mean } => -(mean as f64) * libm::log(1.0 - dice.random::<f64>()),
-            Distribution::Normal { mean, stddev } => mean as f64 + stddev as f64 * dice.normal(),
+            Distribution::Uniform { min, max } => return rng.random_range(min..=max.max(min)),
+            Distribution::Exponential { mean } => -(mean as f64) * libm::log(1.0 - rng.random::<f64>()),
+            Distribution::Normal { mean, stddev } => mean as f64 + stddev as f64 * rng.normal(),
             Distribution::LogNormal { mean, stddev } => {
                 let spread = stddev as f64 / mean.max(1) as f64;
                 let variance = libm::log1p(spread * spread);
-                mean as f64 * libm::exp(variance.sqrt() * dice.normal() - variance / 2.0)
+                mean as f64 * libm::exp(variance.sqrt() * rng.normal() - variance / 2.0)
             }
         };
         amount.round() as u64
@@ -109,7 +109,8 @@ mod tests {
             (Distribution::LogNormal { mean: 1000, stddev: 500 }, 500.0),
         ];
         for (distribution, stddev) in cases {
-            let draws: Vec<f64> = (0..20_000).map(|key| distribution.draw(&mut Dice::new(1).at(key)) as f64).collect();
+            let draws: Vec<f64> =
+                (0..20_000).map(|key| distribution.draw(&mut KeyedRng::new(1).at(key)) as f64).collect();
             let mean = draws.iter().sum::<f64>() / draws.len() as f64;
             let variance = draws.iter().map(|draw| (draw - mean).powi(2)).sum::<f64>() / draws.len() as f64;
             assert!((mean / 1000.0 - 1.0).abs() < 0.03, "{distribution:?}: mean {mean}");
@@ -119,6 +120,6 @@ mod tests {
 
     #[test]
     fn the_order_of_keys_matters() {
-        assert_ne!(Dice::new(1).at(2).at(3).next_u64(), Dice::new(1).at(3).at(2).next_u64());
+        assert_ne!(KeyedRng::new(1).at(2).at(3).next_u64(), KeyedRng::new(1).at(3).at(2).next_u64());
     }
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AppId, ContainerId, Counters, FinalStatus, JobSpec, Locality, Millis, NodeId, Outline, Reason, Repeat, Resource,
-    Setback, TaskAttemptId, TaskUsage, Time, Topology, Wait,
+    AppId, ContainerId, Counters, FinalStatus, GanttSample, JobSpec, Locality, Millis, NodeId, Reason, Rerun,
+    RerunCause, Resource, TaskAttemptId, TaskUsage, Time, Topology, Wait,
 };
 
 /// Something for history, from a master or the ResourceManager.
@@ -112,7 +112,7 @@ pub struct JobRecord {
     /// Over all of the job's masters so far.
     pub usage: TaskUsage,
     /// Over all of the job's masters so far, too.
-    pub outline: Outline,
+    pub outline: GanttSample,
     /// How long its masters so far had a call to a dead node under way.
     pub dead_node_calls_ms: Millis,
     /// Why it did not run uber though it asked to, or which ask was too large.
@@ -120,9 +120,9 @@ pub struct JobRecord {
     /// If the master died first, what the next one can recover, and how long each attempt ran.
     pub finished_tasks: Vec<(TaskAttemptId, NodeId, Millis)>,
     /// If the master died first, of what.
-    pub master_setback: Setback,
+    pub master_rerun_cause: RerunCause,
     /// And the other work that the next one has to do again.
-    pub repeats: Vec<Repeat>,
+    pub repeats: Vec<Rerun>,
 }
 
 /// The ResourceManager's account of an application, given once, after every other record of it.

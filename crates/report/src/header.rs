@@ -12,7 +12,7 @@ pub struct Header {
     /// Of the yarnsim that wrote the run.
     #[serde(default = "first_release")]
     pub release: String,
-    pub ending: Ending,
+    pub ending: RunState,
     /// Why a stalled run could go no further.
     pub stall: Option<String>,
     pub scheduler: String,
@@ -32,7 +32,7 @@ fn first_release() -> String {
 /// How a run ended, if it has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Ending {
+pub enum RunState {
     /// It is still going, or its process was killed.
     Unfinished,
     Finished,
@@ -49,7 +49,7 @@ impl Header {
         Header {
             format: Header::FORMAT,
             release: RELEASE.to_owned(),
-            ending: Ending::Unfinished,
+            ending: RunState::Unfinished,
             stall: None,
             scheduler: scheduler.to_owned(),
             seed: scenario.seed,
@@ -63,7 +63,7 @@ impl Header {
 
     /// `stall` is the cause, if the run stalled.
     pub(crate) fn end(&mut self, stall: Option<String>) {
-        self.ending = if stall.is_some() { Ending::Stalled } else { Ending::Finished };
+        self.ending = if stall.is_some() { RunState::Stalled } else { RunState::Finished };
         self.stall = stall;
     }
 

@@ -40,7 +40,7 @@ pub use explain::{JobExplanation, RunExplanation};
 pub use failure::ExpectedFailure;
 pub use figures::{Figures, Spread, percentile};
 pub use folder::{RunFolder, RunWriter};
-pub use header::{Ending, Header};
+pub use header::{Header, RunState};
 pub use job::{Job, Recorded};
 pub use summary::{Mention, QueueSummary, Summary};
 pub use trace::write_trace;

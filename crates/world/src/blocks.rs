@@ -4,17 +4,17 @@ use std::ops::Range;
 
 use rand::RngCore;
 use yarnsim_mapreduce::BlockPlacement;
-use yarnsim_model::{Dice, NodeId, Topology};
+use yarnsim_model::{KeyedRng, NodeId, Topology};
 
 /// The nodes that held data when the run began. Blocks are placed by keyed draws, so none is stored.
 pub struct DataNodes {
     /// Rack by rack, each with the places of its rack's nodes.
     nodes: Vec<(NodeId, Range<u32>)>,
-    dice: Dice,
+    rng: KeyedRng,
 }
 
 impl DataNodes {
-    pub fn new(nodes: impl Iterator<Item = NodeId>, topology: &Topology, dice: Dice) -> DataNodes {
+    pub fn new(nodes: impl Iterator<Item = NodeId>, topology: &Topology, rng: KeyedRng) -> DataNodes {
         let mut sorted: Vec<NodeId> = nodes.collect();
         sorted.sort_by_key(|&node| topology.rack_of(node));
         let mut nodes = Vec::new();
@@ -22,7 +22,7 @@ impl DataNodes {
             let places = nodes.len() as u32..(nodes.len() + rack.len()) as u32;
             nodes.extend(rack.iter().map(|&node| (node, places.clone())));
         }
-        DataNodes { nodes, dice }
+        DataNodes { nodes, rng }
     }
 
     fn all(&self) -> Range<u32> {
@@ -33,42 +33,42 @@ impl DataNodes {
 impl BlockPlacement for DataNodes {
     /// The first replica is on the writer, which is any node; the second on another rack; the third beside the
     /// second. Those that the racks have no room for, and any more, go anywhere.
-    fn place(&self, mut dice: Dice, replication: usize, replicas: &mut Vec<NodeId>) {
+    fn place(&self, mut rng: KeyedRng, replication: usize, replicas: &mut Vec<NodeId>) {
         let wanted = replicas.len() + replication.min(self.nodes.len());
         let mut keep = |place: u32| {
             let (node, rack) = &self.nodes[place as usize];
             replicas.push(*node);
             rack.clone()
         };
-        if let Some(first) = pick(&mut dice, self.all(), 0..0) {
+        if let Some(first) = pick(&mut rng, self.all(), 0..0) {
             let first_rack = keep(first);
             if replication > 1
-                && let Some(second) = pick(&mut dice, self.all(), first_rack)
+                && let Some(second) = pick(&mut rng, self.all(), first_rack)
             {
                 let second_rack = keep(second);
                 if replication > 2
-                    && let Some(third) = pick(&mut dice, second_rack, second..second + 1)
+                    && let Some(third) = pick(&mut rng, second_rack, second..second + 1)
                 {
                     keep(third);
                 }
             }
         }
         while replicas.len() < wanted {
-            let node = pick(&mut dice, self.all(), 0..0).map(|place| self.nodes[place as usize].0);
+            let node = pick(&mut rng, self.all(), 0..0).map(|place| self.nodes[place as usize].0);
             replicas.extend(node.filter(|node| !replicas.contains(node)));
         }
     }
 
     fn stand_in(&self, host: &str) -> Option<NodeId> {
-        pick(&mut self.dice.named(host), self.all(), 0..0).map(|place| self.nodes[place as usize].0)
+        pick(&mut self.rng.named(host), self.all(), 0..0).map(|place| self.nodes[place as usize].0)
     }
 }
 
 /// An even draw from `within`, leaving out `except`, which lies inside it.
 #[inline]
-fn pick(dice: &mut Dice, within: Range<u32>, except: Range<u32>) -> Option<u32> {
+fn pick(rng: &mut KeyedRng, within: Range<u32>, except: Range<u32>) -> Option<u32> {
     let (left_out, choices) = (except.end - except.start, within.end - within.start);
-    let place = within.start + ((u64::from(dice.next_u32()) * u64::from(choices - left_out)) >> 32) as u32;
+    let place = within.start + ((u64::from(rng.next_u32()) * u64::from(choices - left_out)) >> 32) as u32;
     (choices > left_out).then_some(if place >= except.start { place + left_out } else { place })
 }
 
@@ -81,10 +81,10 @@ mod tests {
         let mut topology = Topology::default();
         let nodes: Vec<_> =
             (0..nodes).map(|node| topology.add_host(&node.to_string(), &(node % racks).to_string())).collect();
-        let data_nodes = DataNodes::new(nodes.into_iter(), &topology, Dice::new(1));
+        let data_nodes = DataNodes::new(nodes.into_iter(), &topology, KeyedRng::new(1));
         let place = |block| {
             let mut replicas = Vec::new();
-            data_nodes.place(Dice::new(1).at(block), replication, &mut replicas);
+            data_nodes.place(KeyedRng::new(1).at(block), replication, &mut replicas);
             replicas
         };
         (0..3000).map(place).collect()

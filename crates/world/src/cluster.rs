@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rand::Rng;
 use yarnsim_model::{
-    ConfError, Dice, FaultKind, Health, Millis, NodeId, NodeRegistration, NodeSpec, Partition, Scenario, Settings,
+    ConfError, FaultKind, Health, KeyedRng, Millis, NodeId, NodeRegistration, NodeSpec, Partition, Scenario, Settings,
     Topology,
 };
 use yarnsim_yarn::capacity::keys::{MONITOR_POLICIES, MONITORS};
@@ -18,7 +18,7 @@ use crate::blocks::DataNodes;
 pub struct World {
     pub(crate) scenario: Scenario,
     pub(crate) topology: Topology,
-    pub(crate) dice: Dice,
+    pub(crate) rng: KeyedRng,
     pub(crate) data_nodes: Arc<DataNodes>,
     /// Whether masters record each task attempt.
     pub(crate) record_attempts: bool,
@@ -31,10 +31,10 @@ impl World {
         for spec in &scenario.nodes {
             install(&mut topology, spec);
         }
-        let dice = Dice::new(scenario.seed);
+        let rng = KeyedRng::new(scenario.seed);
         let present = scenario.nodes.iter().zip(0..).filter(|(spec, _)| spec.present).map(|(_, node)| NodeId(node));
-        let data_nodes = Arc::new(DataNodes::new(present, &topology, dice.named("hosts")));
-        World { dice, data_nodes, scenario, topology, record_attempts }
+        let data_nodes = Arc::new(DataNodes::new(present, &topology, rng.named("hosts")));
+        World { rng, data_nodes, scenario, topology, record_attempts }
     }
 
     /// Adds a machine that the scenario did not foresee. Its name must be new, and it is down until it joins.
@@ -109,7 +109,7 @@ impl World {
 
     /// When a node that is there from the start first heartbeats. Real nodes start at unrelated times.
     pub fn first_heartbeat(&self, node: NodeId, interval: Millis) -> Millis {
-        self.dice.named("heartbeat").at(node.0.into()).random_range(0..interval)
+        self.rng.named("heartbeat").at(node.0.into()).random_range(0..interval)
     }
 
     /// Makes a fault's physical change, and returns the node that it changed. The driver then starts or ends that

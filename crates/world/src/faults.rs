@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
-use yarnsim_model::{ConfError, Dice, Distribution, Fault, FaultKind, Millis, NodeId, Time};
+use yarnsim_model::{ConfError, Distribution, Fault, FaultKind, KeyedRng, Millis, NodeId, Time};
 
 use crate::{World, keys};
 
@@ -16,7 +16,7 @@ pub struct FaultSchedule {
     absent: Vec<bool>,
     uptime: Distribution,
     repair: Millis,
-    dice: Dice,
+    rng: KeyedRng,
     random_turns: u64,
 }
 
@@ -31,7 +31,7 @@ impl FaultSchedule {
             absent: world.scenario.nodes.iter().map(|node| !node.present).collect(),
             uptime: Distribution::Exponential { mean },
             repair: settings.get(&keys::NODE_REPAIR)?,
-            dice: world.dice.named("crash"),
+            rng: world.rng.named("crash"),
             random_turns: 0,
         };
         if mean > 0 {
@@ -80,7 +80,7 @@ impl FaultSchedule {
 
     fn plan_turn(&mut self, after: Time, node: NodeId, turn: u64) {
         let crashes = turn.is_multiple_of(2);
-        let wait = if crashes { self.uptime.draw(&mut self.dice.at(node.0.into()).at(turn)) } else { self.repair };
+        let wait = if crashes { self.uptime.draw(&mut self.rng.at(node.0.into()).at(turn)) } else { self.repair };
         self.random.push(Reverse((after + wait.max(1), node, turn)));
     }
 }

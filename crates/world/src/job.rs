@@ -6,8 +6,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use yarnsim_mapreduce::{JobConf, JobPlan, MapReduceMaster, MasterSetup};
 use yarnsim_model::{
-    AppId, ApplicationMaster, Conf, ConfError, ContainerId, Dice, JobRecord, JobSpec, MasterAsk, NodeId, Submission,
-    Work,
+    AmResourceRequest, AppId, ApplicationMaster, Conf, ConfError, ContainerId, JobRecord, JobSpec, KeyedRng, NodeId,
+    Submission, Work,
 };
 
 use crate::World;
@@ -24,7 +24,7 @@ pub struct Job {
     plan: Option<JobPlan>,
     data_nodes: Arc<DataNodes>,
     clients: Arc<Clients>,
-    dice: Dice,
+    rng: KeyedRng,
     record_attempts: bool,
 }
 
@@ -68,8 +68,8 @@ impl World {
             })?),
             Work::Containers(_) => None,
         };
-        let (dice, data_nodes) = (self.dice.named("job").at(place as u64), self.data_nodes.clone());
-        Ok(Job { spec, conf, plan, data_nodes, clients, dice, record_attempts: self.record_attempts })
+        let (rng, data_nodes) = (self.rng.named("job").at(place as u64), self.data_nodes.clone());
+        Ok(Job { spec, conf, plan, data_nodes, clients, rng, record_attempts: self.record_attempts })
     }
 }
 
@@ -85,7 +85,7 @@ impl Job {
         match &self.spec.work {
             Work::MapReduce(_) => Submission { objection: self.plan().and_then(JobPlan::refusal), ..submission },
             Work::Containers(work) => Submission {
-                master: Some(MasterAsk { size: work.master, label: None }),
+                master: Some(AmResourceRequest { size: work.master, label: None }),
                 max_attempts: None,
                 ..submission
             },
@@ -99,14 +99,14 @@ impl Job {
         node: NodeId,
         previous: Option<&JobRecord>,
     ) -> Box<dyn ApplicationMaster> {
-        let Job { dice, record_attempts, .. } = *self;
+        let Job { rng, record_attempts, .. } = *self;
         if let Work::Containers(work) = &self.spec.work {
             return Box::new(ContainerMaster::new(
                 work.clone(),
                 container,
                 node,
                 self.data_nodes.clone(),
-                dice,
+                rng,
                 record_attempts,
                 previous.cloned().unwrap_or_default(),
             ));
@@ -116,7 +116,7 @@ impl Job {
             job: self.spec.clone(),
             container,
             node,
-            dice,
+            rng,
             placement: self.data_nodes.clone(),
             record_attempts,
             previous: previous.cloned(),

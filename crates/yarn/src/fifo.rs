@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use yarnsim_model::{AppId, AskKey, Locality, NodeId, Partition, Resource, Submission};
+use yarnsim_model::{AppId, Locality, NodeId, Partition, Resource, SchedulerRequestKey, Submission};
 
-use crate::ledger::{Ledger, QueueId, Stage};
+use crate::ledger::{Ledger, QueueId, RmContainerState};
 use crate::{Change, Placement, Scheduler};
 
 /// Hadoop's `FifoScheduler`, which serves the oldest application first.
@@ -55,7 +55,7 @@ fn serve(ledger: &mut Ledger, app: AppId, node: NodeId) -> bool {
 }
 
 /// Fills the node from one key, closest locality first. Only memory has to fit.
-fn serve_key(ledger: &mut Ledger, app: AppId, key: AskKey, node: NodeId) -> bool {
+fn serve_key(ledger: &mut Ledger, app: AppId, key: SchedulerRequestKey, node: NodeId) -> bool {
     let mut granted = false;
     for locality in [Locality::NodeLocal, Locality::RackLocal, Locality::OffSwitch] {
         while let Some(size) = ledger.wanted(app, key, node, locality) {
@@ -136,7 +136,7 @@ impl Scheduler for FifoScheduler {
     }
 
     fn node_leaving(&mut self, ledger: &Ledger, node: NodeId) {
-        let stopping = ledger.node(node).containers.iter().filter(|held| held.stage == Stage::Stopping);
+        let stopping = ledger.node(node).containers.iter().filter(|held| held.state == RmContainerState::Stopping);
         let of_live_apps = stopping.filter(|held| ledger.apps().get(held.id.app()).is_some());
         self.released_twice += of_live_apps.map(|held| held.size).sum();
     }

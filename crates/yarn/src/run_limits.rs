@@ -87,7 +87,7 @@ impl RunLimits {
     pub fn reached(&self, ledger: &Ledger, app: &App) -> Option<RunLimit> {
         let user = Some(&self.users[app.user.0 as usize]).filter(|gate| !gate.is_open());
         user.map(|gate| RunLimit::User(app.user, gate.limit)).or_else(|| {
-            let queue = ledger.lineage(app.queue).find(|queue| !self.queues[queue.index()].is_open())?;
+            let queue = ledger.path_to_root(app.queue).find(|queue| !self.queues[queue.index()].is_open())?;
             Some(RunLimit::Queue(queue, self.queues[queue.index()].limit))
         })
     }
@@ -116,7 +116,7 @@ impl RunLimits {
     /// Goes through the lines that the places freed by `gone` could shorten, in order of start time.
     fn release(&mut self, ledger: &Ledger, gone: &App) -> Vec<AppId> {
         Gate::at(&mut self.queues, ledger.queues().len() - 1);
-        let top = ledger.lineage(gone.queue).filter(|queue| self.queues[queue.index()].has_one_place()).last();
+        let top = ledger.path_to_root(gone.queue).filter(|queue| self.queues[queue.index()].has_one_place()).last();
         // A line is a leaf's, or else the user's.
         let mut lines = Vec::new();
         if let Some(top) = top {
@@ -164,7 +164,7 @@ impl RunLimits {
 
     fn count(&mut self, ledger: &Ledger, app: &App, change: i64) {
         self.users[app.user.0 as usize].running += change;
-        ledger.lineage(app.queue).for_each(|queue| self.queues[queue.index()].running += change);
+        ledger.path_to_root(app.queue).for_each(|queue| self.queues[queue.index()].running += change);
     }
 
     /// Returns whether the application was held.

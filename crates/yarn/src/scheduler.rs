@@ -1,9 +1,11 @@
 //! The interface between the ResourceManager and a scheduling policy.
 
-use yarnsim_model::{AllocationLimit, AppId, AskKey, Cause, NodeId, Partition, Reason, Resource, Submission, Time};
+use yarnsim_model::{
+    AllocationLimit, AppId, Cause, NodeId, Partition, Reason, Resource, SchedulerRequestKey, Submission, Time,
+};
 
 use crate::keys;
-use crate::ledger::{Held, Ledger, QueueId};
+use crate::ledger::{Ledger, QueueId, RmContainer};
 
 /// A scheduling policy. It reads the [`Ledger`] and acts on it through [`Ledger::grant`], [`Ledger::reserve`] and
 /// [`Ledger::preempt`]; the ResourceManager tells it of everything else after the books have been updated.
@@ -85,7 +87,7 @@ pub trait Scheduler: Send {
     fn asks_changed(&mut self, _ledger: &mut Ledger, _app: AppId, _opened: bool) {}
 
     /// A container no longer counts against its application. Its node may not have the space back yet.
-    fn container_released(&mut self, _ledger: &mut Ledger, _node: NodeId, _container: &Held) {}
+    fn container_released(&mut self, _ledger: &mut Ledger, _node: NodeId, _container: &RmContainer) {}
 
     /// The node's reservation must go, because its attempt or the node is leaving.
     fn drop_reservation(&mut self, ledger: &mut Ledger, node: NodeId) {
@@ -117,7 +119,7 @@ pub trait Scheduler: Send {
     ///
     /// It explains waits, and so must have no side effects and read nothing that depends on which heartbeats were
     /// skipped.
-    fn obstacle(&self, _ledger: &Ledger, _app: AppId, _key: AskKey) -> Option<Reason> {
+    fn obstacle(&self, _ledger: &Ledger, _app: AppId, _key: SchedulerRequestKey) -> Option<Reason> {
         None
     }
 
@@ -152,7 +154,7 @@ pub trait Scheduler: Send {
 
     /// The queue's shares and limits in the default partition, under the names that YARN's REST API gives them. What
     /// the ledger knows, such as usage and counts of applications, is left out. The same conditions apply.
-    fn queue_facts(&self, _ledger: &Ledger, _queue: QueueId) -> Vec<(&'static str, Fact)> {
+    fn queue_facts(&self, _ledger: &Ledger, _queue: QueueId) -> Vec<(&'static str, QueueMetric)> {
         Vec::new()
     }
 
@@ -181,7 +183,7 @@ pub trait Scheduler: Send {
 
 /// A value in [`Scheduler::queue_facts`].
 #[derive(Clone, Debug, PartialEq)]
-pub enum Fact {
+pub enum QueueMetric {
     Number(f32),
     Count(i64),
     Flag(bool),

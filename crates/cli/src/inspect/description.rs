@@ -8,7 +8,7 @@ use yarnsim_formats::Loaded;
 use yarnsim_model::{MapReduceWork, Millis, Work};
 use yarnsim_report::percentile;
 use yarnsim_report::text::{self, Table};
-use yarnsim_world::{Footprint, Job, World};
+use yarnsim_world::{DemandEstimate, Job, World};
 
 use crate::error::Result;
 
@@ -71,7 +71,7 @@ impl Description {
     pub fn of(loaded: Loaded) -> Result<Description> {
         let world = World::new(loaded.scenario, false);
         let jobs = world.prepare_all()?;
-        let footprints = world.footprints(&jobs)?;
+        let footprints = world.demand_estimates(&jobs)?;
         let nodes = &world.scenario().nodes;
         let cluster_mb = nodes.iter().map(|node| node.capacity.memory_mb as f64).sum::<f64>().max(1.0);
         let node_mb = cluster_mb / nodes.len() as f64;
@@ -145,7 +145,7 @@ impl Load {
 }
 
 /// Largest first.
-fn groups<'a>(names: impl Iterator<Item = &'a String>, footprints: &[Footprint]) -> Vec<Group> {
+fn groups<'a>(names: impl Iterator<Item = &'a String>, footprints: &[DemandEstimate]) -> Vec<Group> {
     let total = footprints.iter().map(|footprint| footprint.memory_mb_ms).sum::<f64>().max(1.0);
     let mut sums = BTreeMap::<&str, (usize, f64)>::new();
     for (name, footprint) in names.zip(footprints) {

@@ -1,7 +1,7 @@
 //! Random machines, users and container limits.
 
 use rand::Rng;
-use yarnsim_model::{Dice, Label, Resource};
+use yarnsim_model::{KeyedRng, Label, Resource};
 
 use super::{Site, pick};
 use crate::Machine;
@@ -27,35 +27,35 @@ impl Cluster {
     pub const USERS: [&str; 5] = ["ann", "bob", "cy", "dee", "ed.x"];
     pub const GROUPS: [&str; 4] = ["eng", "ops", "sales", "lab"];
 
-    pub fn random(dice: &mut Dice, label_chance: f64) -> Cluster {
-        let minimum = Resource::new(pick(dice, &[1024, 1024, 1024, 512, 256, 768]), pick(dice, &[1, 1, 1, 1, 1, 2]));
-        let maximum = Resource::new(pick(dice, &[8192, 8192, 4096, 6000, 16384]), pick(dice, &[4, 4, 8, 32]));
-        let count = if dice.random_bool(label_chance) { dice.random_range(1..=2) } else { 0 };
+    pub fn random(rng: &mut KeyedRng, label_chance: f64) -> Cluster {
+        let minimum = Resource::new(pick(rng, &[1024, 1024, 1024, 512, 256, 768]), pick(rng, &[1, 1, 1, 1, 1, 2]));
+        let maximum = Resource::new(pick(rng, &[8192, 8192, 4096, 6000, 16384]), pick(rng, &[4, 4, 8, 32]));
+        let count = if rng.random_bool(label_chance) { rng.random_range(1..=2) } else { 0 };
         let labels = ["gpu", "ssd"].iter().take(count);
-        let labels = labels.map(|&name| Label { name: name.to_owned(), exclusive: dice.random() }).collect();
-        Cluster::with(dice, minimum, maximum, labels)
+        let labels = labels.map(|&name| Label { name: name.to_owned(), exclusive: rng.random() }).collect();
+        Cluster::with(rng, minimum, maximum, labels)
     }
 
-    pub fn with(dice: &mut Dice, minimum: Resource, maximum: Resource, mut labels: Vec<Label>) -> Cluster {
-        let shape = |dice: &mut Dice| {
-            let memory_mb = pick(dice, &[4096, 8192, 8192, 10_000, 12_288, 16_384, 24_576]);
-            Resource::new(memory_mb, pick(dice, &[4, 8, 8, 12, 16, 32])).max_each(minimum * 4)
+    pub fn with(rng: &mut KeyedRng, minimum: Resource, maximum: Resource, mut labels: Vec<Label>) -> Cluster {
+        let shape = |rng: &mut KeyedRng| {
+            let memory_mb = pick(rng, &[4096, 8192, 8192, 10_000, 12_288, 16_384, 24_576]);
+            Resource::new(memory_mb, pick(rng, &[4, 8, 8, 12, 16, 32])).max_each(minimum * 4)
         };
-        let shapes: Vec<Resource> = (0..dice.random_range(1..=3)).map(|_| shape(dice)).collect();
-        let (nodes, racks) = (pick(dice, &[2, 3, 4, 5, 6, 8, 10, 12, 16, 24]), dice.random_range(1..=4));
+        let shapes: Vec<Resource> = (0..rng.random_range(1..=3)).map(|_| shape(rng)).collect();
+        let (nodes, racks) = (pick(rng, &[2, 3, 4, 5, 6, 8, 10, 12, 16, 24]), rng.random_range(1..=4));
         let machine = |index: usize| Machine {
             host: format!("n{index:02}"),
             rack: format!("/r{}", index * racks / nodes),
-            size: pick(dice, &shapes),
-            label: (index > 0 && !labels.is_empty() && dice.random_bool(0.45)).then(|| pick(dice, &labels).name),
+            size: pick(rng, &shapes),
+            label: (index > 0 && !labels.is_empty() && rng.random_bool(0.45)).then(|| pick(rng, &labels).name),
         };
         let machines: Vec<Machine> = (0..nodes).map(machine).collect();
         labels.retain(|label| machines.iter().any(|machine| machine.label.as_ref() == Some(&label.name)));
-        let user_count = dice.random_range(1..=Self::USERS.len());
+        let user_count = rng.random_range(1..=Self::USERS.len());
         let user = |&name: &&str| {
             let mut groups: Vec<String> = Vec::new();
-            for _ in 0..dice.random_range(1..=3) {
-                let group = pick(dice, &Self::GROUPS).to_owned();
+            for _ in 0..rng.random_range(1..=3) {
+                let group = pick(rng, &Self::GROUPS).to_owned();
                 if !groups.contains(&group) {
                     groups.push(group);
                 }
@@ -71,7 +71,7 @@ impl Cluster {
     }
 
     /// Sets what every scheduler shares.
-    pub fn configure(&self, dice: &mut Dice, site: &mut Site) {
+    pub fn configure(&self, rng: &mut KeyedRng, site: &mut Site) {
         site.set("yarn.scheduler.minimum-allocation-mb", self.minimum.memory_mb);
         site.set("yarn.scheduler.minimum-allocation-vcores", self.minimum.vcores);
         site.set("yarn.scheduler.maximum-allocation-mb", self.maximum.memory_mb);
@@ -80,17 +80,17 @@ impl Cluster {
             site.set("yarn.node-labels.enabled", true);
             site.feature("node labels");
         }
-        if dice.random_bool(0.4) {
-            site.set("yarn.resourcemanager.am.max-attempts", dice.random_range(1..=4));
-            if dice.random() {
-                site.set("yarn.resourcemanager.am.global.max-attempts", dice.random_range(1..=5));
+        if rng.random_bool(0.4) {
+            site.set("yarn.resourcemanager.am.max-attempts", rng.random_range(1..=4));
+            if rng.random() {
+                site.set("yarn.resourcemanager.am.global.max-attempts", rng.random_range(1..=5));
             }
             site.feature("limit on attempts");
         }
-        if dice.random_bool(0.4) {
+        if rng.random_bool(0.4) {
             let prefix = "yarn.resourcemanager.am-scheduling.node-blacklisting";
-            site.set(format!("{prefix}-enabled"), dice.random_bool(0.8));
-            site.set(format!("{prefix}-disable-threshold"), pick(dice, &[0.1, 0.34, 0.5, 0.8]));
+            site.set(format!("{prefix}-enabled"), rng.random_bool(0.8));
+            site.set(format!("{prefix}-disable-threshold"), pick(rng, &[0.1, 0.34, 0.5, 0.8]));
             site.feature("blacklisting for masters");
         }
     }

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use rand::Rng;
-use yarnsim_model::{Dice, Resource};
+use yarnsim_model::{KeyedRng, Resource};
 
 use super::{Cluster, Site, Target, pick};
 
@@ -40,9 +40,9 @@ const ODD_VALUES: [&str; 26] = [
     "gpu=1,",
 ];
 
-pub fn configure(dice: &mut Dice, cluster: &Cluster, site: &mut Site) {
-    let (fussiness, sloppiness) = (pick(dice, &[0.3, 0.6, 1.0, 1.5]), if dice.random_bool(0.06) { 0.1 } else { 0.0 });
-    let mut author = Author { dice, cluster, site, fussiness, sloppiness, parents: Vec::new() };
+pub fn configure(rng: &mut KeyedRng, cluster: &Cluster, site: &mut Site) {
+    let (fussiness, sloppiness) = (pick(rng, &[0.3, 0.6, 1.0, 1.5]), if rng.random_bool(0.06) { 0.1 } else { 0.0 });
+    let mut author = Author { rng, cluster, site, fussiness, sloppiness, parents: Vec::new() };
     author.assignment();
     author.preemption();
     if author.chance(0.03) {
@@ -53,12 +53,12 @@ pub fn configure(dice: &mut Dice, cluster: &Cluster, site: &mut Site) {
     }
     let strays = ["default", "default", "default", "adhoc", "root.adhoc.nested", "root.ANN"];
     for _ in 0..author.site.targets.len().div_ceil(4).max(1) {
-        author.site.targets.push(Target::new(pick(author.dice, &strays)));
+        author.site.targets.push(Target::new(pick(author.rng, &strays)));
     }
 }
 
 struct Author<'a> {
-    dice: &'a mut Dice,
+    rng: &'a mut KeyedRng,
     cluster: &'a Cluster,
     site: &'a mut Site,
     /// Scales the chance of each optional element.
@@ -71,13 +71,13 @@ struct Author<'a> {
 
 impl Author<'_> {
     fn chance(&mut self, probability: f64) -> bool {
-        self.dice.random_bool(probability)
+        self.rng.random_bool(probability)
     }
 
     /// Perhaps sets a key of the site to one of the values.
     fn key(&mut self, probability: f64, feature: &str, name: &str, values: &[impl Display + Clone]) {
         if self.chance(probability) {
-            self.site.set(format!("yarn.{name}"), pick(self.dice, values));
+            self.site.set(format!("yarn.{name}"), pick(self.rng, values));
             self.site.feature(feature);
         }
     }
@@ -89,7 +89,7 @@ impl Author<'_> {
         }
         let odd = self.chance(self.sloppiness);
         self.site.feature(if odd { "odd values in the allocation file" } else { feature });
-        let value = if odd { pick(self.dice, &ODD_VALUES).to_owned() } else { pick(self.dice, values).to_string() };
+        let value = if odd { pick(self.rng, &ODD_VALUES).to_owned() } else { pick(self.rng, values).to_string() };
         format!("<{tag}>{value}</{tag}>")
     }
 
@@ -137,7 +137,7 @@ impl Author<'_> {
     }
 
     fn allocations(&mut self) -> String {
-        let default_policy = pick(self.dice, &["fair", "fair", "drf"]);
+        let default_policy = pick(self.rng, &["fair", "fair", "drf"]);
         let timeout_chance = if self.site.preempts { 1.5 } else { 0.05 };
         let mut parts = vec![
             format!("<defaultQueueSchedulingPolicy>{default_policy}</defaultQueueSchedulingPolicy>"),
@@ -166,9 +166,9 @@ impl Author<'_> {
 
     fn children(&mut self, path: &str, policy: &str, default_policy: &str) -> String {
         let mut names = NAMES.to_vec();
-        let count = pick(self.dice, if path == "root" { &[1, 2, 2, 3, 3, 4, 6] } else { &[0, 1, 2, 2, 2, 3, 3] });
+        let count = pick(self.rng, if path == "root" { &[1, 2, 2, 3, 3, 4, 6] } else { &[0, 1, 2, 2, 2, 3, 3] });
         let child = |_| {
-            let name = names.swap_remove(self.dice.random_range(0..names.len()));
+            let name = names.swap_remove(self.rng.random_range(0..names.len()));
             self.queue(&format!("{path}."), name, policy, default_policy)
         };
         (0..count).map(child).collect::<Vec<_>>().join("\n")
@@ -179,13 +179,13 @@ impl Author<'_> {
         let is_parent = prefix.is_empty() || (path.matches('.').count() < 3 && self.chance(0.25));
         // Now and then one that does not suit its place, which Hadoop accepts and then does without.
         let policy = match (self.chance(0.01), policy_above, is_parent) {
-            (true, ..) | (_, "drf", false) => pick(self.dice, &["drf", "drf", "fair", "fifo"]),
-            (_, "drf", true) => pick(self.dice, &["drf", "drf", "fair"]),
+            (true, ..) | (_, "drf", false) => pick(self.rng, &["drf", "drf", "fair", "fifo"]),
+            (_, "drf", true) => pick(self.rng, &["drf", "drf", "fair"]),
             (_, _, true) => "fair",
-            (_, _, false) => pick(self.dice, &["fair", "fair", "fifo"]),
+            (_, _, false) => pick(self.rng, &["fair", "fair", "fifo"]),
         };
         self.site.feature(&format!("{policy} policy"));
-        let tag = pick(self.dice, &["schedulingPolicy", "schedulingMode"]);
+        let tag = pick(self.rng, &["schedulingPolicy", "schedulingMode"]);
         let mut body = if policy == default_policy { String::new() } else { format!("<{tag}>{policy}</{tag}>") };
         body += &self.settings(&path);
         if is_parent {
@@ -205,7 +205,7 @@ impl Author<'_> {
             let short = path.strip_prefix("root.").unwrap_or(&path);
             self.site.targets.extend([&path, short].map(Target::new));
         }
-        let element = pick(self.dice, &["queue", "queue", "pool"]);
+        let element = pick(self.rng, &["queue", "queue", "pool"]);
         format!("<{element} name=\"{name}\"{}>{body}</{element}>", if is_parent { " type=\"parent\"" } else { "" })
     }
 
@@ -242,7 +242,7 @@ impl Author<'_> {
     }
 
     fn maximum(&mut self, probability: f64, tag: &str) -> String {
-        let mut percent = || f64::from(self.dice.random_range(200..=1000)) / 10.0;
+        let mut percent = || f64::from(self.rng.random_range(200..=1000)) / 10.0;
         let (memory, vcores) = (percent(), percent());
         let percentages = [
             format!("{memory}%"),
@@ -261,14 +261,14 @@ impl Author<'_> {
     /// Between these fractions of the cluster.
     fn amount(&mut self, least: f64, most: f64) -> String {
         let total: Resource = self.cluster.machines.iter().map(|machine| machine.size).sum();
-        let mut part = |whole: i64| (whole as f64 * self.dice.random_range(least..most)).ceil() as i64;
+        let mut part = |whole: i64| (whole as f64 * self.rng.random_range(least..most)).ceil() as i64;
         let (memory_mb, vcores) = (part(total.memory_mb), part(total.vcores));
-        let step = pick(self.dice, &[1, 1024]);
+        let step = pick(self.rng, &[1, 1024]);
         self.spell(Resource::new(memory_mb - memory_mb % step, vcores))
     }
 
     fn container(&mut self) -> String {
-        let size = Resource::new(pick(self.dice, &[512, 2048, 2048, 3000, 4096]), pick(self.dice, &[1, 2, 4]));
+        let size = Resource::new(pick(self.rng, &[512, 2048, 2048, 3000, 4096]), pick(self.rng, &[1, 2, 4]));
         self.spell(size)
     }
 
@@ -282,7 +282,7 @@ impl Author<'_> {
             format!("vcores={vcores}"),
         ];
         // As a maximum this allows no vcores, and the queue then runs nothing.
-        if self.chance(0.03) { format!("memory-mb={memory_mb}") } else { pick(self.dice, &spellings) }
+        if self.chance(0.03) { format!("memory-mb={memory_mb}") } else { pick(self.rng, &spellings) }
     }
 
     fn placement(&mut self) -> String {
@@ -290,7 +290,7 @@ impl Author<'_> {
             return String::new();
         }
         self.site.feature("placement rules");
-        let mut rules: Vec<String> = (0..self.dice.random_range(0..4)).map(|_| self.rule(false)).collect();
+        let mut rules: Vec<String> = (0..self.rng.random_range(0..4)).map(|_| self.rule(false)).collect();
         if self.chance(0.6) {
             rules.insert(0, format!("<rule name=\"specified\" create=\"{}\"/>", self.chance(0.5)));
         }
@@ -307,7 +307,7 @@ impl Author<'_> {
                 &["specified", "user", "primaryGroup", "secondaryGroupExistingQueue", "nestedUserQueue", "default"]
             }
         };
-        let name = pick(self.dice, names);
+        let name = pick(self.rng, names);
         let parents: &[&str] = match name {
             _ if self.chance(self.sloppiness) => &["user", "reject", "default", "nonesuch"],
             "nestedUserQueue" if last => &["primaryGroup", "default"],
@@ -316,7 +316,7 @@ impl Author<'_> {
             _ => return format!("<rule {}/>", self.attributes(name, last, false)),
         };
         self.site.feature("nested placement rules");
-        let (parent, outer_creates) = (pick(self.dice, parents), last || self.chance(0.6));
+        let (parent, outer_creates) = (pick(self.rng, parents), last || self.chance(0.6));
         let inner_creates = last || (!outer_creates && self.chance(0.5));
         let (outer, inner) =
             (self.attributes(name, outer_creates, false), self.attributes(parent, inner_creates, true));
@@ -330,8 +330,8 @@ impl Author<'_> {
         } else {
             queues.extend(self.site.targets.iter().map(|target| target.queue.clone()));
         }
-        let queue = if name == "default" { format!(" queue=\"{}\"", pick(self.dice, &queues)) } else { String::new() };
-        let create = if create { pick(self.dice, &["", " create=\"true\""]) } else { " create=\"false\"" };
+        let queue = if name == "default" { format!(" queue=\"{}\"", pick(self.rng, &queues)) } else { String::new() };
+        let create = if create { pick(self.rng, &["", " create=\"true\""]) } else { " create=\"false\"" };
         format!("name=\"{name}\"{create}{queue}")
     }
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use rand::Rng;
 use yarnsim_formats::{Plan, input};
-use yarnsim_model::{Dice, Label, Resource, Settings};
+use yarnsim_model::{KeyedRng, Label, Resource, Settings};
 
 use super::submitters::submitters;
 use super::{Cluster, OVERRIDES, Site, Target, User, assemble, overrides, pick};
@@ -79,8 +79,8 @@ impl Folder {
 
     /// A random cluster and steps under this configuration. The same seed gives the same script.
     pub fn script(&self, seed: u64) -> Script {
-        let dice = Dice::new(seed);
-        let draws = &mut dice.named("cluster");
+        let rng = KeyedRng::new(seed);
+        let draws = &mut rng.named("cluster");
         // Hadoop keeps a label's exclusivity outside the configuration folder.
         let labels = self.labels.iter().map(|name| Label { name: name.clone(), exclusive: draws.random() }).collect();
         let mut cluster = Cluster::with(draws, self.minimum, self.maximum, labels);
@@ -102,7 +102,7 @@ impl Folder {
                 submitter.clone_from(user);
             }
         }
-        assemble(dice, cluster, site)
+        assemble(rng, cluster, site)
     }
 }
 

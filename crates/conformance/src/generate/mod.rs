@@ -18,7 +18,7 @@ use rand::Rng;
 pub use saturated::saturated;
 pub use site::properties_xml;
 use site::{Site, Target};
-use yarnsim_model::Dice;
+use yarnsim_model::KeyedRng;
 
 use crate::Script;
 
@@ -57,32 +57,32 @@ impl Kind {
 
 /// A random cluster, configuration and steps. The same kind and seed give the same script.
 pub fn script(kind: Kind, seed: u64) -> Script {
-    let dice = Dice::new(seed).named(kind.name());
+    let rng = KeyedRng::new(seed).named(kind.name());
     let label_chance = if kind == Kind::Capacity { 0.3 } else { 0.05 };
-    let cluster = Cluster::random(&mut dice.named("cluster"), label_chance);
+    let cluster = Cluster::random(&mut rng.named("cluster"), label_chance);
     let mut site = Site { yarn_site: vec![kind.setting()], ..Site::default() };
-    cluster.configure(&mut dice.named("manager"), &mut site);
+    cluster.configure(&mut rng.named("manager"), &mut site);
     match kind {
         Kind::Fifo => {
             site.targets.push(Target::new("default"));
             // Hadoop's FIFO crashes once a host row outlasts its rack row, which would cut most scripts short.
-            site.one_per_host = dice.named("queues").random_bool(0.9);
+            site.one_per_host = rng.named("queues").random_bool(0.9);
         }
-        Kind::Capacity => capacity::configure(&mut dice.named("queues"), &cluster, &mut site),
-        Kind::Fair => fair::configure(&mut dice.named("queues"), &cluster, &mut site),
+        Kind::Capacity => capacity::configure(&mut rng.named("queues"), &cluster, &mut site),
+        Kind::Fair => fair::configure(&mut rng.named("queues"), &cluster, &mut site),
     }
     site.files.insert("yarn-site.xml".to_owned(), properties_xml(&site.yarn_site));
-    assemble(dice, cluster, site)
+    assemble(rng, cluster, site)
 }
 
-fn assemble(dice: Dice, cluster: Cluster, mut site: Site) -> Script {
-    let lines = steps::random(dice.named("steps"), &cluster, &site);
-    let watch_headroom = dice.named("watch").random_bool(0.5);
+fn assemble(rng: KeyedRng, cluster: Cluster, mut site: Site) -> Script {
+    let lines = steps::random(rng.named("steps"), &cluster, &site);
+    let watch_headroom = rng.named("watch").random_bool(0.5);
     if watch_headroom {
         site.feature("headroom read after every step");
     }
     let Cluster { labels, machines, .. } = cluster;
-    let (overrides, seed) = (overrides(), dice.named("actors").random());
+    let (overrides, seed) = (overrides(), rng.named("actors").random());
     Script { features: site.features, files: site.files, overrides, labels, machines, seed, watch_headroom, lines }
 }
 
@@ -100,6 +100,6 @@ fn overrides() -> BTreeMap<String, String> {
     OVERRIDES.iter().map(|&(key, value)| (key.to_owned(), value.to_owned())).collect()
 }
 
-fn pick<T: Clone>(dice: &mut Dice, choices: &[T]) -> T {
-    choices[dice.random_range(0..choices.len())].clone()
+fn pick<T: Clone>(rng: &mut KeyedRng, choices: &[T]) -> T {
+    choices[rng.random_range(0..choices.len())].clone()
 }

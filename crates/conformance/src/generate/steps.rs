@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use rand::Rng;
-use yarnsim_model::{Dice, Resource};
+use yarnsim_model::{KeyedRng, Resource};
 
 use super::{Cluster, Site, pick};
 use crate::step::Size;
@@ -50,7 +50,7 @@ enum Style {
 }
 
 struct Author<'a> {
-    dice: Dice,
+    rng: KeyedRng,
     cluster: &'a Cluster,
     site: &'a Site,
     habits: Habits,
@@ -65,21 +65,20 @@ struct Author<'a> {
     apps: Vec<App>,
 }
 
-pub fn random(mut dice: Dice, cluster: &Cluster, site: &Site) -> Vec<String> {
-    let patient = site.preempts && dice.random_bool(0.8);
+pub fn random(mut rng: KeyedRng, cluster: &Cluster, site: &Site) -> Vec<String> {
+    let patient = site.preempts && rng.random_bool(0.8);
     let habits = Habits {
-        apps: pick(&mut dice, &[2, 4, 6, 8, 12]),
-        appetite: pick(&mut dice, &[4, 12, 30, 80]),
-        local: pick(&mut dice, &[0.0, 0.3, 0.6, 1.0]),
-        large: pick(&mut dice, &[0.0, 0.1, 0.3, 0.6]),
-        start_percent: pick(&mut dice, &[100, 100, 80, 40]),
+        apps: pick(&mut rng, &[2, 4, 6, 8, 12]),
+        appetite: pick(&mut rng, &[4, 12, 30, 80]),
+        local: pick(&mut rng, &[0.0, 0.3, 0.6, 1.0]),
+        large: pick(&mut rng, &[0.0, 0.1, 0.3, 0.6]),
+        start_percent: pick(&mut rng, &[100, 100, 80, 40]),
         exit_percents: if patient { &[0, 0, 2, 10, 50] } else { &[3, 20, 40, 60, 90] },
-        longest_pause: if patient { pick(&mut dice, &[1000, 4000]) } else { pick(&mut dice, &[300, 1000, 2000]) },
-        mishaps: pick(&mut dice, &[0.0, 0.3, 1.0, 2.0]),
+        longest_pause: if patient { pick(&mut rng, &[1000, 4000]) } else { pick(&mut rng, &[300, 1000, 2000]) },
+        mishaps: pick(&mut rng, &[0.0, 0.3, 1.0, 2.0]),
     };
     let (lines, apps, up) = (Vec::new(), Vec::new(), vec![false; cluster.machines.len()]);
-    let author =
-        Author { dice, cluster, site, habits, lines, now: 0, up, turn: 0, exit_percent: 0, submitted: 0, apps };
+    let author = Author { rng, cluster, site, habits, lines, now: 0, up, turn: 0, exit_percent: 0, submitted: 0, apps };
     author.write()
 }
 
@@ -95,9 +94,9 @@ impl Author<'_> {
         }
         for line in 0..LINES {
             if line % 100 == 0 {
-                self.exit_percent = pick(&mut self.dice, self.habits.exit_percents);
+                self.exit_percent = pick(&mut self.rng, self.habits.exit_percents);
             }
-            match self.dice.random_range(0..100) {
+            match self.rng.random_range(0..100) {
                 _ if self.apps.is_empty() => self.submit(),
                 0..55 => self.heartbeat(),
                 55..84 => self.call(),
@@ -112,7 +111,7 @@ impl Author<'_> {
     }
 
     fn chance(&mut self, probability: f64) -> bool {
-        self.dice.random_bool(probability)
+        self.rng.random_bool(probability)
     }
 
     fn mishap(&mut self, probability: f64) -> bool {
@@ -120,16 +119,16 @@ impl Author<'_> {
     }
 
     fn pause(&mut self) {
-        self.now += match self.dice.random_range(0..4) {
+        self.now += match self.rng.random_range(0..4) {
             // Round steps land on the very millisecond of timers.
             0 => 500 - self.now % 500,
-            _ => self.dice.random_range(1..=self.habits.longest_pause),
+            _ => self.rng.random_range(1..=self.habits.longest_pause),
         };
         self.lines.push(format!("time {}", self.now));
     }
 
     fn heartbeat(&mut self) {
-        self.turn += if self.chance(0.9) { 1 } else { self.dice.random_range(0..self.up.len()) };
+        self.turn += if self.chance(0.9) { 1 } else { self.rng.random_range(0..self.up.len()) };
         let index = self.turn % self.up.len();
         if self.up[index] {
             let host = &self.cluster.machines[index].host;
@@ -147,17 +146,17 @@ impl Author<'_> {
 
     fn fault(&mut self) {
         if self.chance(0.4) {
-            let index = self.dice.random_range(0..self.up.len());
+            let index = self.rng.random_range(0..self.up.len());
             self.join_or_lose(index);
         } else {
-            let status = pick(&mut self.dice, &[1, 1, 1, 0, 137, -100, -101, -103, -104, -105, -106]);
-            let app = self.apps[self.dice.random_range(0..self.apps.len())].id;
+            let status = pick(&mut self.rng, &[1, 1, 1, 0, 137, -100, -101, -103, -104, -105, -106]);
+            let app = self.apps[self.rng.random_range(0..self.apps.len())].id;
             self.lines.push(format!("master-crashes {app} {status}"));
         }
     }
 
     fn end_app(&mut self) {
-        let app = self.apps.remove(self.dice.random_range(0..self.apps.len())).id;
+        let app = self.apps.remove(self.rng.random_range(0..self.apps.len())).id;
         if self.chance(0.75) {
             self.lines.push(format!("master-finishes {app}"));
         }
@@ -168,19 +167,19 @@ impl Author<'_> {
     fn submit(&mut self) {
         self.submitted += 1;
         let (mut user, mut target) =
-            (pick(&mut self.dice, &self.cluster.users), pick(&mut self.dice, &self.site.targets));
+            (pick(&mut self.rng, &self.cluster.users), pick(&mut self.rng, &self.site.targets));
         if let Some(submitters) = self.site.submitters.get(&target.queue)
             && self.chance(0.8)
         {
-            user = pick(&mut self.dice, submitters);
+            user = pick(&mut self.rng, submitters);
         }
         if self.mishap(0.02) {
-            target.queue = pick(&mut self.dice, &["default", "nowhere", "root", "root.no.where"]).to_owned();
+            target.queue = pick(&mut self.rng, &["default", "nowhere", "root", "root.no.where"]).to_owned();
         }
-        let priority = if self.chance(0.4) { self.dice.random_range(0..8).to_string() } else { "-".to_owned() };
+        let priority = if self.chance(0.4) { self.rng.random_range(0..8).to_string() } else { "-".to_owned() };
         let master = if self.chance(0.08) { "-".to_owned() } else { Size(self.size(0.05)).to_string() };
         let (master_label, label) = (self.label(&target.labels, 0.15), self.label(&target.labels, 0.2));
-        let attempts = pick(&mut self.dice, &["-", "-", "-", "1", "2", "3", "9"]);
+        let attempts = pick(&mut self.rng, &["-", "-", "-", "1", "2", "3", "9"]);
         self.lines.push(format!(
             "submit {} {} {} {} {priority} {master} {master_label} {label} {attempts}",
             self.submitted,
@@ -188,15 +187,15 @@ impl Author<'_> {
             user.groups.join(","),
             target.queue
         ));
-        let keys = (0..self.dice.random_range(1..=3)).map(|_| self.key(&target.labels)).collect();
+        let keys = (0..self.rng.random_range(1..=3)).map(|_| self.key(&target.labels)).collect();
         self.apps.push(App { id: self.submitted, keys, banned: Vec::new(), has_asked: false });
     }
 
     fn key(&mut self, labels: &[String]) -> Key {
         let (priority, request_id) =
-            (pick(&mut self.dice, &[20, 20, 10, 5, 1, 0]), pick(&mut self.dice, &[0, 0, 0, 1, 2]));
+            (pick(&mut self.rng, &[20, 20, 10, 5, 1, 0]), pick(&mut self.rng, &[0, 0, 0, 1, 2]));
         let style = match self.chance(self.habits.local) {
-            true if self.chance(0.15) => pick(&mut self.dice, &[Style::OnlyRacks, Style::OnlyHosts]),
+            true if self.chance(0.15) => pick(&mut self.rng, &[Style::OnlyRacks, Style::OnlyHosts]),
             true => Style::NearData,
             false => Style::Anywhere,
         };
@@ -211,9 +210,9 @@ impl Author<'_> {
     /// Mostly one that the queue may use, or none.
     fn label(&mut self, usual: &[String], probability: f64) -> String {
         if !self.cluster.labels.is_empty() && self.mishap(0.03) {
-            pick(&mut self.dice, &self.cluster.labels).name
+            pick(&mut self.rng, &self.cluster.labels).name
         } else if !usual.is_empty() && self.chance(probability) {
-            pick(&mut self.dice, usual)
+            pick(&mut self.rng, usual)
         } else {
             "-".to_owned()
         }
@@ -223,19 +222,19 @@ impl Author<'_> {
         let Cluster { minimum, maximum, machines, .. } = self.cluster;
         let largest = machines.iter().map(|machine| machine.size).fold(*minimum, Resource::max_each).min_each(*maximum);
         if self.mishap(0.008) {
-            return largest + pick(&mut self.dice, &[Resource::new(1, 0), Resource::new(0, 1)]);
+            return largest + pick(&mut self.rng, &[Resource::new(1, 0), Resource::new(0, 1)]);
         }
         let most =
             if self.chance(large) { largest } else { Resource::new(2048, 2).max_each(*minimum).min_each(largest) };
-        let memory_mb = self.dice.random_range(1..=most.memory_mb);
+        let memory_mb = self.rng.random_range(1..=most.memory_mb);
         let memory_mb =
             if self.chance(0.6) { (memory_mb - memory_mb % 512).max(512.min(most.memory_mb)) } else { memory_mb };
-        Resource::new(memory_mb, if self.chance(0.5) { 1 } else { self.dice.random_range(0..=most.vcores) })
+        Resource::new(memory_mb, if self.chance(0.5) { 1 } else { self.rng.random_range(0..=most.vcores) })
     }
 
     fn call(&mut self) {
-        let index = self.dice.random_range(0..self.apps.len());
-        let release_percent = if self.chance(0.1) { pick(&mut self.dice, &[10, 30, 100]) } else { 0 };
+        let index = self.rng.random_range(0..self.apps.len());
+        let release_percent = if self.chance(0.1) { pick(&mut self.rng, &[10, 30, 100]) } else { 0 };
         let mut line = format!("master-calls {} {release_percent}", self.apps[index].id);
         for slot in 0..self.apps[index].keys.len() {
             if self.chance(if self.apps[index].has_asked { 0.25 } else { 0.8 }) {
@@ -251,7 +250,7 @@ impl Author<'_> {
         }
         self.apps[index].has_asked = true;
         if self.mishap(0.02) {
-            let machine = pick(&mut self.dice, &self.cluster.machines);
+            let machine = pick(&mut self.rng, &self.cluster.machines);
             let place = if self.chance(0.8) { machine.host } else { machine.rack };
             _ = write!(line, " ban:{place}");
             self.apps[index].banned.push(place);
@@ -265,11 +264,11 @@ impl Author<'_> {
 
     /// Rows as a real client would count them, now and then with one left out.
     fn ask(&mut self, Key { name, size, style, label }: &Key, line: &mut String) {
-        let count = if self.chance(0.08) { 0 } else { self.dice.random_range(1..=self.habits.appetite) };
+        let count = if self.chance(0.08) { 0 } else { self.rng.random_range(1..=self.habits.appetite) };
         let mut rows: Vec<(String, u32, bool, &str)> = Vec::new();
-        let places = if *style == Style::Anywhere { 0 } else { self.dice.random_range(1..=5) };
+        let places = if *style == Style::Anywhere { 0 } else { self.rng.random_range(1..=5) };
         for _ in 0..places {
-            let (machine, wanted) = (pick(&mut self.dice, &self.cluster.machines), self.dice.random_range(0..=count));
+            let (machine, wanted) = (pick(&mut self.rng, &self.cluster.machines), self.rng.random_range(0..=count));
             if *style != Style::OnlyRacks {
                 rows.push((machine.host, if self.site.one_per_host { wanted.min(1) } else { wanted }, true, "-"));
             }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use rand::Rng;
 use yarnsim_model::{
-    Conf, ContainerGroup, ContainerWork, Dice, Distribution, JobSpec, MapReduceWork, Millis, Resource, Scenario, Time,
-    Work,
+    Conf, ContainerGroup, ContainerWork, Distribution, JobSpec, KeyedRng, MapReduceWork, Millis, Resource, Scenario,
+    Time, Work,
 };
 
 use crate::fair::with_allocations;
@@ -16,16 +16,16 @@ type Pairs = Vec<(&'static str, &'static str)>;
 
 /// Tasks last one of `durations`, or up to that long. Jobs arrive within the shortest of them.
 pub fn contention(seed: u64, durations: &[Millis]) -> Scenario {
-    let dice = &mut Dice::new(seed).named("contention");
-    let mut jobs: Vec<JobSpec> = (0..dice.random_range(1..=5)).map(|_| job(dice, durations)).collect();
+    let rng = &mut KeyedRng::new(seed).named("contention");
+    let mut jobs: Vec<JobSpec> = (0..rng.random_range(1..=5)).map(|_| job(rng, durations)).collect();
     jobs.sort_by_key(|job| job.submit);
     let site = match seed % 3 {
         0 => vec![FIFO],
-        1 => capacity(dice),
+        1 => capacity(rng),
         _ => vec![(FIFO.0, "FairScheduler"), ("yarn.scheduler.fair.preemption", "true")],
     };
-    let scenario = Scenario { seed, ..cluster(dice.random_range(1..=4), pick(dice, &[4096, 8192]), &site, jobs) };
-    let (weight, share, timeout) = (pick(dice, &[1, 9]), pick(dice, &[0.5, -1.0]), pick(dice, &[1, 60, 10_000]));
+    let scenario = Scenario { seed, ..cluster(rng.random_range(1..=4), pick(rng, &[4096, 8192]), &site, jobs) };
+    let (weight, share, timeout) = (pick(rng, &[1, 9]), pick(rng, &[0.5, -1.0]), pick(rng, &[1, 60, 10_000]));
     let allocations = format!(
         "<queue name='a'/><queue name='b'><weight>{weight}</weight></queue>\
          <queueMaxAMShareDefault>{share}</queueMaxAMShareDefault>\
@@ -35,57 +35,57 @@ pub fn contention(seed: u64, durations: &[Millis]) -> Scenario {
     with_allocations(scenario, &allocations)
 }
 
-fn capacity(dice: &mut Dice) -> Pairs {
-    let (a, b) = pick(dice, &[("50", "50"), ("10", "90")]);
+fn capacity(rng: &mut KeyedRng) -> Pairs {
+    let (a, b) = pick(rng, &[("50", "50"), ("10", "90")]);
     vec![
         ("yarn.scheduler.capacity.root.queues", "a,b"),
         ("yarn.scheduler.capacity.root.a.capacity", a),
         ("yarn.scheduler.capacity.root.b.capacity", b),
         ("yarn.scheduler.capacity.user-limit-factor", "10"),
-        ("yarn.scheduler.capacity.maximum-am-resource-percent", pick(dice, &["0.3", "1"])),
+        ("yarn.scheduler.capacity.maximum-am-resource-percent", pick(rng, &["0.3", "1"])),
         ("yarn.resourcemanager.scheduler.monitor.enable", "true"),
         ("yarn.resourcemanager.monitor.capacity.preemption.total_preemption_per_round", "1"),
         ("yarn.resourcemanager.monitor.capacity.preemption.natural_termination_factor", "1"),
-        ("yarn.resourcemanager.monitor.capacity.preemption.max_wait_before_kill", pick(dice, &["2000", "15000"])),
+        ("yarn.resourcemanager.monitor.capacity.preemption.max_wait_before_kill", pick(rng, &["2000", "15000"])),
     ]
 }
 
-fn job(dice: &mut Dice, durations: &[Millis]) -> JobSpec {
-    let duration = |dice: &mut Dice| {
-        let max = pick(dice, durations);
-        if dice.random_bool(0.7) { Distribution::Fixed(max) } else { Distribution::Uniform { min: max / 2, max } }
+fn job(rng: &mut KeyedRng, durations: &[Millis]) -> JobSpec {
+    let duration = |rng: &mut KeyedRng| {
+        let max = pick(rng, durations);
+        if rng.random_bool(0.7) { Distribution::Fixed(max) } else { Distribution::Uniform { min: max / 2, max } }
     };
     let mut hadoop = vec![("mapreduce.job.finish-when-all-reducers-done", "false")];
-    let work = if dice.random_bool(0.6) {
+    let work = if rng.random_bool(0.6) {
         hadoop.extend([
-            ("mapreduce.job.ubertask.enable", pick(dice, &["true", "false"])),
-            ("mapreduce.reduce.memory.mb", pick(dice, &["1024", "1024", "3072"])),
-            ("yarn.app.mapreduce.am.job.recovery.enable", pick(dice, &["true", "false"])),
-            ("mapreduce.job.reducer.unconditional-preempt.delay.sec", pick(dice, &["300", "10000"])),
+            ("mapreduce.job.ubertask.enable", pick(rng, &["true", "false"])),
+            ("mapreduce.reduce.memory.mb", pick(rng, &["1024", "1024", "3072"])),
+            ("yarn.app.mapreduce.am.job.recovery.enable", pick(rng, &["true", "false"])),
+            ("mapreduce.job.reducer.unconditional-preempt.delay.sec", pick(rng, &["300", "10000"])),
         ]);
         Work::MapReduce(MapReduceWork {
-            maps: Some(pick(dice, &[1, 5, 12])),
-            reduces: Some(pick(dice, &[0, 0, 1, 3])),
-            map_time: Some(duration(dice)),
-            reduce_time: Some(duration(dice)),
+            maps: Some(pick(rng, &[1, 5, 12])),
+            reduces: Some(pick(rng, &[0, 0, 1, 3])),
+            map_time: Some(duration(rng)),
+            reduce_time: Some(duration(rng)),
             ..MapReduceWork::default()
         })
     } else {
-        let group = |dice: &mut Dice| ContainerGroup {
-            count: dice.random_range(1..=6),
-            size: Resource::new(pick(dice, &[1024, 1024, 3072]), 1),
+        let group = |rng: &mut KeyedRng| ContainerGroup {
+            count: rng.random_range(1..=6),
+            size: Resource::new(pick(rng, &[1024, 1024, 3072]), 1),
             priority: 20,
-            duration: duration(dice),
-            delay: pick(dice, &[0, 0, durations[0]]),
+            duration: duration(rng),
+            delay: pick(rng, &[0, 0, durations[0]]),
             host: None,
         };
-        let groups = (0..dice.random_range(1..=2)).map(|_| group(dice)).collect();
-        let lifetime = dice.random_bool(0.15).then(|| 2 * pick(dice, durations));
-        Work::Containers(ContainerWork { master: Resource::new(pick(dice, &[1024, 2048]), 1), groups, lifetime })
+        let groups = (0..rng.random_range(1..=2)).map(|_| group(rng)).collect();
+        let lifetime = rng.random_bool(0.15).then(|| 2 * pick(rng, durations));
+        Work::Containers(ContainerWork { master: Resource::new(pick(rng, &[1024, 2048]), 1), groups, lifetime })
     };
     JobSpec {
-        submit: Time(if dice.random_bool(0.4) { 0 } else { dice.random_range(0..durations[0]) }),
-        queue: Some(pick(dice, &["a", "b"]).to_owned()),
+        submit: Time(if rng.random_bool(0.4) { 0 } else { rng.random_range(0..durations[0]) }),
+        queue: Some(pick(rng, &["a", "b"]).to_owned()),
         hadoop: Arc::new(Conf::from_iter(hadoop)),
         ..JobSpec::new("contender", work)
     }

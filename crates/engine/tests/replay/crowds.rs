@@ -4,28 +4,28 @@
 use std::sync::Arc;
 
 use rand::Rng;
-use yarnsim_model::{Conf, Dice, Distribution, JobSpec, MapReduceWork, Outcome, Scenario, Time, Work};
+use yarnsim_model::{Conf, Distribution, JobSpec, KeyedRng, MapReduceWork, Outcome, Scenario, Time, Work};
 
 use crate::random::{pick, seeds};
 use crate::support::{check, cluster};
 
 fn crowd(seed: u64, site: &[(&str, &str)]) -> Scenario {
-    let dice = &mut Dice::new(seed).named("crowd");
+    let rng = &mut KeyedRng::new(seed).named("crowd");
     let mut submit = Time::ZERO;
     let jobs = (0..24).map(|_| {
-        submit = submit + dice.random_range(0..6000);
+        submit = submit + rng.random_range(0..6000);
         let time = Some(Distribution::Uniform { min: 2000, max: 15_000 });
         let work = MapReduceWork {
-            maps: Some(pick(dice, &[2, 8, 20])),
-            reduces: Some(pick(dice, &[0, 2, 8])),
+            maps: Some(pick(rng, &[2, 8, 20])),
+            reduces: Some(pick(rng, &[0, 2, 8])),
             map_time: time,
             reduce_time: time,
             ..MapReduceWork::default()
         };
-        let heartbeat = ("yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms", pick(dice, &["1000", "1000", "700"]));
+        let heartbeat = ("yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms", pick(rng, &["1000", "1000", "700"]));
         JobSpec {
             submit,
-            user: format!("user-{}", dice.random_range(0..6)),
+            user: format!("user-{}", rng.random_range(0..6)),
             hadoop: Arc::new(Conf::from_iter([heartbeat])),
             ..JobSpec::new("crowd", Work::MapReduce(work))
         }

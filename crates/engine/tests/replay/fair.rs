@@ -5,8 +5,8 @@ use std::sync::Arc;
 use rand::Rng;
 use yarnsim_formats::xml::Xml;
 use yarnsim_model::{
-    AppId, Cause, Conf, Dice, Distribution, JobSpec, MapReduceWork, Outcome, Recording, Resource, Scenario, Settings,
-    Time, Work,
+    AppId, Cause, Conf, Distribution, JobSpec, KeyedRng, MapReduceWork, Outcome, Recording, Resource, Scenario,
+    Settings, Time, Work,
 };
 
 use crate::random::{pick, scenario, seeds};
@@ -135,7 +135,7 @@ fn the_default_limit_on_running_jobs_also_binds_the_root() {
     assert_eq!(started_at_once("<maxRunningApps>100</maxRunningApps>"), ([10, 1], vec![]));
 }
 
-fn random_site(dice: &mut Dice) -> Conf {
+fn random_site(rng: &mut KeyedRng) -> Conf {
     let choices: [(&str, &[&str]); 12] = [
         ("assignmultiple", &["true", "false"]),
         ("dynamic.max.assign", &["true", "false"]),
@@ -150,14 +150,14 @@ fn random_site(dice: &mut Dice) -> Conf {
         ("waitTimeBeforeKill", &["0", "1000", "2345"]),
         ("waitTimeBeforeNextStarvationCheck", &["0", "10000"]),
     ];
-    let settings = choices.map(|(key, values)| (format!("yarn.scheduler.fair.{key}"), pick(dice, values)));
+    let settings = choices.map(|(key, values)| (format!("yarn.scheduler.fair.{key}"), pick(rng, values)));
     settings.into_iter().chain([(FAIR.0.to_owned(), FAIR.1)]).collect()
 }
 
-fn random_allocations(dice: &mut Dice) -> String {
+fn random_allocations(rng: &mut KeyedRng) -> String {
     let mut some_of = |choices: &[(&str, &[&str])]| -> String {
         let element = |&(tag, values): &(&str, &[&str])| {
-            dice.random_bool(0.4).then(|| format!("<{tag}>{}</{tag}>", pick(dice, values)))
+            rng.random_bool(0.4).then(|| format!("<{tag}>{}</{tag}>", pick(rng, values)))
         };
         choices.iter().filter_map(element).collect()
     };
@@ -185,9 +185,9 @@ fn random_allocations(dice: &mut Dice) -> String {
 fn random_runs_under_fair_keep_their_books_and_repeat() {
     let (mut jobs, mut succeeded, mut preempted) = (0, 0, 0);
     for seed in seeds(60) {
-        let dice = &mut Dice::new(seed).named("fair");
-        let scenario = scenario(seed, random_site(dice), &["a", "p.b", "p.c", "default"]);
-        let (_, run) = check(&with_allocations(scenario, &random_allocations(dice)));
+        let rng = &mut KeyedRng::new(seed).named("fair");
+        let scenario = scenario(seed, random_site(rng), &["a", "p.b", "p.c", "default"]);
+        let (_, run) = check(&with_allocations(scenario, &random_allocations(rng)));
         jobs += run.jobs.len();
         succeeded += run.jobs.iter().filter(|job| job.app.outcome == Outcome::Succeeded).count();
         preempted += run.jobs.iter().map(|job| job.app.usage.preempted_containers).sum::<u64>();

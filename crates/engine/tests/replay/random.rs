@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rand::Rng;
 use rand::seq::IndexedRandom;
 use yarnsim_model::{
-    Conf, ContainerGroup, ContainerWork, Dice, Distribution, Fault, FaultKind, JobSpec, MapReduceWork, NodeId,
+    Conf, ContainerGroup, ContainerWork, Distribution, Fault, FaultKind, JobSpec, KeyedRng, MapReduceWork, NodeId,
     NodeSpec, Resource, Scenario, Time, Work,
 };
 
@@ -16,32 +16,32 @@ pub fn seeds(usual: u64) -> std::ops::Range<u64> {
     first.parse().unwrap()..end.parse().unwrap()
 }
 
-pub fn pick<T: Copy>(dice: &mut Dice, choices: &[T]) -> T {
-    *choices.choose(dice).unwrap()
+pub fn pick<T: Copy>(rng: &mut KeyedRng, choices: &[T]) -> T {
+    *choices.choose(rng).unwrap()
 }
 
 /// A scenario on top of `site`, which chooses and configures the scheduler. Jobs go to `queues`. Half have faults.
 pub fn scenario(seed: u64, mut site: Conf, queues: &[&str]) -> Scenario {
-    let dice = &mut Dice::new(seed).named("scenario");
-    let racks = dice.random_range(1..=3);
-    let nodes: Vec<NodeSpec> = (0..dice.random_range(1..=10))
+    let rng = &mut KeyedRng::new(seed).named("scenario");
+    let racks = rng.random_range(1..=3);
+    let nodes: Vec<NodeSpec> = (0..rng.random_range(1..=10))
         .map(|index| {
-            let capacity = Resource::new(pick(dice, &[4096, 6000, 8192, 16384]), pick(dice, &[4, 8]));
+            let capacity = Resource::new(pick(rng, &[4096, 6000, 8192, 16384]), pick(rng, &[4, 8]));
             NodeSpec::new(format!("node-{index}"), format!("/rack-{}", index % racks), capacity)
         })
         .collect();
     let mut submit = Time::ZERO;
-    let jobs: Vec<Arc<JobSpec>> = (0..dice.random_range(1..=8))
+    let jobs: Vec<Arc<JobSpec>> = (0..rng.random_range(1..=8))
         .map(|_| {
-            submit = submit + pick(dice, &[0, 1, 700, 4000, 30_000]);
+            submit = submit + pick(rng, &[0, 1, 700, 4000, 30_000]);
             let job =
-                if dice.random_bool(0.75) { mapreduce_job(dice, seed % 2 == 1) } else { container_job(dice, &nodes) };
-            let kill_after = dice.random_bool(0.1).then(|| dice.random_range(0..30_000));
-            let (user, queue) = (pick(dice, &["etl", "ads", "web"]).to_owned(), Some(pick(dice, queues).to_owned()));
+                if rng.random_bool(0.75) { mapreduce_job(rng, seed % 2 == 1) } else { container_job(rng, &nodes) };
+            let kill_after = rng.random_bool(0.1).then(|| rng.random_range(0..30_000));
+            let (user, queue) = (pick(rng, &["etl", "ads", "web"]).to_owned(), Some(pick(rng, queues).to_owned()));
             Arc::new(JobSpec { submit, kill_after, user, queue, ..job })
         })
         .collect();
-    let mut set = |key, choices: &[u64]| site.set(key, pick(dice, choices).to_string(), "test");
+    let mut set = |key, choices: &[u64]| site.set(key, pick(rng, choices).to_string(), "test");
     set("yarn.resourcemanager.nodemanagers.heartbeat-interval-ms", &[1000, 1000, 700, 3000]);
     set("yarn.scheduler.minimum-allocation-mb", &[1024, 1024, 512]);
     set("yarn.nm.liveness-monitor.expiry-interval-ms", &[20_000, 45_000]);
@@ -52,28 +52,28 @@ pub fn scenario(seed: u64, mut site: Conf, queues: &[&str]) -> Scenario {
     if seed % 2 == 1 {
         set("yarnsim.node.mean-uptime-ms", &[0, 0, 900_000]);
         set("yarnsim.node.repair-ms", &[5000, 90_000]);
-        faults = (0..dice.random_range(1..=6)).map(|_| fault(dice, nodes.len(), jobs.len())).collect();
+        faults = (0..rng.random_range(1..=6)).map(|_| fault(rng, nodes.len(), jobs.len())).collect();
         faults.sort_by_key(|fault| fault.at);
     }
     Scenario { seed, nodes, site: Arc::new(site), jobs, faults, ..Scenario::default() }
 }
 
-pub fn mapreduce_job(dice: &mut Dice, has_mishaps: bool) -> JobSpec {
-    let time = |dice: &mut Dice| {
-        pick(dice, &[None, Some(Distribution::Fixed(3000)), Some(Distribution::Uniform { min: 0, max: 40_000 })])
+pub fn mapreduce_job(rng: &mut KeyedRng, has_mishaps: bool) -> JobSpec {
+    let time = |rng: &mut KeyedRng| {
+        pick(rng, &[None, Some(Distribution::Fixed(3000)), Some(Distribution::Uniform { min: 0, max: 40_000 })])
     };
     let work = MapReduceWork {
-        maps: pick(dice, &[None, None, Some(0), Some(1), Some(5), Some(30)]),
-        reduces: pick(dice, &[None, Some(0), Some(2), Some(9)]),
-        input_bytes: pick(dice, &[0, 1000, 100_000_007, 1_500_000_001]),
-        shuffle_bytes: pick(dice, &[None, Some(77), Some(300_000_007)]),
-        output_bytes: pick(dice, &[None, Some(0), Some(50_000_003)]),
-        map_time: time(dice),
-        reduce_time: time(dice),
+        maps: pick(rng, &[None, None, Some(0), Some(1), Some(5), Some(30)]),
+        reduces: pick(rng, &[None, Some(0), Some(2), Some(9)]),
+        input_bytes: pick(rng, &[0, 1000, 100_000_007, 1_500_000_001]),
+        shuffle_bytes: pick(rng, &[None, Some(77), Some(300_000_007)]),
+        output_bytes: pick(rng, &[None, Some(0), Some(50_000_003)]),
+        map_time: time(rng),
+        reduce_time: time(rng),
         replay: None,
     };
     let mut hadoop = Conf::default();
-    let mut set = |key, choices: &[&str]| hadoop.set(key, pick(dice, choices), "test");
+    let mut set = |key, choices: &[&str]| hadoop.set(key, pick(rng, choices), "test");
     set("mapreduce.job.ubertask.enable", &["true", "false"]);
     set("mapreduce.job.reduce.slowstart.completedmaps", &["0.05", "0.05", "0", "0.5", "1"]);
     set("mapreduce.map.memory.mb", &["1024", "1024", "512", "1500"]);
@@ -96,31 +96,31 @@ pub fn mapreduce_job(dice: &mut Dice, has_mishaps: bool) -> JobSpec {
     JobSpec { hadoop: Arc::new(hadoop), ..JobSpec::new("mapreduce", Work::MapReduce(work)) }
 }
 
-fn container_job(dice: &mut Dice, nodes: &[NodeSpec]) -> JobSpec {
-    let groups = (0..dice.random_range(0..=4))
+fn container_job(rng: &mut KeyedRng, nodes: &[NodeSpec]) -> JobSpec {
+    let groups = (0..rng.random_range(0..=4))
         .map(|_| ContainerGroup {
-            count: dice.random_range(1..=12),
-            size: Resource::new(pick(dice, &[512, 1024, 1500, 3072]), pick(dice, &[1, 1, 2])),
-            priority: pick(dice, &[10, 20]),
-            duration: Distribution::Uniform { min: 0, max: pick(dice, &[1000, 20_000]) },
-            delay: pick(dice, &[0, 0, 5000]),
-            host: dice.random_bool(0.5).then(|| nodes.choose(dice).unwrap().name.clone()),
+            count: rng.random_range(1..=12),
+            size: Resource::new(pick(rng, &[512, 1024, 1500, 3072]), pick(rng, &[1, 1, 2])),
+            priority: pick(rng, &[10, 20]),
+            duration: Distribution::Uniform { min: 0, max: pick(rng, &[1000, 20_000]) },
+            delay: pick(rng, &[0, 0, 5000]),
+            host: rng.random_bool(0.5).then(|| nodes.choose(rng).unwrap().name.clone()),
         })
         .collect();
-    let master = Resource::new(pick(dice, &[1024, 1536]), 1);
-    let lifetime = dice.random_bool(0.15).then(|| dice.random_range(0..40_000));
+    let master = Resource::new(pick(rng, &[1024, 1536]), 1);
+    let lifetime = rng.random_bool(0.15).then(|| rng.random_range(0..40_000));
     JobSpec::new("containers", Work::Containers(ContainerWork { master, groups, lifetime }))
 }
 
-fn fault(dice: &mut Dice, nodes: usize, jobs: usize) -> Fault {
-    let node = NodeId(dice.random_range(0..nodes as u32));
+fn fault(rng: &mut KeyedRng, nodes: usize, jobs: usize) -> Fault {
+    let node = NodeId(rng.random_range(0..nodes as u32));
     let kinds = [
         FaultKind::Crash(node),
         FaultKind::Join(node),
         FaultKind::Decommission(node),
         FaultKind::Slow(node, 0.25),
         FaultKind::Bad(node),
-        FaultKind::KillMaster(dice.random_range(0..jobs)),
+        FaultKind::KillMaster(rng.random_range(0..jobs)),
     ];
-    Fault { at: Time(dice.random_range(0..90_000)), kind: pick(dice, &kinds) }
+    Fault { at: Time(rng.random_range(0..90_000)), kind: pick(rng, &kinds) }
 }

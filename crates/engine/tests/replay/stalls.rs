@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rand::Rng;
 use yarnsim_engine::{Ending, Options, Replay};
 use yarnsim_model::{
-    Conf, Dice, Distribution, Fault, FaultKind, JobSpec, MapReduceWork, Millis, Outcome, Recording, Scenario, Time,
+    Conf, Distribution, Fault, FaultKind, JobSpec, KeyedRng, MapReduceWork, Millis, Outcome, Recording, Scenario, Time,
     Work,
 };
 
@@ -58,21 +58,21 @@ fn play_until(scenario: &Scenario, limit: Time) -> Played {
 
 /// Tasks of hours or days. A third of the clusters have random crashes, and a third of the others no patience at all.
 fn long_contention(seed: u64) -> (Scenario, bool) {
-    let dice = &mut Dice::new(seed).named("stalls");
+    let rng = &mut KeyedRng::new(seed).named("stalls");
     // The third equals the default patience and expiry together, so that tasks end just as it runs out.
-    let unit = pick(dice, &[HOUR, 4 * HOUR, 4_400_000, 6 * HOUR, DAY]);
-    let crashes = dice.random_bool(1.0 / 3.0);
+    let unit = pick(rng, &[HOUR, 4 * HOUR, 4_400_000, 6 * HOUR, DAY]);
+    let crashes = rng.random_bool(1.0 / 3.0);
     // Slow timers keep days quick to play, and years between crashes.
     let mut settings = vec![
         (MASTER_HEARTBEAT, if crashes { unit / 12 } else { 300_000 }),
         ("mapreduce.job.speculative.retry-after-no-speculate", unit / 4),
-        ("yarn.resourcemanager.nodemanagers.heartbeat-interval-ms", pick(dice, &[1000, 10_000])),
+        ("yarn.resourcemanager.nodemanagers.heartbeat-interval-ms", pick(rng, &[1000, 10_000])),
     ];
-    settings.extend(PREEMPTION_DELAYS.map(|key| (key, unit / if crashes { 1 } else { pick(dice, &[2, 12]) })));
+    settings.extend(PREEMPTION_DELAYS.map(|key| (key, unit / if crashes { 1 } else { pick(rng, &[2, 12]) })));
     if crashes {
         settings.extend(EXPIRIES.map(|key| (key, unit / 2)));
-        settings.extend([(UPTIME, unit * pick(dice, &[8, 24])), (REPAIR, pick(dice, &[60_000, HOUR / 2, 4 * HOUR]))]);
-    } else if dice.random_bool(1.0 / 3.0) {
+        settings.extend([(UPTIME, unit * pick(rng, &[8, 24])), (REPAIR, pick(rng, &[60_000, HOUR / 2, 4 * HOUR]))]);
+    } else if rng.random_bool(1.0 / 3.0) {
         settings.push((PATIENCE, 0));
     }
     (overriding(&contention(seed, &[unit, 2 * unit]), &settings), crashes)

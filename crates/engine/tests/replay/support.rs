@@ -6,7 +6,7 @@ use yarnsim_engine::{Ending, Options, Replay};
 use yarnsim_model::{
     Conf, ContainerGroup, ContainerWork, Distribution, JobSpec, Millis, NodeSpec, Recording, Resource, Scenario, Work,
 };
-use yarnsim_yarn::ledger::Stage;
+use yarnsim_yarn::ledger::RmContainerState;
 
 pub const FIFO: (&str, &str) = ("yarn.resourcemanager.scheduler.class", "FifoScheduler");
 
@@ -84,7 +84,7 @@ fn assert_nothing_is_left(replay: &Replay, seed: u64) {
     assert_eq!(running, None, "seed {seed}: a container still runs");
     for (id, node) in ledger.nodes() {
         // A crashed node that has not expired yet will never confirm the end of what it ran.
-        let awaited = |stage| stage == Stage::Stopping && !replay.world().is_up(id);
-        assert!(node.containers.iter().all(|held| awaited(held.stage)), "seed {seed}: {} is occupied", node.name);
+        let awaited = |stage| stage == RmContainerState::Stopping && !replay.world().is_up(id);
+        assert!(node.containers.iter().all(|held| awaited(held.state)), "seed {seed}: {} is occupied", node.name);
     }
 }

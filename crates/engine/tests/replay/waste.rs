@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rand::Rng;
 use yarnsim_model::{
-    AttemptRecord, Cause, Conf, Dice, Distribution, Fault, FaultKind, JobHistory, JobSpec, MapReduceWork, Millis,
+    AttemptRecord, Cause, Conf, Distribution, Fault, FaultKind, JobHistory, JobSpec, KeyedRng, MapReduceWork, Millis,
     NodeId, Outcome, Recording, Role, Scenario, Time, Wait, Work,
 };
 
@@ -52,16 +52,16 @@ fn wasted_by_the_records(job: &JobHistory, attempts: &[&AttemptRecord]) -> Milli
 }
 
 fn with_random_faults(scenario: Scenario) -> Scenario {
-    let dice = &mut Dice::new(scenario.seed).named("faults");
+    let rng = &mut KeyedRng::new(scenario.seed).named("faults");
     let mut faults = Vec::new();
-    for _ in 0..pick(dice, &[0, 1, 2]) {
-        let node = NodeId(dice.random_range(0..scenario.nodes.len() as u32));
-        let at = Time(dice.random_range(0..10 * MINUTE));
+    for _ in 0..pick(rng, &[0, 1, 2]) {
+        let node = NodeId(rng.random_range(0..scenario.nodes.len() as u32));
+        let at = Time(rng.random_range(0..10 * MINUTE));
         faults.push(Fault { at, kind: FaultKind::Crash(node) });
-        faults.push(Fault { at: at + pick(dice, &[MINUTE, 20 * MINUTE]), kind: FaultKind::Join(node) });
+        faults.push(Fault { at: at + pick(rng, &[MINUTE, 20 * MINUTE]), kind: FaultKind::Join(node) });
     }
-    if dice.random_bool(0.2) {
-        faults.push(Fault { at: Time(dice.random_range(0..10 * MINUTE)), kind: FaultKind::KillMaster(0) });
+    if rng.random_bool(0.2) {
+        faults.push(Fault { at: Time(rng.random_range(0..10 * MINUTE)), kind: FaultKind::KillMaster(0) });
     }
     faults.sort_by_key(|fault| fault.at);
     Scenario { faults, ..scenario }

@@ -2,16 +2,16 @@
 
 use std::collections::HashMap;
 
-use yarnsim_model::{Actual, Counter, Counters, FinalStatus, Millis, TaskUsage, Time};
+use yarnsim_model::{Counter, Counters, FinalStatus, Millis, RecordedResult, TaskUsage, Time};
 
 use super::tasks::MapEnds;
 use super::{RecordedAttempt, RecordedJob, RecordedTask};
 
-pub fn of(job: &RecordedJob) -> Actual {
+pub fn of(job: &RecordedJob) -> RecordedResult {
     let age = |time: Option<Time>| time.map(|time| time - job.submit);
     let held = |tasks: &[RecordedTask]| time_of(tasks.iter().flat_map(|task| &task.attempts));
     let output_bytes = file_system_total(job, Counter::HdfsBytesWritten);
-    Actual {
+    RecordedResult {
         outcome: job.outcome,
         master_start: age(job.master_start),
         launch: age(job.launch),

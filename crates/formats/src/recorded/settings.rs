@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use yarnsim_model::{Conf, Counter, FinalStatus, Replay, ReplayTask};
+use yarnsim_model::{Conf, Counter, FinalStatus, RecordedTasks, RecordedWork};
 
 use super::RecordedJob;
 
 const DEFAULT_MAX_ATTEMPTS: usize = 4;
 
 /// The job's inherited and own settings, with what its record implies.
-pub fn completed(job: &RecordedJob, replay: &Replay) -> (Arc<Conf>, Arc<Conf>) {
+pub fn completed(job: &RecordedJob, replay: &RecordedTasks) -> (Arc<Conf>, Arc<Conf>) {
     let imply = |conf: &mut Arc<Conf>, key: &str, value: Option<String>| {
         if let Some(value) = value.filter(|_| job.inherited.entry(key).is_none() && job.own.entry(key).is_none()) {
             Arc::make_mut(conf).set(key, value, format!("the record of {}", job.id));
@@ -40,13 +40,13 @@ pub fn completed(job: &RecordedJob, replay: &Replay) -> (Arc<Conf>, Arc<Conf>) {
 }
 
 /// The limit under which every task ends as it did, unless that is the default.
-fn max_attempts(tasks: &[ReplayTask]) -> Option<u64> {
+fn max_attempts(tasks: &[RecordedWork]) -> Option<u64> {
     let needed = tasks.iter().map(|task| task.failures.len() + usize::from(!task.doomed)).max()?;
     let reached = tasks.iter().any(|task| task.doomed);
     (needed > DEFAULT_MAX_ATTEMPTS || (reached && needed < DEFAULT_MAX_ATTEMPTS)).then_some(needed as u64)
 }
 
-fn failed_percent(tasks: &[ReplayTask]) -> Option<u64> {
+fn failed_percent(tasks: &[RecordedWork]) -> Option<u64> {
     let failed = tasks.iter().filter(|task| task.doomed).count();
     (failed > 0).then(|| (failed * 100).div_ceil(tasks.len()) as u64)
 }

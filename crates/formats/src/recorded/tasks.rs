@@ -4,7 +4,9 @@
 //! old schedule, so they go.
 
 use rand::seq::IndexedRandom;
-use yarnsim_model::{Counter, Dice, FinalStatus, Millis, Names, Replay, ReplayFailure, ReplayTask, TaskKind, Time};
+use yarnsim_model::{
+    Counter, FinalStatus, KeyedRng, Millis, Names, RecordedFailure, RecordedTasks, RecordedWork, TaskKind, Time,
+};
 
 use super::{RecordedAttempt, RecordedJob, RecordedTask};
 
@@ -14,10 +16,10 @@ const POLL_INTERVAL: Millis = 1000;
 const LEAST_SHARE_DONE: f64 = 0.1;
 
 /// The tasks, and the number of durations that had to be drawn.
-pub fn replay(job: &RecordedJob) -> (Replay, u64) {
+pub fn replay(job: &RecordedJob) -> (RecordedTasks, u64) {
     let mut rules = Rules { job, map_ends: MapEnds::of(job), hosts: Names::default(), drawn: 0 };
     let (maps, reduces) = (rules.tasks(TaskKind::Map), rules.tasks(TaskKind::Reduce));
-    (Replay { hosts: rules.hosts.into_list(), maps, reduces, uber: job.uber }, rules.drawn)
+    (RecordedTasks { hosts: rules.hosts.into_list(), maps, reduces, uber: job.uber }, rules.drawn)
 }
 
 /// When the job's maps succeeded, in order.
@@ -37,7 +39,7 @@ impl MapEnds {
     }
 }
 
-/// The parts of a successful attempt's time, as in [`ReplayTask`].
+/// The parts of a successful attempt's time, as in [`RecordedWork`].
 #[derive(Clone, Copy, Default)]
 struct Course {
     time: Millis,
@@ -54,7 +56,7 @@ struct Rules<'a> {
 }
 
 impl Rules<'_> {
-    fn tasks(&mut self, kind: TaskKind) -> Vec<ReplayTask> {
+    fn tasks(&mut self, kind: TaskKind) -> Vec<RecordedWork> {
         let tasks = self.job.tasks(kind);
         let pace = self.copy_pace();
         let course = |task: &RecordedTask| match kind {
@@ -63,15 +65,15 @@ impl Rules<'_> {
         };
         let courses: Vec<_> = tasks.iter().map(course).collect();
         let known: Vec<_> = courses.iter().flatten().copied().collect();
-        let dice = Dice::new(0).named(&self.job.id).at(kind as u64);
+        let rng = KeyedRng::new(0).named(&self.job.id).at(kind as u64);
         let replay = |(index, (task, course)): (usize, (&RecordedTask, Option<Course>))| {
-            let course = course.unwrap_or_else(|| self.draw(kind, task, &known, dice.at(index as u64)));
+            let course = course.unwrap_or_else(|| self.draw(kind, task, &known, rng.at(index as u64)));
             self.task(kind, task, course)
         };
         tasks.iter().zip(courses).enumerate().map(replay).collect()
     }
 
-    fn task(&mut self, kind: TaskKind, task: &RecordedTask, course: Course) -> ReplayTask {
+    fn task(&mut self, kind: TaskKind, task: &RecordedTask, course: Course) -> RecordedWork {
         let winner = task.winner();
         let before_winner = |attempt: &&RecordedAttempt| match winner.and_then(|winner| winner.start) {
             Some(start) => attempt.start < Some(start),
@@ -88,7 +90,7 @@ impl Rules<'_> {
             Some((self.work_seen(kind, attempt, course)? as f64 / share_done(kind, attempt, winner?)) as Millis)
         };
         let overtaken = task.overtaken().filter(before_winner).filter_map(in_full);
-        ReplayTask {
+        RecordedWork {
             straggler_time: overtaken.max().filter(|&time| time > course.time),
             failures,
             doomed,
@@ -103,10 +105,10 @@ impl Rules<'_> {
 
     /// A task that was cut short takes as long as a sibling, and no less than it was seen to run. With no sibling to
     /// go by, it takes as long as its job did.
-    fn draw(&mut self, kind: TaskKind, task: &RecordedTask, known: &[Course], mut dice: Dice) -> Course {
+    fn draw(&mut self, kind: TaskKind, task: &RecordedTask, known: &[Course], mut rng: KeyedRng) -> Course {
         self.drawn += u64::from(!task.failed);
         let whole_job = Course { time: self.job.elapsed().unwrap_or(POLL_INTERVAL), ..Course::default() };
-        let course = known.choose(&mut dice).copied().unwrap_or(whole_job);
+        let course = known.choose(&mut rng).copied().unwrap_or(whole_job);
         let seen = task.ended(FinalStatus::Killed).filter_map(|attempt| self.work_seen(kind, attempt, course));
         Course { time: seen.fold(course.time, Millis::max), ..course }
     }
@@ -120,13 +122,13 @@ impl Rules<'_> {
         })
     }
 
-    fn failure(&mut self, kind: TaskKind, attempt: &RecordedAttempt, course: Course) -> ReplayFailure {
+    fn failure(&mut self, kind: TaskKind, attempt: &RecordedAttempt, course: Course) -> RecordedFailure {
         let Some((start, finish)) = attempt.span() else {
             self.drawn += 1;
-            return ReplayFailure { time: course.time, after_maps: kind == TaskKind::Reduce };
+            return RecordedFailure { time: course.time, after_maps: kind == TaskKind::Reduce };
         };
         let after_maps = kind == TaskKind::Reduce && finish >= self.last_map_end();
-        ReplayFailure { time: finish - if after_maps { start.max(self.last_map_end()) } else { start }, after_maps }
+        RecordedFailure { time: finish - if after_maps { start.max(self.last_map_end()) } else { start }, after_maps }
     }
 
     /// Never, if no map succeeded.

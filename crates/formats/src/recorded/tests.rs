@@ -1,5 +1,5 @@
 use yarnsim_model::FinalStatus::{Failed, Killed, Succeeded};
-use yarnsim_model::{Replay, ReplayFailure};
+use yarnsim_model::{RecordedFailure, RecordedTasks};
 
 use super::*;
 
@@ -30,7 +30,7 @@ fn job(outcome: FinalStatus, maps: impl Into<Vec<RecordedTask>>, reduces: impl I
     RecordedJob { outcome: Some(outcome), finish: Some(Time(100_000)), maps, reduces, ..RecordedJob::default() }
 }
 
-fn replay(job: &RecordedJob) -> Replay {
+fn replay(job: &RecordedJob) -> RecordedTasks {
     tasks::replay(job).0
 }
 
@@ -67,7 +67,10 @@ fn failures_stay_in_order_and_kills_go() {
 fn a_reduce_that_failed_after_waiting_fails_after_the_maps_again() {
     let attempts = [attempt(Failed, 5, 10), attempt(Failed, 20, 57), attempt(Succeeded, 60, 70)];
     let failures = &replay(&job(Succeeded, [map(0, 50)], [task(attempts)])).reduces[0].failures;
-    assert_eq!(*failures, [ReplayFailure { time: 5, after_maps: false }, ReplayFailure { time: 7, after_maps: true }]);
+    assert_eq!(
+        *failures,
+        [RecordedFailure { time: 5, after_maps: false }, RecordedFailure { time: 7, after_maps: true }]
+    );
 }
 
 #[test]

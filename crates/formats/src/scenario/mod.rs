@@ -22,7 +22,7 @@ pub use appended::{appended_fault, appended_job, appended_kill};
 use inputs::Inputs;
 pub use plan::Plan;
 use site::Site;
-use yarnsim_model::{Conf, Dice, JobSpec, Key, Scenario, Work};
+use yarnsim_model::{Conf, JobSpec, Key, KeyedRng, Scenario, Work};
 
 use crate::hadoop::{self, Modelled, UsedSettings};
 use crate::workload::{self, Context, Format};
@@ -96,7 +96,7 @@ impl Plan {
         let mut plan = self.clone();
         plan.change_paths(input::absolute);
         let seed = plan.root.get("seed", units::whole(0..=u64::MAX))?.unwrap_or(1);
-        let (modelled, dice) = (Modelled::new(simulated), Dice::new(seed));
+        let (modelled, rng) = (Modelled::new(simulated), KeyedRng::new(seed));
 
         let mut own_jobs = jobs::read_all(&plan.root.tables("jobs")?)?;
         let classes = plan.class_settings()?;
@@ -107,7 +107,7 @@ impl Plan {
         site.inline_mapping_rules(&mut plan)?;
         let allocations = Arc::new(site.allocations(&mut plan, &mut notices)?);
 
-        let context = Context { settings: site.settings(), modelled: &modelled, dice };
+        let context = Context { settings: site.settings(), modelled: &modelled, rng };
         let workloads = plan.root.tables("workloads")?;
         let mut workload = workload::read(&workloads, &context)?;
         let job_confs =

@@ -1,7 +1,7 @@
 //! Draws a workload: random arrivals of jobs from weighted classes.
 
 use rand::Rng;
-use yarnsim_model::{Dice, Distribution, JobSpec, Millis, Time, Work};
+use yarnsim_model::{Distribution, JobSpec, KeyedRng, Millis, Time, Work};
 
 use super::shape::Weighted;
 use super::{Format, Trace, Traced};
@@ -13,7 +13,7 @@ use crate::{Error, Result, limits, units};
 pub(super) const KEYS: [&str; 7] = ["arrivals", "every", "duration", "count", "peak", "peak_ratio", "classes"];
 const DAY: Millis = 24 * 60 * 60 * 1000;
 
-pub(super) fn generate(table: &Table, dice: Dice) -> Result<Vec<Traced>> {
+pub(super) fn generate(table: &Table, rng: KeyedRng) -> Result<Vec<Traced>> {
     let refusal = |problem: String| Error::new(&table.origin, problem);
     let classes = table.tables("classes")?;
     if classes.is_empty() {
@@ -21,9 +21,9 @@ pub(super) fn generate(table: &Table, dice: Dice) -> Result<Vec<Traced>> {
     }
     let classes = Weighted::new(classes.into_iter().map(Class::read).collect::<Result<_>>()?).map_err(refusal)?;
     let (mut trace, mut declared) = (Trace::default(), limits::Declared::default());
-    for (submit, number) in Arrivals::read(table, dice.named("arrivals"))?.zip(1..) {
-        let mut dice = dice.at(number);
-        let mut job = classes.draw(&mut dice).draw(&mut dice);
+    for (submit, number) in Arrivals::read(table, rng.named("arrivals"))?.zip(1..) {
+        let mut rng = rng.at(number);
+        let mut job = classes.draw(&mut rng).draw(&mut rng);
         (job.name, job.submit) = (format!("{}-{number}", job.name), submit);
         declared.add_copies(&job, 1).map_err(refusal)?;
         trace.add(job, Format::Generator, &[]).map_err(|problem| refusal(format!("a generated job: {problem}")))?;
@@ -33,7 +33,7 @@ pub(super) fn generate(table: &Table, dice: Dice) -> Result<Vec<Traced>> {
 
 /// A Poisson process whose rate may swing over the day.
 struct Arrivals {
-    dice: Dice,
+    rng: KeyedRng,
     now: f64,
     mean_gap: f64,
     /// The rate at the peak is this fraction above its mean, and twelve hours later as far below.
@@ -44,7 +44,7 @@ struct Arrivals {
 }
 
 impl Arrivals {
-    fn read(table: &Table, dice: Dice) -> Result<Arrivals> {
+    fn read(table: &Table, rng: KeyedRng) -> Result<Arrivals> {
         let is_daily = table.get("arrivals", |kind| match kind.trim().to_lowercase().as_str() {
             "poisson" => Ok(false),
             "daily" => Ok(true),
@@ -69,7 +69,7 @@ impl Arrivals {
             1.0
         });
         Ok(Arrivals {
-            dice,
+            rng,
             now: 0.0,
             mean_gap: mean_gap as f64,
             swing: (ratio - 1.0) / (ratio + 1.0),
@@ -88,12 +88,12 @@ impl Iterator for Arrivals {
         self.left = self.left.checked_sub(1)?;
         let peak_rate = 1.0 + self.swing;
         loop {
-            self.now -= self.mean_gap / peak_rate * libm::log(1.0 - self.dice.random::<f64>());
+            self.now -= self.mean_gap / peak_rate * libm::log(1.0 - self.rng.random::<f64>());
             if self.now >= self.end {
                 return None;
             }
             let rate = 1.0 + self.swing * libm::cos(std::f64::consts::TAU * (self.now - self.peak) / DAY as f64);
-            if self.dice.random::<f64>() * peak_rate < rate {
+            if self.rng.random::<f64>() * peak_rate < rate {
                 return Some(Time(self.now as u64));
             }
         }
@@ -153,16 +153,16 @@ impl Class {
         Ok((class, table.get("weight", Weighted::<()>::weight)?.unwrap_or(1.0)))
     }
 
-    fn draw(&self, dice: &mut Dice) -> JobSpec {
+    fn draw(&self, rng: &mut KeyedRng) -> JobSpec {
         let mut job = self.job.clone();
         if let Work::MapReduce(work) = &mut job.work {
-            let tasks = |count: Distribution, key| count.draw(&mut dice.named(key)).min(limits::TASKS.into()) as u32;
+            let tasks = |count: Distribution, key| count.draw(&mut rng.named(key)).min(limits::TASKS.into()) as u32;
             work.maps =
                 self.maps.map(|maps| if maps == Distribution::Fixed(0) { 0 } else { tasks(maps, "maps").max(1) });
             work.reduces = self.reduces.map(|reduces| tasks(reduces, "reduces"));
-            let input = self.input.map_or(0, |input| input.draw(&mut dice.named("input")));
+            let input = self.input.map_or(0, |input| input.draw(&mut rng.named("input")));
             let bytes = |bytes: Bytes, key| match bytes {
-                Bytes::Drawn(sizes) => sizes.draw(&mut dice.named(key)),
+                Bytes::Drawn(sizes) => sizes.draw(&mut rng.named(key)),
                 Bytes::PercentOfInput(percent) => (input as f64 * percent / 100.0) as u64,
             };
             work.input_bytes = input;

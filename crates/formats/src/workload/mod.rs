@@ -23,7 +23,7 @@ use std::path::{Path, PathBuf};
 pub use detect::Format;
 use hosts::Hosts;
 use shape::Shape;
-use yarnsim_model::{Dice, JobSpec, Settings, Time};
+use yarnsim_model::{JobSpec, KeyedRng, Settings, Time};
 
 use crate::hadoop::Modelled;
 use crate::recorded::RecordedJob;
@@ -42,7 +42,7 @@ pub(crate) type Jobs = Vec<Box<JobSpec>>;
 pub(crate) struct Context<'a> {
     pub settings: Settings<'a>,
     pub modelled: &'a Modelled,
-    pub dice: Dice,
+    pub rng: KeyedRng,
 }
 
 /// What some files hold.
@@ -129,7 +129,7 @@ pub(crate) fn read(tables: &[&Table], context: &Context) -> Result<Workload> {
             groups[group].1.extend(table.paths("path")?);
         } else {
             table.allow(&[&["path"], &generator::KEYS[..], &shape::KEYS].concat())?;
-            groups[group].2.extend(generator::generate(table, context.dice.named("generator").at(place))?);
+            groups[group].2.extend(generator::generate(table, context.rng.named("generator").at(place))?);
         }
     }
 
@@ -165,7 +165,7 @@ pub(crate) fn read(tables: &[&Table], context: &Context) -> Result<Workload> {
         }
         // Ids break ties, so that the order of a file's rows does not matter.
         jobs.sort_by(|a, b| arrival(&a.spec).cmp(&arrival(&b.spec)));
-        for job in shape.apply(jobs, &context.settings, context.dice.named("shape").at(place))? {
+        for job in shape.apply(jobs, &context.settings, context.rng.named("shape").at(place))? {
             job.remarks.iter().for_each(|&(remark, count)| *remarks.entry(remark).or_default() += count);
             workload.formats.insert(job.format);
             workload.jobs.push(job.spec);

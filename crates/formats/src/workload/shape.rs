@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use rand::Rng;
-use yarnsim_model::{Dice, JobSpec, Millis, Settings, Time, Work};
+use yarnsim_model::{JobSpec, KeyedRng, Millis, Settings, Time, Work};
 
 use super::Traced;
 use crate::keys::JOB_QUEUE;
@@ -52,7 +52,7 @@ impl Shape {
     }
 
     /// `jobs` are in order of submission.
-    pub fn apply(&self, mut jobs: Vec<Traced>, settings: &Settings, dice: Dice) -> Result<Vec<Traced>> {
+    pub fn apply(&self, mut jobs: Vec<Traced>, settings: &Settings, rng: KeyedRng) -> Result<Vec<Traced>> {
         let refusal = |problem: String| Error::new("the workload", problem);
         let usual_queue = settings.find::<String>(JOB_QUEUE)?.filter(|queue| queue != "default");
         for (job, place) in jobs.iter_mut().zip(0..) {
@@ -60,14 +60,14 @@ impl Shape {
             if job.queue.is_none() {
                 job.queue = Settings::new([&*job.hadoop]).find(JOB_QUEUE)?;
             }
-            self.spread(job, dice.at(place));
+            self.spread(job, rng.at(place));
             job.queue = job.queue.take().or_else(|| usual_queue.clone());
         }
         let (total, last) = (jobs.len(), jobs.last().map_or(0, |job| job.spec.submit.0));
         jobs.retain(|job| self.keeps(&job.spec));
         limits::at_most((jobs.len() as f64 * self.load) as u64, limits::JOBS.into(), "jobs").map_err(refusal)?;
         if self.load != 1.0 {
-            jobs = scale(jobs, self.load, dice.named("load"));
+            jobs = scale(jobs, self.load, rng.named("load"));
         }
         if jobs.is_empty() && total > 0 {
             let last = units::write_duration(last);
@@ -85,12 +85,12 @@ impl Shape {
         Ok(jobs)
     }
 
-    fn spread(&self, job: &mut JobSpec, dice: Dice) {
+    fn spread(&self, job: &mut JobSpec, rng: KeyedRng) {
         if let Some(queues) = self.queues.as_ref().filter(|_| queue_of(job) == "default") {
-            job.queue = Some(queues.draw(&mut dice.named("queue")).clone());
+            job.queue = Some(queues.draw(&mut rng.named("queue")).clone());
         }
         if let Some(users) = self.users.as_ref().filter(|_| job.user == JobSpec::DEFAULT_USER) {
-            job.user = users.draw(&mut dice.named("user")).clone();
+            job.user = users.draw(&mut rng.named("user")).clone();
         }
     }
 
@@ -117,7 +117,7 @@ fn rootless(queue: &str) -> &str {
 
 /// Keeps `load` copies of each job on average. Fractions are dealt out in order of size, since a few large jobs
 /// make most of a real workload's work and chance would take too many or too few of them.
-fn scale(jobs: Vec<Traced>, load: f64, dice: Dice) -> Vec<Traced> {
+fn scale(jobs: Vec<Traced>, load: f64, rng: KeyedRng) -> Vec<Traced> {
     let (Some(first), Some(last)) = (jobs.first(), jobs.last()) else { return jobs };
     let (first, span) = (first.spec.submit, last.spec.submit - first.spec.submit + 1);
     let mut by_size: Vec<usize> = (0..jobs.len()).collect();
@@ -130,7 +130,7 @@ fn scale(jobs: Vec<Traced>, load: f64, dice: Dice) -> Vec<Traced> {
     for ((job, copies), place) in jobs.into_iter().zip(copies).zip(0..) {
         let copy = |number: u64| {
             let mut copy = Traced { remarks: Vec::new(), ..job.clone() };
-            let delay = dice.at(place).at(number).random_range(0..span.min(COPY_DELAY));
+            let delay = rng.at(place).at(number).random_range(0..span.min(COPY_DELAY));
             copy.spec.submit = first + (job.spec.submit - first + delay) % span;
             let label = if job.spec.source_id.is_empty() { &mut copy.spec.name } else { &mut copy.spec.source_id };
             *label += &format!("+{number}");
@@ -158,7 +158,7 @@ fn size(job: &JobSpec) -> (u64, u64) {
             let times = work
                 .groups
                 .iter()
-                .map(|group| group.duration.draw(&mut Dice::new(0)).saturating_mul(group.count.into()));
+                .map(|group| group.duration.draw(&mut KeyedRng::new(0)).saturating_mul(group.count.into()));
             (times.fold(0, u64::saturating_add), 0)
         }
     }
@@ -190,9 +190,9 @@ impl<T> Weighted<T> {
         units::number(0.0..=1e9)(text)
     }
 
-    pub fn draw(&self, dice: &mut Dice) -> &T {
+    pub fn draw(&self, rng: &mut KeyedRng) -> &T {
         let last = self.choices.len() - 1;
-        let point = dice.random::<f64>() * self.choices[last].1;
+        let point = rng.random::<f64>() * self.choices[last].1;
         &self.choices[self.choices.partition_point(|(_, sum)| *sum <= point).min(last)].0
     }
 }

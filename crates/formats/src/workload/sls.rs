@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use yarnsim_model::{
-    Conf, ConfError, ContainerGroup, ContainerWork, Dice, Distribution, JobSpec, Key, MapReduceWork, Millis, Names,
-    Replay, ReplayTask, Resource, Settings, TaskKind, Time, Work,
+    Conf, ConfError, ContainerGroup, ContainerWork, Distribution, JobSpec, Key, KeyedRng, MapReduceWork, Millis, Names,
+    RecordedTasks, RecordedWork, Resource, Settings, TaskKind, Time, Work,
 };
 
 use super::hosts::Hosts;
@@ -175,7 +175,7 @@ fn add_job(
         tasks,
     };
     let remarks = application.remarks();
-    let mut job = application.into_job(Dice::new(0), declared)?;
+    let mut job = application.into_job(KeyedRng::new(0), declared)?;
     job.submit = Time(start);
     job.queue = object.text("job.queue.name");
     job.user = object.text("job.user").unwrap_or_else(|| "default".to_owned());
@@ -218,7 +218,7 @@ impl Application {
     }
 
     /// A job without name, owner or arrival.
-    pub fn into_job(self, dice: Dice, declared: &mut Declared) -> Result<JobSpec, String> {
+    pub fn into_job(self, rng: KeyedRng, declared: &mut Declared) -> Result<JobSpec, String> {
         let total: u64 = self.tasks.iter().map(|tasks| u64::from(tasks.group.count)).sum();
         limits::at_most(total, limits::TASKS.into(), "tasks")?;
         let is_uniform = |kind| self.of_kind(kind).enumerate().all(|(place, group)| place == 0 && group.host.is_none());
@@ -242,7 +242,7 @@ impl Application {
             reduces: count(TaskKind::Reduce),
             map_time: time(TaskKind::Map),
             reduce_time: time(TaskKind::Reduce),
-            replay: lists_tasks.then(|| self.replay(dice)),
+            replay: lists_tasks.then(|| self.replay(rng)),
             ..MapReduceWork::default()
         };
         // SLS starts reducers after the last map and never speculates, and its durations assume as much.
@@ -267,18 +267,18 @@ impl Application {
         given.flatten().map(|(key, amount)| (key, amount.max(1))).collect()
     }
 
-    fn replay(&self, mut dice: Dice) -> Replay {
+    fn replay(&self, mut rng: KeyedRng) -> RecordedTasks {
         let mut hosts = Names::default();
         let mut tasks = |kind| {
             let each = self.of_kind(kind).flat_map(|group| std::iter::repeat_n(group, group.count as usize));
-            let task = |group: &ContainerGroup| ReplayTask {
-                time: group.duration.draw(&mut dice),
+            let task = |group: &ContainerGroup| RecordedWork {
+                time: group.duration.draw(&mut rng),
                 split_hosts: group.host.iter().filter(|_| kind == TaskKind::Map).map(|host| hosts.add(host)).collect(),
-                ..ReplayTask::default()
+                ..RecordedWork::default()
             };
             each.map(task).collect()
         };
         let (maps, reduces) = (tasks(TaskKind::Map), tasks(TaskKind::Reduce));
-        Replay { hosts: hosts.into_list(), maps, reduces, ..Replay::default() }
+        RecordedTasks { hosts: hosts.into_list(), maps, reduces, ..RecordedTasks::default() }
     }
 }

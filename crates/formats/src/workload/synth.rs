@@ -4,7 +4,7 @@ use std::io::BufRead;
 use std::path::Path;
 
 use rand::Rng;
-use yarnsim_model::{ContainerGroup, Dice, Distribution, JobSpec, Resource, TaskKind, Time};
+use yarnsim_model::{ContainerGroup, Distribution, JobSpec, KeyedRng, Resource, TaskKind, Time};
 
 use super::json::{self, Object, missing};
 use super::shape::Weighted;
@@ -59,14 +59,14 @@ pub(super) fn read(text: impl BufRead, path: &Path, context: &Context) -> Result
         let racks = nodes / spec.amount("nodes_per_rack", limits::NODES)?.unwrap_or(1).max(1);
         defaults.add_numbered_hosts(&mut trace.seen_hosts, nodes, racks);
         let sources = weighted(spec, "workloads", "workload_weight", source)?;
-        let dice = context.dice.named("synth").at(spec.integer("rand_seed")?.unwrap_or(0) as u64);
+        let rng = context.rng.named("synth").at(spec.integer("rand_seed")?.unwrap_or(0) as u64);
         for number in 0..spec.amount("num_jobs", limits::JOBS)?.ok_or_else(|| missing("num_jobs"))? {
-            let mut dice = dice.at(number.into());
-            let source = sources.draw(&mut dice);
-            let (from, to) = *source.periods.draw(&mut dice);
-            let submit = Time(1000 * dice.random_range(from..to.max(from + 1)));
-            let class = source.classes.draw(&mut dice);
-            let application = class.draw(&mut dice, &defaults)?;
+            let mut rng = rng.at(number.into());
+            let source = sources.draw(&mut rng);
+            let (from, to) = *source.periods.draw(&mut rng);
+            let submit = Time(1000 * rng.random_range(from..to.max(from + 1)));
+            let class = source.classes.draw(&mut rng);
+            let application = class.draw(&mut rng, &defaults)?;
             let mut remarks = application.remarks();
             remarks.push(("jobs that may ask for a reservation, run without one", class.reserves.into()));
             let job = JobSpec {
@@ -74,7 +74,7 @@ pub(super) fn read(text: impl BufRead, path: &Path, context: &Context) -> Result
                 user: class.user.clone(),
                 queue: source.queue.clone(),
                 submit,
-                ..application.into_job(dice, &mut declared)?
+                ..application.into_job(rng, &mut declared)?
             };
             declared.add_copies(&job, 1)?;
             trace.add(job, Format::Synth, &remarks)?;
@@ -159,18 +159,18 @@ fn older_task_class(class: Object, kind: TaskKind) -> Result<TaskClass, String> 
 }
 
 impl Class {
-    fn draw(&self, dice: &mut Dice, defaults: &Defaults) -> Result<Application, String> {
+    fn draw(&self, rng: &mut KeyedRng, defaults: &Defaults) -> Result<Application, String> {
         let (mut tasks, mut total) = (Vec::new(), 0u64);
         for class in &self.tasks {
-            let count = class.count.draw(dice);
+            let count = class.count.draw(rng);
             total = total.saturating_add(count);
             limits::at_most(total, limits::TASKS.into(), "tasks")?;
-            let mut amount = |sample: &Sample| i64::try_from(sample.draw(dice)).unwrap_or(i64::MAX);
+            let mut amount = |sample: &Sample| i64::try_from(sample.draw(rng)).unwrap_or(i64::MAX);
             let size = Resource::new(amount(&class.memory_mb), amount(&class.vcores)).max_each(SMALLEST);
             limits::check_size(size)?;
             let groups = match &class.time {
                 Sample::Continuous(times) => vec![(count as u32, *times)],
-                Sample::Discrete(times) => (0..count).map(|_| (1, Distribution::Fixed(*times.draw(dice)))).collect(),
+                Sample::Discrete(times) => (0..count).map(|_| (1, Distribution::Fixed(*times.draw(rng)))).collect(),
             };
             tasks.extend(groups.into_iter().map(|(count, duration)| Tasks {
                 kind: class.kind,
@@ -178,7 +178,7 @@ impl Class {
                 group: ContainerGroup { count, size, priority: class.priority, duration, delay: 0, host: None },
             }));
         }
-        let lifetime = self.seconds.draw(dice).saturating_mul(1000);
+        let lifetime = self.seconds.draw(rng).saturating_mul(1000);
         Ok(Application { master: self.master, master_size: defaults.master, lifetime, tasks })
     }
 }
@@ -229,10 +229,10 @@ impl Sample {
         }))
     }
 
-    fn draw(&self, dice: &mut Dice) -> u64 {
+    fn draw(&self, rng: &mut KeyedRng) -> u64 {
         match self {
-            Sample::Continuous(amounts) => amounts.draw(dice),
-            Sample::Discrete(amounts) => *amounts.draw(dice),
+            Sample::Continuous(amounts) => amounts.draw(rng),
+            Sample::Discrete(amounts) => *amounts.draw(rng),
         }
     }
 }

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use yarnsim_model::{Replay, ReplayTask, Time};
+use yarnsim_model::{RecordedTasks, RecordedWork, Time};
 
 use crate::*;
 
@@ -37,7 +37,8 @@ fn jobs_sent_to_a_live_cluster_are_part_of_it() {
     )
     .scenario
     .jobs;
-    let replay = Replay { maps: vec![ReplayTask { time: 5, ..ReplayTask::default() }], ..Replay::default() };
+    let replay =
+        RecordedTasks { maps: vec![RecordedWork { time: 5, ..RecordedWork::default() }], ..RecordedTasks::default() };
     let work = Work::MapReduce(MapReduceWork { replay: Some(replay), ..MapReduceWork::default() });
     submitted.push(Arc::new(JobSpec { submit: Time(2), ..JobSpec::new("recorded", work) }));
     assert_eq!(

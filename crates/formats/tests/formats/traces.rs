@@ -105,7 +105,7 @@ fn a_saved_application_keeps_its_memory_time_and_its_end() {
     let loaded = load_trace(sample("apps/apps.json"), "");
     let [spark, killed] = &loaded.scenario.jobs[..] else { panic!("{:?}", loaded.scenario.jobs) };
     let work = containers(spark);
-    let time = |duration: Distribution| duration.draw(&mut yarnsim_model::Dice::new(0));
+    let time = |duration: Distribution| duration.draw(&mut yarnsim_model::KeyedRng::new(0));
     let held =
         work.groups.iter().map(|group| u64::from(group.count) * group.size.memory_mb as u64 * time(group.duration));
     assert_eq!(held.sum::<u64>() + 1024 * 100_000, 1_024_000 * 1000);

@@ -8,12 +8,12 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tonic::Status;
 use tracing::Instrument;
 use yarnsim_model::{
-    Activity, AllocateRequest, ApplicationMaster, ContainerId, ExitStatus, FinalStatus, Headway, MasterEffect, NodeId,
-    Registration, Time, Topology, Turn,
+    Activity, AllocateRequest, AmContext, AmRegistration, ApplicationMaster, ContainerId, ExitStatus, FinalStatus,
+    MasterEffect, NodeId, Time, Topology, WorkStatus,
 };
 
-use super::chronicle::Chronicle;
-use super::courier::Couriers;
+use super::history_client::Chronicle;
+use super::nm_client::Couriers;
 use super::session::{Machines, Session};
 use crate::api::finish_master_request::Status as Final;
 use crate::api::master_service_client::MasterServiceClient;
@@ -119,7 +119,7 @@ impl Master {
         inbox: mpsc::UnboundedReceiver<(Time, Mail)>,
         mut ended: watch::Receiver<Option<(Time, ExitStatus)>>,
     ) {
-        self.turn(|machine, turn| machine.on_start(turn));
+        self.context(|machine, context| machine.on_start(context));
         tokio::select! {
             biased;
             _ = ended.changed() => {}
@@ -128,7 +128,7 @@ impl Master {
         let (at, exit) = ended.borrow().unwrap_or((Time::ZERO, ExitStatus::KILLED_BY_APPMASTER));
         let with_its_node = exit == ExitStatus::ABORTED;
         self.caller.resume(at);
-        self.turn(|machine, turn| machine.on_end(turn, exit));
+        self.context(|machine, context| machine.on_end(context, exit));
         self.chronicle.deliver(self.caller.now(), with_its_node.then_some(Activity::RecoveringFromNodeLoss)).await;
         self.session.machines().masters.remove(&self.container);
     }
@@ -153,16 +153,16 @@ impl Master {
             }
             if let Rank::Timer(_) = rank {
                 let (_, token) = self.timers.pop_first().expect("a timer is due");
-                self.turn(|machine, turn| machine.on_timer(turn, token));
+                self.context(|machine, context| machine.on_timer(context, token));
             } else {
                 self.heartbeat().await;
             }
         }
     }
 
-    fn turn(&mut self, call: impl FnOnce(&mut dyn ApplicationMaster, &mut Turn)) {
+    fn context(&mut self, call: impl FnOnce(&mut dyn ApplicationMaster, &mut AmContext)) {
         let (now, mut effects) = (self.caller.now(), Vec::new());
-        call(&mut *self.machine, &mut Turn { now, topology: &self.topology, effects: &mut effects });
+        call(&mut *self.machine, &mut AmContext { now, topology: &self.topology, effects: &mut effects });
         for effect in effects {
             match effect {
                 MasterEffect::Timer { at, token } => {
@@ -180,10 +180,14 @@ impl Master {
                 if topology.host_count() >= self.topology.host_count() {
                     self.topology = topology;
                 }
-                nodes.iter().for_each(|&node| self.turn(|machine, turn| machine.on_condition_change(turn, node)));
+                nodes
+                    .iter()
+                    .for_each(|&node| self.context(|machine, context| machine.on_condition_change(context, node)));
             }
-            Mail::StartFailed(container) => self.turn(|machine, turn| machine.on_start_failed(turn, container)),
-            Mail::Kill if self.next_heartbeat.is_some() => self.turn(|machine, turn| machine.on_kill(turn)),
+            Mail::StartFailed(container) => {
+                self.context(|machine, context| machine.on_start_failed(context, container))
+            }
+            Mail::Kill if self.next_heartbeat.is_some() => self.context(|machine, context| machine.on_kill(context)),
             Mail::Kill => {}
             Mail::Status(answer) => {
                 let progress = Some(self.machine.progress(self.caller.now()).into());
@@ -207,13 +211,13 @@ impl Master {
         let request = api::RegisterMasterRequest { attempt_id: self.attempt_id.clone(), sent_ms: None };
         let rm = &self.rm;
         let Ok(response) = self.caller.call(stamped!(rm, register_master, request)).await else { return };
-        let registration = Registration {
+        let registration = AmRegistration {
             maximum_allocation: wire::resource(response.maximum_allocation),
             counts_cpu: response.counts_cpu,
             queue: response.queue,
         };
         self.next_heartbeat = Some(self.caller.now() + self.machine.heartbeat_interval());
-        self.turn(|machine, turn| machine.on_registered(turn, &registration));
+        self.context(|machine, context| machine.on_registered(context, &registration));
     }
 
     async fn unregister(&mut self, status: FinalStatus, diagnostics: String) {
@@ -231,10 +235,10 @@ impl Master {
 
     async fn heartbeat(&mut self) {
         let mut request = AllocateRequest { response_id: self.response_id, ..Default::default() };
-        self.turn(|machine, turn| machine.heartbeat(turn, &mut request));
-        let Headway { completed, working_since } = self.machine.headway(self.caller.now());
+        self.context(|machine, context| machine.heartbeat(context, &mut request));
+        let WorkStatus { completed, working_since } = self.machine.work_status(self.caller.now());
         let request = api::AllocateRequest {
-            headway: Some(api::Headway { completed, working_since_ms: working_since.map(|since| since.0) }),
+            work_status: Some(api::WorkStatus { completed, working_since_ms: working_since.map(|since| since.0) }),
             attempt_id: self.attempt_id.clone(),
             progress: Some(self.machine.progress(self.caller.now()).into()),
             ..self.session.ids(&self.topology).write_request(&request)
@@ -254,10 +258,10 @@ impl Master {
                 for (container, sent) in response.granted.iter().zip(&sent.granted) {
                     self.couriers.learn(container.node, &sent.address, now);
                 }
-                self.turn(|machine, turn| machine.on_allocation(turn, Ok(&response)));
+                self.context(|machine, context| machine.on_allocation(context, Ok(&response)));
             }
             Err(status) => match wire::read_refusal(&status) {
-                Some(refusal) => self.turn(|machine, turn| machine.on_allocation(turn, Err(&refusal))),
+                Some(refusal) => self.context(|machine, context| machine.on_allocation(context, Err(&refusal))),
                 None => self.next_heartbeat = None,
             },
         }

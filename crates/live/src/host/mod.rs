@@ -1,8 +1,8 @@
 //! A host: the process that runs a group of NodeManagers, and the masters on them, behind one listener.
 
-mod chronicle;
-mod courier;
+mod history_client;
 mod master;
+mod nm_client;
 mod node;
 mod service;
 mod session;

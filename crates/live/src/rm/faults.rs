@@ -4,7 +4,7 @@ use tonic::Status;
 use yarnsim_model::{AppId, ExitStatus, Fault, FaultKind, NodeId};
 
 use super::State;
-use super::errands::Errand;
+use super::am_launcher::Errand;
 use crate::api;
 use crate::api::node_report::State as NodeState;
 use crate::wire::{self, invalid};

@@ -6,7 +6,7 @@ use tokio::sync::watch;
 use tonic::Status;
 use yarnsim_model::{AppId, AppRecord, ClusterStamp, ContainerId, Counters, JobHistory, Outcome, Time};
 
-use super::errands::Errand;
+use super::am_launcher::Errand;
 use crate::api;
 use crate::api::job_event::Kind as Event;
 use crate::api::job_report::State as JobState;

@@ -50,7 +50,7 @@ impl MasterService for Rm {
             for container in &response.granted {
                 tracing::debug!(container = %container.container_id, node = container.node, "handed to its master");
             }
-            sent.headway.inspect(|&headway| state.stall.note_headway(id, headway));
+            sent.work_status.inspect(|&work_status| state.stall.note_work_status(id, work_status));
             sent.progress.inspect(|&progress| state.jobs.note_progress(id.app, progress));
             Ok(Response::new(api::AllocateResponse { clock: Some(state.clock_report()), ..response }))
         })

@@ -1,9 +1,9 @@
 //! The ResourceManager's daemon. It owns the clock, the faults and the job history.
 
 mod already;
+mod am_launcher;
 mod claims;
 mod clients;
-mod errands;
 mod faults;
 mod hosts;
 mod jobs;

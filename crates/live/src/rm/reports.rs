@@ -18,7 +18,7 @@ impl State {
             (report.running_containers, report.preempted_containers) =
                 (app.live_containers, app.usage.preempted_containers);
             (report.memory_mb_ms, report.vcore_ms) = (app.usage.memory_mb_ms, app.usage.vcore_ms);
-            for held in app.containers().filter_map(|(container, node)| ledger.held(node, container)) {
+            for held in app.containers().filter_map(|(container, node)| ledger.container(node, container)) {
                 let so_far = |amount: i64| (self.now - held.granted).saturating_mul(amount as u64);
                 report.memory_mb_ms = report.memory_mb_ms.saturating_add(so_far(held.size.memory_mb));
                 report.vcore_ms = report.vcore_ms.saturating_add(so_far(held.size.vcores));

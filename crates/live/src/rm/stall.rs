@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 
-use yarnsim_model::{AttemptId, Headway, Time};
+use yarnsim_model::{AppAttemptId, Time, WorkStatus};
 use yarnsim_world::StallWatch;
 use yarnsim_yarn::ledger::App;
 
@@ -15,28 +15,33 @@ use crate::api;
 pub struct Stall {
     watch: Option<StallWatch>,
     /// From each master's last heartbeat.
-    headways: HashMap<AttemptId, Headway>,
+    work_statuss: HashMap<AppAttemptId, WorkStatus>,
     /// Empty unless the last look found a stall.
     pub cause: String,
 }
 
 impl Stall {
-    pub fn note_headway(&mut self, master: AttemptId, api::Headway { completed, working_since_ms }: api::Headway) {
-        self.headways.insert(master, Headway { completed, working_since: working_since_ms.map(Time) });
+    pub fn note_work_status(
+        &mut self,
+        master: AppAttemptId,
+        api::WorkStatus { completed, working_since_ms }: api::WorkStatus,
+    ) {
+        self.work_statuss.insert(master, WorkStatus { completed, working_since: working_since_ms.map(Time) });
     }
 }
 
 impl State {
     pub fn look_for_stall(&mut self) {
-        let State { now, world, rm, faults, stall: Stall { watch, headways, cause }, stamp, .. } = self;
+        let State { now, world, rm, faults, stall: Stall { watch, work_statuss, cause }, stamp, .. } = self;
         let watch = watch.get_or_insert_with(|| StallWatch::prompt(world, rm));
         if *now < watch.next_look() {
             return;
         }
         let apps = rm.ledger().apps();
-        headways.retain(|master, _| apps.get(master.app).is_some_and(|app| app.attempt == *master));
-        let headway = |id| headways.get(&apps[id].attempt).copied().unwrap_or_else(|| presumed_headway(&apps[id]));
-        let has_stalled = watch.look(*now, world, rm, faults, headway);
+        work_statuss.retain(|master, _| apps.get(master.app).is_some_and(|app| app.attempt == *master));
+        let work_status =
+            |id| work_statuss.get(&apps[id].attempt).copied().unwrap_or_else(|| presumed_work_status(&apps[id]));
+        let has_stalled = watch.look(*now, world, rm, faults, work_status);
         let Some((app, why)) = has_stalled.then(|| watch.causes(world, rm).next()).flatten() else {
             return cause.clear();
         };
@@ -49,7 +54,7 @@ impl State {
 }
 
 /// For a master that has not said: it works, unless it wants a container and runs no task.
-fn presumed_headway(app: &App) -> Headway {
+fn presumed_work_status(app: &App) -> WorkStatus {
     let stands = app.asks.has_demand() && app.live_containers <= u32::from(app.master.is_some());
-    Headway { completed: 0, working_since: (!stands).then_some(app.started) }
+    WorkStatus { completed: 0, working_since: (!stands).then_some(app.started) }
 }

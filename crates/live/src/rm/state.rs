@@ -12,7 +12,7 @@ use yarnsim_model::{
 use yarnsim_world::{FaultSchedule, History, Job, World};
 use yarnsim_yarn::{Effect, ResourceManager, keys};
 
-use super::errands::Errand;
+use super::am_launcher::Errand;
 use super::hosts::Hosts;
 use super::jobs::{Following, Jobs};
 use super::pace::Pace;
@@ -165,7 +165,7 @@ impl State {
                 Effect::Node(node, command) => self.command(node, command),
                 Effect::Record(Record::App(record)) => self.close_after_errands(record),
                 Effect::Record(record) => self.history.record(record),
-                Effect::MasterNews(_) | Effect::NodeNews(_) => {}
+                Effect::AmHasUpdates(_) | Effect::NodeHasUpdates(_) => {}
             }
         }
         let mut publisher = Publisher {

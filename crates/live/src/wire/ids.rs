@@ -1,7 +1,7 @@
 //! Ids and names, which the wire spells out and the model numbers.
 
 use tonic::Status;
-use yarnsim_model::{AppId, AttemptId, ClusterStamp, ContainerId, NodeId, Place, Topology};
+use yarnsim_model::{AppAttemptId, AppId, ClusterStamp, ContainerId, NodeId, ResourceName, Topology};
 
 use super::{invalid, quoted};
 
@@ -18,24 +18,28 @@ impl Ids<'_> {
         self.numbers(text, prefix, "0001").map(|[app]| AppId(app))
     }
 
-    pub fn attempt(self, text: &str) -> Result<AttemptId, Status> {
-        self.numbers(text, "appattempt", "0001_000001").map(|[app, number]| AttemptId { app: AppId(app), number })
+    pub fn attempt(self, text: &str) -> Result<AppAttemptId, Status> {
+        self.numbers(text, "appattempt", "0001_000001").map(|[app, number]| AppAttemptId { app: AppId(app), number })
     }
 
     pub fn container(self, text: &str) -> Result<ContainerId, Status> {
         let [app, attempt, number] = self.numbers(text, "container", "0001_01_000001")?;
-        Ok(ContainerId { attempt: AttemptId { app: AppId(app), number: attempt }, number })
+        Ok(ContainerId { attempt: AppAttemptId { app: AppId(app), number: attempt }, number })
     }
 
     pub fn node(self, name: &str) -> Result<NodeId, Status> {
         self.topology.host(name).ok_or_else(|| invalid(format!("the cluster has no node {}", quoted(name))))
     }
 
-    pub fn place(self, name: &str) -> Result<Place, Status> {
+    pub fn place(self, name: &str) -> Result<ResourceName, Status> {
         if name.is_empty() || name == "*" {
-            return Ok(Place::Any);
+            return Ok(ResourceName::Any);
         }
-        let place = self.topology.host(name).map(Place::Host).or_else(|| self.topology.rack(name).map(Place::Rack));
+        let place = self
+            .topology
+            .host(name)
+            .map(ResourceName::Host)
+            .or_else(|| self.topology.rack(name).map(ResourceName::Rack));
         place.ok_or_else(|| invalid(format!("the cluster has no node or rack {}", quoted(name))))
     }
 
@@ -47,11 +51,11 @@ impl Ids<'_> {
         self.topology.host_name(node).to_owned()
     }
 
-    pub fn place_name(self, place: Place) -> String {
+    pub fn place_name(self, place: ResourceName) -> String {
         match place {
-            Place::Host(node) => self.node_name(node),
-            Place::Rack(rack) => self.topology.rack_name(rack).to_owned(),
-            Place::Any => "*".to_owned(),
+            ResourceName::Host(node) => self.node_name(node),
+            ResourceName::Rack(rack) => self.topology.rack_name(rack).to_owned(),
+            ResourceName::Any => "*".to_owned(),
         }
     }
 

@@ -2,8 +2,8 @@
 
 use tonic::{Code, Status};
 use yarnsim_model::{
-    AllocateRequest, AllocateResponse, Ask, AskKey, Container, ContainerId, ContainerStatus, Exit, ExitStatus, NodeId,
-    Place, Refusal, Time,
+    AllocateRequest, AllocateResponse, Container, ContainerId, ContainerStatus, Exit, ExitStatus, NodeId, Refusal,
+    ResourceName, ResourceRequest, SchedulerRequestKey, Time,
 };
 
 use super::{Ids, invalid, quoted, resource};
@@ -12,8 +12,8 @@ use crate::api::{self, container_command};
 impl Ids<'_> {
     /// Leaves the attempt, the progress and the time to the caller.
     pub fn write_request(self, request: &AllocateRequest) -> api::AllocateRequest {
-        let places = |places: &[Place]| places.iter().map(|&place| self.place_name(place)).collect();
-        let ask = |ask: &Ask| api::Ask {
+        let places = |places: &[ResourceName]| places.iter().map(|&place| self.place_name(place)).collect();
+        let ask = |ask: &ResourceRequest| api::Ask {
             priority: ask.key.priority,
             request_id: ask.key.request_id,
             place: self.place_name(ask.place),
@@ -37,8 +37,8 @@ impl Ids<'_> {
             self.topology.partition(name).ok_or_else(|| invalid(format!("the cluster has no label {}", quoted(name))))
         };
         let ask = |ask: &api::Ask| {
-            Ok(Ask {
-                key: AskKey { priority: ask.priority, request_id: ask.request_id },
+            Ok(ResourceRequest {
+                key: SchedulerRequestKey { priority: ask.priority, request_id: ask.request_id },
                 place: self.place(&ask.place)?,
                 size: resource(ask.size),
                 count: ask.count,
@@ -64,7 +64,7 @@ impl Ids<'_> {
         let container = |container: &Container| api::Container {
             container_id: self.container_name(container.id),
             node: self.node_name(container.node),
-            rack: self.place_name(Place::Rack(container.rack)),
+            rack: self.place_name(ResourceName::Rack(container.rack)),
             address: address(container.node),
             priority: container.key.priority,
             request_id: container.key.request_id,
@@ -93,7 +93,7 @@ impl Ids<'_> {
                 id: self.container(&container.container_id)?,
                 node,
                 rack: self.topology.rack_of(node),
-                key: AskKey { priority: container.priority, request_id: container.request_id },
+                key: SchedulerRequestKey { priority: container.priority, request_id: container.request_id },
                 size: resource(container.size),
             })
         };

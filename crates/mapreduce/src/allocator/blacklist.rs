@@ -1,7 +1,7 @@
 //! The hosts that a job avoids because its attempts failed there.
 
 use rustc_hash::FxHashMap;
-use yarnsim_model::{AllocateRequest, ConfError, NodeId, Place, Settings};
+use yarnsim_model::{AllocateRequest, ConfError, NodeId, ResourceName, Settings};
 
 use crate::keys::*;
 
@@ -72,10 +72,10 @@ impl Blacklist {
     pub fn send(&mut self, request: &mut AllocateRequest) {
         let (told, untold) = self.hosts.split_at(self.told);
         if self.ignored {
-            request.blacklist_removals.extend(told.iter().copied().map(Place::Host));
+            request.blacklist_removals.extend(told.iter().copied().map(ResourceName::Host));
             self.told = 0;
         } else {
-            request.blacklist_additions.extend(untold.iter().copied().map(Place::Host));
+            request.blacklist_additions.extend(untold.iter().copied().map(ResourceName::Host));
             self.told = self.hosts.len();
         }
     }

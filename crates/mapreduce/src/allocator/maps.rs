@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use yarnsim_model::{NodeId, Place, PlaceMap, RackId, Time, Topology};
+use yarnsim_model::{LocationMap, NodeId, RackId, ResourceName, Time, Topology};
 
 use super::Request;
 
@@ -50,7 +50,7 @@ pub struct MapRequests {
     retries: VecDeque<u32>,
     links: Vec<Link>,
     /// Hosts, then racks.
-    rows: [PlaceMap<Row>; 2],
+    rows: [LocationMap<Row>; 2],
     changed: Vec<RowId>,
     open: u32,
     open_retries: u32,
@@ -68,8 +68,12 @@ impl RowId {
     }
 
     #[inline]
-    fn place(self) -> Place {
-        if self.table() == 0 { Place::Host(NodeId(self.0 >> 1)) } else { Place::Rack(RackId(self.0 >> 1)) }
+    fn place(self) -> ResourceName {
+        if self.table() == 0 {
+            ResourceName::Host(NodeId(self.0 >> 1))
+        } else {
+            ResourceName::Rack(RackId(self.0 >> 1))
+        }
     }
 
     #[inline]
@@ -186,7 +190,7 @@ impl MapRequests {
     }
 
     #[inline]
-    pub fn drain_changed_rows(&mut self) -> impl Iterator<Item = (Place, u32)> {
+    pub fn drain_changed_rows(&mut self) -> impl Iterator<Item = (ResourceName, u32)> {
         self.changed.drain(..).map(|id| {
             let row = self.rows[id.table()].get_mut(id.number()).expect("rows are never removed");
             row.changed = false;

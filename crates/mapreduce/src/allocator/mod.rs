@@ -18,16 +18,16 @@ pub use ramp::RampRules;
 use ramp::{Load, Room};
 use yarnsim_model::TaskKind::{Map, Reduce};
 use yarnsim_model::{
-    AllocateRequest, AllocateResponse, Ask, AskKey, Container, ContainerId, Locality, NodeId, Partition, Place,
-    Resource, Stance, TaskKind, Time, Topology,
+    AllocateRequest, AllocateResponse, Container, ContainerId, HeartbeatNeed, Locality, NodeId, Partition, Resource,
+    ResourceName, ResourceRequest, SchedulerRequestKey, TaskKind, Time, Topology,
 };
 
 use crate::JobConf;
 use crate::kind::PerKind;
 
-const RETRY_KEY: AskKey = AskKey::priority(5);
-const REDUCE_KEY: AskKey = AskKey::priority(10);
-const MAP_KEY: AskKey = AskKey::priority(20);
+const RETRY_KEY: SchedulerRequestKey = SchedulerRequestKey::priority(5);
+const REDUCE_KEY: SchedulerRequestKey = SchedulerRequestKey::priority(10);
+const MAP_KEY: SchedulerRequestKey = SchedulerRequestKey::priority(20);
 
 /// An attempt in Hadoop's state UNASSIGNED.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -65,7 +65,7 @@ pub struct Allocator {
     /// Reduces that are asked for, and those that are held back.
     scheduled_reduces: VecDeque<Request>,
     pending_reduces: VecDeque<Request>,
-    /// Which of the rows for [`Place::Any`] must be sent.
+    /// Which of the rows for [`ResourceName::Any`] must be sent.
     changed: Changed,
     total_maps: u32,
     /// How many complete maps slowstart still asks for: 0 once it has been passed.
@@ -199,21 +199,21 @@ impl Allocator {
     }
 
     #[inline]
-    pub fn stance(&self, completed_maps: u32) -> Stance {
+    pub fn heartbeat_need(&self, completed_maps: u32) -> HeartbeatNeed {
         if self.changed != Changed::default() || self.maps.has_changed_rows() || !self.releases.is_empty() {
-            return Stance::Busy;
+            return HeartbeatNeed::Always;
         }
         // The ramp rises with the headroom, so these two settle it for any number of vcores.
         let ramps_without_memory =
             || [0, i32::MAX.into()].iter().any(|&vcores| self.would_ramp(Resource::new(0, vcores), completed_maps));
         if self.may_preempt() || !self.blacklist.is_settled() {
-            Stance::Busy
+            HeartbeatNeed::Always
         } else if !self.may_ramp(completed_maps) {
-            Stance::Idle
+            HeartbeatNeed::Never
         } else if ramps_without_memory() {
-            Stance::Busy
+            HeartbeatNeed::Always
         } else {
-            Stance::Watching
+            HeartbeatNeed::OnHeadroom
         }
     }
 
@@ -245,11 +245,14 @@ impl Allocator {
             (changed.maps, MAP_KEY, map, (self.maps.len() - self.maps.retries()).min(map.allowance() - retries)),
         ];
         for (_, key, side, count) in rows.into_iter().filter(|&(changed, ..)| changed) {
-            request.asks.push(Ask { label: side.label, ..Ask::new(key, Place::Any, side.size, count) });
+            request.asks.push(ResourceRequest {
+                label: side.label,
+                ..ResourceRequest::new(key, ResourceName::Any, side.size, count)
+            });
         }
-        request
-            .asks
-            .extend(self.maps.drain_changed_rows().map(|(place, count)| Ask::new(MAP_KEY, place, map.size, count)));
+        request.asks.extend(
+            self.maps.drain_changed_rows().map(|(place, count)| ResourceRequest::new(MAP_KEY, place, map.size, count)),
+        );
         request.releases.append(&mut self.releases);
         self.blacklist.send(request);
     }

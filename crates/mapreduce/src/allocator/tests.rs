@@ -1,4 +1,4 @@
-use yarnsim_model::{AppId, AttemptId, RackId};
+use yarnsim_model::{AppAttemptId, AppId, RackId};
 
 use super::*;
 use crate::conf::tests::conf;
@@ -40,9 +40,9 @@ impl Bench {
         let mut asks = self.send().asks;
         asks.sort_by_key(|ask| (ask.key, ask.place));
         let place = |place| match place {
-            Place::Host(NodeId(host)) => format!("h{host}"),
-            Place::Rack(RackId(rack)) => format!("r{rack}"),
-            Place::Any => "*".to_owned(),
+            ResourceName::Host(NodeId(host)) => format!("h{host}"),
+            ResourceName::Rack(RackId(rack)) => format!("r{rack}"),
+            ResourceName::Any => "*".to_owned(),
         };
         asks.iter()
             .map(|ask| format!("{}:{}={}", ask.key.priority, place(ask.place), ask.count))
@@ -51,10 +51,10 @@ impl Bench {
     }
 
     /// Grants containers on these hosts, and returns each assignment's host, task and pass.
-    fn grant(&mut self, key: AskKey, hosts: &[u32]) -> Vec<(u32, u32, Locality)> {
+    fn grant(&mut self, key: SchedulerRequestKey, hosts: &[u32]) -> Vec<(u32, u32, Locality)> {
         let container = |&host: &u32| {
             self.containers += 1;
-            let id = ContainerId { attempt: AttemptId { app: AppId(1), number: 1 }, number: self.containers };
+            let id = ContainerId { attempt: AppAttemptId { app: AppId(1), number: 1 }, number: self.containers };
             let node = NodeId(host);
             Container { id, node, rack: self.topology.rack_of(node), key, size: Resource::new(1024, 1) }
         };
@@ -86,7 +86,7 @@ impl Bench {
 fn only_changed_rows_are_sent_and_an_assignment_lowers_all_of_its_own() {
     let mut bench = Bench::new(&[], 2, &[&[0, 3, 4], &[0, 8]], 0);
     assert_eq!(bench.rows(), "20:h0=2 20:h3=1 20:h4=1 20:h8=1 20:r0=2 20:r1=1 20:r2=1 20:*=2");
-    assert_eq!(bench.allocator.stance(0), Stance::Idle);
+    assert_eq!(bench.allocator.heartbeat_need(0), HeartbeatNeed::Never);
     assert_eq!(bench.rows(), "");
     bench.grant(MAP_KEY, &[7]);
     assert_eq!(bench.rows(), "20:h0=1 20:h8=0 20:r0=1 20:r2=0 20:*=1");
@@ -125,7 +125,7 @@ fn the_running_limit_caps_the_demand_and_retries_take_their_share_first() {
 fn slowstart_once_passed_stays_passed() {
     let mut bench = Bench::new(&[(keys::SLOWSTART.name, "1.0")], 8, &[], 1);
     assert_eq!(bench.balance(7), (0, 1, 0));
-    assert_eq!([7, 8].map(|done| bench.allocator.stance(done)), [Stance::Idle, Stance::Busy]);
+    assert_eq!([7, 8].map(|done| bench.allocator.heartbeat_need(done)), [HeartbeatNeed::Never, HeartbeatNeed::Always]);
     assert_eq!(bench.balance(8), (1, 0, 0));
     bench.allocator.request_reduce(request(1));
     assert_eq!(bench.balance(6), (2, 0, 0));
@@ -156,15 +156,18 @@ fn three_failures_blacklist_a_host_until_a_third_of_the_cluster_is_listed() {
     (0..3).for_each(|_| bench.allocator.count_failure(NodeId(0)));
     bench.hear(0, 4);
     let sent = bench.send();
-    assert_eq!(sent.blacklist_additions, [Place::Host(NodeId(0))]);
-    assert_eq!(sent.asks.iter().map(|ask| (ask.place, ask.count)).collect::<Vec<_>>(), [(Place::Host(NodeId(0)), 0)]);
+    assert_eq!(sent.blacklist_additions, [ResourceName::Host(NodeId(0))]);
+    assert_eq!(
+        sent.asks.iter().map(|ask| (ask.place, ask.count)).collect::<Vec<_>>(),
+        [(ResourceName::Host(NodeId(0)), 0)]
+    );
 
     assert_eq!(bench.grant(MAP_KEY, &[0]), []);
     assert_eq!(bench.rows(), "20:r0=1 20:*=1");
 
     bench.hear(0, 3);
-    assert_eq!(bench.send().blacklist_removals, [Place::Host(NodeId(0))]);
+    assert_eq!(bench.send().blacklist_removals, [ResourceName::Host(NodeId(0))]);
     assert_eq!(bench.grant(MAP_KEY, &[0]), [(0, 0, Locality::NodeLocal)]);
     bench.hear(0, 9);
-    assert_eq!(bench.send().blacklist_additions, [Place::Host(NodeId(0))]);
+    assert_eq!(bench.send().blacklist_additions, [ResourceName::Host(NodeId(0))]);
 }

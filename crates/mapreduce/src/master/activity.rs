@@ -1,7 +1,7 @@
 //! Says why the job is not done yet. It reads counts that are kept anyway, and changes no decision.
 
 use yarnsim_model::TaskKind::{Map, Reduce};
-use yarnsim_model::{Activity, Setback, Time};
+use yarnsim_model::{Activity, RerunCause, Time};
 
 use super::MapReduceMaster;
 use super::job::JobState;
@@ -14,28 +14,30 @@ impl MapReduceMaster {
         match self.state {
             JobState::New | JobState::Inited | JobState::Setup => return Activity::StartingUp,
             JobState::Running if !self.has_launched => return Activity::StartingUp,
-            JobState::Running if self.uber => return self.subtask_setback().activity(),
+            JobState::Running if self.uber => return self.subtask_rerun_cause().activity(),
             JobState::Running => {}
             JobState::Stopping(_) => return Activity::RecoveringFromNodeLoss,
             _ => return Activity::Working,
         }
         let (maps, reduces, shuffling) = (&self.tasks[Map], &self.tasks[Reduce], self.shuffle.shuffling);
         let running_reduces = reduces.count(TaskState::Running);
-        let setback = if !maps.are_complete() && running_reduces <= shuffling {
-            maps.common_setback()
+        let rerun_cause = if !maps.are_complete() && running_reduces <= shuffling {
+            maps.common_rerun_cause()
         } else if self.shuffle.has_losses() && shuffling > 0 && running_reduces <= shuffling {
-            Setback::NodeLoss
+            RerunCause::NodeLoss
         } else {
-            reduces.common_setback()
+            reduces.common_rerun_cause()
         };
         let no_reduce_has_run = || reduces.count(TaskState::Scheduled) == reduces.total();
         let holds_idle_reduces = || shuffling * 10 >= (running_reduces + maps.count(TaskState::Running)).max(1);
-        match setback {
-            Setback::None if maps.are_complete() && no_reduce_has_run() && !self.allocator.started_reduces_early() => {
+        match rerun_cause {
+            RerunCause::None
+                if maps.are_complete() && no_reduce_has_run() && !self.allocator.started_reduces_early() =>
+            {
                 Activity::StartingReducesLate
             }
-            Setback::None if self.allocator.waiting(Map) > 0 && holds_idle_reduces() => Activity::HoldingIdleReduces,
-            _ => setback.activity(),
+            RerunCause::None if self.allocator.waiting(Map) > 0 && holds_idle_reduces() => Activity::HoldingIdleReduces,
+            _ => rerun_cause.activity(),
         }
     }
 
@@ -54,8 +56,8 @@ impl MapReduceMaster {
     }
 
     /// Subtasks run one after another, so one that is a repeat holds up the whole job.
-    fn subtask_setback(&self) -> Setback {
+    fn subtask_rerun_cause(&self) -> RerunCause {
         let running = self.attempts.find(self.subtasks).map(|slot| self.attempts[slot].id);
-        running.map_or(Setback::None, |id| self.tasks[id.kind].setback(id.task))
+        running.map_or(RerunCause::None, |id| self.tasks[id.kind].rerun_cause(id.task))
     }
 }

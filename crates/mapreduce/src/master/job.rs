@@ -2,8 +2,8 @@
 
 use yarnsim_model::TaskKind::{Map, Reduce};
 use yarnsim_model::{
-    ContainerCommand, Exit, ExitStatus, FinalStatus, Health, JobRecord, MasterEffect, Millis, Registration, Repeat,
-    Setback, TaskAttemptId, TaskKind, Time, Turn,
+    AmContext, AmRegistration, ContainerCommand, Exit, ExitStatus, FinalStatus, Health, JobRecord, MasterEffect,
+    Millis, Rerun, RerunCause, TaskAttemptId, TaskKind, Time,
 };
 
 use super::tasks::Occasion;
@@ -57,24 +57,24 @@ impl JobState {
 }
 
 impl MapReduceMaster {
-    pub(super) fn start(&mut self, turn: &mut Turn) {
+    pub(super) fn start(&mut self, context: &mut AmContext) {
         let conf = &self.plan.conf;
-        self.times.start = turn.now;
-        self.accounts.replicas = conf.splits.replication.min(turn.topology.host_count()).max(1) as u64;
-        self.enter(turn, JobState::New, conf.master.launch + conf.master.init);
+        self.times.start = context.now;
+        self.accounts.replicas = conf.splits.replication.min(context.topology.host_count()).max(1) as u64;
+        self.enter(context, JobState::New, conf.master.launch + conf.master.init);
     }
 
     /// Takes over the tasks that an earlier master saw succeed.
     pub(super) fn recover(&mut self, previous: &JobRecord) {
         for &repeat in &previous.repeats {
-            if let Repeat::Task(kind, task, setback) = repeat {
-                self.tasks[kind].set_back(task, setback);
+            if let Rerun::Task(kind, task, rerun_cause) = repeat {
+                self.tasks[kind].set_back(task, rerun_cause);
             }
         }
         for &(TaskAttemptId { kind, task, number }, node, ran_ms) in &previous.finished_tasks {
             if !self.plan.conf.master.recovery {
-                self.accounts.usage.lose(previous.master_setback, ran_ms);
-                self.tasks[kind].set_back(task, previous.master_setback);
+                self.accounts.usage.lose(previous.master_rerun_cause, ran_ms);
+                self.tasks[kind].set_back(task, previous.master_rerun_cause);
                 continue;
             }
             self.shuffle_settles(kind, task, Time::ZERO);
@@ -86,22 +86,27 @@ impl MapReduceMaster {
         }
     }
 
-    pub(super) fn set_up(&mut self, turn: &mut Turn, registration: &Registration) {
-        self.times.registered = turn.now;
+    pub(super) fn set_up(&mut self, context: &mut AmContext, registration: &AmRegistration) {
+        self.times.registered = context.now;
         self.allocator.count_cpu(registration.counts_cpu);
-        self.speculator.start(turn.now);
-        self.enter(turn, JobState::Setup, self.plan.conf.master.setup);
+        self.speculator.start(context.now);
+        self.enter(context, JobState::Setup, self.plan.conf.master.setup);
         if self.doomed {
-            self.abort(turn, JobState::KillAbort);
+            self.abort(context, JobState::KillAbort);
         } else if let Some(problem) =
-            KINDS.into_iter().find_map(|kind| self.prepare_asks(turn, kind, registration).err())
+            KINDS.into_iter().find_map(|kind| self.prepare_asks(context, kind, registration).err())
         {
-            self.kill(turn, &problem);
+            self.kill(context, &problem);
         }
     }
 
     /// Hadoop kills a job whose tasks the cluster could never run.
-    fn prepare_asks(&mut self, turn: &Turn, kind: TaskKind, registration: &Registration) -> Result<(), String> {
+    fn prepare_asks(
+        &mut self,
+        context: &AmContext,
+        kind: TaskKind,
+        registration: &AmRegistration,
+    ) -> Result<(), String> {
         let (task, maximum) = (&self.plan.conf.tasks[kind], registration.maximum_allocation);
         if self.uber || self.tasks[kind].are_complete() {
             return Ok(());
@@ -117,56 +122,57 @@ impl MapReduceMaster {
         }
         if let Some(label) = &task.label {
             let unknown = || format!("Requested node-label-expression is invalid: no node has the label {label}");
-            self.allocator.set_label(kind, turn.topology.partition(label).ok_or_else(unknown)?);
+            self.allocator.set_label(kind, context.topology.partition(label).ok_or_else(unknown)?);
         }
         Ok(())
     }
 
-    pub(super) fn on_job_timer(&mut self, turn: &mut Turn) {
-        if turn.now < self.times.leaves {
+    pub(super) fn on_job_timer(&mut self, context: &mut AmContext) {
+        if context.now < self.times.leaves {
             return;
         }
         self.times.leaves = Time::NEVER;
         match self.state {
             JobState::New => {
                 self.state = JobState::Inited;
-                turn.effects.push(MasterEffect::Register);
+                context.effects.push(MasterEffect::Register);
             }
-            JobState::Setup => self.run(turn),
-            JobState::Committing => self.finish(turn, FinalStatus::Succeeded),
-            JobState::FailAbort => self.finish(turn, FinalStatus::Failed),
-            JobState::KillAbort => self.finish(turn, FinalStatus::Killed),
+            JobState::Setup => self.run(context),
+            JobState::Committing => self.finish(context, FinalStatus::Succeeded),
+            JobState::FailAbort => self.finish(context, FinalStatus::Failed),
+            JobState::KillAbort => self.finish(context, FinalStatus::Killed),
             _ => {}
         }
     }
 
-    fn run(&mut self, turn: &mut Turn) {
-        self.enter(turn, JobState::Running, Millis::MAX);
+    fn run(&mut self, context: &mut AmContext) {
+        self.enter(context, JobState::Running, Millis::MAX);
         if let Some(replay) = &work(&self.job).replay {
-            self.split_hosts.resolve(replay, turn.topology);
+            self.split_hosts.resolve(replay, context.topology);
         }
         for kind in KINDS {
             for task in 0..self.tasks[kind].total() {
                 if self.tasks[kind].get(task).state == TaskState::New {
-                    self.add_attempt(turn, kind, task, Occasion::Ordinary);
+                    self.add_attempt(context, kind, task, Occasion::Ordinary);
                 }
             }
         }
         // Recovered outputs are taken on trust, so a dead node shows only in failed fetches.
         let recovered = self.tasks[Map].successes.iter().map(|success| success.node);
-        let mut dead: Vec<_> = recovered.filter(|&node| turn.topology.condition(node).health == Health::Down).collect();
+        let mut dead: Vec<_> =
+            recovered.filter(|&node| context.topology.condition(node).health == Health::Down).collect();
         dead.sort_unstable();
         dead.dedup();
-        dead.into_iter().for_each(|node| self.cut_off_outputs(turn, node));
-        self.check_for_end(turn);
+        dead.into_iter().for_each(|node| self.cut_off_outputs(context, node));
+        self.check_for_end(context);
     }
 
     /// Called when a task has failed for good.
-    pub(super) fn check_for_failure(&mut self, turn: &mut Turn, kind: TaskKind, task: u32) {
+    pub(super) fn check_for_failure(&mut self, context: &mut AmContext, kind: TaskKind, task: u32) {
         let failed = PerKind::from_fn(|kind| self.tasks[kind].count(TaskState::Failed));
         let tolerated = i64::from(self.plan.conf.tasks[kind].tolerated_failure_percent);
         if i64::from(failed[kind]) * 100 <= tolerated * i64::from(self.tasks[kind].total()) {
-            return self.check_for_end(turn);
+            return self.check_for_end(context);
         }
         self.diagnostics = format!(
             "Task failed {}_{task:06}. Job failed as tasks failed. failedMaps:{} failedReduces:{}",
@@ -180,84 +186,84 @@ impl MapReduceMaster {
                 AM_RECOVERY.name
             );
         }
-        self.abort(turn, JobState::FailAbort);
+        self.abort(context, JobState::FailAbort);
     }
 
     #[inline]
-    pub(super) fn check_for_end(&mut self, turn: &mut Turn) {
+    pub(super) fn check_for_end(&mut self, context: &mut AmContext) {
         let needs_no_maps = || self.plan.reduces > 0 && self.plan.conf.finish_with_reduces;
         if self.tasks[Reduce].are_complete() && (self.tasks[Map].are_complete() || needs_no_maps()) {
-            self.kill_tasks(turn);
-            self.enter(turn, JobState::Committing, self.plan.conf.master.commit);
+            self.kill_tasks(context);
+            self.enter(context, JobState::Committing, self.plan.conf.master.commit);
         }
     }
 
-    pub(super) fn kill(&mut self, turn: &mut Turn, why: &str) {
+    pub(super) fn kill(&mut self, context: &mut AmContext, why: &str) {
         match self.state {
             JobState::New | JobState::Inited => self.doomed = true,
-            JobState::Setup | JobState::Running | JobState::Committing => self.abort(turn, JobState::KillAbort),
+            JobState::Setup | JobState::Running | JobState::Committing => self.abort(context, JobState::KillAbort),
             _ => return,
         }
         self.diagnostics = why.to_owned();
     }
 
     /// The client has lost patience with the master, and has the ResourceManager kill the application.
-    pub(super) fn kill_hard(&mut self, turn: &mut Turn) {
+    pub(super) fn kill_hard(&mut self, context: &mut AmContext) {
         if !self.state.is_over() && self.state != JobState::Reboot {
             self.diagnostics = KILLED_BY_CLIENT.to_owned();
-            self.record_cleanups(turn);
-            self.unregister(turn, FinalStatus::Killed);
+            self.record_cleanups(context);
+            self.unregister(context, FinalStatus::Killed);
         }
     }
 
-    pub(super) fn reboot(&mut self, turn: &mut Turn) {
+    pub(super) fn reboot(&mut self, context: &mut AmContext) {
         if !self.state.is_over() {
-            self.enter(turn, JobState::Reboot, Millis::MAX);
-            self.leave(turn, Exit { at: turn.now, status: ExitStatus::ERROR });
+            self.enter(context, JobState::Reboot, Millis::MAX);
+            self.leave(context, Exit { at: context.now, status: ExitStatus::ERROR });
         }
     }
 
     /// The master's container has ended. If the job had not, its attempts go with it.
-    pub(super) fn die(&mut self, turn: &mut Turn, setback: Setback) {
+    pub(super) fn die(&mut self, context: &mut AmContext, rerun_cause: RerunCause) {
         if self.state.is_over() {
             return;
         }
         for slot in KINDS.map(|kind| self.attempts.select(kind, |attempt| attempt.is_running())).concat() {
-            self.close(turn, slot, Ending::WithMaster(setback));
+            self.close(context, slot, Ending::WithMaster(rerun_cause));
             let id = self.attempts[slot].id;
-            self.tasks[id.kind].set_back(id.task, setback);
+            self.tasks[id.kind].set_back(id.task, rerun_cause);
         }
-        self.record_cleanups(turn);
-        self.give_account(turn, Some(setback));
+        self.record_cleanups(context);
+        self.give_account(context, Some(rerun_cause));
     }
 
-    fn abort(&mut self, turn: &mut Turn, state: JobState) {
-        self.kill_tasks(turn);
-        self.enter(turn, state, self.plan.conf.master.commit);
+    fn abort(&mut self, context: &mut AmContext, state: JobState) {
+        self.kill_tasks(context);
+        self.enter(context, state, self.plan.conf.master.commit);
     }
 
-    fn finish(&mut self, turn: &mut Turn, status: FinalStatus) {
-        self.stop_finished_containers(turn);
+    fn finish(&mut self, context: &mut AmContext, status: FinalStatus) {
+        self.stop_finished_containers(context);
         if self.calls.is_empty() {
-            self.unregister(turn, status);
+            self.unregister(context, status);
         } else {
-            self.enter(turn, JobState::Stopping(status), Millis::MAX);
+            self.enter(context, JobState::Stopping(status), Millis::MAX);
         }
     }
 
-    pub(super) fn unregister(&mut self, turn: &mut Turn, status: FinalStatus) {
-        self.enter(turn, JobState::Unregistered, Millis::MAX);
-        self.give_account(turn, None);
-        turn.effects.push(MasterEffect::Unregister(status, self.diagnostics.as_str().into()));
-        self.leave(turn, Exit::success(turn.now + LINGER));
+    pub(super) fn unregister(&mut self, context: &mut AmContext, status: FinalStatus) {
+        self.enter(context, JobState::Unregistered, Millis::MAX);
+        self.give_account(context, None);
+        context.effects.push(MasterEffect::Unregister(status, self.diagnostics.as_str().into()));
+        self.leave(context, Exit::success(context.now + LINGER));
     }
 
-    fn leave(&self, turn: &mut Turn, exit: Exit) {
-        turn.effects.push(MasterEffect::Node(self.node, ContainerCommand::Amend(self.container, exit)));
+    fn leave(&self, context: &mut AmContext, exit: Exit) {
+        context.effects.push(MasterEffect::Node(self.node, ContainerCommand::Amend(self.container, exit)));
     }
 
-    fn enter(&mut self, turn: &mut Turn, state: JobState, lasting: Millis) {
-        (self.state, self.times.entered, self.times.leaves) = (state, turn.now, turn.now + lasting);
-        set_timer(turn, self.times.leaves, JOB_TIMER);
+    fn enter(&mut self, context: &mut AmContext, state: JobState, lasting: Millis) {
+        (self.state, self.times.entered, self.times.leaves) = (state, context.now, context.now + lasting);
+        set_timer(context, self.times.leaves, JOB_TIMER);
     }
 }

@@ -21,9 +21,9 @@ use job::{JobState, KILLED_BY_CLIENT};
 use launcher::Call;
 use yarnsim_model::TaskKind::{Map, Reduce};
 use yarnsim_model::{
-    Activity, AllocateRequest, AllocateResponse, ApplicationMaster, AttemptRecord, ContainerId, Counters, Dice,
-    ExitStatus, Headway, JobRecord, JobSpec, MapReduceWork, MasterEffect, Millis, NodeId, Outline, Progress, Refusal,
-    Registration, Resource, Setback, Stance, Time, Turn, Work,
+    Activity, AllocateRequest, AllocateResponse, AmContext, AmRegistration, ApplicationMaster, AttemptRecord,
+    ContainerId, Counters, ExitStatus, GanttSample, HeartbeatNeed, JobRecord, JobSpec, KeyedRng, MapReduceWork,
+    MasterEffect, Millis, NodeId, Progress, Refusal, RerunCause, Resource, Time, Work, WorkStatus,
 };
 
 use crate::accounts::Accounts;
@@ -46,7 +46,7 @@ const HARD_KILL_TIMER: u64 = 3 << 32;
 /// With the container's number in the lower half.
 const CALL_TIMER: u64 = 4 << 32;
 
-/// The keys below a job's dice.
+/// The keys below a job's generator.
 #[derive(Clone, Copy)]
 enum Purpose {
     Blocks,
@@ -63,7 +63,7 @@ pub struct MasterSetup {
     pub container: ContainerId,
     pub node: NodeId,
     /// Keyed by the seed and the job's place in the workload.
-    pub dice: Dice,
+    pub rng: KeyedRng,
     pub placement: Arc<dyn BlockPlacement>,
     pub record_attempts: bool,
     /// The account of the job's last master, if this one replaces it.
@@ -87,7 +87,7 @@ pub struct MapReduceMaster {
     earlier_work: PerKind<Vec<Demand>>,
     shortfall: Shortfall,
     split_hosts: SplitHosts,
-    mishap_dice: Dice,
+    mishap_rng: KeyedRng,
     plan: JobPlan,
     job: Arc<JobSpec>,
     container: ContainerId,
@@ -103,7 +103,7 @@ pub struct MapReduceMaster {
     subtasks: u32,
     /// The records of finished maps, which are not final while a reduce may still need their output.
     held_records: BTreeMap<u32, Box<AttemptRecord>>,
-    outline: Outline,
+    outline: GanttSample,
     assignments: Vec<Assignment>,
 }
 
@@ -117,11 +117,11 @@ fn work(job: &JobSpec) -> &MapReduceWork {
 impl MapReduceMaster {
     /// A master that has not started yet. Panics unless the job's work is MapReduce.
     pub fn new(setup: MasterSetup) -> MapReduceMaster {
-        let MasterSetup { plan, job, container, node, dice, placement, record_attempts, previous } = setup;
+        let MasterSetup { plan, job, container, node, rng, placement, record_attempts, previous } = setup;
         let (conf, mut previous) = (&*plan.conf, previous.unwrap_or_default());
-        let dice = |purpose: Purpose| dice.at(purpose as u64);
+        let rng = |purpose: Purpose| rng.at(purpose as u64);
         let demands =
-            PerKind::from_fn(|kind| Demands::new(kind, &plan, work(&job), dice(Purpose::TaskTimes).at(kind as u64)));
+            PerKind::from_fn(|kind| Demands::new(kind, &plan, work(&job), rng(Purpose::TaskTimes).at(kind as u64)));
         let mut master = MapReduceMaster {
             state: JobState::New,
             uber: plan.uber.is_uber(),
@@ -136,8 +136,8 @@ impl MapReduceMaster {
             earlier_work: earlier_work(&plan, &demands),
             demands,
             shortfall: Shortfall::default(),
-            split_hosts: SplitHosts::new(&conf.splits, plan.splits, dice(Purpose::Blocks), placement),
-            mishap_dice: dice(Purpose::Mishaps),
+            split_hosts: SplitHosts::new(&conf.splits, plan.splits, rng(Purpose::Blocks), placement),
+            mishap_rng: rng(Purpose::Mishaps),
             plan,
             job,
             container,
@@ -162,21 +162,21 @@ impl MapReduceMaster {
 
     /// What follows any change: the next uber subtask starts, or the speculator wakes.
     #[inline]
-    fn carry_on(&mut self, turn: &mut Turn) {
+    fn carry_on(&mut self, context: &mut AmContext) {
         match (self.state, self.uber) {
-            (JobState::Running, true) => self.run_next_subtask(turn),
-            (JobState::Running, false) => self.wake_speculator(turn),
+            (JobState::Running, true) => self.run_next_subtask(context),
+            (JobState::Running, false) => self.wake_speculator(context),
             _ => {}
         }
     }
 
-    fn take_allocation(&mut self, turn: &mut Turn, response: &AllocateResponse) {
+    fn take_allocation(&mut self, context: &mut AmContext, response: &AllocateResponse) {
         self.allocator.hear(response);
         for &node in &response.unusable_nodes {
-            self.on_unusable_node(turn, node);
+            self.on_unusable_node(context, node);
         }
         for &status in &response.completed {
-            self.on_container_end(turn, status);
+            self.on_container_end(context, status);
         }
         if !response.granted.is_empty() {
             let mut assignments = std::mem::take(&mut self.assignments);
@@ -184,73 +184,73 @@ impl MapReduceMaster {
             for Assignment { grant, kind, request, matched } in assignments.drain(..) {
                 let container = &response.granted[grant];
                 self.accounts.count_launch(kind, container.size, matched);
-                self.launch(turn, kind, request, container.id.number, container.node, matched);
+                self.launch(context, kind, request, container.id.number, container.node, matched);
             }
             self.assignments = assignments;
         }
         if self.plan.reduces > 0 {
-            let victims = self.allocator.balance(turn.now, self.tasks[Map].completed());
-            self.preempt_reduces(turn, victims);
+            let victims = self.allocator.balance(context.now, self.tasks[Map].completed());
+            self.preempt_reduces(context, victims);
         }
     }
 }
 
 impl ApplicationMaster for MapReduceMaster {
-    fn on_start(&mut self, turn: &mut Turn) {
-        self.start(turn);
+    fn on_start(&mut self, context: &mut AmContext) {
+        self.start(context);
     }
 
-    fn on_registered(&mut self, turn: &mut Turn, registration: &Registration) {
-        self.set_up(turn, registration);
+    fn on_registered(&mut self, context: &mut AmContext, registration: &AmRegistration) {
+        self.set_up(context, registration);
     }
 
-    fn on_timer(&mut self, turn: &mut Turn, token: u64) {
+    fn on_timer(&mut self, context: &mut AmContext, token: u64) {
         match token {
-            JOB_TIMER => self.on_job_timer(turn),
-            SPECULATOR_TIMER => self.speculate(turn),
-            HARD_KILL_TIMER => self.kill_hard(turn),
-            CALL_TIMER.. => self.on_call_timer(turn, token as u32),
-            container => self.on_attempt_timer(turn, container as u32),
+            JOB_TIMER => self.on_job_timer(context),
+            SPECULATOR_TIMER => self.speculate(context),
+            HARD_KILL_TIMER => self.kill_hard(context),
+            CALL_TIMER.. => self.on_call_timer(context, token as u32),
+            container => self.on_attempt_timer(context, container as u32),
         }
-        self.carry_on(turn);
+        self.carry_on(context);
     }
 
-    fn heartbeat(&mut self, _: &mut Turn, request: &mut AllocateRequest) {
+    fn heartbeat(&mut self, _: &mut AmContext, request: &mut AllocateRequest) {
         if !self.uber {
             self.allocator.send(request);
         }
     }
 
-    fn on_allocation(&mut self, turn: &mut Turn, response: Result<&AllocateResponse, &Refusal>) {
+    fn on_allocation(&mut self, context: &mut AmContext, response: Result<&AllocateResponse, &Refusal>) {
         match response {
             Ok(_) if self.uber || self.state.is_over() => {}
-            Ok(response) => self.take_allocation(turn, response),
-            Err(Refusal::InvalidRequest(problem)) => self.kill(turn, problem),
-            Err(_) => self.reboot(turn),
+            Ok(response) => self.take_allocation(context, response),
+            Err(Refusal::InvalidRequest(problem)) => self.kill(context, problem),
+            Err(_) => self.reboot(context),
         }
-        self.carry_on(turn);
+        self.carry_on(context);
     }
 
-    fn on_start_failed(&mut self, turn: &mut Turn, container: ContainerId) {
-        self.on_launch_error(turn, container);
-        self.carry_on(turn);
+    fn on_start_failed(&mut self, context: &mut AmContext, container: ContainerId) {
+        self.on_launch_error(context, container);
+        self.carry_on(context);
     }
 
-    fn on_condition_change(&mut self, turn: &mut Turn, node: NodeId) {
-        self.review_calls(turn, node);
+    fn on_condition_change(&mut self, context: &mut AmContext, node: NodeId) {
+        self.review_calls(context, node);
         if self.state == JobState::Running {
-            self.follow_condition(turn, node);
-            self.carry_on(turn);
+            self.follow_condition(context, node);
+            self.carry_on(context);
         }
     }
 
-    fn on_kill(&mut self, turn: &mut Turn) {
-        self.kill(turn, KILLED_BY_CLIENT);
-        set_timer(turn, turn.now + self.plan.conf.master.hard_kill_timeout, HARD_KILL_TIMER);
+    fn on_kill(&mut self, context: &mut AmContext) {
+        self.kill(context, KILLED_BY_CLIENT);
+        set_timer(context, context.now + self.plan.conf.master.hard_kill_timeout, HARD_KILL_TIMER);
     }
 
-    fn on_end(&mut self, turn: &mut Turn, exit: ExitStatus) {
-        self.die(turn, Setback::of_exit(exit));
+    fn on_end(&mut self, context: &mut AmContext, exit: ExitStatus) {
+        self.die(context, RerunCause::of_exit(exit));
     }
 
     fn heartbeat_interval(&self) -> Millis {
@@ -258,17 +258,17 @@ impl ApplicationMaster for MapReduceMaster {
     }
 
     #[inline]
-    fn stance(&self) -> Stance {
-        if self.uber { Stance::Idle } else { self.allocator.stance(self.tasks[Map].completed()) }
+    fn heartbeat_need(&self) -> HeartbeatNeed {
+        if self.uber { HeartbeatNeed::Never } else { self.allocator.heartbeat_need(self.tasks[Map].completed()) }
     }
 
-    fn heeds(&self, headroom: Resource) -> bool {
+    fn reacts_to_headroom(&self, headroom: Resource) -> bool {
         self.allocator.would_ramp(headroom, self.tasks[Map].completed())
     }
 
-    fn headway(&self, now: Time) -> Headway {
+    fn work_status(&self, now: Time) -> WorkStatus {
         let completed = self.tasks[Map].completed() + self.tasks[Reduce].completed();
-        Headway { completed, working_since: self.working_since(now) }
+        WorkStatus { completed, working_since: self.working_since(now) }
     }
 
     #[inline]
@@ -297,8 +297,8 @@ impl ApplicationMaster for MapReduceMaster {
 }
 
 #[inline]
-fn set_timer(turn: &mut Turn, at: Time, token: u64) {
+fn set_timer(context: &mut AmContext, at: Time, token: u64) {
     if at != Time::NEVER {
-        turn.effects.push(MasterEffect::Timer { at, token });
+        context.effects.push(MasterEffect::Timer { at, token });
     }
 }

@@ -1,31 +1,31 @@
 //! What happens to attempts and map outputs when a machine changes, and what the master does once it finds out.
 
 use yarnsim_model::TaskKind::{Map, Reduce};
-use yarnsim_model::{ContainerCommand, Health, NodeId, Setback, TaskAttemptId, Time, Turn};
+use yarnsim_model::{AmContext, ContainerCommand, Health, NodeId, RerunCause, TaskAttemptId, Time};
 
 use super::MapReduceMaster;
 use super::tasks::Occasion;
 use crate::accounts::Ending;
 use crate::attempt::{AttemptState, Next, Slot};
-use crate::course::stretched;
 use crate::kind::KINDS;
+use crate::progress_curve::stretched;
 
 impl MapReduceMaster {
     /// The physical effect. The master is told nothing.
-    pub(super) fn follow_condition(&mut self, turn: &mut Turn, node: NodeId) {
-        let condition = turn.topology.condition(node);
+    pub(super) fn follow_condition(&mut self, context: &mut AmContext, node: NodeId) {
+        let condition = context.topology.condition(node);
         for kind in KINDS {
             for slot in self.attempts.running_on(kind, node) {
-                if self.attempts[slot].course.silent_from > turn.now {
-                    self.change_speed(turn.now, slot, 1.0 / condition.speed);
-                    self.afflict(turn.now, slot, condition.health);
+                if self.attempts[slot].course.silent_from > context.now {
+                    self.change_speed(context.now, slot, 1.0 / condition.speed);
+                    self.afflict(context.now, slot, condition.health);
                     self.speculator.stir(kind);
-                    self.announce(turn, slot, ContainerCommand::Amend);
+                    self.announce(context, slot, ContainerCommand::Amend);
                 }
             }
         }
         if condition.health == Health::Down {
-            self.cut_off_outputs(turn, node);
+            self.cut_off_outputs(context, node);
         }
     }
 
@@ -46,7 +46,7 @@ impl MapReduceMaster {
             Health::Bad => (Next::Failure, attempt.course.up),
             Health::Down => {
                 attempt.course.silent_from = now;
-                self.tasks[attempt.id.kind].set_back(attempt.id.task, Setback::NodeLoss);
+                self.tasks[attempt.id.kind].set_back(attempt.id.task, RerunCause::NodeLoss);
                 (Next::Timeout, self.plan.conf.reports.timeout(&attempt.course, self.times.registered))
             }
         };
@@ -54,45 +54,45 @@ impl MapReduceMaster {
     }
 
     /// The outputs on a dead node can no longer be fetched.
-    pub(super) fn cut_off_outputs(&mut self, turn: &mut Turn, node: NodeId) {
+    pub(super) fn cut_off_outputs(&mut self, context: &mut AmContext, node: NodeId) {
         let positions = self.needed_outputs(node);
-        let lost = self.lose_outputs(turn.now, &positions);
+        let lost = self.lose_outputs(context.now, &positions);
         if lost > 0 {
             self.shuffle.add_unreachable(node, lost);
-            self.review_shuffles(turn);
+            self.review_shuffles(context);
         }
     }
 
     /// The ResourceManager says that a node is lost, decommissioned or restarted.
-    pub(super) fn on_unusable_node(&mut self, turn: &mut Turn, node: NodeId) {
-        self.write_off_outputs(turn, node, Ending::Lost);
+    pub(super) fn on_unusable_node(&mut self, context: &mut AmContext, node: NodeId) {
+        self.write_off_outputs(context, node, Ending::Lost);
         for (kind, occasion) in [(Map, Occasion::NodeLoss), (Reduce, Occasion::Ordinary)] {
             for slot in self.attempts.running_on(kind, node) {
-                self.stop(turn, slot, Ending::Lost, occasion);
+                self.stop(context, slot, Ending::Lost, occasion);
             }
         }
     }
 
     /// Runs a node's finished maps again, even if every reduce has copied them.
-    pub(super) fn write_off_outputs(&mut self, turn: &mut Turn, node: NodeId, ending: Ending) {
+    pub(super) fn write_off_outputs(&mut self, context: &mut AmContext, node: NodeId, ending: Ending) {
         let positions = self.needed_outputs(node);
         self.shuffle.write_off(node);
-        self.redo_maps(turn, &positions, ending, Occasion::NodeLoss);
+        self.redo_maps(context, &positions, ending, Occasion::NodeLoss);
     }
 
     /// Runs a finished map again because its container was taken away before it could exit.
-    pub(super) fn discard_output(&mut self, turn: &mut Turn, id: TaskAttemptId, node: NodeId, ending: Ending) {
+    pub(super) fn discard_output(&mut self, context: &mut AmContext, id: TaskAttemptId, node: NodeId, ending: Ending) {
         let mut positions = self.needed_outputs(node);
         let successes = &self.tasks[Map].successes;
         positions.retain(|&position| (successes[position].task, successes[position].attempt) == (id.task, id.number));
-        self.redo_maps(turn, &positions, ending, Occasion::Ordinary);
+        self.redo_maps(context, &positions, ending, Occasion::Ordinary);
     }
 
-    fn redo_maps(&mut self, turn: &mut Turn, positions: &[usize], ending: Ending, occasion: Occasion) {
+    fn redo_maps(&mut self, context: &mut AmContext, positions: &[usize], ending: Ending, occasion: Occasion) {
         if !positions.is_empty() {
-            self.lose_outputs(turn.now, positions);
-            positions.iter().for_each(|&position| self.undo_success(turn, position, ending, occasion));
-            self.review_shuffles(turn);
+            self.lose_outputs(context.now, positions);
+            positions.iter().for_each(|&position| self.undo_success(context, position, ending, occasion));
+            self.review_shuffles(context);
         }
     }
 

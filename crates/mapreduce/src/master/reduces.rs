@@ -1,21 +1,21 @@
 //! A reduce from its launch to the end of its shuffle: waiting for maps, failing to fetch, and giving way.
 
 use yarnsim_model::TaskKind::{Map, Reduce};
-use yarnsim_model::{ContainerCommand, Time, Turn};
+use yarnsim_model::{AmContext, ContainerCommand, Time};
 
 use super::tasks::Occasion;
 use super::{MapReduceMaster, set_timer};
 use crate::accounts::{Effort, Ending, add};
 use crate::attempt::{Attempt, AttemptState, Next, Slot};
-use crate::course::instant;
-use crate::fate::Fate;
+use crate::planned_outcome::PlannedOutcome;
+use crate::progress_curve::instant;
 use crate::shuffle::copied;
 
 impl MapReduceMaster {
     pub(super) fn begin_shuffle(&mut self, now: Time, slot: Slot) {
         self.shuffle.shuffling += 1;
         let reduce = &mut self.attempts[slot];
-        if let Fate::FailsAfter(ms) = reduce.fate {
+        if let PlannedOutcome::FailsAfter(ms) = reduce.fate {
             reduce.state = AttemptState::Running(Next::Failure);
             reduce.due = now + instant(f64::from(ms) * reduce.pace()).0;
         } else {
@@ -34,7 +34,7 @@ impl MapReduceMaster {
             (Next::FetchFailure, if is_trying { reduce.due } else { first_failure })
         } else if reduce.lacks_output || self.shuffle.awaits_maps() {
             (Next::MapsEnd, Time::NEVER)
-        } else if matches!(reduce.fate, Fate::FailsAfterMaps(_)) {
+        } else if matches!(reduce.fate, PlannedOutcome::FailsAfterMaps(_)) {
             (Next::ShuffleEnd, now)
         } else {
             let end = self.shuffle.end(reduce, self.demands[Reduce].of(reduce.id.task), &self.tasks[Map]);
@@ -44,19 +44,19 @@ impl MapReduceMaster {
     }
 
     /// The map outputs have changed. A reduce that needs none of the changed ones carries on.
-    pub(super) fn review_shuffles(&mut self, turn: &mut Turn) {
+    pub(super) fn review_shuffles(&mut self, context: &mut AmContext) {
         let is_affected =
             |reduce: &Attempt| reduce.lacks_output || reduce.state != AttemptState::Running(Next::ShuffleEnd);
         let mut moved = Vec::new();
         for slot in self.attempts.slots(Reduce) {
             let reduce @ &Attempt { due, container, .. } = &self.attempts[slot];
             if reduce.is_copying() && is_affected(reduce) {
-                self.plan_shuffle(turn.now, slot);
+                self.plan_shuffle(context.now, slot);
                 moved.extend(Some((container, self.attempts[slot].due)).filter(|&(_, now_due)| now_due != due));
             }
         }
         moved.sort_unstable();
-        moved.into_iter().for_each(|(container, due)| set_timer(turn, due, container.into()));
+        moved.into_iter().for_each(|(container, due)| set_timer(context, due, container.into()));
     }
 
     /// Marks the reduces that had not yet copied the success at this place in the maps' list.
@@ -69,28 +69,28 @@ impl MapReduceMaster {
         }
     }
 
-    pub(super) fn end_shuffle(&mut self, turn: &mut Turn, slot: Slot) {
+    pub(super) fn end_shuffle(&mut self, context: &mut AmContext, slot: Slot) {
         let reduce = &self.attempts[slot];
         let copying = instant(self.demands[Reduce].of(reduce.id.task).copy_ms * reduce.pace()).0;
         let waited_for_maps = self.shuffle.last_arrival() - reduce.course.up;
-        add(&mut self.accounts.usage.idle_reduce_ms, waited_for_maps.min(turn.now - (reduce.course.up + copying)));
+        add(&mut self.accounts.usage.idle_reduce_ms, waited_for_maps.min(context.now - (reduce.course.up + copying)));
         self.shuffle.shuffling -= 1;
-        self.begin_work(slot, turn.now);
+        self.begin_work(slot, context.now);
         self.speculator.stir(Reduce);
-        self.announce(turn, slot, ContainerCommand::Amend);
+        self.announce(context, slot, ContainerCommand::Amend);
     }
 
-    pub(super) fn on_fetch_failure(&mut self, turn: &mut Turn, slot: Slot) {
+    pub(super) fn on_fetch_failure(&mut self, context: &mut AmContext, slot: Slot) {
         let (reduce, rules) = (&mut self.attempts[slot], &self.plan.conf.fetch);
         reduce.failed_fetches = reduce.failed_fetches.saturating_add(1);
-        reduce.due = turn.now + rules.pause(reduce.failed_fetches) + rules.connect_timeout;
-        set_timer(turn, reduce.due, reduce.container.into());
+        reduce.due = context.now + rules.pause(reduce.failed_fetches) + rules.connect_timeout;
+        set_timer(context, reduce.due, reduce.container.into());
         let gives_up = self.shuffle.gives_up(reduce.failed_fetches, self.plan.maps);
         for node in self.shuffle.notify(rules) {
-            self.write_off_outputs(turn, node, Ending::Failed);
+            self.write_off_outputs(context, node, Ending::Failed);
         }
         if gives_up && self.attempts[slot].is_running() {
-            self.stop(turn, slot, Ending::Failed, Occasion::Ordinary);
+            self.stop(context, slot, Ending::Failed, Occasion::Ordinary);
         }
     }
 
@@ -106,15 +106,15 @@ impl MapReduceMaster {
     }
 
     /// Kills the reduces that have reported least. One that has ended reports 1, and a kill no longer touches it.
-    pub(super) fn preempt_reduces(&mut self, turn: &mut Turn, count: usize) {
+    pub(super) fn preempt_reduces(&mut self, context: &mut AmContext, count: usize) {
         if count == 0 {
             return;
         }
         let mut reduces = self.attempts.select(Reduce, Attempt::is_running);
         // Progress is never negative, so its bits sort as it does.
-        reduces.sort_by_cached_key(|&slot| self.last_report(&self.attempts[slot], turn.now).progress.to_bits());
+        reduces.sort_by_cached_key(|&slot| self.last_report(&self.attempts[slot], context.now).progress.to_bits());
         for slot in reduces.into_iter().take(count) {
-            self.stop(turn, slot, Ending::GaveWay, Occasion::Ordinary);
+            self.stop(context, slot, Ending::GaveWay, Occasion::Ordinary);
         }
     }
 

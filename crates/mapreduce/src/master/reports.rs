@@ -2,8 +2,8 @@
 
 use yarnsim_model::TaskKind::Map;
 use yarnsim_model::{
-    AttemptRecord, Bar, ContainerId, Counter, CounterSheet, Counters, JobRecord, MasterEffect, Outcome, Record, Repeat,
-    Resource, Role, Setback, TaskAttemptId, TaskDetail, TaskKind, TaskUsage, Time, Turn,
+    AmContext, AttemptRecord, ContainerId, Counter, CounterSheet, Counters, GanttBar, JobRecord, MasterEffect, Outcome,
+    Record, Rerun, RerunCause, Resource, Role, TaskAttemptId, TaskDetail, TaskKind, TaskUsage, Time,
 };
 
 use super::{MapReduceMaster, work};
@@ -11,9 +11,9 @@ use crate::accounts::{Ending, add};
 use crate::allocator::Request;
 use crate::attempt::Attempt;
 use crate::counters::TaskCounters;
-use crate::course::Report;
 use crate::demand::recorded_tasks;
 use crate::kind::KINDS;
+use crate::progress_curve::Report;
 
 impl MapReduceMaster {
     #[inline]
@@ -67,10 +67,10 @@ impl MapReduceMaster {
     }
 
     #[inline]
-    pub(super) fn record_ending(&mut self, turn: &mut Turn, attempt: &Attempt, ending: Ending, worked: f64) {
-        self.sketch_attempt(turn.now, attempt, ending);
+    pub(super) fn record_ending(&mut self, context: &mut AmContext, attempt: &Attempt, ending: Ending, worked: f64) {
+        self.sketch_attempt(context.now, attempt, ending);
         if self.record_attempts {
-            self.record_attempt(turn, *attempt, ending, worked);
+            self.record_attempt(context, *attempt, ending, worked);
         }
     }
 
@@ -80,7 +80,7 @@ impl MapReduceMaster {
         let Attempt { id: TaskAttemptId { kind, task, .. }, requested, ref course, speculative, .. } = *attempt;
         let tasks = &self.tasks[kind];
         let raced = speculative || ending == Ending::Overtaken || tasks.get(task).live > 0;
-        self.outline.offer(task, tasks.total(), raced, || Bar {
+        self.outline.offer(task, tasks.total(), raced, || GanttBar {
             kind: Some(kind),
             task,
             requested,
@@ -92,7 +92,7 @@ impl MapReduceMaster {
         });
     }
 
-    fn record_attempt(&mut self, turn: &mut Turn, attempt: Attempt, ending: Ending, worked: f64) {
+    fn record_attempt(&mut self, context: &mut AmContext, attempt: Attempt, ending: Ending, worked: f64) {
         let Attempt { id, container, node, requested, course, speculative, distance, .. } = attempt;
         let mut sheet = CounterSheet::default();
         let mut sum = TaskCounters::new(id.kind, &self.plan, self.shortfall, &mut sheet);
@@ -106,7 +106,7 @@ impl MapReduceMaster {
             size: self.accounts.granted_size(id.kind),
             requested,
             start: Some(course.launch),
-            finish: turn.now,
+            finish: context.now,
             state: ending.outcome(),
             task: TaskDetail {
                 speculative,
@@ -118,11 +118,11 @@ impl MapReduceMaster {
         if id.kind == Map && ending == Ending::Succeeded && self.plan.reduces > 0 {
             self.held_records.insert(id.task, record.into());
         } else {
-            emit(turn, record);
+            emit(context, record);
         }
     }
 
-    pub(super) fn record_unassigned(&self, turn: &mut Turn, kind: TaskKind, request: Request) {
+    pub(super) fn record_unassigned(&self, context: &mut AmContext, kind: TaskKind, request: Request) {
         if self.record_attempts {
             let record = AttemptRecord {
                 app: self.container.app(),
@@ -131,42 +131,42 @@ impl MapReduceMaster {
                 size: Resource::ZERO,
                 requested: request.requested,
                 start: None,
-                finish: turn.now,
+                finish: context.now,
                 state: Outcome::Killed,
                 task: TaskDetail { speculative: request.speculative, ..TaskDetail::default() },
             };
-            emit(turn, record);
+            emit(context, record);
         }
     }
 
     /// As in a job history, the last word on an attempt wins.
-    pub(super) fn revise_held_record(&mut self, turn: &mut Turn, task: u32, ending: Ending) {
+    pub(super) fn revise_held_record(&mut self, context: &mut AmContext, task: u32, ending: Ending) {
         if let Some(mut record) = self.held_records.remove(&task) {
             record.state = ending.outcome();
-            emit(turn, record);
+            emit(context, record);
         }
     }
 
     /// `death` is what the master died of, unless its job ended first.
-    pub(super) fn give_account(&mut self, turn: &mut Turn, death: Option<Setback>) {
-        std::mem::take(&mut self.held_records).into_values().for_each(|record| emit(turn, record));
-        let (counters, modelled) = self.job_counters(turn.now);
-        let up = Some(self.times.start + self.plan.conf.master.launch).filter(|&up| up <= turn.now);
+    pub(super) fn give_account(&mut self, context: &mut AmContext, death: Option<RerunCause>) {
+        std::mem::take(&mut self.held_records).into_values().for_each(|record| emit(context, record));
+        let (counters, modelled) = self.job_counters(context.now);
+        let up = Some(self.times.start + self.plan.conf.master.launch).filter(|&up| up <= context.now);
         let mut record = JobRecord {
             master_start: self.times.first_master_up.or(up),
-            finish: death.is_none().then_some(turn.now),
+            finish: death.is_none().then_some(context.now),
             counters,
             modelled,
             outline: std::mem::take(&mut self.outline),
-            dead_node_calls_ms: self.times.calling_ms + self.times.calling_since.map_or(0, |since| turn.now - since),
-            usage: self.usage_with_master(turn.now),
+            dead_node_calls_ms: self.times.calling_ms + self.times.calling_since.map_or(0, |since| context.now - since),
+            usage: self.usage_with_master(context.now),
             ..self.plan.record(self.container.app())
         };
-        if let Some(setback) = death {
-            record.master_setback = setback;
+        if let Some(rerun_cause) = death {
+            record.master_rerun_cause = rerun_cause;
             KINDS.into_iter().for_each(|kind| self.list_for_successor(kind, &mut record));
         }
-        turn.effects.push(MasterEffect::Record(Record::Job(Box::new(record))));
+        context.effects.push(MasterEffect::Record(Record::Job(Box::new(record))));
     }
 
     fn list_for_successor(&self, kind: TaskKind, record: &mut JobRecord) {
@@ -174,8 +174,8 @@ impl MapReduceMaster {
         let id = |task, number| TaskAttemptId { kind, task, number };
         let finished = tasks.standing_successes().map(|each| (id(each.task, each.attempt), each.node, each.ran_ms));
         record.finished_tasks.extend(finished);
-        let repeats = (0..tasks.total()).filter(|&task| tasks.setback(task) != Setback::None);
-        record.repeats.extend(repeats.map(|task| Repeat::Task(kind, task, tasks.setback(task))));
+        let repeats = (0..tasks.total()).filter(|&task| tasks.rerun_cause(task) != RerunCause::None);
+        record.repeats.extend(repeats.map(|task| Rerun::Task(kind, task, tasks.rerun_cause(task))));
     }
 
     /// The master computes while it starts, and holds its memory throughout.
@@ -191,6 +191,6 @@ impl MapReduceMaster {
     }
 }
 
-fn emit(turn: &mut Turn, record: impl Into<Box<AttemptRecord>>) {
-    turn.effects.push(MasterEffect::Record(Record::Attempt(record.into())));
+fn emit(context: &mut AmContext, record: impl Into<Box<AttemptRecord>>) {
+    context.effects.push(MasterEffect::Record(Record::Attempt(record.into())));
 }

@@ -1,6 +1,6 @@
 //! Shows the speculator the running attempts, and starts the copies that it asks for.
 
-use yarnsim_model::{TaskKind, Turn};
+use yarnsim_model::{AmContext, TaskKind};
 
 use super::tasks::Occasion;
 use super::{MapReduceMaster, SPECULATOR_TIMER, set_timer};
@@ -19,34 +19,34 @@ impl MapReduceMaster {
     }
 
     #[inline]
-    pub(super) fn wake_speculator(&mut self, turn: &mut Turn) {
+    pub(super) fn wake_speculator(&mut self, context: &mut AmContext) {
         for kind in KINDS {
             if self.may_speculate(kind)
-                && let Some(at) = self.speculator.set_alarm(kind, turn.now)
+                && let Some(at) = self.speculator.set_alarm(kind, context.now)
             {
-                set_timer(turn, at, SPECULATOR_TIMER);
+                set_timer(context, at, SPECULATOR_TIMER);
             }
         }
     }
 
-    pub(super) fn speculate(&mut self, turn: &mut Turn) {
-        if !self.speculator.is_due(turn.now) {
+    pub(super) fn speculate(&mut self, context: &mut AmContext) {
+        if !self.speculator.is_due(context.now) {
             return;
         }
         let mut added_copy = false;
         for kind in KINDS {
             if self.may_speculate(kind)
-                && self.speculator.needs_scan(kind, turn.now)
-                && let Some(task) = self.scan(turn, kind)
+                && self.speculator.needs_scan(kind, context.now)
+                && let Some(task) = self.scan(context, kind)
             {
-                self.add_attempt(turn, kind, task, Occasion::Speculation);
+                self.add_attempt(context, kind, task, Occasion::Speculation);
                 added_copy = true;
             }
         }
         self.speculator.end_round(added_copy);
     }
 
-    fn scan(&mut self, turn: &Turn, kind: TaskKind) -> Option<u32> {
+    fn scan(&mut self, context: &AmContext, kind: TaskKind) -> Option<u32> {
         let tasks = &self.tasks[kind];
         let running = self.attempts.of_kind(kind).iter().filter(|attempt| attempt.is_launched());
         let sightings = running.filter_map(|attempt| {
@@ -54,11 +54,11 @@ impl MapReduceMaster {
             (!has_rival || !attempt.is_second).then(|| Sighting {
                 task: attempt.id.task,
                 launch: attempt.course.launch,
-                report: self.last_report(attempt, turn.now),
+                report: self.last_report(attempt, context.now),
                 has_rival,
             })
         });
-        let verdict = self.speculator.scan(kind, turn.now, tasks.total(), sightings);
-        self.speculator.accept(kind, turn.now, verdict)
+        let verdict = self.speculator.scan(kind, context.now, tasks.total(), sightings);
+        self.speculator.accept(kind, context.now, verdict)
     }
 }

@@ -1,7 +1,7 @@
 //! What a task does when one of its attempts ends, as in `TaskImpl`.
 
 use yarnsim_model::TaskKind::{Map, Reduce};
-use yarnsim_model::{Setback, TaskAttemptId, TaskKind, Time, Turn};
+use yarnsim_model::{AmContext, RerunCause, TaskAttemptId, TaskKind, Time};
 
 use super::job::JobState;
 use super::{MapReduceMaster, work};
@@ -25,7 +25,7 @@ pub enum Occasion {
 
 impl MapReduceMaster {
     #[inline]
-    pub(super) fn add_attempt(&mut self, turn: &mut Turn, kind: TaskKind, index: u32, occasion: Occasion) {
+    pub(super) fn add_attempt(&mut self, context: &mut AmContext, kind: TaskKind, index: u32, occasion: Occasion) {
         let tasks = &mut self.tasks[kind];
         let task =
             if tasks.get(index).live == 0 { tasks.enter(index, TaskState::Scheduled) } else { tasks.get_mut(index) };
@@ -33,53 +33,53 @@ impl MapReduceMaster {
         task.attempts = task.attempts.saturating_add(1);
         task.live += 1;
         let request =
-            Request { task: index, attempt, requested: turn.now, speculative: occasion == Occasion::Speculation };
+            Request { task: index, attempt, requested: context.now, speculative: occasion == Occasion::Speculation };
         match kind {
             _ if task.failures > 0 || occasion == Occasion::NodeLoss => self.allocator.request_retry(kind, request),
             Map => {
                 let hosts = self.split_hosts.of(index, work(&self.job).replay.as_ref());
-                self.allocator.request_map(request, hosts, turn.topology);
+                self.allocator.request_map(request, hosts, context.topology);
             }
             Reduce => self.allocator.request_reduce(request),
         }
     }
 
     #[inline]
-    pub(super) fn succeed(&mut self, turn: &mut Turn, slot: Slot) {
-        let ran_ms = self.close(turn, slot, Ending::Succeeded);
+    pub(super) fn succeed(&mut self, context: &mut AmContext, slot: Slot) {
+        let ran_ms = self.close(context, slot, Ending::Succeeded);
         let Attempt { id: TaskAttemptId { kind, task, number }, node, .. } = self.attempts[slot];
-        self.tasks[kind].successes.push(Success { at: turn.now, task, attempt: number, node, ran_ms, stands: true });
+        self.tasks[kind].successes.push(Success { at: context.now, task, attempt: number, node, ran_ms, stands: true });
         if self.tasks[kind].get(task).output == Output::Awaited {
             self.speculator.add_sample(kind, ran_ms);
         }
-        self.conclude(turn, kind, task, TaskState::Succeeded, Ending::Overtaken);
-        self.check_for_end(turn);
+        self.conclude(context, kind, task, TaskState::Succeeded, Ending::Overtaken);
+        self.check_for_end(context);
     }
 
     /// An attempt fails by itself, so its container needs no stopping.
-    pub(super) fn fail(&mut self, turn: &mut Turn, slot: Slot) {
+    pub(super) fn fail(&mut self, context: &mut AmContext, slot: Slot) {
         let attempt = self.attempts[slot];
-        self.close(turn, slot, Ending::Failed);
-        self.tell_task(turn, &attempt, Ending::Failed, Occasion::Ordinary);
+        self.close(context, slot, Ending::Failed);
+        self.tell_task(context, &attempt, Ending::Failed, Occasion::Ordinary);
     }
 
     /// A failure counts against the task and the host. A kill counts against nothing, and another attempt follows.
-    pub(super) fn tell_task(&mut self, turn: &mut Turn, attempt: &Attempt, ending: Ending, occasion: Occasion) {
+    pub(super) fn tell_task(&mut self, context: &mut AmContext, attempt: &Attempt, ending: Ending, occasion: Occasion) {
         let TaskAttemptId { kind, task, .. } = attempt.id;
         match ending {
             Ending::Overtaken | Ending::Abandoned => {}
             Ending::Failed => {
                 self.allocator.count_failure(attempt.node);
-                self.retry_or_fail(turn, kind, task);
+                self.retry_or_fail(context, kind, task);
             }
             _ => {
-                self.add_attempt(turn, kind, task, occasion);
-                self.tasks[kind].set_back(task, ending.setback());
+                self.add_attempt(context, kind, task, occasion);
+                self.tasks[kind].set_back(task, ending.rerun_cause());
             }
         }
     }
 
-    pub(super) fn retry_or_fail(&mut self, turn: &mut Turn, kind: TaskKind, index: u32) {
+    pub(super) fn retry_or_fail(&mut self, context: &mut AmContext, kind: TaskKind, index: u32) {
         let allowed = if self.uber { 1 } else { self.plan.conf.tasks[kind].max_attempts };
         let task = self.tasks[kind].get_mut(index);
         task.failures += 1;
@@ -87,11 +87,11 @@ impl MapReduceMaster {
             if kind == Map {
                 self.shortfall.add(index, &self.demands[Map], self.plan.maps);
             }
-            self.conclude(turn, kind, index, TaskState::Failed, Ending::Abandoned);
-            self.check_for_failure(turn, kind, index);
+            self.conclude(context, kind, index, TaskState::Failed, Ending::Abandoned);
+            self.check_for_failure(context, kind, index);
         } else if !self.has_spare_attempt(kind, index) {
-            self.add_attempt(turn, kind, index, Occasion::Ordinary);
-            self.tasks[kind].set_back(index, Setback::Failure);
+            self.add_attempt(context, kind, index, Occasion::Ordinary);
+            self.tasks[kind].set_back(index, RerunCause::Failure);
         }
     }
 
@@ -106,7 +106,13 @@ impl MapReduceMaster {
     }
 
     /// Undoes the success at this place in the maps' list, so that the map runs again or fails.
-    pub(super) fn undo_success(&mut self, turn: &mut Turn, position: usize, ending: Ending, occasion: Occasion) {
+    pub(super) fn undo_success(
+        &mut self,
+        context: &mut AmContext,
+        position: usize,
+        ending: Ending,
+        occasion: Occasion,
+    ) {
         if !self.needs_map_outputs() {
             return;
         }
@@ -116,26 +122,26 @@ impl MapReduceMaster {
         // Fetches fail only from a dead node.
         let node_is_down = ending == Ending::Failed;
         self.accounts.count_ending(Map, ending, ran_ms, node_is_down);
-        self.revise_held_record(turn, task, ending);
+        self.revise_held_record(context, task, ending);
         if ending == Ending::Failed {
             self.allocator.count_failure(node);
-            self.retry_or_fail(turn, Map, task);
+            self.retry_or_fail(context, Map, task);
         } else {
-            self.add_attempt(turn, Map, task, occasion);
+            self.add_attempt(context, Map, task, occasion);
         }
-        self.tasks[Map].set_back(task, if node_is_down { Setback::NodeLoss } else { ending.setback() });
+        self.tasks[Map].set_back(task, if node_is_down { RerunCause::NodeLoss } else { ending.rerun_cause() });
     }
 
     /// Kills every task that has not ended.
-    pub(super) fn kill_tasks(&mut self, turn: &mut Turn) {
+    pub(super) fn kill_tasks(&mut self, context: &mut AmContext) {
         for kind in KINDS {
             if self.tasks[kind].are_complete() {
                 continue;
             }
             for slot in self.attempts.select(kind, Attempt::is_running) {
-                self.stop(turn, slot, Ending::Abandoned, Occasion::Ordinary);
+                self.stop(context, slot, Ending::Abandoned, Occasion::Ordinary);
             }
-            while self.withdraw(turn, kind, None, Ending::Abandoned) {}
+            while self.withdraw(context, kind, None, Ending::Abandoned) {}
             for task in 0..self.tasks[kind].total() {
                 if !self.tasks[kind].get(task).state.is_final() {
                     self.tasks[kind].enter(task, TaskState::Killed);
@@ -152,32 +158,32 @@ impl MapReduceMaster {
 
     /// Ends a task, and with it any attempts that it still has.
     #[inline]
-    fn conclude(&mut self, turn: &mut Turn, kind: TaskKind, task: u32, state: TaskState, others: Ending) {
+    fn conclude(&mut self, context: &mut AmContext, kind: TaskKind, task: u32, state: TaskState, others: Ending) {
         if self.tasks[kind].enter(task, state).live > 0 {
-            self.kill_other_attempts(turn, kind, task, others);
+            self.kill_other_attempts(context, kind, task, others);
         }
-        if self.shuffle_settles(kind, task, turn.now) {
-            self.review_shuffles(turn);
+        if self.shuffle_settles(kind, task, context.now) {
+            self.review_shuffles(context);
         }
     }
 
     #[cold]
-    fn kill_other_attempts(&mut self, turn: &mut Turn, kind: TaskKind, task: u32, ending: Ending) {
+    fn kill_other_attempts(&mut self, context: &mut AmContext, kind: TaskKind, task: u32, ending: Ending) {
         for slot in self.running_attempts(kind, task) {
-            self.stop(turn, slot, ending, Occasion::Ordinary);
+            self.stop(context, slot, ending, Occasion::Ordinary);
         }
-        while self.tasks[kind].get(task).live > 0 && self.withdraw(turn, kind, Some(task), ending) {}
+        while self.tasks[kind].get(task).live > 0 && self.withdraw(context, kind, Some(task), ending) {}
     }
 
     /// Kills an attempt that has no container. Returns whether there was one.
-    fn withdraw(&mut self, turn: &mut Turn, kind: TaskKind, task: Option<u32>, ending: Ending) -> bool {
+    fn withdraw(&mut self, context: &mut AmContext, kind: TaskKind, task: Option<u32>, ending: Ending) -> bool {
         let Some(request) = self.allocator.withdraw(kind, task) else { return false };
         self.tasks[kind].get_mut(request.task).live -= 1;
         if self.uber {
             self.accounts.count_queued_subtask(kind);
         }
         self.accounts.count_ending(kind, ending, 0, false);
-        self.record_unassigned(turn, kind, request);
+        self.record_unassigned(context, kind, request);
         true
     }
 

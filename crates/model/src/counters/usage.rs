@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Millis, Setback};
+use crate::{Millis, RerunCause};
 
 /// Totals over every attempt of a job, whether it succeeded, failed or was killed, and over its masters.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,12 +56,12 @@ impl TaskUsage {
     }
 
     /// Counts work that was taken away from outside: by the scheduler, with a node or with its master.
-    pub fn lose(&mut self, setback: Setback, ms: Millis) {
-        let total = match setback {
-            Setback::None => return,
-            Setback::Failure => &mut self.master_failure_ms,
-            Setback::Preemption => &mut self.preempted_ms,
-            Setback::NodeLoss => &mut self.lost_ms,
+    pub fn lose(&mut self, rerun_cause: RerunCause, ms: Millis) {
+        let total = match rerun_cause {
+            RerunCause::None => return,
+            RerunCause::Failure => &mut self.master_failure_ms,
+            RerunCause::Preemption => &mut self.preempted_ms,
+            RerunCause::NodeLoss => &mut self.lost_ms,
         };
         *total = total.saturating_add(ms);
     }

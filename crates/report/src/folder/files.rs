@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use yarnsim_model::{Bar, QueueSample};
+use yarnsim_model::{GanttBar, QueueSample};
 
 use super::attempts::{self, AttemptRow, AttemptRows};
 use super::{ATTEMPTS, JOB_DETAILS, JOBS, OUTLINES, SCENARIO, SUMMARY, TIMELINE, WAITS, json, outlines, replace, rows};
@@ -21,7 +21,7 @@ pub(super) struct Batch {
     pub nodes: Vec<String>,
     pub attempts: Vec<AttemptRow>,
     pub samples: Vec<QueueSample>,
-    pub jobs: Vec<(Job, Vec<Bar>)>,
+    pub jobs: Vec<(Job, Vec<GanttBar>)>,
 }
 
 impl Batch {

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use yarnsim_model::QueueSample;
 
 use super::{JOB_DETAILS, SUMMARY, TIMELINE, is_run, rows};
-use crate::{Ending, Error, Header, Job, Result};
+use crate::{Error, Header, Job, Result, RunState};
 
 /// The cores share the parsing of about this much of `jobs.jsonl` at a time.
 const BLOCK_BYTES: u64 = 2 << 20;
@@ -90,7 +90,7 @@ impl RunFolder {
     /// Without the line that an unfinished run may have been writing.
     fn whole_lines<'a>(&self, bytes: &'a [u8]) -> &'a [u8] {
         match self.header.ending {
-            Ending::Unfinished => &bytes[..bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1)],
+            RunState::Unfinished => &bytes[..bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1)],
             _ => bytes,
         }
     }

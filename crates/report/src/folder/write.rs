@@ -33,11 +33,11 @@ pub struct RunWriter {
     ended_jobs: u64,
     named_nodes: usize,
     batch: Batch,
-    scribe: Scribe,
+    scribe: WriterThread,
 }
 
 /// Who has the files. A recorder cannot fail, so the first failure takes their place until the end.
-enum Scribe {
+enum WriterThread {
     Caller(Result<Box<Files>>),
     /// Batches come back to be emptied, since freeing another thread's memory would contend for its allocator.
     Thread {
@@ -47,8 +47,8 @@ enum Scribe {
     },
 }
 
-impl Scribe {
-    fn spawn(mut files: Box<Files>) -> Scribe {
+impl WriterThread {
+    fn spawn(mut files: Box<Files>) -> WriterThread {
         let ((full, to_write), (give_back, written)) = (mpsc::sync_channel(BATCHES_AHEAD), mpsc::channel());
         let thread = thread::spawn(move || {
             for batch in to_write {
@@ -57,7 +57,7 @@ impl Scribe {
             }
             Ok(files)
         });
-        Scribe::Thread { full, written, thread }
+        WriterThread::Thread { full, written, thread }
     }
 }
 
@@ -73,8 +73,8 @@ impl RunWriter {
         let (folder, stamp) = (super::create(out)?, header.cluster_timestamp);
         let files = Box::new(Files::create(&folder, header, scenario, with_attempts)?);
         let scribe = match durability {
-            Durability::EachJob => Scribe::Caller(Ok(files)),
-            Durability::AtEnd => Scribe::spawn(files),
+            Durability::EachJob => WriterThread::Caller(Ok(files)),
+            Durability::AtEnd => WriterThread::spawn(files),
         };
         Ok(RunWriter { folder, stamp, ended_jobs: 0, named_nodes: 0, batch: Batch::default(), scribe })
     }
@@ -92,16 +92,16 @@ impl RunWriter {
     /// Whether a write has failed, so that there is no point in going on. [`RunWriter::finish`] says why.
     pub fn has_failed(&self) -> bool {
         match &self.scribe {
-            Scribe::Caller(files) => files.is_err(),
-            Scribe::Thread { thread, .. } => thread.is_finished(),
+            WriterThread::Caller(files) => files.is_err(),
+            WriterThread::Thread { thread, .. } => thread.is_finished(),
         }
     }
 
     /// Why a write has failed. With [`Durability::AtEnd`], only [`RunWriter::finish`] knows.
     pub fn failure(&self) -> Option<&Error> {
         match &self.scribe {
-            Scribe::Caller(files) => files.as_ref().err(),
-            Scribe::Thread { .. } => None,
+            WriterThread::Caller(files) => files.as_ref().err(),
+            WriterThread::Thread { .. } => None,
         }
     }
 
@@ -118,8 +118,8 @@ impl RunWriter {
     fn close(mut self) -> Result<Box<Files>> {
         self.hand_over();
         match self.scribe {
-            Scribe::Caller(files) => files,
-            Scribe::Thread { full, thread, .. } => {
+            WriterThread::Caller(files) => files,
+            WriterThread::Thread { full, thread, .. } => {
                 drop(full);
                 thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
             }
@@ -128,13 +128,13 @@ impl RunWriter {
 
     fn hand_over(&mut self) {
         match &mut self.scribe {
-            Scribe::Caller(Ok(files)) => {
+            WriterThread::Caller(Ok(files)) => {
                 if let Err(error) = files.write(&self.batch) {
-                    self.scribe = Scribe::Caller(Err(error));
+                    self.scribe = WriterThread::Caller(Err(error));
                 }
             }
-            Scribe::Caller(Err(_)) => {}
-            Scribe::Thread { full, written, .. } => {
+            WriterThread::Caller(Err(_)) => {}
+            WriterThread::Thread { full, written, .. } => {
                 // A thread that has stopped listening has failed, and says why when it is joined.
                 full.send(mem::replace(&mut self.batch, written.try_recv().unwrap_or_default())).ok();
             }
@@ -148,7 +148,7 @@ impl Recorder for RunWriter {
         self.ended_jobs += 1;
         let bars = mem::take(&mut history.job.outline.bars);
         self.batch.jobs.push((Job::new(history, self.stamp), bars));
-        if matches!(self.scribe, Scribe::Caller(_)) || self.batch.jobs.len() == BATCH_JOBS {
+        if matches!(self.scribe, WriterThread::Caller(_)) || self.batch.jobs.len() == BATCH_JOBS {
             self.hand_over();
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use yarnsim_model::{Bar, Millis, Outcome, TaskKind};
+use yarnsim_model::{GanttBar, Millis, Outcome, TaskKind};
 
 use super::{Axis, Chart, Colour, Scale, Size};
 use crate::Job;
@@ -21,7 +21,7 @@ const FAILED: Paint = ("failed", Colour::RED);
 const KILLED: Paint = ("killed", Colour(0x6b7482));
 
 /// The master is on top. An uber job's tasks lie inside it; any other's have a row for each attempt.
-pub(super) fn gantt(job: &Job, bars: &[Bar]) -> String {
+pub(super) fn gantt(job: &Job, bars: &[GanttBar]) -> String {
     let mut first_starts = BTreeMap::new();
     for bar in bars {
         let start = first_starts.entry((bar.kind, bar.task)).or_insert(bar.start);
@@ -100,7 +100,7 @@ impl Canvas {
         }
     }
 
-    fn attempt(&mut self, bar: &Bar, row: (f64, f64), uber: bool) {
+    fn attempt(&mut self, bar: &GanttBar, row: (f64, f64), uber: bool) {
         let (start, finish) = (bar.start.0, bar.finish.0);
         let paint = match bar.state {
             _ if bar.speculative => SPECULATIVE,

@@ -6,7 +6,7 @@ use std::fmt::{self, Display, Formatter};
 use super::{LISTED, Mention, Summary};
 use crate::figures::ratio;
 use crate::text::{self, Table, count, counted, duration, or_dash, percent};
-use crate::{Ending, Figures};
+use crate::{Figures, RunState};
 
 impl Summary {
     /// One sentence on what became of the jobs.
@@ -34,7 +34,7 @@ impl Summary {
         if let Some(cause) = &self.header.stall {
             lines.push(format!("The cluster could make no further progress. {}", text::plain(cause)));
         }
-        if self.header.ending == Ending::Unfinished {
+        if self.header.ending == RunState::Unfinished {
             lines.push("This run has not ended, or was killed; only the jobs that had ended are counted.".to_owned());
         }
         lines

@@ -6,7 +6,7 @@
 mod diagnosis;
 mod timeouts;
 
-use yarnsim_model::{AppId, ConfError, Headway, Millis, NodeId, Time};
+use yarnsim_model::{AppId, ConfError, Millis, NodeId, Time, WorkStatus};
 use yarnsim_yarn::ResourceManager;
 
 use crate::{FaultSchedule, World, keys};
@@ -42,7 +42,7 @@ pub struct StallWatch {
 struct JobWatch {
     app: AppId,
     /// At the last look.
-    headway: Headway,
+    work_status: WorkStatus,
     /// It changes when a container ends or an ask is sent.
     turnover: u64,
     most_completed: u32,
@@ -99,14 +99,14 @@ impl StallWatch {
         self.still_until
     }
 
-    /// Returns whether the cluster has stalled. `headway` is the default for a job that has no master.
+    /// Returns whether the cluster has stalled. `work_status` is the default for a job that has no master.
     pub fn look(
         &mut self,
         now: Time,
         world: &World,
         rm: &ResourceManager,
         faults: &FaultSchedule,
-        headway: impl Fn(AppId) -> Headway,
+        work_status: impl Fn(AppId) -> WorkStatus,
     ) -> bool {
         self.next_look = now + self.look_interval;
         let was_struck = std::mem::replace(&mut self.random_turns, faults.random_turns()) != self.random_turns;
@@ -115,13 +115,13 @@ impl StallWatch {
         }
         let mut has_progressed = false;
         for job in &mut self.jobs {
-            let (headway, app) = (headway(job.app), rm.ledger().app(job.app));
-            let turnover = app.usage.containers + app.usage.unused_containers + app.ask_log.demands_sent;
-            if was_struck || (headway, turnover) != (job.headway, job.turnover) {
-                has_progressed |= job.update(headway, turnover);
+            let (work_status, app) = (work_status(job.app), rm.ledger().app(job.app));
+            let turnover = app.usage.containers + app.usage.unused_containers + app.request_log.demands_sent;
+            if was_struck || (work_status, turnover) != (job.work_status, job.turnover) {
+                has_progressed |= job.update(work_status, turnover);
                 self.last_news = now;
                 job.still_since = now;
-            } else if headway.working_since.is_some() {
+            } else if work_status.working_since.is_some() {
                 job.still_since = now;
             }
             self.last_motion = self.last_motion.max(job.still_since);
@@ -172,22 +172,22 @@ impl StallWatch {
 
 impl JobWatch {
     fn new(app: AppId, now: Time) -> JobWatch {
-        let (headway, turnover, most_completed, vain_looks) = Default::default();
-        JobWatch { app, headway, turnover, most_completed, still_since: now, vain_looks }
+        let (work_status, turnover, most_completed, vain_looks) = Default::default();
+        JobWatch { app, work_status, turnover, most_completed, still_since: now, vain_looks }
     }
 
     /// Something has happened to it or to a node. Returns whether it has got further than ever.
-    fn update(&mut self, headway: Headway, turnover: u64) -> bool {
-        let before = std::mem::replace(&mut self.headway, headway);
+    fn update(&mut self, work_status: WorkStatus, turnover: u64) -> bool {
+        let before = std::mem::replace(&mut self.work_status, work_status);
         self.turnover = turnover;
         let was_in_vain = match before.working_since {
-            _ if headway.completed > before.completed => false,
-            Some(_) => headway.working_since != before.working_since,
-            None => headway.working_since.is_none(),
+            _ if work_status.completed > before.completed => false,
+            Some(_) => work_status.working_since != before.working_since,
+            None => work_status.working_since.is_none(),
         };
         self.vain_looks = self.vain_looks.saturating_add(was_in_vain.into());
-        let is_further = headway.completed > self.most_completed;
-        self.most_completed = self.most_completed.max(headway.completed);
+        let is_further = work_status.completed > self.most_completed;
+        self.most_completed = self.most_completed.max(work_status.completed);
         is_further
     }
 

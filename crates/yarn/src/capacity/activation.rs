@@ -7,7 +7,7 @@ use std::ops::Bound;
 use rustc_hash::FxHashMap;
 use yarnsim_model::{AppId, AppMap, Partition, Resource};
 
-use super::Terms;
+use super::LeafContext;
 use super::leaf::{Application, Leaf};
 use super::order::AppRank;
 use super::users::Slot;
@@ -73,7 +73,7 @@ pub(super) fn turn(app: &App) -> Turn {
 
 impl Leaf {
     /// Activates, in order of priority and age, each waiting application whose master fits under the limits.
-    pub fn activate(&mut self, terms: &Terms, apps: &AppMap<Application>, activated: &mut Vec<AppId>) {
+    pub fn activate(&mut self, terms: &LeafContext, apps: &AppMap<Application>, activated: &mut Vec<AppId>) {
         // Hadoop works out a user's limit once per pass, and applies it to every other user too.
         let mut user_limits: Vec<(Partition, Resource)> = Vec::new();
         let mut after = Bound::Unbounded;
@@ -111,27 +111,27 @@ impl Leaf {
     }
 
     /// One master is always let in, however low the limits.
-    fn lacks_a_master(&self, terms: &Terms, partition: Partition) -> bool {
+    fn lacks_a_master(&self, terms: &LeafContext, partition: Partition) -> bool {
         self.active.is_empty() || !terms.cluster().is_positive(self.masters[partition.index()])
     }
 
-    fn queue_takes(&self, terms: &Terms, Master { size, partition }: Master) -> bool {
+    fn queue_takes(&self, terms: &LeafContext, Master { size, partition }: Master) -> bool {
         terms.config.calculator.fits(self.masters[partition.index()] + size, self.master_limit(terms, partition))
             || self.lacks_a_master(terms, partition)
     }
 
     /// `maximum-am-resource-percent` of [`Terms::master_base`].
-    pub fn master_limit(&self, terms: &Terms, partition: Partition) -> Resource {
+    pub fn master_limit(&self, terms: &LeafContext, partition: Partition) -> Resource {
         let share = terms.queue.config.quota(partition).master_share;
         terms.config.calculator.multiply_and_round_up(terms.master_base(partition), share.into(), terms.config.minimum)
     }
 
-    pub fn user_master_limit(&self, terms: &Terms, slot: Slot, partition: Partition) -> Resource {
+    pub fn user_master_limit(&self, terms: &LeafContext, slot: Slot, partition: Partition) -> Resource {
         self.weighted_master_limit(terms, self.users[slot].weight, partition)
     }
 
     /// `maximum-am-resource-percent` of a user's part of the queue's guarantee, times `user-limit-factor`.
-    pub fn weighted_master_limit(&self, terms: &Terms, weight: f32, partition: Partition) -> Resource {
+    pub fn weighted_master_limit(&self, terms: &LeafContext, weight: f32, partition: Partition) -> Resource {
         let part = (terms.rules.user_percent / 100.0).max(1.0 / self.users.competitors() as f32);
         let share = terms.queue.config.quota(partition).master_share;
         let share = terms.rules.user_factor.map_or(share, |factor| share * (part * weight).min(1.0) * factor);

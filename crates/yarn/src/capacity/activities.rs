@@ -2,15 +2,15 @@
 //! explanations read this.
 
 use rustc_hash::FxHashMap;
-use yarnsim_model::{AppId, AskKey, Resource, Time};
+use yarnsim_model::{AppId, Resource, SchedulerRequestKey, Time};
 
-use super::Lane;
-use super::offer::Proposal;
+use super::PartitionMode;
+use super::container_allocator::Proposal;
 use crate::ledger::QueueId;
 
 #[derive(Default)]
 pub(super) struct Activities {
-    /// By queue and [`Lane::index`]: what cut the last visit short, if anything did.
+    /// By queue and [`PartitionMode::index`]: what cut the last visit short, if anything did.
     stops: FxHashMap<(QueueId, usize), Stop>,
     /// The cap that last ended the heartbeat of a node that still had room, and when.
     pub last_cap: Option<(Cap, Time)>,
@@ -33,7 +33,7 @@ pub(super) enum Stop {
 #[derive(Clone, Copy)]
 pub(super) struct LargerAsk {
     pub app: AppId,
-    pub key: AskKey,
+    pub key: SchedulerRequestKey,
     pub size: Resource,
     pub room: Resource,
 }
@@ -59,7 +59,7 @@ pub(super) enum Skip {
 
 impl Activities {
     #[inline]
-    pub fn note_visit(&mut self, queue: QueueId, lane: Lane, stop: Option<Stop>) {
+    pub fn note_visit(&mut self, queue: QueueId, lane: PartitionMode, stop: Option<Stop>) {
         match stop {
             Some(stop) => _ = self.stops.insert((queue, lane.index()), stop),
             None if self.stops.is_empty() => {}
@@ -67,12 +67,12 @@ impl Activities {
         }
     }
 
-    pub fn stop(&self, queue: QueueId, lane: Lane) -> Option<Stop> {
+    pub fn stop(&self, queue: QueueId, lane: PartitionMode) -> Option<Stop> {
         self.stops.get(&(queue, lane.index())).copied()
     }
 
     /// With their leaves, in no particular order.
-    pub fn larger_asks(&self, lane: Lane) -> impl Iterator<Item = (QueueId, LargerAsk)> {
+    pub fn larger_asks(&self, lane: PartitionMode) -> impl Iterator<Item = (QueueId, LargerAsk)> {
         self.stops.iter().filter_map(move |(&(leaf, index), &stop)| match stop {
             Stop::LargerAsk(ask) if index == lane.index() => Some((leaf, ask)),
             _ => None,

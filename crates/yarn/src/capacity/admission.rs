@@ -62,7 +62,7 @@ impl CapacityScheduler {
         let Submission { user, groups, .. } = submission;
         // A template's ACLs count only for the submission that creates the queue.
         let admits = |own: &QueueConfig| own.creation == Creation::Configured && own.admits(user, groups);
-        if !self.config.checks_acls || ledger.lineage(queue).any(|queue| admits(&self.tree[queue].config)) {
+        if !self.config.checks_acls || ledger.path_to_root(queue).any(|queue| admits(&self.tree[queue].config)) {
             return Ok(());
         }
         Err(format!("user {user} may not submit to {} (acl_submit_applications)", ledger.queue(queue).path))
@@ -72,7 +72,7 @@ impl CapacityScheduler {
     pub(super) fn check_counts(&mut self, ledger: &mut Ledger, queue: QueueId, user: &str) -> Result<Slot, String> {
         let (most, most_per_user) = self.application_limits(queue);
         let user_id = ledger.user(user);
-        self.stir(ledger, queue);
+        self.mark_dirty(ledger, queue);
         let (own, leaf, path) = (&self.tree[queue].config, &mut self.leaves[queue.index()], &ledger.queue(queue).path);
         let is_limited = own.creation != Creation::Managed;
         if is_limited && leaf.applications() >= most {

@@ -100,7 +100,7 @@ impl CapacityScheduler {
         if !self.tree[above].config.parent.is_some_and(|parent| parent.is_flexible && !parent.is_managed) {
             return Err(format!("{path} does not create queues"));
         }
-        let lineage = || ledger.lineage(above).map(|queue| &self.tree[queue].config);
+        let lineage = || ledger.path_to_root(above).map(|queue| &self.tree[queue].config);
         let created = lineage().take_while(|queue| queue.creation == Creation::Flexible).count();
         let depth = lineage().nth(created).and_then(|configured| configured.parent).map_or(0, |parent| parent.depth);
         if (created + levels) as i64 > depth.into() || lineage().count() + levels > Tree::DEEPEST {

@@ -5,10 +5,10 @@ use std::fmt::Display;
 use yarnsim_model::{AllocationLimit, AppId, Cause, Key, Partition, Reason};
 
 use super::config::{AppOrdering, Creation, Scope};
-use super::{CapacityScheduler, Lane, keys, used};
+use super::{CapacityScheduler, PartitionMode, keys, used};
 use crate::calculator::Calculator;
 use crate::ledger::{Ledger, QueueId};
-use crate::{Fact, Placement};
+use crate::{Placement, QueueMetric};
 
 impl CapacityScheduler {
     pub(super) fn explain_priority(&self, ledger: &Ledger, asked: i32, placement: &Placement) -> Option<Reason> {
@@ -27,7 +27,7 @@ impl CapacityScheduler {
     pub(super) fn largest_container(&self, ledger: &Ledger, queue: QueueId) -> Option<AllocationLimit> {
         let size = Some(self.tree[queue].config.largest_container).filter(|&size| size != self.config.maximum)?;
         let key = |own: Key| {
-            let scopes = ledger.lineage(queue).map(|queue| self.scope(ledger, queue));
+            let scopes = ledger.path_to_root(queue).map(|queue| self.scope(ledger, queue));
             let mut names = scopes.flat_map(|scope| [scope.name(&keys::ALLOCATION), scope.name(&own)]);
             names.find(|name| self.config.settings().entry(name).is_some()).unwrap_or_default()
         };
@@ -40,7 +40,7 @@ impl CapacityScheduler {
     }
 
     /// The first application under the queue that has demand and that no limit holds back.
-    pub(super) fn first_under(&self, ledger: &Ledger, id: QueueId, lane: Lane) -> Option<AppId> {
+    pub(super) fn first_under(&self, ledger: &Ledger, id: QueueId, lane: PartitionMode) -> Option<AppId> {
         let (partition, maximum) = (lane.partition, self.tree[id].share(lane.partition).maximum);
         // The cluster itself is full whenever this is asked.
         let is_full = !self.config.calculator.fits(used(ledger, id, partition) + self.config.minimum, maximum);
@@ -83,13 +83,13 @@ impl CapacityScheduler {
     }
 
     /// Under the names of YARN's REST API.
-    pub(super) fn describe(&self, ledger: &Ledger, id: QueueId) -> Vec<(&'static str, Fact)> {
+    pub(super) fn describe(&self, ledger: &Ledger, id: QueueId) -> Vec<(&'static str, QueueMetric)> {
         let partition = Partition::DEFAULT;
         let (queue, total, held) = (&self.tree[id], ledger.partition_total(partition), used(ledger, id, partition));
         let (share, above) =
             (queue.share(partition), self.tree[ledger.queue(id).parent.unwrap_or(id)].share(partition));
         let scale = self.config.calculator.scale(total);
-        let percent = |part: f32| Fact::Number(if part.is_finite() { part * 100.0 } else { 0.0 });
+        let percent = |part: f32| QueueMetric::Number(if part.is_finite() { part * 100.0 } else { 0.0 });
         let mut facts = vec![
             ("capacity", percent(share.fraction / above.fraction)),
             ("usedCapacity", percent(scale.divide(held, scale.max(share.guarantee, self.config.minimum)))),
@@ -97,20 +97,20 @@ impl CapacityScheduler {
             ("absoluteCapacity", percent(share.fraction)),
             ("absoluteMaxCapacity", percent(share.maximum_fraction)),
             ("absoluteUsedCapacity", percent(scale.divide(held, total))),
-            ("state", Fact::Text(if queue.config.is_stopped { "STOPPED" } else { "RUNNING" })),
+            ("state", QueueMetric::Text(if queue.config.is_stopped { "STOPPED" } else { "RUNNING" })),
         ];
         if queue.is_leaf() {
             let (leaf, terms) = (&self.leaves[id.index()], self.terms(ledger, id));
             let (most, most_per_user) = self.application_limits(id);
             facts.extend([
-                ("maxApplications", Fact::Count(most.into())),
-                ("maxApplicationsPerUser", Fact::Count(most_per_user.into())),
-                ("userLimit", Fact::Number(terms.rules.user_percent)),
-                ("userLimitFactor", Fact::Number(terms.rules.user_factor.unwrap_or(-1.0))),
-                ("AMResourceLimit", Fact::Resource(leaf.master_limit(&terms, partition))),
-                ("usedAMResource", Fact::Resource(leaf.masters[partition.index()])),
-                ("userAMResourceLimit", Fact::Resource(leaf.weighted_master_limit(&terms, 1.0, partition))),
-                ("preemptionDisabled", Fact::Flag(self.preemption.is_none() || !queue.config.is_preemptable)),
+                ("maxApplications", QueueMetric::Count(most.into())),
+                ("maxApplicationsPerUser", QueueMetric::Count(most_per_user.into())),
+                ("userLimit", QueueMetric::Number(terms.rules.user_percent)),
+                ("userLimitFactor", QueueMetric::Number(terms.rules.user_factor.unwrap_or(-1.0))),
+                ("AMResourceLimit", QueueMetric::Resource(leaf.master_limit(&terms, partition))),
+                ("usedAMResource", QueueMetric::Resource(leaf.masters[partition.index()])),
+                ("userAMResourceLimit", QueueMetric::Resource(leaf.weighted_master_limit(&terms, 1.0, partition))),
+                ("preemptionDisabled", QueueMetric::Flag(self.preemption.is_none() || !queue.config.is_preemptable)),
             ]);
         }
         facts

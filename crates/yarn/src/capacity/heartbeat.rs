@@ -3,19 +3,20 @@
 use yarnsim_model::{AppId, Locality, NodeId, Partition, Resource};
 
 use super::activities::Cap;
+use super::assign_containers::{Trace, Walk};
 use super::config::AppOrdering;
-use super::offer::{Offer, Proposal, Step};
-use super::walk::{Trace, Walk};
-use super::{CapacityScheduler, Lane, used};
+use super::container_allocator::{Offer, Proposal, Step};
+use super::{CapacityScheduler, PartitionMode, used};
 use crate::Ledger;
-use crate::ledger::{Node, QueueId, Reservation};
+use crate::ledger::{QueueId, Reservation, SchedulerNode};
 
 impl CapacityScheduler {
     /// Whether offering the node could change anything.
     #[inline]
     pub(super) fn is_worth_offering(&self, ledger: &Ledger, id: NodeId) -> bool {
-        let is_open = |node: &Node| {
-            self.config.calculator.fits(self.config.minimum, node.free) && !self.barren.contains(&node.partition)
+        let is_open = |node: &SchedulerNode| {
+            self.config.calculator.fits(self.config.minimum, node.free)
+                && !self.exhausted_partitions.contains(&node.partition)
         };
         ledger.has_room(id) && is_open(ledger.node(id)) || ledger.is_reserved(id)
     }
@@ -23,7 +24,7 @@ impl CapacityScheduler {
     /// Whether offering any node could.
     #[inline]
     pub(super) fn has_work(&self, ledger: &Ledger) -> bool {
-        ledger.has_demand() && ledger.nodes_with_room() > 0 && self.barren.len() < ledger.labels().len()
+        ledger.has_demand() && ledger.nodes_with_room() > 0 && self.exhausted_partitions.len() < ledger.labels().len()
             || ledger.queue(QueueId::ROOT).total.reserved.memory_mb > 0
     }
 
@@ -42,9 +43,9 @@ impl CapacityScheduler {
             let proposal = self.propose(ledger, node, &mut trace);
             if trace.moved_ceiling {
                 changed = true;
-                self.barren.clear();
+                self.exhausted_partitions.clear();
             } else if trace.keys_reached == 0 {
-                self.barren.push(ledger.node(node).partition);
+                self.exhausted_partitions.push(ledger.node(node).partition);
             }
             changed |= trace.counted;
             trace.slipped_in.iter().for_each(|&app| ledger.activate(app));
@@ -72,11 +73,11 @@ impl CapacityScheduler {
 
     /// Looks among those who ask for the node's label, then, if that is not exclusive, those who ask for none.
     #[inline]
-    fn propose(&mut self, ledger: &Ledger, node: NodeId, trace: &mut Trace) -> Option<(Proposal, Lane)> {
+    fn propose(&mut self, ledger: &Ledger, node: NodeId, trace: &mut Trace) -> Option<(Proposal, PartitionMode)> {
         let CapacityScheduler { config, tree, order, visits, activities, leaves, apps, .. } = self;
         let order = order.get_mut();
         order.refresh(config, tree, ledger);
-        let mut lane = Lane::own(ledger.node(node).partition);
+        let mut lane = PartitionMode::own(ledger.node(node).partition);
         loop {
             let proposal =
                 Walk { config, tree, order, visits, activities, ledger, apps, node, lane, trace }.run(leaves);
@@ -89,7 +90,7 @@ impl CapacityScheduler {
 
     /// Returns false if the proposal would take the user or a queue over its limit after all.
     #[inline]
-    fn commit(&mut self, ledger: &mut Ledger, node: NodeId, lane: Lane, proposal: &Proposal) -> bool {
+    fn commit(&mut self, ledger: &mut Ledger, node: NodeId, lane: PartitionMode, proposal: &Proposal) -> bool {
         let &Proposal { app, key, locality, size, step, user_limit } = proposal;
         let (calculator, partition) = (self.config.calculator, lane.partition);
         let (queue, user) = (self.apps[app].queue, self.apps[app].user);
@@ -107,14 +108,14 @@ impl CapacityScheduler {
             calculator.fits(used(ledger, queue, partition) + size - traded, maximum)
         };
         if calculator.scale(ledger.cluster_total()).less(user_limit, of_user)
-            || !ledger.lineage(queue).all(stays_within_maximum)
+            || !ledger.path_to_root(queue).all(stays_within_maximum)
         {
             return false;
         }
         if step == Step::Reserve {
             ledger.reserve(app, key, node, size);
             let counts = self.apps[app].attempt.counts(key);
-            (counts.reservations, counts.renewals) = (counts.reservations + 1, 0);
+            (counts.reservations, counts.re_reservations) = (counts.reservations + 1, 0);
         } else {
             ledger.grant(app, key, node, locality, size);
             self.note_grant(ledger, app);
@@ -128,7 +129,7 @@ impl CapacityScheduler {
 
     /// Fulfils, renews or cancels the node's reservation. Nobody else is offered the node.
     fn retry(&mut self, ledger: &mut Ledger, node: NodeId, Reservation { id, key, size, .. }: Reservation) -> bool {
-        let (app, lane) = (id.app(), Lane::own(ledger.node(node).partition));
+        let (app, lane) = (id.app(), PartitionMode::own(ledger.node(node).partition));
         let Some(asks) = ledger.app(app).asks.get(key).filter(|asks| asks.count() > 0) else {
             self.cancel_reservation(ledger, node);
             return true;
@@ -140,16 +141,16 @@ impl CapacityScheduler {
         let before = *counts;
         match offer.retry(asks, counts).filter(|proposal| proposal.step == Step::Grant) {
             Some(proposal) => {
-                (counts.reservations, counts.renewals) = (counts.reservations - 1, 0);
+                (counts.reservations, counts.re_reservations) = (counts.reservations - 1, 0);
                 application.attempt.overcharge_mb += proposal.size.memory_mb - size.memory_mb;
                 ledger.fulfil(node, proposal.locality);
                 self.note_grant(ledger, app);
-                self.stir(ledger, self.apps[app].queue);
+                self.mark_dirty(ledger, self.apps[app].queue);
                 true
             }
-            None if counts.renewals != before.renewals => {
+            None if counts.re_reservations != before.re_reservations => {
                 // A key that had reserved enough may now want more.
-                self.barren.clear();
+                self.exhausted_partitions.clear();
                 true
             }
             None => *counts != before,
@@ -159,7 +160,7 @@ impl CapacityScheduler {
     pub(super) fn cancel_reservation(&mut self, ledger: &mut Ledger, node: NodeId) {
         let Reservation { id, key, size, .. } = ledger.unreserve(node);
         let counts = self.apps[id.app()].attempt.counts(key);
-        (counts.reservations, counts.renewals) = (counts.reservations - 1, 0);
+        (counts.reservations, counts.re_reservations) = (counts.reservations - 1, 0);
         self.charge(ledger, id.app(), ledger.node(node).partition, Resource::ZERO - size);
     }
 
@@ -187,6 +188,6 @@ impl CapacityScheduler {
         if self.tree[queue].config.leaf.is_some_and(|rules| rules.ordering != AppOrdering::Fifo) {
             leaf.mark_unsorted(&mut application.attempt);
         }
-        self.stir(ledger, queue);
+        self.mark_dirty(ledger, queue);
     }
 }

@@ -3,19 +3,19 @@
 use std::collections::BTreeSet;
 
 use smallvec::SmallVec;
-use yarnsim_model::{AppId, AppMap, AskKey, Partition, Resource, Time};
+use yarnsim_model::{AppId, AppMap, Partition, Resource, SchedulerRequestKey, Time};
 
 use super::activation::{Master, Waiting, turn};
 use super::activities::Skip;
 use super::config::AppOrdering;
 use super::order::AppRank;
-use super::users::{Slot, Users};
-use super::{Lane, Terms, used};
+use super::users::{Slot, UsersManager};
+use super::{LeafContext, PartitionMode, used};
 use crate::Ledger;
 use crate::ledger::QueueId;
 
 pub(super) struct Leaf {
-    pub users: Users,
+    pub users: UsersManager,
     pub waiting: Waiting,
     /// The applications that have been activated.
     pub active: BTreeSet<AppRank>,
@@ -47,16 +47,16 @@ pub(super) struct Attempt {
     pub rank: AppRank,
     is_unsorted: bool,
     pub view: View,
-    counts: SmallVec<[(AskKey, Counts); 3]>,
+    counts: SmallVec<[(SchedulerRequestKey, Counts); 3]>,
     /// What Hadoop has charged beyond its containers: a fulfilled reservation counts at the size last asked for.
     pub overcharge_mb: i64,
-    /// How much of the ledger's [`AskLog`](crate::ledger::AskLog) has been acted on.
+    /// How much of the ledger's [`RequestLog`](crate::ledger::RequestLog) has been acted on.
     pub demands_seen: u64,
     pub cancellations_seen: u64,
     /// When one of its keys last went from no demand to some.
     pub asked_at: Time,
     /// The last time that a key passed up a node with room for it.
-    pub last_skip: Option<(Skip, AskKey, Time)>,
+    pub last_skip: Option<(Skip, SchedulerRequestKey, Time)>,
 }
 
 /// The usage from which an attempt's headroom is worked out.
@@ -79,7 +79,7 @@ pub(super) struct Counts {
     pub offers_unlabelled: u32,
     pub reservations: u32,
     /// Heartbeats of reserved nodes since it last gained or lost a reservation.
-    pub renewals: u64,
+    pub re_reservations: u64,
 }
 
 impl Attempt {
@@ -88,7 +88,7 @@ impl Attempt {
     }
 
     #[inline]
-    pub fn counts(&mut self, key: AskKey) -> &mut Counts {
+    pub fn counts(&mut self, key: SchedulerRequestKey) -> &mut Counts {
         let index = self.counts.iter().rposition(|&(known, _)| known == key).unwrap_or_else(|| {
             self.counts.push((key, Counts::default()));
             self.counts.len() - 1
@@ -100,7 +100,7 @@ impl Attempt {
 impl Leaf {
     pub fn new(partitions: usize, has_lenders: bool) -> Leaf {
         Leaf {
-            users: Users::new(partitions),
+            users: UsersManager::new(partitions),
             waiting: Waiting::default(),
             active: BTreeSet::new(),
             listed: vec![BTreeSet::new(); partitions + usize::from(has_lenders)],
@@ -131,7 +131,7 @@ impl Leaf {
 
     /// Which of [`Leaf::listed`] the lane serves.
     #[inline]
-    pub fn list_of(&self, lane: Lane) -> usize {
+    pub fn list_of(&self, lane: PartitionMode) -> usize {
         if lane.is_borrowed { self.listed.len() - 1 } else { lane.partition.index() }
     }
 
@@ -228,9 +228,10 @@ impl Leaf {
     }
 
     /// What the application's master is told that it could still get, over all the labels that it has asked for.
-    pub fn headroom(&mut self, terms: &Terms, application: &Application) -> Resource {
+    pub fn headroom(&mut self, terms: &LeafContext, application: &Application) -> Resource {
         let (ledger, Application { queue, user, attempt, .. }) = (terms.ledger, application);
-        let asked = if ledger.labels().len() > 1 { &ledger.app(attempt.rank.app).ask_log.partitions[..] } else { &[] };
+        let asked =
+            if ledger.labels().len() > 1 { &ledger.app(attempt.rank.app).request_log.partitions[..] } else { &[] };
         let mut headroom = Resource::ZERO;
         for &partition in if asked.is_empty() { &[Partition::DEFAULT] } else { asked } {
             let held = match &attempt.view {
@@ -238,7 +239,7 @@ impl Leaf {
                 View::Current => self.users[*user].holdings[partition.index()].used,
                 View::Frozen(held) => held[partition.index()],
             };
-            let limit = self.users.read_limit(terms, Lane::own(partition));
+            let limit = self.users.read_limit(terms, PartitionMode::own(partition));
             let for_user = self.users.weighted(terms, *user, limit) - held;
             let ceiling =
                 if partition == Partition::DEFAULT { terms.ceiling() } else { terms.queue.share(partition).maximum };

@@ -9,51 +9,51 @@
 mod activation;
 mod activities;
 mod admission;
-mod alarm;
+mod assign_containers;
+mod async_scheduling;
 mod config;
+mod container_allocator;
 mod creation;
 mod explain;
 mod heartbeat;
 pub mod keys;
-mod lane;
 mod leaf;
+mod leaf_context;
+mod leaf_skip_cache;
 mod mapping;
 mod obstacles;
-mod offer;
 mod order;
+mod partition_mode;
+mod periodic_timer;
 mod preemption;
 mod resize;
-mod sweep;
-mod terms;
 mod tree;
 mod users;
-mod visits;
-mod walk;
 
 use std::cell::RefCell;
 
 use activation::Master;
 use activities::Activities;
-use alarm::Alarm;
+use async_scheduling::Sweep;
 use config::{AppOrdering, Config, LeafConfig};
-use lane::Lane;
 use leaf::{Application, Attempt, Leaf};
+use leaf_context::LeafContext;
+use leaf_skip_cache::LeafSkipCache;
 use mapping::Mappings;
 use order::{AppRank, QueueOrder};
+use partition_mode::PartitionMode;
+use periodic_timer::PeriodicTimer;
 use preemption::Preemption;
 use rustc_hash::FxHashSet;
-use sweep::Sweep;
-use terms::Terms;
 use tree::Tree;
-use visits::Visits;
 use yarnsim_model::{
-    AllocationLimit, AppId, AppMap, AskKey, Cause, ConfError, NodeId, Partition, Reason, Resource, Settings,
-    Submission, Time,
+    AllocationLimit, AppId, AppMap, Cause, ConfError, NodeId, Partition, Reason, Resource, SchedulerRequestKey,
+    Settings, Submission, Time,
 };
 
 use crate::calculator::Calculator;
-use crate::ledger::{Held, Ledger, QueueId};
-use crate::{Change, Fact, Placement, RunLimits, Scheduler};
+use crate::ledger::{Ledger, QueueId, RmContainer};
+use crate::{Change, Placement, QueueMetric, RunLimits, Scheduler};
 
 /// Hadoop's `CapacityScheduler`, configured by the `yarn.scheduler.capacity` keys.
 pub struct CapacityScheduler {
@@ -64,12 +64,12 @@ pub struct CapacityScheduler {
     order: RefCell<QueueOrder>,
     /// By [`QueueId`]; a parent's stays empty.
     leaves: Vec<Leaf>,
-    visits: Visits,
+    visits: LeafSkipCache,
     activities: Activities,
     apps: AppMap<Application>,
     run_limits: RunLimits,
     /// The partitions in which a walk has found that no ask can be served on any node, with nothing changed since.
-    barren: Vec<Partition>,
+    exhausted_partitions: Vec<Partition>,
     /// The leaves that hear every allocate call, and whose user limits may have changed since one last read them.
     unread: FxHashSet<QueueId>,
     /// Nodes came or went while there was no application, and the shares follow at the next tick: once for all.
@@ -89,11 +89,11 @@ impl CapacityScheduler {
             tree,
             order: QueueOrder::new(ledger).into(),
             leaves: Vec::new(),
-            visits: Visits::default(),
+            visits: LeafSkipCache::default(),
             activities: Activities::default(),
             apps: AppMap::default(),
             run_limits: RunLimits::default(),
-            barren: Vec::new(),
+            exhausted_partitions: Vec::new(),
             unread: FxHashSet::default(),
             is_outdated: true,
             preemption: Preemption::read(settings)?,
@@ -112,10 +112,10 @@ impl CapacityScheduler {
 
     /// Something has changed in the queue, so offers and periodic work are worth making again.
     #[inline]
-    fn stir(&mut self, ledger: &Ledger, queue: QueueId) {
+    fn mark_dirty(&mut self, ledger: &Ledger, queue: QueueId) {
         self.order.get_mut().touch(queue);
         self.visits.wake(queue);
-        self.barren.clear();
+        self.exhausted_partitions.clear();
         if self.tree[queue].config.leaf.as_ref().is_some_and(LeafConfig::hears_every_allocate)
             && self.leaves[queue.index()].applications() > 0
         {
@@ -142,10 +142,10 @@ impl CapacityScheduler {
 
     fn activate(&mut self, ledger: &mut Ledger, queue: QueueId) {
         let mut activated = Vec::new();
-        let terms = Terms::new(&self.config, &self.tree, &self.visits, ledger, queue);
+        let terms = LeafContext::new(&self.config, &self.tree, &self.visits, ledger, queue);
         self.leaves[queue.index()].activate(&terms, &self.apps, &mut activated);
         activated.into_iter().for_each(|app| ledger.activate(app));
-        self.stir(ledger, queue);
+        self.mark_dirty(ledger, queue);
     }
 
     fn rules(&self, queue: QueueId) -> &LeafConfig {
@@ -175,7 +175,7 @@ impl Scheduler for CapacityScheduler {
 
     fn headroom(&mut self, ledger: &Ledger, app: AppId) -> Resource {
         let application = &self.apps[app];
-        let terms = Terms::new(&self.config, &self.tree, &self.visits, ledger, application.queue);
+        let terms = LeafContext::new(&self.config, &self.tree, &self.visits, ledger, application.queue);
         let leaf = &mut self.leaves[application.queue.index()];
         let headroom = leaf.headroom(&terms, application);
         if !self.unread.is_empty() && leaf.users.are_limits_read() {
@@ -235,7 +235,7 @@ impl Scheduler for CapacityScheduler {
         application.attempt = Attempt::new(master, rank);
         leaf.inactive += 1;
         leaf.users.enrol(application.user);
-        self.stir(ledger, app.queue);
+        self.mark_dirty(ledger, app.queue);
         let user_limit = self.config.parallel_limit(ledger.user_name(app.user)).expect("it was read at submission");
         if self.run_limits.enter(ledger, id, user_limit.into()) {
             self.line_up(ledger, id);
@@ -262,25 +262,25 @@ impl Scheduler for CapacityScheduler {
         let ordering = self.rules(queue).ordering;
         let (application, leaf) = (&mut self.apps[id], &mut self.leaves[queue.index()]);
         let is_new = |seen: &mut u64, count: u64| std::mem::replace(seen, count) != count;
-        if is_new(&mut application.attempt.cancellations_seen, app.ask_log.times_cancelled) {
+        if is_new(&mut application.attempt.cancellations_seen, app.request_log.times_cancelled) {
             leaf.remove_demand(application);
         }
         if opened && app.asks.has_demand() {
             leaf.add_demand(application);
             application.attempt.asked_at = ledger.now();
         }
-        if is_new(&mut application.attempt.demands_seen, app.ask_log.demands_sent) {
-            for &partition in app.ask_log.partitions.iter().filter(|_| app.activated) {
+        if is_new(&mut application.attempt.demands_seen, app.request_log.demands_sent) {
+            for &partition in app.request_log.partitions.iter().filter(|_| app.activated) {
                 leaf.list_for(&application.attempt, partition);
             }
             if ordering == AppOrdering::FairBySize && !app.awaits_master {
                 leaf.mark_unsorted(&mut application.attempt);
             }
         }
-        self.stir(ledger, queue);
+        self.mark_dirty(ledger, queue);
     }
 
-    fn container_released(&mut self, ledger: &mut Ledger, node: NodeId, container: &Held) {
+    fn container_released(&mut self, ledger: &mut Ledger, node: NodeId, container: &RmContainer) {
         self.charge(ledger, container.id.app(), ledger.node(node).partition, Resource::ZERO - container.size);
         if let Some(sweep) = &mut self.sweep {
             sweep.watch(ledger, node);
@@ -323,7 +323,7 @@ impl Scheduler for CapacityScheduler {
         (swept || preempted).into()
     }
 
-    fn obstacle(&self, ledger: &Ledger, app: AppId, key: AskKey) -> Option<Reason> {
+    fn obstacle(&self, ledger: &Ledger, app: AppId, key: SchedulerRequestKey) -> Option<Reason> {
         self.explain(ledger, app, ledger.app(app).asks.get(key)?)
     }
 
@@ -346,10 +346,10 @@ impl Scheduler for CapacityScheduler {
 
     fn first_in_line_for_label(&self, ledger: &Ledger, label: Partition) -> Option<AppId> {
         self.order.borrow_mut().refresh(&self.config, &self.tree, ledger);
-        self.first_under(ledger, QueueId::ROOT, Lane::own(label))
+        self.first_under(ledger, QueueId::ROOT, PartitionMode::own(label))
     }
 
-    fn queue_facts(&self, ledger: &Ledger, queue: QueueId) -> Vec<(&'static str, Fact)> {
+    fn queue_facts(&self, ledger: &Ledger, queue: QueueId) -> Vec<(&'static str, QueueMetric)> {
         self.describe(ledger, queue)
     }
 
@@ -373,7 +373,7 @@ impl Scheduler for CapacityScheduler {
 /// What a queue holds of a partition. Reservations count.
 #[inline]
 fn used(ledger: &Ledger, queue: QueueId, partition: Partition) -> Resource {
-    let tally = ledger.queue(queue).tally(partition);
+    let tally = ledger.queue(queue).usage(partition);
     tally.allocated + tally.reserved
 }
 

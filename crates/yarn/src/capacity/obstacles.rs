@@ -5,15 +5,15 @@ use yarnsim_model::{AppId, Cause, Partition, Reason, Resource};
 use super::activation::Master;
 use super::activities::{Cap, LargerAsk, Skip, Stop};
 use super::config::{AppOrdering, Quota};
-use super::offer::Proposal;
-use super::{CapacityScheduler, Lane, Terms, keys, used};
+use super::container_allocator::Proposal;
+use super::{CapacityScheduler, LeafContext, PartitionMode, keys, used};
 use crate::RunLimit;
 use crate::calculator::multiply;
-use crate::ledger::{AskSet, Ledger, QueueId};
+use crate::ledger::{KeyRequests, Ledger, QueueId};
 use crate::waits::Room;
 
 impl CapacityScheduler {
-    pub(super) fn explain(&self, ledger: &Ledger, app: AppId, asks: &AskSet) -> Option<Reason> {
+    pub(super) fn explain(&self, ledger: &Ledger, app: AppId, asks: &KeyRequests) -> Option<Reason> {
         if self.run_limits.is_held(app) {
             return self.run_limits.reached(ledger, ledger.app(app)).map(|limit| self.running_limit(ledger, limit));
         }
@@ -31,20 +31,23 @@ impl CapacityScheduler {
             .or_else(|| self.skip(ledger, app, asks))
             .or_else(|| self.refused_proposal(ledger, app))
             .or_else(|| self.heartbeat_cap(ledger))
-            .or_else(|| self.parent_exhausted(ledger, app, Lane::own(asks.partition)))
+            .or_else(|| self.parent_exhausted(ledger, app, PartitionMode::own(asks.partition)))
     }
 
     /// Its own lane comes first. That is the only one unless some label is lent.
-    fn lanes_with_room(&self, ledger: &Ledger, app: AppId, asks: &AskSet) -> Vec<Lane> {
+    fn lanes_with_room(&self, ledger: &Ledger, app: AppId, asks: &KeyRequests) -> Vec<PartitionMode> {
         if !self.config.has_lenders {
-            return vec![Lane::own(asks.partition)];
+            return vec![PartitionMode::own(asks.partition)];
         }
         let room = Room::new(ledger, self, app);
         let partitions: std::collections::BTreeSet<Partition> = room.open_nodes().map(|node| node.partition).collect();
-        partitions.into_iter().map(|partition| Lane { partition, is_borrowed: partition != asks.partition }).collect()
+        partitions
+            .into_iter()
+            .map(|partition| PartitionMode { partition, is_borrowed: partition != asks.partition })
+            .collect()
     }
 
-    fn limit(&self, ledger: &Ledger, app: AppId, asks: &AskSet, lane: Lane) -> Option<Reason> {
+    fn limit(&self, ledger: &Ledger, app: AppId, asks: &KeyRequests, lane: PartitionMode) -> Option<Reason> {
         self.maximum(ledger, app, asks, lane)
             .or_else(|| self.user_limit(ledger, app, lane))
             .or_else(|| self.larger_ask_in_queue(ledger, app, lane))
@@ -106,7 +109,7 @@ impl CapacityScheduler {
     fn label_without_capacity(&self, ledger: &Ledger, leaf: QueueId, partition: Partition) -> Option<Reason> {
         let is_unset =
             |&queue: &QueueId| queue != QueueId::ROOT && !self.tree[queue].config.quota(partition).is_configured;
-        let unset: Vec<QueueId> = ledger.lineage(leaf).filter(is_unset).collect();
+        let unset: Vec<QueueId> = ledger.path_to_root(leaf).filter(is_unset).collect();
         let (&highest, label) = (unset.last()?, &self.config.labels[partition.index()]);
         let paths: Vec<&str> = unset.iter().rev().map(|&queue| &*ledger.queue(queue).path).collect();
         let detail = format!(
@@ -118,11 +121,12 @@ impl CapacityScheduler {
     }
 
     /// The highest queue above the application that has no room for the ask.
-    fn maximum(&self, ledger: &Ledger, app: AppId, asks: &AskSet, lane: Lane) -> Option<Reason> {
+    fn maximum(&self, ledger: &Ledger, app: AppId, asks: &KeyRequests, lane: PartitionMode) -> Option<Reason> {
         let (leaf, partition) = (self.apps[app].queue, lane.partition);
         let wanted = |queue| used(ledger, queue, partition) + asks.size() - self.tradable(ledger, app, asks, lane);
         let maximum = |queue| self.maximum_of(ledger, queue, lane);
-        let full = ledger.lineage(leaf).filter(|&queue| !self.config.calculator.fits(wanted(queue), maximum(queue)));
+        let full =
+            ledger.path_to_root(leaf).filter(|&queue| !self.config.calculator.fits(wanted(queue), maximum(queue)));
         let full = full.last()?;
         let (unit, [limit, held, ask]) =
             in_scarcer_unit(wanted(full), maximum(full), [maximum(full), used(ledger, full, partition), asks.size()]);
@@ -139,7 +143,7 @@ impl CapacityScheduler {
         Some(Reason::new(Cause::QueueMaximum, detail).governed_by(key, value))
     }
 
-    fn maximum_of(&self, ledger: &Ledger, queue: QueueId, lane: Lane) -> Resource {
+    fn maximum_of(&self, ledger: &Ledger, queue: QueueId, lane: PartitionMode) -> Resource {
         match lane.is_borrowed {
             true => ledger.partition_total(lane.partition),
             false => self.tree[queue].share(lane.partition).maximum,
@@ -147,11 +151,12 @@ impl CapacityScheduler {
     }
 
     /// The reservation that the key could give up to stay within the limits, unless the walks show that it cannot.
-    fn tradable(&self, ledger: &Ledger, app: AppId, asks: &AskSet, lane: Lane) -> Resource {
+    fn tradable(&self, ledger: &Ledger, app: AppId, asks: &KeyRequests, lane: PartitionMode) -> Resource {
         let is_open =
             |queue| !matches!(self.activities.stop(queue, lane), Some(Stop::AtMaximum | Stop::ParentExhausted(_)));
         let was_refused = self.recent_refusal(ledger).is_some_and(|proposal| proposal.app == app);
-        let may_trade = self.config.keep_looking && !was_refused && ledger.lineage(self.apps[app].queue).all(is_open);
+        let may_trade =
+            self.config.keep_looking && !was_refused && ledger.path_to_root(self.apps[app].queue).all(is_open);
         let nodes = ledger.app(app).reservations.iter().map(|&node| ledger.node(node));
         let mut reservations = nodes.filter(|node| node.partition == lane.partition).flat_map(|node| &node.reservation);
         let reservation = reservations.find(|reservation| reservation.key == asks.key);
@@ -168,7 +173,7 @@ impl CapacityScheduler {
         }
     }
 
-    fn user_limit(&self, ledger: &Ledger, app: AppId, lane: Lane) -> Option<Reason> {
+    fn user_limit(&self, ledger: &Ledger, app: AppId, lane: PartitionMode) -> Option<Reason> {
         let (queue, slot) = (self.apps[app].queue, self.apps[app].user);
         let (path, user) = (&ledger.queue(queue).path, ledger.user_name(ledger.app(app).user));
         let (terms, users) = (self.terms(ledger, queue), &self.leaves[queue.index()].users);
@@ -199,7 +204,7 @@ impl CapacityScheduler {
     }
 
     /// The limit of the application's user and what they hold, if that is more.
-    pub(super) fn user_excess(&self, ledger: &Ledger, app: AppId, lane: Lane) -> Option<(Resource, Resource)> {
+    pub(super) fn user_excess(&self, ledger: &Ledger, app: AppId, lane: PartitionMode) -> Option<(Resource, Resource)> {
         let (queue, user) = (self.apps[app].queue, self.apps[app].user);
         let (terms, users) = (self.terms(ledger, queue), &self.leaves[queue.index()].users);
         let limit = users.weighted(&terms, user, users.limit(&terms, lane));
@@ -207,7 +212,7 @@ impl CapacityScheduler {
         terms.cluster().less(limit, held).then_some((limit, held))
     }
 
-    fn larger_ask_in_queue(&self, ledger: &Ledger, app: AppId, lane: Lane) -> Option<Reason> {
+    fn larger_ask_in_queue(&self, ledger: &Ledger, app: AppId, lane: PartitionMode) -> Option<Reason> {
         let queue = self.apps[app].queue;
         let Stop::LargerAsk(ask) = self.activities.stop(queue, lane)? else { return None };
         if !is_still_wanted(ledger, ask) || self.apps[ask.app].attempt.rank >= self.apps[app].attempt.rank {
@@ -219,11 +224,17 @@ impl CapacityScheduler {
     }
 
     /// Whether the ask would exceed an ancestor's maximum only with the room that is kept for larger asks under it.
-    fn room_kept_by_other_queues(&self, ledger: &Ledger, app: AppId, asks: &AskSet, lane: Lane) -> Option<Reason> {
+    fn room_kept_by_other_queues(
+        &self,
+        ledger: &Ledger,
+        app: AppId,
+        asks: &KeyRequests,
+        lane: PartitionMode,
+    ) -> Option<Reason> {
         let own = self.apps[app].queue;
         let kept_under = |parent: QueueId| {
             self.activities.larger_asks(lane).filter(move |&(leaf, ask)| {
-                leaf != own && is_still_wanted(ledger, ask) && ledger.lineage(leaf).any(|queue| queue == parent)
+                leaf != own && is_still_wanted(ledger, ask) && ledger.path_to_root(leaf).any(|queue| queue == parent)
             })
         };
         let is_short = |&parent: &QueueId| {
@@ -231,13 +242,13 @@ impl CapacityScheduler {
             let wanted = used(ledger, parent, lane.partition) + kept + asks.size();
             !self.config.calculator.fits(wanted, self.maximum_of(ledger, parent, lane))
         };
-        let parent = ledger.lineage(own).skip(1).find(is_short)?;
+        let parent = ledger.path_to_root(own).skip(1).find(is_short)?;
         let (leaf, ask) = kept_under(parent).max_by_key(|&(_, ask)| (ask.room.memory_mb, ask.app))?;
         Some(Reason::new(Cause::BehindLargerAsk, describe(ledger, leaf, ask) + ", which are kept from later queues"))
     }
 
     /// A queue's room can be less than any maximum shows, since Hadoop compares amounts by their dominant resource.
-    fn own_larger_ask(&self, ledger: &Ledger, app: AppId, lane: Lane) -> Option<Reason> {
+    fn own_larger_ask(&self, ledger: &Ledger, app: AppId, lane: PartitionMode) -> Option<Reason> {
         let queue = self.apps[app].queue;
         let Stop::LargerAsk(ask) = self.activities.stop(queue, lane)? else { return None };
         let is_own = ask.app == app && is_still_wanted(ledger, ask);
@@ -245,7 +256,7 @@ impl CapacityScheduler {
     }
 
     /// Why the key has lately passed up a node with room for it, if it has.
-    fn skip(&self, ledger: &Ledger, app: AppId, asks: &AskSet) -> Option<Reason> {
+    fn skip(&self, ledger: &Ledger, app: AppId, asks: &KeyRequests) -> Option<Reason> {
         let (skip, ..) =
             self.apps[app].attempt.last_skip.filter(|&(_, key, at)| key == asks.key && ledger.is_recent(at))?;
         let locality =
@@ -278,10 +289,10 @@ impl CapacityScheduler {
     }
 
     /// Reservations and asks can come and go between two looks, and be in the way at every heartbeat.
-    fn parent_exhausted(&self, ledger: &Ledger, app: AppId, lane: Lane) -> Option<Reason> {
+    fn parent_exhausted(&self, ledger: &Ledger, app: AppId, lane: PartitionMode) -> Option<Reason> {
         let asked_at = self.apps[app].attempt.asked_at;
         let is_exhausted = |&queue: &QueueId| matches!(self.activities.stop(queue, lane), Some(Stop::ParentExhausted(at)) if at >= asked_at);
-        let path = &ledger.queue(ledger.lineage(self.apps[app].queue).find(is_exhausted)?).path;
+        let path = &ledger.queue(ledger.path_to_root(self.apps[app].queue).find(is_exhausted)?).path;
         let detail = format!("the room that queue {path} could have had was reserved, or kept for other queues' asks");
         Some(Reason::new(Cause::BehindLargerAsk, detail))
     }
@@ -306,8 +317,8 @@ impl CapacityScheduler {
         })
     }
 
-    pub(super) fn terms<'a>(&'a self, ledger: &'a Ledger, leaf: QueueId) -> Terms<'a> {
-        Terms::new(&self.config, &self.tree, &self.visits, ledger, leaf)
+    pub(super) fn terms<'a>(&'a self, ledger: &'a Ledger, leaf: QueueId) -> LeafContext<'a> {
+        LeafContext::new(&self.config, &self.tree, &self.visits, ledger, leaf)
     }
 }
 

@@ -6,7 +6,7 @@ use yarnsim_model::{AppId, Partition, Resource, Time};
 
 use super::config::{AppOrdering, Config};
 use super::tree::Tree;
-use super::{Lane, used};
+use super::{PartitionMode, used};
 use crate::Ledger;
 use crate::calculator::size_weight;
 use crate::ledger::{App, QueueId};
@@ -54,8 +54,8 @@ struct QueueRank {
 
 /// For each parent and lane, the children that have demand, in order. Sorted again only when somebody looks.
 pub(super) struct QueueOrder {
-    lanes: Vec<Lane>,
-    /// By queue, then by [`Lane::index`].
+    lanes: Vec<PartitionMode>,
+    /// By queue, then by [`PartitionMode::index`].
     seats: Vec<Seat>,
     stride: usize,
     /// The queues that have changed since the last [`QueueOrder::refresh`].
@@ -75,7 +75,7 @@ impl QueueOrder {
     pub fn new(ledger: &Ledger) -> QueueOrder {
         let partitions = ledger.labels().iter().zip((0..).map(Partition));
         let lanes = partitions.flat_map(|(label, partition)| {
-            [Some(Lane::own(partition)), (!label.exclusive).then_some(Lane::borrowed(partition))]
+            [Some(PartitionMode::own(partition)), (!label.exclusive).then_some(PartitionMode::borrowed(partition))]
         });
         let (seats, changed, has_changed) = Default::default();
         QueueOrder { lanes: lanes.flatten().collect(), seats, stride: 2 * ledger.labels().len(), changed, has_changed }
@@ -88,7 +88,7 @@ impl QueueOrder {
     }
 
     #[inline]
-    pub fn children_in_reverse(&self, parent: QueueId, lane: Lane) -> &[QueueId] {
+    pub fn children_in_reverse(&self, parent: QueueId, lane: PartitionMode) -> &[QueueId] {
         &self.seats[parent.index() * self.stride + lane.index()].children
     }
 
@@ -106,7 +106,7 @@ impl QueueOrder {
             self.has_changed[queue.index()] = false;
             let Some(parent) = ledger.queue(queue).parent else { continue };
             for &lane in &self.lanes {
-                let has_demand = ledger.queue(queue).tally(lane.asked()).pending.memory_mb > 0;
+                let has_demand = ledger.queue(queue).usage(lane.asked()).pending.memory_mb > 0;
                 let rank = has_demand.then(|| rank(config, tree, ledger, queue, parent, lane.partition));
                 let seat = |queue: QueueId| queue.index() * self.stride + lane.index();
                 if self.seats[seat(queue)].rank == rank {

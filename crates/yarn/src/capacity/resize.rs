@@ -3,7 +3,7 @@
 use yarnsim_model::{Partition, Resource};
 
 use super::leaf::View;
-use super::{CapacityScheduler, Lane, Terms, used};
+use super::{CapacityScheduler, LeafContext, PartitionMode, used};
 use crate::ledger::{Ledger, QueueId};
 
 impl CapacityScheduler {
@@ -21,7 +21,7 @@ impl CapacityScheduler {
 
     /// `limit` is the most that the queue's parent lets it hold.
     fn pass_down(&mut self, ledger: &mut Ledger, id: QueueId, limit: Resource) {
-        self.stir(ledger, id);
+        self.mark_dirty(ledger, id);
         if !self.tree[id].is_leaf() {
             let cluster = self.config.calculator.scale(ledger.cluster_total());
             let limit = cluster.min(limit, self.tree[id].share(Partition::DEFAULT).maximum);
@@ -51,8 +51,8 @@ impl CapacityScheduler {
         }
         if has_looked {
             leaf.users.read_limit(
-                &Terms::new(&self.config, &self.tree, &self.visits, ledger, id),
-                Lane::own(Partition::DEFAULT),
+                &LeafContext::new(&self.config, &self.tree, &self.visits, ledger, id),
+                PartitionMode::own(Partition::DEFAULT),
             );
         }
     }

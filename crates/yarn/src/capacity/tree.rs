@@ -86,7 +86,7 @@ impl Tree {
         }
         self[parent].template = Template::read(scope, &self[parent].config)?;
         for name in child_names(scope)? {
-            if self.queues.len() >= Tree::MOST_QUEUES || ledger.lineage(parent).count() >= Tree::DEEPEST {
+            if self.queues.len() >= Tree::MOST_QUEUES || ledger.path_to_root(parent).count() >= Tree::DEEPEST {
                 let problem = format!("yarnsim takes {} queues on {} levels", Tree::MOST_QUEUES, Tree::DEEPEST);
                 return Err(scope.error(&keys::CHILDREN, problem));
             }

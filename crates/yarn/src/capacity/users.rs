@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use yarnsim_model::{Partition, Resource};
 
-use super::{Lane, Terms};
+use super::{LeafContext, PartitionMode};
 use crate::Ledger;
 use crate::calculator::{Calculator, ceil, multiply};
 use crate::ledger::UserId;
@@ -14,7 +14,7 @@ use crate::ledger::UserId;
 pub(super) struct Slot(u32);
 
 #[derive(Default)]
-pub(super) struct Users {
+pub(super) struct UsersManager {
     slots: FxHashMap<UserId, Slot>,
     users: Vec<User>,
     /// The users among whom the queue is shared, in order of arrival: the order in which weights are added up.
@@ -76,7 +76,7 @@ impl User {
     }
 }
 
-impl std::ops::Index<Slot> for Users {
+impl std::ops::Index<Slot> for UsersManager {
     type Output = User;
 
     #[inline]
@@ -85,9 +85,9 @@ impl std::ops::Index<Slot> for Users {
     }
 }
 
-impl Users {
-    pub fn new(partitions: usize) -> Users {
-        Users { pools: vec![Pool::default(); partitions], ..Users::default() }
+impl UsersManager {
+    pub fn new(partitions: usize) -> UsersManager {
+        UsersManager { pools: vec![Pool::default(); partitions], ..UsersManager::default() }
     }
 
     pub fn slot(&mut self, id: UserId, weight: impl FnOnce() -> f32) -> Slot {
@@ -135,13 +135,13 @@ impl Users {
     }
 
     /// Turns the user away from the lane until the limits next change, even if they are forgotten and enrolled anew.
-    pub fn bar(&mut self, slot: Slot, lane: Lane) {
+    pub fn bar(&mut self, slot: Slot, lane: PartitionMode) {
         self.users[slot.0 as usize].holdings[lane.partition.index()].barred[usize::from(lane.is_borrowed)] =
             self.version + 1;
     }
 
     #[inline]
-    pub fn is_barred(&self, slot: Slot, lane: Lane) -> bool {
+    pub fn is_barred(&self, slot: Slot, lane: PartitionMode) -> bool {
         self[slot].holdings[lane.partition.index()].barred[usize::from(lane.is_borrowed)] == self.version + 1
     }
 
@@ -235,7 +235,7 @@ impl Users {
 
     /// The limit of a user of weight 1. The first reading after a change also refreshes [`Users::competitors`].
     #[inline]
-    pub fn read_limit(&mut self, terms: &Terms, lane: Lane) -> Resource {
+    pub fn read_limit(&mut self, terms: &LeafContext, lane: PartitionMode) -> Resource {
         let (partition, borrowed) = (lane.partition.index(), usize::from(lane.is_borrowed));
         if self.pools[partition].limits[borrowed].0 != self.version + 1 {
             self.pools[partition].limits[borrowed] = (self.version + 1, self.limit(terms, lane));
@@ -251,7 +251,7 @@ impl Users {
 
     /// An equal part of what the sharers use, raised to `minimum-user-limit-percent` of what the queue has or is
     /// guaranteed, and capped by `user-limit-factor`.
-    pub fn limit(&self, terms: &Terms, lane: Lane) -> Resource {
+    pub fn limit(&self, terms: &LeafContext, lane: PartitionMode) -> Resource {
         let (calculator, minimum) = (terms.config.calculator, terms.config.minimum);
         let (pool, share) = (&self.pools[lane.partition.index()], terms.queue.share(lane.partition));
         let total = terms.ledger.partition_total(lane.partition);
@@ -274,7 +274,7 @@ impl Users {
 
     /// The user's own limit, given that of a user of weight 1.
     #[inline]
-    pub fn weighted(&self, terms: &Terms, slot: Slot, limit: Resource) -> Resource {
+    pub fn weighted(&self, terms: &LeafContext, slot: Slot, limit: Resource) -> Resource {
         match self[slot].weight {
             weight if weight == 1.0 || !self[slot].is_enrolled => limit,
             weight => terms.config.calculator.round_down(multiply(limit, weight), terms.config.minimum),

@@ -3,9 +3,9 @@
 use yarnsim_model::{AppId, NodeId, Resource};
 
 use super::config::PerHeartbeat;
-use super::lanes::{Interest, Merge};
 use super::pick::Pick;
 use super::queues::Kind;
+use super::request_buckets::{Interest, Merge};
 use super::{FairScheduler, unallocated};
 use crate::calculator::surplus;
 use crate::ledger::{Ledger, QueueId};

@@ -3,16 +3,16 @@
 use yarnsim_model::{AllocationLimit, AppId, Cause, Locality, Reason, Resource, ResourceLimit, SchedulingPolicy};
 
 use super::config::PerHeartbeat;
-use super::lanes::Merge;
 use super::limits::Excess;
 use super::queues::Kind;
+use super::request_buckets::Merge;
 use super::{FairScheduler, keys, unallocated};
-use crate::ledger::{AskSet, Ledger, QueueId};
-use crate::{Fact, RunLimit};
+use crate::ledger::{KeyRequests, Ledger, QueueId};
+use crate::{QueueMetric, RunLimit};
 
 impl FairScheduler {
     /// Why the key is not served on the nodes with room for it.
-    pub(super) fn explain(&self, ledger: &Ledger, id: AppId, set: &AskSet) -> Option<Reason> {
+    pub(super) fn explain(&self, ledger: &Ledger, id: AppId, set: &KeyRequests) -> Option<Reason> {
         let app = ledger.app(id);
         if !app.activated {
             return self.queues.run_limits.reached(ledger, app).map(|limit| self.running_limit(ledger, limit));
@@ -89,7 +89,7 @@ impl FairScheduler {
         })
     }
 
-    fn locality_delay(&self, ledger: &Ledger, app: AppId, set: &AskSet) -> Option<Reason> {
+    fn locality_delay(&self, ledger: &Ledger, app: AppId, set: &KeyRequests) -> Option<Reason> {
         self.attempts[app].last_skip.filter(|&(key, at)| key == set.key && ledger.is_recent(at))?;
         let thresholds = self.config.locality.as_ref()?;
         let (wanted, key, threshold) = match self.attempts[app].delays.furthest(set.key) {
@@ -118,7 +118,7 @@ impl FairScheduler {
     pub(super) fn largest_container(&self, ledger: &Ledger, queue: QueueId) -> Option<AllocationLimit> {
         let declares =
             |&queue: &QueueId| self.queues.declaration(ledger, queue).is_some_and(|own| own.max_container.is_some());
-        let path = &ledger.queue(ledger.lineage(queue).find(declares)?).path;
+        let path = &ledger.queue(ledger.path_to_root(queue).find(declares)?).path;
         let element = format!("maxContainerAllocation of queue {path}");
         Some(AllocationLimit {
             name: format!("the largest container allowed in queue {path}"),
@@ -143,7 +143,7 @@ impl FairScheduler {
     }
 
     /// Under the names of YARN's REST API.
-    pub(super) fn describe(&self, ledger: &Ledger, id: QueueId) -> Vec<(&'static str, Fact)> {
+    pub(super) fn describe(&self, ledger: &Ledger, id: QueueId) -> Vec<(&'static str, QueueMetric)> {
         let (queue, cluster) = (&self.queues[id], ledger.cluster_total());
         let policy = match queue.terms.policy {
             SchedulingPolicy::Fair => "fair",
@@ -151,20 +151,20 @@ impl FairScheduler {
             SchedulingPolicy::Fifo => "FIFO",
         };
         let mut facts = vec![
-            ("schedulingPolicy", Fact::Text(policy)),
-            ("maxApps", Fact::Count(queue.terms.max_apps.into())),
-            ("minResources", Fact::Resource(queue.terms.min)),
-            ("maxResources", Fact::Resource(queue.max.min_each(cluster))),
-            ("demandResources", Fact::Resource(queue.demand)),
-            ("steadyFairResources", Fact::Resource(self.steady_share(id))),
-            ("fairResources", Fact::Resource(self.queue_share(id))),
-            ("preemptable", Fact::Flag(queue.terms.preemptable)),
+            ("schedulingPolicy", QueueMetric::Text(policy)),
+            ("maxApps", QueueMetric::Count(queue.terms.max_apps.into())),
+            ("minResources", QueueMetric::Resource(queue.terms.min)),
+            ("maxResources", QueueMetric::Resource(queue.max.min_each(cluster))),
+            ("demandResources", QueueMetric::Resource(queue.demand)),
+            ("steadyFairResources", QueueMetric::Resource(self.steady_share(id))),
+            ("fairResources", QueueMetric::Resource(self.queue_share(id))),
+            ("preemptable", QueueMetric::Flag(queue.terms.preemptable)),
         ];
         if queue.kind == Kind::Leaf {
             let limit = self.master_limit(id, unallocated(ledger)).min_each(cluster);
             facts.extend([
-                ("amUsedResources", Fact::Resource(queue.masters)),
-                ("amMaxResources", Fact::Resource(limit)),
+                ("amUsedResources", QueueMetric::Resource(queue.masters)),
+                ("amMaxResources", QueueMetric::Resource(limit)),
             ]);
         }
         facts

@@ -24,7 +24,7 @@ struct Listed {
 impl Avoided {
     #[inline]
     pub fn follow(&mut self, ledger: &Ledger, roster: &Roster, app: &App) {
-        if std::mem::replace(&mut self.blacklist_changes, app.ask_log.blacklist_changes) == self.blacklist_changes {
+        if std::mem::replace(&mut self.blacklist_changes, app.request_log.blacklist_changes) == self.blacklist_changes {
             return;
         }
         let mut nodes: Vec<NodeId> = app.blacklist.iter().flat_map(|place| roster.at(ledger, place)).copied().collect();

@@ -2,7 +2,7 @@
 
 use yarnsim_model::{AppId, Resource, ResourceLimit};
 
-use super::lanes::Shape;
+use super::request_buckets::Shape;
 use super::{FairScheduler, unallocated};
 use crate::ledger::{Ledger, QueueId};
 
@@ -37,7 +37,7 @@ impl FairScheduler {
     /// The `maxResources` of the leaf and of every queue above it.
     #[inline]
     pub(super) fn check_maximums(&self, ledger: &Ledger, leaf: QueueId, ask: Resource) -> Result<(), Excess> {
-        let mut lineage = ledger.lineage(leaf);
+        let mut lineage = ledger.path_to_root(leaf);
         lineage.try_for_each(|queue| check(queue, self.queues[queue].max, ledger.queue(queue).total.allocated, ask))
     }
 

@@ -1,6 +1,6 @@
 //! Delay scheduling: a key passes up some nodes before it settles for its rack, and more before it settles for any.
 
-use yarnsim_model::{AskKey, Locality};
+use yarnsim_model::{Locality, SchedulerRequestKey};
 
 use crate::Ledger;
 
@@ -23,7 +23,7 @@ impl Thresholds {
 pub(super) struct Delays(Vec<Delay>);
 
 pub(super) struct Delay {
-    key: AskKey,
+    key: SchedulerRequestKey,
     /// How far from its hosts the key will go.
     pub furthest: Locality,
     /// Offers since it last widened. A grant does not reset this.
@@ -36,7 +36,7 @@ impl Delay {
     #[inline]
     pub fn is_counting(&self, thresholds: &Thresholds, ledger: &Ledger) -> bool {
         self.furthest != Locality::OffSwitch
-            || f64::from(self.offers) <= f64::from(ledger.patience()) * thresholds.node.max(thresholds.rack)
+            || f64::from(self.offers) <= f64::from(ledger.max_counted_offers()) * thresholds.node.max(thresholds.rack)
     }
 
     #[inline]
@@ -57,7 +57,7 @@ impl Delay {
 
 impl Delays {
     #[inline]
-    pub fn of(&mut self, key: AskKey) -> &mut Delay {
+    pub fn of(&mut self, key: SchedulerRequestKey) -> &mut Delay {
         let index = self.position(key).unwrap_or_else(|index| {
             self.0.insert(index, Delay { key, furthest: Locality::NodeLocal, offers: 0, is_new: true });
             index
@@ -65,25 +65,25 @@ impl Delays {
         &mut self.0[index]
     }
 
-    pub fn furthest(&self, key: AskKey) -> Locality {
+    pub fn furthest(&self, key: SchedulerRequestKey) -> Locality {
         self.position(key).map_or(Locality::NodeLocal, |index| self.0[index].furthest)
     }
 
     #[inline]
-    pub fn is_counting(&self, key: AskKey, thresholds: &Thresholds, ledger: &Ledger) -> bool {
+    pub fn is_counting(&self, key: SchedulerRequestKey, thresholds: &Thresholds, ledger: &Ledger) -> bool {
         self.position(key).ok().is_none_or(|index| self.0[index].is_counting(thresholds, ledger))
     }
 
     /// A grant closer than the key would have settled for makes it choosy again.
     #[inline]
-    pub fn on_grant(&mut self, key: AskKey, locality: Locality) {
+    pub fn on_grant(&mut self, key: SchedulerRequestKey, locality: Locality) {
         if let Ok(index) = self.position(key) {
             self.0[index].furthest = self.0[index].furthest.min(locality);
         }
     }
 
     #[inline]
-    fn position(&self, key: AskKey) -> Result<usize, usize> {
+    fn position(&self, key: SchedulerRequestKey) -> Result<usize, usize> {
         self.0.binary_search_by_key(&key, |delay| delay.key)
     }
 }

@@ -5,13 +5,11 @@
 //! share is worked out when somebody asks for it (`shares`). The decisions are the same.
 
 mod assign;
-mod clearing;
 mod config;
-mod earmarks;
 mod explain;
 mod headroom;
+mod java_tree_order;
 pub mod keys;
-mod lanes;
 mod limits;
 mod locality;
 mod nodes;
@@ -20,13 +18,15 @@ mod order;
 mod pick;
 mod placement;
 mod policy;
+mod preempted_for_app;
+mod preemption_candidates;
 mod queues;
 mod ranking;
+mod request_buckets;
 mod reserving;
 mod running;
 mod shares;
 mod starvation;
-mod tangle;
 mod terms;
 mod update;
 mod victims;
@@ -36,13 +36,13 @@ use std::sync::Arc;
 use config::Config;
 use queues::Tree;
 use yarnsim_model::{
-    AllocationLimit, Allocations, AppId, AppMap, AskKey, Cause, ConfError, NodeId, Partition, PlacementRule, Reason,
-    Resource, Settings, Submission, Time,
+    AllocationLimit, Allocations, AppId, AppMap, Cause, ConfError, NodeId, Partition, PlacementRule, Reason, Resource,
+    SchedulerRequestKey, Settings, Submission, Time,
 };
 
 use crate::calculator::Calculator;
-use crate::ledger::{Held, Ledger, Node, QueueId};
-use crate::{Change, Fact, Placement, Scheduler};
+use crate::ledger::{Ledger, QueueId, RmContainer, SchedulerNode};
+use crate::{Change, Placement, QueueMetric, Scheduler};
 
 /// Hadoop's `queueMaxAMShareDefault`.
 pub const DEFAULT_MASTER_SHARE: f32 = 0.5;
@@ -61,7 +61,7 @@ pub struct FairScheduler {
     leaves_with_plenty: Vec<QueueId>,
     watch: starvation::Watch,
     victims: victims::Victims,
-    earmarks: earmarks::Earmarks,
+    earmarks: preempted_for_app::Earmarks,
     /// When the cap on containers last ended the heartbeat of a node that still had room. Only explanations read it.
     last_cap: Option<Time>,
 }
@@ -80,11 +80,11 @@ struct Attempt {
     master: Resource,
     entitlement: shares::Entitlement,
     /// Left out unless it is offered nodes.
-    lane: Option<lanes::Shape>,
-    candidate: lanes::Candidate,
+    lane: Option<request_buckets::Shape>,
+    candidate: request_buckets::Candidate,
     delays: locality::Delays,
     /// The key that last passed up a node with room for it, and when. Only explanations read it.
-    last_skip: Option<(AskKey, Time)>,
+    last_skip: Option<(SchedulerRequestKey, Time)>,
     starvation: starvation::Starvation,
     avoided: headroom::Avoided,
 }
@@ -186,7 +186,7 @@ impl Scheduler for FairScheduler {
 
     fn attempt_added(&mut self, ledger: &mut Ledger, app: AppId) {
         let (weight, starvation) = (self.weight_for(Resource::ZERO), starvation::Starvation::new(ledger.now()));
-        let candidate = lanes::Candidate::new(app, ledger.now());
+        let candidate = request_buckets::Candidate::new(app, ledger.now());
         self.attempts.insert(app, Attempt { weight, candidate, starvation, ..Attempt::default() });
         self.watch.wake(app);
         self.run_or_hold(ledger, app);
@@ -204,14 +204,14 @@ impl Scheduler for FairScheduler {
         self.on_change(ledger, app);
     }
 
-    fn container_released(&mut self, ledger: &mut Ledger, node: NodeId, container: &Held) {
+    fn container_released(&mut self, ledger: &mut Ledger, node: NodeId, container: &RmContainer) {
         self.acquit(ledger, node, container);
         self.on_usage_change(ledger, container.id.app());
         self.on_more_space(ledger);
     }
 
     fn node_changed(&mut self, ledger: &mut Ledger, node: NodeId) {
-        let Node { rack, total, .. } = *ledger.node(node);
+        let SchedulerNode { rack, total, .. } = *ledger.node(node);
         if ledger.is_active(node) {
             self.nodes.add(node, rack);
             self.resize(ledger, ledger.cluster_total() - total);
@@ -237,7 +237,7 @@ impl Scheduler for FairScheduler {
         Change::Some
     }
 
-    fn obstacle(&self, ledger: &Ledger, app: AppId, key: AskKey) -> Option<Reason> {
+    fn obstacle(&self, ledger: &Ledger, app: AppId, key: SchedulerRequestKey) -> Option<Reason> {
         self.explain(ledger, app, ledger.app(app).asks.get(key)?)
     }
 
@@ -257,7 +257,7 @@ impl Scheduler for FairScheduler {
         self.governing(ledger, queue, cause)
     }
 
-    fn queue_facts(&self, ledger: &Ledger, queue: QueueId) -> Vec<(&'static str, Fact)> {
+    fn queue_facts(&self, ledger: &Ledger, queue: QueueId) -> Vec<(&'static str, QueueMetric)> {
         self.describe(ledger, queue)
     }
 

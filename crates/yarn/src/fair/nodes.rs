@@ -1,7 +1,7 @@
 //! The nodes in the order in which they joined, which is the order of the search for victims.
 
 use rustc_hash::FxHashMap;
-use yarnsim_model::{NodeId, Place, RackId};
+use yarnsim_model::{NodeId, RackId, ResourceName};
 
 use crate::Ledger;
 
@@ -41,12 +41,12 @@ impl Roster {
         self.by_rack.get(rack.index()).map_or(&[], Vec::as_slice)
     }
 
-    pub fn at<'a>(&'a self, ledger: &Ledger, place: &'a Place) -> &'a [NodeId] {
+    pub fn at<'a>(&'a self, ledger: &Ledger, place: &'a ResourceName) -> &'a [NodeId] {
         match place {
-            Place::Any => self.all(),
-            Place::Rack(rack) => self.on(*rack),
-            Place::Host(node) if ledger.is_active(*node) => std::slice::from_ref(node),
-            Place::Host(_) => &[],
+            ResourceName::Any => self.all(),
+            ResourceName::Rack(rack) => self.on(*rack),
+            ResourceName::Host(node) if ledger.is_active(*node) => std::slice::from_ref(node),
+            ResourceName::Host(_) => &[],
         }
     }
 }

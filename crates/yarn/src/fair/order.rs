@@ -2,10 +2,10 @@
 
 use yarnsim_model::{AppId, Resource, SchedulingPolicy};
 
-use super::lanes::{Interest, Lane, Shape};
 use super::offered::{Child, Need};
 use super::policy::{Contender, Standing};
 use super::queues::{Kind, Queue};
+use super::request_buckets::{Interest, Lane, Shape};
 use super::shares::Entitlement;
 use super::{Attempt, FairScheduler};
 use crate::ledger::{App, Ledger, QueueId};
@@ -117,7 +117,7 @@ impl FairScheduler {
 
     #[inline]
     pub(super) fn relist_lineage(&mut self, ledger: &Ledger, leaf: QueueId) {
-        for queue in ledger.lineage(leaf) {
+        for queue in ledger.path_to_root(leaf) {
             self.relist_queue(ledger, queue);
         }
     }

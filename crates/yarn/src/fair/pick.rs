@@ -1,33 +1,33 @@
 //! What one application would take on one node.
 
-use yarnsim_model::{AppId, AskKey, Locality, NodeId, Place, Resource};
+use yarnsim_model::{AppId, Locality, NodeId, Resource, ResourceName, SchedulerRequestKey};
 
 use super::FairScheduler;
-use crate::ledger::{AskSet, Ledger, Row};
+use crate::ledger::{KeyRequests, Ledger, RequestRow};
 
 /// A container, whether or not it fits.
 #[derive(Clone, Copy)]
 pub(super) struct Pick {
     pub app: AppId,
-    pub key: AskKey,
+    pub key: SchedulerRequestKey,
     pub locality: Locality,
     pub size: Resource,
 }
 
 /// A key that could have a container on a node, with its rows that bear on that node.
 pub(super) struct Prospect<'a> {
-    set: &'a AskSet,
+    set: &'a KeyRequests,
     /// Left out unless both it and the rack are wanted.
-    host: Option<Row>,
-    rack: Option<Row>,
-    any: Row,
+    host: Option<RequestRow>,
+    rack: Option<RequestRow>,
+    any: RequestRow,
     fits: bool,
 }
 
 impl Prospect<'_> {
     /// The closest match that the key settles for, if it will go as far as `furthest` from its hosts.
     #[inline]
-    fn settle(&self, furthest: Locality) -> Option<(Locality, Row)> {
+    fn settle(&self, furthest: Locality) -> Option<(Locality, RequestRow)> {
         match (self.host, self.rack) {
             (Some(host), _) => Some((Locality::NodeLocal, host)),
             (_, Some(rack)) if !rack.relax_locality => None,
@@ -61,12 +61,12 @@ impl FairScheduler {
         &self,
         ledger: &Ledger,
         app: AppId,
-        set: &'a AskSet,
+        set: &'a KeyRequests,
         id: NodeId,
     ) -> Option<Prospect<'a>> {
-        let (node, is_wanted) = (ledger.node(id), |row: &Row| row.count > 0);
-        let (any, rack) = (set.row(Place::Any).filter(is_wanted)?, set.row(Place::Rack(node.rack)));
-        let host = rack.filter(is_wanted).and_then(|_| set.row(Place::Host(id))).filter(is_wanted);
+        let (node, is_wanted) = (ledger.node(id), |row: &RequestRow| row.count > 0);
+        let (any, rack) = (set.row(ResourceName::Any).filter(is_wanted)?, set.row(ResourceName::Rack(node.rack)));
+        let host = rack.filter(is_wanted).and_then(|_| set.row(ResourceName::Host(id))).filter(is_wanted);
         let size = set.size_of(any);
         let is_possible = (host.is_some() || rack.filter(is_wanted).unwrap_or(any).relax_locality)
             && size.fits_in(node.total)
@@ -89,7 +89,7 @@ impl FairScheduler {
 
     /// Returns how far from its hosts the key will now go.
     #[inline]
-    fn count_offer(&mut self, ledger: &Ledger, app: AppId, key: AskKey) -> Locality {
+    fn count_offer(&mut self, ledger: &Ledger, app: AppId, key: SchedulerRequestKey) -> Locality {
         let Some(thresholds) = &self.config.locality else { return Locality::OffSwitch };
         let delay = self.attempts[app].delays.of(key);
         if delay.is_counting(thresholds, ledger) {

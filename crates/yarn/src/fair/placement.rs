@@ -95,7 +95,11 @@ impl FairScheduler {
 
     pub(super) fn check_access(&self, ledger: &Ledger, leaf: QueueId, submission: &Submission) -> Result<(), String> {
         let Submission { user, groups, .. } = submission;
-        if ledger.lineage(leaf).flat_map(|queue| &self.queues[queue].terms.acls).any(|acl| acl.allows(user, groups)) {
+        if ledger
+            .path_to_root(leaf)
+            .flat_map(|queue| &self.queues[queue].terms.acls)
+            .any(|acl| acl.allows(user, groups))
+        {
             return Ok(());
         }
         Err(format!(

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use yarnsim_model::{Allocations, QueueSettings, Resource, SchedulingPolicy};
 
-use super::lanes::Lanes;
 use super::offered::{Child, Offered};
+use super::request_buckets::Lanes;
 use super::shares::{Claim, Division, Seniors};
 use super::starvation::LeafWatch;
 use super::terms::Terms;

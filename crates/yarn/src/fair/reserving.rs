@@ -38,7 +38,7 @@ impl FairScheduler {
             || self.is_below(ledger, id, ledger.app(id).allocated, self.app_share(ledger, id))
     }
 
-    /// Works out the leaf's [`plenty`](super::lanes::Lanes::plenty), and has updates keep it right from now on.
+    /// Works out the leaf's [`plenty`](super::request_buckets::Lanes::plenty), and has updates keep it right from now on.
     pub(super) fn follow_plenty(&mut self, ledger: &Ledger, leaf: QueueId) {
         if self.queues[leaf].lanes.plenty.is_none() {
             self.leaves_with_plenty.push(leaf);

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 
 use yarnsim_model::{AppId, AppMap, Resource, Time};
 
-use super::clearing::Barren;
+use super::preemption_candidates::Barren;
 use super::{Attempt, FairScheduler, policy};
 use crate::calculator::{multiply, surplus};
 use crate::heap::Heap;

@@ -95,7 +95,7 @@ impl FairScheduler {
             self.relist_app(ledger, id);
             woken |= !was_listed && self.attempts[id].lane.is_some();
         }
-        for queue in leaves.iter().flat_map(|&leaf| ledger.lineage(leaf)) {
+        for queue in leaves.iter().flat_map(|&leaf| ledger.path_to_root(leaf)) {
             queue_shares_moved |= self.update_queue(ledger, queue);
         }
         if std::mem::replace(&mut self.updates.cluster, ledger.cluster_total()) != ledger.cluster_total() {

@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use yarnsim_model::{Ask, AttemptId, ContainerId, NodeId, Time};
+use yarnsim_model::{AppAttemptId, ContainerId, NodeId, ResourceRequest, Time};
 
 use super::FairScheduler;
-use crate::ledger::{Held, Ledger, Stage};
+use crate::ledger::{Ledger, RmContainer, RmContainerState};
 
 #[derive(Default)]
 pub(super) struct Victims {
@@ -14,7 +14,7 @@ pub(super) struct Victims {
     /// Soonest first. There is no reprieve.
     kills: VecDeque<(Time, ContainerId)>,
     /// For a victim that ended before its master saw it, the asks that this restored.
-    restored: FxHashMap<ContainerId, Vec<Ask>>,
+    restored: FxHashMap<ContainerId, Vec<ResourceRequest>>,
 }
 
 impl Victims {
@@ -35,10 +35,10 @@ impl Victims {
 impl FairScheduler {
     /// The container has ended, whether or not it was marked.
     #[inline]
-    pub(super) fn acquit(&mut self, ledger: &Ledger, node: NodeId, container: &Held) {
+    pub(super) fn acquit(&mut self, ledger: &Ledger, node: NodeId, container: &RmContainer) {
         if !self.victims.marked.is_empty() && self.victims.marked.remove(&container.id) {
             self.attempts[container.id.app()].starvation.doomed -= container.size;
-            if container.stage == Stage::Allocated && self.victims.awaits_kill(container.id) {
+            if container.state == RmContainerState::Allocated && self.victims.awaits_kill(container.id) {
                 self.victims.restored.insert(container.id, ledger.restored_asks(node, container));
             }
         }
@@ -55,7 +55,7 @@ impl FairScheduler {
 
     /// Killing a container that has already ended unseen makes Hadoop restore its asks a second time, to whichever
     /// attempt is running by then. A row that is absent comes back with the count that it was left with.
-    fn restore_again(&mut self, ledger: &mut Ledger, owner: AttemptId, mut asks: Vec<Ask>) {
+    fn restore_again(&mut self, ledger: &mut Ledger, owner: AppAttemptId, mut asks: Vec<ResourceRequest>) {
         let Some(app) = ledger.apps().get(owner.app) else { return };
         for ask in &mut asks {
             let left_with = if app.attempt == owner { 0 } else { ask.count };
@@ -66,7 +66,13 @@ impl FairScheduler {
     }
 
     /// Marks the containers, and earmarks their space on the node.
-    pub(super) fn condemn(&mut self, ledger: &mut Ledger, node: NodeId, victims: &[Held], beneficiary: AttemptId) {
+    pub(super) fn condemn(
+        &mut self,
+        ledger: &mut Ledger,
+        node: NodeId,
+        victims: &[RmContainer],
+        beneficiary: AppAttemptId,
+    ) {
         let mut by_app = victims.to_vec();
         by_app.sort_by_key(|held| victims.iter().position(|other| other.id.app() == held.id.app()));
         for held in by_app {

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 use yarnsim_model::{
-    AppId, Ask, AskKey, AttemptId, Container, ContainerId, ContainerUsage, Locality, NodeId, Partition, Place,
-    Resource, Time,
+    AppAttemptId, AppId, Container, ContainerId, ContainerUsage, Locality, NodeId, Partition, Resource, ResourceName,
+    ResourceRequest, SchedulerRequestKey, Time,
 };
 
-use super::asks::Demand;
 use super::placed::Placed;
-use super::{AskTable, Decision, Held, Ledger, QueueId};
+use super::scheduling_info::Demand;
+use super::{AppSchedulingInfo, Decision, Ledger, QueueId, RmContainer};
 use crate::Placement;
 
 /// A user's number, from [`Ledger::user`].
@@ -21,7 +21,7 @@ pub struct UserId(pub u32);
 /// The running attempt of an application.
 #[derive(Debug)]
 pub struct App {
-    pub attempt: AttemptId,
+    pub attempt: AppAttemptId,
     pub name: Arc<str>,
     pub queue: QueueId,
     pub user: UserId,
@@ -34,15 +34,15 @@ pub struct App {
     pub awaits_master: bool,
     /// Whether it has passed the scheduler's limits on running applications.
     pub activated: bool,
-    pub asks: AskTable,
-    pub ask_log: AskLog,
+    pub asks: AppSchedulingInfo,
+    pub request_log: RequestLog,
     pub allocated: Resource,
     pub pending: Resource,
     pub reserved: Resource,
     pub live_containers: u32,
     /// The nodes that it has reserved: key by key in the order in which they came to have any, then oldest first.
     pub reservations: Vec<NodeId>,
-    pub blacklist: FxHashSet<Place>,
+    pub blacklist: FxHashSet<ResourceName>,
     /// The label of asks that name none.
     pub(crate) default_partition: Partition,
     /// Granted, and not yet pulled by the master.
@@ -54,7 +54,7 @@ pub struct App {
 
 /// What an attempt's asks have done that its table no longer shows.
 #[derive(Debug, Default)]
-pub struct AskLog {
+pub struct RequestLog {
     /// The label of every ANY row so far, once each.
     pub partitions: Vec<Partition>,
     /// How often a key's ANY row was sent, changed or not.
@@ -66,7 +66,7 @@ pub struct AskLog {
 }
 
 impl App {
-    pub(crate) fn new(attempt: AttemptId, name: Arc<str>, user: UserId, placement: &Placement, now: Time) -> App {
+    pub(crate) fn new(attempt: AppAttemptId, name: Arc<str>, user: UserId, placement: &Placement, now: Time) -> App {
         App {
             attempt,
             name,
@@ -77,8 +77,8 @@ impl App {
             master: None,
             awaits_master: false,
             activated: false,
-            asks: AskTable::default(),
-            ask_log: AskLog::default(),
+            asks: AppSchedulingInfo::default(),
+            request_log: RequestLog::default(),
             allocated: Resource::ZERO,
             pending: Resource::ZERO,
             reserved: Resource::ZERO,
@@ -151,12 +151,13 @@ impl Ledger {
     pub fn avoids(&self, app: AppId, node: NodeId) -> bool {
         let blacklist = &self.app(app).blacklist;
         !blacklist.is_empty()
-            && (blacklist.contains(&Place::Host(node)) || blacklist.contains(&Place::Rack(self.node(node).rack)))
+            && (blacklist.contains(&ResourceName::Host(node))
+                || blacklist.contains(&ResourceName::Rack(self.node(node).rack)))
     }
 
     /// The size that a grant of this key on this node would have, if the application wants one at this locality.
     #[inline]
-    pub fn wanted(&self, app: AppId, key: AskKey, node: NodeId, locality: Locality) -> Option<Resource> {
+    pub fn wanted(&self, app: AppId, key: SchedulerRequestKey, node: NodeId, locality: Locality) -> Option<Resource> {
         self.app(app).asks.get(key)?.wanted(node, self.node(node).rack, locality)
     }
 
@@ -176,7 +177,7 @@ impl Ledger {
     pub(crate) fn set_asks(
         &mut self,
         id: AppId,
-        asks: &[Ask],
+        asks: &[ResourceRequest],
         normalize: impl Fn(&Ledger, Resource) -> Resource,
     ) -> bool {
         let mut keys_with_demand = self.apps[id].asks.wanted().count();
@@ -190,7 +191,7 @@ impl Ledger {
         // Only the last ANY row of a key counts.
         let mut opened = false;
         for key in keys.drain(..) {
-            let App { asks, ask_log, .. } = &mut self.apps[id];
+            let App { asks, request_log: ask_log, .. } = &mut self.apps[id];
             let set = asks.get_or_add(key);
             let (Some(before), after) = (set.replaced.take(), set.demand()) else { continue };
             keys_with_demand = keys_with_demand + usize::from(after.count > 0) - usize::from(before.count > 0);
@@ -212,22 +213,22 @@ impl Ledger {
     }
 
     /// Asks again for a container that ended before its master saw it. Returns as [`Ledger::set_asks`] does.
-    pub(crate) fn restore_ask(&mut self, node: NodeId, held: &Held) -> bool {
+    pub(crate) fn restore_ask(&mut self, node: NodeId, held: &RmContainer) -> bool {
         let asks = self.restored_asks(node, held);
         self.set_asks(held.id.app(), &asks, |_, size| size)
     }
 
     /// The rows that the container's grant counted off, each wanting one more than it does now.
-    pub(crate) fn restored_asks(&self, node: NodeId, held: &Held) -> Vec<Ask> {
+    pub(crate) fn restored_asks(&self, node: NodeId, held: &RmContainer) -> Vec<ResourceRequest> {
         let (app, receipt) = (held.id.app(), held.receipt);
         let rows = [
-            (Place::Host(node), receipt.host),
-            (Place::Rack(self.node(node).rack), receipt.rack),
-            (Place::Any, Some(receipt.any)),
+            (ResourceName::Host(node), receipt.host),
+            (ResourceName::Rack(self.node(node).rack), receipt.rack),
+            (ResourceName::Any, Some(receipt.any)),
         ];
         let table = &self.app(app).asks;
         let rows = rows.into_iter().filter_map(|(place, stub)| Some(table.restored(held.key, place, stub?)));
-        rows.map(|ask| Ask { label: Some(receipt.partition), ..ask }).collect()
+        rows.map(|ask| ResourceRequest { label: Some(receipt.partition), ..ask }).collect()
     }
 
     pub(crate) fn clear_asks(&mut self, id: AppId) {

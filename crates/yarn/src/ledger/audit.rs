@@ -2,12 +2,12 @@
 
 use yarnsim_model::Resource;
 
-use super::{Ledger, Stage, Tally};
+use super::{Ledger, ResourceUsage, RmContainerState};
 
 impl Ledger {
     /// Describes the first total that does not add up, or the first node with more memory granted than it has.
     pub fn audit(&self) -> Result<(), String> {
-        let mut queues = vec![Tally::default(); self.queues.len()];
+        let mut queues = vec![ResourceUsage::default(); self.queues.len()];
         let mut live = 0;
         for (id, node) in self.nodes() {
             let occupied: Resource = node.containers.iter().map(|held| held.size).sum();
@@ -15,7 +15,7 @@ impl Ledger {
             if node.free.memory_mb < 0 {
                 return Err(format!("{} is over-committed: {} free", node.name, node.free));
             }
-            for held in node.containers.iter().filter(|held| held.stage != Stage::Stopping) {
+            for held in node.containers.iter().filter(|held| held.state != RmContainerState::Stopping) {
                 agree("a container's node", self.locate(held.id), Some(id))?;
                 live += 1;
             }
@@ -26,14 +26,18 @@ impl Ledger {
         agree("nodes with room", self.roomy.ones().collect::<Vec<_>>(), roomy.collect())?;
         agree("their number", self.nodes_with_room as usize, self.roomy.count_ones(..))?;
         for (_, app) in self.apps.iter() {
-            let counted = Tally {
-                allocated: app.containers().filter_map(|(id, node)| self.held(node, id)).map(|held| held.size).sum(),
+            let counted = ResourceUsage {
+                allocated: app
+                    .containers()
+                    .filter_map(|(id, node)| self.container(node, id))
+                    .map(|held| held.size)
+                    .sum(),
                 reserved: app.reservations.iter().flat_map(|&node| &self.node(node).reservation).map(|r| r.size).sum(),
                 pending: app.asks.wanted().map(|set| set.size() * set.count().into()).sum(),
             };
-            let booked = Tally { allocated: app.allocated, reserved: app.reserved, pending: app.pending };
+            let booked = ResourceUsage { allocated: app.allocated, reserved: app.reserved, pending: app.pending };
             agree("an application", booked, counted)?;
-            for queue in self.lineage(app.queue) {
+            for queue in self.path_to_root(app.queue) {
                 let tally = &mut queues[queue.index()];
                 tally.allocated += counted.allocated;
                 tally.reserved += counted.reserved;

@@ -1,27 +1,27 @@
 //! Grants, reservations and releases.
 
-use yarnsim_model::{AppId, AskKey, Container, ContainerId, Locality, NodeId, Partition, Resource, Time};
+use yarnsim_model::{AppId, Container, ContainerId, Locality, NodeId, Partition, Resource, SchedulerRequestKey, Time};
 
-use super::asks::Receipt;
-use super::{Decision, Ledger, Node};
+use super::scheduling_info::SatisfiedRequests;
+use super::{Decision, Ledger, SchedulerNode};
 
 /// A container on a node.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Held {
+pub struct RmContainer {
     pub id: ContainerId,
-    pub stage: Stage,
+    pub state: RmContainerState,
     pub is_master: bool,
     /// Whether it began as a reservation.
     pub was_reserved: bool,
-    pub key: AskKey,
+    pub key: SchedulerRequestKey,
     pub size: Resource,
     pub granted: Time,
     /// When its master pulled it.
     pub(crate) acquired: Time,
-    pub(super) receipt: Receipt,
+    pub(super) receipt: SatisfiedRequests,
 }
 
-impl Held {
+impl RmContainer {
     /// The label that was asked for. It differs from the node's on a borrowed node.
     pub fn asked_partition(&self) -> Partition {
         self.receipt.partition
@@ -30,7 +30,7 @@ impl Held {
 
 /// Where a container is in its life, as far as the ResourceManager knows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stage {
+pub enum RmContainerState {
     /// Granted, and waiting for the master's next heartbeat.
     Allocated,
     /// Handed to the master.
@@ -46,23 +46,30 @@ pub enum Stage {
 pub struct Reservation {
     /// The container that it will become.
     pub id: ContainerId,
-    pub key: AskKey,
+    pub key: SchedulerRequestKey,
     pub size: Resource,
-    /// As [`Held::asked_partition`].
+    /// As [`RmContainer::asked_partition`].
     pub asked_partition: Partition,
 }
 
 impl Ledger {
     /// Gives the application a container, which [`Ledger::wanted`] must allow. Whether it fits is for the caller to say.
     #[inline]
-    pub fn grant(&mut self, app: AppId, key: AskKey, node: NodeId, locality: Locality, size: Resource) -> ContainerId {
+    pub fn grant(
+        &mut self,
+        app: AppId,
+        key: SchedulerRequestKey,
+        node: NodeId,
+        locality: Locality,
+        size: Resource,
+    ) -> ContainerId {
         let id = self.apps[app].next_container();
         self.occupy(id, key, node, locality, size);
         id
     }
 
     /// Claims the node for the application. Panics if it is reserved already, or if the key has no asks.
-    pub fn reserve(&mut self, app: AppId, key: AskKey, node: NodeId, size: Resource) {
+    pub fn reserve(&mut self, app: AppId, key: SchedulerRequestKey, node: NodeId, size: Resource) {
         let claimant = &mut self.apps[app];
         let asked_partition = claimant.asks.get(key).expect("a reserved key has asks").partition;
         let reservation = Reservation { id: claimant.next_container(), key, size, asked_partition };
@@ -92,7 +99,7 @@ impl Ledger {
     pub fn fulfil(&mut self, node: NodeId, locality: Locality) -> ContainerId {
         let Reservation { id, key, size, .. } = self.unreserve(node);
         self.occupy(id, key, node, locality, size);
-        self.held_mut(node, id).expect("it has just been granted").was_reserved = true;
+        self.container_mut(node, id).expect("it has just been granted").was_reserved = true;
         id
     }
 
@@ -113,15 +120,15 @@ impl Ledger {
         app.placed.get(id.number)
     }
 
-    /// The container, if it occupies space on this node. It may be [`Stage::Stopping`].
+    /// The container, if it occupies space on this node. It may be [`RmContainerState::Stopping`].
     #[inline]
-    pub fn held(&self, node: NodeId, id: ContainerId) -> Option<&Held> {
+    pub fn container(&self, node: NodeId, id: ContainerId) -> Option<&RmContainer> {
         self.node(node).containers.iter().find(|held| held.id == id)
     }
 
     /// For a container that is starting, and so is among the node's newest.
     #[inline]
-    pub(crate) fn held_mut(&mut self, node: NodeId, id: ContainerId) -> Option<&mut Held> {
+    pub(crate) fn container_mut(&mut self, node: NodeId, id: ContainerId) -> Option<&mut RmContainer> {
         self.nodes[node.index()].containers.iter_mut().rfind(|held| held.id == id)
     }
 
@@ -129,12 +136,12 @@ impl Ledger {
     #[inline]
     pub(crate) fn acquire(&mut self, container: &Container) {
         let now = self.now;
-        let held = self.held_mut(container.node, container.id).expect("an undelivered container is on its node");
-        (held.stage, held.acquired) = (Stage::Acquired, now);
+        let held = self.container_mut(container.node, container.id).expect("an undelivered container is on its node");
+        (held.state, held.acquired) = (RmContainerState::Acquired, now);
     }
 
     #[inline]
-    fn occupy(&mut self, id: ContainerId, key: AskKey, node: NodeId, locality: Locality, size: Resource) {
+    fn occupy(&mut self, id: ContainerId, key: SchedulerRequestKey, node: NodeId, locality: Locality, size: Resource) {
         let (rack, partition) = (self.node(node).rack, self.node(node).partition);
         let app = &mut self.apps[id.app()];
         let (met, receipt) = app.asks.satisfy(key, node, rack, locality);
@@ -146,7 +153,7 @@ impl Ledger {
             self.touched.push(id.app());
         }
         self.masters_memory_mb[partition.index()] += if is_master { size.memory_mb } else { 0 };
-        let Node { free, total, .. } = self.nodes[node.index()];
+        let SchedulerNode { free, total, .. } = self.nodes[node.index()];
         if size.vcores > free.vcores {
             let now = (total.vcores - free.vcores + size.vcores, total.vcores);
             let worst = app.usage.overcommitted_vcores.get_or_insert(now);
@@ -162,8 +169,17 @@ impl Ledger {
         self.charge(queue, partition, |tally| tally.allocated += size);
         self.change_free(node, Resource::ZERO - size);
         let (granted, acquired) = (self.now, Time::NEVER);
-        let held =
-            Held { id, stage: Stage::Allocated, is_master, was_reserved: false, key, size, granted, acquired, receipt };
+        let held = RmContainer {
+            id,
+            state: RmContainerState::Allocated,
+            is_master,
+            was_reserved: false,
+            key,
+            size,
+            granted,
+            acquired,
+            receipt,
+        };
         self.nodes[node.index()].containers.push_back(held);
         self.last_grant = Some(granted);
         self.note(Decision::Granted(container, locality));
@@ -172,24 +188,24 @@ impl Ledger {
     /// Takes a container off the books, and returns it as it was unless that has been done before. A running one
     /// keeps its space until the node has `confirmed` its end.
     #[inline]
-    pub(crate) fn release(&mut self, node: NodeId, id: ContainerId, confirmed: bool) -> Option<Held> {
+    pub(crate) fn release(&mut self, node: NodeId, id: ContainerId, confirmed: bool) -> Option<RmContainer> {
         let containers = &mut self.nodes[node.index()].containers;
         let index = containers.iter().position(|held| held.id == id)?;
         let held = containers[index];
-        if confirmed || matches!(held.stage, Stage::Allocated | Stage::Acquired) {
+        if confirmed || matches!(held.state, RmContainerState::Allocated | RmContainerState::Acquired) {
             containers.remove(index);
             self.change_free(node, held.size);
         } else {
-            containers[index].stage = Stage::Stopping;
+            containers[index].state = RmContainerState::Stopping;
         }
-        if held.stage == Stage::Stopping {
+        if held.state == RmContainerState::Stopping {
             return None;
         }
         let app = &mut self.apps[id.app()];
         app.placed.remove(id.number);
         app.allocated -= held.size;
         app.live_containers -= 1;
-        let ran = confirmed || held.stage == Stage::Running;
+        let ran = confirmed || held.state == RmContainerState::Running;
         app.usage.containers += u64::from(ran);
         app.usage.unused_containers += u64::from(!ran);
         let held_for = self.now - held.granted;
@@ -198,7 +214,7 @@ impl Ledger {
         accrue(&mut app.usage.memory_mb_ms, held.size.memory_mb);
         accrue(&mut app.usage.vcore_ms, held.size.vcores);
         accrue(&mut app.usage.rounding_mb_ms, held.receipt.rounding_mb.into());
-        if held.stage == Stage::Allocated {
+        if held.state == RmContainerState::Allocated {
             app.undelivered.retain(|container| container.id != id);
         }
         if held.is_master {

@@ -3,25 +3,25 @@
 //! The ledger records decisions and keeps the totals right. It never makes one.
 
 mod apps;
-mod asks;
 mod audit;
 mod containers;
 mod nodes;
 mod placed;
 mod queues;
+mod scheduling_info;
 
 use std::sync::Arc;
 
-pub use apps::{App, AskLog, UserId};
-pub use asks::{AskSet, AskTable, Row};
-pub use containers::{Held, Reservation, Stage};
+pub use apps::{App, RequestLog, UserId};
+pub use containers::{Reservation, RmContainer, RmContainerState};
 use fixedbitset::FixedBitSet;
-pub use nodes::Node;
-pub use queues::{Queue, QueueId, Tally};
+pub use nodes::SchedulerNode;
+pub use queues::{Queue, QueueId, ResourceUsage};
 use rustc_hash::FxHashMap;
+pub use scheduling_info::{AppSchedulingInfo, KeyRequests, RequestRow};
 use yarnsim_model::{
-    AppId, AppMap, AskKey, ConfError, Container, ContainerId, ContainerStatus, Label, Locality, Millis, Names, NodeId,
-    Partition, Resource, Settings, Time,
+    AppId, AppMap, ConfError, Container, ContainerId, ContainerStatus, Label, Locality, Millis, Names, NodeId,
+    Partition, Resource, SchedulerRequestKey, Settings, Time,
 };
 
 use crate::keys;
@@ -38,7 +38,7 @@ pub struct Ledger {
     minimum: Resource,
     maximum: Resource,
     labels: Vec<Label>,
-    nodes: Vec<Node>,
+    nodes: Vec<SchedulerNode>,
     node_count: u32,
     /// By node: [`Ledger::has_room`], which a replay asks far more often than it needs the node itself.
     roomy: FixedBitSet,
@@ -55,7 +55,7 @@ pub struct Ledger {
     apps: AppMap<App>,
     users: Names,
     /// A buffer for [`Ledger::set_asks`].
-    keys_sent: Vec<AskKey>,
+    keys_sent: Vec<SchedulerRequestKey>,
     /// The applications that have just got their first undelivered container.
     pub(crate) served: Vec<AppId>,
     /// The containers that the scheduler has just preempted.

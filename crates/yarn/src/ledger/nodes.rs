@@ -4,11 +4,11 @@ use std::collections::VecDeque;
 
 use yarnsim_model::{NodeId, NodeRegistration, Partition, RackId, Resource};
 
-use super::{Held, Ledger, QueueId, Reservation};
+use super::{Ledger, QueueId, Reservation, RmContainer};
 
 /// A node's size, and what occupies it.
 #[derive(Debug, Default)]
-pub struct Node {
+pub struct SchedulerNode {
     /// What no container occupies. A reservation takes no space.
     pub free: Resource,
     pub rack: RackId,
@@ -16,8 +16,8 @@ pub struct Node {
     active: bool,
     /// It has gone down and has not expired yet. Only explanations may go by this.
     pub(crate) is_silent: bool,
-    /// In the order in which they were granted. Those that are [`Stage::Stopping`](super::Stage::Stopping) only occupy space.
-    pub containers: VecDeque<Held>,
+    /// In the order in which they were granted. Those that are [`RmContainerState::Stopping`](super::RmContainerState::Stopping) only occupy space.
+    pub containers: VecDeque<RmContainer>,
     /// Its capacity, in use or not.
     pub total: Resource,
     pub reservation: Option<Box<Reservation>>,
@@ -27,7 +27,7 @@ pub struct Node {
 impl Ledger {
     /// The node need not be active still. This can panic for one that has never registered.
     #[inline]
-    pub fn node(&self, id: NodeId) -> &Node {
+    pub fn node(&self, id: NodeId) -> &SchedulerNode {
         &self.nodes[id.index()]
     }
 
@@ -38,7 +38,7 @@ impl Ledger {
     }
 
     /// The active nodes, in order of id.
-    pub fn nodes(&self) -> impl Iterator<Item = (NodeId, &Node)> {
+    pub fn nodes(&self) -> impl Iterator<Item = (NodeId, &SchedulerNode)> {
         self.nodes.iter().zip(0..).filter(|(node, _)| node.active).map(|(node, id)| (NodeId(id), node))
     }
 
@@ -57,7 +57,7 @@ impl Ledger {
     /// Where counts of missed offers stop, so that fruitless heartbeats come to change nothing. Hadoop compares them
     /// with at most the number of nodes, so the difference shows only if a large cluster more than doubles.
     #[inline]
-    pub fn patience(&self) -> u32 {
+    pub fn max_counted_offers(&self) -> u32 {
         (2 * self.node_count).max(1000)
     }
 
@@ -74,7 +74,7 @@ impl Ledger {
     }
 
     /// Those that have room, in order of id.
-    pub fn roomy_nodes(&self) -> impl Iterator<Item = (NodeId, &Node)> {
+    pub fn nodes_that_have_room(&self) -> impl Iterator<Item = (NodeId, &SchedulerNode)> {
         self.roomy.ones().take(self.nodes_with_room as usize).map(|index| (NodeId(index as u32), &self.nodes[index]))
     }
 
@@ -126,11 +126,12 @@ impl Ledger {
     pub(crate) fn add_node(&mut self, registration: &NodeRegistration) {
         let &NodeRegistration { node: id, rack, capacity: total, partition, .. } = registration;
         if self.nodes.len() <= id.index() {
-            self.nodes.resize_with(id.index() + 1, Node::default);
+            self.nodes.resize_with(id.index() + 1, SchedulerNode::default);
             self.roomy.grow(self.nodes.len());
         }
         let name = registration.name.as_str().into();
-        self.nodes[id.index()] = Node { rack, partition, active: true, total, name, ..Node::default() };
+        self.nodes[id.index()] =
+            SchedulerNode { rack, partition, active: true, total, name, ..SchedulerNode::default() };
         self.change_free(id, total);
         self.node_count += 1;
         self.partition_node_counts[partition.index()] += 1;

@@ -30,15 +30,15 @@ pub struct Queue {
     /// In order of creation.
     pub children: Vec<QueueId>,
     /// Over all partitions, descendants included.
-    pub total: Tally,
+    pub total: ResourceUsage,
     /// Empty in a cluster without labels.
-    by_partition: Vec<Tally>,
+    by_partition: Vec<ResourceUsage>,
     changed: bool,
 }
 
 /// What the applications in a queue hold, have reserved and ask for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tally {
+pub struct ResourceUsage {
     pub allocated: Resource,
     pub reserved: Resource,
     /// The ANY rows, whether or not they can be served.
@@ -47,8 +47,8 @@ pub struct Tally {
 
 impl Queue {
     pub(super) fn new(path: Arc<str>, parent: Option<QueueId>, partitions: usize) -> Queue {
-        let by_partition = vec![Tally::default(); if partitions > 1 { partitions } else { 0 }];
-        Queue { path, parent, children: Vec::new(), total: Tally::default(), by_partition, changed: false }
+        let by_partition = vec![ResourceUsage::default(); if partitions > 1 { partitions } else { 0 }];
+        Queue { path, parent, children: Vec::new(), total: ResourceUsage::default(), by_partition, changed: false }
     }
 
     /// The last part of the path.
@@ -58,7 +58,7 @@ impl Queue {
 
     /// Its tally in one partition, descendants included.
     #[inline]
-    pub fn tally(&self, partition: Partition) -> &Tally {
+    pub fn usage(&self, partition: Partition) -> &ResourceUsage {
         self.by_partition.get(partition.index()).unwrap_or(&self.total)
     }
 }
@@ -92,13 +92,13 @@ impl Ledger {
 
     /// The queue, its parent, and so on up to the root.
     #[inline]
-    pub fn lineage(&self, id: QueueId) -> impl Iterator<Item = QueueId> {
+    pub fn path_to_root(&self, id: QueueId) -> impl Iterator<Item = QueueId> {
         std::iter::successors(Some(id), |&id| self.queue(id).parent)
     }
 
     /// Applies a change to a leaf and all its ancestors.
     #[inline]
-    pub(super) fn charge(&mut self, leaf: QueueId, partition: Partition, change: impl Fn(&mut Tally)) {
+    pub(super) fn charge(&mut self, leaf: QueueId, partition: Partition, change: impl Fn(&mut ResourceUsage)) {
         self.changed = true;
         if !std::mem::replace(&mut self.queues[leaf.index()].changed, true) {
             self.changed_queues.push(leaf);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use yarnsim_model::{
-    Activity, AllocationLimit, AppId, AppRecord, AttemptId, Cause, ContainerUsage, Outcome, Reason, Resource, Time,
+    Activity, AllocationLimit, AppAttemptId, AppId, AppRecord, Cause, ContainerUsage, Outcome, Reason, Resource, Time,
     Wait,
 };
 
@@ -13,7 +13,7 @@ use crate::ledger::QueueId;
 
 impl ResourceManager {
     /// Notes what a master is now doing. This changes no decision.
-    pub fn note_activity(&mut self, now: Time, id: AttemptId, activity: Activity) {
+    pub fn note_activity(&mut self, now: Time, id: AppAttemptId, activity: Activity) {
         self.advance(now);
         if self.attempt(id).is_ok() {
             self.waits.set_activity(&mut self.ledger, id.app, activity);

@@ -1,22 +1,22 @@
 //! The ResourceManager. Each protocol that it serves has a file; this one holds what they share.
 
-mod apps;
-mod clients;
-mod expiry;
+mod application_master_service;
+mod client_service;
 mod explain;
-mod masters;
-mod nodes;
+mod liveness;
+mod resource_tracker;
+mod rm_app;
 
-use apps::{Application, AttemptState};
-pub use clients::AppReport;
-use expiry::Monitor;
-use nodes::TrackedNode;
+pub use client_service::AppReport;
+use liveness::Monitor;
+use resource_tracker::TrackedNode;
+use rm_app::{Application, AttemptState};
 use yarnsim_model::{
     AppId, AppMap, ConfError, ContainerCommand, ContainerId, ContainerStatus, ExitStatus, Millis, NodeId, QueueSample,
     Record, Resource, Settings, Time,
 };
 
-use crate::ledger::{Decision, Ledger, Stage};
+use crate::ledger::{Decision, Ledger, RmContainerState};
 use crate::waits::Waits;
 use crate::{Change, Scheduler, keys};
 
@@ -55,9 +55,9 @@ pub enum Effect {
     /// Start or stop a master's container.
     Node(NodeId, ContainerCommand),
     /// The master's next heartbeat will bring it something. Only a driver that skips heartbeats cares.
-    MasterNews(AppId),
+    AmHasUpdates(AppId),
     /// The same for a node.
-    NodeNews(NodeId),
+    NodeHasUpdates(NodeId),
     Record(Record),
 }
 
@@ -251,7 +251,7 @@ impl ResourceManager {
         let app = status.id.app();
         self.ledger.note(Decision::Ended(status));
         self.scheduler.container_released(&mut self.ledger, node, &held);
-        if held.stage == Stage::Allocated {
+        if held.state == RmContainerState::Allocated {
             let opened = self.ledger.restore_ask(node, &held);
             self.scheduler.asks_changed(&mut self.ledger, app, opened);
         } else if witness == Witness::ResourceManager {

@@ -2,7 +2,7 @@
 
 use yarnsim_model::{AppId, Cause, NodeId, Partition, Reason, Resource};
 
-use crate::ledger::{App, AskSet, Ledger, Node, QueueId, Reservation};
+use crate::ledger::{App, KeyRequests, Ledger, QueueId, Reservation, SchedulerNode};
 use crate::{Scheduler, keys};
 
 /// Free memory below this share of the nodes explains no wait: the cluster is simply full.
@@ -13,7 +13,7 @@ pub(crate) struct Room<'a> {
     scheduler: &'a dyn Scheduler,
     app: &'a App,
     /// The key that is served first.
-    pub asks: &'a AskSet,
+    pub asks: &'a KeyRequests,
     /// Its size, in the resources that the scheduler counts.
     needed: Resource,
 }
@@ -39,13 +39,13 @@ impl<'a> Room<'a> {
     }
 
     /// The nodes that could take the container now.
-    pub fn open_nodes(&self) -> impl Iterator<Item = &'a Node> {
+    pub fn open_nodes(&self) -> impl Iterator<Item = &'a SchedulerNode> {
         self.nodes_with_room().filter(|&(id, node)| self.closed(id, node).is_none()).map(|(_, node)| node)
     }
 
     /// Whether the open nodes have a notable share of the memory, or enough for all that is asked of them.
     pub(super) fn is_ample(&self) -> bool {
-        let pending = self.ledger.queue(QueueId::ROOT).tally(self.asks.partition).pending.memory_mb;
+        let pending = self.ledger.queue(QueueId::ROOT).usage(self.asks.partition).pending.memory_mb;
         let enough = pending.min(self.notable_mb());
         let mut free = 0;
         self.open_nodes().any(|node| {
@@ -79,7 +79,7 @@ impl<'a> Room<'a> {
 
     /// Why no node is open.
     pub(super) fn why_closed(&self, is_first_in_line: bool) -> Reason {
-        let mut closed: Vec<(Closed, &Node, i64)> = Vec::new();
+        let mut closed: Vec<(Closed, &SchedulerNode, i64)> = Vec::new();
         for (id, node) in self.nodes_with_room() {
             let why = self.closed(id, node).expect("no node is open");
             match closed.iter_mut().find(|(known, ..)| std::mem::discriminant(known) == std::mem::discriminant(&why)) {
@@ -88,7 +88,7 @@ impl<'a> Room<'a> {
             }
         }
         let demand = self.asks.size().memory_mb * i64::from(self.asks.count());
-        let would_end_the_wait = |&(why, _, free): &(Closed, &Node, i64)| {
+        let would_end_the_wait = |&(why, _, free): &(Closed, &SchedulerNode, i64)| {
             let would_be_its_own = is_first_in_line || matches!(why, Closed::Blacklisted | Closed::Unwanted);
             free >= self.notable_mb() || would_be_its_own && free >= demand
         };
@@ -102,7 +102,7 @@ impl<'a> Room<'a> {
     pub(super) fn shortage(&self, is_first_in_line: bool) -> Reason {
         let ledger = self.ledger;
         let total = self.total_mb();
-        let used = self.sum_mb(|partition| ledger.queue(QueueId::ROOT).tally(partition).allocated.memory_mb);
+        let used = self.sum_mb(|partition| ledger.queue(QueueId::ROOT).usage(partition).allocated.memory_mb);
         let masters = self.sum_mb(|partition| ledger.masters_memory_mb(partition));
         if masters * 2 >= total {
             let detail = format!("application masters held {masters} of {}", self.name_total());
@@ -123,17 +123,18 @@ impl<'a> Room<'a> {
 
     /// Says so if notable memory is free in gaps that are too small, or if masters keep it from the roomiest node.
     fn fragmentation(&self, free_mb: i64) -> Option<Reason> {
-        let is_too_small = |node: &&Node| !node.is_silent && !self.needed.fits_in(node.free);
+        let is_too_small = |node: &&SchedulerNode| !node.is_silent && !self.needed.fits_in(node.free);
         let gaps = || self.nodes().map(|(_, node)| node).filter(is_too_small);
         let stranded = if free_mb < self.notable_mb() { 0 } else { gaps().map(|node| node.free.memory_mb).sum() };
-        let masters = |node: &Node| -> i64 {
+        let masters = |node: &SchedulerNode| -> i64 {
             node.containers.iter().filter(|held| held.is_master).map(|held| held.size.memory_mb).sum()
         };
-        let is_spoiled = |node: &Node| self.needed.memory_mb > node.total.memory_mb - masters(node);
+        let is_spoiled = |node: &SchedulerNode| self.needed.memory_mb > node.total.memory_mb - masters(node);
         let roomiest = if stranded >= self.notable_mb() {
             gaps().max_by_key(|node| node.free.memory_mb)?
         } else {
-            let roomy = self.ledger.roomy_nodes().map(|(_, node)| node).filter(|node| self.may_use(node.partition));
+            let roomy =
+                self.ledger.nodes_that_have_room().map(|(_, node)| node).filter(|node| self.may_use(node.partition));
             roomy.filter(is_too_small).max_by_key(|node| node.free.memory_mb).filter(|node| is_spoiled(node))?
         };
 
@@ -194,7 +195,7 @@ impl<'a> Room<'a> {
         }
     }
 
-    fn closed(&self, id: NodeId, node: &Node) -> Option<Closed> {
+    fn closed(&self, id: NodeId, node: &SchedulerNode) -> Option<Closed> {
         let own = self.app.attempt.app;
         let is_for_this_ask =
             |reservation: &&Reservation| reservation.id.app() == own && reservation.key == self.asks.key;
@@ -210,12 +211,14 @@ impl<'a> Room<'a> {
     }
 
     /// Those of the partitions that it may use.
-    fn nodes(&self) -> impl Iterator<Item = (NodeId, &'a Node)> {
+    fn nodes(&self) -> impl Iterator<Item = (NodeId, &'a SchedulerNode)> {
         self.ledger.nodes().filter(|(_, node)| self.may_use(node.partition))
     }
 
-    fn nodes_with_room(&self) -> impl Iterator<Item = (NodeId, &'a Node)> {
-        self.ledger.roomy_nodes().filter(|(_, node)| self.needed.fits_in(node.free) && self.may_use(node.partition))
+    fn nodes_with_room(&self) -> impl Iterator<Item = (NodeId, &'a SchedulerNode)> {
+        self.ledger
+            .nodes_that_have_room()
+            .filter(|(_, node)| self.needed.fits_in(node.free) && self.may_use(node.partition))
     }
 
     fn may_use(&self, partition: Partition) -> bool {

@@ -21,7 +21,7 @@ impl Author<'_> {
         if !(is_needed || self.chance(0.3)) {
             return;
         }
-        let count = self.dice.random_range(1..=4);
+        let count = self.rng.random_range(1..=4);
         if self.chance(0.5) {
             let rules: Vec<String> = (0..count).map(|_| self.legacy_rule()).collect();
             self.set("queue-mappings", rules.join(", "));
@@ -54,7 +54,7 @@ impl Author<'_> {
 
     fn some_target(&mut self) -> String {
         let (parent, is_flexible) = self.some_parent();
-        let path = match self.dice.random_range(0..10) {
+        let path = match self.rng.random_range(0..10) {
             0 => {
                 return self
                     .pick(&["%user", "%primary_group", "%secondary_group", "%specified", "%default"])
@@ -69,7 +69,7 @@ impl Author<'_> {
     }
 
     fn legacy_rule(&mut self) -> String {
-        let subject = match self.dice.random_range(0..4) {
+        let subject = match self.rng.random_range(0..4) {
             0 => format!("u:{}", self.pick(&self.cluster.users).name),
             1 => format!("g:{}", self.pick(&Cluster::GROUPS)),
             _ => "u:%user".to_owned(),
@@ -78,14 +78,14 @@ impl Author<'_> {
     }
 
     fn json_rule(&mut self) -> String {
-        let (subject, matches) = match self.dice.random_range(0..8) {
+        let (subject, matches) = match self.rng.random_range(0..8) {
             0 => ("user", self.pick(&self.cluster.users).name),
             1 | 2 => ("group", self.pick(&Cluster::GROUPS).to_owned()),
             3 => ("application", self.pick(&["%application", "app2", "app5"]).to_owned()),
             _ => ("user", "*".to_owned()),
         };
         let mut fields = vec![("type", subject.to_owned()), ("matches", matches)];
-        let policy = match self.dice.random_range(0..20) {
+        let policy = match self.rng.random_range(0..20) {
             0 if fields[1].1 != "*" => "reject",
             1 => "defaultQueue",
             2 | 3 => {

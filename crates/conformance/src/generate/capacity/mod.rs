@@ -6,7 +6,7 @@ mod queues;
 use std::fmt::Display;
 
 use rand::Rng;
-use yarnsim_model::Dice;
+use yarnsim_model::KeyedRng;
 
 use super::{Cluster, Site, Target, pick, properties_xml};
 
@@ -36,16 +36,16 @@ const ODD_VALUES: [&str; 22] = [
     "[memory=50%,vcores=50%]",
 ];
 
-pub fn configure(dice: &mut Dice, cluster: &Cluster, site: &mut Site) {
-    let fussiness = pick(dice, &[0.3, 0.6, 1.0, 1.5]);
+pub fn configure(rng: &mut KeyedRng, cluster: &Cluster, site: &mut Site) {
+    let fussiness = pick(rng, &[0.3, 0.6, 1.0, 1.5]);
     let mut author =
-        Author { dice, cluster, site, fussiness, properties: Vec::new(), leaves: Vec::new(), creators: Vec::new() };
+        Author { rng, cluster, site, fussiness, properties: Vec::new(), leaves: Vec::new(), creators: Vec::new() };
     author.assignment();
     author.limits();
     author.preemption();
     author.tree();
     author.mappings();
-    if author.dice.random_bool(0.08) {
+    if author.rng.random_bool(0.08) {
         author.spoil();
     }
     let xml = properties_xml(&author.properties);
@@ -53,7 +53,7 @@ pub fn configure(dice: &mut Dice, cluster: &Cluster, site: &mut Site) {
 }
 
 struct Author<'a> {
-    dice: &'a mut Dice,
+    rng: &'a mut KeyedRng,
     cluster: &'a Cluster,
     site: &'a mut Site,
     /// Scales the chance of every optional setting.
@@ -72,11 +72,11 @@ struct Creator {
 
 impl Author<'_> {
     fn chance(&mut self, probability: f64) -> bool {
-        self.dice.random_bool(probability)
+        self.rng.random_bool(probability)
     }
 
     fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
-        pick(self.dice, choices)
+        pick(self.rng, choices)
     }
 
     fn set(&mut self, key: impl Display, value: impl ToString) {

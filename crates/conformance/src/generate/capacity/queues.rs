@@ -64,7 +64,7 @@ impl Author<'_> {
             self.flexible(path, portions);
         }
         let count = if is_flexible && !is_root && self.chance(0.4) { 0 } else { self.pick(&[1, 2, 2, 2, 3, 3, 4]) };
-        let names: Vec<&str> = NAMES.choose_multiple(self.dice, count).copied().collect();
+        let names: Vec<&str> = NAMES.choose_multiple(self.rng, count).copied().collect();
         if count > 0 {
             self.set(format!("{path}.queues"), names.join(","));
         }
@@ -87,7 +87,7 @@ impl Author<'_> {
         let mut part = |index| match index {
             1.. if !portion.label.is_empty() && self.chance(0.3) => None,
             1.. if self.chance(0.07) => Some(0),
-            _ => Some(if evenly { 1 } else { self.dice.random_range(1..=9) }),
+            _ => Some(if evenly { 1 } else { self.rng.random_range(1..=9) }),
         };
         let parts: Vec<Option<i64>> = (0..count).map(&mut part).collect();
         let (whole, sum) =
@@ -194,7 +194,7 @@ impl Author<'_> {
             }
             _ => self.site.feature("fifo ordering"),
         }
-        if let Some(label) = labels.choose(self.dice) {
+        if let Some(label) = labels.choose(self.rng) {
             self.offer(0.25, "default labels", key("default-node-label-expression"), &[label]);
         }
         self.offer(0.5, "user limits", key("minimum-user-limit-percent"), &["10", "25", "33", "50", "100"])

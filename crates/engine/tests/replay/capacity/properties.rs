@@ -1,7 +1,7 @@
 //! Random configurations, under which the books must balance and skipping heartbeats must change nothing.
 
 use rand::Rng;
-use yarnsim_model::{Conf, Dice, Label, Outcome};
+use yarnsim_model::{Conf, KeyedRng, Label, Outcome};
 
 use super::with;
 use crate::random::{pick, scenario, seeds};
@@ -50,9 +50,9 @@ const OF_LEAF: Choices = &[
     ("user-settings.ads.weight", &["0.5"]),
 ];
 
-fn some_of(dice: &mut Dice, prefix: &str, choices: Choices) -> String {
+fn some_of(rng: &mut KeyedRng, prefix: &str, choices: Choices) -> String {
     let setting = |&(key, values): &(&str, &[&str])| {
-        dice.random_bool(0.45).then(|| format!(" {prefix}{key}={}", pick(dice, values)))
+        rng.random_bool(0.45).then(|| format!(" {prefix}{key}={}", pick(rng, values)))
     };
     choices.iter().filter_map(setting).collect()
 }
@@ -61,20 +61,20 @@ fn some_of(dice: &mut Dice, prefix: &str, choices: Choices) -> String {
 fn random_runs_under_capacity_keep_their_books_and_repeat() {
     let (mut jobs, mut succeeded, mut preempted) = (0, 0, 0);
     for seed in seeds(60) {
-        let dice = &mut Dice::new(seed).named("capacity");
+        let rng = &mut KeyedRng::new(seed).named("capacity");
         // With one queue, its users meet often.
-        let queues = pick(dice, &[&["a", "b", "root.p.c", "default"][..], &["a", "b"], &["b"]]);
+        let queues = pick(rng, &[&["a", "b", "root.p.c", "default"][..], &["a", "b"], &["b"]]);
         let mut scenario = scenario(seed, Conf::default(), queues);
-        let mut settings = TREE.to_owned() + &some_of(dice, "", OF_SCHEDULER);
-        settings += &some_of(dice, "yarn.resourcemanager.monitor.capacity.preemption.", OF_PREEMPTION);
+        let mut settings = TREE.to_owned() + &some_of(rng, "", OF_SCHEDULER);
+        settings += &some_of(rng, "yarn.resourcemanager.monitor.capacity.preemption.", OF_PREEMPTION);
         for leaf in [".root.a.", ".root.p.b.", ".root.p.c."] {
-            settings += &some_of(dice, leaf, OF_LEAF);
+            settings += &some_of(rng, leaf, OF_LEAF);
         }
         if seed % 3 == 0 {
             settings = format!("{settings} {EAGER_PREEMPTION}");
         }
-        if dice.random_bool(0.3) && scenario.nodes.len() > 2 {
-            let label = Label { name: "x".to_owned(), exclusive: dice.random() };
+        if rng.random_bool(0.3) && scenario.nodes.len() > 2 {
+            let label = Label { name: "x".to_owned(), exclusive: rng.random() };
             scenario.nodes.iter_mut().skip(1).step_by(3).for_each(|node| node.label = Some(label.clone()));
             settings = format!("{settings} {LABEL}");
         } else {

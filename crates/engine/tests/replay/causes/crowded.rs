@@ -6,7 +6,7 @@ use std::path::Path;
 
 use rand::Rng;
 use yarnsim_formats::Plan;
-use yarnsim_model::{Dice, Scenario};
+use yarnsim_model::{KeyedRng, Scenario};
 
 use crate::random::pick;
 
@@ -30,22 +30,22 @@ pub struct Crowded {
 
 impl Crowded {
     pub fn new(seed: u64) -> Crowded {
-        let dice = &mut Dice::new(seed).named("crowded");
+        let rng = &mut KeyedRng::new(seed).named("crowded");
         let scheduler = ["capacity", "fair", "capacity", "fifo"][seed as usize % 4];
         let (tables, settings, elements) = Default::default();
         let mut crowded = Crowded { seed, scheduler, tables, settings, elements };
-        let has_label = dice.random_bool(0.4);
-        let nodes = crowded.add_nodes(dice, has_label);
-        crowded.add_jobs(dice, has_label && scheduler == "capacity");
-        crowded.add_faults(dice, nodes);
-        crowded.maybe(dice, "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms", &["700", "3000"]);
-        crowded.maybe(dice, "yarn.scheduler.minimum-allocation-mb", &["512", "2048"]);
-        crowded.maybe(dice, "yarn.nm.liveness-monitor.expiry-interval-ms", &["60000"]);
-        crowded.maybe(dice, "yarn.resourcemanager.am-scheduling.node-blacklisting-enabled", &["true"]);
+        let has_label = rng.random_bool(0.4);
+        let nodes = crowded.add_nodes(rng, has_label);
+        crowded.add_jobs(rng, has_label && scheduler == "capacity");
+        crowded.add_faults(rng, nodes);
+        crowded.maybe(rng, "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms", &["700", "3000"]);
+        crowded.maybe(rng, "yarn.scheduler.minimum-allocation-mb", &["512", "2048"]);
+        crowded.maybe(rng, "yarn.nm.liveness-monitor.expiry-interval-ms", &["60000"]);
+        crowded.maybe(rng, "yarn.resourcemanager.am-scheduling.node-blacklisting-enabled", &["true"]);
         crowded.set("mapreduce.map.maxattempts", 20);
         match scheduler {
-            "capacity" => crowded.configure_capacity(dice, has_label),
-            "fair" => crowded.configure_fair(dice),
+            "capacity" => crowded.configure_capacity(rng, has_label),
+            "fair" => crowded.configure_fair(rng),
             _ => {}
         }
         crowded
@@ -73,84 +73,84 @@ impl Crowded {
         loaded.map(|loaded| (loaded.scenario, loaded.notices))
     }
 
-    fn maybe(&mut self, dice: &mut Dice, key: &str, values: &[&str]) {
-        if dice.random_bool(0.35) {
-            self.set(key, pick(dice, values));
+    fn maybe(&mut self, rng: &mut KeyedRng, key: &str, values: &[&str]) {
+        if rng.random_bool(0.35) {
+            self.set(key, pick(rng, values));
         }
     }
 
     /// Returns how many there are.
-    fn add_nodes(&mut self, dice: &mut Dice, has_label: bool) -> u32 {
+    fn add_nodes(&mut self, rng: &mut KeyedRng, has_label: bool) -> u32 {
         let mut total = 0;
-        for kind in 0..dice.random_range(1..=3) {
+        for kind in 0..rng.random_range(1..=3) {
             let (count, memory, vcores) =
-                (dice.random_range(1..=4), pick(dice, &[8, 11, 16, 32]), pick(dice, &[4, 8, 16]));
+                (rng.random_range(1..=4), pick(rng, &[8, 11, 16, 32]), pick(rng, &[4, 8, 16]));
             writeln!(self.tables, "[[nodes]]\ncount = {count}\nmemory = '{memory}GiB'\nvcores = {vcores}").unwrap();
             if has_label && kind == 0 {
-                writeln!(self.tables, "label = '{LABEL}'\nexclusive = {}", dice.random::<bool>()).unwrap();
+                writeln!(self.tables, "label = '{LABEL}'\nexclusive = {}", rng.random::<bool>()).unwrap();
             }
             total += count;
         }
         total
     }
 
-    fn add_jobs(&mut self, dice: &mut Dice, has_label: bool) {
-        let queues = pick(dice, &[&LEAVES[..], &LEAVES[..2], &LEAVES[..1]]);
+    fn add_jobs(&mut self, rng: &mut KeyedRng, has_label: bool) {
+        let queues = pick(rng, &[&LEAVES[..], &LEAVES[..2], &LEAVES[..1]]);
         let mut submit = 0;
-        for _ in 0..dice.random_range(3..=10) {
-            submit += pick(dice, &[0, 1, 5, 40]);
-            let (user, queue) = (pick(dice, &["etl", "ads", "web"]), pick(dice, queues));
+        for _ in 0..rng.random_range(3..=10) {
+            submit += pick(rng, &[0, 1, 5, 40]);
+            let (user, queue) = (pick(rng, &["etl", "ads", "web"]), pick(rng, queues));
             writeln!(self.tables, "[[jobs]]\nsubmit = '{submit}s'\nuser = '{user}'\nqueue = '{queue}'").unwrap();
-            let (count, memory) = (pick(dice, &[1, 4, 12, 40]), pick(dice, &[1024, 1024, 1300, 2048, 4096, 7000]));
-            let time = pick(dice, &["uniform(2s, 10s)", "uniform(1m, 3m)", "10m"]);
-            if dice.random_bool(0.5) {
-                let vcores = pick(dice, &[1, 1, 3]);
+            let (count, memory) = (pick(rng, &[1, 4, 12, 40]), pick(rng, &[1024, 1024, 1300, 2048, 4096, 7000]));
+            let time = pick(rng, &["uniform(2s, 10s)", "uniform(1m, 3m)", "10m"]);
+            if rng.random_bool(0.5) {
+                let vcores = pick(rng, &[1, 1, 3]);
                 let group = format!("count = {count}, memory = {memory}, vcores = {vcores}, time = '{time}'");
                 writeln!(self.tables, "containers = [{{ {group} }}]").unwrap();
             } else {
-                let (reduces, input) = (pick(dice, &[0, 1, 6]), pick(dice, &[0, 64]) * count);
+                let (reduces, input) = (pick(rng, &[0, 1, 6]), pick(rng, &[0, 64]) * count);
                 let work = format!("maps = {count}\nreduces = {reduces}\ninput = '{input}MiB'\nmap_time = '{time}'");
                 writeln!(self.tables, "{work}\nhadoop.'mapreduce.map.memory.mb' = {memory}").unwrap();
-                let slowstart = pick(dice, &[0.05, 0.05, 1.0]);
+                let slowstart = pick(rng, &[0.05, 0.05, 1.0]);
                 writeln!(self.tables, "hadoop.'mapreduce.job.reduce.slowstart.completedmaps' = {slowstart}").unwrap();
             }
-            if has_label && dice.random_bool(0.4) {
+            if has_label && rng.random_bool(0.4) {
                 writeln!(self.tables, "hadoop.'mapreduce.job.node-label-expression' = '{LABEL}'").unwrap();
             }
         }
     }
 
-    fn add_faults(&mut self, dice: &mut Dice, nodes: u32) {
+    fn add_faults(&mut self, rng: &mut KeyedRng, nodes: u32) {
         for (kind, chance) in [("bad", 0.35), ("crash", 0.15)] {
-            if dice.random_bool(chance) {
-                let (at, node) = (dice.random_range(0..60), dice.random_range(1..=nodes));
+            if rng.random_bool(chance) {
+                let (at, node) = (rng.random_range(0..60), rng.random_range(1..=nodes));
                 writeln!(self.tables, "[[faults]]\nat = '{at}s'\nkind = '{kind}'\nnode = 'node-{node}'").unwrap();
             }
         }
     }
 
-    fn configure_capacity(&mut self, dice: &mut Dice, has_label: bool) {
-        let label_is_shared = has_label && dice.random_bool(0.8);
+    fn configure_capacity(&mut self, rng: &mut KeyedRng, has_label: bool) {
+        let label_is_shared = has_label && rng.random_bool(0.8);
         self.set(format!("{CAPACITY}root.queues"), "a,p");
         self.set(format!("{CAPACITY}root.p.queues"), "b,c");
         for (_, children) in TREE {
-            let first = pick(dice, &[20, 50, 80]);
+            let first = pick(rng, &[20, 50, 80]);
             for (child, capacity) in children.into_iter().zip([first, 100 - first]) {
                 self.set(format!("{CAPACITY}{child}.capacity"), capacity);
-                self.maybe(dice, &format!("{CAPACITY}{child}.maximum-capacity"), &["80", "90"]);
+                self.maybe(rng, &format!("{CAPACITY}{child}.maximum-capacity"), &["80", "90"]);
                 if label_is_shared {
                     self.set(format!("{CAPACITY}{child}.accessible-node-labels.{LABEL}.capacity"), capacity);
                 }
             }
         }
         for leaf in LEAVES {
-            self.set(format!("{CAPACITY}{leaf}.user-limit-factor"), pick(dice, &["1", "2", "10", "-1"]));
-            self.maybe(dice, &format!("{CAPACITY}{leaf}.minimum-user-limit-percent"), &["20", "50"]);
-            self.maybe(dice, &format!("{CAPACITY}{leaf}.ordering-policy"), &["fair"]);
-            self.maybe(dice, &format!("{CAPACITY}{leaf}.max-parallel-apps"), &["2", "4"]);
-            self.maybe(dice, &format!("{CAPACITY}{leaf}.user-settings.ads.weight"), &["0.5"]);
+            self.set(format!("{CAPACITY}{leaf}.user-limit-factor"), pick(rng, &["1", "2", "10", "-1"]));
+            self.maybe(rng, &format!("{CAPACITY}{leaf}.minimum-user-limit-percent"), &["20", "50"]);
+            self.maybe(rng, &format!("{CAPACITY}{leaf}.ordering-policy"), &["fair"]);
+            self.maybe(rng, &format!("{CAPACITY}{leaf}.max-parallel-apps"), &["2", "4"]);
+            self.maybe(rng, &format!("{CAPACITY}{leaf}.user-settings.ads.weight"), &["0.5"]);
         }
-        self.set(format!("{CAPACITY}maximum-am-resource-percent"), pick(dice, &["0.1", "0.3", "0.6"]));
+        self.set(format!("{CAPACITY}maximum-am-resource-percent"), pick(rng, &["0.1", "0.3", "0.6"]));
         let others: [(&str, &[&str]); 7] = [
             ("resource-calculator", &["DominantResourceCalculator"]),
             ("node-locality-delay", &["2"]),
@@ -161,15 +161,15 @@ impl Crowded {
             ("schedule-asynchronously.enable", &["true", "false"]),
         ];
         for (key, values) in others {
-            self.maybe(dice, &format!("{CAPACITY}{key}"), values);
+            self.maybe(rng, &format!("{CAPACITY}{key}"), values);
         }
-        self.maybe(dice, "yarn.resourcemanager.scheduler.monitor.enable", &["true"]);
+        self.maybe(rng, "yarn.resourcemanager.scheduler.monitor.enable", &["true"]);
     }
 
-    fn configure_fair(&mut self, dice: &mut Dice) {
+    fn configure_fair(&mut self, rng: &mut KeyedRng) {
         let mut maybe = |name: String, values: &[&str]| {
-            if dice.random_bool(0.3) {
-                self.elements.insert(name, pick(dice, values).to_owned());
+            if rng.random_bool(0.3) {
+                self.elements.insert(name, pick(rng, values).to_owned());
             }
         };
         for leaf in LEAVES {
@@ -182,11 +182,11 @@ impl Crowded {
         maybe("maxResources of queue root.p".to_owned(), &["70% memory, 70% cpu"]);
         maybe("userMaxAppsDefault".to_owned(), &["2"]);
         maybe("defaultQueueSchedulingPolicy".to_owned(), &["drf"]);
-        self.maybe(dice, "yarn.scheduler.fair.assignmultiple", &["true"]);
-        self.maybe(dice, "yarn.scheduler.fair.preemption", &["true"]);
-        if dice.random_bool(0.35) {
-            self.set("yarn.scheduler.fair.locality.threshold.node", pick(dice, &["0.5", "1"]));
-            self.set("yarn.scheduler.fair.locality.threshold.rack", pick(dice, &["0.5", "1"]));
+        self.maybe(rng, "yarn.scheduler.fair.assignmultiple", &["true"]);
+        self.maybe(rng, "yarn.scheduler.fair.preemption", &["true"]);
+        if rng.random_bool(0.35) {
+            self.set("yarn.scheduler.fair.locality.threshold.node", pick(rng, &["0.5", "1"]));
+            self.set("yarn.scheduler.fair.locality.threshold.rack", pick(rng, &["0.5", "1"]));
         }
     }
 

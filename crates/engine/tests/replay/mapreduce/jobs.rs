@@ -1,7 +1,7 @@
 //! Jobs in which nothing goes wrong.
 
 use yarnsim_model::TaskKind::{Map, Reduce};
-use yarnsim_model::{Counter, MapReduceWork, Outcome, Replay, ReplayFailure, ReplayTask, Resource, Time};
+use yarnsim_model::{Counter, MapReduceWork, Outcome, RecordedFailure, RecordedTasks, RecordedWork, Resource, Time};
 
 use super::*;
 
@@ -50,9 +50,10 @@ fn early_reduces_wait_for_the_last_map_and_take_room_from_the_others() {
 
 #[test]
 fn reduces_that_fill_the_cluster_are_killed_for_a_waiting_map() {
-    let failures = vec![ReplayFailure { time: 20_300, after_maps: false }];
-    let map = ReplayTask { failures, time: 20_000, ..ReplayTask::default() };
-    let replay = Replay { maps: vec![map], reduces: vec![ReplayTask::default(); 6], ..Replay::default() };
+    let failures = vec![RecordedFailure { time: 20_300, after_maps: false }];
+    let map = RecordedWork { failures, time: 20_000, ..RecordedWork::default() };
+    let replay =
+        RecordedTasks { maps: vec![map], reduces: vec![RecordedWork::default(); 6], ..RecordedTasks::default() };
     let work = MapReduceWork { replay: Some(replay), ..MapReduceWork::default() };
     let run = Run::of(&alone(1, 4, work, &[("mapreduce.job.reduce.slowstart.completedmaps", "0")]));
     assert_eq!(run.outcome(), Outcome::Succeeded);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use yarnsim_engine::{Options, Replay};
 use yarnsim_model::Counter::*;
 use yarnsim_model::TaskKind::{Map, Reduce};
-use yarnsim_model::{CounterSheet, Dice, JobHistory, TaskAttemptId};
+use yarnsim_model::{CounterSheet, JobHistory, KeyedRng, TaskAttemptId};
 use yarnsim_world::{Job, World};
 
 use super::*;
@@ -62,8 +62,8 @@ fn an_extreme_setting_is_refused_or_played_and_never_panics() {
     ];
     let mut played = 0;
     for seed in seeds(200) {
-        let dice = &mut Dice::new(seed);
-        let overrides = (0..2).map(|_| (pick(dice, yarnsim_mapreduce::keys::ALL).name, pick(dice, &values))).collect();
+        let rng = &mut KeyedRng::new(seed);
+        let overrides = (0..2).map(|_| (pick(rng, yarnsim_mapreduce::keys::ALL).name, pick(rng, &values))).collect();
         let scenario =
             Scenario { overrides: Arc::new(overrides), ..scenario(seed, Conf::from_iter([FIFO]), &["default"]) };
         // A split of a byte makes a job that is valid, but too large for a quick test.

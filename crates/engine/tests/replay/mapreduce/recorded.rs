@@ -3,23 +3,23 @@
 use yarnsim_model::Counter::*;
 use yarnsim_model::Outcome::{Failed, Killed, Succeeded};
 use yarnsim_model::TaskKind::{Map, Reduce};
-use yarnsim_model::{Counters, Locality, Replay, ReplayFailure, ReplayTask};
+use yarnsim_model::{Counters, Locality, RecordedFailure, RecordedTasks, RecordedWork};
 
 use super::*;
 
-fn task(time: Millis) -> ReplayTask {
-    ReplayTask { time, ..ReplayTask::default() }
+fn task(time: Millis) -> RecordedWork {
+    RecordedWork { time, ..RecordedWork::default() }
 }
 
-fn failing(times: &[Millis], then: ReplayTask) -> ReplayTask {
-    ReplayTask { failures: times.iter().map(|&time| ReplayFailure { time, after_maps: false }).collect(), ..then }
+fn failing(times: &[Millis], then: RecordedWork) -> RecordedWork {
+    RecordedWork { failures: times.iter().map(|&time| RecordedFailure { time, after_maps: false }).collect(), ..then }
 }
 
-fn job(maps: Vec<ReplayTask>, reduces: Vec<ReplayTask>) -> Replay {
-    Replay { maps, reduces, ..Replay::default() }
+fn job(maps: Vec<RecordedWork>, reduces: Vec<RecordedWork>) -> RecordedTasks {
+    RecordedTasks { maps, reduces, ..RecordedTasks::default() }
 }
 
-fn play(replay: Replay, settings: Pairs) -> Run {
+fn play(replay: RecordedTasks, settings: Pairs) -> Run {
     Run::of(&alone(4, 4, MapReduceWork { replay: Some(replay), ..MapReduceWork::default() }, settings))
 }
 
@@ -36,7 +36,7 @@ fn a_task_fails_as_often_and_as_soon_as_it_did() {
 
 #[test]
 fn a_job_goes_on_without_the_share_of_maps_that_may_fail() {
-    let doomed = ReplayTask { doomed: true, ..failing(&[1000], task(0)) };
+    let doomed = RecordedWork { doomed: true, ..failing(&[1000], task(0)) };
     let with_percent = |percent| {
         let maps = vec![task(1000), task(1000), task(1000), doomed.clone()];
         play(job(maps, vec![task(1000)]), &[("mapreduce.map.failures.maxpercent", percent)])
@@ -48,7 +48,7 @@ fn a_job_goes_on_without_the_share_of_maps_that_may_fail() {
 
 #[test]
 fn a_reduce_waits_for_the_replayed_maps_and_not_for_the_recorded_ones() {
-    let reduce = ReplayTask { copy: 9000, tail: 700, ..task(3000) };
+    let reduce = RecordedWork { copy: 9000, tail: 700, ..task(3000) };
     let with_slowstart = |fraction| {
         let settings = [("mapreduce.job.reduce.slowstart.completedmaps", fraction), NO_MAP_COPIES];
         play(job(vec![task(5000), task(60_000)], vec![reduce.clone()]), &settings)
@@ -60,7 +60,8 @@ fn a_reduce_waits_for_the_replayed_maps_and_not_for_the_recorded_ones() {
 
 #[test]
 fn start_up_is_taken_out_for_uber_and_put_back_without_it() {
-    let recorded = |uber| Replay { uber, ..job(vec![task(5000)], vec![ReplayTask { copy: 2500, ..task(1000) }]) };
+    let recorded =
+        |uber| RecordedTasks { uber, ..job(vec![task(5000)], vec![RecordedWork { copy: 2500, ..task(1000) }]) };
     let times = |run: Run| [durations(&run, Map), durations(&run, Reduce)].concat();
     assert_eq!(times(play(recorded(false), &[UBER])), [3000, 1500]);
     assert_eq!(times(play(recorded(true), &[UBER])), [5000, 3500]);
@@ -69,7 +70,7 @@ fn start_up_is_taken_out_for_uber_and_put_back_without_it() {
 
 #[test]
 fn a_recorded_straggler_is_overtaken_only_if_speculation_is_on() {
-    let straggler = ReplayTask { straggler_time: Some(200_000), ..task(10_000) };
+    let straggler = RecordedWork { straggler_time: Some(200_000), ..task(10_000) };
     let replay = || job(vec![task(10_000), straggler.clone()], vec![]);
     assert_eq!(play(replay(), &[]).states(Map), [Succeeded, Killed, Succeeded]);
     assert_eq!(durations(&play(replay(), &[NO_MAP_COPIES]), Map), [10_000, 200_000]);
@@ -77,13 +78,13 @@ fn a_recorded_straggler_is_overtaken_only_if_speculation_is_on() {
 
 #[test]
 fn recorded_hosts_and_strangers_alike_draw_their_maps() {
-    let on = |host| ReplayTask { split_hosts: vec![host], ..task(1000) };
+    let on = |host| RecordedWork { split_hosts: vec![host], ..task(1000) };
     let hosts = vec!["node-3".to_owned(), "elsewhere".to_owned()];
     let scenario = alone(
         4,
         1,
         MapReduceWork {
-            replay: Some(Replay { hosts, ..job(vec![on(0), on(0), on(1)], vec![]) }),
+            replay: Some(RecordedTasks { hosts, ..job(vec![on(0), on(0), on(1)], vec![]) }),
             ..Default::default()
         },
         &[],
@@ -97,7 +98,7 @@ fn recorded_hosts_and_strangers_alike_draw_their_maps() {
 #[test]
 fn recorded_counters_are_kept_and_only_gaps_are_modelled() {
     let map =
-        |counters: &[(Counter, u64)]| ReplayTask { counters: Counters::from_iter(counters.to_vec()), ..task(12_000) };
+        |counters: &[(Counter, u64)]| RecordedWork { counters: Counters::from_iter(counters.to_vec()), ..task(12_000) };
     let full = [(MapInputRecords, 7), (HdfsBytesWritten, 100), (CpuMilliseconds, 40), (PhysicalMemoryBytes, 1 << 20)];
     let run = play(job(vec![map(&full), map(&full)], vec![]), &[]);
     assert_eq!([MapInputRecords, CpuMilliseconds].map(|name| run.counter(name)), [14, 80]);

@@ -12,13 +12,13 @@ use victims::{Selection, Victim};
 use yarnsim_model::{AppId, ConfError, ContainerId, Millis, Partition, Resource, Settings, Time};
 
 use super::config::class_name;
-use super::{Alarm, CapacityScheduler, Lane, Terms, keys, reserved_by, used};
+use super::{CapacityScheduler, LeafContext, PartitionMode, PeriodicTimer, keys, reserved_by, used};
 use crate::Ledger;
 use crate::calculator::{multiply, surplus};
 use crate::ledger::QueueId;
 
 pub(super) struct Preemption {
-    pub alarm: Alarm,
+    pub alarm: PeriodicTimer,
     rules: Rules,
     /// When each container was first chosen.
     marks: FxHashMap<ContainerId, Time>,
@@ -63,7 +63,7 @@ impl Preemption {
             restore,
             balance: settings.get::<bool>(&keys::BALANCE)?.then_some(balance),
         };
-        let alarm = Alarm::every(settings.get_within(&keys::PREEMPTION_INTERVAL, 1..=i64::MAX as u64)?);
+        let alarm = PeriodicTimer::every(settings.get_within(&keys::PREEMPTION_INTERVAL, 1..=i64::MAX as u64)?);
         Ok(Some(Preemption { alarm, rules, marks: FxHashMap::default() }))
     }
 
@@ -107,7 +107,7 @@ impl CapacityScheduler {
         for app in slipped_in {
             changed = true;
             ledger.activate(app);
-            self.stir(ledger, self.apps[app].queue);
+            self.mark_dirty(ledger, self.apps[app].queue);
         }
         if rules.only_observes {
             return changed;
@@ -150,7 +150,7 @@ impl CapacityScheduler {
             }
         }
         if has_recalled {
-            self.barren.clear();
+            self.exhausted_partitions.clear();
         }
         has_recalled
     }
@@ -170,8 +170,10 @@ impl CapacityScheduler {
         for &id in &leaves {
             let leaf = &mut self.leaves[id.index()];
             if !leaf.active.is_empty() {
-                let terms = Terms::new(&self.config, &self.tree, &self.visits, ledger, id);
-                ledger.partitions().for_each(|partition| _ = leaf.users.read_limit(&terms, Lane::own(partition)));
+                let terms = LeafContext::new(&self.config, &self.tree, &self.visits, ledger, id);
+                ledger
+                    .partitions()
+                    .for_each(|partition| _ = leaf.users.read_limit(&terms, PartitionMode::own(partition)));
                 is_needed |= ledger
                     .partitions()
                     .any(|partition| Claim::new(&self.tree, ledger, id, partition).is_over(cluster, rules));
@@ -221,7 +223,7 @@ impl CapacityScheduler {
         for id in (1..claims.len() as u32).map(QueueId) {
             if !self.leaves[id.index()].listed[partition.index()].is_empty() {
                 let [pending, unreserved] = self.servable_demand(ledger, id, partition);
-                for claim in ledger.lineage(id).map(|queue| queue.index()) {
+                for claim in ledger.path_to_root(id).map(|queue| queue.index()) {
                     claims[claim].pending += pending;
                     claims[claim].unreserved += unreserved;
                 }
@@ -233,8 +235,8 @@ impl CapacityScheduler {
     /// What the leaf's users ask for and their limits allow: all of it, and the part that has no reservation.
     fn servable_demand(&mut self, ledger: &Ledger, id: QueueId, partition: Partition) -> [Resource; 2] {
         let (leaf, terms) =
-            (&mut self.leaves[id.index()], Terms::new(&self.config, &self.tree, &self.visits, ledger, id));
-        let limit = leaf.users.read_limit(&terms, Lane::own(partition));
+            (&mut self.leaves[id.index()], LeafContext::new(&self.config, &self.tree, &self.visits, ledger, id));
+        let limit = leaf.users.read_limit(&terms, PartitionMode::own(partition));
         let mut by_user = FxHashMap::<_, [Resource; 2]>::default();
         for rank in leaf.listed[partition.index()].iter() {
             let asks = ledger.app(rank.app).asks.wanted().filter(|asks| asks.partition == partition);

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use yarnsim_model::{AppId, AskKey, ContainerId, Millis, NodeId, Partition, Resource};
+use yarnsim_model::{AppId, ContainerId, Millis, NodeId, Partition, Resource, SchedulerRequestKey};
 
 use super::ideal::Claim;
 use super::{Pass, Rules};
@@ -20,7 +20,7 @@ pub(super) struct Victim {
     pub id: ContainerId,
     pub node: NodeId,
     pub kill_wait: Millis,
-    pub key: AskKey,
+    pub key: SchedulerRequestKey,
     /// Whether Hadoop takes it for a reservation.
     pub is_reservation: bool,
     was_reserved: bool,
@@ -218,7 +218,7 @@ impl Selection {
     /// The last key first, and in each the newest first.
     fn containers(&self, ledger: &Ledger, app: AppId) -> Vec<Victim> {
         let victim = |(id, node)| {
-            let held = ledger.held(node, id)?;
+            let held = ledger.container(node, id)?;
             Some(Victim {
                 id,
                 node,

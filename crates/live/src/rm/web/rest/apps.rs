@@ -8,7 +8,7 @@ use axum::response::Response;
 use serde::Serialize;
 use serde_json::{Value, json};
 use yarnsim_model::Resource;
-use yarnsim_yarn::Fact;
+use yarnsim_yarn::QueueMetric;
 use yarnsim_yarn::ledger::{Queue, QueueId};
 
 use super::nodes::node_id;
@@ -132,7 +132,9 @@ impl Setting {
         let ledger = state.rm.ledger();
         let capacity = |(queue, id): (&Queue, u32)| {
             state.rm.scheduler().queue_facts(ledger, QueueId(id)).into_iter().find_map(|fact| match fact {
-                ("absoluteCapacity", Fact::Number(percent)) if percent > 0.0 => Some((queue.path.to_string(), percent)),
+                ("absoluteCapacity", QueueMetric::Number(percent)) if percent > 0.0 => {
+                    Some((queue.path.to_string(), percent))
+                }
                 _ => None,
             })
         };

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 use yarnsim_model::Resource;
-use yarnsim_yarn::Fact;
+use yarnsim_yarn::QueueMetric;
 use yarnsim_yarn::ledger::{Ledger, QueueId};
 
 use super::{amount, decimal};
@@ -37,7 +37,7 @@ pub fn census(ledger: &Ledger) -> Vec<Census<'_>> {
         let user = queues[app.queue.index()].users.entry(ledger.user_name(app.user)).or_default();
         user.used += app.allocated + app.reserved;
         *(if app.activated { &mut user.active_apps } else { &mut user.pending_apps }) += 1;
-        for queue in ledger.lineage(app.queue) {
+        for queue in ledger.path_to_root(app.queue) {
             let census = &mut queues[queue.index()];
             *(if app.activated { &mut census.active_apps } else { &mut census.pending_apps }) += 1;
             census.allocated += u64::from(app.live_containers);
@@ -66,11 +66,11 @@ struct Queues<'a> {
 impl Queues<'_> {
     fn common(&self, id: QueueId) -> Value {
         let value = |fact| match fact {
-            Fact::Number(number) => decimal(number).into(),
-            Fact::Count(count) => count.into(),
-            Fact::Flag(flag) => flag.into(),
-            Fact::Text(text) => text.into(),
-            Fact::Resource(resource) => json!(amount(resource)),
+            QueueMetric::Number(number) => decimal(number).into(),
+            QueueMetric::Count(count) => count.into(),
+            QueueMetric::Flag(flag) => flag.into(),
+            QueueMetric::Text(text) => text.into(),
+            QueueMetric::Resource(resource) => json!(amount(resource)),
         };
         let facts = self.state.rm.scheduler().queue_facts(self.ledger, id).into_iter();
         let Census { allocated, reserved, pending, .. } = self.census[id.index()];

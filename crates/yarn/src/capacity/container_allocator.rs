@@ -1,15 +1,15 @@
 //! Offers a node to one application: delay scheduling, and the choice between a grant and a reservation.
 
-use yarnsim_model::{AppId, AskKey, Locality, NodeId, Partition, Place, Resource};
+use yarnsim_model::{AppId, Locality, NodeId, Partition, Resource, ResourceName, SchedulerRequestKey};
 
 use super::activities::{LargerAsk, Skip};
+use super::assign_containers::Trace;
 use super::config::Config;
 use super::leaf::{Attempt, Counts};
 use super::tree::Queue;
-use super::walk::Trace;
-use super::{Lane, reserved_by};
+use super::{PartitionMode, reserved_by};
 use crate::Ledger;
-use crate::ledger::AskSet;
+use crate::ledger::KeyRequests;
 
 pub(super) struct Offer<'a> {
     pub config: &'a Config,
@@ -17,7 +17,7 @@ pub(super) struct Offer<'a> {
     pub ledger: &'a Ledger,
     pub app: AppId,
     pub node: NodeId,
-    pub lane: Lane,
+    pub lane: PartitionMode,
     /// What the queue may still take.
     pub room: Resource,
     /// How far the user is above `user_limit`.
@@ -35,7 +35,7 @@ pub(super) enum Reply {
 #[derive(Clone, Copy)]
 pub(super) struct Proposal {
     pub app: AppId,
-    pub key: AskKey,
+    pub key: SchedulerRequestKey,
     pub locality: Locality,
     pub size: Resource,
     pub step: Step,
@@ -96,7 +96,7 @@ impl Offer<'_> {
     }
 
     #[inline]
-    fn consider(&self, asks: &AskSet, counts: &mut Counts) -> Verdict {
+    fn consider(&self, asks: &KeyRequests, counts: &mut Counts) -> Verdict {
         if self.config.has_lenders && asks.partition == Partition::DEFAULT {
             // An ask borrows a labelled node only once it has been offered as many nodes as there are.
             counts.offers_unlabelled = self.one_more(counts.offers_unlabelled);
@@ -125,7 +125,7 @@ impl Offer<'_> {
     }
 
     /// Offers the node to the key that has reserved it. No limit is checked again.
-    pub fn retry(&self, asks: &AskSet, counts: &mut Counts) -> Option<Proposal> {
+    pub fn retry(&self, asks: &KeyRequests, counts: &mut Counts) -> Option<Proposal> {
         if self.ledger.avoids(self.app, self.node) {
             return None;
         }
@@ -135,20 +135,26 @@ impl Offer<'_> {
         // Once even the largest ask would be starved of as many nodes as are reserved, more renewals change nothing.
         let reservations = counts.reservations as f32;
         let slowest = (1.0 - self.spread()).max(1.0 / self.queue.config.largest_container.memory_mb as f32);
-        if proposal.step == Step::Reserve && counts.renewals as f32 / reservations * slowest <= reservations {
-            counts.renewals += 1;
+        if proposal.step == Step::Reserve && counts.re_reservations as f32 / reservations * slowest <= reservations {
+            counts.re_reservations += 1;
         }
         Some(proposal)
     }
 
     #[inline]
     fn one_more(&self, offers: u32) -> u32 {
-        offers + u32::from(offers < self.ledger.patience())
+        offers + u32::from(offers < self.ledger.max_counted_offers())
     }
 
     /// Tries the node as the key's host, then as a node of its rack, then as any node.
     #[inline]
-    fn closest(&self, asks: &AskSet, offers: u32, is_retry: bool, step: impl Fn(Resource) -> Option<Step>) -> Verdict {
+    fn closest(
+        &self,
+        asks: &KeyRequests,
+        offers: u32,
+        is_retry: bool,
+        step: impl Fn(Resource) -> Option<Step>,
+    ) -> Verdict {
         let (node, nodes) = (self.ledger.node(self.node), i64::from(self.ledger.node_count()));
         let take = |locality, size| {
             let step = step(size).filter(|_| self.config.calculator.fits(size, node.total))?;
@@ -158,10 +164,10 @@ impl Offer<'_> {
         let wanted = |place| asks.row(place).filter(|row| row.count > 0);
         let mut delay = Skip::RackLocality;
         if asks.rows() > 1
-            && let Some(rack) = wanted(Place::Rack(node.rack))
+            && let Some(rack) = wanted(ResourceName::Rack(node.rack))
         {
             if let Some(taken) =
-                wanted(Place::Host(self.node)).and_then(|host| take(Locality::NodeLocal, asks.size_of(host)))
+                wanted(ResourceName::Host(self.node)).and_then(|host| take(Locality::NodeLocal, asks.size_of(host)))
             {
                 return taken;
             }
@@ -175,7 +181,7 @@ impl Offer<'_> {
             }
             delay = Skip::NodeLocality;
         }
-        if !asks.row(Place::Any).is_some_and(|any| any.relax_locality) {
+        if !asks.row(ResourceName::Any).is_some_and(|any| any.relax_locality) {
             return Verdict::Forbidden;
         }
         let has_waited = is_retry || asks.rows() == 1 || offers as f32 > self.off_switch_delay(asks);
@@ -187,7 +193,7 @@ impl Offer<'_> {
 
     /// How many offers a key that names places passes up before it takes any node.
     #[inline]
-    fn off_switch_delay(&self, asks: &AskSet) -> f32 {
+    fn off_switch_delay(&self, asks: &KeyRequests) -> f32 {
         let nodes = self.ledger.node_count() as f32;
         let delay = match self.config.rack_delay {
             Some(rack_delay) => (self.config.node_delay + rack_delay) as f32,
@@ -203,7 +209,7 @@ impl Offer<'_> {
 
     /// What the key can do here with a container of this size.
     #[inline]
-    fn step(&self, asks: &AskSet, counts: &Counts, size: Resource) -> Option<Step> {
+    fn step(&self, asks: &KeyRequests, counts: &Counts, size: Resource) -> Option<Step> {
         let calculator = self.config.calculator;
         let over_limit = calculator.scale(self.ledger.cluster_total()).max(size - self.room, self.excess);
         let must_trade = self.config.keep_looking && calculator.any(over_limit);
@@ -225,8 +231,8 @@ impl Offer<'_> {
     /// Whether the key has fewer reservations than asks. The longer they go unfulfilled the more it may have, and
     /// the more so the smaller it is.
     #[inline]
-    fn wants_more(&self, asks: &AskSet, counts: &Counts, size: Resource) -> bool {
-        let Counts { reservations, renewals, .. } = *counts;
+    fn wants_more(&self, asks: &KeyRequests, counts: &Counts, size: Resource) -> bool {
+        let Counts { reservations, re_reservations: renewals, .. } = *counts;
         asks.count() > reservations || {
             let bulk = self.config.calculator.ratio(size, self.queue.config.largest_container).min(self.spread());
             let starvation = (renewals as f32 / reservations as f32 * (1.0 - bulk)) as i64;

@@ -4,13 +4,13 @@ use yarnsim_model::{AppId, AppMap, NodeId, Partition, Resource};
 
 use super::activities::{Activities, Stop};
 use super::config::Config;
+use super::container_allocator::{Offer, Proposal, Reply};
 use super::leaf::{Application, Leaf, View};
-use super::offer::{Offer, Proposal, Reply};
+use super::leaf_skip_cache::{LeafSkipCache, Rest};
 use super::order::QueueOrder;
 use super::tree::Tree;
-use super::users::Users;
-use super::visits::{Rest, Visits};
-use super::{Lane, Terms, reserved_by, used};
+use super::users::UsersManager;
+use super::{LeafContext, PartitionMode, reserved_by, used};
 use crate::Ledger;
 use crate::calculator::Scale;
 use crate::ledger::QueueId;
@@ -19,12 +19,12 @@ pub(super) struct Walk<'a> {
     pub config: &'a Config,
     pub tree: &'a Tree,
     pub order: &'a QueueOrder,
-    pub visits: &'a mut Visits,
+    pub visits: &'a mut LeafSkipCache,
     pub activities: &'a mut Activities,
     pub ledger: &'a Ledger,
     pub apps: &'a mut AppMap<Application>,
     pub node: NodeId,
-    pub lane: Lane,
+    pub lane: PartitionMode,
     pub trace: &'a mut Trace,
 }
 
@@ -78,7 +78,7 @@ impl Walk<'_> {
     fn parent(&mut self, leaves: &mut [Leaf], id: QueueId, limit: Resource) -> Found {
         let (config, partition) = (self.config, self.lane.partition);
         let held = used(self.ledger, id, partition);
-        let reserved = self.ledger.queue(id).tally(Partition::DEFAULT).reserved;
+        let reserved = self.ledger.queue(id).usage(Partition::DEFAULT).reserved;
         let has_room = self.most(id, limit).is_some_and(|most| self.has_room(held, most, reserved));
         self.activities.note_visit(id, self.lane, (!has_room).then(|| self.why_full(id, held)));
         if !has_room {
@@ -119,7 +119,7 @@ impl Walk<'_> {
     #[inline]
     fn leaf(&mut self, leaf: &mut Leaf, id: QueueId, limit: Resource, held: Resource, spare: Resource) -> Found {
         let Some(most) = self.most(id, limit) else { return NOTHING };
-        let (terms, lane) = (Terms::new(self.config, self.tree, self.visits, self.ledger, id), self.lane);
+        let (terms, lane) = (LeafContext::new(self.config, self.tree, self.visits, self.ledger, id), self.lane);
         leaf.sort(terms.rules.ordering, self.ledger, self.apps, &mut self.trace.slipped_in);
         // In a full queue each application in turn needs a reservation to trade, even one that wants nothing.
         let is_full = !self.cluster().less(held, most);
@@ -161,7 +161,8 @@ impl Walk<'_> {
         // On coming to any application, Hadoop reads the limit of the leaf's users and notes the leaf's own.
         let (looks, has_labels) = (user_limit.is_some(), self.ledger.labels().len() > 1);
         if looks {
-            self.trace.moved_ceiling |= has_labels && terms.ceiling() != Terms { allowed: limit, ..terms }.ceiling();
+            self.trace.moved_ceiling |=
+                has_labels && terms.ceiling() != LeafContext { allowed: limit, ..terms }.ceiling();
             self.visits.allow(id, limit);
         }
         if let Found::Nothing { kept } = found
@@ -184,8 +185,8 @@ impl Walk<'_> {
     #[inline]
     fn application(
         &mut self,
-        terms: &Terms,
-        users: &mut Users,
+        terms: &LeafContext,
+        users: &mut UsersManager,
         app: AppId,
         user_limit: Resource,
         room: Resource,

@@ -11,7 +11,7 @@ use crate::ledger::QueueId;
 
 /// By [`QueueId`].
 #[derive(Default)]
-pub(super) struct Visits(Vec<Visit>);
+pub(super) struct LeafSkipCache(Vec<Visit>);
 
 #[derive(Default)]
 struct Visit {
@@ -33,7 +33,7 @@ pub(super) struct Rest {
     pub looks: bool,
 }
 
-impl Visits {
+impl LeafSkipCache {
     /// Makes room for the queue with the next id.
     pub fn add_queue(&mut self) {
         self.0.push(Visit::default());

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use yarnsim_model::{
-    Activity, AllocateResponse, AppId, AppRecord, Ask, AskKey, AttemptId, AttemptRecord, Container, ContainerCommand,
-    ContainerStatus, ExitStatus, FinalStatus, NodeId, Outcome, Partition, Place, Record, Resource, Role, Time,
+    Activity, AllocateResponse, AppAttemptId, AppId, AppRecord, AttemptRecord, Container, ContainerCommand,
+    ContainerStatus, ExitStatus, FinalStatus, NodeId, Outcome, Partition, Record, Resource, ResourceName,
+    ResourceRequest, Role, SchedulerRequestKey, Time,
 };
 
 use super::{Effect, ResourceManager, Witness};
@@ -81,23 +82,28 @@ impl ResourceManager {
         }
         application.record.attempts += 1;
         application.attempt = Attempt::new(application.record.attempts);
-        let attempt = AttemptId { app: id, number: application.attempt.number };
+        let attempt = AppAttemptId { app: id, number: application.attempt.number };
         let mut app = App::new(attempt, application.name.clone(), application.user, &application.placement, now);
         (app.master, app.awaits_master) = (application.master, application.master.is_some());
         app.usage = application.record.usage;
         if let (Some((_, partition)), unlucky @ 1..) = (application.master, application.unlucky_nodes.len())
             && (unlucky as f64) < f64::from(self.master_blacklist_limit) * hosts_for_master(&self.ledger, partition)
         {
-            app.blacklist.extend(application.unlucky_nodes.iter().copied().map(Place::Host));
+            app.blacklist.extend(application.unlucky_nodes.iter().copied().map(ResourceName::Host));
         }
         self.ledger.add_app(app);
         self.waits.set_activity(&mut self.ledger, id, Activity::StartingUp);
         self.scheduler.attempt_added(&mut self.ledger, id);
         match application.master {
             Some((size, partition)) => {
-                let ask = Ask {
+                let ask = ResourceRequest {
                     label: Some(partition),
-                    ..Ask::new(AskKey::priority(0), Place::Any, application.master_as_asked, 1)
+                    ..ResourceRequest::new(
+                        SchedulerRequestKey::priority(0),
+                        ResourceName::Any,
+                        application.master_as_asked,
+                        1,
+                    )
                 };
                 let opened = self.ledger.set_asks(id, &[ask], |_, _| size);
                 self.scheduler.asks_changed(&mut self.ledger, id, opened);
@@ -110,7 +116,7 @@ impl ResourceManager {
     #[inline]
     pub(super) fn on_served(&mut self, id: AppId) {
         if self.apps[id].attempt.state != AttemptState::Scheduled {
-            return self.effects.push(Effect::MasterNews(id));
+            return self.effects.push(Effect::AmHasUpdates(id));
         }
         let now = self.ledger.now;
         let app = self.ledger.app_mut(id);
@@ -131,7 +137,7 @@ impl ResourceManager {
     pub(super) fn news_for(&mut self, id: AppId) -> &mut News {
         let news = &mut self.apps[id].attempt.news;
         if news.completed.is_empty() && news.unusable_nodes.is_empty() {
-            self.effects.push(Effect::MasterNews(id));
+            self.effects.push(Effect::AmHasUpdates(id));
         }
         news
     }

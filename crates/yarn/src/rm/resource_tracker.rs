@@ -2,10 +2,10 @@
 
 use yarnsim_model::{ContainerId, ExitStatus, NodeHeartbeat, NodeId, NodeRegistration, NodeResponse, Refusal, Time};
 
-use super::apps::AttemptState;
-use super::masters::{hand_over, next_response_id};
+use super::application_master_service::{hand_over, next_response_id};
+use super::rm_app::AttemptState;
 use super::{Effect, ResourceManager, Witness};
-use crate::ledger::Stage;
+use crate::ledger::RmContainerState;
 
 #[derive(Default)]
 pub(super) struct TrackedNode {
@@ -97,8 +97,8 @@ impl ResourceManager {
     #[inline]
     fn apply_updates(&mut self, &NodeHeartbeat { node, updates, .. }: &NodeHeartbeat) {
         for update in updates.iter().filter(|update| update.exit.is_none()) {
-            match self.ledger.held_mut(node, update.id) {
-                Some(held) if held.stage == Stage::Acquired => held.stage = Stage::Running,
+            match self.ledger.container_mut(node, update.id) {
+                Some(held) if held.state == RmContainerState::Acquired => held.state = RmContainerState::Running,
                 Some(_) => {}
                 None => self.clean_up(node, update.id),
             }
@@ -113,6 +113,6 @@ impl ResourceManager {
     /// Has the node stop a container at its next heartbeat.
     pub(super) fn clean_up(&mut self, node: NodeId, container: ContainerId) {
         self.nodes[node.index()].cleanup.push(container);
-        self.effects.push(Effect::NodeNews(node));
+        self.effects.push(Effect::NodeHasUpdates(node));
     }
 }

@@ -7,7 +7,7 @@ use crate::{NodeId, RackId};
 
 /// Where an ask wants its containers: Hadoop's resource name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Place {
+pub enum ResourceName {
     Host(NodeId),
     Rack(RackId),
     /// Hadoop's `*`.
@@ -27,20 +27,20 @@ pub enum Locality {
 /// A small job names a few hosts out of thousands and a large one names them all, so the table starts as a hash map
 /// and turns into an array once that would be well filled.
 #[derive(Clone, Debug)]
-pub struct PlaceMap<T> {
+pub struct LocationMap<T> {
     sparse: FxHashMap<u32, T>,
     dense: Vec<Option<T>>,
     len: usize,
     highest: usize,
 }
 
-impl<T> Default for PlaceMap<T> {
+impl<T> Default for LocationMap<T> {
     fn default() -> Self {
-        PlaceMap { sparse: FxHashMap::default(), dense: Vec::new(), len: 0, highest: 0 }
+        LocationMap { sparse: FxHashMap::default(), dense: Vec::new(), len: 0, highest: 0 }
     }
 }
 
-impl<T> PlaceMap<T> {
+impl<T> LocationMap<T> {
     /// The array may have this many slots for each entry.
     const SLOTS_PER_ENTRY: usize = 64;
 
@@ -65,7 +65,7 @@ impl<T> PlaceMap<T> {
         }
     }
 
-    /// Like [`PlaceMap::get`], to change the entry.
+    /// Like [`LocationMap::get`], to change the entry.
     #[inline]
     pub fn get_mut(&mut self, index: usize) -> Option<&mut T> {
         match self.dense.get_mut(index) {
@@ -133,16 +133,16 @@ mod tests {
     use rand::Rng;
 
     use super::*;
-    use crate::Dice;
+    use crate::KeyedRng;
 
     #[test]
     fn behaves_as_a_map_before_and_after_it_turns_dense() {
         for seed in 0..20 {
-            let mut dice = Dice::new(seed);
-            let (mut table, mut plain) = (PlaceMap::default(), BTreeMap::new());
+            let mut rng = KeyedRng::new(seed);
+            let (mut table, mut plain) = (LocationMap::default(), BTreeMap::new());
             for value in 0..600 {
-                let index = dice.random_range(0..=value * seed as usize);
-                if dice.random_bool(0.7) {
+                let index = rng.random_range(0..=value * seed as usize);
+                if rng.random_bool(0.7) {
                     assert_eq!(table.get_or_insert_with(index, || value), plain.entry(index).or_insert(value));
                 } else {
                     assert_eq!(table.remove(index), plain.remove(&index));

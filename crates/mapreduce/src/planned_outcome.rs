@@ -1,13 +1,13 @@
 //! What will become of an attempt: the failures that a recording shows, and seeded ones.
 
 use rand::Rng;
-use yarnsim_model::{ConfError, Dice, Millis, ReplayTask, Settings};
+use yarnsim_model::{ConfError, KeyedRng, Millis, RecordedWork, Settings};
 
 use crate::keys::*;
 use crate::task::Task;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Fate {
+pub enum PlannedOutcome {
     Succeeds,
     /// It succeeds, but takes this much longer than its task needs.
     Overruns(u32),
@@ -20,35 +20,35 @@ pub enum Fate {
     HangsAt(f32),
 }
 
-impl Fate {
+impl PlannedOutcome {
     /// Only the first attempt that does not fail overruns.
-    pub fn recorded(recording: &ReplayTask, task: &mut Task) -> Fate {
+    pub fn recorded(recording: &RecordedWork, task: &mut Task) -> PlannedOutcome {
         let short = |ms: Millis| u32::try_from(ms).unwrap_or(u32::MAX);
         let repeated = recording.failures.last().filter(|_| recording.doomed);
         match (recording.failures.get(usize::from(task.failures)).or(repeated), recording.straggler_time) {
-            (Some(failure), _) if failure.after_maps => Fate::FailsAfterMaps(short(failure.time)),
-            (Some(failure), _) => Fate::FailsAfter(short(failure.time)),
+            (Some(failure), _) if failure.after_maps => PlannedOutcome::FailsAfterMaps(short(failure.time)),
+            (Some(failure), _) => PlannedOutcome::FailsAfter(short(failure.time)),
             (None, Some(time)) if !std::mem::replace(&mut task.has_overrun, true) => {
-                Fate::Overruns(short(time.saturating_sub(recording.time)))
+                PlannedOutcome::Overruns(short(time.saturating_sub(recording.time)))
             }
-            (None, _) => Fate::Succeeds,
+            (None, _) => PlannedOutcome::Succeeds,
         }
     }
 }
 
 /// The chances that an attempt goes wrong.
 #[derive(Clone, Debug)]
-pub struct Mishaps {
+pub struct FailureRates {
     failure: f64,
     hang: f64,
     straggler: f64,
     slowdown: f64,
 }
 
-impl Mishaps {
-    pub fn read(settings: &Settings) -> Result<Mishaps, ConfError> {
+impl FailureRates {
+    pub fn read(settings: &Settings) -> Result<FailureRates, ConfError> {
         let chance = |key| settings.get_within(key, 0.0..=1.0);
-        Ok(Mishaps {
+        Ok(FailureRates {
             failure: chance(&FAILURE_RATE)?,
             hang: chance(&HANG_RATE)?,
             straggler: chance(&STRAGGLER_RATE)?,
@@ -62,13 +62,13 @@ impl Mishaps {
     }
 
     /// An attempt's fate and its slowdown. Each has its own draw, so changing one rate leaves the others' victims.
-    pub fn draw(&self, mut dice: Dice) -> (Fate, f64) {
+    pub fn draw(&self, mut rng: KeyedRng) -> (PlannedOutcome, f64) {
         let [fails, hangs, straggles] =
-            [self.failure, self.hang, self.straggler].map(|rate| dice.random::<f64>() < rate);
+            [self.failure, self.hang, self.straggler].map(|rate| rng.random::<f64>() < rate);
         let fate = match (fails, hangs) {
-            (true, _) => Fate::FailsAt(dice.random()),
-            (_, true) => Fate::HangsAt(dice.random()),
-            _ => Fate::Succeeds,
+            (true, _) => PlannedOutcome::FailsAt(rng.random()),
+            (_, true) => PlannedOutcome::HangsAt(rng.random()),
+            _ => PlannedOutcome::Succeeds,
         };
         (fate, if straggles { self.slowdown } else { 1.0 })
     }

@@ -1,11 +1,11 @@
 //! Finds the containers that would have to go for a starved application to get what it is owed.
 
 use rustc_hash::FxHashMap;
-use yarnsim_model::{AppId, NodeId, Place, RackId, Resource};
+use yarnsim_model::{AppId, NodeId, RackId, Resource, ResourceName};
 
 use super::FairScheduler;
 use crate::calculator::surplus;
-use crate::ledger::{Held, Ledger, Stage};
+use crate::ledger::{Ledger, RmContainer, RmContainerState};
 
 /// The nodes that have proved to hold nothing preemptable in this round. Marking others cannot change that.
 #[derive(Default)]
@@ -22,7 +22,7 @@ impl Barren {
 
 /// Containers of one kind that a starved application should have.
 struct Want {
-    place: Place,
+    place: ResourceName,
     size: Resource,
     count: u32,
     relax_locality: bool,
@@ -31,7 +31,7 @@ struct Want {
 /// The containers that would have to go for one wanted container to fit a node.
 struct Clearing {
     node: NodeId,
-    victims: Vec<Held>,
+    victims: Vec<RmContainer>,
     masters: usize,
 }
 
@@ -63,12 +63,12 @@ impl FairScheduler {
         for set in ledger.app(id).asks.iter() {
             let mut rows: Vec<_> = set
                 .iter()
-                .filter(|(place, _)| *place == Place::Any || !self.nodes.at(ledger, place).is_empty())
+                .filter(|(place, _)| *place == ResourceName::Any || !self.nodes.at(ledger, place).is_empty())
                 .collect();
             rows.sort_unstable_by_key(|&(place, _)| match place {
-                Place::Any => (0, RackId::default(), ""),
-                Place::Rack(rack) => (1, rack, ""),
-                Place::Host(node) => (2, RackId::default(), &*ledger.node(node).name),
+                ResourceName::Any => (0, RackId::default(), ""),
+                ResourceName::Rack(rack) => (1, rack, ""),
+                ResourceName::Host(node) => (2, RackId::default(), &*ledger.node(node).name),
             });
             for (place, row) in rows {
                 let size = set.size_of(row);
@@ -86,7 +86,7 @@ impl FairScheduler {
     fn best_clearing(&self, ledger: &Ledger, want: &Want, barren: &mut Barren) -> Option<Clearing> {
         let nearby = self.nodes.at(ledger, &want.place);
         let best = self.fewest_masters(ledger, nearby, want.size, barren)?;
-        if best.masters == 0 || !want.relax_locality || want.place == Place::Any {
+        if best.masters == 0 || !want.relax_locality || want.place == ResourceName::Any {
             return Some(best);
         }
         let others: Vec<_> = self.nodes.all().iter().copied().filter(|node| !nearby.contains(node)).collect();
@@ -144,14 +144,14 @@ impl FairScheduler {
     }
 
     /// Whether its application would keep its fair share without it, and without those already `chosen`.
-    fn can_spare(&self, ledger: &Ledger, held: &Held, chosen: &[Held]) -> bool {
+    fn can_spare(&self, ledger: &Ledger, held: &RmContainer, chosen: &[RmContainer]) -> bool {
         let id = held.id.app();
         let app = ledger.app(id);
         let left = || {
             let chosen: Resource = chosen.iter().filter(|other| other.id.app() == id).map(|other| other.size).sum();
             app.allocated - self.attempts[id].starvation.doomed - chosen - held.size
         };
-        held.stage != Stage::Stopping
+        held.state != RmContainerState::Stopping
             && self.queues[app.queue].terms.preemptable
             && !self.is_below(ledger, id, left(), self.app_share(ledger, id))
             && (!held.is_master || self.config.may_preempt_masters(&ledger.queue(app.queue).path))
@@ -167,14 +167,14 @@ struct Counted {
 }
 
 impl Counted {
-    fn admits(&mut self, ledger: &Ledger, place: Place) -> bool {
+    fn admits(&mut self, ledger: &Ledger, place: ResourceName) -> bool {
         let (rack, by_hosts) = match place {
-            Place::Any => {
+            ResourceName::Any => {
                 self.any |= self.racks.is_empty();
                 return self.any;
             }
-            Place::Rack(rack) => (rack, false),
-            Place::Host(node) => (ledger.node(node).rack, true),
+            ResourceName::Rack(rack) => (rack, false),
+            ResourceName::Host(node) => (ledger.node(node).rack, true),
         };
         !self.any && *self.racks.entry(rack).or_insert(by_hosts) == by_hosts
     }

@@ -4,39 +4,41 @@
 //! zero is deleted, a host or rack row *sent* as zero stays, and an ANY row sent as zero deletes its whole key.
 
 use smallvec::{Array, SmallVec};
-use yarnsim_model::{Ask, AskKey, Locality, NodeId, Partition, Place, PlaceMap, RackId, Resource};
+use yarnsim_model::{
+    Locality, LocationMap, NodeId, Partition, RackId, Resource, ResourceName, ResourceRequest, SchedulerRequestKey,
+};
 
 /// One attempt's asks, by key.
 #[derive(Debug, Default)]
-pub struct AskTable {
+pub struct AppSchedulingInfo {
     /// In order of key.
-    sets: Vec<AskSet>,
+    sets: Vec<KeyRequests>,
     /// The sizes that receipts name. A receipt can outlive its key.
     receipt_sizes: SmallVec<[Resource; 2]>,
 }
 
 /// The rows of one key.
 #[derive(Debug)]
-pub struct AskSet {
-    pub key: AskKey,
+pub struct KeyRequests {
+    pub key: SchedulerRequestKey,
     /// The label of the ANY row.
     pub partition: Partition,
-    any: Option<Row>,
+    any: Option<RequestRow>,
     /// The demand before the call that is being applied, if that has an ANY row.
     pub(super) replaced: Option<Demand>,
     /// The memory that rounding added to the ANY row.
     rounding_mb: u32,
-    hosts: PlaceMap<Row>,
-    racks: PlaceMap<Row>,
+    hosts: LocationMap<RequestRow>,
+    racks: LocationMap<RequestRow>,
     /// The rows of a key nearly always share one size, so they hold an index into this.
     sizes: SmallVec<[Resource; 1]>,
 }
 
-/// How many containers of a key are wanted at one place. [`AskSet::size_of`] gives their size.
+/// How many containers of a key are wanted at one place. [`KeyRequests::size_of`] gives their size.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Row {
+pub struct RequestRow {
     pub count: u32,
-    /// As [`Ask::relax_locality`].
+    /// As [`ResourceRequest::relax_locality`].
     pub relax_locality: bool,
     size: u16,
 }
@@ -49,27 +51,27 @@ pub(super) struct Demand {
     pub count: u32,
 }
 
-impl AskTable {
+impl AppSchedulingInfo {
     /// The key's rows, if it has any. They need not include demand.
     #[inline]
-    pub fn get(&self, key: AskKey) -> Option<&AskSet> {
+    pub fn get(&self, key: SchedulerRequestKey) -> Option<&KeyRequests> {
         self.position(key).ok().map(|index| &self.sets[index])
     }
 
     /// Every key in order, those with only stale host and rack rows included.
-    pub fn iter(&self) -> impl Iterator<Item = &AskSet> {
+    pub fn iter(&self) -> impl Iterator<Item = &KeyRequests> {
         self.sets.iter()
     }
 
     /// The keys that have demand, in the order in which they are served.
     #[inline]
-    pub fn wanted(&self) -> impl Iterator<Item = &AskSet> {
+    pub fn wanted(&self) -> impl Iterator<Item = &KeyRequests> {
         self.sets.iter().filter(|set| set.count() > 0)
     }
 
     /// The first key with demand that comes after `previous`. Unlike an iterator, this survives a grant.
     #[inline]
-    pub fn next_key(&self, previous: Option<AskKey>) -> Option<AskKey> {
+    pub fn next_key(&self, previous: Option<SchedulerRequestKey>) -> Option<SchedulerRequestKey> {
         self.wanted().map(|set| set.key).find(|&key| Some(key) > previous)
     }
 
@@ -80,16 +82,16 @@ impl AskTable {
     }
 
     #[inline]
-    fn position(&self, key: AskKey) -> Result<usize, usize> {
+    fn position(&self, key: SchedulerRequestKey) -> Result<usize, usize> {
         self.sets.binary_search_by_key(&key, |set| set.key)
     }
 
-    pub(super) fn get_or_add(&mut self, key: AskKey) -> &mut AskSet {
+    pub(super) fn get_or_add(&mut self, key: SchedulerRequestKey) -> &mut KeyRequests {
         let index = self.position(key).unwrap_or_else(|index| {
             let (hosts, racks, sizes) = Default::default();
             self.sets.insert(
                 index,
-                AskSet {
+                KeyRequests {
                     key,
                     partition: Partition::DEFAULT,
                     any: None,
@@ -116,16 +118,22 @@ impl AskTable {
 
     /// Counts one container off every row that it satisfies. Returns the demand met and what would restore it.
     #[inline]
-    pub(super) fn satisfy(&mut self, key: AskKey, node: NodeId, rack: RackId, locality: Locality) -> (Demand, Receipt) {
+    pub(super) fn satisfy(
+        &mut self,
+        key: SchedulerRequestKey,
+        node: NodeId,
+        rack: RackId,
+        locality: Locality,
+    ) -> (Demand, SatisfiedRequests) {
         let index = self.position(key).expect("a granted key has asks");
         let set = &mut self.sets[index];
         let met = Demand { count: 1, ..set.demand() };
         let any = set.any.as_mut().filter(|any| any.count > 0).expect("a granted key has demand");
-        let mut stub = |row: Row| Stub {
+        let mut stub = |row: RequestRow| SatisfiedRow {
             relax_locality: row.relax_locality,
             size: intern(&mut self.receipt_sizes, set.sizes[usize::from(row.size)]),
         };
-        let receipt = Receipt {
+        let receipt = SatisfiedRequests {
             host: (locality == Locality::NodeLocal).then(|| stub(count_off(&mut set.hosts, node.index()))),
             rack: (locality != Locality::OffSwitch).then(|| stub(count_off(&mut set.racks, rack.index()))),
             any: stub(*any),
@@ -143,10 +151,15 @@ impl AskTable {
     }
 
     /// The row as it was when a grant counted it off, wanting one more than it does now.
-    pub(super) fn restored(&self, key: AskKey, place: Place, stub: Stub) -> Ask {
+    pub(super) fn restored(
+        &self,
+        key: SchedulerRequestKey,
+        place: ResourceName,
+        stub: SatisfiedRow,
+    ) -> ResourceRequest {
         let count = self.get(key).map_or(0, |set| set.count_at(place)) + 1;
         let size = self.receipt_sizes[usize::from(stub.size)];
-        Ask { relax_locality: stub.relax_locality, ..Ask::new(key, place, size, count) }
+        ResourceRequest { relax_locality: stub.relax_locality, ..ResourceRequest::new(key, place, size, count) }
     }
 }
 
@@ -160,7 +173,7 @@ fn intern(sizes: &mut SmallVec<impl Array<Item = Resource>>, size: Resource) -> 
 }
 
 #[inline]
-fn count_off(rows: &mut PlaceMap<Row>, index: usize) -> Row {
+fn count_off(rows: &mut LocationMap<RequestRow>, index: usize) -> RequestRow {
     let row = rows.get_mut(index).expect("a local grant has its row");
     row.count -= 1;
     let row = *row;
@@ -170,7 +183,7 @@ fn count_off(rows: &mut PlaceMap<Row>, index: usize) -> Row {
     row
 }
 
-impl AskSet {
+impl KeyRequests {
     /// The count of the ANY row: the only real demand.
     #[inline]
     pub fn count(&self) -> u32 {
@@ -191,23 +204,23 @@ impl AskSet {
 
     /// The size of the containers that a row wants. The row must be from this set.
     #[inline]
-    pub fn size_of(&self, row: Row) -> Resource {
+    pub fn size_of(&self, row: RequestRow) -> Resource {
         self.sizes[usize::from(row.size)]
     }
 
     /// The row for the place, if there is one. A host or rack row may be at zero.
     #[inline]
-    pub fn row(&self, place: Place) -> Option<Row> {
+    pub fn row(&self, place: ResourceName) -> Option<RequestRow> {
         match place {
-            Place::Host(node) => self.hosts.get(node.index()).copied(),
-            Place::Rack(rack) => self.racks.get(rack.index()).copied(),
-            Place::Any => self.any,
+            ResourceName::Host(node) => self.hosts.get(node.index()).copied(),
+            ResourceName::Rack(rack) => self.racks.get(rack.index()).copied(),
+            ResourceName::Any => self.any,
         }
     }
 
     /// The count of the row for the place, or 0 if there is none.
     #[inline]
-    pub fn count_at(&self, place: Place) -> u32 {
+    pub fn count_at(&self, place: ResourceName) -> u32 {
         self.row(place).map_or(0, |row| row.count)
     }
 
@@ -218,20 +231,22 @@ impl AskSet {
     }
 
     /// Every row, in no particular order.
-    pub fn iter(&self) -> impl Iterator<Item = (Place, Row)> {
-        let hosts = self.hosts.iter().map(|(index, &row)| (Place::Host(NodeId(index as u32)), row));
-        let racks = self.racks.iter().map(|(index, &row)| (Place::Rack(RackId(index as u32)), row));
-        hosts.chain(racks).chain(self.any.map(|row| (Place::Any, row)))
+    pub fn iter(&self) -> impl Iterator<Item = (ResourceName, RequestRow)> {
+        let hosts = self.hosts.iter().map(|(index, &row)| (ResourceName::Host(NodeId(index as u32)), row));
+        let racks = self.racks.iter().map(|(index, &row)| (ResourceName::Rack(RackId(index as u32)), row));
+        hosts.chain(racks).chain(self.any.map(|row| (ResourceName::Any, row)))
     }
 
     /// The size of the container that a grant at this locality would be, if every row that it needs is positive.
     #[inline]
     pub fn wanted(&self, node: NodeId, rack: RackId, locality: Locality) -> Option<Resource> {
         let positive = |place| self.row(place).filter(|row| row.count > 0);
-        let any = positive(Place::Any)?;
+        let any = positive(ResourceName::Any)?;
         let row = match locality {
-            Locality::NodeLocal => positive(Place::Host(node)).filter(|_| positive(Place::Rack(rack)).is_some())?,
-            Locality::RackLocal => positive(Place::Rack(rack))?,
+            Locality::NodeLocal => {
+                positive(ResourceName::Host(node)).filter(|_| positive(ResourceName::Rack(rack)).is_some())?
+            }
+            Locality::RackLocal => positive(ResourceName::Rack(rack))?,
             Locality::OffSwitch => any,
         };
         Some(self.size_of(row))
@@ -244,8 +259,8 @@ impl AskSet {
 
     /// Whether it would settle for this node in the end.
     pub fn allows(&self, node: NodeId, rack: RackId) -> bool {
-        match self.row(Place::Rack(rack)).filter(|row| row.count > 0) {
-            Some(rack) => rack.relax_locality || self.count_at(Place::Host(node)) > 0,
+        match self.row(ResourceName::Rack(rack)).filter(|row| row.count > 0) {
+            Some(rack) => rack.relax_locality || self.count_at(ResourceName::Host(node)) > 0,
             None => self.goes_anywhere(),
         }
     }
@@ -262,14 +277,14 @@ impl AskSet {
 
     /// Replaces rows with asks that all round to `size`.
     #[inline]
-    pub(super) fn set(&mut self, asks: &[Ask], size: Resource, default_partition: Partition) {
+    pub(super) fn set(&mut self, asks: &[ResourceRequest], size: Resource, default_partition: Partition) {
         let size = intern(&mut self.sizes, size);
         for ask in asks {
-            let row = Row { count: ask.count, relax_locality: ask.relax_locality, size };
+            let row = RequestRow { count: ask.count, relax_locality: ask.relax_locality, size };
             match ask.place {
-                Place::Host(node) => *self.hosts.get_or_insert_with(node.index(), Row::default) = row,
-                Place::Rack(rack) => *self.racks.get_or_insert_with(rack.index(), Row::default) = row,
-                Place::Any => {
+                ResourceName::Host(node) => *self.hosts.get_or_insert_with(node.index(), RequestRow::default) = row,
+                ResourceName::Rack(rack) => *self.racks.get_or_insert_with(rack.index(), RequestRow::default) = row,
+                ResourceName::Any => {
                     self.replaced = self.replaced.or(Some(self.demand()));
                     (self.any, self.partition) = (Some(row), ask.label.unwrap_or(default_partition));
                     self.rounding_mb = (self.sizes[usize::from(size)].memory_mb - ask.size.memory_mb).max(0) as u32;
@@ -281,17 +296,17 @@ impl AskSet {
 
 /// The rows that a grant counted off, so that they can be put back.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Receipt {
-    pub host: Option<Stub>,
-    pub rack: Option<Stub>,
-    pub any: Stub,
+pub(super) struct SatisfiedRequests {
+    pub host: Option<SatisfiedRow>,
+    pub rack: Option<SatisfiedRow>,
+    pub any: SatisfiedRow,
     pub rounding_mb: u32,
     pub partition: Partition,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Stub {
+pub(super) struct SatisfiedRow {
     relax_locality: bool,
-    /// An index into [`AskTable::receipt_sizes`].
+    /// An index into [`AppSchedulingInfo::receipt_sizes`].
     size: u16,
 }

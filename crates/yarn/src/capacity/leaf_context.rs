@@ -3,27 +3,33 @@
 use yarnsim_model::{Partition, Resource};
 
 use super::config::{Config, LeafConfig};
+use super::leaf_skip_cache::LeafSkipCache;
 use super::tree::{Queue, Tree};
-use super::visits::Visits;
 use crate::calculator::Scale;
 use crate::ledger::{Ledger, QueueId};
 
 /// All that a leaf's limits depend on, apart from its own state.
-pub(super) struct Terms<'a> {
+pub(super) struct LeafContext<'a> {
     pub config: &'a Config,
     pub queue: &'a Queue,
     pub rules: &'a LeafConfig,
     pub ledger: &'a Ledger,
-    /// See [`Visits::allowed`].
+    /// See [`LeafSkipCache::allowed`].
     pub allowed: Resource,
 }
 
-impl<'a> Terms<'a> {
+impl<'a> LeafContext<'a> {
     #[inline]
-    pub fn new(config: &'a Config, tree: &'a Tree, visits: &Visits, ledger: &'a Ledger, leaf: QueueId) -> Terms<'a> {
+    pub fn new(
+        config: &'a Config,
+        tree: &'a Tree,
+        visits: &LeafSkipCache,
+        ledger: &'a Ledger,
+        leaf: QueueId,
+    ) -> LeafContext<'a> {
         let queue = &tree[leaf];
         let rules = queue.config.leaf.as_ref().expect("the queue is a leaf");
-        Terms { config, queue, rules, ledger, allowed: visits.allowed(leaf) }
+        LeafContext { config, queue, rules, ledger, allowed: visits.allowed(leaf) }
     }
 
     #[inline]

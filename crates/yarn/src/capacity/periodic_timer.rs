@@ -3,14 +3,14 @@
 use yarnsim_model::{Millis, Time};
 
 /// It sleeps until woken, and then rings at the next multiple of its interval.
-pub(super) struct Alarm {
+pub(super) struct PeriodicTimer {
     interval: Millis,
     pub due: Time,
 }
 
-impl Alarm {
-    pub fn every(interval: Millis) -> Alarm {
-        Alarm { interval, due: Time::NEVER }
+impl PeriodicTimer {
+    pub fn every(interval: Millis) -> PeriodicTimer {
+        PeriodicTimer { interval, due: Time::NEVER }
     }
 
     #[inline]

@@ -3,17 +3,17 @@
 use std::mem::swap;
 
 use yarnsim_model::{
-    AllocateRequest, AllocateResponse, AppId, AttemptId, Cause, ExitStatus, FinalStatus, Partition, Place, Refusal,
-    Registration, Resource, Time,
+    AllocateRequest, AllocateResponse, AmRegistration, AppAttemptId, AppId, Cause, ExitStatus, FinalStatus, Partition,
+    Refusal, Resource, ResourceName, Time,
 };
 
-use super::apps::{Attempt, AttemptState};
+use super::rm_app::{Attempt, AttemptState};
 use super::{ResourceManager, Witness};
 use crate::ledger::{App, QueueId};
 
 impl ResourceManager {
     /// A repeated call gets the same answer.
-    pub fn register_master(&mut self, now: Time, id: AttemptId) -> Result<Registration, Refusal> {
+    pub fn register_master(&mut self, now: Time, id: AppAttemptId) -> Result<AmRegistration, Refusal> {
         self.advance(now);
         let attempt = self.attempt(id)?;
         match attempt.state {
@@ -22,7 +22,7 @@ impl ResourceManager {
         }
         attempt.last_heard = now;
         let queue = self.ledger.app(id.app).queue;
-        Ok(Registration {
+        Ok(AmRegistration {
             maximum_allocation: self.scheduler.maximum_allocation(&self.ledger, queue),
             counts_cpu: self.scheduler.counts_cpu(),
             queue: self.ledger.queue(queue).path.to_string(),
@@ -34,7 +34,7 @@ impl ResourceManager {
     pub fn allocate(
         &mut self,
         now: Time,
-        id: AttemptId,
+        id: AppAttemptId,
         request: &AllocateRequest,
     ) -> Result<&AllocateResponse, Refusal> {
         self.advance(now);
@@ -58,7 +58,7 @@ impl ResourceManager {
     pub fn unregister_master(
         &mut self,
         now: Time,
-        id: AttemptId,
+        id: AppAttemptId,
         status: FinalStatus,
         diagnostics: &str,
     ) -> Result<(), Refusal> {
@@ -80,12 +80,12 @@ impl ResourceManager {
     }
 
     #[inline]
-    pub(super) fn attempt(&mut self, id: AttemptId) -> Result<&mut Attempt, Refusal> {
+    pub(super) fn attempt(&mut self, id: AppAttemptId) -> Result<&mut Attempt, Refusal> {
         let attempt = &mut self.apps.get_mut(id.app).ok_or(Refusal::UnknownApplication)?.attempt;
         if attempt.number == id.number { Ok(attempt) } else { Err(Refusal::UnknownAttempt(id)) }
     }
 
-    fn apply(&mut self, id: AttemptId, request: &AllocateRequest) -> Result<(), Refusal> {
+    fn apply(&mut self, id: AppAttemptId, request: &AllocateRequest) -> Result<(), Refusal> {
         let AllocateRequest { asks, releases, blacklist_additions, blacklist_removals, .. } = request;
         let changes_asks = !(asks.is_empty() && blacklist_additions.is_empty() && blacklist_removals.is_empty());
         if !changes_asks && releases.is_empty() {
@@ -111,7 +111,7 @@ impl ResourceManager {
         if changes_asks {
             let scheduler = &*self.scheduler;
             let opened = self.ledger.set_asks(id.app, asks, |ledger, size| scheduler.normalize(ledger, size, maximum));
-            let App { blacklist, ask_log, .. } = self.ledger.app_mut(id.app);
+            let App { blacklist, request_log: ask_log, .. } = self.ledger.app_mut(id.app);
             let added = blacklist_additions.iter().filter(|&&place| blacklist.insert(place)).count();
             let removed = blacklist_removals.iter().filter(|place| blacklist.remove(place)).count();
             ask_log.blacklist_changes += (added + removed) as u64;
@@ -130,10 +130,10 @@ impl ResourceManager {
         Refusal::InvalidRequest(problem)
     }
 
-    fn validate(&self, id: AttemptId, request: &AllocateRequest, queue: QueueId) -> Result<(), String> {
+    fn validate(&self, id: AppAttemptId, request: &AllocateRequest, queue: QueueId) -> Result<(), String> {
         let default_partition = self.ledger.app(id.app).default_partition;
         for ask in &request.asks {
-            if ask.place == Place::Any {
+            if ask.place == ResourceName::Any {
                 self.check_label(queue, ask.label.unwrap_or(default_partition))?;
             } else if ask.label.is_some_and(|partition| partition != Partition::DEFAULT) {
                 return Err("Invalid resource request: only the * row may name a label.".to_owned());
@@ -142,7 +142,7 @@ impl ResourceManager {
         for run in request.asks.chunk_by(|a, b| a.size == b.size) {
             self.scheduler.check_ask(&self.ledger, queue, run[0].size)?;
         }
-        if request.blacklist_additions.contains(&Place::Any) {
+        if request.blacklist_additions.contains(&ResourceName::Any) {
             return Err("Invalid blacklist request: * cannot be blacklisted.".to_owned());
         }
         if request.releases.iter().any(|container| container.attempt != id) {

@@ -1,11 +1,11 @@
 //! What clients ask of the ResourceManager: submit, kill and report.
 
 use yarnsim_model::{
-    AppId, AppRecord, AppState, AttemptId, Container, ContainerUsage, Outcome, Partition, Record, Refusal, Resource,
+    AppAttemptId, AppId, AppRecord, AppState, Container, ContainerUsage, Outcome, Partition, Record, Refusal, Resource,
     Submission, Time, Wait,
 };
 
-use super::apps::{Application, Attempt, AttemptState};
+use super::rm_app::{Application, Attempt, AttemptState};
 use super::{Effect, ResourceManager};
 
 /// An application that has not ended. The [`Ledger`](crate::Ledger) has its resources.
@@ -13,7 +13,7 @@ use super::{Effect, ResourceManager};
 pub struct AppReport<'a> {
     /// [`AppState::Accepted`] until its master registers, then [`AppState::Running`].
     pub state: AppState,
-    pub attempt: AttemptId,
+    pub attempt: AppAttemptId,
     pub master: Option<Container>,
     /// So far; its outcome means nothing yet.
     pub record: &'a AppRecord,
@@ -83,7 +83,7 @@ impl ResourceManager {
             _ => AppState::Running,
         };
         let master = attempt.container.map(|(container, _)| container);
-        Some(AppReport { state, attempt: AttemptId { app: id, number: attempt.number }, master, record })
+        Some(AppReport { state, attempt: AppAttemptId { app: id, number: attempt.number }, master, record })
     }
 
     fn abort(&mut self, now: Time, id: AppId, outcome: Outcome, diagnostics: &str) -> Result<(), Refusal> {
@@ -109,7 +109,7 @@ impl ResourceManager {
         if let Some(ask) = &submission.master {
             let of_queue = |queue| self.scheduler.maximum_allocation(&self.ledger, queue);
             let maximum = placement.judge.map_or(self.ledger.maximum_allocation(), of_queue);
-            if let Err(problem) = super::masters::check_size(ask.size, maximum) {
+            if let Err(problem) = super::application_master_service::check_size(ask.size, maximum) {
                 let (problem, finding) = self.explain_size(problem, "its master", ask.size, placement.judge);
                 record.waits.extend(finding);
                 return Err(format!("Its master's ask: {problem}"));

@@ -4,19 +4,19 @@ use yarnsim_model::Partition;
 
 /// The nodes of one partition, as offered to the asks for their label or, if borrowed, to the asks for none.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Lane {
+pub(super) struct PartitionMode {
     pub partition: Partition,
     pub is_borrowed: bool,
 }
 
-impl Lane {
+impl PartitionMode {
     #[inline]
-    pub fn own(partition: Partition) -> Lane {
-        Lane { partition, is_borrowed: false }
+    pub fn own(partition: Partition) -> PartitionMode {
+        PartitionMode { partition, is_borrowed: false }
     }
 
-    pub fn borrowed(partition: Partition) -> Lane {
-        Lane { partition, is_borrowed: true }
+    pub fn borrowed(partition: Partition) -> PartitionMode {
+        PartitionMode { partition, is_borrowed: true }
     }
 
     /// The label of the asks that it serves.

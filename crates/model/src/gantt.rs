@@ -6,7 +6,7 @@ use crate::{Outcome, TaskKind, Time};
 
 /// An attempt that ran.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Bar {
+pub struct GanttBar {
     /// Left out for a container of an application that is not MapReduce.
     pub kind: Option<TaskKind>,
     pub task: u32,
@@ -21,13 +21,13 @@ pub struct Bar {
 
 /// The attempts of evenly spaced tasks, and the first few that raced a copy.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Outline {
+pub struct GanttSample {
     /// In the order in which they ended.
-    pub bars: Vec<Bar>,
+    pub bars: Vec<GanttBar>,
     racers: u32,
 }
 
-impl Outline {
+impl GanttSample {
     /// Of each kind.
     const TASKS: u32 = 64;
     const RACERS: u32 = 32;
@@ -35,9 +35,9 @@ impl Outline {
 
     /// Offers an attempt of task number `task`, of `tasks` of its kind. `bar` is called only if it is kept.
     #[inline]
-    pub fn offer(&mut self, task: u32, tasks: u32, raced: bool, bar: impl FnOnce() -> Bar) {
-        let is_spaced = task & (tasks.div_ceil(Outline::TASKS).next_power_of_two() - 1) == 0;
-        if (is_spaced || raced && self.racers < Outline::RACERS) && self.bars.len() < Outline::BARS {
+    pub fn offer(&mut self, task: u32, tasks: u32, raced: bool, bar: impl FnOnce() -> GanttBar) {
+        let is_spaced = task & (tasks.div_ceil(GanttSample::TASKS).next_power_of_two() - 1) == 0;
+        if (is_spaced || raced && self.racers < GanttSample::RACERS) && self.bars.len() < GanttSample::BARS {
             self.racers += u32::from(!is_spaced);
             self.bars.push(bar());
         }

@@ -1,7 +1,7 @@
 //! The space that preemption clears on a node is kept for the application that it was cleared for.
 
 use rustc_hash::FxHashMap;
-use yarnsim_model::{AttemptId, NodeId, Resource};
+use yarnsim_model::{AppAttemptId, NodeId, Resource};
 
 use super::FairScheduler;
 use crate::calculator::surplus;
@@ -13,7 +13,7 @@ pub(super) struct Earmarks(FxHashMap<NodeId, Vec<Earmark>>);
 
 #[derive(Clone, Copy)]
 pub(super) struct Earmark {
-    pub attempt: AttemptId,
+    pub attempt: AppAttemptId,
     pub amount: Resource,
 }
 
@@ -28,7 +28,7 @@ impl Earmarks {
         self.0.get(&node).map_or(&[], Vec::as_slice)
     }
 
-    pub fn add(&mut self, node: NodeId, attempt: AttemptId, amount: Resource) {
+    pub fn add(&mut self, node: NodeId, attempt: AppAttemptId, amount: Resource) {
         let earmarks = self.0.entry(node).or_default();
         match earmarks.iter_mut().find(|earmark| earmark.attempt == attempt) {
             Some(earmark) => earmark.amount += amount,
@@ -38,7 +38,7 @@ impl Earmarks {
 
     /// The attempt has been granted `size` on the node.
     #[inline]
-    pub fn redeem(&mut self, node: NodeId, attempt: AttemptId, size: Resource) {
+    pub fn redeem(&mut self, node: NodeId, attempt: AppAttemptId, size: Resource) {
         self.retain(node, |earmark| {
             if earmark.attempt == attempt {
                 earmark.amount = surplus(earmark.amount, size);
@@ -65,7 +65,7 @@ impl Earmarks {
 impl FairScheduler {
     /// Drops the node's earmarks for attempts that have ended or are no longer starved. Returns whether there were any.
     pub(super) fn drop_lapsed_earmarks(&mut self, ledger: &Ledger, node: NodeId) -> bool {
-        let lapsed = |&attempt: &AttemptId| {
+        let lapsed = |&attempt: &AppAttemptId| {
             ledger.apps().get(attempt.app).is_none_or(|app| app.attempt != attempt)
                 || self.attempts[attempt.app].starvation.total() == Resource::ZERO
                 || !self.is_starved(ledger, attempt.app)

@@ -1,10 +1,10 @@
 //! Gives up on nodes and masters that have fallen silent, and on containers that were never started.
 
-use yarnsim_model::{AttemptId, ExitStatus, Millis, NodeId, Time};
+use yarnsim_model::{AppAttemptId, ExitStatus, Millis, NodeId, Time};
 
-use super::apps::AttemptState;
+use super::rm_app::AttemptState;
 use super::{ResourceManager, Witness};
-use crate::ledger::Stage;
+use crate::ledger::RmContainerState;
 
 /// Hadoop looks three times per expiry interval, so something can outlive its deadline by a third.
 pub(super) struct Monitor {
@@ -35,12 +35,12 @@ impl ResourceManager {
     }
 
     /// The node's last heartbeat was at `at`, though it may have been skipped.
-    pub fn vouch_for_node(&mut self, node: NodeId, at: Time) {
+    pub fn record_skipped_node_heartbeat(&mut self, node: NodeId, at: Time) {
         self.nodes[node.index()].last_heard = at;
     }
 
     /// The master's last heartbeat was at `at`, though it may have been skipped.
-    pub fn vouch_for_master(&mut self, id: AttemptId, at: Time) {
+    pub fn record_skipped_am_heartbeat(&mut self, id: AppAttemptId, at: Time) {
         if let Ok(attempt) = self.attempt(id) {
             attempt.last_heard = at;
         }
@@ -86,7 +86,7 @@ impl ResourceManager {
             return;
         }
         let held = self.ledger.nodes().flat_map(|(id, node)| node.containers.iter().map(move |held| (id, held)));
-        let unstarted = held.filter(|(_, held)| held.stage == Stage::Acquired && held.acquired < deadline);
+        let unstarted = held.filter(|(_, held)| held.state == RmContainerState::Acquired && held.acquired < deadline);
         for (node, id) in unstarted.map(|(node, held)| (node, held.id)).collect::<Vec<_>>() {
             self.end_container(node, id, ExitStatus::ABORTED, Witness::ResourceManager);
         }

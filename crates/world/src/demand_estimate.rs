@@ -1,6 +1,6 @@
 //! How large a cluster a workload needs, as far as that can be said without running it.
 
-use yarnsim_model::{ConfError, ContainerWork, Dice, Resource, TaskKind, Work};
+use yarnsim_model::{ConfError, ContainerWork, KeyedRng, Resource, TaskKind, Work};
 use yarnsim_yarn::capacity::keys::MASTER_SHARE;
 use yarnsim_yarn::fair;
 
@@ -8,7 +8,7 @@ use crate::{AskRounding, Job, World};
 
 /// What a job needs on a cluster that never makes it wait.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Footprint {
+pub struct DemandEstimate {
     pub containers: u64,
     /// With sizes rounded as the scheduler rounds them.
     pub memory_mb_ms: f64,
@@ -39,19 +39,19 @@ impl World {
     }
 
     /// One for each of `jobs`.
-    pub fn footprints(&self, jobs: &[Job]) -> Result<Vec<Footprint>, ConfError> {
+    pub fn demand_estimates(&self, jobs: &[Job]) -> Result<Vec<DemandEstimate>, ConfError> {
         let rounding = AskRounding::read(&self.scenario.cluster_settings())?;
         let megabytes = |ask: Resource| rounding.container_size(ask).memory_mb as f64;
-        Ok(jobs.iter().zip(0..).map(|(job, place)| footprint(job, self.dice.at(place), &megabytes)).collect())
+        Ok(jobs.iter().zip(0..).map(|(job, place)| footprint(job, self.rng.at(place), &megabytes)).collect())
     }
 }
 
-fn footprint(job: &Job, dice: Dice, megabytes: &impl Fn(Resource) -> f64) -> Footprint {
+fn footprint(job: &Job, rng: KeyedRng, megabytes: &impl Fn(Resource) -> f64) -> DemandEstimate {
     let mut tasks = match (&job.spec.work, job.plan()) {
-        (Work::Containers(work), _) => containers(work, job.spec.kill_after, dice, megabytes),
+        (Work::Containers(work), _) => containers(work, job.spec.kill_after, rng, megabytes),
         (Work::MapReduce(work), Some(plan)) => {
-            let kinds = [TaskKind::Map, TaskKind::Reduce].map(|kind| (kind, plan.task_times(kind, work, dice)));
-            let mut tasks = Footprint { duration_ms: plan.overhead_ms(), ..Footprint::default() };
+            let kinds = [TaskKind::Map, TaskKind::Reduce].map(|kind| (kind, plan.task_times(kind, work, rng)));
+            let mut tasks = DemandEstimate { duration_ms: plan.overhead_ms(), ..DemandEstimate::default() };
             for (kind, times) in kinds {
                 if plan.uber.is_uber() {
                     tasks.duration_ms += times.total_ms;
@@ -74,15 +74,15 @@ fn footprint(job: &Job, dice: Dice, megabytes: &impl Fn(Resource) -> f64) -> Foo
 fn containers(
     work: &ContainerWork,
     kill_after: Option<u64>,
-    mut dice: Dice,
+    mut rng: KeyedRng,
     megabytes: &impl Fn(Resource) -> f64,
-) -> Footprint {
+) -> DemandEstimate {
     let lifetime = work.lifetime.map(|lifetime| lifetime.min(kill_after.unwrap_or(lifetime)));
-    let mut all = Footprint { duration_ms: lifetime.unwrap_or(0) as f64, ..Footprint::default() };
+    let mut all = DemandEstimate { duration_ms: lifetime.unwrap_or(0) as f64, ..DemandEstimate::default() };
     for group in &work.groups {
         for _ in 0..group.count {
-            let held = lifetime
-                .map_or_else(|| group.duration.draw(&mut dice), |lifetime| lifetime.saturating_sub(group.delay));
+            let held =
+                lifetime.map_or_else(|| group.duration.draw(&mut rng), |lifetime| lifetime.saturating_sub(group.delay));
             all.containers += 1;
             all.memory_mb_ms += held as f64 * megabytes(group.size);
             all.duration_ms = all.duration_ms.max(held as f64 + group.delay as f64);

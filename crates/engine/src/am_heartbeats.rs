@@ -6,14 +6,14 @@
 
 use std::cmp::Reverse;
 
-use yarnsim_model::{AppId, Millis, Resource, Stance, Time};
+use yarnsim_model::{AppId, HeartbeatNeed, Millis, Resource, Time};
 
 use crate::listeners::Beat;
 use crate::masters::Master;
 use crate::replay::{Event, Replay};
 
 /// A master heartbeats at whole intervals after it registered, whether or not some are skipped.
-pub(crate) struct Pulse {
+pub(crate) struct AmHeartbeats {
     interval: Millis,
     /// The registration or the last heartbeat that was played.
     last: Time,
@@ -28,7 +28,7 @@ pub(crate) struct Pulse {
     is_listening: bool,
 }
 
-impl Pulse {
+impl AmHeartbeats {
     #[inline]
     fn first_from(&self, earliest: Time) -> Time {
         self.last + (earliest - self.last).max(1).next_multiple_of(self.interval)
@@ -38,7 +38,7 @@ impl Pulse {
 impl Replay {
     pub(crate) fn start_pulse(&mut self, app: AppId) {
         let master = &mut self.masters[app];
-        master.pulse = Some(Pulse {
+        master.pulse = Some(AmHeartbeats {
             interval: master.machine.heartbeat_interval(),
             last: self.now,
             planned: Time::NEVER,
@@ -54,7 +54,7 @@ impl Replay {
 
     pub(crate) fn stop_pulse(&mut self, app: AppId) {
         let pulse = self.masters.get_mut(app).and_then(|master| master.pulse.take());
-        if let Some(Pulse { last, interval, is_listening: true, .. }) = pulse {
+        if let Some(AmHeartbeats { last, interval, is_listening: true, .. }) = pulse {
             self.listeners.remove((last, app), interval);
         }
     }
@@ -68,23 +68,24 @@ impl Replay {
         if pulse.planned == self.now {
             self.masters_due.push(Reverse(app));
         } else {
-            self.calendar.add(pulse.planned, Event::Heartbeat(app));
+            self.timers.add(pulse.planned, Event::Heartbeat(app));
         }
     }
 
     /// Call this after every call to the master. One whose heartbeat is planned is asked again after that.
     #[inline]
     pub(crate) fn review_pulse(&mut self, app: AppId) {
-        let Master { machine, pulse: Some(pulse @ Pulse { planned: Time::NEVER, .. }), .. } = &mut self.masters[app]
+        let Master { machine, pulse: Some(pulse @ AmHeartbeats { planned: Time::NEVER, .. }), .. } =
+            &mut self.masters[app]
         else {
             return;
         };
-        let stance = if self.every_heartbeat { Stance::Busy } else { machine.stance() };
-        (pulse.is_watching, pulse.unheeded) = (stance == Stance::Watching, None);
+        let heartbeat_need = if self.every_heartbeat { HeartbeatNeed::Always } else { machine.heartbeat_need() };
+        (pulse.is_watching, pulse.unheeded) = (heartbeat_need == HeartbeatNeed::OnHeadroom, None);
         if (pulse.is_watching || pulse.is_heard) && !std::mem::replace(&mut pulse.is_listening, true) {
             self.listeners.add((pulse.last, app), pulse.interval);
         }
-        if stance == Stance::Busy {
+        if heartbeat_need == HeartbeatNeed::Always {
             self.plan_heartbeat(app);
         }
     }
@@ -131,13 +132,14 @@ impl Replay {
     pub(crate) fn vouch_for_master(&mut self, app: AppId) {
         if let Some(Master { container, pulse: Some(pulse), .. }) = self.masters.get(app) {
             let last = Time(pulse.first_from(self.next_turn(app)).0 - pulse.interval);
-            self.rm.vouch_for_master(container.attempt, last);
+            self.rm.record_skipped_am_heartbeat(container.attempt, last);
         }
     }
 
     /// Plans the whole heartbeat for now if the master heeds its headroom.
     fn listen(&mut self, app: AppId) {
-        let Master { machine, pulse: Some(pulse @ Pulse { planned: Time::NEVER, .. }), .. } = &mut self.masters[app]
+        let Master { machine, pulse: Some(pulse @ AmHeartbeats { planned: Time::NEVER, .. }), .. } =
+            &mut self.masters[app]
         else {
             return;
         };
@@ -146,7 +148,10 @@ impl Replay {
             return self.listeners.remove((pulse.last, app), pulse.interval);
         }
         let headroom = self.rm.headroom(self.now, app);
-        if pulse.is_watching && pulse.unheeded.replace(headroom) != Some(headroom) && machine.heeds(headroom) {
+        if pulse.is_watching
+            && pulse.unheeded.replace(headroom) != Some(headroom)
+            && machine.reacts_to_headroom(headroom)
+        {
             pulse.planned = self.now;
         }
     }
@@ -160,7 +165,7 @@ impl Replay {
 
 impl Master {
     #[inline]
-    fn unplanned_pulse(&mut self) -> Option<&mut Pulse> {
+    fn unplanned_pulse(&mut self) -> Option<&mut AmHeartbeats> {
         self.pulse.as_mut().filter(|pulse| pulse.planned == Time::NEVER)
     }
 }

@@ -6,20 +6,20 @@ use crate::{Counters, FinalStatus, Millis, TaskUsage};
 
 /// The tasks of a recorded job, to be played again.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Replay {
-    /// The names that [`ReplayTask::split_hosts`] index.
+pub struct RecordedTasks {
+    /// The names that [`RecordedWork::split_hosts`] index.
     pub hosts: Vec<String>,
-    pub maps: Vec<ReplayTask>,
-    pub reduces: Vec<ReplayTask>,
+    pub maps: Vec<RecordedWork>,
+    pub reduces: Vec<RecordedWork>,
     /// The job ran uber, so its times hold no start-up of a container.
     pub uber: bool,
 }
 
 /// A task that fails as often as it did, and then succeeds. Attempts that are killed use up nothing.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct ReplayTask {
+pub struct RecordedWork {
     /// An attempt that starts after `n` failures fails as the `n`th of these.
-    pub failures: Vec<ReplayFailure>,
+    pub failures: Vec<RecordedFailure>,
     /// The task never succeeds: its last failure repeats.
     pub doomed: bool,
     /// For a map, from launch to done. For a reduce, from the end of the shuffle to done.
@@ -39,7 +39,7 @@ pub struct ReplayTask {
 
 /// An attempt that failed in the record, and will again.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ReplayFailure {
+pub struct RecordedFailure {
     /// From launch to failure. A timeout's wait is part of it.
     pub time: Millis,
     /// A reduce that fails once it has every map's output: `time` runs from the last map's end if that is later.
@@ -48,7 +48,7 @@ pub struct ReplayFailure {
 
 /// What a job really did, as far as its record says. Times are the job's age.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Actual {
+pub struct RecordedResult {
     pub outcome: Option<FinalStatus>,
     pub master_start: Option<Millis>,
     pub launch: Option<Millis>,

@@ -9,7 +9,7 @@ const PAGE: u64 = 1024;
 /// An event more than this many pages away waits in its page's slot while the wheel goes round.
 const PAGES: u64 = 4096;
 
-pub struct Calendar<E> {
+pub struct TimerWheel<E> {
     open_page: u64,
     by_millisecond: Vec<Vec<E>>,
     busy_milliseconds: Ring,
@@ -19,9 +19,9 @@ pub struct Calendar<E> {
     spare: Vec<Vec<(Time, E)>>,
 }
 
-impl<E: Copy> Calendar<E> {
-    pub fn new() -> Calendar<E> {
-        Calendar {
+impl<E: Copy> TimerWheel<E> {
+    pub fn new() -> TimerWheel<E> {
+        TimerWheel {
             open_page: 0,
             by_millisecond: vec![Vec::new(); PAGE as usize],
             busy_milliseconds: Ring::new(PAGE as usize),
@@ -58,7 +58,7 @@ impl<E: Copy> Calendar<E> {
         pages.map_or(Time::NEVER, |pages| Time((self.open_page + pages as u64) * PAGE))
     }
 
-    /// Moves on to `now`, which must not be past [`Calendar::next_time`], and swaps its events into the empty `due`.
+    /// Moves on to `now`, which must not be past [`TimerWheel::next_time`], and swaps its events into the empty `due`.
     #[inline]
     pub fn take(&mut self, now: Time, due: &mut Vec<E>) {
         if now.0 / PAGE != self.open_page {
@@ -88,21 +88,21 @@ impl<E: Copy> Calendar<E> {
 #[cfg(test)]
 mod tests {
     use rand::Rng;
-    use yarnsim_model::Dice;
+    use yarnsim_model::KeyedRng;
 
     use super::*;
 
     #[test]
     fn events_come_out_by_time_and_then_in_the_order_added() {
-        let mut dice = Dice::new(1);
-        let (mut calendar, mut now) = (Calendar::new(), Time::ZERO);
+        let mut rng = KeyedRng::new(1);
+        let (mut calendar, mut now) = (TimerWheel::new(), Time::ZERO);
         let (mut added, mut taken, mut due) = (Vec::new(), Vec::new(), Vec::new());
         while now != Time::NEVER {
             calendar.take(now, &mut due);
             taken.extend(due.drain(..).map(|event| (now, event)));
-            for _ in 0..dice.random_range(1..4).min(20_000 - added.len()) {
-                let reach = [3, PAGE * 2, PAGE * PAGES * 3][dice.random_range(0..3)];
-                let at = now + dice.random_range(1..=reach);
+            for _ in 0..rng.random_range(1..4).min(20_000 - added.len()) {
+                let reach = [3, PAGE * 2, PAGE * PAGES * 3][rng.random_range(0..3)];
+                let at = now + rng.random_range(1..=reach);
                 calendar.add(at, added.len());
                 added.push((at, added.len()));
             }

@@ -4,7 +4,7 @@ use yarnsim_model::{Millis, NodeId, Time};
 
 use crate::ring::Ring;
 
-pub struct Rota {
+pub struct NmHeartbeats {
     interval: Millis,
     /// The nodes of each phase, in order of id.
     by_phase: Vec<Vec<NodeId>>,
@@ -24,9 +24,9 @@ struct Turn {
     expected: bool,
 }
 
-impl Rota {
-    pub fn new(interval: Millis, nodes: usize) -> Rota {
-        Rota {
+impl NmHeartbeats {
+    pub fn new(interval: Millis, nodes: usize) -> NmHeartbeats {
+        NmHeartbeats {
             interval,
             by_phase: vec![Vec::new(); interval as usize],
             occupied: Ring::new(interval as usize),

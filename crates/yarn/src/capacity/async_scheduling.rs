@@ -6,11 +6,11 @@ use std::ops::Bound;
 use rustc_hash::FxHashSet;
 use yarnsim_model::{ConfError, Millis, NodeId, Resource, Settings};
 
-use super::{Alarm, CapacityScheduler, keys};
+use super::{CapacityScheduler, PeriodicTimer, keys};
 use crate::Ledger;
 
 pub(super) struct Sweep {
-    pub alarm: Alarm,
+    pub alarm: PeriodicTimer,
     /// The nodes that have room or a reservation, and how much was free when each was last seen.
     open: BTreeMap<NodeId, Resource>,
     silent: FxHashSet<NodeId>,
@@ -20,7 +20,11 @@ impl Sweep {
     pub fn read(settings: &Settings) -> Result<Option<Sweep>, ConfError> {
         let sweep = || {
             let interval: Millis = settings.get(&keys::SWEEP_INTERVAL)?;
-            Ok(Sweep { alarm: Alarm::every(interval.max(1)), open: BTreeMap::new(), silent: FxHashSet::default() })
+            Ok(Sweep {
+                alarm: PeriodicTimer::every(interval.max(1)),
+                open: BTreeMap::new(),
+                silent: FxHashSet::default(),
+            })
         };
         settings.get::<bool>(&keys::SWEEP)?.then(sweep).transpose()
     }

@@ -18,7 +18,7 @@ pub struct ReportRules {
     check_interval: Millis,
 }
 
-/// The progress at the start and at the knee of a [`Course`], which ends at 1.
+/// The progress at the start and at the knee of a [`ProgressCurve`], which ends at 1.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Shape {
     MapOnly,
@@ -28,7 +28,7 @@ pub enum Shape {
 
 /// Two phases in which progress rises evenly. Instants are floats because a change of speed stretches them.
 #[derive(Clone, Copy, Debug)]
-pub struct Course {
+pub struct ProgressCurve {
     pub shape: Shape,
     pub launch: Time,
     /// When start-up ends. Reports are counted from here.
@@ -66,7 +66,7 @@ impl ReportRules {
     }
 
     /// The first check, of those counted from `origin`, that finds a silent attempt overdue.
-    pub fn timeout(&self, course: &Course, origin: Time) -> Time {
+    pub fn timeout(&self, course: &ProgressCurve, origin: Time) -> Time {
         let last = self.last_periodic(course.up, course.silent_from);
         let stuck = self.stuck_timeout.filter(|_| last.is_none());
         let Some(patience) = self.timeout.into_iter().chain(stuck).min() else { return Time::NEVER };
@@ -84,12 +84,12 @@ impl ReportRules {
     }
 }
 
-impl Course {
-    /// A course whose phases have yet to be laid out by [`Course::run`].
+impl ProgressCurve {
+    /// A course whose phases have yet to be laid out by [`ProgressCurve::run`].
     #[inline]
-    pub fn new(shape: Shape, launch: Time, startup_ms: f64) -> Course {
+    pub fn new(shape: Shape, launch: Time, startup_ms: f64) -> ProgressCurve {
         let (up, unknown) = (launch + instant(startup_ms).0, f64::INFINITY);
-        Course {
+        ProgressCurve {
             shape,
             launch,
             up,
@@ -194,13 +194,13 @@ mod tests {
     use crate::conf::tests::conf;
 
     /// Launched at 1 s and up at 3 s, it maps until 23 s and sorts until 33 s.
-    fn map() -> Course {
-        let mut course = Course::new(Shape::MapThenSort, Time(1000), 2000.0);
+    fn map() -> ProgressCurve {
+        let mut course = ProgressCurve::new(Shape::MapThenSort, Time(1000), 2000.0);
         course.run(course.up, 20_000.0, 10_000.0);
         course
     }
 
-    fn heard(course: &Course, now: u64) -> (Option<u64>, u32, u64) {
+    fn heard(course: &ProgressCurve, now: u64) -> (Option<u64>, u32, u64) {
         let report = course.report(Time(now), &conf(&[]).reports, |_| 0.0);
         (report.at.map(|at| at.0), (report.progress * 1000.0).round() as u32, report.next.0)
     }
@@ -222,7 +222,7 @@ mod tests {
 
     #[test]
     fn a_silent_attempt_times_out_at_the_first_check_after_its_last_report_expires() {
-        let course = Course { silent_from: Time(20_000), ..map() };
+        let course = ProgressCurve { silent_from: Time(20_000), ..map() };
         let timeout = |pairs: &[(&str, &str)]| conf(pairs).reports.timeout(&course, Time(500));
         assert_eq!(timeout(&[]), Time(630_500));
         assert_eq!(timeout(&[(TIMEOUT_CHECK.name, "1")]), Time(615_001));
