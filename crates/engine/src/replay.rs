@@ -20,7 +20,7 @@ use crate::timer_wheel::TimerWheel;
 pub struct Options {
     /// Record every task attempt.
     pub attempts: bool,
-    /// Skip no heartbeat. The results are the same; this is how that is checked.
+    /// Skip no heartbeat, and take no shortcut in the scheduler. The results are the same; this is how that is checked.
     pub every_heartbeat: bool,
 }
 
@@ -104,7 +104,10 @@ impl Replay {
         Replay::start(world, rm, options)
     }
 
-    fn start(world: World, rm: ResourceManager, options: Options) -> Result<Replay, ConfError> {
+    fn start(world: World, mut rm: ResourceManager, options: Options) -> Result<Replay, ConfError> {
+        if options.every_heartbeat {
+            rm.disable_caches();
+        }
         let node_count = world.scenario().nodes.len();
         let mut replay = Replay {
             now: Time::ZERO,

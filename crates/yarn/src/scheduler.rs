@@ -170,6 +170,14 @@ pub trait Scheduler: Send {
         (cause == Cause::Rounding).then(minimum)
     }
 
+    /// Asks it to take none of its own shortcuts from now on, so that tests can show that they change no decision.
+    fn disable_caches(&mut self) {}
+
+    /// Works out afresh whatever it caches, and describes the first difference. It is slow, and meant for tests.
+    fn audit(&self, _ledger: &Ledger) -> Result<(), String> {
+        Ok(())
+    }
+
     /// False promises that no heartbeat without news, from any node, would change anything now.
     fn wants_heartbeats(&self, ledger: &Ledger) -> bool {
         ledger.has_demand() && ledger.nodes_with_room() > 0

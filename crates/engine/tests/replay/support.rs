@@ -56,7 +56,7 @@ pub fn play(scenario: &Scenario, every_heartbeat: bool, mut watch: impl FnMut(&R
 pub fn check(scenario: &Scenario) -> (Ending, Recording) {
     let seed = scenario.seed;
     let audited = play(scenario, false, |replay| {
-        assert_eq!(replay.resource_manager().ledger().audit(), Ok(()), "seed {seed} at {:?}", replay.now());
+        assert_eq!(replay.resource_manager().audit(), Ok(()), "seed {seed} at {:?}", replay.now());
     });
     assert_eq!(audited.1.jobs.len(), scenario.jobs.len(), "seed {seed}: every job ends once");
     for job in &audited.1.jobs {

@@ -101,6 +101,17 @@ impl ResourceManager {
         ResourceManager { timeline_step, ..self }
     }
 
+    /// See [`Scheduler::disable_caches`].
+    pub fn disable_caches(&mut self) {
+        self.scheduler.disable_caches();
+    }
+
+    /// Checks the ledger's totals and the scheduler's caches by a second route. It is slow, and meant for tests.
+    pub fn audit(&self) -> Result<(), String> {
+        self.ledger.audit()?;
+        self.scheduler.audit(&self.ledger)
+    }
+
     /// Starts keeping the scheduler's decisions, for [`ResourceManager::take_decisions`].
     #[must_use]
     pub fn with_decisions(mut self) -> Self {
