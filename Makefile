@@ -2,21 +2,52 @@
 export YARNSIM_DATA ?= $(abspath ../shared/data)
 FLOOR_SOURCE ?= ../shared/tools/floor.rs
 
-.PHONY: test test-data test-install lint bench
+SCRIPTS ?= 100
+RECORDINGS ?= defaults uber alone crowded-capacity crowded-fair dead-node dead-node-short-wait restart
+TARGETS ?= $(basename $(notdir $(wildcard fuzz/targets/*.rs)))
+YARNSIM ?= target/release/yarnsim
 
-# Needs only Rust.
-test:
+CONFORMANCE = cargo run --release --quiet -p yarnsim-conformance --
+PYTHON = target/venv/bin/python
+
+# Every target that `help` lists is a command, not a file.
+.PHONY: $(shell sed -n 's/^\([a-z-]*\):.*\#\# .*/\1/p' $(MAKEFILE_LIST))
+.DEFAULT_GOAL = test
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^##@ / { print "\n" substr($$0, 5) } /^[a-z-]+:.*## / { printf "  %-22s%s\n", $$1, $$2 }' \
+	  $(MAKEFILE_LIST)
+
+##@ Tests
+
+test: ## Everything that needs only Rust. YARNSIM_SEEDS=100..2000 widens the property tests
 	cargo test --workspace --locked
 
-# The tests that read the public traces, histories and configurations in YARNSIM_DATA.
-test-data:
+test-data: ## The public traces, histories and configurations in YARNSIM_DATA
 	cargo test --workspace --locked -- --ignored public_data
 
-# Installs from the git URL and from the packaged crates, and uses both binaries outside the checkout.
-test-install:
+test-clients: target/python ## The Python examples, YARN's REST client and grpcurl, which must be on the PATH
+	cargo build --locked
+	YARNSIM=$(abspath target/debug/yarnsim) PYTHONPATH=$(abspath $<):$(abspath examples/python) \
+	  $(PYTHON) -m pytest -q -p no:cacheprovider tests/clients
+
+test-browser: $(PYTHON) ## The report and the live page in headless Chromium, which must be on the PATH
+	cargo build --release --locked
+	YARNSIM=$(abspath target/release/yarnsim) $(PYTHON) -m pytest -q -s -p no:cacheprovider tests/browser
+
+test-install: ## Installing from the git URL and from the packaged crates
 	tests/install.sh $(INSTALL_FLAGS)
 
-lint:
+test-slurm: ## A sweep on a real single-node Slurm. Needs Slurm and root
+	cargo build --locked
+	tests/slurm/run.sh target/debug/yarnsim
+
+fuzz: ## Each parser for ten minutes, with cargo-fuzz. TARGETS chooses, and FUZZ_SECONDS sets the time
+	for target in $(TARGETS); do fuzz/run.sh $$target || exit; done
+
+##@ Linters
+
+lint: ## rustfmt, clippy and rustdoc
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	RUSTDOCFLAGS='-D warnings' cargo doc --workspace --no-deps --locked
@@ -24,59 +55,60 @@ lint:
 	cp Cargo.lock fuzz/
 	cargo clippy --manifest-path fuzz/Cargo.toml --no-default-features --target-dir target -- -D warnings
 
-# CASES chooses by name, as in `make bench CASES=capacity`.
-bench: target/floor
+lint-python: target/python ## ruff and mypy
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m ruff format --check .
+	git ls-files '*.py' | MYPYPATH=$< xargs $(PYTHON) -m mypy --strict --cache-dir target/mypy
+
+##@ Real Hadoop, which needs Java 17 and Maven
+
+conformance: ## Compare the schedulers on SCRIPTS fresh random scripts. CONF=folder uses that configuration
+	$(CONFORMANCE) check --scripts $(SCRIPTS) $(if $(CONF),--conf "$(CONF)") $(if $(SEED),--seed $(SEED) --counts)
+
+mapreduce-harness: ## Build the harness that runs real jobs
+	mvn --quiet --batch-mode -f tests/hadoop/pom.xml -pl mapreduce compile
+
+mapreduce-recordings: mapreduce-harness ## Record the RECORDINGS afresh, in 45 minutes on an idle machine
+	for name in $(RECORDINGS); do tests/hadoop/mapreduce/record.sh $$name || exit; done
+
+conformance-bench: ## Time Hadoop's schedulers and ours on one saturated script
+	$(CONFORMANCE) bench
+
+history-bench: mapreduce-harness ## Time Hadoop's parser and ours on 10,000 job histories
+	cargo build --release --locked
+	tests/hadoop/mapreduce/benchmark.sh target/release/yarnsim
+
+sls-bench: ## Run Hadoop's Scheduler Load Simulator and the binary YARNSIM on one trace, in three minutes
+	mvn --quiet --batch-mode -f tests/hadoop/pom.xml -pl sls compile
+	tests/hadoop/sls/benchmark.sh $(YARNSIM)
+
+##@ Benchmarks, of which CASES chooses by name
+
+bench: target/floor ## Whole replays beside the floor, in 20 minutes
 	YARNSIM_FLOOR=$(abspath $<) cargo bench --bench replay -- $(CASES)
 
-.PHONY: bench-large-job
+bench-studies: ## Each reader, and each command that reads a run, at two sizes
+	cargo bench --bench studies -- $(CASES)
 
-# One job of up to 1,600,000 maps, for its time and memory per task.
-bench-large-job:
+bench-live: ## Clients' calls and 10,000 NodeManagers on loopback. CASES: start waiting finished huge scale
+	cargo bench --bench live -- $(CASES)
+
+bench-large-job: ## One job of up to 1,600,000 maps, for its time and memory per task
 	cargo bench -p yarnsim-engine --bench large_job
+
+##@ Generated docs
+
+keys: ## Write docs/keys.md from the keys that the crates declare
+	YARNSIM_WRITE_KEYS=1 cargo test --test e2e keys::
+
+studies: ## Run the commands in docs/studies/, and write their output into the pages
+	YARNSIM_WRITE_STUDIES=1 cargo test --test e2e studies::
+
+# Files that the commands need.
 
 target/floor: $(FLOOR_SOURCE)
 	mkdir -p target
 	rustc -O --edition 2021 $< -o $@
-
-SCRIPTS ?= 100
-CONFORMANCE = cargo run --release --quiet -p yarnsim-conformance --
-
-.PHONY: conformance conformance-bench
-
-# Compares the schedulers with real Hadoop on fresh random scripts; CONF=folder uses that configuration.
-conformance:
-	$(CONFORMANCE) check --scripts $(SCRIPTS) $(if $(CONF),--conf "$(CONF)") $(if $(SEED),--seed $(SEED) --counts)
-
-# Times real Hadoop and yarnsim on one saturated script.
-conformance-bench:
-	$(CONFORMANCE) bench
-
-RECORDINGS ?= defaults uber alone crowded-capacity crowded-fair dead-node dead-node-short-wait restart
-
-.PHONY: mapreduce-harness mapreduce-recordings
-
-mapreduce-harness:
-	mvn --quiet --batch-mode -f tests/hadoop/pom.xml -pl mapreduce compile
-
-# Runs real jobs on Hadoop's mini cluster and records them afresh. It takes 45 minutes, and wants an idle machine.
-mapreduce-recordings: mapreduce-harness
-	for name in $(RECORDINGS); do tests/hadoop/mapreduce/record.sh $$name || exit; done
-
-TARGETS ?= $(basename $(notdir $(wildcard fuzz/targets/*.rs)))
-
-.PHONY: fuzz keys
-
-# Writes docs/keys.md from the keys that the crates declare.
-keys:
-	YARNSIM_WRITE_KEYS=1 cargo test --test e2e keys::
-
-# Fuzzes each parser for ten minutes. TARGETS chooses by name, and FUZZ_SECONDS sets the time.
-fuzz:
-	for target in $(TARGETS); do fuzz/run.sh $$target || exit; done
-
-PYTHON = target/venv/bin/python
-
-.PHONY: lint-python test-browser test-slurm studies bench-studies
 
 $(PYTHON): tests/requirements.txt
 	python3 -m venv --clear --copies target/venv
@@ -87,54 +119,3 @@ target/python: $(wildcard proto/yarnsim/v1/*.proto) $(PYTHON)
 	rm -rf $@ && mkdir $@
 	PATH="$(abspath target/venv/bin):$$PATH" $(PYTHON) -m grpc_tools.protoc -Iproto $(filter %.proto,$^) \
 	  --python_out=$@ --grpc_python_out=$@ --mypy_out=quiet:$@ --mypy_grpc_out=quiet:$@
-
-.PHONY: test-clients bench-live
-
-# Runs the Python examples, yarn-api-client and grpcurl, which must be on the PATH, against the binary.
-test-clients: target/python
-	cargo build --locked
-	YARNSIM=$(abspath target/debug/yarnsim) PYTHONPATH=$(abspath $<):$(abspath examples/python) \
-	  $(PYTHON) -m pytest -q -p no:cacheprovider tests/clients
-
-# Times clients' calls and 10,000 NodeManagers on loopback, for two minutes. CASES: start waiting finished huge scale.
-bench-live:
-	cargo bench --bench live -- $(CASES)
-
-lint-python: target/python
-	$(PYTHON) -m ruff check .
-	$(PYTHON) -m ruff format --check .
-	git ls-files '*.py' | MYPYPATH=$< xargs $(PYTHON) -m mypy --strict --cache-dir target/mypy
-
-# Opens the pages in headless Chromium, which must be on the PATH.
-test-browser: $(PYTHON)
-	cargo build --release --locked
-	YARNSIM=$(abspath target/release/yarnsim) $(PYTHON) -m pytest -q -s -p no:cacheprovider tests/browser
-
-# Runs a sweep on a real single-node Slurm. The script says what it needs.
-test-slurm:
-	cargo build --locked
-	tests/slurm/run.sh target/debug/yarnsim
-
-# Runs the commands in docs/studies/, and writes their output into the pages.
-studies:
-	YARNSIM_WRITE_STUDIES=1 cargo test --test e2e studies::
-
-# Each reader and each command that reads a run, at two sizes. CASES chooses by name, as in CASES="swim commands".
-bench-studies:
-	cargo bench --bench studies -- $(CASES)
-
-.PHONY: history-bench
-
-# Times Hadoop's parser and yarnsim on 10,000 job histories.
-history-bench: mapreduce-harness
-	cargo build --release --locked
-	tests/hadoop/mapreduce/benchmark.sh target/release/yarnsim
-
-YARNSIM ?= target/release/yarnsim
-
-.PHONY: sls-bench
-
-# Runs Hadoop's Scheduler Load Simulator and the binary YARNSIM on one trace, for about three minutes.
-sls-bench:
-	mvn --quiet --batch-mode -f tests/hadoop/pom.xml -pl sls compile
-	tests/hadoop/sls/benchmark.sh $(YARNSIM)
