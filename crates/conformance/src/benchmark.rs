@@ -6,10 +6,10 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, ensure};
 use rustix::time::{ClockId, clock_gettime};
 
-use crate::{Ending, Hadoop, Script, Step, Subject, compare};
+use crate::{Hadoop, Script, ScriptEnd, Step, Subject, compare};
 
 /// Grants per second in each side's best lap.
-pub struct Race {
+pub struct Timings {
     grants: usize,
     hadoop: f64,
     yarnsim: f64,
@@ -24,9 +24,9 @@ struct Lap {
 }
 
 /// The steps before the script's first `stopwatch` warm both sides up. Fails unless both decide alike throughout.
-pub fn race(hadoop: &mut Hadoop, script: Script) -> Result<Race> {
+pub fn race(hadoop: &mut Hadoop, script: Script) -> Result<Timings> {
     let mut recording = hadoop.record(script)?;
-    ensure!(recording.ending() == Ending::Complete, "Hadoop did not finish: {:?}", recording.ending());
+    ensure!(recording.ending() == ScriptEnd::Complete, "Hadoop did not finish: {:?}", recording.ending());
 
     let mut subject = Subject::new(&recording.0, |same| same)?;
     let (mut laps, mut lap) = (Vec::new(), Lap::default());
@@ -41,7 +41,7 @@ pub fn race(hadoop: &mut Hadoop, script: Script) -> Result<Race> {
     recording.0.lines.retain(|line| !line.starts_with("stopwatch"));
     compare(&recording).map_err(|difference| anyhow!("the two sides differ at {difference}"))?;
 
-    let mut race = Race { grants: 0, hadoop: 0.0, yarnsim: 0.0 };
+    let mut race = Timings { grants: 0, hadoop: 0.0, yarnsim: 0.0 };
     for (index, lap) in laps.iter_mut().enumerate() {
         let start = cpu_time()?;
         lap.steps.iter_mut().try_for_each(|step| subject.play(step).map(drop))?;
@@ -59,9 +59,9 @@ fn cpu_time() -> Result<Duration> {
     Ok(clock_gettime(ClockId::ThreadCPUTime).try_into()?)
 }
 
-impl fmt::Display for Race {
+impl fmt::Display for Timings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Race { grants, hadoop, yarnsim } = self;
+        let Timings { grants, hadoop, yarnsim } = self;
         let ratio = yarnsim / hadoop;
         write!(f, "{grants} grants timed; Hadoop {hadoop:.0} a second, yarnsim {yarnsim:.0}: {ratio:.1} times as many")
     }

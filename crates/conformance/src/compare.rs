@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use yarnsim_yarn::Scheduler;
 
 use crate::observer::Observer;
-use crate::{Ending, Recording, Step, Subject};
+use crate::{ScriptEnd, Step, Subject, Transcript};
 
 /// The first step of a recording at which the two sides disagree, with what each said.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,21 +31,23 @@ impl fmt::Display for Difference {
 }
 
 /// Plays the recording's steps through yarnsim, and stops at the first whose facts are not Hadoop's.
-pub fn compare(recording: &Recording) -> Result<(), Difference> {
+pub fn compare(recording: &Transcript) -> Result<(), Difference> {
     compare_with(recording, identity)
 }
 
 /// Like [`compare`], with whatever `tamper` makes of the configured scheduler.
 pub fn compare_with(
-    recording: &Recording,
+    recording: &Transcript,
     tamper: impl FnOnce(Box<dyn Scheduler>) -> Box<dyn Scheduler>,
 ) -> Result<(), Difference> {
     let differ = |matched, step: &str, hadoop: &str, yarnsim| {
         Err(Difference { matched, step: step.to_owned(), hadoop: hadoop.to_owned(), yarnsim })
     };
     let subject = match (Subject::new(&recording.0, tamper), recording.ending()) {
-        (Err(_), Ending::Invalid(_)) => return Ok(()),
-        (Ok(_), Ending::Invalid(reason)) => return differ(0, "read the configuration", reason, "accepted".to_owned()),
+        (Err(_), ScriptEnd::Invalid(_)) => return Ok(()),
+        (Ok(_), ScriptEnd::Invalid(reason)) => {
+            return differ(0, "read the configuration", reason, "accepted".to_owned());
+        }
         (Err(problem), _) => return differ(0, "read the configuration", "accepted", problem.to_string()),
         (Ok(subject), _) => subject,
     };

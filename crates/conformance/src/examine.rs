@@ -5,11 +5,11 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use crate::generate::Folder;
-use crate::{Ending, Recording, Script};
+use crate::{Script, ScriptEnd, Transcript};
 
 /// The folder, and lines that name the settings which a comparison leaves out. If yarnsim refuses the folder, the error
 /// gives the verdict of `hadoop` too.
-pub fn examine(path: &Path, hadoop: impl FnOnce(Script) -> Result<Recording>) -> Result<(Folder, String)> {
+pub fn examine(path: &Path, hadoop: impl FnOnce(Script) -> Result<Transcript>) -> Result<(Folder, String)> {
     let probe = Folder::probe(path)?;
     let may_lead_outside = probe.files.values().any(|text| text.contains("XInclude") || text.contains("<!DOCTYPE"));
     let folder = match Folder::read(path) {
@@ -28,7 +28,7 @@ pub fn examine(path: &Path, hadoop: impl FnOnce(Script) -> Result<Recording>) ->
             let caveats = overridden.chain([hidden]).chain(notices).collect();
             Ok((folder, caveats))
         }
-        (Err(refusal), Ending::Invalid(reason)) => {
+        (Err(refusal), ScriptEnd::Invalid(reason)) => {
             bail!("nothing was compared, as both refuse the folder\n  Hadoop:  {reason}\n  yarnsim: {refusal:#}")
         }
         (Err(refusal), _) => {

@@ -11,7 +11,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use sha2::{Digest, Sha256};
 
-use crate::{HARNESSES, Recording, Script};
+use crate::{HARNESSES, Script, Transcript};
 
 /// A JVM that runs the harness.
 struct Jvm {
@@ -106,11 +106,11 @@ impl Hadoop {
     }
 
     /// What Hadoop makes of the script. Unless that is in the cache, this needs Maven and a JDK.
-    pub fn record(&mut self, script: Script) -> Result<Recording> {
+    pub fn record(&mut self, script: Script) -> Result<Transcript> {
         let key = Sha256::digest(format!("{} {:?} {script}", self.fingerprint, self.options));
         let path = self.cache.join(format!("{key:x}"));
         if let Ok(transcript) = fs::read_to_string(&path) {
-            return Ok(Recording(Script { lines: transcript.lines().map(str::to_owned).collect(), ..script }));
+            return Ok(Transcript(Script { lines: transcript.lines().map(str::to_owned).collect(), ..script }));
         }
         let jvm = match &mut self.jvm {
             Some(jvm) => jvm,
@@ -123,7 +123,7 @@ impl Hadoop {
         let mut file = tempfile::NamedTempFile::new_in(&self.cache)?;
         file.write_all(lines.join("\n").as_bytes())?;
         file.persist(path)?;
-        Ok(Recording(Script { lines, ..script }))
+        Ok(Transcript(Script { lines, ..script }))
     }
 }
 

@@ -5,26 +5,26 @@
 
 mod benchmark;
 mod compare;
+mod coverage;
 mod examine;
 pub mod generate;
 mod hadoop;
 mod observer;
-mod recording;
 mod script;
 mod step;
 mod subject;
-mod tally;
+mod transcript;
 pub mod verdicts;
 
 pub use benchmark::race;
 pub use compare::{Difference, compare, compare_with};
+pub use coverage::Coverage;
 pub use examine::examine;
 pub use hadoop::Hadoop;
-pub use recording::{Ending, Recording};
 pub use script::{Machine, Script};
 use step::Step;
 use subject::Subject;
-pub use tally::Tally;
+pub use transcript::{ScriptEnd, Transcript};
 
 /// The folder of the Java harnesses and of what they recorded.
 const HARNESSES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/hadoop");

@@ -10,7 +10,7 @@ use std::time::SystemTime;
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 use yarnsim_conformance::generate::{self, Kind};
-use yarnsim_conformance::{Ending, Hadoop, Recording, Script, Tally, compare, examine, race, verdicts};
+use yarnsim_conformance::{Coverage, Hadoop, Script, ScriptEnd, Transcript, compare, examine, race, verdicts};
 
 /// Compares yarnsim's schedulers with real Hadoop's.
 #[derive(Parser)]
@@ -125,11 +125,11 @@ impl Check {
 
     /// `source` is how the command line names the scripts.
     fn campaign(&self, hadoop: &mut Hadoop, source: &str, first: u64, script: impl Fn(u64) -> Script) -> Result<bool> {
-        let mut tally = Tally::default();
+        let mut coverage = Coverage::default();
         for seed in (0..self.scripts).map(|offset| first.wrapping_add(offset)) {
             let recording = hadoop.record(script(seed))?;
             let matched = judge(&format!("{source} seed {seed}"), &recording, self.show)?;
-            tally.add(&recording, matched);
+            coverage.add(&recording, matched);
             if matched.is_some() && !self.keep_going {
                 println!(
                     "Repeat it with: cargo run -p yarnsim-conformance -- check {source} --seed {seed} --scripts 1 --show"
@@ -138,10 +138,10 @@ impl Check {
             }
         }
         if self.counts {
-            println!("{tally}");
+            println!("{coverage}");
         }
-        println!("{source}, seeds from {first}: {}", tally.summary());
-        Ok(tally.passes())
+        println!("{source}, seeds from {first}: {}", coverage.summary());
+        Ok(coverage.passes())
     }
 }
 
@@ -152,11 +152,11 @@ fn record(hadoop: &mut Hadoop, kind: Kind) -> Result<()> {
     let mut candidates = Vec::new();
     for seed in 0..CANDIDATES {
         let recording = hadoop.record(generate::script(kind, seed))?;
-        let mut tally = Tally::default();
-        tally.add(&recording, None);
-        if recording.ending() == Ending::Complete {
-            let events = tally.events.into_keys().map(str::to_owned);
-            candidates.push((events.chain(tally.features.into_keys()).collect::<BTreeSet<_>>(), recording));
+        let mut coverage = Coverage::default();
+        coverage.add(&recording, None);
+        if recording.ending() == ScriptEnd::Complete {
+            let events = coverage.events.into_keys().map(str::to_owned);
+            candidates.push((events.chain(coverage.features.into_keys()).collect::<BTreeSet<_>>(), recording));
         }
     }
     let mut picked = Vec::new();
@@ -168,11 +168,11 @@ fn record(hadoop: &mut Hadoop, kind: Kind) -> Result<()> {
         picked.push(recording);
     }
     println!("{}: {} recordings", kind.name(), picked.len());
-    Recording::commit(kind, &picked)
+    Transcript::commit(kind, &picked)
 }
 
 /// Prints the first difference, if there is one, and returns how many steps matched before it.
-fn judge(name: &str, recording: &Recording, show: bool) -> Result<Option<usize>> {
+fn judge(name: &str, recording: &Transcript, show: bool) -> Result<Option<usize>> {
     let difference = compare(recording).err();
     if show {
         let mut shown = recording.0.clone();
@@ -181,8 +181,8 @@ fn judge(name: &str, recording: &Recording, show: bool) -> Result<Option<usize>>
     }
     match (&difference, recording.ending()) {
         (Some(difference), _) => println!("{name}, {difference}"),
-        (None, Ending::Crash { reason, .. }) => println!("{name}: Hadoop crashes at {reason}"),
-        (None, Ending::Invalid(reason)) if show => println!("{name}: both sides refuse the configuration: {reason}"),
+        (None, ScriptEnd::Crash { reason, .. }) => println!("{name}: Hadoop crashes at {reason}"),
+        (None, ScriptEnd::Invalid(reason)) if show => println!("{name}: both sides refuse the configuration: {reason}"),
         (None, _) => {}
     }
     Ok(difference.map(|difference| difference.matched))

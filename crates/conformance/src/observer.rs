@@ -25,9 +25,16 @@ pub struct Observer {
 
 impl Observer {
     pub fn new(subject: Subject, watch_headroom: bool) -> Observer {
-        let (facts, running, reservations, apps, headrooms, refusal) = Default::default();
-        let subject = subject.with_decisions();
-        Observer { subject, watch_headroom, facts, running, reservations, apps, headrooms, refusal }
+        Observer {
+            subject: subject.with_decisions(),
+            watch_headroom,
+            facts: Default::default(),
+            running: Default::default(),
+            reservations: Default::default(),
+            apps: Default::default(),
+            headrooms: Default::default(),
+            refusal: None,
+        }
     }
 
     pub fn subject(&self) -> &Subject {

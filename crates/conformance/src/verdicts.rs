@@ -7,14 +7,14 @@ use anyhow::Result;
 use yarnsim_formats::input;
 
 use crate::generate::Kind;
-use crate::{Ending, HARNESSES, Hadoop, Recording, Script};
+use crate::{HARNESSES, Hadoop, Script, ScriptEnd, Transcript};
 
 /// Has Hadoop judge every file, and rewrites the list of verdicts.
 pub fn record(hadoop: &mut Hadoop, data: &Path) -> Result<()> {
     let mut verdicts = String::new();
     for name in file_names(data)? {
         verdicts += &match hadoop.record(script(data, &name)?)?.ending() {
-            Ending::Invalid(reason) => format!("{name} invalid {reason}\n"),
+            ScriptEnd::Invalid(reason) => format!("{name} invalid {reason}\n"),
             _ => format!("{name} accepted\n"),
         };
     }
@@ -22,10 +22,10 @@ pub fn record(hadoop: &mut Hadoop, data: &Path) -> Result<()> {
 }
 
 /// Each file's name, and a recording without steps that holds Hadoop's verdict on it.
-pub fn recorded(data: &Path) -> Result<Vec<(String, Recording)>> {
+pub fn recorded(data: &Path) -> Result<Vec<(String, Transcript)>> {
     let list = fs::read_to_string(list())?;
     let recording = |(name, verdict): (&str, &str)| {
-        Ok((name.to_owned(), Recording(Script { lines: vec![verdict.to_owned()], ..script(data, name)? })))
+        Ok((name.to_owned(), Transcript(Script { lines: vec![verdict.to_owned()], ..script(data, name)? })))
     };
     list.lines().filter_map(|line| line.split_once(' ')).map(recording).collect()
 }

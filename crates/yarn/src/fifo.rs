@@ -1,4 +1,4 @@
-//! Hadoop's FIFO scheduler: one queue, oldest application first, no limits and no waiting for locality.
+//! Hadoop's `FifoScheduler`: one queue, oldest application first, no limits and no waiting for locality.
 
 use std::collections::BTreeSet;
 
@@ -11,11 +11,11 @@ use crate::{Change, Placement, Scheduler};
 pub struct FifoScheduler {
     queue: QueueId,
     /// The applications that have demand.
-    hungry: BTreeSet<AppId>,
+    with_demand: BTreeSet<AppId>,
     /// Hadoop refreshes headroom only when a node with room heartbeats, so what masters see can be stale.
     headroom: Resource,
     /// Attempts that have not seen such a refresh yet, and so have no headroom.
-    newcomers: BTreeSet<AppId>,
+    without_headroom: BTreeSet<AppId>,
     /// Hadoop takes a container off its total a second time if its node leaves before confirming its end, and
     /// overstates the headroom by that much from then on.
     released_twice: Resource,
@@ -26,15 +26,15 @@ impl FifoScheduler {
     pub fn new(ledger: &mut Ledger) -> FifoScheduler {
         FifoScheduler {
             queue: ledger.add_queue(QueueId::ROOT, "default"),
-            hungry: BTreeSet::new(),
+            with_demand: BTreeSet::new(),
             headroom: Resource::ZERO,
-            newcomers: BTreeSet::new(),
+            without_headroom: BTreeSet::new(),
             released_twice: Resource::ZERO,
         }
     }
 
     fn headroom_is_stale(&self, ledger: &Ledger) -> bool {
-        self.headroom != self.unallocated(ledger) || !self.newcomers.is_empty()
+        self.headroom != self.unallocated(ledger) || !self.without_headroom.is_empty()
     }
 
     fn unallocated(&self, ledger: &Ledger) -> Resource {
@@ -87,7 +87,7 @@ impl Scheduler for FifoScheduler {
         }
         let mut changed = false;
         let mut satisfied = Vec::new();
-        for &app in &self.hungry {
+        for &app in &self.with_demand {
             if ledger.avoids(app, node) || !serve(ledger, app, node) {
                 continue;
             }
@@ -100,18 +100,18 @@ impl Scheduler for FifoScheduler {
             }
         }
         for app in satisfied {
-            self.hungry.remove(&app);
+            self.with_demand.remove(&app);
         }
         if self.headroom_is_stale(ledger) {
             changed = true;
             self.headroom = self.unallocated(ledger);
-            self.newcomers.clear();
+            self.without_headroom.clear();
         }
         changed.into()
     }
 
     fn headroom(&mut self, _: &Ledger, app: AppId) -> Resource {
-        if self.newcomers.contains(&app) { Resource::ZERO } else { self.headroom.max_each(Resource::ZERO) }
+        if self.without_headroom.contains(&app) { Resource::ZERO } else { self.headroom.max_each(Resource::ZERO) }
     }
 
     fn may_use(&self, _: QueueId, _: Partition) -> bool {
@@ -120,18 +120,18 @@ impl Scheduler for FifoScheduler {
 
     fn attempt_added(&mut self, ledger: &mut Ledger, app: AppId) {
         ledger.activate(app);
-        self.newcomers.insert(app);
+        self.without_headroom.insert(app);
     }
 
     fn attempt_removed(&mut self, _: &mut Ledger, app: AppId) {
-        self.newcomers.remove(&app);
+        self.without_headroom.remove(&app);
     }
 
     fn asks_changed(&mut self, ledger: &mut Ledger, app: AppId, _: bool) {
         if ledger.app(app).asks.has_demand() {
-            self.hungry.insert(app);
+            self.with_demand.insert(app);
         } else {
-            self.hungry.remove(&app);
+            self.with_demand.remove(&app);
         }
     }
 
@@ -142,6 +142,6 @@ impl Scheduler for FifoScheduler {
     }
 
     fn wants_heartbeats(&self, ledger: &Ledger) -> bool {
-        ledger.nodes_with_room() > 0 && (!self.hungry.is_empty() || self.headroom_is_stale(ledger))
+        ledger.nodes_with_room() > 0 && (!self.with_demand.is_empty() || self.headroom_is_stale(ledger))
     }
 }

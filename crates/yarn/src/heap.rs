@@ -1,4 +1,4 @@
-//! A priority queue that breaks ties as Hadoop's does.
+//! A priority queue that breaks ties as Java's `PriorityQueue` does.
 
 use std::cmp::Ordering;
 

@@ -1,7 +1,7 @@
 //! YARN's ResourceManager, schedulers and NodeManager as state machines.
 //!
 //! Each call takes the time and leaves effects for a driver to carry out. Nothing here knows a clock, a socket or a
-//! thread. The [`ResourceManager`] runs the protocols and life cycles, the [`Ledger`] keeps the books, and a
+//! thread. The [`ResourceManager`] runs the protocols and life cycles, the [`Ledger`] keeps the shared state, and a
 //! [`Scheduler`] decides who gets what.
 
 pub mod calculator;

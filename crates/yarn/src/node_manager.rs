@@ -1,4 +1,5 @@
-//! The NodeManager: starts, stops and reports containers. No process runs; each container is told when it will exit.
+//! The NodeManager: starts, stops and reports containers, as Hadoop's `ContainerManagerImpl` and
+//! `NodeStatusUpdaterImpl` do. No process runs; each container is told when it will exit.
 
 use yarnsim_model::{
     ContainerCommand, ContainerId, ContainerUpdate, Exit, ExitStatus, NodeHeartbeat, NodeId, NodeResponse, Time,
@@ -9,7 +10,7 @@ use yarnsim_model::{
 pub struct NodeManager {
     id: NodeId,
     response_id: u32,
-    running: Vec<Running>,
+    running: Vec<RunningContainer>,
     /// What the ResourceManager has not acknowledged.
     updates: Vec<ContainerUpdate>,
     /// How many updates the unanswered heartbeat carries. A retry must carry the same ones, since the
@@ -18,7 +19,7 @@ pub struct NodeManager {
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Running {
+struct RunningContainer {
     id: ContainerId,
     is_master: bool,
     exit: Exit,
@@ -47,9 +48,9 @@ impl NodeManager {
     #[inline]
     pub fn command(&mut self, command: ContainerCommand, effects: &mut Vec<NodeEffect>) {
         match command {
-            ContainerCommand::Start(id, exit) => self.start(Running { id, is_master: false, exit }, effects),
+            ContainerCommand::Start(id, exit) => self.start(RunningContainer { id, is_master: false, exit }, effects),
             ContainerCommand::StartMaster(id) => {
-                self.start(Running { id, is_master: true, exit: Exit::NEVER }, effects)
+                self.start(RunningContainer { id, is_master: true, exit: Exit::NEVER }, effects)
             }
             ContainerCommand::Amend(id, exit) => {
                 if let Some(container) = self.running.iter_mut().find(|container| container.id == id) {
@@ -108,7 +109,7 @@ impl NodeManager {
     }
 
     #[inline]
-    fn start(&mut self, container: Running, effects: &mut Vec<NodeEffect>) {
+    fn start(&mut self, container: RunningContainer, effects: &mut Vec<NodeEffect>) {
         if self.containers().any(|id| id == container.id) {
             return;
         }
@@ -122,7 +123,7 @@ impl NodeManager {
 
     /// Ends each container for which `ending` gives a status.
     #[inline]
-    fn end(&mut self, effects: &mut Vec<NodeEffect>, ending: impl Fn(&Running) -> Option<ExitStatus>) {
+    fn end(&mut self, effects: &mut Vec<NodeEffect>, ending: impl Fn(&RunningContainer) -> Option<ExitStatus>) {
         let before = self.running.len();
         self.running.retain(|container| {
             let Some(status) = ending(container) else { return true };

@@ -1,5 +1,5 @@
 //! Limits on how many applications may run at once, per queue and per user. Capacity calls them `max-parallel-apps`
-//! and Fair `maxRunningApps`.
+//! and Fair `maxRunningApps`. Hadoop's `CSMaxRunningAppsEnforcer` and `MaxRunningAppsEnforcer`.
 
 use std::collections::BTreeMap;
 
@@ -12,9 +12,9 @@ use crate::ledger::{App, Ledger, QueueId, UserId};
 /// Counts the running applications of each queue and user, and holds back those over a limit.
 #[derive(Debug, Default)]
 pub struct RunLimits {
-    queues: Vec<Gate>,
-    users: Vec<Gate>,
-    /// The ticket of each application that is held back.
+    queues: Vec<AppCount>,
+    users: Vec<AppCount>,
+    /// For each application that is held back, a number that rises in order of arrival.
     tickets: FxHashMap<AppId, u64>,
     next_ticket: u64,
 }
@@ -26,27 +26,28 @@ pub enum RunLimit {
     Queue(QueueId, i64),
 }
 
+/// The applications of one queue or user.
 #[derive(Clone, Debug)]
-struct Gate {
+struct AppCount {
     limit: i64,
     running: i64,
-    /// Left out, a queue is a leaf if the ledger knows no child of it.
+    /// If `None`, a queue is a leaf if the ledger knows no child of it.
     is_leaf: Option<bool>,
     /// By ticket. Only users and leaf queues hold any.
     held: BTreeMap<u64, AppId>,
 }
 
-impl Gate {
-    const OPEN: Gate = Gate { limit: i64::MAX, running: 0, is_leaf: None, held: BTreeMap::new() };
+impl AppCount {
+    const UNLIMITED: AppCount = AppCount { limit: i64::MAX, running: 0, is_leaf: None, held: BTreeMap::new() };
 
-    fn at(gates: &mut Vec<Gate>, index: usize) -> &mut Gate {
-        if gates.len() <= index {
-            gates.resize(index + 1, Gate::OPEN);
+    fn at(counts: &mut Vec<AppCount>, index: usize) -> &mut AppCount {
+        if counts.len() <= index {
+            counts.resize(index + 1, AppCount::UNLIMITED);
         }
-        &mut gates[index]
+        &mut counts[index]
     }
 
-    fn is_open(&self) -> bool {
+    fn is_below_limit(&self) -> bool {
         self.running < self.limit
     }
 
@@ -58,19 +59,19 @@ impl Gate {
 impl RunLimits {
     /// A queue has no limit until one is set.
     pub fn set_queue_limit(&mut self, queue: QueueId, limit: i64) {
-        Gate::at(&mut self.queues, queue.index()).limit = limit;
+        AppCount::at(&mut self.queues, queue.index()).limit = limit;
     }
 
     /// For a scheduler whose leaves are not simply the queues without children.
     pub fn set_leaf(&mut self, queue: QueueId, is_leaf: bool) {
-        Gate::at(&mut self.queues, queue.index()).is_leaf = Some(is_leaf);
+        AppCount::at(&mut self.queues, queue.index()).is_leaf = Some(is_leaf);
     }
 
     /// Takes in a new attempt, and says whether it may run. If not, [`RunLimits::leave`] will release it.
     pub fn enter(&mut self, ledger: &Ledger, id: AppId, user_limit: i64) -> bool {
         let app = ledger.app(id);
-        Gate::at(&mut self.queues, ledger.queues().len() - 1);
-        Gate::at(&mut self.users, app.user.0 as usize).limit = user_limit;
+        AppCount::at(&mut self.queues, ledger.queues().len() - 1);
+        AppCount::at(&mut self.users, app.user.0 as usize).limit = user_limit;
         let runs = self.may_run(ledger, app);
         if runs {
             self.count(ledger, app, 1);
@@ -85,9 +86,9 @@ impl RunLimits {
 
     /// The first limit that leaves no place for an application that has entered.
     pub fn reached(&self, ledger: &Ledger, app: &App) -> Option<RunLimit> {
-        let user = Some(&self.users[app.user.0 as usize]).filter(|gate| !gate.is_open());
-        user.map(|gate| RunLimit::User(app.user, gate.limit)).or_else(|| {
-            let queue = ledger.path_to_root(app.queue).find(|queue| !self.queues[queue.index()].is_open())?;
+        let user = Some(&self.users[app.user.0 as usize]).filter(|count| !count.is_below_limit());
+        user.map(|count| RunLimit::User(app.user, count.limit)).or_else(|| {
+            let queue = ledger.path_to_root(app.queue).find(|queue| !self.queues[queue.index()].is_below_limit())?;
             Some(RunLimit::Queue(queue, self.queues[queue.index()].limit))
         })
     }
@@ -95,7 +96,7 @@ impl RunLimits {
     /// How many applications run in the queue, descendants included.
     #[inline]
     pub fn running(&self, queue: QueueId) -> i64 {
-        self.queues.get(queue.index()).map_or(0, |gate| gate.running)
+        self.queues.get(queue.index()).map_or(0, |count| count.running)
     }
 
     /// Whether the application has entered, and still waits for a place.
@@ -106,7 +107,7 @@ impl RunLimits {
     /// Takes out an attempt that is still in the ledger. Returns those that may now run, oldest first.
     pub fn leave(&mut self, ledger: &Ledger, id: AppId) -> Vec<AppId> {
         let app = ledger.app(id);
-        if self.unhold(app) {
+        if self.stop_holding(app) {
             return Vec::new();
         }
         self.count(ledger, app, -1);
@@ -115,7 +116,7 @@ impl RunLimits {
 
     /// Goes through the lines that the places freed by `gone` could shorten, in order of start time.
     fn release(&mut self, ledger: &Ledger, gone: &App) -> Vec<AppId> {
-        Gate::at(&mut self.queues, ledger.queues().len() - 1);
+        AppCount::at(&mut self.queues, ledger.queues().len() - 1);
         let top = ledger.path_to_root(gone.queue).filter(|queue| self.queues[queue.index()].has_one_place()).last();
         // A line is a leaf's, or else the user's.
         let mut lines = Vec::new();
@@ -127,8 +128,8 @@ impl RunLimits {
             lines.push(None);
         }
         let next_in = |limits: &RunLimits, line: Option<QueueId>, after: u64| {
-            let gate = line.map_or(&limits.users[user], |leaf| &limits.queues[leaf.index()]);
-            let next = gate.held.range(after + 1..).next().map(|(&ticket, &id)| (ticket, id));
+            let count = line.map_or(&limits.users[user], |leaf| &limits.queues[leaf.index()]);
+            let next = count.held.range(after + 1..).next().map(|(&ticket, &id)| (ticket, id));
             (next.map_or(Time::NEVER, |(_, id)| ledger.app(id).started), (line, next))
         };
         let (mut fronts, by_start) = (Heap::default(), |a: &(Time, _), b: &(Time, _)| a.0.cmp(&b.0));
@@ -139,11 +140,11 @@ impl RunLimits {
         while released.len() < lines.len()
             && let Some((_, (line, Some((ticket, id))))) = fronts.pop(by_start)
         {
-            if self.may_run(ledger, ledger.app(id)) && self.unhold(ledger.app(id)) {
+            if self.may_run(ledger, ledger.app(id)) && self.stop_holding(ledger.app(id)) {
                 self.count(ledger, ledger.app(id), 1);
                 released.push(id);
             }
-            if line.is_none() || top.is_some_and(|top| self.queues[top.index()].is_open()) {
+            if line.is_none() || top.is_some_and(|top| self.queues[top.index()].is_below_limit()) {
                 fronts.push(next_in(self, line, ticket), by_start);
             }
         }
@@ -151,7 +152,7 @@ impl RunLimits {
     }
 
     fn open_leaves(&self, ledger: &Ledger, queue: QueueId, leaves: &mut Vec<Option<QueueId>>) {
-        if self.queues[queue.index()].is_open() {
+        if self.queues[queue.index()].is_below_limit() {
             let children = &ledger.queue(queue).children;
             leaves.extend(self.queues[queue.index()].is_leaf.unwrap_or(children.is_empty()).then_some(Some(queue)));
             children.iter().for_each(|&child| self.open_leaves(ledger, child, leaves));
@@ -168,7 +169,7 @@ impl RunLimits {
     }
 
     /// Returns whether the application was held.
-    fn unhold(&mut self, app: &App) -> bool {
+    fn stop_holding(&mut self, app: &App) -> bool {
         let Some(ticket) = self.tickets.remove(&app.attempt.app) else { return false };
         self.queues[app.queue.index()].held.remove(&ticket);
         self.users[app.user.0 as usize].held.remove(&ticket);

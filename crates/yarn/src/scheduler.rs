@@ -1,4 +1,4 @@
-//! The interface between the ResourceManager and a scheduling policy.
+//! The interface between the ResourceManager and a scheduling policy. Hadoop's `YarnScheduler`.
 
 use yarnsim_model::{
     AllocationLimit, AppId, Cause, NodeId, Partition, Reason, Resource, SchedulerRequestKey, Submission, Time,
@@ -8,7 +8,7 @@ use crate::keys;
 use crate::ledger::{Ledger, QueueId, RmContainer};
 
 /// A scheduling policy. It reads the [`Ledger`] and acts on it through [`Ledger::grant`], [`Ledger::reserve`] and
-/// [`Ledger::preempt`]; the ResourceManager tells it of everything else after the books have been updated.
+/// [`Ledger::preempt`]; the ResourceManager tells it of everything else after the ledger has been updated.
 ///
 /// Only the first four methods are required.
 pub trait Scheduler: Send {
@@ -178,7 +178,7 @@ pub trait Scheduler: Send {
         Ok(())
     }
 
-    /// False promises that no heartbeat without news, from any node, would change anything now.
+    /// False promises that no heartbeat that reports nothing, from any node, would change anything now.
     fn wants_heartbeats(&self, ledger: &Ledger) -> bool {
         ledger.has_demand() && ledger.nodes_with_room() > 0
     }

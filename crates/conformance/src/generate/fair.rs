@@ -42,22 +42,22 @@ const ODD_VALUES: [&str; 26] = [
 
 pub fn configure(rng: &mut KeyedRng, cluster: &Cluster, site: &mut Site) {
     let (fussiness, sloppiness) = (pick(rng, &[0.3, 0.6, 1.0, 1.5]), if rng.random_bool(0.06) { 0.1 } else { 0.0 });
-    let mut author = Author { rng, cluster, site, fussiness, sloppiness, parents: Vec::new() };
-    author.assignment();
-    author.preemption();
-    if author.chance(0.03) {
-        author.site.feature("no allocation file");
+    let mut generator = FairGenerator { rng, cluster, site, fussiness, sloppiness, parents: Vec::new() };
+    generator.assignment();
+    generator.preemption();
+    if generator.chance(0.03) {
+        generator.site.feature("no allocation file");
     } else {
-        let xml = author.allocations();
-        author.site.files.insert("fair-scheduler.xml".to_owned(), xml);
+        let xml = generator.allocations();
+        generator.site.files.insert("fair-scheduler.xml".to_owned(), xml);
     }
     let strays = ["default", "default", "default", "adhoc", "root.adhoc.nested", "root.ANN"];
-    for _ in 0..author.site.targets.len().div_ceil(4).max(1) {
-        author.site.targets.push(Target::new(pick(author.rng, &strays)));
+    for _ in 0..generator.site.targets.len().div_ceil(4).max(1) {
+        generator.site.targets.push(Target::new(pick(generator.rng, &strays)));
     }
 }
 
-struct Author<'a> {
+struct FairGenerator<'a> {
     rng: &'a mut KeyedRng,
     cluster: &'a Cluster,
     site: &'a mut Site,
@@ -69,7 +69,7 @@ struct Author<'a> {
     parents: Vec<String>,
 }
 
-impl Author<'_> {
+impl FairGenerator<'_> {
     fn chance(&mut self, probability: f64) -> bool {
         self.rng.random_bool(probability)
     }

@@ -10,12 +10,12 @@ use crate::step::Size;
 
 const LINES: usize = 1000;
 
-/// The habits of one script, so that scripts differ in kind and not only in detail.
-struct Habits {
+/// The tendencies of one script, so that scripts differ in kind and not only in detail.
+struct ScriptStyle {
     /// How many applications the script tries to keep in the cluster.
     apps: usize,
     /// The most containers in one ask.
-    appetite: u32,
+    largest_ask: u32,
     /// The chance that a key names hosts and racks, and that it asks for large containers.
     local: f64,
     large: f64,
@@ -49,11 +49,11 @@ enum Style {
     OnlyHosts,
 }
 
-struct Author<'a> {
+struct StepGenerator<'a> {
     rng: KeyedRng,
     cluster: &'a Cluster,
     site: &'a Site,
-    habits: Habits,
+    script_style: ScriptStyle,
     lines: Vec<String>,
     now: u64,
     /// By machine.
@@ -67,9 +67,9 @@ struct Author<'a> {
 
 pub fn random(mut rng: KeyedRng, cluster: &Cluster, site: &Site) -> Vec<String> {
     let patient = site.preempts && rng.random_bool(0.8);
-    let habits = Habits {
+    let script_style = ScriptStyle {
         apps: pick(&mut rng, &[2, 4, 6, 8, 12]),
-        appetite: pick(&mut rng, &[4, 12, 30, 80]),
+        largest_ask: pick(&mut rng, &[4, 12, 30, 80]),
         local: pick(&mut rng, &[0.0, 0.3, 0.6, 1.0]),
         large: pick(&mut rng, &[0.0, 0.1, 0.3, 0.6]),
         start_percent: pick(&mut rng, &[100, 100, 80, 40]),
@@ -78,11 +78,23 @@ pub fn random(mut rng: KeyedRng, cluster: &Cluster, site: &Site) -> Vec<String> 
         mishaps: pick(&mut rng, &[0.0, 0.3, 1.0, 2.0]),
     };
     let (lines, apps, up) = (Vec::new(), Vec::new(), vec![false; cluster.machines.len()]);
-    let author = Author { rng, cluster, site, habits, lines, now: 0, up, turn: 0, exit_percent: 0, submitted: 0, apps };
-    author.write()
+    let generator = StepGenerator {
+        rng,
+        cluster,
+        site,
+        script_style,
+        lines,
+        now: 0,
+        up,
+        turn: 0,
+        exit_percent: 0,
+        submitted: 0,
+        apps,
+    };
+    generator.write()
 }
 
-impl Author<'_> {
+impl StepGenerator<'_> {
     fn write(mut self) -> Vec<String> {
         if self.chance(0.1) {
             self.submit();
@@ -94,14 +106,14 @@ impl Author<'_> {
         }
         for line in 0..LINES {
             if line % 100 == 0 {
-                self.exit_percent = pick(&mut self.rng, self.habits.exit_percents);
+                self.exit_percent = pick(&mut self.rng, self.script_style.exit_percents);
             }
             match self.rng.random_range(0..100) {
                 _ if self.apps.is_empty() => self.submit(),
                 0..55 => self.heartbeat(),
                 55..84 => self.call(),
                 84..94 => self.pause(),
-                94..98 if self.apps.len() < self.habits.apps => self.submit(),
+                94..98 if self.apps.len() < self.script_style.apps => self.submit(),
                 98 => self.end_app(),
                 99 if self.mishap(0.5) => self.fault(),
                 _ => self.heartbeat(),
@@ -115,14 +127,14 @@ impl Author<'_> {
     }
 
     fn mishap(&mut self, probability: f64) -> bool {
-        self.chance(probability * self.habits.mishaps)
+        self.chance(probability * self.script_style.mishaps)
     }
 
     fn pause(&mut self) {
         self.now += match self.rng.random_range(0..4) {
             // Round steps land on the very millisecond of timers.
             0 => 500 - self.now % 500,
-            _ => self.rng.random_range(1..=self.habits.longest_pause),
+            _ => self.rng.random_range(1..=self.script_style.longest_pause),
         };
         self.lines.push(format!("time {}", self.now));
     }
@@ -132,7 +144,7 @@ impl Author<'_> {
         let index = self.turn % self.up.len();
         if self.up[index] {
             let host = &self.cluster.machines[index].host;
-            self.lines.push(format!("node-beats {host} {} {}", self.habits.start_percent, self.exit_percent));
+            self.lines.push(format!("node-beats {host} {} {}", self.script_style.start_percent, self.exit_percent));
         } else if self.chance(0.05) {
             self.join_or_lose(index);
         }
@@ -194,14 +206,14 @@ impl Author<'_> {
     fn key(&mut self, labels: &[String]) -> Key {
         let (priority, request_id) =
             (pick(&mut self.rng, &[20, 20, 10, 5, 1, 0]), pick(&mut self.rng, &[0, 0, 0, 1, 2]));
-        let style = match self.chance(self.habits.local) {
+        let style = match self.chance(self.script_style.local) {
             true if self.chance(0.15) => pick(&mut self.rng, &[Style::OnlyRacks, Style::OnlyHosts]),
             true => Style::NearData,
             false => Style::Anywhere,
         };
         Key {
             name: format!("{priority}:{request_id}"),
-            size: self.size(self.habits.large),
+            size: self.size(self.script_style.large),
             style,
             label: self.label(labels, 0.4),
         }
@@ -239,7 +251,7 @@ impl Author<'_> {
         for slot in 0..self.apps[index].keys.len() {
             if self.chance(if self.apps[index].has_asked { 0.25 } else { 0.8 }) {
                 if self.chance(0.03) {
-                    self.apps[index].keys[slot].size = self.size(self.habits.large);
+                    self.apps[index].keys[slot].size = self.size(self.script_style.large);
                 }
                 let mut key = self.apps[index].keys[slot].clone();
                 if self.mishap(0.01) {
@@ -264,7 +276,7 @@ impl Author<'_> {
 
     /// Rows as a real client would count them, now and then with one left out.
     fn ask(&mut self, Key { name, size, style, label }: &Key, line: &mut String) {
-        let count = if self.chance(0.08) { 0 } else { self.rng.random_range(1..=self.habits.appetite) };
+        let count = if self.chance(0.08) { 0 } else { self.rng.random_range(1..=self.script_style.largest_ask) };
         let mut rows: Vec<(String, u32, bool, &str)> = Vec::new();
         let places = if *style == Style::Anywhere { 0 } else { self.rng.random_range(1..=5) };
         for _ in 0..places {

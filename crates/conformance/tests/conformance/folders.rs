@@ -4,7 +4,7 @@ use std::fs;
 
 use tempfile::TempDir;
 use yarnsim_conformance::generate::{Folder, Kind, properties_xml};
-use yarnsim_conformance::{Recording, Script, Tally, examine};
+use yarnsim_conformance::{Coverage, Script, Transcript, examine};
 
 const QUEUES: [(&str, &str); 3] = [("root.queues", "etl,bi"), ("root.etl.capacity", "70"), ("root.bi.capacity", "30")];
 
@@ -30,7 +30,7 @@ fn submissions(folder: &TempDir) -> Vec<String> {
 }
 
 fn examined(folder: &TempDir, answer: &str) -> Result<String, String> {
-    let hadoop = |probe| Ok(Recording(Script { lines: vec![answer.to_owned()], ..probe }));
+    let hadoop = |probe| Ok(Transcript(Script { lines: vec![answer.to_owned()], ..probe }));
     examine(folder.path(), hadoop).map(|(_, caveats)| caveats).map_err(|error| error.to_string())
 }
 
@@ -104,13 +104,13 @@ fn hadoop_is_not_given_an_include_that_yarnsim_refuses() {
 
 #[test]
 fn a_run_without_a_grant_does_not_pass() {
-    let mut tally = Tally::default();
-    assert!(!tally.passes());
+    let mut coverage = Coverage::default();
+    assert!(!coverage.passes());
     let rejected = "submit 1 ann eng root.etl - 1024,1 - - - => refused".to_owned();
-    tally.add(&Recording(Script { lines: vec![rejected], ..Script::default() }), None);
-    let summary = tally.summary();
-    assert!(!tally.passes() && summary.starts_with("nothing was compared") && !summary.contains('%'), "{summary}");
+    coverage.add(&Transcript(Script { lines: vec![rejected], ..Script::default() }), None);
+    let summary = coverage.summary();
+    assert!(!coverage.passes() && summary.starts_with("nothing was compared") && !summary.contains('%'), "{summary}");
     assert!(summary.contains("reject 1 of 1 submissions"), "{summary}");
-    tally.add(&Recording::committed(Kind::Fifo).unwrap()[0], None);
-    assert!(tally.passes());
+    coverage.add(&Transcript::committed(Kind::Fifo).unwrap()[0], None);
+    assert!(coverage.passes());
 }

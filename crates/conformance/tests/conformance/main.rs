@@ -5,15 +5,15 @@ mod public_data;
 mod wrong_scheduler;
 
 use yarnsim_conformance::generate::{self, Kind};
-use yarnsim_conformance::{Recording, Script, Tally, compare};
+use yarnsim_conformance::{Coverage, Script, Transcript, compare};
 
 fn matches_its_recordings(kind: Kind) {
-    let mut tally = Tally::default();
-    for (index, recording) in Recording::committed(kind).unwrap().iter().enumerate() {
+    let mut coverage = Coverage::default();
+    for (index, recording) in Transcript::committed(kind).unwrap().iter().enumerate() {
         compare(recording).unwrap_or_else(|difference| panic!("recording {index}, {difference}"));
-        tally.add(recording, None);
+        coverage.add(recording, None);
     }
-    assert!(tally.total.grants > 500, "{}", tally.summary());
+    assert!(coverage.total.grants > 500, "{}", coverage.summary());
 }
 
 #[test]
@@ -34,7 +34,7 @@ fn fair_decides_as_hadoop_did() {
 /// Hadoop warns of it in every other round, and never kills it. The file is what `play` printed.
 #[test]
 fn a_borrowed_container_that_began_as_a_reservation_survives_preemption() {
-    let recording = Recording(Script::parse(include_str!("borrowed-reservation.txt")).unwrap());
+    let recording = Transcript(Script::parse(include_str!("borrowed-reservation.txt")).unwrap());
     assert_eq!(recording.steps().filter(|(_, facts)| *facts == "warned 1.1.2").count(), 3);
     assert_eq!(compare(&recording), Ok(()));
 }
@@ -42,7 +42,7 @@ fn a_borrowed_container_that_began_as_a_reservation_survives_preemption() {
 /// Killing a held application makes Hadoop forget its user, whose leaf then takes nothing until the next round.
 #[test]
 fn a_round_of_preemption_brings_a_forgotten_user_back_into_the_walk() {
-    let recording = Recording(Script::parse(include_str!("recalled-user.txt")).unwrap());
+    let recording = Transcript(Script::parse(include_str!("recalled-user.txt")).unwrap());
     assert!(recording.steps().last().unwrap().1.contains("room 2 "));
     assert_eq!(compare(&recording), Ok(()));
 }
@@ -59,7 +59,7 @@ fn a_seed_gives_one_script_and_its_text_reads_back() {
 
 #[test]
 fn a_configuration_that_only_hadoop_refuses_is_a_difference() {
-    let mut recording = Recording::committed(Kind::Fifo).unwrap().remove(0);
+    let mut recording = Transcript::committed(Kind::Fifo).unwrap().remove(0);
     recording.0.lines = vec!["invalid no such queue".to_owned()];
     let difference = compare(&recording).unwrap_err();
     assert_eq!((difference.hadoop.as_str(), difference.yarnsim.as_str()), ("no such queue", "accepted"));

@@ -1,7 +1,7 @@
 //! The comparison can fail: FIFO with one small mistake is caught, and the same wrapper without it is not.
 
 use yarnsim_conformance::generate::Kind;
-use yarnsim_conformance::{Difference, Recording, compare_with};
+use yarnsim_conformance::{Difference, Transcript, compare_with};
 use yarnsim_model::{AppId, NodeId, Partition, Resource, Submission};
 use yarnsim_yarn::ledger::QueueId;
 use yarnsim_yarn::{Change, Ledger, Placement, Scheduler};
@@ -56,7 +56,7 @@ impl Scheduler for Flawed {
 }
 
 fn differences(mistake: Mistake) -> Vec<Difference> {
-    let recordings = Recording::committed(Kind::Fifo).unwrap();
+    let recordings = Transcript::committed(Kind::Fifo).unwrap();
     let compare = |recording| compare_with(recording, |fifo| Box::new(Flawed(fifo, mistake))).err();
     recordings.iter().filter_map(compare).collect()
 }

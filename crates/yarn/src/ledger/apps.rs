@@ -1,4 +1,4 @@
-//! Application attempts as the scheduler sees them.
+//! Application attempts as the scheduler sees them. Hadoop's `SchedulerApplicationAttempt`.
 
 use std::fmt;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use yarnsim_model::{
     ResourceRequest, SchedulerRequestKey, Time,
 };
 
-use super::placed::Placed;
+use super::container_locations::ContainerLocations;
 use super::scheduling_info::Demand;
 use super::{AppSchedulingInfo, Decision, Ledger, QueueId, RmContainer};
 use crate::Placement;
@@ -28,7 +28,7 @@ pub struct App {
     pub priority: i32,
     /// When the attempt was added.
     pub started: Time,
-    /// Its master's container, as rounded, and where it may run. Left out if the master is unmanaged.
+    /// Its master's container, as rounded, and where it may run. `None` if the master is unmanaged.
     pub master: Option<(Resource, Partition)>,
     /// Whether the next grant is its master's container.
     pub awaits_master: bool,
@@ -49,7 +49,7 @@ pub struct App {
     pub(crate) undelivered: Vec<Container>,
     /// Of the containers that have ended, in this attempt and earlier ones.
     pub usage: ContainerUsage,
-    pub(super) placed: Placed,
+    pub(super) locations: ContainerLocations,
 }
 
 /// What an attempt's asks have done that its table no longer shows.
@@ -88,19 +88,19 @@ impl App {
             default_partition: placement.default_partition,
             undelivered: Vec::new(),
             usage: ContainerUsage::default(),
-            placed: Placed::new(),
+            locations: ContainerLocations::new(),
         }
     }
 
     /// Its live containers, oldest first.
     pub fn containers(&self) -> impl DoubleEndedIterator<Item = (ContainerId, NodeId)> {
-        self.placed.iter().map(|(number, node)| (ContainerId { attempt: self.attempt, number }, node))
+        self.locations.iter().map(|(number, node)| (ContainerId { attempt: self.attempt, number }, node))
     }
 
     /// Uses up the next container number.
     #[inline]
     pub(super) fn next_container(&mut self) -> ContainerId {
-        ContainerId { attempt: self.attempt, number: self.placed.next_number() }
+        ContainerId { attempt: self.attempt, number: self.locations.next_number() }
     }
 }
 
@@ -126,7 +126,7 @@ impl Ledger {
     /// Marks the running attempt as past the limits on running applications. A scheduler without any does so at once.
     pub fn activate(&mut self, id: AppId) {
         self.apps[id].activated = true;
-        self.touched.push(id);
+        self.changed_apps.push(id);
         self.note(Decision::Activated(id));
     }
 
@@ -208,7 +208,7 @@ impl Ledger {
         }
         self.keys_sent = keys;
         self.apps[id].asks.drop_cancelled();
-        self.touched.push(id);
+        self.changed_apps.push(id);
         opened
     }
 
@@ -220,15 +220,16 @@ impl Ledger {
 
     /// The rows that the container's grant counted off, each wanting one more than it does now.
     pub(crate) fn restored_asks(&self, node: NodeId, held: &RmContainer) -> Vec<ResourceRequest> {
-        let (app, receipt) = (held.id.app(), held.receipt);
+        let (app, satisfied) = (held.id.app(), held.satisfied);
         let rows = [
-            (ResourceName::Host(node), receipt.host),
-            (ResourceName::Rack(self.node(node).rack), receipt.rack),
-            (ResourceName::Any, Some(receipt.any)),
+            (ResourceName::Host(node), satisfied.host),
+            (ResourceName::Rack(self.node(node).rack), satisfied.rack),
+            (ResourceName::Any, Some(satisfied.any)),
         ];
         let table = &self.app(app).asks;
-        let rows = rows.into_iter().filter_map(|(place, stub)| Some(table.restored(held.key, place, stub?)));
-        rows.map(|ask| ResourceRequest { label: Some(receipt.partition), ..ask }).collect()
+        let rows =
+            rows.into_iter().filter_map(|(place, satisfied_row)| Some(table.restored(held.key, place, satisfied_row?)));
+        rows.map(|ask| ResourceRequest { label: Some(satisfied.partition), ..ask }).collect()
     }
 
     pub(crate) fn clear_asks(&mut self, id: AppId) {
@@ -243,6 +244,6 @@ impl Ledger {
         let app = &mut self.apps[id];
         app.pending += amount;
         let queue = app.queue;
-        self.charge(queue, demand.partition, |tally| tally.pending += amount);
+        self.charge(queue, demand.partition, |usage| usage.pending += amount);
     }
 }

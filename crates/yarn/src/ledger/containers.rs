@@ -1,4 +1,4 @@
-//! Grants, reservations and releases.
+//! Grants, reservations and releases. Hadoop's `RMContainerImpl`.
 
 use yarnsim_model::{AppId, Container, ContainerId, Locality, NodeId, Partition, Resource, SchedulerRequestKey, Time};
 
@@ -18,13 +18,13 @@ pub struct RmContainer {
     pub granted: Time,
     /// When its master pulled it.
     pub(crate) acquired: Time,
-    pub(super) receipt: SatisfiedRequests,
+    pub(super) satisfied: SatisfiedRequests,
 }
 
 impl RmContainer {
     /// The label that was asked for. It differs from the node's on a borrowed node.
     pub fn asked_partition(&self) -> Partition {
-        self.receipt.partition
+        self.satisfied.partition
     }
 }
 
@@ -110,14 +110,14 @@ impl Ledger {
 
     /// Has the ResourceManager kill a container once the scheduler returns.
     pub fn preempt(&mut self, container: ContainerId) {
-        self.victims.push(container);
+        self.preempted.push(container);
     }
 
     /// The node of a container that still counts against its application.
     #[inline]
     pub fn locate(&self, id: ContainerId) -> Option<NodeId> {
         let app = self.apps.get(id.app()).filter(|app| app.attempt == id.attempt)?;
-        app.placed.get(id.number)
+        app.locations.get(id.number)
     }
 
     /// The container, if it occupies space on this node. It may be [`RmContainerState::Stopping`].
@@ -137,22 +137,25 @@ impl Ledger {
     pub(crate) fn acquire(&mut self, container: &Container) {
         let now = self.now;
         let held = self.container_mut(container.node, container.id).expect("an undelivered container is on its node");
-        (held.state, held.acquired) = (RmContainerState::Acquired, now);
+        held.state = RmContainerState::Acquired;
+        held.acquired = now;
     }
 
     #[inline]
     fn occupy(&mut self, id: ContainerId, key: SchedulerRequestKey, node: NodeId, locality: Locality, size: Resource) {
         let (rack, partition) = (self.node(node).rack, self.node(node).partition);
         let app = &mut self.apps[id.app()];
-        let (met, receipt) = app.asks.satisfy(key, node, rack, locality);
+        let (met, satisfied) = app.asks.satisfy(key, node, rack, locality);
         let is_master = std::mem::take(&mut app.awaits_master);
-        app.placed.insert(id.number, node);
+        app.locations.insert(id.number, node);
         app.allocated += size;
         app.live_containers += 1;
         if is_master || app.asks.get(key).is_none_or(|asks| asks.count() == 0) {
-            self.touched.push(id.app());
+            self.changed_apps.push(id.app());
         }
-        self.masters_memory_mb[partition.index()] += if is_master { size.memory_mb } else { 0 };
+        if is_master {
+            self.masters_memory_mb[partition.index()] += size.memory_mb;
+        }
         let SchedulerNode { free, total, .. } = self.nodes[node.index()];
         if size.vcores > free.vcores {
             let now = (total.vcores - free.vcores + size.vcores, total.vcores);
@@ -160,15 +163,14 @@ impl Ledger {
             *worst = std::cmp::max_by_key(*worst, now, |(used, total)| used - total);
         }
         if app.undelivered.is_empty() {
-            self.served.push(id.app());
+            self.newly_granted.push(id.app());
         }
         let container = Container { id, node, rack, key, size };
         app.undelivered.push(container);
         let queue = app.queue;
         self.change_pending(id.app(), met, -1);
-        self.charge(queue, partition, |tally| tally.allocated += size);
+        self.charge(queue, partition, |usage| usage.allocated += size);
         self.change_free(node, Resource::ZERO - size);
-        let (granted, acquired) = (self.now, Time::NEVER);
         let held = RmContainer {
             id,
             state: RmContainerState::Allocated,
@@ -176,16 +178,16 @@ impl Ledger {
             was_reserved: false,
             key,
             size,
-            granted,
-            acquired,
-            receipt,
+            granted: self.now,
+            acquired: Time::NEVER,
+            satisfied: satisfied,
         };
         self.nodes[node.index()].containers.push_back(held);
-        self.last_grant = Some(granted);
+        self.last_grant = Some(self.now);
         self.note(Decision::Granted(container, locality));
     }
 
-    /// Takes a container off the books, and returns it as it was unless that has been done before. A running one
+    /// Stops charging for a container, and returns it as it was unless that has been done before. A running one
     /// keeps its space until the node has `confirmed` its end.
     #[inline]
     pub(crate) fn release(&mut self, node: NodeId, id: ContainerId, confirmed: bool) -> Option<RmContainer> {
@@ -202,7 +204,7 @@ impl Ledger {
             return None;
         }
         let app = &mut self.apps[id.app()];
-        app.placed.remove(id.number);
+        app.locations.remove(id.number);
         app.allocated -= held.size;
         app.live_containers -= 1;
         let ran = confirmed || held.state == RmContainerState::Running;
@@ -213,7 +215,7 @@ impl Ledger {
             |total: &mut u64, amount: i64| *total = total.saturating_add(held_for.saturating_mul(amount as u64));
         accrue(&mut app.usage.memory_mb_ms, held.size.memory_mb);
         accrue(&mut app.usage.vcore_ms, held.size.vcores);
-        accrue(&mut app.usage.rounding_mb_ms, held.receipt.rounding_mb.into());
+        accrue(&mut app.usage.rounding_mb_ms, held.satisfied.rounding_mb.into());
         if held.state == RmContainerState::Allocated {
             app.undelivered.retain(|container| container.id != id);
         }
@@ -221,12 +223,12 @@ impl Ledger {
             self.masters_memory_mb[self.nodes[node.index()].partition.index()] -= held.size.memory_mb;
         }
         let queue = app.queue;
-        self.charge(queue, self.node(node).partition, |tally| tally.allocated -= held.size);
+        self.charge(queue, self.node(node).partition, |usage| usage.allocated -= held.size);
         Some(held)
     }
 
     fn change_reserved(&mut self, app: AppId, node: NodeId, by: Resource) {
         self.apps[app].reserved += by;
-        self.charge(self.app(app).queue, self.node(node).partition, |tally| tally.reserved += by);
+        self.charge(self.app(app).queue, self.node(node).partition, |usage| usage.reserved += by);
     }
 }

@@ -1,12 +1,13 @@
-//! The books that every scheduler shares: nodes, queues, applications, asks, containers and reservations.
+//! The state that every scheduler shares: nodes, queues, applications, asks, containers and reservations. Hadoop keeps
+//! it in `AbstractYarnScheduler`.
 //!
 //! The ledger records decisions and keeps the totals right. It never makes one.
 
 mod apps;
 mod audit;
+mod container_locations;
 mod containers;
 mod nodes;
-mod placed;
 mod queues;
 mod scheduling_info;
 
@@ -41,7 +42,7 @@ pub struct Ledger {
     nodes: Vec<SchedulerNode>,
     node_count: u32,
     /// By node: [`Ledger::has_room`], which a replay asks far more often than it needs the node itself.
-    roomy: FixedBitSet,
+    has_room_by_node: FixedBitSet,
     nodes_with_room: u32,
     /// How many nodes there are of each size.
     node_sizes: FxHashMap<Resource, u32>,
@@ -57,11 +58,11 @@ pub struct Ledger {
     /// A buffer for [`Ledger::set_asks`].
     keys_sent: Vec<SchedulerRequestKey>,
     /// The applications that have just got their first undelivered container.
-    pub(crate) served: Vec<AppId>,
+    pub(crate) newly_granted: Vec<AppId>,
     /// The containers that the scheduler has just preempted.
-    pub(crate) victims: Vec<ContainerId>,
+    pub(crate) preempted: Vec<ContainerId>,
     /// The applications that may now be waiting for something else than before.
-    pub(crate) touched: Vec<AppId>,
+    pub(crate) changed_apps: Vec<AppId>,
     /// Whether any total has changed since this was last cleared.
     pub(crate) changed: bool,
     /// By partition.
@@ -110,7 +111,7 @@ impl Ledger {
             labels: labels.to_vec(),
             nodes: Vec::new(),
             node_count: 0,
-            roomy: FixedBitSet::new(),
+            has_room_by_node: FixedBitSet::new(),
             nodes_with_room: 0,
             node_sizes: FxHashMap::default(),
             largest_node: None,
@@ -123,9 +124,9 @@ impl Ledger {
             apps: AppMap::default(),
             users: Names::default(),
             keys_sent: Vec::new(),
-            served: Vec::new(),
-            victims: Vec::new(),
-            touched: Vec::new(),
+            newly_granted: Vec::new(),
+            preempted: Vec::new(),
+            changed_apps: Vec::new(),
             changed: false,
             masters_memory_mb: vec![0; labels.len()],
             decisions: None,

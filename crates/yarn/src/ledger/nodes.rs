@@ -1,4 +1,4 @@
-//! The nodes that the scheduler can use.
+//! The nodes that the scheduler can use. Hadoop's `SchedulerNode` and `ClusterNodeTracker`.
 
 use std::collections::VecDeque;
 
@@ -64,7 +64,7 @@ impl Ledger {
     /// Whether the node's free memory holds a minimum allocation.
     #[inline]
     pub fn has_room(&self, id: NodeId) -> bool {
-        self.roomy.contains(id.index())
+        self.has_room_by_node.contains(id.index())
     }
 
     /// Whether the node holds a reservation.
@@ -75,7 +75,10 @@ impl Ledger {
 
     /// Those that have room, in order of id.
     pub fn nodes_that_have_room(&self) -> impl Iterator<Item = (NodeId, &SchedulerNode)> {
-        self.roomy.ones().take(self.nodes_with_room as usize).map(|index| (NodeId(index as u32), &self.nodes[index]))
+        self.has_room_by_node
+            .ones()
+            .take(self.nodes_with_room as usize)
+            .map(|index| (NodeId(index as u32), &self.nodes[index]))
     }
 
     /// How many nodes pass [`Ledger::has_room`].
@@ -127,7 +130,7 @@ impl Ledger {
         let &NodeRegistration { node: id, rack, capacity: total, partition, .. } = registration;
         if self.nodes.len() <= id.index() {
             self.nodes.resize_with(id.index() + 1, SchedulerNode::default);
-            self.roomy.grow(self.nodes.len());
+            self.has_room_by_node.grow(self.nodes.len());
         }
         let name = registration.name.as_str().into();
         self.nodes[id.index()] =
@@ -142,7 +145,8 @@ impl Ledger {
     }
 
     pub(crate) fn note_silence(&mut self, id: NodeId) {
-        (self.nodes[id.index()].is_silent, self.changed) = (true, true);
+        self.nodes[id.index()].is_silent = true;
+        self.changed = true;
     }
 
     /// The node must hold no live container and no reservation.
@@ -167,6 +171,6 @@ impl Ledger {
         *free += by;
         let has_room = free.memory_mb >= self.minimum.memory_mb;
         self.nodes_with_room = self.nodes_with_room + u32::from(has_room) - u32::from(self.has_room(id));
-        self.roomy.set(id.index(), has_room);
+        self.has_room_by_node.set(id.index(), has_room);
     }
 }

@@ -1,4 +1,5 @@
-//! The queue tree and what each queue holds. Limits and ordering are each scheduler's own business.
+//! The queue tree, and what each queue holds as in Hadoop's `ResourceUsage`. Limits and ordering are left to each
+//! scheduler.
 
 use std::sync::Arc;
 
@@ -56,7 +57,7 @@ impl Queue {
         self.path.rsplit_once('.').map_or(&self.path, |(_, name)| name)
     }
 
-    /// Its tally in one partition, descendants included.
+    /// Its usage in one partition, descendants included.
     #[inline]
     pub fn usage(&self, partition: Partition) -> &ResourceUsage {
         self.by_partition.get(partition.index()).unwrap_or(&self.total)
@@ -100,15 +101,16 @@ impl Ledger {
     #[inline]
     pub(super) fn charge(&mut self, leaf: QueueId, partition: Partition, change: impl Fn(&mut ResourceUsage)) {
         self.changed = true;
-        if !std::mem::replace(&mut self.queues[leaf.index()].changed, true) {
+        if !self.queues[leaf.index()].changed {
+            self.queues[leaf.index()].changed = true;
             self.changed_queues.push(leaf);
         }
         let mut next = Some(leaf);
         while let Some(id) = next {
             let queue = &mut self.queues[id.index()];
             change(&mut queue.total);
-            if let Some(tally) = queue.by_partition.get_mut(partition.index()) {
-                change(tally);
+            if let Some(usage) = queue.by_partition.get_mut(partition.index()) {
+                change(usage);
             }
             next = queue.parent;
         }

@@ -1,4 +1,4 @@
-//! What one application attempt is asking for.
+//! What one application attempt is asking for. Hadoop's `AppSchedulingInfo` and `LocalityAppPlacementAllocator`.
 //!
 //! Delay scheduling counts the rows of a key, so they come and go exactly as in Hadoop: a row that a grant brings to
 //! zero is deleted, a host or rack row *sent* as zero stays, and an ANY row sent as zero deletes its whole key.
@@ -12,9 +12,9 @@ use yarnsim_model::{
 #[derive(Debug, Default)]
 pub struct AppSchedulingInfo {
     /// In order of key.
-    sets: Vec<KeyRequests>,
-    /// The sizes that receipts name. A receipt can outlive its key.
-    receipt_sizes: SmallVec<[Resource; 2]>,
+    keys: Vec<KeyRequests>,
+    /// The sizes that [`SatisfiedRow`]s name, which can outlive their key.
+    satisfied_sizes: SmallVec<[Resource; 2]>,
 }
 
 /// The rows of one key.
@@ -55,18 +55,18 @@ impl AppSchedulingInfo {
     /// The key's rows, if it has any. They need not include demand.
     #[inline]
     pub fn get(&self, key: SchedulerRequestKey) -> Option<&KeyRequests> {
-        self.position(key).ok().map(|index| &self.sets[index])
+        self.position(key).ok().map(|index| &self.keys[index])
     }
 
     /// Every key in order, those with only stale host and rack rows included.
     pub fn iter(&self) -> impl Iterator<Item = &KeyRequests> {
-        self.sets.iter()
+        self.keys.iter()
     }
 
     /// The keys that have demand, in the order in which they are served.
     #[inline]
     pub fn wanted(&self) -> impl Iterator<Item = &KeyRequests> {
-        self.sets.iter().filter(|set| set.count() > 0)
+        self.keys.iter().filter(|set| set.count() > 0)
     }
 
     /// The first key with demand that comes after `previous`. Unlike an iterator, this survives a grant.
@@ -83,13 +83,12 @@ impl AppSchedulingInfo {
 
     #[inline]
     fn position(&self, key: SchedulerRequestKey) -> Result<usize, usize> {
-        self.sets.binary_search_by_key(&key, |set| set.key)
+        self.keys.binary_search_by_key(&key, |set| set.key)
     }
 
     pub(super) fn get_or_add(&mut self, key: SchedulerRequestKey) -> &mut KeyRequests {
         let index = self.position(key).unwrap_or_else(|index| {
-            let (hosts, racks, sizes) = Default::default();
-            self.sets.insert(
+            self.keys.insert(
                 index,
                 KeyRequests {
                     key,
@@ -97,23 +96,23 @@ impl AppSchedulingInfo {
                     any: None,
                     replaced: None,
                     rounding_mb: 0,
-                    hosts,
-                    racks,
-                    sizes,
+                    hosts: LocationMap::default(),
+                    racks: LocationMap::default(),
+                    sizes: SmallVec::new(),
                 },
             );
             index
         });
-        &mut self.sets[index]
+        &mut self.keys[index]
     }
 
     /// Deletes the keys whose ANY row was sent as zero.
     pub(super) fn drop_cancelled(&mut self) {
-        self.sets.retain(|set| set.any.is_none_or(|any| any.count > 0));
+        self.keys.retain(|set| set.any.is_none_or(|any| any.count > 0));
     }
 
     pub(super) fn take_all(&mut self) -> impl Iterator<Item = Demand> + use<> {
-        std::mem::take(&mut self.sets).into_iter().map(|set| set.demand())
+        std::mem::take(&mut self.keys).into_iter().map(|set| set.demand())
     }
 
     /// Counts one container off every row that it satisfies. Returns the demand met and what would restore it.
@@ -126,17 +125,17 @@ impl AppSchedulingInfo {
         locality: Locality,
     ) -> (Demand, SatisfiedRequests) {
         let index = self.position(key).expect("a granted key has asks");
-        let set = &mut self.sets[index];
+        let set = &mut self.keys[index];
         let met = Demand { count: 1, ..set.demand() };
         let any = set.any.as_mut().filter(|any| any.count > 0).expect("a granted key has demand");
-        let mut stub = |row: RequestRow| SatisfiedRow {
+        let mut satisfied_row = |row: RequestRow| SatisfiedRow {
             relax_locality: row.relax_locality,
-            size: intern(&mut self.receipt_sizes, set.sizes[usize::from(row.size)]),
+            size: intern(&mut self.satisfied_sizes, set.sizes[usize::from(row.size)]),
         };
-        let receipt = SatisfiedRequests {
-            host: (locality == Locality::NodeLocal).then(|| stub(count_off(&mut set.hosts, node.index()))),
-            rack: (locality != Locality::OffSwitch).then(|| stub(count_off(&mut set.racks, rack.index()))),
-            any: stub(*any),
+        let satisfied = SatisfiedRequests {
+            host: (locality == Locality::NodeLocal).then(|| satisfied_row(count_off(&mut set.hosts, node.index()))),
+            rack: (locality != Locality::OffSwitch).then(|| satisfied_row(count_off(&mut set.racks, rack.index()))),
+            any: satisfied_row(*any),
             partition: met.partition,
             rounding_mb: set.rounding_mb,
         };
@@ -144,10 +143,10 @@ impl AppSchedulingInfo {
         if any.count == 0 {
             set.any = None;
             if set.rows() == 0 {
-                self.sets.remove(index);
+                self.keys.remove(index);
             }
         }
-        (met, receipt)
+        (met, satisfied)
     }
 
     /// The row as it was when a grant counted it off, wanting one more than it does now.
@@ -155,11 +154,14 @@ impl AppSchedulingInfo {
         &self,
         key: SchedulerRequestKey,
         place: ResourceName,
-        stub: SatisfiedRow,
+        satisfied_row: SatisfiedRow,
     ) -> ResourceRequest {
         let count = self.get(key).map_or(0, |set| set.count_at(place)) + 1;
-        let size = self.receipt_sizes[usize::from(stub.size)];
-        ResourceRequest { relax_locality: stub.relax_locality, ..ResourceRequest::new(key, place, size, count) }
+        let size = self.satisfied_sizes[usize::from(satisfied_row.size)];
+        ResourceRequest {
+            relax_locality: satisfied_row.relax_locality,
+            ..ResourceRequest::new(key, place, size, count)
+        }
     }
 }
 
@@ -286,7 +288,8 @@ impl KeyRequests {
                 ResourceName::Rack(rack) => *self.racks.get_or_insert_with(rack.index(), RequestRow::default) = row,
                 ResourceName::Any => {
                     self.replaced = self.replaced.or(Some(self.demand()));
-                    (self.any, self.partition) = (Some(row), ask.label.unwrap_or(default_partition));
+                    self.any = Some(row);
+                    self.partition = ask.label.unwrap_or(default_partition);
                     self.rounding_mb = (self.sizes[usize::from(size)].memory_mb - ask.size.memory_mb).max(0) as u32;
                 }
             }
@@ -307,6 +310,6 @@ pub(super) struct SatisfiedRequests {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct SatisfiedRow {
     relax_locality: bool,
-    /// An index into [`AppSchedulingInfo::receipt_sizes`].
+    /// An index into [`AppSchedulingInfo::satisfied_sizes`].
     size: u16,
 }

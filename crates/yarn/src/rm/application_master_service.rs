@@ -1,4 +1,5 @@
-//! What application masters ask of the ResourceManager: register, allocate and unregister.
+//! What application masters ask of the ResourceManager: register, allocate and unregister. Hadoop's
+//! `ApplicationMasterService` and `DefaultAMSProcessor`.
 
 use std::mem::swap;
 
@@ -7,8 +8,8 @@ use yarnsim_model::{
     Refusal, Resource, ResourceName, Time,
 };
 
-use super::rm_app::{Attempt, AttemptState};
-use super::{ResourceManager, Witness};
+use super::rm_app::{RmAppAttempt, RmAppAttemptState};
+use super::{ReportedBy, ResourceManager};
 use crate::ledger::{App, QueueId};
 
 impl ResourceManager {
@@ -17,10 +18,10 @@ impl ResourceManager {
         self.advance(now);
         let attempt = self.attempt(id)?;
         match attempt.state {
-            AttemptState::Launched | AttemptState::Running => attempt.state = AttemptState::Running,
+            RmAppAttemptState::Launched | RmAppAttemptState::Running => attempt.state = RmAppAttemptState::Running,
             _ => return Err(Refusal::UnknownAttempt(id)),
         }
-        attempt.last_heard = now;
+        attempt.last_heartbeat = now;
         let queue = self.ledger.app(id.app).queue;
         Ok(AmRegistration {
             maximum_allocation: self.scheduler.maximum_allocation(&self.ledger, queue),
@@ -39,10 +40,10 @@ impl ResourceManager {
     ) -> Result<&AllocateResponse, Refusal> {
         self.advance(now);
         let attempt = self.attempt(id)?;
-        if attempt.state != AttemptState::Running {
+        if attempt.state != RmAppAttemptState::Running {
             return Err(Refusal::NotRegistered);
         }
-        attempt.last_heard = now;
+        attempt.last_heartbeat = now;
         let expected = attempt.response.response_id;
         if request.response_id == expected {
             self.apply(id, request)?;
@@ -65,8 +66,10 @@ impl ResourceManager {
         self.advance(now);
         let attempt = self.attempt(id)?;
         match attempt.state {
-            AttemptState::Running => (attempt.state, attempt.last_heard) = (AttemptState::Finishing(status), now),
-            AttemptState::Finishing(_) => return Ok(()),
+            RmAppAttemptState::Running => {
+                (attempt.state, attempt.last_heartbeat) = (RmAppAttemptState::Finishing(status), now)
+            }
+            RmAppAttemptState::Finishing(_) => return Ok(()),
             _ => return Err(Refusal::NotRegistered),
         }
         let application = &mut self.apps[id.app];
@@ -80,7 +83,7 @@ impl ResourceManager {
     }
 
     #[inline]
-    pub(super) fn attempt(&mut self, id: AppAttemptId) -> Result<&mut Attempt, Refusal> {
+    pub(super) fn attempt(&mut self, id: AppAttemptId) -> Result<&mut RmAppAttempt, Refusal> {
         let attempt = &mut self.apps.get_mut(id.app).ok_or(Refusal::UnknownApplication)?.attempt;
         if attempt.number == id.number { Ok(attempt) } else { Err(Refusal::UnknownAttempt(id)) }
     }
@@ -102,11 +105,11 @@ impl ResourceManager {
         self.ledger.last_change = self.ledger.now;
         for &container in releases {
             if let Some(node) = self.ledger.locate(container) {
-                self.end_container(node, container, ExitStatus::ABORTED, Witness::ResourceManager);
+                self.end_container(node, container, ExitStatus::ABORTED, ReportedBy::ResourceManager);
             }
         }
         // A master that released its own container has just ended its attempt.
-        self.settle_masters();
+        self.handle_ended_masters();
         self.attempt(id)?;
         if changes_asks {
             let scheduler = &*self.scheduler;
@@ -161,16 +164,16 @@ impl ResourceManager {
 
     fn respond(&mut self, id: AppId) {
         let queue_partition = self.apps[id].queue_partition;
-        let Attempt { response, news, .. } = &mut self.apps[id].attempt;
+        let RmAppAttempt { response, updates, .. } = &mut self.apps[id].attempt;
         response.response_id = next_response_id(response.response_id);
         hand_over(&mut self.ledger.app_mut(id).undelivered, &mut response.granted);
-        hand_over(&mut news.completed, &mut response.completed);
-        hand_over(&mut news.unusable_nodes, &mut response.unusable_nodes);
+        hand_over(&mut updates.completed, &mut response.completed);
+        hand_over(&mut updates.unusable_nodes, &mut response.unusable_nodes);
         for container in &response.granted {
             self.ledger.acquire(container);
         }
         if !response.granted.is_empty() {
-            self.ledger.touched.push(id);
+            self.ledger.changed_apps.push(id);
         }
         response.headroom = self.scheduler.headroom(&self.ledger, id);
         response.cluster_nodes = match queue_partition {

@@ -1,11 +1,11 @@
-//! What clients ask of the ResourceManager: submit, kill and report.
+//! What clients ask of the ResourceManager: submit, kill and report. Hadoop's `ClientRMService` and `RMAppManager`.
 
 use yarnsim_model::{
     AppAttemptId, AppId, AppRecord, AppState, Container, ContainerUsage, Outcome, Partition, Record, Refusal, Resource,
     Submission, Time, Wait,
 };
 
-use super::rm_app::{Application, Attempt, AttemptState};
+use super::rm_app::{RmApp, RmAppAttempt, RmAppAttemptState};
 use super::{Effect, ResourceManager};
 
 /// An application that has not ended. The [`Ledger`](crate::Ledger) has its resources.
@@ -33,7 +33,7 @@ impl ResourceManager {
         if std::mem::replace(submitted, true) {
             return Ok(());
         }
-        self.advance_and_wake(now);
+        self.advance_for_change(now);
         let mut record = AppRecord {
             app: id,
             queue: submission.queue.clone(),
@@ -65,7 +65,7 @@ impl ResourceManager {
     /// Kills an application. One whose master has already unregistered is left to finish.
     pub fn kill(&mut self, now: Time, id: AppId, diagnostics: &str) -> Result<(), Refusal> {
         match self.apps.get(id).map(|application| application.attempt.state) {
-            Some(AttemptState::Finishing(_)) => Ok(()),
+            Some(RmAppAttemptState::Finishing(_)) => Ok(()),
             _ => self.abort(now, id, Outcome::Killed, diagnostics),
         }
     }
@@ -77,9 +77,9 @@ impl ResourceManager {
 
     /// `None` for an application that has ended or was never admitted.
     pub fn report(&self, id: AppId) -> Option<AppReport<'_>> {
-        let Application { attempt, record, .. } = self.apps.get(id)?;
+        let RmApp { attempt, record, .. } = self.apps.get(id)?;
         let state = match attempt.state {
-            AttemptState::Scheduled | AttemptState::Launched => AppState::Accepted,
+            RmAppAttemptState::Scheduled | RmAppAttemptState::Launched => AppState::Accepted,
             _ => AppState::Running,
         };
         let master = attempt.container.map(|(container, _)| container);
@@ -89,7 +89,7 @@ impl ResourceManager {
     fn abort(&mut self, now: Time, id: AppId, outcome: Outcome, diagnostics: &str) -> Result<(), Refusal> {
         self.advance(now);
         let application = self.apps.get_mut(id).ok_or(Refusal::UnknownApplication)?;
-        if let AttemptState::Finishing(status) = application.attempt.state {
+        if let RmAppAttemptState::Finishing(status) = application.attempt.state {
             self.end_application(id, status.into());
         } else {
             diagnostics.clone_into(&mut application.record.diagnostics);
@@ -98,7 +98,7 @@ impl ResourceManager {
         Ok(())
     }
 
-    fn admit(&mut self, id: AppId, submission: &Submission, record: &mut AppRecord) -> Result<Application, String> {
+    fn admit(&mut self, id: AppId, submission: &Submission, record: &mut AppRecord) -> Result<RmApp, String> {
         if let Some(objection) = &submission.objection {
             return Err(objection.clone());
         }
@@ -123,8 +123,8 @@ impl ResourceManager {
         let ignored =
             submission.priority.and_then(|asked| self.scheduler.ignored_priority(&self.ledger, asked, &placement));
         record.waits.extend(ignored.map(Wait::finding));
-        Ok(Application {
-            attempt: Attempt::new(0),
+        Ok(RmApp {
+            attempt: RmAppAttempt::new(0),
             name: submission.name.as_str().into(),
             user: self.ledger.user(&submission.user),
             placement,
@@ -136,7 +136,7 @@ impl ResourceManager {
                 _ => self.max_attempts,
             },
             failures: 0,
-            unlucky_nodes: Vec::new(),
+            am_blacklist: Vec::new(),
             record: AppRecord { queue: self.ledger.queue(placement.queue).path.to_string(), ..record.clone() },
         })
     }

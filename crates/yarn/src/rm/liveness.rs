@@ -1,20 +1,21 @@
-//! Gives up on nodes and masters that have fallen silent, and on containers that were never started.
+//! Expires silent nodes and masters, and containers that were never started. Hadoop's `NMLivelinessMonitor`,
+//! `AMLivelinessMonitor` and `ContainerAllocationExpirer`.
 
 use yarnsim_model::{AppAttemptId, ExitStatus, Millis, NodeId, Time};
 
-use super::rm_app::AttemptState;
-use super::{ResourceManager, Witness};
+use super::rm_app::RmAppAttemptState;
+use super::{ReportedBy, ResourceManager};
 use crate::ledger::RmContainerState;
 
 /// Hadoop looks three times per expiry interval, so something can outlive its deadline by a third.
-pub(super) struct Monitor {
+pub(super) struct LivenessMonitor {
     pub expiry: Millis,
     next_scan: Time,
 }
 
-impl Monitor {
-    pub fn new(expiry: Millis) -> Monitor {
-        Monitor { expiry, next_scan: Time(expiry.div_ceil(3)) }
+impl LivenessMonitor {
+    pub fn new(expiry: Millis) -> LivenessMonitor {
+        LivenessMonitor { expiry, next_scan: Time(expiry.div_ceil(3)) }
     }
 
     /// If a scan is due, the instant before which a last sign of life is too old.
@@ -27,8 +28,8 @@ impl Monitor {
 }
 
 impl ResourceManager {
-    /// When [`ResourceManager::tick`] will next look for the silent. A driver that skips heartbeats vouches for the
-    /// living before that.
+    /// When [`ResourceManager::tick`] will next look for what has expired. Before that, a driver that skips
+    /// heartbeats must record those that it skipped.
     #[inline]
     pub fn next_expiry_scan(&self) -> Time {
         self.node_monitor.next_scan.min(self.master_monitor.next_scan).min(self.container_monitor.next_scan)
@@ -36,17 +37,17 @@ impl ResourceManager {
 
     /// The node's last heartbeat was at `at`, though it may have been skipped.
     pub fn record_skipped_node_heartbeat(&mut self, node: NodeId, at: Time) {
-        self.nodes[node.index()].last_heard = at;
+        self.nodes[node.index()].last_heartbeat = at;
     }
 
     /// The master's last heartbeat was at `at`, though it may have been skipped.
     pub fn record_skipped_am_heartbeat(&mut self, id: AppAttemptId, at: Time) {
         if let Ok(attempt) = self.attempt(id) {
-            attempt.last_heard = at;
+            attempt.last_heartbeat = at;
         }
     }
 
-    pub(super) fn expire_the_silent(&mut self) {
+    pub(super) fn check_liveness(&mut self) {
         let now = self.ledger.now;
         if let Some(deadline) = self.node_monitor.scan(now) {
             self.expire_nodes(deadline);
@@ -61,16 +62,16 @@ impl ResourceManager {
 
     fn expire_nodes(&mut self, deadline: Time) {
         for index in 0..self.nodes.len() {
-            if self.nodes[index].last_heard < deadline {
+            if self.nodes[index].last_heartbeat < deadline {
                 self.remove_node(self.ledger.now, NodeId(index as u32));
             }
         }
     }
 
     fn expire_masters(&mut self, deadline: Time) {
-        let silent = self.apps.iter().filter(|(_, application)| application.attempt.last_heard < deadline);
+        let silent = self.apps.iter().filter(|(_, application)| application.attempt.last_heartbeat < deadline);
         for id in silent.map(|(id, _)| id).collect::<Vec<_>>() {
-            if let AttemptState::Finishing(status) = self.apps[id].attempt.state {
+            if let RmAppAttemptState::Finishing(status) = self.apps[id].attempt.state {
                 self.end_application(id, status.into());
                 continue;
             }
@@ -88,7 +89,7 @@ impl ResourceManager {
         let held = self.ledger.nodes().flat_map(|(id, node)| node.containers.iter().map(move |held| (id, held)));
         let unstarted = held.filter(|(_, held)| held.state == RmContainerState::Acquired && held.acquired < deadline);
         for (node, id) in unstarted.map(|(node, held)| (node, held.id)).collect::<Vec<_>>() {
-            self.end_container(node, id, ExitStatus::ABORTED, Witness::ResourceManager);
+            self.end_container(node, id, ExitStatus::ABORTED, ReportedBy::ResourceManager);
         }
     }
 }

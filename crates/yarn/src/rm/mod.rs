@@ -1,4 +1,4 @@
-//! The ResourceManager. Each protocol that it serves has a file; this one holds what they share.
+//! Hadoop's `ResourceManager`. Each protocol that it serves has a file; this one holds what they share.
 
 mod application_master_service;
 mod client_service;
@@ -8,9 +8,9 @@ mod resource_tracker;
 mod rm_app;
 
 pub use client_service::AppReport;
-use liveness::Monitor;
-use resource_tracker::TrackedNode;
-use rm_app::{Application, AttemptState};
+use liveness::LivenessMonitor;
+use resource_tracker::RmNode;
+use rm_app::{RmApp, RmAppAttemptState};
 use yarnsim_model::{
     AppId, AppMap, ConfError, ContainerCommand, ContainerId, ContainerStatus, ExitStatus, Millis, NodeId, QueueSample,
     Record, Resource, Settings, Time,
@@ -25,22 +25,22 @@ use crate::{Change, Scheduler, keys};
 pub struct ResourceManager {
     ledger: Ledger,
     scheduler: Box<dyn Scheduler>,
-    apps: AppMap<Application>,
+    apps: AppMap<RmApp>,
     /// Whether each application id handed out has been used, by number.
     submitted: Vec<bool>,
-    nodes: Vec<TrackedNode>,
+    nodes: Vec<RmNode>,
     effects: Vec<Effect>,
     waits: Waits,
-    /// Masters whose containers have just ended, until [`ResourceManager::settle_masters`].
+    /// Masters whose containers have just ended, until [`ResourceManager::handle_ended_masters`].
     ended_masters: Vec<(AppId, ExitStatus)>,
     max_attempts: u32,
     /// The most that an application may ask for instead.
     global_max_attempts: u32,
     /// The fraction of nodes at which a master's blacklist is ignored.
     master_blacklist_limit: f32,
-    node_monitor: Monitor,
-    master_monitor: Monitor,
-    container_monitor: Monitor,
+    node_monitor: LivenessMonitor,
+    master_monitor: LivenessMonitor,
+    container_monitor: LivenessMonitor,
     timeline_step: Millis,
     /// The step doubles each time that this many rows have been recorded, unless a setting fixes it.
     rows_per_step: Option<usize>,
@@ -85,9 +85,9 @@ impl ResourceManager {
             max_attempts,
             global_max_attempts,
             master_blacklist_limit: if blacklisting { settings.get(&keys::MASTER_BLACKLIST_LIMIT)? } else { 0.0 },
-            node_monitor: Monitor::new(settings.get_within(&keys::NODE_EXPIRY, heartbeat_interval..=u64::MAX)?),
-            master_monitor: Monitor::new(settings.get_within(&keys::MASTER_EXPIRY, 1..=u64::MAX)?),
-            container_monitor: Monitor::new(settings.get_within(&keys::CONTAINER_EXPIRY, 1..=u64::MAX)?),
+            node_monitor: LivenessMonitor::new(settings.get_within(&keys::NODE_EXPIRY, heartbeat_interval..=u64::MAX)?),
+            master_monitor: LivenessMonitor::new(settings.get_within(&keys::MASTER_EXPIRY, 1..=u64::MAX)?),
+            container_monitor: LivenessMonitor::new(settings.get_within(&keys::CONTAINER_EXPIRY, 1..=u64::MAX)?),
             timeline_step: 1000,
             rows_per_step,
             rows_at_this_step: 0,
@@ -167,14 +167,14 @@ impl ResourceManager {
     /// Does the periodic work that is due.
     pub fn tick(&mut self, now: Time) {
         self.advance(now);
-        self.expire_the_silent();
-        self.settle_masters();
+        self.check_liveness();
+        self.handle_ended_masters();
         while self.scheduler.next_tick(&self.ledger) <= now {
             self.schedule(|scheduler, ledger| scheduler.tick(ledger));
         }
     }
 
-    /// The last instant at which a heartbeat without news could change anything, unless something else happens first.
+    /// The last instant at which a heartbeat that reports nothing could change anything, unless something else happens first.
     #[inline]
     pub fn heartbeats_matter_until(&self) -> Option<Time> {
         // An interval after the last change every node has been offered, to no effect, so none needs offering again.
@@ -196,7 +196,8 @@ impl ResourceManager {
         if now > self.next_sample {
             self.sample_queues();
             if self.rows_per_step.is_some_and(|rows| self.rows_at_this_step >= rows) {
-                (self.timeline_step, self.rows_at_this_step) = (self.timeline_step * 2, 0);
+                self.timeline_step = self.timeline_step * 2;
+                self.rows_at_this_step = 0;
             }
             self.next_sample = Time(now.0.next_multiple_of(self.timeline_step));
         }
@@ -205,7 +206,7 @@ impl ResourceManager {
 
     /// Moves to `now` for a call that may give the scheduler something to do.
     #[inline]
-    fn advance_and_wake(&mut self, now: Time) {
+    fn advance_for_change(&mut self, now: Time) {
         self.advance(now);
         self.ledger.last_change = now;
     }
@@ -234,43 +235,43 @@ impl ResourceManager {
         if change == Change::Some {
             self.ledger.last_change = self.ledger.now;
         }
-        for index in 0..self.ledger.served.len() {
-            self.on_served(self.ledger.served[index]);
+        for index in 0..self.ledger.newly_granted.len() {
+            self.on_containers_granted(self.ledger.newly_granted[index]);
         }
-        self.ledger.served.clear();
-        if !self.ledger.victims.is_empty() {
-            for victim in std::mem::take(&mut self.ledger.victims) {
+        self.ledger.newly_granted.clear();
+        if !self.ledger.preempted.is_empty() {
+            for victim in std::mem::take(&mut self.ledger.preempted) {
                 self.preempt(victim);
             }
         }
-        self.settle_masters();
+        self.handle_ended_masters();
     }
 
     fn preempt(&mut self, id: ContainerId) {
         if let Some(node) = self.ledger.locate(id) {
             self.ledger.app_mut(id.app()).usage.preempted_containers += 1;
-            self.end_container(node, id, ExitStatus::PREEMPTED, Witness::ResourceManager);
+            self.end_container(node, id, ExitStatus::PREEMPTED, ReportedBy::ResourceManager);
         }
     }
 
-    /// Takes a container off the books and tells those who need to know.
+    /// Releases a container and tells those who need to know.
     #[inline]
-    fn end_container(&mut self, node: NodeId, id: ContainerId, exit: ExitStatus, witness: Witness) {
+    fn end_container(&mut self, node: NodeId, id: ContainerId, exit: ExitStatus, reported_by: ReportedBy) {
         let status = ContainerStatus { id, exit, at: self.ledger.now };
         self.ledger.last_change = self.ledger.now;
-        let Some(held) = self.ledger.release(node, status.id, witness == Witness::Node) else { return };
+        let Some(held) = self.ledger.release(node, status.id, reported_by == ReportedBy::Node) else { return };
         let app = status.id.app();
         self.ledger.note(Decision::Ended(status));
         self.scheduler.container_released(&mut self.ledger, node, &held);
         if held.state == RmContainerState::Allocated {
             let opened = self.ledger.restore_ask(node, &held);
             self.scheduler.asks_changed(&mut self.ledger, app, opened);
-        } else if witness == Witness::ResourceManager {
+        } else if reported_by == ReportedBy::ResourceManager {
             self.clean_up(node, status.id);
         }
         if !held.is_master {
-            self.news_for(app).completed.push(status);
-        } else if self.apps[app].attempt.state != AttemptState::Ended {
+            self.updates_for(app).completed.push(status);
+        } else if self.apps[app].attempt.state != RmAppAttemptState::Ended {
             self.ended_masters.push((app, status.exit));
         }
     }
@@ -278,7 +279,7 @@ impl ResourceManager {
 
 /// Who says that a container has ended.
 #[derive(Clone, Copy, PartialEq)]
-enum Witness {
+enum ReportedBy {
     Node,
     ResourceManager,
 }

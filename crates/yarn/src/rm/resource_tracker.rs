@@ -1,15 +1,16 @@
-//! What NodeManagers ask of the ResourceManager: register, heartbeat and leave.
+//! What NodeManagers ask of the ResourceManager: register, heartbeat and leave. Hadoop's `ResourceTrackerService` and
+//! `RMNodeImpl`.
 
 use yarnsim_model::{ContainerId, ExitStatus, NodeHeartbeat, NodeId, NodeRegistration, NodeResponse, Refusal, Time};
 
 use super::application_master_service::{hand_over, next_response_id};
-use super::rm_app::AttemptState;
-use super::{Effect, ResourceManager, Witness};
+use super::rm_app::RmAppAttemptState;
+use super::{Effect, ReportedBy, ResourceManager};
 use crate::ledger::RmContainerState;
 
 #[derive(Default)]
-pub(super) struct TrackedNode {
-    pub last_heard: Time,
+pub(super) struct RmNode {
+    pub last_heartbeat: Time,
     /// Kept so that a repeated heartbeat gets the same answer.
     response: NodeResponse,
     /// What the next response will tell the node to stop.
@@ -27,11 +28,11 @@ impl ResourceManager {
             )));
         }
         self.remove_node(now, id);
-        self.advance_and_wake(now);
+        self.advance_for_change(now);
         if self.nodes.len() <= id.index() {
-            self.nodes.resize_with(id.index() + 1, TrackedNode::default);
+            self.nodes.resize_with(id.index() + 1, RmNode::default);
         }
-        self.nodes[id.index()] = TrackedNode { last_heard: now, ..TrackedNode::default() };
+        self.nodes[id.index()] = RmNode { last_heartbeat: now, ..RmNode::default() };
         self.ledger.add_node(registration);
         self.scheduler.node_changed(&mut self.ledger, id);
         Ok(())
@@ -46,7 +47,7 @@ impl ResourceManager {
         }
         self.advance(now);
         let node = &mut self.nodes[id.index()];
-        node.last_heard = now;
+        node.last_heartbeat = now;
         if heartbeat.response_id == node.response.response_id {
             node.response.response_id = next_response_id(heartbeat.response_id);
             hand_over(&mut node.cleanup, &mut node.response.cleanup);
@@ -75,21 +76,21 @@ impl ResourceManager {
         if !self.ledger.is_active(id) {
             return;
         }
-        self.advance_and_wake(now);
+        self.advance_for_change(now);
         self.scheduler.node_leaving(&self.ledger, id);
         let containers: Vec<ContainerId> = self.ledger.node(id).containers.iter().map(|held| held.id).collect();
         for container in containers {
-            self.end_container(id, container, ExitStatus::ABORTED, Witness::ResourceManager);
+            self.end_container(id, container, ExitStatus::ABORTED, ReportedBy::ResourceManager);
         }
         if self.ledger.node(id).reservation.is_some() {
             self.scheduler.drop_reservation(&mut self.ledger, id);
         }
         self.ledger.remove_node(id);
         self.scheduler.node_changed(&mut self.ledger, id);
-        self.settle_masters();
+        self.handle_ended_masters();
         for app in self.apps.ids() {
-            if matches!(self.apps[app].attempt.state, AttemptState::Launched | AttemptState::Running) {
-                self.news_for(app).unusable_nodes.push(id);
+            if matches!(self.apps[app].attempt.state, RmAppAttemptState::Launched | RmAppAttemptState::Running) {
+                self.updates_for(app).unusable_nodes.push(id);
             }
         }
     }
@@ -105,7 +106,7 @@ impl ResourceManager {
         }
         for update in updates {
             if let Some(exit) = update.exit {
-                self.end_container(node, update.id, exit, Witness::Node);
+                self.end_container(node, update.id, exit, ReportedBy::Node);
             }
         }
     }

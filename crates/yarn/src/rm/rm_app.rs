@@ -1,4 +1,4 @@
-//! The life cycle of an application and its attempts.
+//! The life cycle of an application and its attempts. Hadoop's `RMAppImpl` and `RMAppAttemptImpl`.
 
 use std::sync::Arc;
 
@@ -8,12 +8,12 @@ use yarnsim_model::{
     ResourceRequest, Role, SchedulerRequestKey, Time,
 };
 
-use super::{Effect, ResourceManager, Witness};
+use super::{Effect, ReportedBy, ResourceManager};
 use crate::Placement;
 use crate::ledger::{App, Ledger, UserId};
 
-pub(super) struct Application {
-    pub attempt: Attempt,
+pub(super) struct RmApp {
+    pub attempt: RmAppAttempt,
     pub name: Arc<str>,
     pub user: UserId,
     pub placement: Placement,
@@ -25,34 +25,34 @@ pub(super) struct Application {
     pub max_attempts: u32,
     pub failures: u32,
     /// Where earlier masters failed.
-    pub unlucky_nodes: Vec<NodeId>,
+    pub am_blacklist: Vec<NodeId>,
     /// Filled in as the application goes.
     pub record: AppRecord,
 }
 
-pub(super) struct Attempt {
+pub(super) struct RmAppAttempt {
     pub number: u32,
-    pub state: AttemptState,
+    pub state: RmAppAttemptState,
     /// The master's container, and when it was launched.
     pub container: Option<(Container, Time)>,
     /// What its master is stopped with: how its container ended, if that is what ended the attempt.
     pub exit: ExitStatus,
-    pub last_heard: Time,
+    pub last_heartbeat: Time,
     /// Kept so that a repeated call gets the same answer.
     pub response: AllocateResponse,
     /// What the next response will report, other than grants.
-    pub news: News,
+    pub updates: PendingUpdates,
 }
 
 #[derive(Default)]
-pub(super) struct News {
+pub(super) struct PendingUpdates {
     pub completed: Vec<ContainerStatus>,
     pub unusable_nodes: Vec<NodeId>,
 }
 
 /// Hadoop's attempt states, without those that pass in no time.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum AttemptState {
+pub(super) enum RmAppAttemptState {
     /// Waiting for its master's container.
     Scheduled,
     Launched,
@@ -63,11 +63,17 @@ pub(super) enum AttemptState {
     Ended,
 }
 
-impl Attempt {
-    pub fn new(number: u32) -> Attempt {
-        let (response, news) = Default::default();
-        let (state, exit) = (AttemptState::Scheduled, ExitStatus::KILLED_BY_APPMASTER);
-        Attempt { number, state, container: None, exit, last_heard: Time::NEVER, response, news }
+impl RmAppAttempt {
+    pub fn new(number: u32) -> RmAppAttempt {
+        RmAppAttempt {
+            number,
+            state: RmAppAttemptState::Scheduled,
+            container: None,
+            exit: ExitStatus::KILLED_BY_APPMASTER,
+            last_heartbeat: Time::NEVER,
+            response: AllocateResponse::default(),
+            updates: PendingUpdates::default(),
+        }
     }
 }
 
@@ -81,15 +87,16 @@ impl ResourceManager {
             *size = self.scheduler.normalize(&self.ledger, *size, maximum);
         }
         application.record.attempts += 1;
-        application.attempt = Attempt::new(application.record.attempts);
+        application.attempt = RmAppAttempt::new(application.record.attempts);
         let attempt = AppAttemptId { app: id, number: application.attempt.number };
         let mut app = App::new(attempt, application.name.clone(), application.user, &application.placement, now);
-        (app.master, app.awaits_master) = (application.master, application.master.is_some());
+        app.master = application.master;
+        app.awaits_master = application.master.is_some();
         app.usage = application.record.usage;
-        if let (Some((_, partition)), unlucky @ 1..) = (application.master, application.unlucky_nodes.len())
-            && (unlucky as f64) < f64::from(self.master_blacklist_limit) * hosts_for_master(&self.ledger, partition)
+        if let (Some((_, partition)), blacklisted @ 1..) = (application.master, application.am_blacklist.len())
+            && (blacklisted as f64) < f64::from(self.master_blacklist_limit) * hosts_for_master(&self.ledger, partition)
         {
-            app.blacklist.extend(application.unlucky_nodes.iter().copied().map(ResourceName::Host));
+            app.blacklist.extend(application.am_blacklist.iter().copied().map(ResourceName::Host));
         }
         self.ledger.add_app(app);
         self.waits.set_activity(&mut self.ledger, id, Activity::StartingUp);
@@ -108,14 +115,16 @@ impl ResourceManager {
                 let opened = self.ledger.set_asks(id, &[ask], |_, _| size);
                 self.scheduler.asks_changed(&mut self.ledger, id, opened);
             }
-            None => (application.attempt.state, application.attempt.last_heard) = (AttemptState::Launched, now),
+            None => {
+                (application.attempt.state, application.attempt.last_heartbeat) = (RmAppAttemptState::Launched, now)
+            }
         }
     }
 
     /// The application has a container waiting. If that is its master's, the ResourceManager launches it at once.
     #[inline]
-    pub(super) fn on_served(&mut self, id: AppId) {
-        if self.apps[id].attempt.state != AttemptState::Scheduled {
+    pub(super) fn on_containers_granted(&mut self, id: AppId) {
+        if self.apps[id].attempt.state != RmAppAttemptState::Scheduled {
             return self.effects.push(Effect::AmHasUpdates(id));
         }
         let now = self.ledger.now;
@@ -127,19 +136,21 @@ impl ResourceManager {
         let container = granted[0];
         // Hadoop fetches it with an allocate call, whose reading of the headroom refreshes Capacity's caches.
         self.scheduler.headroom(&self.ledger, id);
-        let Application { attempt, record, .. } = &mut self.apps[id];
-        (attempt.state, attempt.container, attempt.last_heard) = (AttemptState::Launched, Some((container, now)), now);
+        let RmApp { attempt, record, .. } = &mut self.apps[id];
+        attempt.state = RmAppAttemptState::Launched;
+        attempt.container = Some((container, now));
+        attempt.last_heartbeat = now;
         record.launch.get_or_insert(now);
         self.effects.push(Effect::Node(container.node, ContainerCommand::StartMaster(container.id)));
     }
 
     #[inline]
-    pub(super) fn news_for(&mut self, id: AppId) -> &mut News {
-        let news = &mut self.apps[id].attempt.news;
-        if news.completed.is_empty() && news.unusable_nodes.is_empty() {
+    pub(super) fn updates_for(&mut self, id: AppId) -> &mut PendingUpdates {
+        let updates = &mut self.apps[id].attempt.updates;
+        if updates.completed.is_empty() && updates.unusable_nodes.is_empty() {
             self.effects.push(Effect::AmHasUpdates(id));
         }
-        news
+        updates
     }
 
     /// Ends the attempts whose masters' containers have ended, then starts their successors.
@@ -147,13 +158,13 @@ impl ResourceManager {
     /// Hadoop's scheduler hears of that only after it has dealt with the event that ended the container. So the
     /// heartbeat that reports a master's exit can still grant to its attempt, and cannot use what that attempt holds.
     #[inline]
-    pub(super) fn settle_masters(&mut self) {
+    pub(super) fn handle_ended_masters(&mut self) {
         if self.ended_masters.is_empty() {
             return;
         }
         let mut ended = std::mem::take(&mut self.ended_masters);
         // An attempt that has unregistered has nothing left to store, and so ends first.
-        ended.sort_by_key(|&(id, _)| !matches!(self.apps[id].attempt.state, AttemptState::Finishing(_)));
+        ended.sort_by_key(|&(id, _)| !matches!(self.apps[id].attempt.state, RmAppAttemptState::Finishing(_)));
         ended.retain(|&(id, exit)| self.on_master_container_ended(id, exit));
         for (id, _) in ended {
             self.start_attempt(id);
@@ -163,16 +174,16 @@ impl ResourceManager {
     /// Ends the attempt, and returns whether the application gets another.
     fn on_master_container_ended(&mut self, id: AppId, exit: ExitStatus) -> bool {
         let application = &mut self.apps[id];
-        if let AttemptState::Finishing(status) = application.attempt.state {
+        if let RmAppAttemptState::Finishing(status) = application.attempt.state {
             self.end_application(id, status.into());
             return false;
         }
         application.attempt.exit = exit;
         // YARN's own codes blame neither the node nor, mostly, the application.
         if let (Some((container, _)), 1..) = (application.attempt.container, exit.0)
-            && !application.unlucky_nodes.contains(&container.node)
+            && !application.am_blacklist.contains(&container.node)
         {
-            application.unlucky_nodes.push(container.node);
+            application.am_blacklist.push(container.node);
         }
         let excused = [
             ExitStatus::ABORTED,
@@ -187,7 +198,7 @@ impl ResourceManager {
     pub(super) fn fail_attempt(&mut self, id: AppId, counts_as_failure: bool, cause: &str) -> bool {
         let application = &mut self.apps[id];
         application.failures += u32::from(counts_as_failure);
-        let Application { failures, max_attempts, master, .. } = *application;
+        let RmApp { failures, max_attempts, master, .. } = *application;
         let retries = master.is_some() && max_attempts > 1 && failures < max_attempts;
         if retries {
             self.end_attempt(id, Outcome::Failed);
@@ -201,7 +212,7 @@ impl ResourceManager {
     pub(super) fn end_application(&mut self, id: AppId, outcome: Outcome) {
         self.end_attempt(id, outcome);
         self.scheduler.app_removed(&mut self.ledger, id);
-        let Application { mut record, placement, .. } = self.apps.remove(id).expect("the application is live");
+        let RmApp { mut record, placement, .. } = self.apps.remove(id).expect("the application is live");
         record.outcome = outcome;
         record.waits.splice(..0, self.waits.close(self.ledger.now, id));
         self.add_reasons(&mut record, placement.queue);
@@ -214,7 +225,7 @@ impl ResourceManager {
     fn end_attempt(&mut self, id: AppId, outcome: Outcome) {
         self.ledger.last_change = self.ledger.now;
         let attempt = &mut self.apps[id].attempt;
-        attempt.state = AttemptState::Ended;
+        attempt.state = RmAppAttemptState::Ended;
         if let Some((container, launched)) = attempt.container {
             let stop = ContainerCommand::Stop(container.id, attempt.exit);
             self.effects.push(Effect::Node(container.node, stop));
@@ -231,7 +242,7 @@ impl ResourceManager {
             }))));
         }
         for (container, node) in self.ledger.app(id).containers().collect::<Vec<_>>() {
-            self.end_container(node, container, ExitStatus::ABORTED, Witness::ResourceManager);
+            self.end_container(node, container, ExitStatus::ABORTED, ReportedBy::ResourceManager);
         }
         for node in self.ledger.app(id).reservations.clone() {
             self.scheduler.drop_reservation(&mut self.ledger, node);

@@ -27,11 +27,11 @@ const COHORTS_PER_LOOK: usize = 16;
 const INACTIVE_LOOK_INTERVAL: Millis = 60_000;
 
 pub(crate) struct Waits {
-    watches: AppMap<Watch>,
-    cohorts: FxHashMap<Want, Cohort>,
+    apps: AppMap<AppWaits>,
+    cohorts: FxHashMap<CohortKey, Cohort>,
     /// At most one for each partition.
     first_in_line: Vec<AppId>,
-    /// The last change to the books or in the scheduler.
+    /// The last change to the ledger or in the scheduler.
     last_change: Time,
     /// That or the last look. A cause found at a look counts from then.
     settled_since: Time,
@@ -39,7 +39,7 @@ pub(crate) struct Waits {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-struct Want {
+struct CohortKey {
     queue: QueueId,
     user: UserId,
     size: Resource,
@@ -53,14 +53,14 @@ struct Want {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Standing {
-    Plain(Cause),
-    Wanting { want: Want, idle_reduces: bool },
+enum WaitState {
+    Known(Cause),
+    Asking { key: CohortKey, idle_reduces: bool },
 }
 
-struct Watch {
+struct AppWaits {
     activity: Activity,
-    standing: Standing,
+    state: WaitState,
     since: Time,
     /// From when it has asked without a break, or from its activation. It may have changed cohort since.
     asking_since: Time,
@@ -90,7 +90,7 @@ impl Cohort {
 impl Waits {
     pub fn new() -> Waits {
         Waits {
-            watches: AppMap::default(),
+            apps: AppMap::default(),
             cohorts: FxHashMap::default(),
             first_in_line: Vec::new(),
             last_change: Time::ZERO,
@@ -100,34 +100,34 @@ impl Waits {
     }
 
     pub fn open(&mut self, now: Time, app: AppId) {
-        let watch = Watch {
+        let waits = AppWaits {
             activity: Activity::StartingUp,
-            standing: Standing::Plain(Cause::StartUp),
+            state: WaitState::Known(Cause::StartUp),
             since: now,
             asking_since: now,
             joined_at: Vec::new(),
             clocks: Clocks::default(),
         };
-        self.watches.insert(app, watch);
+        self.apps.insert(app, waits);
     }
 
     pub fn set_activity(&mut self, ledger: &mut Ledger, app: AppId, activity: Activity) {
-        if let Some(watch) = self.watches.get_mut(app) {
-            watch.activity = activity;
-            ledger.touched.push(app);
+        if let Some(waits) = self.apps.get_mut(app) {
+            waits.activity = activity;
+            ledger.changed_apps.push(app);
         }
     }
 
     /// Stops the application's clocks, and reads them. It gives nothing the second time.
     pub fn close(&mut self, now: Time, app: AppId) -> Vec<Wait> {
-        if let Some(watch) = self.watches.get(app) {
+        if let Some(waits) = self.apps.get(app) {
             // Its cohort's clocks run until now, so no look may date a cause from earlier.
-            if matches!(watch.standing, Standing::Wanting { .. }) {
+            if matches!(waits.state, WaitState::Asking { .. }) {
                 self.settled_since = now;
             }
             self.leave(now, app);
         }
-        self.watches.remove(app).map_or_else(Vec::new, |watch| watch.clocks.into_waits())
+        self.apps.remove(app).map_or_else(Vec::new, |waits| waits.clocks.into_waits())
     }
 
     /// What keeps an application that has demand from its next container now.
@@ -144,12 +144,13 @@ impl Waits {
     /// Takes in the instant that has just ended, before anything happens at the later `now`.
     #[inline]
     pub fn observe(&mut self, ledger: &mut Ledger, scheduler: &dyn Scheduler, now: Time) {
-        if std::mem::take(&mut ledger.changed) || !ledger.touched.is_empty() || ledger.last_change == ledger.now {
-            (self.last_change, self.settled_since) = (ledger.now, ledger.now);
+        if std::mem::take(&mut ledger.changed) || !ledger.changed_apps.is_empty() || ledger.last_change == ledger.now {
+            self.last_change = ledger.now;
+            self.settled_since = ledger.now;
             if self.next_look > ledger.now + LOOK_INTERVAL {
                 self.next_look = self.next_look.min(ledger.now.next_tick(self.look_interval()));
             }
-            while let Some(app) = ledger.touched.pop() {
+            while let Some(app) = ledger.changed_apps.pop() {
                 self.reconsider(ledger, scheduler, ledger.now, app);
             }
         }
@@ -168,7 +169,7 @@ impl Waits {
     }
 
     fn waiter(&self, ledger: &Ledger, app: AppId, at: Time) -> Waiter {
-        let asking_since = self.watches.get(app).map_or(at, |watch| watch.asking_since);
+        let asking_since = self.apps.get(app).map_or(at, |waits| waits.asking_since);
         Waiter {
             app,
             is_first_in_line: self.first_in_line.contains(&app),
@@ -181,8 +182,8 @@ impl Waits {
         let from = std::mem::replace(&mut self.settled_since, at);
         let is_last = at > self.all_offered_at(ledger);
         let mut cohorts = std::mem::take(&mut self.cohorts);
-        for (want, cohort) in &mut cohorts {
-            let is_held = !want.activated && matches!(cohort.reason.cause, Cause::AmLimit | Cause::RunningAppLimit);
+        for (key, cohort) in &mut cohorts {
+            let is_held = !key.activated && matches!(cohort.reason.cause, Cause::AmLimit | Cause::RunningAppLimit);
             if is_held && from - cohort.looked < INACTIVE_LOOK_INTERVAL {
                 continue;
             }
@@ -208,7 +209,7 @@ impl Waits {
     }
 
     fn follow_first_in_line(&mut self, ledger: &Ledger, scheduler: &dyn Scheduler, at: Time) {
-        let partitions: BTreeSet<Partition> = self.cohorts.keys().map(|want| want.partition).collect();
+        let partitions: BTreeSet<Partition> = self.cohorts.keys().map(|key| key.partition).collect();
         let firsts = partitions.into_iter().filter_map(|partition| first_in_line(ledger, scheduler, partition));
         let earlier = std::mem::replace(&mut self.first_in_line, firsts.collect());
         if earlier != self.first_in_line {
@@ -219,21 +220,21 @@ impl Waits {
     }
 
     fn reconsider(&mut self, ledger: &Ledger, scheduler: &dyn Scheduler, at: Time, app: AppId) {
-        let Some(watch) = self.watches.get(app) else { return };
-        let standing = standing(ledger, app, watch.activity, self.first_in_line.contains(&app));
-        if standing == watch.standing {
+        let Some(waits) = self.apps.get(app) else { return };
+        let state = wait_state(ledger, app, waits.activity, self.first_in_line.contains(&app));
+        if state == waits.state {
             return;
         }
         self.leave(at, app);
-        let watch = &mut self.watches[app];
-        let before = std::mem::replace(&mut watch.standing, standing);
-        watch.since = at;
-        let Standing::Wanting { want, .. } = standing else { return };
-        if !matches!(before, Standing::Wanting { want: earlier, .. } if earlier.activated == want.activated) {
-            watch.asking_since = at;
+        let waits = &mut self.apps[app];
+        let before = std::mem::replace(&mut waits.state, state);
+        waits.since = at;
+        let WaitState::Asking { key, .. } = state else { return };
+        if !matches!(before, WaitState::Asking { key: earlier, .. } if earlier.activated == key.activated) {
+            waits.asking_since = at;
         }
         let waiter = self.waiter(ledger, app, at);
-        let cohort = self.cohorts.entry(want).or_insert_with(|| {
+        let cohort = self.cohorts.entry(key).or_insert_with(|| {
             let reason =
                 obstacle::find(ledger, scheduler, waiter).unwrap_or_else(|| Reason::new(Cause::Heartbeats, ""));
             Cohort {
@@ -247,31 +248,31 @@ impl Waits {
         });
         cohort.members.insert(app);
         cohort.run_until(at);
-        let joined_at = &mut self.watches[app].joined_at;
+        let joined_at = &mut self.apps[app].joined_at;
         joined_at.clear();
         joined_at.extend(cohort.clocks.iter().map(|clock| clock.ms));
     }
 
-    /// Books the time of the application's present standing.
+    /// Adds the time of the application's present state to its clocks.
     fn leave(&mut self, at: Time, app: AppId) {
-        let watch = &mut self.watches[app];
-        let (want, idle_reduces) = match watch.standing {
-            Standing::Plain(cause) => return watch.clocks.add(cause, at - watch.since, None),
-            Standing::Wanting { want, idle_reduces } => (want, idle_reduces),
+        let waits = &mut self.apps[app];
+        let (key, idle_reduces) = match waits.state {
+            WaitState::Known(cause) => return waits.clocks.add(cause, at - waits.since, None),
+            WaitState::Asking { key, idle_reduces } => (key, idle_reduces),
         };
-        let cohort = self.cohorts.get_mut(&want).expect("a member's cohort exists");
+        let cohort = self.cohorts.get_mut(&key).expect("a member's cohort exists");
         cohort.run_until(at);
         for (index, clock) in cohort.clocks.iter().enumerate() {
-            let ms = clock.ms - watch.joined_at.get(index).unwrap_or(&0);
+            let ms = clock.ms - waits.joined_at.get(index).unwrap_or(&0);
             if idle_reduces && is_lack_of_room(clock.cause) {
-                watch.clocks.add(Cause::ReducersIdling, ms, None);
+                waits.clocks.add(Cause::ReducersIdling, ms, None);
             } else {
-                watch.clocks.add(clock.cause, ms, clock.reason.as_ref());
+                waits.clocks.add(clock.cause, ms, clock.reason.as_ref());
             }
         }
         cohort.members.remove(&app);
         if cohort.members.is_empty() {
-            self.cohorts.remove(&want);
+            self.cohorts.remove(&key);
         }
     }
 }
@@ -293,14 +294,14 @@ fn is_lack_of_room(cause: Cause) -> bool {
     matches!(cause, UserLimit | QueueMaximum | ClusterFull | AmsHoldCluster | BehindOtherJobs | NoNodeFits)
 }
 
-fn standing(ledger: &Ledger, id: AppId, activity: Activity, first_in_line: bool) -> Standing {
+fn wait_state(ledger: &Ledger, id: AppId, activity: Activity, first_in_line: bool) -> WaitState {
     let app = ledger.app(id);
-    Standing::Plain(match (activity, app.asks.wanted().next()) {
+    WaitState::Known(match (activity, app.asks.wanted().next()) {
         (Activity::RecoveringFromNodeLoss, _) => Cause::NodeLoss,
         (Activity::RepeatingPreemptedWork, _) => Cause::Preemption,
         (Activity::Retrying, _) => Cause::Retries,
         (_, Some(asks)) => {
-            let want = Want {
+            let key = CohortKey {
                 queue: app.queue,
                 user: app.user,
                 size: asks.size(),
@@ -311,7 +312,7 @@ fn standing(ledger: &Ledger, id: AppId, activity: Activity, first_in_line: bool)
                 first_in_line,
                 alone: (!app.blacklist.is_empty() || !asks.goes_anywhere()).then_some(id),
             };
-            return Standing::Wanting { want, idle_reduces: activity == Activity::HoldingIdleReduces };
+            return WaitState::Asking { key, idle_reduces: activity == Activity::HoldingIdleReduces };
         }
         (Activity::StartingReducesLate, None) => Cause::Slowstart,
         _ if !app.undelivered.is_empty() => Cause::Heartbeats,

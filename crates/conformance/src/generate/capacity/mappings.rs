@@ -2,7 +2,7 @@
 
 use rand::Rng;
 
-use super::{Author, Cluster, Creator, Target};
+use super::{CapacityGenerator, Cluster, Creator, Target};
 
 const POLICIES: [&str; 8] = [
     "user",
@@ -15,7 +15,7 @@ const POLICIES: [&str; 8] = [
     "specified",
 ];
 
-impl Author<'_> {
+impl CapacityGenerator<'_> {
     pub(super) fn mappings(&mut self) {
         let is_needed = self.site.targets.is_empty() || self.creators.iter().any(|creator| !creator.is_flexible);
         if !(is_needed || self.chance(0.3)) {

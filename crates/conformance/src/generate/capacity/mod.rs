@@ -38,21 +38,28 @@ const ODD_VALUES: [&str; 22] = [
 
 pub fn configure(rng: &mut KeyedRng, cluster: &Cluster, site: &mut Site) {
     let fussiness = pick(rng, &[0.3, 0.6, 1.0, 1.5]);
-    let mut author =
-        Author { rng, cluster, site, fussiness, properties: Vec::new(), leaves: Vec::new(), creators: Vec::new() };
-    author.assignment();
-    author.limits();
-    author.preemption();
-    author.tree();
-    author.mappings();
-    if author.rng.random_bool(0.08) {
-        author.spoil();
+    let mut generator = CapacityGenerator {
+        rng,
+        cluster,
+        site,
+        fussiness,
+        properties: Vec::new(),
+        leaves: Vec::new(),
+        creators: Vec::new(),
+    };
+    generator.assignment();
+    generator.limits();
+    generator.preemption();
+    generator.tree();
+    generator.mappings();
+    if generator.rng.random_bool(0.08) {
+        generator.spoil();
     }
-    let xml = properties_xml(&author.properties);
-    author.site.files.insert("capacity-scheduler.xml".to_owned(), xml);
+    let xml = properties_xml(&generator.properties);
+    generator.site.files.insert("capacity-scheduler.xml".to_owned(), xml);
 }
 
-struct Author<'a> {
+struct CapacityGenerator<'a> {
     rng: &'a mut KeyedRng,
     cluster: &'a Cluster,
     site: &'a mut Site,
@@ -70,7 +77,7 @@ struct Creator {
     is_flexible: bool,
 }
 
-impl Author<'_> {
+impl CapacityGenerator<'_> {
     fn chance(&mut self, probability: f64) -> bool {
         self.rng.random_bool(probability)
     }

@@ -4,7 +4,7 @@ use rand::Rng;
 use rand::seq::IndexedRandom;
 use yarnsim_model::Resource;
 
-use super::{Author, Creator, Target};
+use super::{CapacityGenerator, Creator, Target};
 
 /// Groups and users are among them, so that mappings find configured queues.
 const NAMES: [&str; 10] = ["a", "b", "c", "default", "eng", "ops", "lab", "ann", "bob", "ed_dot_x"];
@@ -26,7 +26,7 @@ struct Portion {
     ceiling: Option<Resource>,
 }
 
-impl Author<'_> {
+impl CapacityGenerator<'_> {
     pub(super) fn tree(&mut self) {
         let is_absolute = self.chance(0.2);
         // Absolute capacities may promise more than there is.

@@ -10,17 +10,17 @@ const RECENT: usize = 1 << 18;
 
 /// The node of each live container, by its number. It does not grow with the containers that have ended.
 #[derive(Debug)]
-pub(super) struct Placed {
+pub(super) struct ContainerLocations {
     /// From number `first_recent` on.
     recent: Vec<NodeId>,
     first_recent: u32,
     older: BTreeMap<u32, NodeId>,
 }
 
-impl Placed {
+impl ContainerLocations {
     /// Numbers start from 1.
-    pub fn new() -> Placed {
-        Placed { recent: Vec::new(), first_recent: 1, older: BTreeMap::new() }
+    pub fn new() -> ContainerLocations {
+        ContainerLocations { recent: Vec::new(), first_recent: 1, older: BTreeMap::new() }
     }
 
     /// Uses up a number, which is not live until it is inserted.
@@ -77,16 +77,19 @@ mod tests {
 
     #[test]
     fn it_keeps_old_live_containers_and_forgets_the_rest() {
-        let mut placed = Placed::new();
-        let [master, reserved, ending] = [(); 3].map(|()| placed.next_number());
-        placed.insert(master, NodeId(7));
-        placed.insert(ending, NodeId(8));
-        let last = (0..2 * RECENT).map(|_| placed.next_number()).last().unwrap();
-        placed.insert(last, NodeId(9));
-        placed.insert(reserved, NodeId(6));
-        placed.remove(ending);
-        assert_eq!(placed.iter().collect::<Vec<_>>(), [(1, NodeId(7)), (2, NodeId(6)), (last, NodeId(9))]);
-        assert_eq!([0, master, ending, last + 1].map(|number| placed.get(number)), [None, Some(NodeId(7)), None, None]);
-        assert_eq!((last as usize, placed.recent.len()), (2 * RECENT + 3, 3));
+        let mut locations = ContainerLocations::new();
+        let [master, reserved, ending] = [(); 3].map(|()| locations.next_number());
+        locations.insert(master, NodeId(7));
+        locations.insert(ending, NodeId(8));
+        let last = (0..2 * RECENT).map(|_| locations.next_number()).last().unwrap();
+        locations.insert(last, NodeId(9));
+        locations.insert(reserved, NodeId(6));
+        locations.remove(ending);
+        assert_eq!(locations.iter().collect::<Vec<_>>(), [(1, NodeId(7)), (2, NodeId(6)), (last, NodeId(9))]);
+        assert_eq!(
+            [0, master, ending, last + 1].map(|number| locations.get(number)),
+            [None, Some(NodeId(7)), None, None]
+        );
+        assert_eq!((last as usize, locations.recent.len()), (2 * RECENT + 3, 3));
     }
 }

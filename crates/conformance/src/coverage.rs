@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use crate::{Ending, Recording};
+use crate::{ScriptEnd, Transcript};
 
 /// Totals over the scripts compared so far, also by feature and by kind of event.
 #[derive(Debug, Default)]
-pub struct Tally {
+pub struct Coverage {
     pub total: Counts,
     /// Scripts that differ.
     pub differing: usize,
@@ -28,17 +28,17 @@ pub struct Counts {
     pub grants: usize,
 }
 
-impl Tally {
+impl Coverage {
     /// `matched` is the number of steps before the first difference, if there is one.
-    pub fn add(&mut self, recording: &Recording, matched: Option<usize>) {
+    pub fn add(&mut self, recording: &Transcript, matched: Option<usize>) {
         let played = recording.steps().count();
         let steps = matched.unwrap_or(played);
         self.differing += usize::from(matched.is_some());
         self.uncompared += played - steps;
         match recording.ending() {
-            Ending::Complete => {}
-            Ending::Invalid(_) => self.invalid += usize::from(matched.is_none()),
-            Ending::Crash { unplayed, .. } => {
+            ScriptEnd::Complete => {}
+            ScriptEnd::Invalid(_) => self.invalid += usize::from(matched.is_none()),
+            ScriptEnd::Crash { unplayed, .. } => {
                 self.crashed += 1;
                 self.uncompared += unplayed;
             }
@@ -68,7 +68,7 @@ impl Tally {
 
     /// One line that says how many scripts differ, and how much matched.
     pub fn summary(&self) -> String {
-        let Tally { total: Counts { scripts, steps, grants }, differing, invalid, crashed, uncompared, .. } = self;
+        let Coverage { total: Counts { scripts, steps, grants }, differing, invalid, crashed, uncompared, .. } = self;
         let count = |event| self.events.get(event).copied().unwrap_or(0);
         let rejections = format!("{} of {} submissions", count("rejected submissions"), count("submissions"));
         let others = format!(
@@ -125,7 +125,7 @@ fn event(call: &str, fact: &str) -> Option<&'static str> {
 }
 
 /// Markdown tables.
-impl fmt::Display for Tally {
+impl fmt::Display for Coverage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "| Feature | Scripts | Steps | Grants |\n| --- | --: | --: | --: |")?;
         for (feature, Counts { scripts, steps, grants }) in &self.features {

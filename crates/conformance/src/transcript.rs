@@ -14,11 +14,11 @@ use crate::{HARNESSES, Script};
 
 /// A script whose lines are Hadoop's transcript: `STEP => FACT; FACT`, with every cue turned into steps.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Recording(pub Script);
+pub struct Transcript(pub Script);
 
 /// How far Hadoop got with a script.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Ending<'a> {
+pub enum ScriptEnd<'a> {
     Complete,
     /// Hadoop refused the configuration, for this reason.
     Invalid(&'a str),
@@ -29,15 +29,15 @@ pub enum Ending<'a> {
     },
 }
 
-impl Recording {
+impl Transcript {
     /// The recordings that are kept with the source, so that the tests need no Java.
-    pub fn committed(kind: Kind) -> Result<Vec<Recording>> {
+    pub fn committed(kind: Kind) -> Result<Vec<Transcript>> {
         let text = read_to_string(GzDecoder::new(File::open(archive(kind))?))?;
-        text.split_terminator("\nend\n").map(|script| Script::parse(script).map(Recording)).collect()
+        text.split_terminator("\nend\n").map(|script| Script::parse(script).map(Transcript)).collect()
     }
 
     /// Replaces the recordings that [`Recording::committed`] reads.
-    pub fn commit(kind: Kind, recordings: &[Recording]) -> Result<()> {
+    pub fn commit(kind: Kind, recordings: &[Transcript]) -> Result<()> {
         let mut file = GzEncoder::new(File::create(archive(kind))?, Compression::best());
         recordings.iter().try_for_each(|recording| writeln!(file, "{}end", recording.0))?;
         file.finish()?;
@@ -50,14 +50,14 @@ impl Recording {
     }
 
     /// Whether Hadoop played the whole script, and if not, why.
-    pub fn ending(&self) -> Ending<'_> {
+    pub fn ending(&self) -> ScriptEnd<'_> {
         match self.0.lines.last().and_then(|line| line.split_once(' ')) {
-            Some(("invalid", reason)) => Ending::Invalid(reason),
+            Some(("invalid", reason)) => ScriptEnd::Invalid(reason),
             Some(("crash", rest)) => {
                 let (unplayed, reason) = rest.split_once(' ').unwrap_or_default();
-                Ending::Crash { unplayed: unplayed.parse().unwrap_or_default(), reason }
+                ScriptEnd::Crash { unplayed: unplayed.parse().unwrap_or_default(), reason }
             }
-            _ => Ending::Complete,
+            _ => ScriptEnd::Complete,
         }
     }
 }
