@@ -1,4 +1,4 @@
-//! The site's settings, read once.
+//! The scheduler's settings in `yarn-site.xml`, read once: Hadoop's `FairSchedulerConfiguration`.
 
 use rustc_hash::FxHashMap;
 use yarnsim_model::conf::Quantity;
@@ -8,7 +8,7 @@ use super::keys;
 use super::locality::Thresholds;
 use crate::calculator::multiply;
 
-pub(super) struct Config {
+pub(super) struct SiteConfig {
     pub update_interval: Millis,
     pub size_based_weight: bool,
     pub per_heartbeat: PerHeartbeat,
@@ -20,8 +20,8 @@ pub(super) struct Config {
     pub preemption: bool,
     pub preemption_utilization: f32,
     pub wait_before_kill: Millis,
-    /// How long a starved application rests after victims were sought for it.
-    pub rest: Millis,
+    /// How long after a search for victims the starved application is checked again.
+    pub starvation_check_delay: Millis,
     master_preemption: bool,
     master_preemption_by_queue: FxHashMap<String, bool>,
 }
@@ -34,8 +34,8 @@ pub(super) enum PerHeartbeat {
     HalfOfFreeSpace,
 }
 
-impl Config {
-    pub fn read(settings: &Settings) -> Result<Config, ConfError> {
+impl SiteConfig {
+    pub fn read(settings: &Settings) -> Result<SiteConfig, ConfError> {
         let increment = Resource::new(
             increment(settings, &keys::MEMORY_INCREMENT, &keys::INCREMENT_MB, Quantity::megabytes)?,
             increment(settings, &keys::VCORES_INCREMENT, &keys::INCREMENT_VCORES, Quantity::count)?,
@@ -44,7 +44,7 @@ impl Config {
         let wait_before_kill = settings.get_within(&keys::WAIT_BEFORE_KILL, 0..=i32::MAX as Millis)?;
         let wait_before_next_check: i64 = settings.get(&keys::WAIT_BEFORE_NEXT_CHECK)?;
         let (node, rack) = (settings.get(&keys::NODE_THRESHOLD)?, settings.get(&keys::RACK_THRESHOLD)?);
-        Ok(Config {
+        Ok(SiteConfig {
             update_interval: update_interval(settings)?,
             size_based_weight: settings.get(&keys::SIZE_BASED_WEIGHT)?,
             per_heartbeat: per_heartbeat(settings)?,
@@ -56,7 +56,7 @@ impl Config {
             preemption_utilization: settings.get(&keys::PREEMPTION_UTILIZATION)?,
             wait_before_kill,
             // Hadoop means to add four node heartbeats, but reads their interval before it has been set.
-            rest: wait_before_kill.saturating_add_signed(wait_before_next_check),
+            starvation_check_delay: wait_before_kill.saturating_add_signed(wait_before_next_check),
             master_preemption: settings.get(&keys::MASTER_PREEMPTION)?,
             master_preemption_by_queue: master_preemption_by_queue(settings)?,
         })

@@ -3,9 +3,9 @@
 use yarnsim_model::{AllocationLimit, AppId, Cause, Locality, Reason, Resource, ResourceLimit, SchedulingPolicy};
 
 use super::config::PerHeartbeat;
-use super::limits::Excess;
-use super::queues::Kind;
-use super::request_buckets::Merge;
+use super::limits::LimitExceeded;
+use super::queue_manager::QueueKind;
+use super::request_buckets::BucketMerge;
 use super::{FairScheduler, keys, unallocated};
 use crate::ledger::{KeyRequests, Ledger, QueueId};
 use crate::{QueueMetric, RunLimit};
@@ -17,7 +17,7 @@ impl FairScheduler {
         if !app.activated {
             return self.queues.run_limits.reached(ledger, app).map(|limit| self.running_limit(ledger, limit));
         }
-        let master = self.check_master(ledger, id, unallocated(ledger)).err().map(|by| self.master_share(ledger, by));
+        let master = self.check_am_share(ledger, id, unallocated(ledger)).err().map(|by| self.am_limit(ledger, by));
         master
             .or_else(|| self.check_maximums(ledger, app.queue, set.size()).err().map(|by| self.maximum(ledger, by)))
             .or_else(|| self.update_delay(ledger, id))
@@ -41,25 +41,25 @@ impl FairScheduler {
         Reason::new(Cause::RunningAppLimit, detail).governed_by(element, limit)
     }
 
-    fn master_share(&self, ledger: &Ledger, excess: Excess) -> Reason {
+    fn am_limit(&self, ledger: &Ledger, excess: LimitExceeded) -> Reason {
         let path = &ledger.queue(excess.queue).path;
-        let (element, share) = self.master_share_setting(ledger, excess.queue);
-        Reason::new(Cause::AmLimit, arithmetic(path, " of AMs", excess)).governed_by(element, share)
+        let (element, share) = self.am_share_setting(ledger, excess.queue);
+        Reason::new(Cause::AmLimit, describe_excess(path, " of AMs", excess)).governed_by(element, share)
     }
 
-    fn master_share_setting(&self, ledger: &Ledger, leaf: QueueId) -> (String, String) {
+    fn am_share_setting(&self, ledger: &Ledger, leaf: QueueId) -> (String, String) {
         let element = match self.queues.declaration(ledger, leaf).and_then(|own| own.max_am_share) {
             Some(_) => format!("maxAMShare of queue {}", ledger.queue(leaf).path),
             None => "queueMaxAMShareDefault".to_owned(),
         };
-        (element, self.queues[leaf].terms.master_share.unwrap_or(-1.0).to_string())
+        (element, self.queues[leaf].config.max_am_share.unwrap_or(-1.0).to_string())
     }
 
     /// The setting, and its value, behind a cause that the ResourceManager finds by itself.
-    pub(super) fn governing(&self, ledger: &Ledger, leaf: QueueId, cause: Cause) -> Option<(String, String)> {
+    pub(super) fn setting_behind(&self, ledger: &Ledger, leaf: QueueId, cause: Cause) -> Option<(String, String)> {
         let (minimum, increment) = (ledger.minimum_allocation().memory_mb, self.config.increment.memory_mb);
         let (key, value) = match cause {
-            Cause::AmsHoldCluster => return Some(self.master_share_setting(ledger, leaf)),
+            Cause::AmsHoldCluster => return Some(self.am_share_setting(ledger, leaf)),
             Cause::Preemption => (keys::WAIT_BEFORE_KILL, self.config.wait_before_kill.to_string()),
             Cause::Rounding if minimum > increment => (crate::keys::MINIMUM_MB, minimum.to_string()),
             Cause::Rounding => (keys::INCREMENT_MB, increment.to_string()),
@@ -68,22 +68,23 @@ impl FairScheduler {
         Some((key.name.to_owned(), value))
     }
 
-    fn maximum(&self, ledger: &Ledger, excess: Excess) -> Reason {
+    fn maximum(&self, ledger: &Ledger, excess: LimitExceeded) -> Reason {
         let (path, queue) = (&ledger.queue(excess.queue).path, &self.queues[excess.queue]);
         let element = match (self.queues.declaration(ledger, excess.queue), queue.parent) {
             (Some(own), _) if own.max_resources.is_some() => format!("maxResources of queue {path}"),
-            (None, Some(parent)) if self.queues[parent].terms.child_limit.is_some() => {
+            (None, Some(parent)) if self.queues[parent].config.child_limit.is_some() => {
                 format!("maxChildResources of queue {}", ledger.queue(parent).path)
             }
             _ => "queueMaxResourcesDefault".to_owned(),
         };
-        Reason::new(Cause::QueueMaximum, arithmetic(path, "", excess)).governed_by(element, spell(queue.terms.limit))
+        Reason::new(Cause::QueueMaximum, describe_excess(path, "", excess))
+            .governed_by(element, format_limit(queue.config.limit))
     }
 
     /// New asks wait for the next update, which matters if updates are rarer than heartbeats.
     fn update_delay(&self, ledger: &Ledger, app: AppId) -> Option<Reason> {
         let interval = self.config.update_interval;
-        (self.attempts[app].lane.is_none() && interval > ledger.heartbeat_interval).then(|| {
+        (self.attempts[app].bucket.is_none() && interval > ledger.heartbeat_interval).then(|| {
             Reason::new(Cause::Heartbeats, "an ask counts only from the scheduler's next update")
                 .governed_by(keys::UPDATE_INTERVAL.name, interval)
         })
@@ -92,7 +93,7 @@ impl FairScheduler {
     fn locality_delay(&self, ledger: &Ledger, app: AppId, set: &KeyRequests) -> Option<Reason> {
         self.attempts[app].last_skip.filter(|&(key, at)| key == set.key && ledger.is_recent(at))?;
         let thresholds = self.config.locality.as_ref()?;
-        let (wanted, key, threshold) = match self.attempts[app].delays.furthest(set.key) {
+        let (wanted, key, threshold) = match self.attempts[app].delays.allowed_locality(set.key) {
             Locality::NodeLocal => ("one of its hosts", keys::NODE_THRESHOLD, thresholds.node),
             Locality::RackLocal => ("a node on one of its racks", keys::RACK_THRESHOLD, thresholds.rack),
             Locality::OffSwitch => return None,
@@ -122,7 +123,7 @@ impl FairScheduler {
         let element = format!("maxContainerAllocation of queue {path}");
         Some(AllocationLimit {
             name: format!("the largest container allowed in queue {path}"),
-            size: self.queues[queue].terms.max_container,
+            size: self.queues[queue].config.max_container,
             memory_key: element.clone(),
             vcores_key: element,
         })
@@ -131,39 +132,39 @@ impl FairScheduler {
     /// The first application under the queue that no limit holds back.
     pub(super) fn first_under(&self, ledger: &Ledger, id: QueueId) -> Option<AppId> {
         let queue = &self.queues[id];
-        if queue.kind != Kind::Leaf {
-            return queue.offered.iter().find_map(|child| self.first_under(ledger, child));
+        if queue.kind != QueueKind::Leaf {
+            return queue.ordered_children.iter().find_map(|child| self.first_under(ledger, child));
         }
-        let mut merge = Merge::default();
-        merge.start(&queue.lanes, |lane| {
-            self.admits_lane(id, lane.shape, unallocated(ledger))
-                && self.check_maximums(ledger, id, lane.shape.smallest).is_ok()
+        let mut merge = BucketMerge::default();
+        merge.start(&queue.buckets, |bucket| {
+            self.am_share_admits(id, bucket.key, unallocated(ledger))
+                && self.check_maximums(ledger, id, bucket.key.smallest).is_ok()
         });
-        merge.next(&queue.lanes).map(|(candidate, _)| candidate.app)
+        merge.next(&queue.buckets).map(|(entry, _)| entry.app)
     }
 
     /// Under the names of YARN's REST API.
     pub(super) fn describe(&self, ledger: &Ledger, id: QueueId) -> Vec<(&'static str, QueueMetric)> {
         let (queue, cluster) = (&self.queues[id], ledger.cluster_total());
-        let policy = match queue.terms.policy {
+        let policy = match queue.config.policy {
             SchedulingPolicy::Fair => "fair",
             SchedulingPolicy::Drf => "DRF",
             SchedulingPolicy::Fifo => "FIFO",
         };
         let mut facts = vec![
             ("schedulingPolicy", QueueMetric::Text(policy)),
-            ("maxApps", QueueMetric::Count(queue.terms.max_apps.into())),
-            ("minResources", QueueMetric::Resource(queue.terms.min)),
+            ("maxApps", QueueMetric::Count(queue.config.max_apps.into())),
+            ("minResources", QueueMetric::Resource(queue.config.min)),
             ("maxResources", QueueMetric::Resource(queue.max.min_each(cluster))),
             ("demandResources", QueueMetric::Resource(queue.demand)),
             ("steadyFairResources", QueueMetric::Resource(self.steady_share(id))),
             ("fairResources", QueueMetric::Resource(self.queue_share(id))),
-            ("preemptable", QueueMetric::Flag(queue.terms.preemptable)),
+            ("preemptable", QueueMetric::Flag(queue.config.preemptable)),
         ];
-        if queue.kind == Kind::Leaf {
-            let limit = self.master_limit(id, unallocated(ledger)).min_each(cluster);
+        if queue.kind == QueueKind::Leaf {
+            let limit = self.max_am_resource(id, unallocated(ledger)).min_each(cluster);
             facts.extend([
-                ("amUsedResources", QueueMetric::Resource(queue.masters)),
+                ("amUsedResources", QueueMetric::Resource(queue.am_usage)),
                 ("amMaxResources", QueueMetric::Resource(limit)),
             ]);
         }
@@ -172,7 +173,7 @@ impl FairScheduler {
 }
 
 /// In memory, unless only vcores are short.
-fn arithmetic(path: &str, of_what: &str, Excess { limit, used, ask, .. }: Excess) -> String {
+fn describe_excess(path: &str, of_what: &str, LimitExceeded { limit, used, ask, .. }: LimitExceeded) -> String {
     let (unit, [limit, used, ask]) = if used.memory_mb + ask.memory_mb > limit.memory_mb {
         ("MB", [limit, used, ask].map(|amount| amount.memory_mb))
     } else {
@@ -182,7 +183,7 @@ fn arithmetic(path: &str, of_what: &str, Excess { limit, used, ask, .. }: Excess
 }
 
 /// As the allocation file could have it.
-fn spell(limit: ResourceLimit) -> String {
+fn format_limit(limit: ResourceLimit) -> String {
     match limit {
         ResourceLimit::Absolute(Resource { memory_mb: i64::MAX, vcores }) => format!("vcores={vcores}"),
         ResourceLimit::Absolute(Resource { memory_mb, vcores: ..0 }) => format!("memory-mb={memory_mb}"),

@@ -1,43 +1,46 @@
-//! What a master is told that it could still get.
+//! What a master is told that it could still get: Hadoop's `FSAppAttempt.getHeadroom`.
 
 use yarnsim_model::{AppId, NodeId, Resource, SchedulingPolicy};
 
-use super::nodes::Roster;
+use super::node_tracker::NodeTracker;
 use super::{FairScheduler, unallocated};
 use crate::calculator::surplus;
 use crate::ledger::{App, Ledger};
 
 /// The nodes on an application's blacklist. Hadoop lists them when the blacklist changes, and at no other time.
 #[derive(Default)]
-pub(super) struct Avoided {
+pub(super) struct BlacklistedNodes {
     blacklist_changes: u64,
-    nodes: Vec<Listed>,
+    nodes: Vec<BlacklistedNode>,
 }
 
 /// A node as it was when it was listed.
-struct Listed {
+struct BlacklistedNode {
     node: NodeId,
     departures: u32,
     total: Resource,
 }
 
-impl Avoided {
+impl BlacklistedNodes {
     #[inline]
-    pub fn follow(&mut self, ledger: &Ledger, roster: &Roster, app: &App) {
-        if std::mem::replace(&mut self.blacklist_changes, app.request_log.blacklist_changes) == self.blacklist_changes {
+    pub fn refresh(&mut self, ledger: &Ledger, tracker: &NodeTracker, app: &App) {
+        if self.blacklist_changes == app.request_log.blacklist_changes {
             return;
         }
-        let mut nodes: Vec<NodeId> = app.blacklist.iter().flat_map(|place| roster.at(ledger, place)).copied().collect();
+        self.blacklist_changes = app.request_log.blacklist_changes;
+        let mut nodes: Vec<NodeId> =
+            app.blacklist.iter().flat_map(|place| tracker.at(ledger, place)).copied().collect();
         nodes.sort_unstable();
         nodes.dedup();
-        let list = |node| Listed { node, departures: roster.departures(node), total: ledger.node(node).total };
+        let list =
+            |node| BlacklistedNode { node, departures: tracker.departures(node), total: ledger.node(node).total };
         self.nodes = nodes.into_iter().map(list).collect();
     }
 
     /// All of a node that has left since counts as free.
     #[inline]
-    fn free(&self, ledger: &Ledger, roster: &Roster) -> Resource {
-        let has_left = |listed: &Listed| roster.departures(listed.node) != listed.departures;
+    fn free(&self, ledger: &Ledger, tracker: &NodeTracker) -> Resource {
+        let has_left = |listed: &BlacklistedNode| tracker.departures(listed.node) != listed.departures;
         self.nodes
             .iter()
             .map(|listed| if has_left(listed) { listed.total } else { ledger.node(listed.node).free })
@@ -48,14 +51,14 @@ impl Avoided {
 impl FairScheduler {
     /// What is left of the leaf's fair share, within its maximum and the cluster's free space.
     #[inline]
-    pub(super) fn room_for(&self, ledger: &Ledger, app: AppId) -> Resource {
+    pub(super) fn headroom_of(&self, ledger: &Ledger, app: AppId) -> Resource {
         let id = ledger.app(app).queue;
         let (leaf, used) = (&self.queues[id], ledger.queue(id).total.allocated);
         let below_max = leaf.max.zip(used, i64::saturating_sub);
         let within_reach =
-            surplus(unallocated(ledger), self.attempts[app].avoided.free(ledger, &self.nodes)).min_each(below_max);
+            surplus(unallocated(ledger), self.attempts[app].blacklisted.free(ledger, &self.nodes)).min_each(below_max);
         let within_share = within_reach.min_each(surplus(self.queue_share(id), used));
-        match leaf.terms.policy {
+        match leaf.config.policy {
             SchedulingPolicy::Drf => within_share,
             _ => Resource::new(within_share.memory_mb, within_reach.vcores),
         }

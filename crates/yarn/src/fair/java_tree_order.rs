@@ -1,47 +1,67 @@
 //! The order of a drf parent's children while one of them has neither weight nor usage.
 //!
-//! Hadoop then compares by name whenever that child is involved and by share otherwise, which is no order at all. What
-//! comes out depends on the red-black tree that it sorts with, so this builds the same tree.
+//! Hadoop's `DominantResourceFairnessPolicy` then compares by name whenever that child is involved and by share
+//! otherwise, which is not transitive. The result depends on the `TreeSet` that `FSParentQueue` sorts with, so this
+//! builds the same red-black tree.
 
 use yarnsim_model::SchedulingPolicy;
 
 use super::FairScheduler;
+use super::policy::SortKey;
 use crate::ledger::{Ledger, QueueId};
 
 impl FairScheduler {
-    /// Left out when the order that is kept holds.
+    /// The children in Hadoop's order, or `None` if `ordered_children` already has that order.
     #[inline]
-    pub(super) fn tangled_order(&self, ledger: &Ledger, id: QueueId) -> Option<Vec<QueueId>> {
+    pub(super) fn java_tree_order(&self, ledger: &Ledger, id: QueueId) -> Option<Vec<QueueId>> {
         let parent = &self.queues[id];
-        let contender = |child: QueueId| self.queues[child].contender(ledger.queue(child).total.allocated);
-        if !parent.weightless.iter().any(|&child| contender(child).is_unrankable()) || parent.offered.iter().len() < 2 {
+        let schedulable = |child: QueueId| self.queues[child].schedulable(ledger.queue(child).total.allocated);
+        if !parent.zero_weight_children.iter().any(|&child| schedulable(child).is_unrankable())
+            || parent.ordered_children.iter().len() < 2
+        {
             return None;
         }
         let children: Vec<_> = (parent.children.iter())
-            .map(|&child| {
-                let standing = contender(child).standing(SchedulingPolicy::Drf, ledger.cluster_total());
-                (standing, self.queues[child].listing.name_order, contender(child).is_unrankable())
+            .map(|&child| Sibling {
+                sort_key: schedulable(child).sort_key(SchedulingPolicy::Drf, ledger.cluster_total()),
+                name_order: self.queues[child].entry.name_order,
+                is_unrankable: schedulable(child).is_unrankable(),
             })
             .collect();
-        let order = tree_order(children.len(), |a, b| {
-            let (a, b) = (children[a], children[b]);
-            let by_name = (a.2 || b.2) && !a.0.is_below_minimum() && !b.0.is_below_minimum();
-            if by_name { a.1 < b.1 } else { a < b }
-        });
+        let order = tree_order(children.len(), |a, b| children[a].precedes(&children[b]));
         Some(order.into_iter().map(|index| parent.children[index]).collect())
     }
 }
 
+struct Sibling {
+    sort_key: SortKey,
+    name_order: u32,
+    is_unrankable: bool,
+}
+
+impl Sibling {
+    fn precedes(&self, other: &Sibling) -> bool {
+        let by_name = (self.is_unrankable || other.is_unrankable)
+            && !self.sort_key.is_below_minimum()
+            && !other.sort_key.is_below_minimum();
+        if by_name {
+            self.name_order < other.name_order
+        } else {
+            (self.sort_key, self.name_order) < (other.sort_key, other.name_order)
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
-struct Branch {
+struct TreeNode {
     red: bool,
     /// The left and the right.
-    below: [Option<usize>; 2],
+    children: [Option<usize>; 2],
 }
 
 /// Inserts `0..count` into a red-black tree, and reads it from left to right.
 fn tree_order(count: usize, before: impl Fn(usize, usize) -> bool) -> Vec<usize> {
-    let (mut tree, mut root) = (vec![Branch { red: true, below: [None; 2] }; count], None);
+    let (mut tree, mut root) = (vec![TreeNode { red: true, children: [None; 2] }; count], None);
     for item in 0..count {
         let top = insert(&mut tree, root, item, &before);
         tree[top].red = false;
@@ -53,33 +73,36 @@ fn tree_order(count: usize, before: impl Fn(usize, usize) -> bool) -> Vec<usize>
 }
 
 /// Returns the new top of the subtree.
-fn insert(tree: &mut [Branch], top: Option<usize>, item: usize, before: &impl Fn(usize, usize) -> bool) -> usize {
+fn insert(tree: &mut [TreeNode], top: Option<usize>, item: usize, before: &impl Fn(usize, usize) -> bool) -> usize {
     let Some(top) = top else { return item };
     let side = usize::from(!before(item, top));
-    let mut child = insert(tree, tree[top].below[side], item, before);
-    tree[top].below[side] = Some(child);
-    let red_below = |tree: &[Branch], of: usize, side: usize| tree[of].below[side].filter(|&below| tree[below].red);
-    if !tree[child].red || (0..2).all(|side| red_below(tree, child, side).is_none()) {
+    let mut child = insert(tree, tree[top].children[side], item, before);
+    tree[top].children[side] = Some(child);
+    let red_child =
+        |tree: &[TreeNode], of: usize, side: usize| tree[of].children[side].filter(|&children| tree[children].red);
+    if !tree[child].red || (0..2).all(|side| red_child(tree, child, side).is_none()) {
         return top;
     }
+    // Two red nodes in a row: recolour if the uncle is red, and otherwise rotate.
     tree[top].red = true;
-    if let Some(uncle) = red_below(tree, top, 1 - side) {
-        (tree[child].red, tree[uncle].red) = (false, false);
+    if let Some(uncle) = red_child(tree, top, 1 - side) {
+        tree[child].red = false;
+        tree[uncle].red = false;
         return top;
     }
-    if let Some(inner) = red_below(tree, child, 1 - side) {
-        tree[child].below[1 - side] = tree[inner].below[side].replace(child);
+    if let Some(inner) = red_child(tree, child, 1 - side) {
+        tree[child].children[1 - side] = tree[inner].children[side].replace(child);
         child = inner;
     }
-    tree[top].below[side] = tree[child].below[1 - side].replace(top);
+    tree[top].children[side] = tree[child].children[1 - side].replace(top);
     tree[child].red = false;
     child
 }
 
-fn read(tree: &[Branch], top: Option<usize>, order: &mut Vec<usize>) {
+fn read(tree: &[TreeNode], top: Option<usize>, order: &mut Vec<usize>) {
     if let Some(top) = top {
-        read(tree, tree[top].below[0], order);
+        read(tree, tree[top].children[0], order);
         order.push(top);
-        read(tree, tree[top].below[1], order);
+        read(tree, tree[top].children[1], order);
     }
 }

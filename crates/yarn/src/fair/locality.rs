@@ -1,4 +1,6 @@
-//! Delay scheduling: a key passes up some nodes before it settles for its rack, and more before it settles for any.
+//! Delay scheduling: Hadoop's `FSAppAttempt.getAllowedLocalityLevel`.
+//!
+//! A request key passes up some nodes before it accepts its rack, and more before it accepts any node.
 
 use yarnsim_model::{Locality, SchedulerRequestKey};
 
@@ -18,55 +20,59 @@ impl Thresholds {
     }
 }
 
-/// Where each key of an application stands, in order of key. A key keeps this even while it asks for nothing.
+/// The delay of each key of an application, sorted by key. A key keeps its delay while it asks for nothing.
 #[derive(Default)]
-pub(super) struct Delays(Vec<Delay>);
+pub(super) struct LocalityDelays(Vec<LocalityDelay>);
 
-pub(super) struct Delay {
+pub(super) struct LocalityDelay {
     key: SchedulerRequestKey,
     /// How far from its hosts the key will go.
-    pub furthest: Locality,
-    /// Offers since it last widened. A grant does not reset this.
+    pub allowed_locality: Locality,
+    /// Offers since the allowed locality last widened. A grant does not reset this.
     offers: u32,
     is_new: bool,
 }
 
-impl Delay {
+impl LocalityDelay {
     /// False once the key will go anywhere, and has had more offers than any threshold could ask of it.
     #[inline]
     pub fn is_counting(&self, thresholds: &Thresholds, ledger: &Ledger) -> bool {
-        self.furthest != Locality::OffSwitch
+        self.allowed_locality != Locality::OffSwitch
             || f64::from(self.offers) <= f64::from(ledger.max_counted_offers()) * thresholds.node.max(thresholds.rack)
     }
 
     #[inline]
     pub fn count_offer(&mut self, thresholds: &Thresholds, ledger: &Ledger) {
         self.offers += 1;
-        let (threshold, wider) = match self.furthest {
+        if self.is_new {
             // A key's very first offer only starts its delay.
-            _ if std::mem::take(&mut self.is_new) => return,
+            self.is_new = false;
+            return;
+        }
+        let (threshold, wider) = match self.allowed_locality {
             Locality::NodeLocal => (thresholds.node, Locality::RackLocal),
             Locality::RackLocal => (thresholds.rack, Locality::OffSwitch),
             Locality::OffSwitch => return,
         };
         if f64::from(self.offers) > f64::from(ledger.node_count()) * threshold {
-            (self.furthest, self.offers) = (wider, 0);
+            self.allowed_locality = wider;
+            self.offers = 0;
         }
     }
 }
 
-impl Delays {
+impl LocalityDelays {
     #[inline]
-    pub fn of(&mut self, key: SchedulerRequestKey) -> &mut Delay {
+    pub fn of(&mut self, key: SchedulerRequestKey) -> &mut LocalityDelay {
         let index = self.position(key).unwrap_or_else(|index| {
-            self.0.insert(index, Delay { key, furthest: Locality::NodeLocal, offers: 0, is_new: true });
+            self.0.insert(index, LocalityDelay { key, allowed_locality: Locality::NodeLocal, offers: 0, is_new: true });
             index
         });
         &mut self.0[index]
     }
 
-    pub fn furthest(&self, key: SchedulerRequestKey) -> Locality {
-        self.position(key).map_or(Locality::NodeLocal, |index| self.0[index].furthest)
+    pub fn allowed_locality(&self, key: SchedulerRequestKey) -> Locality {
+        self.position(key).map_or(Locality::NodeLocal, |index| self.0[index].allowed_locality)
     }
 
     #[inline]
@@ -74,11 +80,11 @@ impl Delays {
         self.position(key).ok().is_none_or(|index| self.0[index].is_counting(thresholds, ledger))
     }
 
-    /// A grant closer than the key would have settled for makes it choosy again.
+    /// A grant that is more local than the allowed locality narrows it again.
     #[inline]
     pub fn on_grant(&mut self, key: SchedulerRequestKey, locality: Locality) {
         if let Ok(index) = self.position(key) {
-            self.0[index].furthest = self.0[index].furthest.min(locality);
+            self.0[index].allowed_locality = self.0[index].allowed_locality.min(locality);
         }
     }
 

@@ -1,10 +1,12 @@
-//! Hadoop's Fair scheduler: each container goes to whoever is furthest below their share.
+//! Hadoop's `FairScheduler`: each container goes to whoever is furthest below their share.
 //!
-//! Hadoop sorts every queue and application afresh for each container, and recomputes every share twice a second.
-//! Here the orders are kept as things change (`order`), an update touches only what has changed (`update`), and a
-//! share is worked out when somebody asks for it (`shares`). The decisions are the same.
+//! Hadoop sorts every queue and application afresh for each container, and recomputes every share twice a second. Here
+//! the orders are kept as things change (`order`), an update touches only what has changed (`update`), and a share is
+//! worked out when it is read (`shares`). The decisions are the same.
 
-mod assign;
+mod app_assignment;
+mod app_attempt;
+mod compute_fair_shares;
 mod config;
 mod explain;
 mod headroom;
@@ -12,29 +14,30 @@ mod java_tree_order;
 pub mod keys;
 mod limits;
 mod locality;
-mod nodes;
-mod offered;
+mod max_running_apps;
+mod node_tracker;
+mod node_update;
 mod order;
-mod pick;
+mod parent_queue;
 mod placement;
 mod policy;
 mod preempted_for_app;
 mod preemption_candidates;
-mod queues;
-mod ranking;
+mod queue_config;
+mod queue_manager;
 mod request_buckets;
-mod reserving;
-mod running;
+mod reservations;
 mod shares;
+mod sorted_list;
 mod starvation;
-mod terms;
 mod update;
 mod victims;
 
 use std::sync::Arc;
 
-use config::Config;
-use queues::Tree;
+use app_attempt::FsAppAttempt;
+use config::SiteConfig;
+use queue_manager::QueueManager;
 use yarnsim_model::{
     AllocationLimit, Allocations, AppId, AppMap, Cause, ConfError, NodeId, Partition, PlacementRule, Reason, Resource,
     SchedulerRequestKey, Settings, Submission, Time,
@@ -49,44 +52,21 @@ pub const DEFAULT_MASTER_SHARE: f32 = 0.5;
 
 /// Hadoop's `FairScheduler`, configured by the `yarn.scheduler.fair` keys and an allocation file.
 pub struct FairScheduler {
-    config: Config,
+    config: SiteConfig,
     rules: Vec<PlacementRule>,
-    queues: Tree,
-    attempts: AppMap<Attempt>,
-    nodes: nodes::Roster,
-    updates: update::Updates,
-    walk: assign::Walk,
+    queues: QueueManager,
+    attempts: AppMap<FsAppAttempt>,
+    nodes: node_tracker::NodeTracker,
+    updates: update::UpdateState,
+    heartbeat: node_update::HeartbeatState,
     blocked: limits::BlockedLeaves,
-    /// Those whose [`lanes::Lanes::plenty`] is known.
-    leaves_with_plenty: Vec<QueueId>,
-    watch: starvation::Watch,
+    /// The leaves whose [`request_buckets::RequestBuckets::fair_share_cutoff`] is known.
+    leaves_with_cutoff: Vec<QueueId>,
+    starvation: starvation::StarvationMonitor,
     victims: victims::Victims,
-    earmarks: preempted_for_app::Earmarks,
+    preempted_for: preempted_for_app::PreemptedForApps,
     /// When the cap on containers last ended the heartbeat of a node that still had room. Only explanations read it.
     last_cap: Option<Time>,
-}
-
-/// What this scheduler knows of an application attempt beyond the ledger.
-#[derive(Default)]
-struct Attempt {
-    /// What it held and asked for at the last update.
-    demand: Resource,
-    weight: f32,
-    /// Whether the next update is due to look at it.
-    outdated: bool,
-    /// In a fifo leaf, its number in the order of becoming runnable.
-    arrival: u64,
-    /// Its master's container, once that is granted.
-    master: Resource,
-    entitlement: shares::Entitlement,
-    /// Left out unless it is offered nodes.
-    lane: Option<request_buckets::Shape>,
-    candidate: request_buckets::Candidate,
-    delays: locality::Delays,
-    /// The key that last passed up a node with room for it, and when. Only explanations read it.
-    last_skip: Option<(SchedulerRequestKey, Time)>,
-    starvation: starvation::Starvation,
-    avoided: headroom::Avoided,
 }
 
 impl FairScheduler {
@@ -97,18 +77,18 @@ impl FairScheduler {
         allocations: &Arc<Allocations>,
     ) -> Result<FairScheduler, ConfError> {
         Ok(FairScheduler {
-            config: Config::read(settings)?,
+            config: SiteConfig::read(settings)?,
             rules: placement::rules(settings, allocations)?,
-            queues: Tree::new(ledger, allocations.clone()),
+            queues: QueueManager::new(ledger, allocations.clone()),
             attempts: AppMap::default(),
             nodes: Default::default(),
             updates: Default::default(),
-            walk: Default::default(),
+            heartbeat: Default::default(),
             blocked: Default::default(),
-            leaves_with_plenty: Vec::new(),
-            earmarks: Default::default(),
+            leaves_with_cutoff: Vec::new(),
+            preempted_for: Default::default(),
             last_cap: None,
-            watch: Default::default(),
+            starvation: Default::default(),
             victims: Default::default(),
         })
     }
@@ -116,15 +96,15 @@ impl FairScheduler {
     /// The application's asks have changed, and perhaps its containers.
     #[inline]
     fn on_change(&mut self, ledger: &Ledger, id: AppId) {
-        self.outdate_if_need_be(ledger, id);
+        self.mark_for_update_if_needed(ledger, id);
         self.reorder(ledger, id);
     }
 
-    /// The application has gained or lost a container, and asks for no new kind.
+    /// The application has gained or lost a container, and asks for no new size.
     #[inline]
     fn on_usage_change(&mut self, ledger: &Ledger, id: AppId) {
-        self.outdate_if_need_be(ledger, id);
-        self.reorder_within_lane(ledger, id);
+        self.mark_for_update_if_needed(ledger, id);
+        self.reorder_within_bucket(ledger, id);
     }
 }
 
@@ -138,16 +118,19 @@ impl Scheduler for FairScheduler {
     }
 
     fn node_update(&mut self, ledger: &mut Ledger, node: NodeId) -> Change {
-        (self.wants_heartbeat(ledger, node) && self.fill(ledger, node)).into()
+        if !self.wants_heartbeat(ledger, node) {
+            return Change::None;
+        }
+        self.attempt_scheduling(ledger, node).into()
     }
 
     fn headroom(&mut self, ledger: &Ledger, app: AppId) -> Resource {
-        self.room_for(ledger, app)
+        self.headroom_of(ledger, app)
     }
 
     #[inline]
     fn headroom_matters(&self, ledger: &Ledger) -> bool {
-        unallocated(ledger).memory_mb > 0 || self.queues.overdrawn > 0
+        unallocated(ledger).memory_mb > 0 || self.queues.over_max_count > 0
     }
 
     fn counts_cpu(&self) -> bool {
@@ -155,7 +138,7 @@ impl Scheduler for FairScheduler {
     }
 
     fn maximum_allocation(&self, ledger: &Ledger, queue: QueueId) -> Resource {
-        ledger.maximum_allocation().min_each(self.queues[queue].terms.max_container)
+        ledger.maximum_allocation().min_each(self.queues[queue].config.max_container)
     }
 
     fn normalize(&self, ledger: &Ledger, ask: Resource, maximum: Resource) -> Resource {
@@ -173,41 +156,42 @@ impl Scheduler for FairScheduler {
 
     fn may_use(&self, queue: QueueId, _: Partition) -> bool {
         // No queue may use a label, but Hadoop does not check a submission that is about to create its queue.
-        self.queues[queue].kind == queues::Kind::Unopened
+        self.queues[queue].kind == queue_manager::QueueKind::NotCreated
     }
 
     fn admit(&mut self, ledger: &mut Ledger, _: AppId, submission: &Submission, to: &Placement) -> Result<(), String> {
         let master = submission.master.as_ref();
         let master = master.map(|ask| self.normalize(ledger, ask.size, self.maximum_allocation(ledger, to.queue)));
-        self.queues.open_leaf(ledger, to.queue)?;
+        self.queues.create_leaf(ledger, to.queue)?;
         self.check_access(ledger, to.queue, submission)?;
         master.map_or(Ok(()), |size| self.check_ask(ledger, to.queue, size))
     }
 
     fn attempt_added(&mut self, ledger: &mut Ledger, app: AppId) {
-        let (weight, starvation) = (self.weight_for(Resource::ZERO), starvation::Starvation::new(ledger.now()));
-        let candidate = request_buckets::Candidate::new(app, ledger.now());
-        self.attempts.insert(app, Attempt { weight, candidate, starvation, ..Attempt::default() });
-        self.watch.wake(app);
-        self.run_or_hold(ledger, app);
+        let weight = self.weight_for(Resource::ZERO);
+        let starvation = starvation::AppStarvation::new(ledger.now());
+        let entry = request_buckets::AppEntry::new(app, ledger.now());
+        self.attempts.insert(app, FsAppAttempt { weight, entry, starvation, ..FsAppAttempt::default() });
+        self.starvation.add_attempt(app);
+        self.add_to_run_limits(ledger, app);
     }
 
     fn attempt_removed(&mut self, ledger: &mut Ledger, id: AppId) {
         let attempt = self.attempts.remove(id).expect("the attempt was added");
-        self.forget(ledger, id, &attempt);
-        self.release_master(ledger, ledger.app(id).queue, attempt.master);
-        self.make_way(ledger, id);
+        self.record_departure(ledger, id, &attempt);
+        self.release_am_resource(ledger, ledger.app(id).queue, attempt.am_resource);
+        self.remove_from_run_limits(ledger, id);
     }
 
     fn asks_changed(&mut self, ledger: &mut Ledger, app: AppId, _: bool) {
-        self.attempts[app].avoided.follow(ledger, &self.nodes, ledger.app(app));
+        self.attempts[app].blacklisted.refresh(ledger, &self.nodes, ledger.app(app));
         self.on_change(ledger, app);
     }
 
     fn container_released(&mut self, ledger: &mut Ledger, node: NodeId, container: &RmContainer) {
-        self.acquit(ledger, node, container);
+        self.unmark_victim(ledger, node, container);
         self.on_usage_change(ledger, container.id.app());
-        self.on_more_space(ledger);
+        self.on_space_freed(ledger);
     }
 
     fn node_changed(&mut self, ledger: &mut Ledger, node: NodeId) {
@@ -217,7 +201,7 @@ impl Scheduler for FairScheduler {
             self.resize(ledger, ledger.cluster_total() - total);
         } else {
             self.nodes.remove(node, rack);
-            self.earmarks.forget_node(node);
+            self.preempted_for.forget_node(node);
             self.resize(ledger, ledger.cluster_total() + total);
         }
     }
@@ -231,9 +215,9 @@ impl Scheduler for FairScheduler {
         if self.victims.next_kill() > ledger.now() {
             return self.update(ledger).into();
         }
-        // An update of this same instant must see the kills, so it waits for the next call.
+        // An update at this same instant must see the kills, so it waits for the next call.
         self.kill_victims(ledger);
-        self.updates.call_for(ledger.now(), self.config.update_interval);
+        self.updates.schedule(ledger.now(), self.config.update_interval);
         Change::Some
     }
 
@@ -254,7 +238,7 @@ impl Scheduler for FairScheduler {
     }
 
     fn setting(&self, ledger: &Ledger, queue: QueueId, cause: Cause) -> Option<(String, String)> {
-        self.governing(ledger, queue, cause)
+        self.setting_behind(ledger, queue, cause)
     }
 
     fn queue_facts(&self, ledger: &Ledger, queue: QueueId) -> Vec<(&'static str, QueueMetric)> {
@@ -264,16 +248,16 @@ impl Scheduler for FairScheduler {
     #[inline]
     fn wants_heartbeats(&self, ledger: &Ledger) -> bool {
         let most_free = if ledger.nodes_with_room() > 0 { unallocated(ledger) } else { Resource::ZERO };
-        self.queues[QueueId::ROOT].listing.need.is_met_by(most_free)
+        self.queues[QueueId::ROOT].entry.need.is_met_by(most_free)
             || ledger.queue(QueueId::ROOT).total.reserved != Resource::ZERO
-            || !self.earmarks.is_empty()
+            || !self.preempted_for.is_empty()
     }
 
     #[inline]
     fn wants_heartbeat(&self, ledger: &Ledger, node: NodeId) -> bool {
-        self.queues[QueueId::ROOT].listing.need.is_met_by(ledger.node(node).free)
+        self.queues[QueueId::ROOT].entry.need.is_met_by(ledger.node(node).free)
             || ledger.is_reserved(node)
-            || !self.earmarks.on(node).is_empty()
+            || !self.preempted_for.on(node).is_empty()
     }
 }
 

@@ -1,60 +1,48 @@
-//! Keeps each application in its place in its leaf's lanes, and each queue in its place among its siblings.
+//! Keeps each application sorted in its leaf's buckets, and each queue sorted among its siblings.
+//!
+//! Hadoop's `FSLeafQueue` and `FSParentQueue` sort for each container instead. To relist something is to recompute its
+//! entry and move it to match.
 
 use yarnsim_model::{AppId, Resource, SchedulingPolicy};
 
-use super::offered::{Child, Need};
-use super::policy::{Contender, Standing};
-use super::queues::{Kind, Queue};
-use super::request_buckets::{Interest, Lane, Shape};
-use super::shares::Entitlement;
-use super::{Attempt, FairScheduler};
+use super::FairScheduler;
+use super::parent_queue::{ChildEntry, Need};
+use super::policy::Schedulable;
+use super::queue_manager::{FsQueue, QueueKind};
+use super::request_buckets::{Bucket, BucketKey, FullNodeInterest};
+use super::shares::ShareRule;
 use crate::ledger::{App, Ledger, QueueId};
 
-impl Attempt {
-    /// Hadoop goes by the demand of the last update, so new asks usually wait for the next.
+impl FsQueue {
     #[inline]
-    fn is_hungry(&self, app: &App) -> bool {
-        app.pending != Resource::ZERO && app.activated && self.demand != app.allocated
-    }
-
-    #[inline(always)]
-    fn standing(&self, ledger: &Ledger, app: &App, policy: SchedulingPolicy) -> Standing {
-        let contender =
-            Contender { used: app.allocated, demand: self.demand, min: Resource::ZERO, weight: self.weight };
-        contender.standing(policy, ledger.cluster_total())
-    }
-}
-
-impl Queue {
-    #[inline]
-    pub fn contender(&self, used: Resource) -> Contender {
-        Contender { used, demand: self.demand, min: self.terms.min, weight: self.terms.weight }
+    pub fn schedulable(&self, used: Resource) -> Schedulable {
+        Schedulable { used, demand: self.demand, min: self.config.min, weight: self.config.weight }
     }
 }
 
 impl FairScheduler {
-    /// Puts the application, and every queue above it, in its place.
+    /// Relists the application and every queue above it.
     #[inline]
     pub(super) fn reorder(&mut self, ledger: &Ledger, id: AppId) {
         self.relist_app(ledger, id);
-        self.relist_lineage(ledger, ledger.app(id).queue);
+        self.relist_up_to_root(ledger, ledger.app(id).queue);
     }
 
-    /// The same, when its lane still suits it if it needs one at all.
+    /// A faster `reorder`, for when the application stays in its bucket unless it gains or loses all its demand.
     #[inline]
-    pub(super) fn reorder_within_lane(&mut self, ledger: &Ledger, id: AppId) {
+    pub(super) fn reorder_within_bucket(&mut self, ledger: &Ledger, id: AppId) {
         let (app, attempt) = (ledger.app(id), &mut self.attempts[id]);
-        match (&attempt.lane, attempt.is_hungry(app)) {
+        match (&attempt.bucket, attempt.has_unmet_demand(app)) {
             (None, false) => {}
-            (Some(shape), true) => {
+            (Some(bucket_key), true) => {
                 let leaf = &mut self.queues[app.queue];
-                let before = attempt.candidate;
-                attempt.candidate.standing = attempt.standing(ledger, app, leaf.terms.policy);
-                leaf.lanes.shift(*shape, &before, attempt.candidate);
+                let before = attempt.entry;
+                attempt.entry.sort_key = attempt.sort_key(ledger, app, leaf.config.policy);
+                leaf.buckets.shift(*bucket_key, &before, attempt.entry);
             }
             _ => self.relist_app(ledger, id),
         }
-        self.relist_lineage(ledger, app.queue);
+        self.relist_up_to_root(ledger, app.queue);
     }
 
     /// The cluster had `before` until a node joined or left. The queues are left for the caller to relist.
@@ -64,11 +52,11 @@ impl FairScheduler {
         let is_same_mix = cross(before, after) == cross(after, before) && cross(before, after) != 0;
         let mut apps = Vec::new();
         for leaf in self.queues.leaves.iter().map(|&leaf| &self.queues[leaf]) {
-            // Under drf the cluster's size enters into the standing of whoever holds something, and its mix of
-            // resources into which sizes may reserve.
-            let is_drf = leaf.terms.policy == SchedulingPolicy::Drf;
-            let may_move = |lane: &&Lane| has_delays || is_drf && !(lane.shape.awaits_master && is_same_mix);
-            apps.extend(leaf.lanes.iter().filter(may_move).flat_map(|lane| lane.candidates.iter().map(|one| one.app)));
+            // Under drf the cluster's size affects the sort key of an application that holds something, and the ratio
+            // of memory to vcores affects which sizes may reserve.
+            let is_drf = leaf.config.policy == SchedulingPolicy::Drf;
+            let may_move = |bucket: &&Bucket| has_delays || is_drf && !(bucket.key.awaits_master && is_same_mix);
+            apps.extend(leaf.buckets.iter().filter(may_move).flat_map(|bucket| bucket.apps.iter().map(|one| one.app)));
         }
         apps.into_iter().for_each(|id| self.relist_app(ledger, id));
     }
@@ -76,47 +64,50 @@ impl FairScheduler {
     /// The queues above it are left for the caller to relist.
     pub(super) fn relist_app(&mut self, ledger: &Ledger, id: AppId) {
         let app = ledger.app(id);
-        let new = self.lane_for(ledger, id, app);
+        let new = self.bucket_for(ledger, id, app);
         let (attempt, leaf) = (&mut self.attempts[id], &mut self.queues[app.queue]);
-        let (old, before) = (std::mem::replace(&mut attempt.lane, new), attempt.candidate);
-        attempt.candidate.standing = attempt.standing(ledger, app, leaf.terms.policy);
+        let (old, before) = (attempt.bucket, attempt.entry);
+        attempt.bucket = new;
+        attempt.entry.sort_key = attempt.sort_key(ledger, app, leaf.config.policy);
         match old {
-            Some(shape) if old == new => return leaf.lanes.shift(shape, &before, attempt.candidate),
-            Some(shape) => leaf.lanes.remove(shape, &before),
+            Some(bucket_key) if old == new => return leaf.buckets.shift(bucket_key, &before, attempt.entry),
+            Some(bucket_key) => leaf.buckets.remove(bucket_key, &before),
             None => {}
         }
-        if new.is_some_and(|shape| leaf.lanes.insert(shape, attempt.candidate) && shape.awaits_master) {
+        let Some(bucket_key) = new else { return };
+        let is_new_bucket = leaf.buckets.insert(bucket_key, attempt.entry);
+        if is_new_bucket && bucket_key.awaits_master {
             self.unblock(app.queue);
         }
     }
 
     #[inline]
-    fn lane_for(&self, ledger: &Ledger, id: AppId, app: &App) -> Option<Shape> {
-        let attempt = Some(&self.attempts[id]).filter(|attempt| attempt.is_hungry(app))?;
-        let policy = self.queues[app.queue].terms.policy;
+    fn bucket_for(&self, ledger: &Ledger, id: AppId, app: &App) -> Option<BucketKey> {
+        let attempt = Some(&self.attempts[id]).filter(|attempt| attempt.has_unmet_demand(app))?;
+        let policy = self.queues[app.queue].config.policy;
         let sizes = || app.asks.wanted().flat_map(|set| set.sizes()).copied();
         let smallest = sizes().reduce(Resource::min_each)?;
         let counts_misses = self.config.locality.as_ref().is_some_and(|thresholds| {
             app.asks.wanted().any(|set| attempt.delays.is_counting(set.key, thresholds, ledger))
         });
         let interest = if counts_misses || smallest.memory_mb < ledger.minimum_allocation().memory_mb {
-            Interest::Always
+            FullNodeInterest::Always
         } else if !sizes().any(|size| self.is_reservable(ledger, policy, size)) {
-            Interest::Never
+            FullNodeInterest::Never
         } else if attempt.starvation.min_share != Resource::ZERO {
-            Interest::Always
+            FullNodeInterest::Always
         } else {
-            match attempt.entitlement {
-                Entitlement::Nothing => Interest::Never,
-                Entitlement::Weighted(_) if attempt.demand.memory_mb > 0 => Interest::BelowFairShare,
-                _ => Interest::Always,
+            match attempt.share_rule {
+                ShareRule::Nothing => FullNodeInterest::Never,
+                ShareRule::Weighted(_) if attempt.demand.memory_mb > 0 => FullNodeInterest::BelowFairShare,
+                _ => FullNodeInterest::Always,
             }
         };
-        Some(Shape { smallest, awaits_master: app.awaits_master, interest })
+        Some(BucketKey { smallest, awaits_master: app.awaits_master, interest })
     }
 
     #[inline]
-    pub(super) fn relist_lineage(&mut self, ledger: &Ledger, leaf: QueueId) {
+    pub(super) fn relist_up_to_root(&mut self, ledger: &Ledger, leaf: QueueId) {
         for queue in ledger.path_to_root(leaf) {
             self.relist_queue(ledger, queue);
         }
@@ -126,39 +117,44 @@ impl FairScheduler {
     #[inline]
     pub(super) fn relist_queue(&mut self, ledger: &Ledger, id: QueueId) {
         self.queues.note_usage(id, ledger.queue(id).total.allocated);
-        let (need, queue) = (self.need_of(ledger, id), &mut self.queues[id]);
-        let (old, Some(parent)) = (queue.listing.need, queue.parent) else { return queue.listing.need = need };
-        // One that is listed alone keeps an old standing until it has a rival.
-        let only_child = self.queues[parent].offered.only_child();
+        let need = self.need_of(ledger, id);
+        let queue = &mut self.queues[id];
+        let old = queue.entry.need;
+        let Some(parent) = queue.parent else {
+            queue.entry.need = need;
+            return;
+        };
+        // A child that is listed alone needs no order, so its sort key is refreshed only when a sibling joins it.
+        let only_child = self.queues[parent].ordered_children.only_child();
         if old == need && (need == Need::UNLISTED || only_child.is_some()) {
             return;
         }
-        if let Some(rival) = only_child.filter(|&rival| rival != id) {
-            self.list(ledger, parent, rival, self.queues[rival].listing.need);
+        if let Some(sibling) = only_child.filter(|&sibling| sibling != id) {
+            self.write_entry(ledger, parent, sibling, self.queues[sibling].entry.need);
         }
-        self.list(ledger, parent, id, need);
+        self.write_entry(ledger, parent, id, need);
     }
 
-    fn list(&mut self, ledger: &Ledger, parent: QueueId, id: QueueId, need: Need) {
-        let (queue, old) = (&self.queues[id], self.queues[id].listing);
-        let contender = queue.contender(ledger.queue(id).total.allocated);
-        let Queue { offered, terms, .. } = &mut self.queues[parent];
-        let new = Child { standing: contender.standing(terms.policy, ledger.cluster_total()), need, ..old };
-        offered.replace(&old, new);
-        self.queues[id].listing = new;
+    fn write_entry(&mut self, ledger: &Ledger, parent: QueueId, id: QueueId, need: Need) {
+        let (queue, old) = (&self.queues[id], self.queues[id].entry);
+        let schedulable = queue.schedulable(ledger.queue(id).total.allocated);
+        let FsQueue { ordered_children, config, .. } = &mut self.queues[parent];
+        let new = ChildEntry { sort_key: schedulable.sort_key(config.policy, ledger.cluster_total()), need, ..old };
+        ordered_children.replace(&old, new);
+        self.queues[id].entry = new;
     }
 
     #[inline(always)]
     pub(super) fn need_of(&self, ledger: &Ledger, id: QueueId) -> Need {
-        let Queue { kind, max, lanes, offered, .. } = &self.queues[id];
+        let FsQueue { kind, max, buckets, ordered_children, .. } = &self.queues[id];
         let allows = |size: Resource| (ledger.queue(id).total.allocated + size).fits_in(*max);
-        if *kind == Kind::Leaf {
-            let usable = lanes.iter().filter(|lane| lanes.is_open(lane) && allows(lane.shape.smallest));
-            Need::least(
-                usable.map(|lane| Need::of(if lanes.is_eager(lane) { Resource::ZERO } else { lane.shape.smallest })),
-            )
+        if *kind == QueueKind::Leaf {
+            let usable = buckets.iter().filter(|bucket| buckets.is_unblocked(bucket) && allows(bucket.key.smallest));
+            Need::least(usable.map(|bucket| {
+                Need::of(if buckets.wants_full_nodes(bucket) { Resource::ZERO } else { bucket.key.smallest })
+            }))
         } else if allows(self.queues.smallest_container) {
-            offered.least_need()
+            ordered_children.least_need()
         } else {
             Need::UNLISTED
         }

@@ -1,10 +1,11 @@
-//! Which queue an application goes to, and whether its user may go there.
+//! Which queue an application goes to, by the rules of Hadoop's `QueuePlacementPolicy`, and whether its user may submit
+//! there.
 
 use yarnsim_model::{
     Allocations, ConfError, PlacementRule, PlacementTarget, Settings, Submission, is_valid_queue_name,
 };
 
-use super::queues::{Kind, rooted};
+use super::queue_manager::{QueueKind, rooted};
 use super::{FairScheduler, keys};
 use crate::ledger::{Ledger, QueueId};
 
@@ -26,13 +27,13 @@ impl FairScheduler {
     /// The application's queue, which need not be open yet.
     pub(super) fn queue_for(&mut self, ledger: &mut Ledger, submission: &Submission) -> Result<QueueId, String> {
         let path = self.choose_path(ledger, submission)?;
-        let id = self.queues.name(ledger, &path);
-        if !self.queues[id].terms.reservable {
+        let id = self.queues.id_for(ledger, &path);
+        if !self.queues[id].config.reservable {
             return Ok(id);
         }
         let child = format!("{path}.{}-default", ledger.queue(id).name());
-        let child = self.queues.name(ledger, &child);
-        self.queues.open_leaf(ledger, child).map(|()| child)
+        let child = self.queues.id_for(ledger, &child);
+        self.queues.create_leaf(ledger, child).map(|()| child)
     }
 
     fn choose_path(&self, ledger: &Ledger, submission: &Submission) -> Result<String, String> {
@@ -54,7 +55,7 @@ impl FairScheduler {
             return Err(illegal(&path));
         }
         let is_parent =
-            self.queues.find(ledger, &path).is_some_and(|it| it.kind == Kind::Parent && !it.terms.reservable);
+            self.queues.find(ledger, &path).is_some_and(|it| it.kind == QueueKind::Parent && !it.config.reservable);
         if is_parent && matches!(rule.target, PlacementTarget::User) {
             return Err(format!(
                 "{path} is not a leaf queue. The job was placed by its user's name, as {} or a user rule asks.",
@@ -66,7 +67,7 @@ impl FairScheduler {
 
     fn apply(&self, ledger: &Ledger, rule: &PlacementRule, submission: &Submission) -> Result<Option<String>, String> {
         let Submission { queue: named, user, groups, .. } = submission;
-        let is_leaf = |path: &String| self.queues.find(ledger, path).is_some_and(|queue| queue.kind == Kind::Leaf);
+        let is_leaf = |path: &String| self.queues.find(ledger, path).is_some_and(|queue| queue.kind == QueueKind::Leaf);
         let is_declared = |path: &String| self.queues.find(ledger, path).is_some_and(|queue| queue.declared);
         let parent = match &rule.parent {
             None => None,
@@ -97,7 +98,7 @@ impl FairScheduler {
         let Submission { user, groups, .. } = submission;
         if ledger
             .path_to_root(leaf)
-            .flat_map(|queue| &self.queues[queue].terms.acls)
+            .flat_map(|queue| &self.queues[queue].config.acls)
             .any(|acl| acl.allows(user, groups))
         {
             return Ok(());

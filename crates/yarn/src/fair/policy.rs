@@ -1,4 +1,4 @@
-//! What the fair, drf and fifo policies mean by "less".
+//! The orders of Hadoop's `FairSharePolicy`, `DominantResourceFairnessPolicy` and `FifoPolicy`, as sort keys.
 
 use yarnsim_model::{Resource, SchedulingPolicy};
 
@@ -6,7 +6,7 @@ use crate::calculator::Calculator;
 
 /// A queue or an application, as its policy sees it.
 #[derive(Clone, Copy)]
-pub(super) struct Contender {
+pub(super) struct Schedulable {
     pub used: Resource,
     pub demand: Resource,
     pub min: Resource,
@@ -15,64 +15,64 @@ pub(super) struct Contender {
 
 /// The lower is served first. Ties go to the earlier start, then to the earlier name.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Standing(u64, u64, u64);
+pub(super) struct SortKey(u64, u64, u64);
 
-impl Standing {
+impl SortKey {
     /// Under drf.
     pub fn is_below_minimum(self) -> bool {
         self.0 == 0
     }
 
-    /// The lowest standing that differs from this only in what breaks ties.
-    pub fn before_ties(self) -> Standing {
-        Standing(self.0, self.1, 0)
+    /// The lowest key that differs from this only in its tie-breaker.
+    pub fn before_ties(self) -> SortKey {
+        SortKey(self.0, self.1, 0)
     }
 
     #[inline]
-    fn new(class: u64, first: f64, second: f64) -> Standing {
-        Standing(class, sortable(first), sortable(second))
+    fn new(class: u64, first: f64, second: f64) -> SortKey {
+        SortKey(class, sortable(first), sortable(second))
     }
 }
 
-/// An integer that sorts as the number does. Nothing divided by nothing counts as nothing.
+/// An integer that sorts as the number does. NaN, which comes from 0/0, counts as 0.
 #[inline]
 fn sortable(number: f64) -> u64 {
     let bits = if number.is_nan() { 0 } else { (number + 0.0).to_bits() };
     if bits >> 63 == 0 { bits | 1 << 63 } else { !bits }
 }
 
-impl Contender {
+impl Schedulable {
     #[inline(always)]
-    pub fn standing(self, policy: SchedulingPolicy, cluster: Resource) -> Standing {
+    pub fn sort_key(self, policy: SchedulingPolicy, cluster: Resource) -> SortKey {
         match policy {
             SchedulingPolicy::Fair => self.by_memory(),
             SchedulingPolicy::Drf => self.by_dominant_resource(cluster),
-            SchedulingPolicy::Fifo => Standing::default(),
+            SchedulingPolicy::Fifo => SortKey::default(),
         }
     }
 
-    /// Whether drf divides nothing by nothing for it, and so finds it equal to all that are not below their minimum.
+    /// Whether drf computes 0/0 for it, and so finds it equal to all that are not below their minimum.
     pub fn is_unrankable(self) -> bool {
         self.weight == 0.0 && self.used == Resource::ZERO && self.min.memory_mb == 0
     }
 
     /// First those below their minimum, then those with weight, then those without; and last any without demand.
     #[inline(always)]
-    fn by_memory(self) -> Standing {
+    fn by_memory(self) -> SortKey {
         let (used, weight) = (self.used.memory_mb as f64, f64::from(self.weight));
         let idle = if self.demand.memory_mb == 0 { 4 } else { 0 };
         let guaranteed = self.min.memory_mb.min(self.demand.memory_mb) as f64;
         match (used < guaranteed, weight > 0.0) {
-            (true, true) => Standing::new(0, used / guaranteed, used / weight),
-            (true, false) => Standing::new(0, used / guaranteed, WEIGHTLESS * (1.0 + used)),
-            (false, true) => Standing::new(idle + 1, used / weight, 0.0),
-            (false, false) => Standing::new(idle + 2, -weight, used),
+            (true, true) => SortKey::new(0, used / guaranteed, used / weight),
+            (true, false) => SortKey::new(0, used / guaranteed, ZERO_WEIGHT_FACTOR * (1.0 + used)),
+            (false, true) => SortKey::new(idle + 1, used / weight, 0.0),
+            (false, false) => SortKey::new(idle + 2, -weight, used),
         }
     }
 
     /// First those below their minimum in their dominant resource.
     #[inline(always)]
-    fn by_dominant_resource(self, cluster: Resource) -> Standing {
+    fn by_dominant_resource(self, cluster: Resource) -> SortKey {
         let [memory, vcores] = fractions(self.used, cluster);
         let dominant_first = |[of_memory, of_vcores]: [f64; 2]| {
             if vcores > memory { [of_vcores, of_memory] } else { [of_memory, of_vcores] }
@@ -82,12 +82,12 @@ impl Contender {
         let weight = f64::from(self.weight);
         let [first, second] =
             dominant_first(if needy { fractions(self.used, self.min) } else { [memory / weight, vcores / weight] });
-        Standing::new(u64::from(!needy), first, second)
+        SortKey::new(u64::from(!needy), first, second)
     }
 }
 
 /// More than any usage divided by any positive weight.
-const WEIGHTLESS: f64 = 1e100;
+const ZERO_WEIGHT_FACTOR: f64 = 1e100;
 
 #[inline]
 fn fractions(part: Resource, whole: Resource) -> [f64; 2] {

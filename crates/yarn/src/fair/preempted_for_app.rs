@@ -1,4 +1,5 @@
-//! The space that preemption clears on a node is kept for the application that it was cleared for.
+//! The space that preemption frees on a node is kept for the starved application: Hadoop's
+//! `FSSchedulerNode.resourcesPreemptedForApp`.
 
 use rustc_hash::FxHashMap;
 use yarnsim_model::{AppAttemptId, NodeId, Resource};
@@ -7,43 +8,43 @@ use super::FairScheduler;
 use crate::calculator::surplus;
 use crate::ledger::Ledger;
 
-/// Each node's, oldest first.
+/// For each node, oldest first.
 #[derive(Default)]
-pub(super) struct Earmarks(FxHashMap<NodeId, Vec<Earmark>>);
+pub(super) struct PreemptedForApps(FxHashMap<NodeId, Vec<PreemptedForApp>>);
 
 #[derive(Clone, Copy)]
-pub(super) struct Earmark {
+pub(super) struct PreemptedForApp {
     pub attempt: AppAttemptId,
     pub amount: Resource,
 }
 
-impl Earmarks {
+impl PreemptedForApps {
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
     #[inline]
-    pub fn on(&self, node: NodeId) -> &[Earmark] {
+    pub fn on(&self, node: NodeId) -> &[PreemptedForApp] {
         self.0.get(&node).map_or(&[], Vec::as_slice)
     }
 
     pub fn add(&mut self, node: NodeId, attempt: AppAttemptId, amount: Resource) {
-        let earmarks = self.0.entry(node).or_default();
-        match earmarks.iter_mut().find(|earmark| earmark.attempt == attempt) {
-            Some(earmark) => earmark.amount += amount,
-            None => earmarks.push(Earmark { attempt, amount }),
+        let spaces = self.0.entry(node).or_default();
+        match spaces.iter_mut().find(|space| space.attempt == attempt) {
+            Some(space) => space.amount += amount,
+            None => spaces.push(PreemptedForApp { attempt, amount }),
         }
     }
 
     /// The attempt has been granted `size` on the node.
     #[inline]
-    pub fn redeem(&mut self, node: NodeId, attempt: AppAttemptId, size: Resource) {
-        self.retain(node, |earmark| {
-            if earmark.attempt == attempt {
-                earmark.amount = surplus(earmark.amount, size);
+    pub fn on_grant(&mut self, node: NodeId, attempt: AppAttemptId, size: Resource) {
+        self.retain(node, |space| {
+            if space.attempt == attempt {
+                space.amount = surplus(space.amount, size);
             }
-            earmark.amount != Resource::ZERO
+            space.amount != Resource::ZERO
         });
     }
 
@@ -52,10 +53,10 @@ impl Earmarks {
     }
 
     #[inline]
-    fn retain(&mut self, node: NodeId, keep: impl FnMut(&mut Earmark) -> bool) {
-        if let Some(earmarks) = self.0.get_mut(&node) {
-            earmarks.retain_mut(keep);
-            if earmarks.is_empty() {
+    fn retain(&mut self, node: NodeId, keep: impl FnMut(&mut PreemptedForApp) -> bool) {
+        if let Some(spaces) = self.0.get_mut(&node) {
+            spaces.retain_mut(keep);
+            if spaces.is_empty() {
                 self.forget_node(node);
             }
         }
@@ -63,15 +64,16 @@ impl Earmarks {
 }
 
 impl FairScheduler {
-    /// Drops the node's earmarks for attempts that have ended or are no longer starved. Returns whether there were any.
-    pub(super) fn drop_lapsed_earmarks(&mut self, ledger: &Ledger, node: NodeId) -> bool {
+    /// Stops keeping the node's space for attempts that have ended or are no longer starved. Returns whether there were
+    /// any.
+    pub(super) fn clean_up_preempted_for(&mut self, ledger: &Ledger, node: NodeId) -> bool {
         let lapsed = |&attempt: &AppAttemptId| {
             ledger.apps().get(attempt.app).is_none_or(|app| app.attempt != attempt)
                 || self.attempts[attempt.app].starvation.total() == Resource::ZERO
                 || !self.is_starved(ledger, attempt.app)
         };
-        let lapsed: Vec<_> = self.earmarks.on(node).iter().map(|earmark| earmark.attempt).filter(lapsed).collect();
-        self.earmarks.retain(node, |earmark| !lapsed.contains(&earmark.attempt));
+        let lapsed: Vec<_> = self.preempted_for.on(node).iter().map(|space| space.attempt).filter(lapsed).collect();
+        self.preempted_for.retain(node, |space| !lapsed.contains(&space.attempt));
         !lapsed.is_empty()
     }
 }

@@ -1,4 +1,4 @@
-//! Finds the containers that would have to go for a starved application to get what it is owed.
+//! Chooses the containers to preempt for a starved application: Hadoop's `FSPreemptionThread`.
 
 use rustc_hash::FxHashMap;
 use yarnsim_model::{AppId, NodeId, RackId, Resource, ResourceName};
@@ -9,9 +9,9 @@ use crate::ledger::{Ledger, RmContainer, RmContainerState};
 
 /// The nodes that have proved to hold nothing preemptable in this round. Marking others cannot change that.
 #[derive(Default)]
-pub(super) struct Barren(Vec<bool>);
+pub(super) struct ExhaustedNodes(Vec<bool>);
 
-impl Barren {
+impl ExhaustedNodes {
     fn of(&mut self, node: NodeId) -> &mut bool {
         if self.0.len() <= node.index() {
             self.0.resize(node.index() + 1, false);
@@ -21,15 +21,15 @@ impl Barren {
 }
 
 /// Containers of one kind that a starved application should have.
-struct Want {
+struct StarvedRequest {
     place: ResourceName,
     size: Resource,
     count: u32,
     relax_locality: bool,
 }
 
-/// The containers that would have to go for one wanted container to fit a node.
-struct Clearing {
+/// The containers to preempt so that one requested container fits a node.
+struct PreemptableContainers {
     node: NodeId,
     victims: Vec<RmContainer>,
     masters: usize,
@@ -42,14 +42,15 @@ impl FairScheduler {
     }
 
     /// Returns whether it found any.
-    pub(super) fn seek_victims(&mut self, ledger: &mut Ledger, id: AppId, barren: &mut Barren) -> bool {
+    pub(super) fn preempt_for(&mut self, ledger: &mut Ledger, id: AppId, exhausted: &mut ExhaustedNodes) -> bool {
         let mut has_found = false;
-        for want in self.wants(ledger, id) {
-            for _ in 0..want.count {
+        for request in self.starved_requests(ledger, id) {
+            for _ in 0..request.count {
                 // If nothing needs to go, or nothing can, the next search would end the same way.
-                let clearing = self.best_clearing(ledger, &want, barren).filter(|best| !best.victims.is_empty());
-                let Some(Clearing { node, victims, .. }) = clearing else { break };
-                self.condemn(ledger, node, &victims, ledger.app(id).attempt);
+                let candidates =
+                    self.best_candidates(ledger, &request, exhausted).filter(|best| !best.victims.is_empty());
+                let Some(PreemptableContainers { node, victims, .. }) = candidates else { break };
+                self.mark_victims(ledger, node, &victims, ledger.app(id).attempt);
                 has_found = true;
             }
         }
@@ -57,9 +58,9 @@ impl FairScheduler {
     }
 
     /// As many of the application's asks as its starvation covers, counting each container at one level of locality.
-    fn wants(&self, ledger: &Ledger, id: AppId) -> Vec<Want> {
+    fn starved_requests(&self, ledger: &Ledger, id: AppId) -> Vec<StarvedRequest> {
         let mut left = self.attempts[id].starvation.total();
-        let (mut wants, mut counted) = (Vec::new(), FxHashMap::<_, Counted>::default());
+        let (mut starved_requests, mut visited) = (Vec::new(), FxHashMap::<_, VisitedRequests>::default());
         for set in ledger.app(id).asks.iter() {
             let mut rows: Vec<_> = set
                 .iter()
@@ -72,102 +73,113 @@ impl FairScheduler {
             });
             for (place, row) in rows {
                 let size = set.size_of(row);
-                if counted.entry((set.key.priority, size)).or_default().admits(ledger, place) {
+                if visited.entry((set.key.priority, size)).or_default().visit(ledger, place) {
                     let count = row.count.min((left.memory_mb as f32 / size.memory_mb as f32) as u32);
-                    wants.push(Want { place, size, count, relax_locality: row.relax_locality });
+                    starved_requests.push(StarvedRequest { place, size, count, relax_locality: row.relax_locality });
                     left = surplus(left, size * count.into());
                 }
             }
         }
-        wants
+        starved_requests
     }
 
-    /// Looks beyond the wanted place only to spare a master.
-    fn best_clearing(&self, ledger: &Ledger, want: &Want, barren: &mut Barren) -> Option<Clearing> {
-        let nearby = self.nodes.at(ledger, &want.place);
-        let best = self.fewest_masters(ledger, nearby, want.size, barren)?;
-        if best.masters == 0 || !want.relax_locality || want.place == ResourceName::Any {
+    /// Looks beyond the requested host or rack only to avoid preempting a master.
+    fn best_candidates(
+        &self,
+        ledger: &Ledger,
+        request: &StarvedRequest,
+        exhausted: &mut ExhaustedNodes,
+    ) -> Option<PreemptableContainers> {
+        let nearby = self.nodes.at(ledger, &request.place);
+        let best = self.fewest_masters(ledger, nearby, request.size, exhausted)?;
+        if best.masters == 0 || !request.relax_locality || request.place == ResourceName::Any {
             return Some(best);
         }
         let others: Vec<_> = self.nodes.all().iter().copied().filter(|node| !nearby.contains(node)).collect();
-        let elsewhere = self.fewest_masters(ledger, &others, want.size, barren);
+        let elsewhere = self.fewest_masters(ledger, &others, request.size, exhausted);
         elsewhere.filter(|elsewhere| elsewhere.masters < best.masters).or(Some(best))
     }
 
-    /// The first of the nodes' clearings with the fewest masters.
+    /// The candidates of the first node that would lose the fewest masters.
     fn fewest_masters(
         &self,
         ledger: &Ledger,
         nodes: &[NodeId],
         size: Resource,
-        barren: &mut Barren,
-    ) -> Option<Clearing> {
-        let mut best: Option<Clearing> = None;
+        exhausted: &mut ExhaustedNodes,
+    ) -> Option<PreemptableContainers> {
+        let mut best: Option<PreemptableContainers> = None;
         for &node in nodes {
-            if *barren.of(node) && !size.fits_in(ledger.node(node).free) {
+            if *exhausted.of(node) && !size.fits_in(ledger.node(node).free) {
                 continue;
             }
-            match self.clear(ledger, node, size) {
-                Ok(clearing) if clearing.masters == 0 => return Some(clearing),
-                Ok(clearing) if best.as_ref().is_none_or(|best| clearing.masters < best.masters) => {
-                    best = Some(clearing)
+            match self.candidates_on_node(ledger, node, size) {
+                Ok(candidates) if candidates.masters == 0 => return Some(candidates),
+                Ok(candidates) if best.as_ref().is_none_or(|best| candidates.masters < best.masters) => {
+                    best = Some(candidates)
                 }
                 Ok(_) => {}
-                Err(too_little) => *barren.of(node) = too_little.victims.is_empty(),
+                Err(too_little) => *exhausted.of(node) = too_little.victims.is_empty(),
             }
         }
         best
     }
 
     /// Takes the node's containers, newest first and masters last, until `size` fits. Fails with all that it could take.
-    fn clear(&self, ledger: &Ledger, id: NodeId, size: Resource) -> Result<Clearing, Clearing> {
+    fn candidates_on_node(
+        &self,
+        ledger: &Ledger,
+        id: NodeId,
+        size: Resource,
+    ) -> Result<PreemptableContainers, PreemptableContainers> {
         let node = ledger.node(id);
-        let earmarked: Resource = self.earmarks.on(id).iter().map(|earmark| earmark.amount).sum();
+        let promised: Resource = self.preempted_for.on(id).iter().map(|space| space.amount).sum();
         let mut room =
-            surplus(node.free, earmarked + node.reservation.as_ref().map_or(Resource::ZERO, |claim| claim.size));
-        let mut clearing = Clearing { node: id, victims: Vec::new(), masters: 0 };
-        let tasks = node.containers.iter().rev().filter(|held| !held.is_master);
-        for held in tasks.chain(node.containers.iter().filter(|held| held.is_master)) {
-            if self.victims.is_marked(held.id) || self.attempts.get(held.id.app()).is_none() {
+            surplus(node.free, promised + node.reservation.as_ref().map_or(Resource::ZERO, |claim| claim.size));
+        let mut candidates = PreemptableContainers { node: id, victims: Vec::new(), masters: 0 };
+        let tasks = node.containers.iter().rev().filter(|container| !container.is_master);
+        for container in tasks.chain(node.containers.iter().filter(|container| container.is_master)) {
+            if self.victims.is_marked(container.id) || self.attempts.get(container.id.app()).is_none() {
                 continue;
             }
-            if self.can_spare(ledger, held, &clearing.victims) {
-                clearing.victims.push(*held);
-                clearing.masters += usize::from(held.is_master);
-                room += held.size;
+            if self.can_be_preempted(ledger, container, &candidates.victims) {
+                candidates.victims.push(*container);
+                candidates.masters += usize::from(container.is_master);
+                room += container.size;
             }
             if size.fits_in(room) {
-                return Ok(clearing);
+                return Ok(candidates);
             }
         }
-        Err(clearing)
+        Err(candidates)
     }
 
     /// Whether its application would keep its fair share without it, and without those already `chosen`.
-    fn can_spare(&self, ledger: &Ledger, held: &RmContainer, chosen: &[RmContainer]) -> bool {
-        let id = held.id.app();
+    fn can_be_preempted(&self, ledger: &Ledger, container: &RmContainer, chosen: &[RmContainer]) -> bool {
+        let id = container.id.app();
         let app = ledger.app(id);
         let left = || {
             let chosen: Resource = chosen.iter().filter(|other| other.id.app() == id).map(|other| other.size).sum();
-            app.allocated - self.attempts[id].starvation.doomed - chosen - held.size
+            app.allocated - self.attempts[id].starvation.to_be_preempted - chosen - container.size
         };
-        held.state != RmContainerState::Stopping
-            && self.queues[app.queue].terms.preemptable
+        container.state != RmContainerState::Stopping
+            && self.queues[app.queue].config.preemptable
             && !self.is_below(ledger, id, left(), self.app_share(ledger, id))
-            && (!held.is_master || self.config.may_preempt_masters(&ledger.queue(app.queue).path))
+            && (!container.is_master || self.config.may_preempt_masters(&ledger.queue(app.queue).path))
     }
 }
 
-/// The rows of one priority and size that have been counted. The same containers appear at host, rack and ANY.
+/// The rows of one priority and size that have been counted: Hadoop's `VisitedResourceRequestTracker`. The same
+/// containers appear at host, rack and ANY.
 #[derive(Default)]
-struct Counted {
+struct VisitedRequests {
     any: bool,
     /// Each rack that was counted, and whether that was by its hosts.
     racks: FxHashMap<RackId, bool>,
 }
 
-impl Counted {
-    fn admits(&mut self, ledger: &Ledger, place: ResourceName) -> bool {
+impl VisitedRequests {
+    fn visit(&mut self, ledger: &Ledger, place: ResourceName) -> bool {
         let (rack, by_hosts) = match place {
             ResourceName::Any => {
                 self.any |= self.racks.is_empty();

@@ -1,40 +1,41 @@
-//! The applications of a leaf that ask for something, in lanes of like asks, so that a heartbeat can pass over a whole
-//! lane that the node is no use to.
+//! The order in which Hadoop's `FSLeafQueue` offers a node to its applications.
+//!
+//! Applications with similar requests share a bucket, so that one test skips all that cannot use the node.
 
 use yarnsim_model::{AppId, Resource, Time};
 
-use super::policy::Standing;
-use super::ranking::Ranking;
+use super::policy::SortKey;
+use super::sorted_list::SortedList;
 
-/// An application in its lane. The lower is served first.
+/// An application in its bucket. The lower is served first.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Candidate {
-    pub standing: Standing,
+pub(super) struct AppEntry {
+    pub sort_key: SortKey,
     started: Time,
     name_order: u64,
     pub app: AppId,
 }
 
-impl Candidate {
-    pub fn new(app: AppId, started: Time) -> Candidate {
+impl AppEntry {
+    pub fn new(app: AppId, started: Time) -> AppEntry {
         // Hadoop compares names, among which 10000 comes before 9999.
         let name_order = u64::from(app.0) * 10u64.pow(u32::MAX.ilog10() - app.0.max(1000).ilog10());
-        Candidate { standing: Standing::default(), started, name_order, app }
+        AppEntry { sort_key: SortKey::default(), started, name_order, app }
     }
 }
 
-/// What the applications of a lane have in common.
+/// What the applications of a bucket have in common.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Shape {
+pub(super) struct BucketKey {
     /// No ask is smaller in either resource.
     pub smallest: Resource,
     pub awaits_master: bool,
-    pub interest: Interest,
+    pub interest: FullNodeInterest,
 }
 
-/// When an application has any use for a node that its asks do not fit.
+/// When an application must be offered a node that its requests do not fit, to reserve it or to count a missed offer.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Interest {
+pub(super) enum FullNodeInterest {
     Never,
     /// It may reserve the node.
     BelowFairShare,
@@ -42,124 +43,130 @@ pub(super) enum Interest {
 }
 
 /// Never empty.
-pub(super) struct Lane {
-    pub shape: Shape,
-    pub candidates: Ranking<Candidate>,
+pub(super) struct Bucket {
+    pub key: BucketKey,
+    pub apps: SortedList<AppEntry>,
 }
 
 #[derive(Default)]
-pub(super) struct Lanes {
-    lanes: Vec<Lane>,
-    /// The buffer of the last lane to empty.
-    spare: Ranking<Candidate>,
+pub(super) struct RequestBuckets {
+    buckets: Vec<Bucket>,
+    /// The buffer of the last bucket that emptied, kept for reuse.
+    spare: SortedList<AppEntry>,
     /// The leaf's AM share admits none of the masters that wait here.
     pub masters_blocked: bool,
-    /// Nobody who stands this high is below their fair share. Left out until a heartbeat has needed to know.
-    pub plenty: Option<Standing>,
+    /// No application with this sort key or a higher one is below its fair share. `None` until a heartbeat needs it.
+    pub fair_share_cutoff: Option<SortKey>,
 }
 
-impl Lanes {
+impl RequestBuckets {
     #[inline]
-    pub fn iter(&self) -> impl Iterator<Item = &Lane> {
-        self.lanes.iter()
+    pub fn iter(&self) -> impl Iterator<Item = &Bucket> {
+        self.buckets.iter()
     }
 
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.lanes.is_empty()
+        self.buckets.is_empty()
     }
 
     #[inline]
-    pub fn is_open(&self, lane: &Lane) -> bool {
-        !(self.masters_blocked && lane.shape.awaits_master)
+    pub fn is_unblocked(&self, bucket: &Bucket) -> bool {
+        !(self.masters_blocked && bucket.key.awaits_master)
     }
 
-    /// Whether anybody in the lane may have a use for a node that their asks do not fit.
+    /// Whether any application in the bucket may need the offer of a node that its requests do not fit.
     #[inline]
-    pub fn is_eager(&self, lane: &Lane) -> bool {
-        match lane.shape.interest {
-            Interest::Never => false,
-            Interest::BelowFairShare => self.plenty.is_none_or(|plenty| lane.candidates[0].standing < plenty),
-            Interest::Always => true,
+    pub fn wants_full_nodes(&self, bucket: &Bucket) -> bool {
+        match bucket.key.interest {
+            FullNodeInterest::Never => false,
+            FullNodeInterest::BelowFairShare => {
+                self.fair_share_cutoff.is_none_or(|fair_share_cutoff| bucket.apps[0].sort_key < fair_share_cutoff)
+            }
+            FullNodeInterest::Always => true,
         }
     }
 
-    /// Returns whether that began a new lane.
-    pub fn insert(&mut self, shape: Shape, candidate: Candidate) -> bool {
-        let existing = self.position(shape);
+    /// Returns whether that created a bucket.
+    pub fn insert(&mut self, key: BucketKey, entry: AppEntry) -> bool {
+        let existing = self.position(key);
         let index = existing.unwrap_or_else(|| {
-            self.lanes.push(Lane { shape, candidates: std::mem::take(&mut self.spare) });
-            self.lanes.len() - 1
+            self.buckets.push(Bucket { key, apps: std::mem::take(&mut self.spare) });
+            self.buckets.len() - 1
         });
-        self.lanes[index].candidates.insert(candidate);
+        self.buckets[index].apps.insert(entry);
         existing.is_none()
     }
 
-    pub fn remove(&mut self, shape: Shape, candidate: &Candidate) {
-        let index = self.position(shape).expect("a listed application has a lane");
-        self.lanes[index].candidates.remove(candidate);
-        if self.lanes[index].candidates.is_empty() {
-            self.spare = self.lanes.swap_remove(index).candidates;
+    pub fn remove(&mut self, key: BucketKey, entry: &AppEntry) {
+        let index = self.position(key).expect("a listed application has a lane");
+        self.buckets[index].apps.remove(entry);
+        if self.buckets[index].apps.is_empty() {
+            self.spare = self.buckets.swap_remove(index).apps;
         }
     }
 
     #[inline(always)]
-    pub fn shift(&mut self, shape: Shape, old: &Candidate, new: Candidate) {
-        let index = self.position(shape).expect("a listed application has a lane");
-        self.lanes[index].candidates.shift(old, new);
+    pub fn shift(&mut self, key: BucketKey, old: &AppEntry, new: AppEntry) {
+        let index = self.position(key).expect("a listed application has a lane");
+        self.buckets[index].apps.shift(old, new);
     }
 
     #[inline]
-    fn position(&self, shape: Shape) -> Option<usize> {
-        self.lanes.iter().position(|lane| lane.shape == shape)
+    fn position(&self, key: BucketKey) -> Option<usize> {
+        self.buckets.iter().position(|bucket| bucket.key == key)
     }
 }
 
-/// Reads the lanes of one leaf as a single sequence, in order.
+/// Reads the buckets of one leaf as a single sorted sequence.
 #[derive(Default)]
-pub(super) struct Merge {
-    /// Each lane that is still being read, and the place reached in it.
+pub(super) struct BucketMerge {
+    /// The index of each bucket that is still being read, and the position reached in it.
     cursors: Vec<(usize, usize)>,
-    /// The cursor that gave the last candidate.
+    /// The cursor that gave the last entry.
     last: usize,
 }
 
-impl Merge {
+impl BucketMerge {
     #[inline]
-    pub fn start(&mut self, lanes: &Lanes, mut wanted: impl FnMut(&Lane) -> bool) {
+    pub fn start(&mut self, buckets: &RequestBuckets, mut wanted: impl FnMut(&Bucket) -> bool) {
         self.cursors.clear();
-        for (index, lane) in lanes.iter().enumerate() {
-            if wanted(lane) {
+        for (index, bucket) in buckets.iter().enumerate() {
+            if wanted(bucket) {
                 self.cursors.push((index, 0));
             }
         }
     }
 
     #[inline]
-    pub fn next<'a>(&mut self, lanes: &'a Lanes) -> Option<(&'a Candidate, &'a Shape)> {
-        let mut first: Option<(&Candidate, &Shape)> = None;
-        for (cursor, &(lane, place)) in self.cursors.iter().enumerate() {
-            let Lane { shape, candidates } = &lanes.lanes[lane];
-            if let Some(head) = candidates.get(place).filter(|&head| first.is_none_or(|(first, _)| head < first)) {
-                (first, self.last) = (Some((head, shape)), cursor);
+    pub fn next<'a>(&mut self, buckets: &'a RequestBuckets) -> Option<(&'a AppEntry, &'a BucketKey)> {
+        let mut first: Option<(&AppEntry, &BucketKey)> = None;
+        for (cursor, &(bucket, index)) in self.cursors.iter().enumerate() {
+            let Bucket { key, apps } = &buckets.buckets[bucket];
+            if let Some(head) = apps.get(index).filter(|&head| first.is_none_or(|(first, _)| head < first)) {
+                first = Some((head, key));
+                self.last = cursor;
             }
         }
-        first.inspect(|_| self.cursors[self.last].1 += 1)
-    }
-
-    /// The next that is not to be passed over. Thousands may be.
-    #[inline]
-    pub fn next_except(&mut self, lanes: &Lanes, passed_over: impl Fn(AppId) -> bool) -> Option<AppId> {
-        for (lane, place) in &mut self.cursors {
-            let mut rest = lanes.lanes[*lane].candidates.range(*place..);
-            let all = rest.len();
-            *place += rest.position(|candidate| !passed_over(candidate.app)).unwrap_or(all);
+        if first.is_some() {
+            self.cursors[self.last].1 += 1;
         }
-        self.next(lanes).map(|(candidate, _)| candidate.app)
+        first
     }
 
-    /// Skips the rest of the last candidate's lane.
-    pub fn leave_lane(&mut self) {
+    /// The next application that is not `passed_over`. It may have to skip thousands.
+    #[inline]
+    pub fn next_except(&mut self, buckets: &RequestBuckets, passed_over: impl Fn(AppId) -> bool) -> Option<AppId> {
+        for (bucket, index) in &mut self.cursors {
+            let mut remaining = buckets.buckets[*bucket].apps.range(*index..);
+            let all = remaining.len();
+            *index += remaining.position(|entry| !passed_over(entry.app)).unwrap_or(all);
+        }
+        self.next(buckets).map(|(entry, _)| entry.app)
+    }
+
+    /// Skips the rest of the last entry's bucket.
+    pub fn skip_bucket(&mut self) {
         self.cursors.swap_remove(self.last);
     }
 }

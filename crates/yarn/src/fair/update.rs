@@ -1,15 +1,16 @@
-//! The periodic update, which alone refreshes demand, fair shares and starvation.
+//! The periodic update, which alone refreshes demand, fair shares and starvation: Hadoop's `FairScheduler.update`.
 //!
-//! Hadoop runs one a fixed time after the last, and at once when a node joins or leaves. Those that would find
-//! nothing new are slept through, on the same beat.
+//! Hadoop runs one a fixed time after the last, and at once when a node joins or leaves. Here those that would find
+//! nothing new are skipped, and the others run at the same times as in Hadoop.
 
 use yarnsim_model::{AppId, Millis, Resource, SchedulingPolicy, Time};
 
-use super::shares::{Claim, Entitlement};
-use super::{Attempt, FairScheduler};
+use super::compute_fair_shares::Claim;
+use super::shares::ShareRule;
+use super::{FairScheduler, FsAppAttempt};
 use crate::ledger::{Ledger, QueueId};
 
-pub(super) struct Updates {
+pub(super) struct UpdateState {
     last: Time,
     due: Time,
     /// The cluster at the last update.
@@ -20,25 +21,31 @@ pub(super) struct Updates {
     leaves: Vec<QueueId>,
 }
 
-impl Default for Updates {
-    fn default() -> Updates {
-        let (cluster, apps, departures, leaves) = Default::default();
-        Updates { last: Time::ZERO, due: Time::NEVER, cluster, apps, departures, leaves }
+impl Default for UpdateState {
+    fn default() -> UpdateState {
+        UpdateState {
+            last: Time::ZERO,
+            due: Time::NEVER,
+            cluster: Resource::ZERO,
+            apps: Vec::new(),
+            departures: Vec::new(),
+            leaves: Vec::new(),
+        }
     }
 }
 
-impl Updates {
+impl UpdateState {
     #[inline]
     pub fn due(&self) -> Time {
         self.due
     }
 
-    /// Has an update run on the first beat at or after `earliest`, if none is due sooner.
+    /// Schedules the first periodic update at or after `earliest`, unless one is due sooner.
     #[inline]
-    pub fn call_for(&mut self, earliest: Time, interval: Millis) {
+    pub fn schedule(&mut self, earliest: Time, interval: Millis) {
         if earliest + interval <= self.due && earliest != Time::NEVER {
-            let beats = (earliest - self.last).div_ceil(interval).max(1);
-            self.due = self.due.min(self.last + beats.saturating_mul(interval));
+            let intervals = (earliest - self.last).div_ceil(interval).max(1);
+            self.due = self.due.min(self.last + intervals.saturating_mul(interval));
         }
     }
 }
@@ -46,59 +53,64 @@ impl Updates {
 impl FairScheduler {
     /// Has the next update look at the application.
     #[inline]
-    pub(super) fn outdate(&mut self, ledger: &Ledger, id: AppId) {
-        if !std::mem::replace(&mut self.attempts[id].outdated, true) {
+    pub(super) fn mark_for_update(&mut self, ledger: &Ledger, id: AppId) {
+        let attempt = &mut self.attempts[id];
+        if !attempt.needs_update {
+            attempt.needs_update = true;
             self.updates.apps.push(id);
-            self.updates.call_for(ledger.now() + 1, self.config.update_interval);
+            self.updates.schedule(ledger.now() + 1, self.config.update_interval);
         }
     }
 
     /// A grant leaves demand as it was, but starvation also depends on what is in use.
     #[inline]
-    pub(super) fn outdate_if_need_be(&mut self, ledger: &Ledger, id: AppId) {
+    pub(super) fn mark_for_update_if_needed(&mut self, ledger: &Ledger, id: AppId) {
         let app = ledger.app(id);
         if self.config.preemption || self.attempts[id].demand != app.allocated + app.pending {
-            self.outdate(ledger, id);
+            self.mark_for_update(ledger, id);
         }
     }
 
     /// An attempt has ended. Its demand and its share last until the next update.
-    pub(super) fn forget(&mut self, ledger: &Ledger, id: AppId, attempt: &Attempt) {
+    pub(super) fn record_departure(&mut self, ledger: &Ledger, id: AppId, attempt: &FsAppAttempt) {
         let app = ledger.app(id);
         let leaf = &mut self.queues[app.queue];
-        leaf.asked -= attempt.demand;
-        leaf.seniors.runnable.remove(&(app.started, attempt.arrival, id));
-        leaf.seniors.holder.take_if(|holder| *holder == id);
-        self.updates.departures.push((app.queue, attempt.entitlement.claim()));
-        self.updates.call_for(ledger.now() + 1, self.config.update_interval);
+        leaf.uncapped_demand -= attempt.demand;
+        leaf.fifo.runnable.remove(&(app.started, attempt.arrival, id));
+        leaf.fifo.share_holder.take_if(|share_holder| *share_holder == id);
+        self.updates.departures.push((app.queue, attempt.share_rule.claim()));
+        self.updates.schedule(ledger.now() + 1, self.config.update_interval);
     }
 
     /// Returns whether a node that had nothing to gain from a heartbeat might have now.
     pub(super) fn update(&mut self, ledger: &mut Ledger) -> bool {
         let now = ledger.now();
         self.catch_up(now);
-        let (mut apps, mut leaves) = (std::mem::take(&mut self.updates.apps), std::mem::take(&mut self.updates.leaves));
-        apps.retain(|&id| self.attempts.get_mut(id).is_some_and(|attempt| std::mem::take(&mut attempt.outdated)));
+        let mut apps = std::mem::take(&mut self.updates.apps);
+        let mut leaves = std::mem::take(&mut self.updates.leaves);
+        // Clearing the flag also drops the second mention of an application whose attempt was replaced.
+        apps.retain(|&id| self.attempts.get_mut(id).is_some_and(|attempt| std::mem::take(&mut attempt.needs_update)));
         leaves.extend(apps.iter().map(|&id| ledger.app(id).queue));
         leaves.extend(self.updates.departures.iter().map(|&(leaf, _)| leaf));
 
-        let (mut queue_shares_moved, mut woken) = (false, false);
+        let (mut queue_shares_moved, mut has_new_work) = (false, false);
         for &leaf in &leaves {
-            woken |= self.pass_on_fifo_share(ledger, leaf);
+            has_new_work |= self.pass_on_fifo_share(ledger, leaf);
         }
         for (leaf, claim) in self.updates.departures.drain(..) {
-            woken |= self.queues[leaf].division.replace(claim, None);
+            has_new_work |= self.queues[leaf].solver.replace(claim, None);
         }
         for id in apps.drain(..) {
-            let was_listed = self.attempts[id].lane.is_some();
-            woken |= self.update_app(ledger, id);
+            let was_listed = self.attempts[id].bucket.is_some();
+            has_new_work |= self.update_app(ledger, id);
             self.relist_app(ledger, id);
-            woken |= !was_listed && self.attempts[id].lane.is_some();
+            has_new_work |= !was_listed && self.attempts[id].bucket.is_some();
         }
         for queue in leaves.iter().flat_map(|&leaf| ledger.path_to_root(leaf)) {
             queue_shares_moved |= self.update_queue(ledger, queue);
         }
-        if std::mem::replace(&mut self.updates.cluster, ledger.cluster_total()) != ledger.cluster_total() {
+        if self.updates.cluster != ledger.cluster_total() {
+            self.updates.cluster = ledger.cluster_total();
             for queue in self.queues.ids().rev() {
                 self.update_queue(ledger, queue);
             }
@@ -108,28 +120,31 @@ impl FairScheduler {
             self.review_leaves(ledger);
         }
         for leaf in leaves.drain(..) {
-            self.review_plenty(ledger, leaf);
-            self.watch.stir(leaf);
+            self.refresh_cutoff(ledger, leaf);
+            self.starvation.mark_dirty(leaf);
         }
-        (self.updates.apps, self.updates.leaves) = (apps, leaves);
-        (self.updates.last, self.updates.due) = (now, Time::NEVER);
-        let starvation_moved = self.config.preemption && self.check_starvation(ledger);
-        queue_shares_moved || woken || starvation_moved
+        // The emptied buffers are reused.
+        self.updates.apps = apps;
+        self.updates.leaves = leaves;
+        self.updates.last = now;
+        self.updates.due = Time::NEVER;
+        let starvation_moved = if self.config.preemption { self.check_starvation(ledger) } else { false };
+        queue_shares_moved || has_new_work || starvation_moved
     }
 
     /// Gives a fifo leaf's share to its oldest application. This must come before anything that moves a share.
     fn pass_on_fifo_share(&mut self, ledger: &Ledger, leaf: QueueId) -> bool {
-        let seniors = &mut self.queues[leaf].seniors;
-        let oldest = seniors.runnable.first().map(|&(_, _, id)| id);
-        let previous = std::mem::replace(&mut seniors.holder, oldest);
+        let fifo = &mut self.queues[leaf].fifo;
+        let oldest = fifo.runnable.first().map(|&(_, _, id)| id);
+        let previous = std::mem::replace(&mut fifo.share_holder, oldest);
         if previous == oldest {
             return false;
         }
         if let Some(id) = previous {
-            self.attempts[id].entitlement = Entitlement::Frozen(self.queue_share(leaf));
+            self.attempts[id].share_rule = ShareRule::Frozen(self.queue_share(leaf));
         }
         if let Some(id) = oldest {
-            self.attempts[id].entitlement = Entitlement::Everything;
+            self.attempts[id].share_rule = ShareRule::Everything;
             self.relist_app(ledger, id);
         }
         true
@@ -141,38 +156,40 @@ impl FairScheduler {
         let demand = app.allocated + app.pending;
         let weight = self.weight_for(demand);
         let (attempt, leaf) = (&mut self.attempts[id], &mut self.queues[app.queue]);
-        leaf.asked += demand - attempt.demand;
-        (attempt.demand, attempt.weight) = (demand, weight);
-        if !app.activated || leaf.terms.policy == SchedulingPolicy::Fifo {
+        leaf.uncapped_demand += demand - attempt.demand;
+        attempt.demand = demand;
+        attempt.weight = weight;
+        if !app.activated || leaf.config.policy == SchedulingPolicy::Fifo {
             return false;
         }
-        let previous = std::mem::replace(&mut attempt.entitlement, Entitlement::Weighted(weight));
-        leaf.division.replace(previous.claim(), attempt.entitlement.claim())
+        let previous = std::mem::replace(&mut attempt.share_rule, ShareRule::Weighted(weight));
+        leaf.solver.replace(previous.claim(), attempt.share_rule.claim())
     }
 
     /// Passes the queue's demand and claim to its parent. Returns whether the claim changed.
     fn update_queue(&mut self, ledger: &Ledger, id: QueueId) -> bool {
         let is_active = self.queues.run_limits.running(id) > 0;
         let queue = &mut self.queues[id];
-        let demand = queue.asked.min_each(queue.max);
+        let demand = queue.uncapped_demand.min_each(queue.max);
         let claim = is_active.then(|| queue.full_claim());
-        let growth = demand - std::mem::replace(&mut queue.demand, demand);
-        let (previous, parent) = (std::mem::replace(&mut queue.claim, claim), queue.parent);
+        let growth = demand - queue.demand;
+        queue.demand = demand;
+        let previous = std::mem::replace(&mut queue.claim, claim);
         self.relist_queue(ledger, id);
-        parent.is_some_and(|parent| {
-            self.queues[parent].asked += growth;
-            self.queues[parent].division.replace(previous, claim)
-        })
+        let Some(parent) = self.queues[id].parent else { return false };
+        self.queues[parent].uncapped_demand += growth;
+        self.queues[parent].solver.replace(previous, claim)
     }
 
     /// A node has joined or left a cluster of size `before`. Percentages and dominant resources follow at once, and an
     /// update is due.
     pub(super) fn resize(&mut self, ledger: &Ledger, before: Resource) {
         self.catch_up(ledger.now());
-        (self.updates.last, self.updates.due) = (ledger.now(), ledger.now());
+        self.updates.last = ledger.now();
+        self.updates.due = ledger.now();
         self.relist_apps_for_new_size(ledger, before);
         for id in self.queues.ids().rev() {
-            self.queues.fit(id, ledger.cluster_total());
+            self.queues.update_max(id, ledger.cluster_total());
             self.relist_queue(ledger, id);
         }
         self.review_leaves(ledger);
@@ -181,16 +198,16 @@ impl FairScheduler {
     /// Any share may have changed, and with it whatever was concluded about a leaf.
     fn review_leaves(&mut self, ledger: &Ledger) {
         self.review_blocked_leaves(ledger);
-        self.review_all_plenty(ledger);
-        self.watch.stir_all();
+        self.refresh_all_cutoffs(ledger);
+        self.starvation.mark_all_dirty();
     }
 
-    /// Does what the updates that were slept through would have done.
+    /// Does what the skipped updates would have done.
     fn catch_up(&mut self, now: Time) {
-        let (Updates { last, due, .. }, interval) = (&self.updates, self.config.update_interval);
-        let beats = (now - *last).min((*due - *last).saturating_sub(1)) / interval;
-        if beats > 0 {
-            self.watch.repeat_check(*last + beats * interval);
+        let (UpdateState { last, due, .. }, interval) = (&self.updates, self.config.update_interval);
+        let intervals = (now - *last).min((*due - *last).saturating_sub(1)) / interval;
+        if intervals > 0 {
+            self.starvation.repeat_check(*last + intervals * interval);
         }
     }
 }

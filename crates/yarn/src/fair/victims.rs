@@ -1,4 +1,5 @@
-//! The containers that have been chosen for preemption, until they are killed.
+//! The containers chosen for preemption, until they are killed: Hadoop's `FSPreemptionThread.PreemptContainersTask` and
+//! `FSSchedulerNode.containersForPreemption`.
 
 use std::collections::VecDeque;
 
@@ -11,7 +12,7 @@ use crate::ledger::{Ledger, RmContainer, RmContainerState};
 #[derive(Default)]
 pub(super) struct Victims {
     marked: FxHashSet<ContainerId>,
-    /// Soonest first. There is no reprieve.
+    /// Soonest first. A kill is never cancelled.
     kills: VecDeque<(Time, ContainerId)>,
     /// For a victim that ended before its master saw it, the asks that this restored.
     restored: FxHashMap<ContainerId, Vec<ResourceRequest>>,
@@ -35,9 +36,9 @@ impl Victims {
 impl FairScheduler {
     /// The container has ended, whether or not it was marked.
     #[inline]
-    pub(super) fn acquit(&mut self, ledger: &Ledger, node: NodeId, container: &RmContainer) {
+    pub(super) fn unmark_victim(&mut self, ledger: &Ledger, node: NodeId, container: &RmContainer) {
         if !self.victims.marked.is_empty() && self.victims.marked.remove(&container.id) {
-            self.attempts[container.id.app()].starvation.doomed -= container.size;
+            self.attempts[container.id.app()].starvation.to_be_preempted -= container.size;
             if container.state == RmContainerState::Allocated && self.victims.awaits_kill(container.id) {
                 self.victims.restored.insert(container.id, ledger.restored_asks(node, container));
             }
@@ -65,8 +66,8 @@ impl FairScheduler {
         self.on_change(ledger, owner.app);
     }
 
-    /// Marks the containers, and earmarks their space on the node.
-    pub(super) fn condemn(
+    /// Marks the containers, and keeps their space on the node for the starved application.
+    pub(super) fn mark_victims(
         &mut self,
         ledger: &mut Ledger,
         node: NodeId,
@@ -74,13 +75,13 @@ impl FairScheduler {
         beneficiary: AppAttemptId,
     ) {
         let mut by_app = victims.to_vec();
-        by_app.sort_by_key(|held| victims.iter().position(|other| other.id.app() == held.id.app()));
-        for held in by_app {
-            ledger.warn(held.id);
-            self.victims.marked.insert(held.id);
-            self.victims.kills.push_back((ledger.now() + self.config.wait_before_kill, held.id));
-            self.earmarks.add(node, beneficiary, held.size);
-            self.attempts[held.id.app()].starvation.doomed += held.size;
+        by_app.sort_by_key(|container| victims.iter().position(|other| other.id.app() == container.id.app()));
+        for container in by_app {
+            ledger.warn(container.id);
+            self.victims.marked.insert(container.id);
+            self.victims.kills.push_back((ledger.now() + self.config.wait_before_kill, container.id));
+            self.preempted_for.add(node, beneficiary, container.size);
+            self.attempts[container.id.app()].starvation.to_be_preempted += container.size;
         }
     }
 }

@@ -1,17 +1,19 @@
-//! The children of a parent queue that might take something, and the least that each needs of a node.
+//! The order in which Hadoop's `FSParentQueue` offers a node to its children.
+//!
+//! Only children that might take something are listed, each with the least that it needs of a node.
 
 use yarnsim_model::Resource;
 
-use super::policy::Standing;
-use super::ranking::Ranking;
+use super::policy::SortKey;
+use super::sorted_list::SortedList;
 use crate::ledger::QueueId;
 
-/// The least free memory and vcores with which a node could be of use to anybody in a queue.
+/// The least free memory and vcores that a node must have for any application in a queue to use it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Need(i64, i64);
 
 impl Need {
-    /// No node is of use, so its parent does not list it.
+    /// The queue can use no node, so its parent does not list it.
     pub const UNLISTED: Need = Need(i64::MAX, i64::MAX);
 
     #[inline]
@@ -32,28 +34,28 @@ impl Need {
 
 /// A queue among its siblings. The lower is served first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Child {
-    pub standing: Standing,
+pub(super) struct ChildEntry {
+    pub sort_key: SortKey,
     /// How many of its siblings have an earlier name.
     pub name_order: u32,
     pub queue: QueueId,
     pub need: Need,
 }
 
-impl Default for Child {
-    fn default() -> Child {
-        Child { standing: Standing::default(), name_order: 0, queue: QueueId::ROOT, need: Need::UNLISTED }
+impl Default for ChildEntry {
+    fn default() -> ChildEntry {
+        ChildEntry { sort_key: SortKey::default(), name_order: 0, queue: QueueId::ROOT, need: Need::UNLISTED }
     }
 }
 
 #[derive(Default)]
-pub(super) struct Offered {
-    children: Ranking<Child>,
-    /// How many of them have each need. Few needs differ.
+pub(super) struct OrderedChildren {
+    children: SortedList<ChildEntry>,
+    /// How many children have each need. There are few distinct needs.
     needs: Vec<(Need, usize)>,
 }
 
-impl Offered {
+impl OrderedChildren {
     pub fn iter(&self) -> impl ExactSizeIterator<Item = QueueId> {
         self.children.iter().map(|child| child.queue)
     }
@@ -68,22 +70,22 @@ impl Offered {
         Need::least(self.needs.iter().map(|&(need, _)| need))
     }
 
-    /// How many could have a use for a node with this much free.
+    /// How many children could use a node with this much free.
     #[inline]
-    pub fn takers(&self, free: Resource) -> usize {
+    pub fn count_fitting(&self, free: Resource) -> usize {
         self.needs.iter().filter(|(need, _)| need.is_met_by(free)).map(|(_, count)| count).sum()
     }
 
-    /// The first of those from `place` on, which is moved past it.
+    /// The first such child from `index` on. Moves `index` past it.
     #[inline]
-    pub fn next_taker(&self, place: &mut usize, free: Resource) -> Option<QueueId> {
-        *place += self.children.range(*place..).position(|child| child.need.is_met_by(free))? + 1;
-        Some(self.children[*place - 1].queue)
+    pub fn next_fitting(&self, index: &mut usize, free: Resource) -> Option<QueueId> {
+        *index += self.children.range(*index..).position(|child| child.need.is_met_by(free))? + 1;
+        Some(self.children[*index - 1].queue)
     }
 
-    /// One of the two may be unlisted.
+    /// Inserts, moves or removes a child: at most one of the two entries is unlisted.
     #[inline]
-    pub fn replace(&mut self, old: &Child, new: Child) {
+    pub fn replace(&mut self, old: &ChildEntry, new: ChildEntry) {
         match (old.need, new.need) {
             (Need::UNLISTED, _) => self.children.insert(new),
             (_, Need::UNLISTED) => self.children.remove(old),

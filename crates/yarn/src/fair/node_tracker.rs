@@ -1,4 +1,4 @@
-//! The nodes in the order in which they joined, which is the order of the search for victims.
+//! The nodes in the order in which they joined, as in Hadoop's `ClusterNodeTracker`. Preemption searches in this order.
 
 use rustc_hash::FxHashMap;
 use yarnsim_model::{NodeId, RackId, ResourceName};
@@ -6,14 +6,14 @@ use yarnsim_model::{NodeId, RackId, ResourceName};
 use crate::Ledger;
 
 #[derive(Default)]
-pub(super) struct Roster {
+pub(super) struct NodeTracker {
     all: Vec<NodeId>,
     by_rack: Vec<Vec<NodeId>>,
     /// How often each node has left.
     departures: FxHashMap<NodeId, u32>,
 }
 
-impl Roster {
+impl NodeTracker {
     pub fn add(&mut self, node: NodeId, rack: RackId) {
         if self.by_rack.len() <= rack.index() {
             self.by_rack.resize_with(rack.index() + 1, Vec::new);

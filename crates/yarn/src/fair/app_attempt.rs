@@ -1,0 +1,50 @@
+//! What the scheduler knows of an application attempt beyond the ledger: the fields of Hadoop's `FSAppAttempt`.
+//!
+//! Its decisions are in `app_assignment`, `locality`, `reservations`, `headroom` and `starvation`.
+
+use yarnsim_model::{Resource, SchedulerRequestKey, SchedulingPolicy, Time};
+
+use super::headroom::BlacklistedNodes;
+use super::locality::LocalityDelays;
+use super::policy::{Schedulable, SortKey};
+use super::request_buckets::{AppEntry, BucketKey};
+use super::shares::ShareRule;
+use super::starvation::AppStarvation;
+use crate::ledger::{App, Ledger};
+
+#[derive(Default)]
+pub(super) struct FsAppAttempt {
+    /// What it held and asked for at the last update.
+    pub demand: Resource,
+    pub weight: f32,
+    /// Whether the next update will look at it.
+    pub needs_update: bool,
+    /// In a fifo leaf, its number in the order of becoming runnable.
+    pub arrival: u64,
+    /// The size of its master's container, once that is granted.
+    pub am_resource: Resource,
+    pub share_rule: ShareRule,
+    /// Its bucket in its leaf. `None` while it is offered no nodes.
+    pub bucket: Option<BucketKey>,
+    pub entry: AppEntry,
+    pub delays: LocalityDelays,
+    /// The key that last passed up a node with room for it, and when. Only explanations read it.
+    pub last_skip: Option<(SchedulerRequestKey, Time)>,
+    pub starvation: AppStarvation,
+    pub blacklisted: BlacklistedNodes,
+}
+
+impl FsAppAttempt {
+    /// Hadoop goes by the demand of the last update, so new asks usually wait for the next.
+    #[inline]
+    pub fn has_unmet_demand(&self, app: &App) -> bool {
+        app.pending != Resource::ZERO && app.activated && self.demand != app.allocated
+    }
+
+    #[inline(always)]
+    pub fn sort_key(&self, ledger: &Ledger, app: &App, policy: SchedulingPolicy) -> SortKey {
+        let schedulable =
+            Schedulable { used: app.allocated, demand: self.demand, min: Resource::ZERO, weight: self.weight };
+        schedulable.sort_key(policy, ledger.cluster_total())
+    }
+}

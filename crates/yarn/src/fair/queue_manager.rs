@@ -1,0 +1,236 @@
+//! The queue tree, and which queues may be created: Hadoop's `QueueManager`.
+//!
+//! [`FsQueue`] holds the fields of `FSQueue`, `FSParentQueue` and `FSLeafQueue`.
+
+use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use yarnsim_model::{Allocations, QueueSettings, Resource, SchedulingPolicy};
+
+use super::compute_fair_shares::{Claim, ShareSolver};
+use super::parent_queue::{ChildEntry, OrderedChildren};
+use super::queue_config::QueueConfig;
+use super::request_buckets::RequestBuckets;
+use super::shares::FifoApps;
+use super::starvation::LeafStarvation;
+use crate::RunLimits;
+use crate::ledger::{Ledger, QueueId};
+
+/// Indexed by [`QueueId`], beside the ledger's queues.
+pub(super) struct QueueManager {
+    queues: Vec<FsQueue>,
+    /// In order of creation.
+    pub leaves: Vec<QueueId>,
+    pub run_limits: RunLimits,
+    pub allocations: Arc<Allocations>,
+    /// Where each declared path is in [`Allocations::queues`].
+    declarations: FxHashMap<String, usize>,
+    /// No container is smaller in either resource.
+    pub smallest_container: Resource,
+    /// How many queues hold more than their maximum, which makes headroom negative.
+    pub over_max_count: u32,
+}
+
+#[derive(Default)]
+pub(super) struct FsQueue {
+    pub kind: QueueKind,
+    pub parent: Option<QueueId>,
+    pub children: Vec<QueueId>,
+    /// Whether it came from the allocation file rather than from a submission.
+    pub declared: bool,
+    pub config: QueueConfig,
+    /// Its maximum on the present cluster.
+    pub max: Resource,
+    is_over_max: bool,
+    /// The sum of the demands of its children or applications.
+    pub uncapped_demand: Resource,
+    /// That sum at the last update, within its maximum.
+    pub demand: Resource,
+    /// Its claim on its parent's share, if it had a runnable application at the last update.
+    pub claim: Option<Claim>,
+    pub solver: ShareSolver,
+    /// Its children's claims as if all were active.
+    pub steady_solver: ShareSolver,
+    /// Its entry in its parent's `ordered_children`.
+    pub entry: ChildEntry,
+
+    // Only for a parent.
+    pub ordered_children: OrderedChildren,
+    /// Under drf, its children of weight 0.
+    pub zero_weight_children: Vec<QueueId>,
+
+    // Only for a leaf.
+    pub buckets: RequestBuckets,
+    pub am_usage: Resource,
+    pub fifo: FifoApps,
+    pub starvation: LeafStarvation,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum QueueKind {
+    /// It has an id, because a submission or a declaration named it, but it has not been created.
+    #[default]
+    NotCreated,
+    Leaf,
+    Parent,
+}
+
+impl QueueManager {
+    pub fn new(ledger: &mut Ledger, allocations: Arc<Allocations>) -> QueueManager {
+        let declared = &allocations.queues;
+        let container_limits = declared.iter().filter_map(|queue| queue.settings.max_container);
+        let mut manager = QueueManager {
+            queues: vec![FsQueue::default()],
+            leaves: Vec::new(),
+            run_limits: RunLimits::default(),
+            allocations: allocations.clone(),
+            declarations: declared.iter().enumerate().map(|(index, queue)| (queue.path.clone(), index)).collect(),
+            over_max_count: 0,
+            smallest_container: container_limits.fold(ledger.minimum_allocation(), Resource::min_each),
+        };
+        manager.initialize(ledger, QueueId::ROOT, QueueKind::Parent, manager.resolve_config(ledger, QueueId::ROOT));
+        manager[QueueId::ROOT].declared = true;
+        for (kind, is_parent) in [(QueueKind::Leaf, false), (QueueKind::Parent, true)] {
+            for queue in declared.iter().filter(|queue| queue.is_parent == is_parent) {
+                let id = manager.id_for(ledger, &rooted(&queue.path));
+                // Hadoop starts without a queue whose policy does not suit its place, and rejects the jobs sent there.
+                let created = manager.create(ledger, id, kind);
+                manager[id].declared |= created.is_ok();
+            }
+        }
+        manager
+    }
+
+    /// Parents come before their children.
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = QueueId> + use<> {
+        (0..self.queues.len() as u32).map(QueueId)
+    }
+
+    /// The queue at a full path, if it has been created.
+    pub fn find(&self, ledger: &Ledger, path: &str) -> Option<&FsQueue> {
+        ledger.find_queue(path).map(|id| &self[id]).filter(|queue| queue.kind != QueueKind::NotCreated)
+    }
+
+    /// The id of a full path. A new path gets an id, but no queue is created.
+    pub fn id_for(&mut self, ledger: &mut Ledger, path: &str) -> QueueId {
+        ledger.find_queue(path).unwrap_or_else(|| {
+            let (parent, name) = path.rsplit_once('.').expect("a full path starts at the root");
+            let parent = self.id_for(ledger, parent);
+            let id = ledger.add_queue(parent, name);
+            self.queues.push(FsQueue {
+                parent: Some(parent),
+                entry: ChildEntry { queue: id, ..ChildEntry::default() },
+                ..FsQueue::default()
+            });
+            self.run_limits.set_leaf(id, false);
+            id
+        })
+    }
+
+    pub fn create_leaf(&mut self, ledger: &Ledger, id: QueueId) -> Result<(), String> {
+        self.create(ledger, id, QueueKind::Leaf)?;
+        let path = &ledger.queue(id).path;
+        if self[id].kind == QueueKind::Leaf { Ok(()) } else { Err(format!("{path} is not a leaf queue.")) }
+    }
+
+    fn create(&mut self, ledger: &Ledger, id: QueueId, kind: QueueKind) -> Result<(), String> {
+        use SchedulingPolicy::{Drf, Fair, Fifo};
+        let (QueueKind::NotCreated, Some(parent)) = (self[id].kind, self[id].parent) else { return Ok(()) };
+        self.create(ledger, parent, QueueKind::Parent)?;
+        let config = self.resolve_config(ledger, id);
+        let problem = match (self[parent].config.policy, config.policy) {
+            _ if self[parent].kind == QueueKind::Leaf => "its parent is a leaf queue",
+            (Fair, Drf) => "its schedulingPolicy is drf, and its parent's is fair",
+            (Fifo, _) => "its parent's schedulingPolicy is fifo",
+            (_, Fifo) if kind == QueueKind::Parent => "its schedulingPolicy is fifo, which is only for leaf queues",
+            _ => {
+                self.initialize(ledger, id, kind, config);
+                self.add_child(ledger, parent, id);
+                return Ok(());
+            }
+        };
+        Err(format!("The queue {} cannot be created: {problem}.", ledger.queue(id).path))
+    }
+
+    /// Works out the queue's maximum on a cluster of a new size.
+    pub fn update_max(&mut self, id: QueueId, cluster: Resource) {
+        let queue = &mut self[id];
+        let old = queue.full_claim();
+        queue.max = queue.config.max_on(cluster);
+        if let (new, Some(parent), QueueKind::Leaf | QueueKind::Parent) = (queue.full_claim(), queue.parent, queue.kind)
+        {
+            self[parent].steady_solver.replace(Some(old), Some(new));
+        }
+    }
+
+    /// What the queue holds, or its maximum, has changed.
+    #[inline]
+    pub fn note_usage(&mut self, id: QueueId, used: Resource) {
+        let queue = &mut self.queues[id.index()];
+        self.over_max_count -= u32::from(queue.is_over_max);
+        queue.is_over_max = !used.fits_in(queue.max);
+        self.over_max_count += u32::from(queue.is_over_max);
+    }
+
+    /// What the allocation file says of the queue itself.
+    pub fn declaration(&self, ledger: &Ledger, id: QueueId) -> Option<&QueueSettings> {
+        self.declarations.get(&*ledger.queue(id).path).map(|&index| &self.allocations.queues[index].settings)
+    }
+
+    fn resolve_config(&self, ledger: &Ledger, id: QueueId) -> QueueConfig {
+        let parent = self[id].parent.map(|parent| &self[parent].config);
+        QueueConfig::new(self.declaration(ledger, id), &self.allocations.defaults, parent)
+    }
+
+    fn initialize(&mut self, ledger: &Ledger, id: QueueId, kind: QueueKind, config: QueueConfig) {
+        self.run_limits.set_queue_limit(id, config.max_apps.into());
+        self.run_limits.set_leaf(id, kind == QueueKind::Leaf);
+        let queue = &mut self[id];
+        queue.starvation = LeafStarvation::new(ledger.now());
+        queue.kind = kind;
+        queue.max = config.max_on(ledger.cluster_total());
+        queue.config = config;
+        if kind == QueueKind::Leaf {
+            self.leaves.push(id);
+        }
+    }
+
+    fn add_child(&mut self, ledger: &Ledger, parent: QueueId, child: QueueId) {
+        let mut siblings = std::mem::take(&mut self[parent].children);
+        for &sibling in &siblings {
+            let later = if ledger.queue(sibling).path < ledger.queue(child).path { child } else { sibling };
+            self[later].entry.name_order += 1;
+        }
+        siblings.push(child);
+        let name_order = self[child].entry.name_order;
+        self[parent].children = siblings;
+        let claim = self[child].full_claim();
+        self[parent].steady_solver.replace(None, Some(claim));
+        self[parent].ordered_children.make_room_for(name_order);
+        if self[parent].config.policy == SchedulingPolicy::Drf && self[child].config.weight == 0.0 {
+            self[parent].zero_weight_children.push(child);
+        }
+    }
+}
+
+/// Puts `root.` before a path that lacks it.
+pub(super) fn rooted(path: &str) -> String {
+    if path == "root" || path.starts_with("root.") { path.to_owned() } else { format!("root.{path}") }
+}
+
+impl Index<QueueId> for QueueManager {
+    type Output = FsQueue;
+
+    #[inline]
+    fn index(&self, id: QueueId) -> &FsQueue {
+        &self.queues[id.index()]
+    }
+}
+
+impl IndexMut<QueueId> for QueueManager {
+    #[inline]
+    fn index_mut(&mut self, id: QueueId) -> &mut FsQueue {
+        &mut self.queues[id.index()]
+    }
+}
