@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use yarnsim_formats::{limits, units};
 use yarnsim_report::new_file;
-use yarnsim_report::study::size::{Sizing, Target, Trial};
+use yarnsim_report::study::size::{SizeResult, Sizing, Target};
 
 use crate::error::{Error, Result};
 use crate::options::{Options, node_count};
@@ -66,13 +66,13 @@ pub fn execute(args: Args) -> Result<()> {
         bar.set_message(format!("trying {nodes} nodes"));
         let with_seed = |offset| {
             let run = trials::replay(plan.clone().nodes(nodes)?.seed(first_seed.wrapping_add(offset)));
-            Ok(Trial::of(
+            Ok(SizeResult::of(
                 nodes,
                 &run.map_err(|error| error.within(format_args!("with {nodes} nodes (--min-nodes can rule that out)")))?,
                 &args.targets,
             )?)
         };
-        let worst = args.cores.map((0..args.seeds).collect(), with_seed)?.into_iter().reduce(Trial::worse);
+        let worst = args.cores.map((0..args.seeds).collect(), with_seed)?.into_iter().reduce(SizeResult::worse);
         bar.inc(1);
         Ok::<_, Error>(worst.expect("there is at least one seed"))
     };

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use yarnsim_mapreduce::keys::{AM_HEARTBEAT, AM_INIT_MS, AM_LAUNCH_MS, JOB_COMMIT_MS};
 use yarnsim_model::{FinalStatus, JobSpec, Millis, RecordedResult, Scenario, Time};
-use yarnsim_report::study::Brief;
+use yarnsim_report::study::CompactJob;
 use yarnsim_report::validation::{Errors, Fit, JobTimes, Validation};
 use yarnsim_report::{Spread, new_file};
 
@@ -110,15 +110,15 @@ impl Trial {
     }
 
     /// Jobs take turns, so that both halves span the whole history.
-    fn fit(&self, replayed: &[Brief]) -> Result<Fit> {
+    fn fit(&self, replayed: &[CompactJob]) -> Result<Fit> {
         let half = |first| self.compared.iter().copied().skip(first).step_by(2).collect::<Vec<_>>();
         let (fitted, held_out) = (half(0), half(1));
-        let median = |overhead: &dyn Fn(&RecordedResult, &Brief) -> Option<Millis>| {
+        let median = |overhead: &dyn Fn(&RecordedResult, &CompactJob) -> Option<Millis>| {
             let samples = fitted.iter().filter_map(|&(place, _)| overhead(&self.actuals[&place], &replayed[place]));
             Spread::of_times(samples).map(|spread| spread.p50)
         };
         // A record does not say when the master's container was granted, so only jobs that did not queue can tell.
-        let unqueued = |job: &Brief| job.am_wait().filter(|&wait| wait <= 2 * self.heartbeat);
+        let unqueued = |job: &CompactJob| job.am_wait().filter(|&wait| wait <= 2 * self.heartbeat);
         let overheads = [
             (AM_LAUNCH_MS, median(&|actual, job| Some(actual.master_start?.saturating_sub(unqueued(job)?)))),
             (AM_INIT_MS, median(&|actual, _| actual.launch?.checked_sub(actual.master_start?))),
@@ -130,12 +130,12 @@ impl Trial {
         for (key, value) in &settings {
             Arc::make_mut(&mut scenario.overrides).set(key, value.to_string(), "--fit");
         }
-        let errors = |replayed: &[Brief]| self.errors(&self.times(&held_out, replayed), |job| job.simulated_ms);
+        let errors = |replayed: &[CompactJob]| self.errors(&self.times(&held_out, replayed), |job| job.simulated_ms);
         let (held_out_before, held_out) = (errors(replayed), errors(&simulate(scenario)?));
         Ok(Fit { settings, fitted_jobs: fitted.len(), held_out_before, held_out })
     }
 
-    fn times(&self, chosen: &[(usize, Millis)], replayed: &[Brief]) -> Vec<JobTimes> {
+    fn times(&self, chosen: &[(usize, Millis)], replayed: &[CompactJob]) -> Vec<JobTimes> {
         let times = |&(place, recorded_ms): &(usize, Millis)| {
             let job = &replayed[place];
             let (source_id, name, simulated_ms) =
@@ -151,7 +151,7 @@ impl Trial {
 }
 
 /// The jobs, in the scenario's order.
-fn simulate(scenario: Scenario) -> Result<Vec<Brief>> {
+fn simulate(scenario: Scenario) -> Result<Vec<CompactJob>> {
     let run = trials::simulate(scenario)?;
     run.header.stall.map_or(Ok(run.jobs), |cause| Err(Error::Stalled(cause)))
 }

@@ -8,8 +8,8 @@ use serde::Serialize;
 use yarnsim_model::{Cause, Millis, Outcome, Reason};
 
 use crate::causes::{CauseTotal, Causes};
-use crate::leaders::Leaders;
 use crate::text::{Table, counted, duration, or_dash, percent, plain};
+use crate::top_n::TopN;
 use crate::{Job, Result, RunFolder};
 
 const WAITERS_SHOWN: usize = 5;
@@ -29,12 +29,12 @@ pub struct JobExplanation<'a> {
     elapsed_ms: Millis,
     /// The longest first; findings, which take no time, last.
     causes: Vec<CauseTotal>,
-    recorded: Option<Beside>,
+    recorded: Option<RecordedAndSimulated>,
 }
 
 /// A replayed job's ages, as its history has them and as simulated.
 #[derive(Debug, Serialize)]
-struct Beside {
+struct RecordedAndSimulated {
     recorded_am_wait_ms: Option<Millis>,
     simulated_am_wait_ms: Option<Millis>,
     recorded_time_ms: Option<Millis>,
@@ -61,7 +61,7 @@ impl<'a> JobExplanation<'a> {
             not_uber: &job.not_uber,
             elapsed_ms: elapsed(job),
             causes: times.chain(findings).collect(),
-            recorded: job.recorded.map(|recorded| Beside {
+            recorded: job.recorded.map(|recorded| RecordedAndSimulated {
                 recorded_am_wait_ms: recorded.am_start_ms,
                 simulated_am_wait_ms: job.am_start_ms.map(|start| start.saturating_sub(job.submit_ms)),
                 recorded_time_ms: recorded.finish_ms,
@@ -85,13 +85,13 @@ impl Display for JobExplanation<'_> {
         } else if !self.not_uber.is_empty() {
             writeln!(f, "\nIt did not run uber: {}.", self.not_uber.join("; "))?;
         }
-        if let Some(beside) = &self.recorded {
+        if let Some(times) = &self.recorded {
             let mut table = Table::new(["", ">recorded", ">simulated"]);
             let mut row = |what: &str, recorded, simulated| {
                 table.row([what.to_owned(), or_dash(recorded, duration), or_dash(simulated, duration)]);
             };
-            row("until its AM was up", beside.recorded_am_wait_ms, beside.simulated_am_wait_ms);
-            row("job time", beside.recorded_time_ms, beside.simulated_time_ms);
+            row("until its AM was up", times.recorded_am_wait_ms, times.simulated_am_wait_ms);
+            row("job time", times.recorded_time_ms, times.simulated_time_ms);
             write!(f, "\n{table}")?;
         }
         Ok(())
@@ -129,7 +129,7 @@ impl<'a> RunExplanation<'a> {
     /// Reads all of the run's jobs.
     pub fn of(run: &'a RunFolder) -> Result<RunExplanation<'a>> {
         let (mut jobs, mut elapsed_ms, mut rounding_mb_ms, mut memory_mb_ms) = (0, 0, 0, 0);
-        let (mut causes, mut waiters) = (Causes::default(), Leaders::new(WAITERS_SHOWN));
+        let (mut causes, mut waiters) = (Causes::default(), TopN::new(WAITERS_SHOWN));
         run.for_each_job(|job| {
             jobs += 1;
             elapsed_ms += elapsed(job);

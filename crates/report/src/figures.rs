@@ -79,7 +79,7 @@ impl JobFigures {
 
 /// Adds jobs up, in any order. It keeps two numbers of each, for the percentiles.
 #[derive(Default)]
-pub(crate) struct Tally {
+pub(crate) struct FiguresBuilder {
     sums: Figures,
     local_maps: u64,
     placed_maps: u64,
@@ -88,7 +88,7 @@ pub(crate) struct Tally {
     am_waits: Vec<Millis>,
 }
 
-impl Tally {
+impl FiguresBuilder {
     pub fn add(&mut self, job: &JobFigures) {
         let sums = &mut self.sums;
         sums.jobs += 1;

@@ -19,7 +19,7 @@ const MOST_ATTEMPTS: u64 = 1_000_000;
 
 /// The columns of `attempts.csv` that a slice shows.
 #[derive(Serialize, Deserialize)]
-struct Attempt {
+struct AttemptRow {
     attempt_id: String,
     kind: String,
     container_id: String,
@@ -76,7 +76,7 @@ pub fn write_trace(run: &RunFolder, chosen: &[Job], out: &Path) -> Result<()> {
 fn read_attempts<'a>(
     path: &Path,
     jobs: impl Iterator<Item = &'a Process>,
-) -> csv::Result<BTreeMap<&'a [u8], Vec<Attempt>>> {
+) -> csv::Result<BTreeMap<&'a [u8], Vec<AttemptRow>>> {
     let mut attempts: BTreeMap<_, _> = jobs.map(|job| (job.job_id.as_bytes(), Vec::new())).collect();
     folder::read_rows(path, |columns, row| {
         attempts.get_mut(&row[0]).map_or(Ok(()), |of_job| row.deserialize(Some(columns)).map(|one| of_job.push(one)))
@@ -92,7 +92,7 @@ fn write_events(file: &mut impl Write, events: impl Iterator<Item = Value>) -> i
     file.write_all(b"\n]}\n")
 }
 
-fn job_events(pid: u32, job: &Process, mut attempts: Vec<Attempt>) -> Vec<Value> {
+fn job_events(pid: u32, job: &Process, mut attempts: Vec<AttemptRow>) -> Vec<Value> {
     let naming =
         |what, tid, name: String| json!({"ph": "M", "name": what, "pid": pid, "tid": tid, "args": {"name": name}});
     let slice = |name: &str, tid: usize, start: Millis, finish: Millis| {
@@ -127,7 +127,7 @@ fn job_events(pid: u32, job: &Process, mut attempts: Vec<Attempt>) -> Vec<Value>
     events
 }
 
-impl Attempt {
+impl AttemptRow {
     /// Perfetto colours slices by name.
     fn name(&self) -> String {
         let copy = if self.speculative { "speculative " } else { "" };

@@ -1,4 +1,4 @@
-//! The Fair scheduler's allocation file. It is accepted or refused as Hadoop's ResourceManager would.
+//! The Fair scheduler's allocation file, accepted or refused as by Hadoop's `AllocationFileLoaderService`.
 
 mod placement;
 mod resources;

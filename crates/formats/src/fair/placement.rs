@@ -1,4 +1,4 @@
-//! `<queuePlacementPolicy>`.
+//! The `<queuePlacementPolicy>` element, as Hadoop's `QueuePlacementPolicy` reads it.
 
 use roxmltree::Node;
 use yarnsim_model::{PlacementRule, PlacementTarget, is_valid_queue_name};

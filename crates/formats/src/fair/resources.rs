@@ -1,4 +1,4 @@
-//! The spellings of an amount of resources in an allocation file.
+//! Amounts of resources in an allocation file (`FairSchedulerConfiguration.parseResourceConfigValue`).
 
 use yarnsim_model::{Resource, ResourceLimit};
 

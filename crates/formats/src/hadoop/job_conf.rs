@@ -1,4 +1,4 @@
-//! The `_conf.xml` that lies beside a job history.
+//! A job's `JobConf`, as saved in the `_conf.xml` beside its history.
 
 use std::path::Path;
 

@@ -1,4 +1,4 @@
-//! Hadoop's XML configuration, read as Hadoop reads it.
+//! Hadoop's XML configuration, read as its `Configuration` class reads it.
 
 mod environment;
 mod folder;

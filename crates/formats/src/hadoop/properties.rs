@@ -1,4 +1,4 @@
-//! The `<property>` elements of one configuration file and of the files that it includes.
+//! The `<property>` elements of one configuration file and of the files that it includes (`Configuration.Parser`).
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};

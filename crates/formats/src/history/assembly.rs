@@ -1,4 +1,4 @@
-//! Builds a job from its events. Of two events that say the same thing, the later wins.
+//! Builds a job from its events, like `JobHistoryParser.handleEvent`. Of two that say the same thing, the later wins.
 
 use std::collections::HashMap;
 

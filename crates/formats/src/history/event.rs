@@ -1,4 +1,4 @@
-//! The parts of a history's events that yarnsim uses. Any release may add fields or leave some out.
+//! The parts of each `HistoryEvent` that yarnsim uses. Any release may add fields or leave some out.
 
 use std::borrow::Cow;
 use std::fmt;

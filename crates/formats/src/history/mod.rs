@@ -1,4 +1,4 @@
-//! Job histories (`.jhist`), as the MapReduce ApplicationMaster writes them in Avro's JSON or binary encoding.
+//! Job histories (`.jhist`) in Avro's JSON or binary encoding, which Hadoop reads with `JobHistoryParser`.
 
 mod assembly;
 mod avro;

@@ -1,4 +1,4 @@
-//! Cuts a history into its header and its events, holding one event in memory at a time.
+//! Cuts a history into its header and its events, one in memory at a time, like Hadoop's `EventReader`.
 
 use std::io::{BufRead, Read};
 use std::path::Path;

@@ -12,7 +12,7 @@ use super::{RecordedAttempt, RecordedJob, RecordedTask};
 
 /// A reduce asks its master for finished maps this often.
 const POLL_INTERVAL: Millis = 1000;
-/// A straggler that had got less far was probably stuck, and its pace says little.
+/// A straggler that had got less far was probably stuck, and its speed says little.
 const LEAST_SHARE_DONE: f64 = 0.1;
 
 /// The tasks, and the number of durations that had to be drawn.
@@ -41,7 +41,7 @@ impl MapEnds {
 
 /// The parts of a successful attempt's time, as in [`RecordedWork`].
 #[derive(Clone, Copy, Default)]
-struct Course {
+struct PhaseTimes {
     time: Millis,
     copy: Millis,
     copy_limit: Option<Millis>,
@@ -58,22 +58,22 @@ struct Rules<'a> {
 impl Rules<'_> {
     fn tasks(&mut self, kind: TaskKind) -> Vec<RecordedWork> {
         let tasks = self.job.tasks(kind);
-        let pace = self.copy_pace();
-        let course = |task: &RecordedTask| match kind {
-            TaskKind::Map => task.winner()?.duration().map(|time| Course { time, ..Course::default() }),
-            TaskKind::Reduce => self.reduce_course(task.winner()?, pace),
+        let rate = self.copy_rate();
+        let phases = |task: &RecordedTask| match kind {
+            TaskKind::Map => task.winner()?.duration().map(|time| PhaseTimes { time, ..PhaseTimes::default() }),
+            TaskKind::Reduce => self.reduce_phases(task.winner()?, rate),
         };
-        let courses: Vec<_> = tasks.iter().map(course).collect();
-        let known: Vec<_> = courses.iter().flatten().copied().collect();
+        let recorded_phases: Vec<_> = tasks.iter().map(phases).collect();
+        let known: Vec<_> = recorded_phases.iter().flatten().copied().collect();
         let rng = KeyedRng::new(0).named(&self.job.id).at(kind as u64);
-        let replay = |(index, (task, course)): (usize, (&RecordedTask, Option<Course>))| {
-            let course = course.unwrap_or_else(|| self.draw(kind, task, &known, rng.at(index as u64)));
-            self.task(kind, task, course)
+        let replay = |(index, (task, phases)): (usize, (&RecordedTask, Option<PhaseTimes>))| {
+            let phases = phases.unwrap_or_else(|| self.draw(kind, task, &known, rng.at(index as u64)));
+            self.task(kind, task, phases)
         };
-        tasks.iter().zip(courses).enumerate().map(replay).collect()
+        tasks.iter().zip(recorded_phases).enumerate().map(replay).collect()
     }
 
-    fn task(&mut self, kind: TaskKind, task: &RecordedTask, course: Course) -> RecordedWork {
+    fn task(&mut self, kind: TaskKind, task: &RecordedTask, phases: PhaseTimes) -> RecordedWork {
         let winner = task.winner();
         let before_winner = |attempt: &&RecordedAttempt| match winner.and_then(|winner| winner.start) {
             Some(start) => attempt.start < Some(start),
@@ -81,23 +81,23 @@ impl Rules<'_> {
         };
         let mut failed: Vec<_> = task.ended(FinalStatus::Failed).filter(before_winner).collect();
         failed.sort_by_key(|attempt| attempt.start);
-        let mut failures: Vec<_> = failed.iter().map(|attempt| self.failure(kind, attempt, course)).collect();
+        let mut failures: Vec<_> = failed.iter().map(|attempt| self.failure(kind, attempt, phases)).collect();
         let doomed = task.failed && winner.is_none();
         if doomed && failures.is_empty() {
-            failures.push(self.failure(kind, &RecordedAttempt::default(), course));
+            failures.push(self.failure(kind, &RecordedAttempt::default(), phases));
         }
         let in_full = |attempt| {
-            Some((self.work_seen(kind, attempt, course)? as f64 / share_done(kind, attempt, winner?)) as Millis)
+            Some((self.work_seen(kind, attempt, phases)? as f64 / share_done(kind, attempt, winner?)) as Millis)
         };
         let overtaken = task.overtaken().filter(before_winner).filter_map(in_full);
         RecordedWork {
-            straggler_time: overtaken.max().filter(|&time| time > course.time),
+            straggler_time: overtaken.max().filter(|&time| time > phases.time),
             failures,
             doomed,
-            time: course.time,
-            copy: course.copy,
-            copy_limit: course.copy_limit,
-            tail: course.tail,
+            time: phases.time,
+            copy: phases.copy,
+            copy_limit: phases.copy_limit,
+            tail: phases.tail,
             split_hosts: task.split_hosts.iter().map(|host| self.hosts.add(host)).collect(),
             counters: winner.map(|winner| winner.counters.clone()).unwrap_or_default(),
         }
@@ -105,27 +105,27 @@ impl Rules<'_> {
 
     /// A task that was cut short takes as long as a sibling, and no less than it was seen to run. With no sibling to
     /// go by, it takes as long as its job did.
-    fn draw(&mut self, kind: TaskKind, task: &RecordedTask, known: &[Course], mut rng: KeyedRng) -> Course {
+    fn draw(&mut self, kind: TaskKind, task: &RecordedTask, known: &[PhaseTimes], mut rng: KeyedRng) -> PhaseTimes {
         self.drawn += u64::from(!task.failed);
-        let whole_job = Course { time: self.job.elapsed().unwrap_or(POLL_INTERVAL), ..Course::default() };
-        let course = known.choose(&mut rng).copied().unwrap_or(whole_job);
-        let seen = task.ended(FinalStatus::Killed).filter_map(|attempt| self.work_seen(kind, attempt, course));
-        Course { time: seen.fold(course.time, Millis::max), ..course }
+        let whole_job = PhaseTimes { time: self.job.elapsed().unwrap_or(POLL_INTERVAL), ..PhaseTimes::default() };
+        let phases = known.choose(&mut rng).copied().unwrap_or(whole_job);
+        let seen = task.ended(FinalStatus::Killed).filter_map(|attempt| self.work_seen(kind, attempt, phases));
+        PhaseTimes { time: seen.fold(phases.time, Millis::max), ..phases }
     }
 
-    /// The part of [`Course::time`] that an unfinished attempt got through.
-    fn work_seen(&self, kind: TaskKind, attempt: &RecordedAttempt, course: Course) -> Option<Millis> {
+    /// The part of [`PhaseTimes::time`] that an unfinished attempt got through.
+    fn work_seen(&self, kind: TaskKind, attempt: &RecordedAttempt, phases: PhaseTimes) -> Option<Millis> {
         let (start, finish) = attempt.span()?;
         Some(match kind {
             TaskKind::Map => finish - start,
-            TaskKind::Reduce => finish - (start + course.copy).max(self.last_map_end() + course.tail),
+            TaskKind::Reduce => finish - (start + phases.copy).max(self.last_map_end() + phases.tail),
         })
     }
 
-    fn failure(&mut self, kind: TaskKind, attempt: &RecordedAttempt, course: Course) -> RecordedFailure {
+    fn failure(&mut self, kind: TaskKind, attempt: &RecordedAttempt, phases: PhaseTimes) -> RecordedFailure {
         let Some((start, finish)) = attempt.span() else {
             self.drawn += 1;
-            return RecordedFailure { time: course.time, after_maps: kind == TaskKind::Reduce };
+            return RecordedFailure { time: phases.time, after_maps: kind == TaskKind::Reduce };
         };
         let after_maps = kind == TaskKind::Reduce && finish >= self.last_map_end();
         RecordedFailure { time: finish - if after_maps { start.max(self.last_map_end()) } else { start }, after_maps }
@@ -136,7 +136,7 @@ impl Rules<'_> {
         self.map_ends.0.last().copied().unwrap_or(Time::NEVER)
     }
 
-    fn reduce_course(&self, attempt: &RecordedAttempt, pace: Option<Pace>) -> Option<Course> {
+    fn reduce_phases(&self, attempt: &RecordedAttempt, rate: Option<CopyRate>) -> Option<PhaseTimes> {
         let (start, finish) = attempt.span()?;
         let shuffled =
             attempt.shuffle_finish.map_or(self.map_ends.wait_end(start, finish), |end| end.clamp(start, finish));
@@ -145,35 +145,35 @@ impl Rules<'_> {
         if wait_end == start {
             // It found every map done, so its tail is unseen: a poll, and the copying of one output.
             let one_output = tail / self.job.maps.len().max(1) as u64;
-            return Some(Course { time, copy: tail, copy_limit: None, tail: tail.min(POLL_INTERVAL + one_output) });
+            return Some(PhaseTimes { time, copy: tail, copy_limit: None, tail: tail.min(POLL_INTERVAL + one_output) });
         }
         // Its copying overlapped its waiting, so that is unseen.
         let (bytes, longest) = (attempt.count(Counter::ReduceShuffleBytes), shuffled - start);
-        Some(match pace {
-            Some(pace) => Course { time, copy: pace.time_for(bytes).clamp(tail, longest), copy_limit: None, tail },
-            None => Course { time, copy: tail, copy_limit: Some(longest), tail },
+        Some(match rate {
+            Some(rate) => PhaseTimes { time, copy: rate.time_for(bytes).clamp(tail, longest), copy_limit: None, tail },
+            None => PhaseTimes { time, copy: tail, copy_limit: Some(longest), tail },
         })
     }
 
     /// That of the reduces that had no map to wait for.
-    fn copy_pace(&self) -> Option<Pace> {
+    fn copy_rate(&self) -> Option<CopyRate> {
         let unhindered = self.job.reduces.iter().filter_map(|task| {
             let winner = task.winner()?;
             let start = winner.start.filter(|&start| start >= self.last_map_end())?;
             Some(((winner.shuffle_finish? - start) as f64, winner.count(Counter::ReduceShuffleBytes) as f64 + 1.0))
         });
         let (time, bytes) = unhindered.reduce(|total, one| (total.0 + one.0, total.1 + one.1))?;
-        Some(Pace { ms_per_byte: time / bytes })
+        Some(CopyRate { ms_per_byte: time / bytes })
     }
 }
 
 /// Every shuffle counts one byte more than it had, so that empty ones give their mean time.
 #[derive(Clone, Copy)]
-struct Pace {
+struct CopyRate {
     ms_per_byte: f64,
 }
 
-impl Pace {
+impl CopyRate {
     fn time_for(self, bytes: u64) -> Millis {
         (self.ms_per_byte * (bytes as f64 + 1.0)).round() as Millis
     }

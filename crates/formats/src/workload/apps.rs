@@ -1,5 +1,5 @@
-//! A saved `/ws/v1/cluster/apps` response. It gives each application's memory-seconds and vcore-seconds, which are
-//! spread evenly over its run.
+//! A saved `/ws/v1/cluster/apps` response (Hadoop's `AppsInfo`). It gives each application's memory-seconds and
+//! vcore-seconds, which are spread evenly over its run.
 
 use std::io::BufRead;
 use std::path::Path;

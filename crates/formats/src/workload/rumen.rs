@@ -1,4 +1,4 @@
-//! Rumen traces: job histories digested into JSON.
+//! Rumen traces: job histories as JSON, in the shape of Rumen's `LoggedJob`, `LoggedTask` and `LoggedTaskAttempt`.
 
 use std::collections::HashMap;
 use std::convert::Infallible;

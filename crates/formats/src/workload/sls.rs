@@ -1,4 +1,4 @@
-//! Traces of Hadoop's Scheduler Load Simulator, and the jobs that they and SYNTH specifications describe.
+//! Traces of Hadoop's Scheduler Load Simulator (`SLSRunner`), and the jobs that they and SYNTH specifications describe.
 
 use std::io::BufRead;
 use std::path::Path;
@@ -16,7 +16,7 @@ use crate::limits::Declared;
 use crate::{Result, keys, limits};
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Master {
+pub(super) enum AmType {
     MapReduce,
     /// Asks again for each container that ends.
     Stream,
@@ -24,8 +24,8 @@ pub(super) enum Master {
     Dag,
 }
 
-pub(super) const MASTERS: [(&str, Master); 3] =
-    [("mapreduce", Master::MapReduce), ("stream", Master::Stream), ("dag", Master::Dag)];
+pub(super) const AM_TYPES: [(&str, AmType); 3] =
+    [("mapreduce", AmType::MapReduce), ("stream", AmType::Stream), ("dag", AmType::Dag)];
 
 /// The sizes that apply where a file gives none.
 pub(super) struct Defaults {
@@ -91,7 +91,7 @@ impl Tasks {
 }
 
 pub(super) struct Application {
-    pub master: Master,
+    pub master: AmType,
     pub master_size: Resource,
     /// How long a stream runs.
     pub lifetime: Millis,
@@ -167,9 +167,9 @@ fn add_job(
     let application = Application {
         // SLS documents the short key and reads the long one.
         master: object
-            .word("yarn.sls.am.type", &MASTERS)?
-            .or(object.word("am.type", &MASTERS)?)
-            .unwrap_or(Master::MapReduce),
+            .word("yarn.sls.am.type", &AM_TYPES)?
+            .or(object.word("am.type", &AM_TYPES)?)
+            .unwrap_or(AmType::MapReduce),
         master_size: size(object, "am", defaults.master)?,
         lifetime: object.amount("job.end.ms", limits::TIME)?.unwrap_or(0).saturating_sub(start),
         tasks,
@@ -204,7 +204,7 @@ impl Application {
     pub fn remarks(&self) -> Vec<Remark> {
         let uneven = |kind| {
             let largest = self.largest(kind);
-            self.master == Master::MapReduce && self.of_kind(kind).any(|group| Some(group.size) != largest)
+            self.master == AmType::MapReduce && self.of_kind(kind).any(|group| Some(group.size) != largest)
         };
         let opportunistic =
             self.tasks.iter().filter(|tasks| tasks.opportunistic).map(|tasks| u64::from(tasks.group.count));
@@ -223,15 +223,15 @@ impl Application {
         limits::at_most(total, limits::TASKS.into(), "tasks")?;
         let is_uniform = |kind| self.of_kind(kind).enumerate().all(|(place, group)| place == 0 && group.host.is_none());
         let lists_tasks =
-            self.master == Master::MapReduce && !(is_uniform(TaskKind::Map) && is_uniform(TaskKind::Reduce));
+            self.master == AmType::MapReduce && !(is_uniform(TaskKind::Map) && is_uniform(TaskKind::Reduce));
         if lists_tasks {
             declared.add(total.saturating_sub(self.tasks.len() as u64))?;
         }
-        if self.master != Master::MapReduce {
-            let delay = |group: &ContainerGroup| if self.master == Master::Dag { group.delay } else { 0 };
+        if self.master != AmType::MapReduce {
+            let delay = |group: &ContainerGroup| if self.master == AmType::Dag { group.delay } else { 0 };
             let groups =
                 self.tasks.iter().map(|tasks| ContainerGroup { delay: delay(&tasks.group), ..tasks.group.clone() });
-            let lifetime = (self.master == Master::Stream).then_some(self.lifetime);
+            let lifetime = (self.master == AmType::Stream).then_some(self.lifetime);
             let work = ContainerWork { master: self.master_size, groups: groups.collect(), lifetime };
             return Ok(JobSpec::new("", Work::Containers(work)));
         }

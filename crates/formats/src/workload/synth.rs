@@ -1,4 +1,4 @@
-//! SYNTH specifications, from which Hadoop's Scheduler Load Simulator draws its jobs.
+//! SYNTH specifications, from which Hadoop's `SynthTraceJobProducer` draws jobs for the Scheduler Load Simulator.
 
 use std::io::BufRead;
 use std::path::Path;
@@ -8,7 +8,7 @@ use yarnsim_model::{ContainerGroup, Distribution, JobSpec, KeyedRng, Resource, T
 
 use super::json::{self, Object, missing};
 use super::shape::Weighted;
-use super::sls::{Application, Defaults, MASTERS, Master, Tasks};
+use super::sls::{AM_TYPES, AmType, Application, Defaults, Tasks};
 use super::{Context, Format, Trace};
 use crate::limits::Declared;
 use crate::{Result, limits};
@@ -26,7 +26,7 @@ struct Source {
 struct Class {
     name: String,
     user: String,
-    master: Master,
+    master: AmType,
     seconds: Sample,
     reserves: bool,
     tasks: Vec<TaskClass>,
@@ -119,7 +119,7 @@ fn class(object: Object) -> Result<Class, String> {
     Ok(Class {
         name: object.text("class_name").unwrap_or_else(|| "job".to_owned()),
         user: object.text("user_name").unwrap_or_else(|| "default".to_owned()),
-        master: object.word("type", &MASTERS)?.unwrap_or(Master::MapReduce),
+        master: object.word("type", &AM_TYPES)?.unwrap_or(AmType::MapReduce),
         seconds: if object.value("duration").is_some() {
             Sample::read(object, "duration")?
         } else {

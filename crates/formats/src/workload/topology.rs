@@ -1,4 +1,5 @@
-//! Lists of hosts: Rumen topologies, SLS nodes files, a saved `/ws/v1/cluster/nodes` response, and plain text.
+//! Lists of hosts: Rumen topologies (`LoggedNetworkTopology`), SLS nodes files, a saved `/ws/v1/cluster/nodes`
+//! response (`NodesInfo`), and plain text.
 
 use std::io::BufRead;
 use std::path::Path;

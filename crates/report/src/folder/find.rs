@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::Deserialize;
 
-use crate::leaders::Leaders;
+use crate::top_n::TopN;
 use crate::{Error, Job, Result, RunFolder};
 
 /// The fields that open a line of `jobs.jsonl`.
@@ -35,7 +35,7 @@ impl RunFolder {
             let passed = tests.iter().position(|&passes| passes);
             passed.map(|test| Ok((test, serde_json::from_str::<Box<Job>>(line)?))).transpose()
         };
-        let (mut first, mut counts) = (Leaders::new(1), [0; 4]);
+        let (mut first, mut counts) = (TopN::new(1), [0; 4]);
         self.for_each_line(if_wanted, |found| {
             if let Some((test, job)) = found {
                 counts[*test] += 1;
@@ -54,7 +54,7 @@ impl RunFolder {
     }
 
     fn slowest_job(&self) -> Result<Option<Job>> {
-        let mut slowest = Leaders::new(1);
+        let mut slowest = TopN::new(1);
         self.for_each_job(|job| slowest.offer((!job.succeeded(), job.slowness()), || job.clone()))?;
         Ok(slowest.iter().next().cloned())
     }

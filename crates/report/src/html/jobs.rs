@@ -6,19 +6,19 @@ use std::collections::BTreeMap;
 use yarnsim_model::{Cause, Millis, Outcome};
 
 use super::{Axis, Cell, Chart, Colour, Scale, Size, Table, notes};
-use crate::figures::{Tally, percentile, ratio};
+use crate::figures::{FiguresBuilder, percentile, ratio};
 use crate::job::Slowness;
-use crate::leaders::Leaders;
 use crate::summary::QueueSummary;
 use crate::text::{count, counted, duration, percent};
-use crate::usage::{Row, Usage};
+use crate::top_n::TopN;
+use crate::usage::{Usage, UsageRow};
 use crate::{CauseTotal, Job, Summary};
 
 /// The most rows in the list of jobs, which keeps the page to a few megabytes.
 const LISTED: usize = 30_000;
 
 /// The jobs that did not succeed, and then the slowest.
-pub(super) struct JobList(Leaders<(bool, Slowness), Box<Listed>>);
+pub(super) struct JobList(TopN<(bool, Slowness), Box<Listed>>);
 
 struct Listed {
     /// Its id, name, user and queue.
@@ -32,7 +32,7 @@ struct Listed {
 
 impl JobList {
     pub fn new() -> JobList {
-        JobList(Leaders::new(LISTED))
+        JobList(TopN::new(LISTED))
     }
 
     pub fn add(&mut self, job: &Job) {
@@ -67,13 +67,13 @@ impl JobList {
 }
 
 /// The share of jobs that were done within each time, for each of the largest queues.
-pub(super) fn time_distribution(summary: &Summary, tallies: &BTreeMap<String, Tally>) -> String {
+pub(super) fn time_distribution(summary: &Summary, builders: &BTreeMap<String, FiguresBuilder>) -> String {
     // In the order that gives each queue the colour that it has in the other charts.
     let mut queues = Vec::from_iter(&summary.queues);
     queues.sort_by_key(|queue| Reverse(queue.figures.memory_mb_ms));
     let sorted_times = |(QueueSummary { queue, .. }, colour): (&QueueSummary, _)| {
-        let (queue, tally) = tallies.get_key_value(queue)?;
-        let mut times = tally.job_times.clone();
+        let (queue, builder) = builders.get_key_value(queue)?;
+        let mut times = builder.job_times.clone();
         times.sort_unstable();
         (!times.is_empty()).then_some((queue, times, colour))
     };
@@ -134,7 +134,7 @@ pub(super) fn usage_views(usage: &Usage) -> String {
 }
 
 fn usage_shares(usage: &Usage) -> String {
-    type Amount = fn(&Row) -> Option<u64>;
+    type Amount = fn(&UsageRow) -> Option<u64>;
     let resources: [(&str, Amount); 4] = [
         ("network", |row| row.network_bytes),
         ("disk I/O", |row| row.disk_bytes),

@@ -9,9 +9,9 @@ use super::gantt::gantt;
 use super::jobs::{JobList, cause_chart, cause_table, time_distribution, usage_views};
 use super::{Cell, Table, grid, notes, page, queue_charts, section, tiles, warnings};
 use crate::job::Slowness;
-use crate::leaders::Leaders;
 use crate::summary::Summariser;
 use crate::text::{count, duration, or_dash, percent};
+use crate::top_n::TopN;
 use crate::usage::{By, Groups, Totals};
 use crate::{Header, Job, Result, RunFolder, Summary, folder};
 
@@ -46,8 +46,8 @@ pub(crate) struct Report<'a> {
     /// Takes its place if there are no groups and only one queue.
     usage_by_user: Option<Totals<'a>>,
     list: JobList,
-    first: Leaders<u32, Job>,
-    drawn: [Leaders<Slowness, Job>; DRAWN.len()],
+    first: TopN<u32, Job>,
+    drawn: [TopN<Slowness, Job>; DRAWN.len()],
 }
 
 impl<'a> Report<'a> {
@@ -57,8 +57,8 @@ impl<'a> Report<'a> {
             usage_by_user: groups.is_none().then(|| Totals::new(By::User)),
             usage: Totals::new(groups.map_or(By::Queue, By::Group)),
             list: JobList::new(),
-            first: Leaders::new(SHORT_RUN),
-            drawn: DRAWN.map(|(room, _)| Leaders::new(room)),
+            first: TopN::new(SHORT_RUN),
+            drawn: DRAWN.map(|(capacity, _)| TopN::new(capacity)),
         }
     }
 
@@ -69,8 +69,8 @@ impl<'a> Report<'a> {
         self.usage_by_user.iter_mut().for_each(|usage| usage.add(job));
         self.list.add(job);
         self.first.offer(job.number, || job.clone());
-        for (leaders, _) in self.drawn.iter_mut().zip(DRAWN).filter(|(_, (_, is_of_kind))| is_of_kind(job)) {
-            leaders.offer(job.slowness(), || job.clone());
+        for (top, _) in self.drawn.iter_mut().zip(DRAWN).filter(|(_, (_, is_of_kind))| is_of_kind(job)) {
+            top.offer(job.slowness(), || job.clone());
         }
     }
 
@@ -81,7 +81,7 @@ impl<'a> Report<'a> {
     pub fn write(self, folder: &Path, summary: &Summary, timeline: &[QueueSample], chosen: &[Job]) -> Result<PathBuf> {
         let jobs = summary.figures.jobs;
         let notable: Vec<&Job> = if jobs > SHORT_RUN {
-            self.drawn.iter().flat_map(Leaders::iter).collect()
+            self.drawn.iter().flat_map(TopN::iter).collect()
         } else {
             self.first.iter().collect()
         };

@@ -7,7 +7,7 @@ pub mod size;
 pub mod sweep;
 
 pub use compare::Comparison;
-pub use run::{Brief, Run};
+pub use run::{CompactJob, Run};
 use scores::Scores;
 pub use scores::{MEASURES, Measure};
 

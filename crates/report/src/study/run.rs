@@ -12,13 +12,13 @@ use crate::{ExpectedFailure, Header, Job, Result, RunFolder};
 pub struct Run {
     pub header: Header,
     /// In order of submission, once the run has ended.
-    pub jobs: Vec<Brief>,
+    pub jobs: Vec<CompactJob>,
     timeline: Vec<QueueSample>,
 }
 
 /// A [`Job`] without its counters and its reasons.
 #[derive(Clone, Debug)]
-pub struct Brief {
+pub struct CompactJob {
     pub(super) number: u32,
     pub source_id: Box<str>,
     pub name: Box<str>,
@@ -29,13 +29,13 @@ pub struct Brief {
     expected_failure: Option<ExpectedFailure>,
 }
 
-impl Brief {
-    fn of(job: &Job) -> Brief {
+impl CompactJob {
+    fn of(job: &Job) -> CompactJob {
         let texts = [&job.source_id, &job.name, &job.queue, &job.diagnostics];
         let [source_id, name, queue, diagnostics] = texts.map(|text| text.as_str().into());
         let causes = job.waits.iter().map(|wait| (wait.reason.cause, wait.ms)).collect();
         let Job { number, expected_failure, .. } = *job;
-        Brief { number, source_id, name, queue, diagnostics, causes, figures: job.figures(), expected_failure }
+        CompactJob { number, source_id, name, queue, diagnostics, causes, figures: job.figures(), expected_failure }
     }
 
     /// What became of it.
@@ -83,12 +83,12 @@ impl Run {
 
     pub(super) fn read(folder: &RunFolder) -> Result<Run> {
         let mut jobs = Vec::new();
-        folder.for_each_job(|job| jobs.push(Brief::of(job)))?;
+        folder.for_each_job(|job| jobs.push(CompactJob::of(job)))?;
         jobs.sort_by_cached_key(|job| job.number);
         Ok(Run { header: folder.header().clone(), jobs, timeline: folder.timeline()? })
     }
 
-    pub(super) fn jobs_by_queue(&self) -> BTreeMap<&str, Vec<&Brief>> {
+    pub(super) fn jobs_by_queue(&self) -> BTreeMap<&str, Vec<&CompactJob>> {
         let mut queues = BTreeMap::<_, Vec<_>>::new();
         self.jobs.iter().for_each(|job| queues.entry(&*job.queue).or_default().push(job));
         queues
@@ -101,20 +101,20 @@ impl Run {
     }
 
     /// The same from the first submission of these jobs to the end of the last of them.
-    pub(super) fn offered_during<'a>(&self, jobs: impl Iterator<Item = &'a Brief> + Clone) -> f64 {
+    pub(super) fn offered_during<'a>(&self, jobs: impl Iterator<Item = &'a CompactJob> + Clone) -> f64 {
         let (start, end) = span(jobs);
         self.header.offered(start, end, &self.timeline[..self.timeline.partition_point(|sample| sample.at.0 <= end)]).0
     }
 }
 
-fn span<'a>(jobs: impl Iterator<Item = &'a Brief> + Clone) -> (Millis, Millis) {
+fn span<'a>(jobs: impl Iterator<Item = &'a CompactJob> + Clone) -> (Millis, Millis) {
     let start = jobs.clone().map(|job| job.figures.submit_ms).min();
     (start.unwrap_or(0), jobs.filter_map(|job| job.figures.finish_ms).max().unwrap_or(0))
 }
 
 impl Recorder for Run {
     fn job(&mut self, job: JobHistory) {
-        self.jobs.push(Brief::of(&Job::new(job, self.header.cluster_timestamp)));
+        self.jobs.push(CompactJob::of(&Job::new(job, self.header.cluster_timestamp)));
     }
 
     fn attempt(&mut self, _: &AttemptRecord, _: &Topology) {}

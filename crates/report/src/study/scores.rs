@@ -3,8 +3,8 @@
 use serde::Serialize;
 use yarnsim_model::Millis;
 
-use super::Brief;
-use crate::figures::{Tally, ratio};
+use super::CompactJob;
+use crate::figures::{FiguresBuilder, ratio};
 use crate::{Figures, Spread, text};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -23,21 +23,21 @@ pub(crate) struct Scores {
 
 impl Scores {
     /// `offered` is the memory-time of the whole cluster.
-    pub fn of<'a>(jobs: impl IntoIterator<Item = &'a Brief>, offered: f64) -> Scores {
-        let mut tally = Tally::default();
-        let jobs = jobs.into_iter().inspect(|job| tally.add(&job.figures));
-        let complete: Vec<&Brief> = jobs.filter(|job| job.is_complete()).collect();
+    pub fn of<'a>(jobs: impl IntoIterator<Item = &'a CompactJob>, offered: f64) -> Scores {
+        let mut builder = FiguresBuilder::default();
+        let jobs = jobs.into_iter().inspect(|job| builder.add(&job.figures));
+        let complete: Vec<&CompactJob> = jobs.filter(|job| job.is_complete()).collect();
         let spread =
-            |amount: fn(&Brief) -> Option<Millis>| Spread::of_times(complete.iter().copied().filter_map(amount));
-        let slowdown = |job: &&Brief| {
+            |amount: fn(&CompactJob) -> Option<Millis>| Spread::of_times(complete.iter().copied().filter_map(amount));
+        let slowdown = |job: &&CompactJob| {
             let time = job.figures.time()?;
             Some(time.max(1000) as f64 / time.saturating_sub(job.figures.held_back_ms).max(1000) as f64)
         };
         let slowdowns: Vec<f64> = complete.iter().filter_map(slowdown).collect();
         let speeds = || slowdowns.iter().map(|slowdown| slowdown.recip());
         let (sum, squares): (f64, f64) = (speeds().sum(), speeds().map(|speed| speed * speed).sum());
-        let (job_time_ms, am_wait_ms) = (spread(|job| job.figures.time()), spread(Brief::time_without_master));
-        let figures = Figures { job_time_ms, am_wait_ms, ..tally.figures() };
+        let (job_time_ms, am_wait_ms) = (spread(|job| job.figures.time()), spread(CompactJob::time_without_master));
+        let figures = Figures { job_time_ms, am_wait_ms, ..builder.figures() };
         Scores {
             wait_ms: spread(|job| Some(job.figures.held_back_ms)),
             fairness: ratio(sum * sum, slowdowns.len() as f64 * squares),

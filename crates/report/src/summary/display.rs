@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::fmt::{self, Display, Formatter};
 
-use super::{LISTED, Mention, Summary};
+use super::{LISTED, ListedJob, Summary};
 use crate::figures::ratio;
 use crate::text::{self, Table, count, counted, duration, or_dash, percent};
 use crate::{Figures, RunState};
@@ -143,7 +143,7 @@ impl Display for Summary {
     }
 }
 
-impl Display for Mention {
+impl Display for ListedJob {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let line = format!("{} {} ({})", self.state.name(), self.job_id, text::shortened(&self.name, 40));
         let reason = if self.diagnostics.is_empty() { String::new() } else { format!(": {}", self.diagnostics) };

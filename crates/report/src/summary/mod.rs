@@ -8,9 +8,9 @@ use serde::Serialize;
 use yarnsim_model::{Millis, Outcome, QueueSample};
 
 use crate::causes::{CauseTotal, Causes};
-use crate::figures::{Tally, ratio};
+use crate::figures::{FiguresBuilder, ratio};
 use crate::job::Slowness;
-use crate::leaders::Leaders;
+use crate::top_n::TopN;
 use crate::{Figures, Header, Job};
 
 /// How many jobs a list in the summary holds, and how many queues its table.
@@ -30,9 +30,9 @@ pub struct Summary {
     pub causes: Vec<CauseTotal>,
     pub queues: Vec<QueueSummary>,
     /// The first few.
-    pub unsuccessful_jobs: Vec<Mention>,
+    pub unsuccessful_jobs: Vec<ListedJob>,
     /// Of those that succeeded.
-    pub slowest_jobs: Vec<Mention>,
+    pub slowest_jobs: Vec<ListedJob>,
 }
 
 /// The figures of the jobs in one queue.
@@ -47,7 +47,7 @@ pub struct QueueSummary {
 
 /// A job in one of the summary's lists.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Mention {
+pub struct ListedJob {
     pub job_id: String,
     pub name: String,
     pub queue: String,
@@ -62,18 +62,18 @@ pub struct Mention {
 
 /// Adds jobs up, in any order, for a [`Summary`].
 pub(crate) struct Summariser {
-    all: Tally,
-    pub queues: BTreeMap<String, Tally>,
+    all: FiguresBuilder,
+    pub queues: BTreeMap<String, FiguresBuilder>,
     first_submit: Option<Millis>,
     causes: Causes,
-    unsuccessful: Leaders<u32, Mention>,
-    slowest: Leaders<Slowness, Mention>,
+    unsuccessful: TopN<u32, ListedJob>,
+    slowest: TopN<Slowness, ListedJob>,
 }
 
 impl Summariser {
     pub fn new() -> Summariser {
         let (all, queues, first_submit, causes) = Default::default();
-        let (unsuccessful, slowest) = (Leaders::new(LISTED), Leaders::new(LISTED));
+        let (unsuccessful, slowest) = (TopN::new(LISTED), TopN::new(LISTED));
         Summariser { all, queues, first_submit, causes, unsuccessful, slowest }
     }
 
@@ -84,17 +84,17 @@ impl Summariser {
         self.first_submit = self.first_submit.into_iter().chain([job.submit_ms]).min();
         self.causes.add(job);
         if job.succeeded() {
-            self.slowest.offer(job.slowness(), || Mention::of(job));
+            self.slowest.offer(job.slowness(), || ListedJob::of(job));
         } else {
-            self.unsuccessful.offer(job.number, || Mention::of(job));
+            self.unsuccessful.offer(job.number, || ListedJob::of(job));
         }
     }
 
     pub fn summary(&self, header: Header, timeline: &[QueueSample]) -> Summary {
         let figures = self.all.figures();
         let (memory_mb_ms, vcore_ms) = header.offered(self.first_submit.unwrap_or(0), figures.makespan_ms, timeline);
-        let queue = |(queue, tally): (&String, &Tally)| {
-            let figures = tally.figures();
+        let queue = |(queue, builder): (&String, &FiguresBuilder)| {
+            let figures = builder.figures();
             let memory_utilisation = ratio(figures.memory_mb_ms as f64, memory_mb_ms);
             QueueSummary { queue: queue.clone(), figures, memory_utilisation }
         };
@@ -111,9 +111,9 @@ impl Summariser {
     }
 }
 
-impl Mention {
-    fn of(job: &Job) -> Mention {
-        Mention {
+impl ListedJob {
+    fn of(job: &Job) -> ListedJob {
+        ListedJob {
             job_id: job.job_id.clone(),
             name: job.name.clone(),
             queue: job.queue.clone(),

@@ -3,11 +3,11 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::prices::{GIB_HOUR, HOUR};
-use super::{Row, Usage};
+use super::{Usage, UsageRow};
 use crate::text::{Table, bytes, count, counted, decimal, duration, or_dash, percent};
 
 /// A heading on two lines, the amount under it, and how that is shown.
-pub(crate) type Column = (&'static str, fn(&Row) -> Option<u64>, fn(u64) -> String);
+pub(crate) type Column = (&'static str, fn(&UsageRow) -> Option<u64>, fn(u64) -> String);
 
 impl Usage {
     pub(crate) const COLUMNS: [Column; 10] = [
@@ -17,9 +17,9 @@ impl Usage {
         ("GiB-h\ncounter", |row| row.task_memory_mb_ms, gib_hours),
         ("GiB-h\nreserved", |row| row.memory_mb_ms, gib_hours),
         ("GiB-h\nused", |row| row.used_memory_mb_ms, gib_hours),
-        ("Disk I/O\ncounters", Row::counted_disk_bytes, bytes),
+        ("Disk I/O\ncounters", UsageRow::counted_disk_bytes, bytes),
         ("Disk I/O\ntrue", |row| row.disk_bytes, bytes),
-        ("Network\ncounters", Row::counted_network_bytes, bytes),
+        ("Network\ncounters", UsageRow::counted_network_bytes, bytes),
         ("Network\ntrue", |row| row.network_bytes, bytes),
     ];
 

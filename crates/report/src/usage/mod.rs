@@ -10,7 +10,7 @@ use std::collections::HashMap;
 
 pub use groups::Groups;
 pub use prices::{Price, Unit};
-pub use row::Row;
+pub use row::UsageRow;
 
 use crate::{Job, text};
 
@@ -29,14 +29,14 @@ pub struct Usage {
     /// What the rows stand for, such as `Queue`.
     pub heading: &'static str,
     /// The one that reserved the most memory-time first.
-    pub rows: Vec<Row>,
-    pub total: Row,
+    pub rows: Vec<UsageRow>,
+    pub total: UsageRow,
 }
 
 /// Adds jobs up, in any order, for a [`Usage`].
 pub struct Totals<'a> {
     by: By<'a>,
-    rows: Vec<Row>,
+    rows: Vec<UsageRow>,
     /// Where each group's row is.
     places: HashMap<String, usize>,
 }
@@ -57,17 +57,17 @@ impl Totals<'_> {
             By::Job => &job.job_id,
         };
         match self.places.get(group) {
-            Some(&place) => self.rows[place].add(&Row::of(job)),
+            Some(&place) => self.rows[place].add(&UsageRow::of(job)),
             None => {
                 self.places.insert(group.to_owned(), self.rows.len());
-                self.rows.push(Row { group: group.to_owned(), name, ..Row::of(job) });
+                self.rows.push(UsageRow { group: group.to_owned(), name, ..UsageRow::of(job) });
             }
         }
     }
 
     /// Without `prices` there are no costs.
     pub fn into_usage(self, prices: &[Price]) -> Usage {
-        let (mut rows, mut total) = (self.rows, Row { group: "(all)".to_owned(), ..Row::default() });
+        let (mut rows, mut total) = (self.rows, UsageRow { group: "(all)".to_owned(), ..UsageRow::default() });
         rows.iter().for_each(|row| total.add(row));
         rows.iter_mut().chain([&mut total]).for_each(|row| row.charge(prices));
         rows.sort_unstable_by(|a, b| (Reverse(a.memory_mb_ms), &a.group).cmp(&(Reverse(b.memory_mb_ms), &b.group)));
@@ -84,7 +84,7 @@ impl Totals<'_> {
 impl Usage {
     /// The rows without the total, which a spreadsheet's sum would count twice.
     pub fn to_csv(&self) -> String {
-        let as_text = |row: &Row| Row {
+        let as_text = |row: &UsageRow| UsageRow {
             group: text::cell(&row.group).into_owned(),
             name: row.name.as_deref().map(|name| text::cell(name).into_owned()),
             ..*row

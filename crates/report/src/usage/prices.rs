@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::Row;
+use super::UsageRow;
 
 pub(super) const HOUR: f64 = 3_600_000.0;
 pub(super) const GIB_HOUR: f64 = 1024.0 * HOUR;
@@ -34,7 +34,7 @@ pub struct Price {
 }
 
 impl Price {
-    pub(super) fn charge(&self, row: &Row) -> Option<f64> {
+    pub(super) fn charge(&self, row: &UsageRow) -> Option<f64> {
         let (used, per_unit) = match self.unit {
             Unit::CpuHour => (row.true_cpu_ms, HOUR),
             Unit::VcoreHour => (row.vcore_ms, HOUR),

@@ -9,7 +9,7 @@ use crate::Job;
 
 /// Each figure is the sum over the jobs for which it is known, and unknown if there is none.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct Row {
+pub struct UsageRow {
     pub group: String,
     /// The job's name, if the row is one job.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -47,9 +47,9 @@ pub struct Row {
     pub cost: Option<f64>,
 }
 
-impl Row {
+impl UsageRow {
     /// Without a group or a name.
-    pub(super) fn of(job: &Job) -> Row {
+    pub(super) fn of(job: &Job) -> UsageRow {
         let counted = |counter| job.counters.get(counter);
         // Hadoop leaves out a counter that no task touched, so among a job's other byte counts a missing one is zero.
         let no_bytes = known_sum([HdfsBytesRead, HdfsBytesWritten, FileBytesWritten].map(counted)).map(|_| 0);
@@ -60,7 +60,7 @@ impl Row {
             job.used.as_ref().map(part).filter(|&used| used > 0 || count.is_some())
         };
         let moved = |part| measured(no_bytes, part);
-        Row {
+        UsageRow {
             group: String::new(),
             name: None,
             jobs: 1,
@@ -89,7 +89,7 @@ impl Row {
         }
     }
 
-    pub(super) fn add(&mut self, other: &Row) {
+    pub(super) fn add(&mut self, other: &UsageRow) {
         self.jobs += other.jobs;
         self.modelled_jobs += other.modelled_jobs;
         self.uber_jobs += other.uber_jobs;

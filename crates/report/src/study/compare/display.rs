@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 
 use yarnsim_model::{Cause, Outcome};
 
-use super::{Comparison, Contender, Mover};
+use super::{ChangedJob, ComparedRun, Comparison};
 use crate::figures::ratio;
 use crate::study::scores::{Unit, signed};
 use crate::study::{MEASURES, Measure};
@@ -102,18 +102,18 @@ impl Comparison {
     }
 }
 
-fn write_movers(f: &mut Formatter<'_>, heading: &str, movers: &[Mover]) -> fmt::Result {
+fn write_changed_jobs(f: &mut Formatter<'_>, heading: &str, jobs: &[ChangedJob]) -> fmt::Result {
     let mut table = Table::new([heading, "Name", "Queue", ">A", ">B", "Mostly in"]);
-    for job in movers {
+    for job in jobs {
         let ([a, b], cause) = (job.time_ms.map(duration), job.cause.map_or("", Cause::name));
         table.row([&job.job_id, &text::shortened(&job.name, 40), &job.queue, &a, &b, cause]);
     }
-    if movers.is_empty() { Ok(()) } else { write!(f, "\n{table}") }
+    if jobs.is_empty() { Ok(()) } else { write!(f, "\n{table}") }
 }
 
 impl Display for Comparison {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        for (letter, Contender { run, scheduler, nodes, jobs, succeeded }) in ["A", "B"].iter().zip(&self.runs) {
+        for (letter, ComparedRun { run, scheduler, nodes, jobs, succeeded }) in ["A", "B"].iter().zip(&self.runs) {
             let (succeeded, jobs, nodes) = (count(succeeded), counted(jobs, "job"), counted(nodes, "node"));
             writeln!(f, "{letter}  {run}: {succeeded} of {jobs} succeeded under {scheduler} on {nodes}")?;
         }
@@ -129,7 +129,7 @@ impl Display for Comparison {
         if self.queues.len() > 1 {
             self.write_queues(f)?;
         }
-        write_movers(f, "Won most in B", &self.winners)?;
-        write_movers(f, "Lost most in B", &self.losers)
+        write_changed_jobs(f, "Won most in B", &self.winners)?;
+        write_changed_jobs(f, "Lost most in B", &self.losers)
     }
 }

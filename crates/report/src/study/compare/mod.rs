@@ -9,15 +9,15 @@ use differences::{Difference, differences};
 use serde::Serialize;
 use yarnsim_model::{AppId, Cause, Millis, Outcome};
 
-use super::{Brief, Run, Scores};
+use super::{CompactJob, Run, Scores};
 use crate::{Error, Result, RunFolder};
 
-const MOVERS: usize = 5;
+const CHANGED_JOBS_SHOWN: usize = 5;
 
 /// Each pair in it is of run A and then run B.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Comparison {
-    runs: [Contender; 2],
+    runs: [ComparedRun; 2],
     differences: Vec<Difference>,
     /// The jobs that did not succeed in both, which no figure counts. Those whose fates differ come first.
     left_out: Vec<LeftOut>,
@@ -33,12 +33,12 @@ pub struct Comparison {
     /// By the jobs' queues in A.
     queues: BTreeMap<String, [Scores; 2]>,
     /// The jobs that gained most in B.
-    winners: Vec<Mover>,
-    losers: Vec<Mover>,
+    winners: Vec<ChangedJob>,
+    losers: Vec<ChangedJob>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-struct Contender {
+struct ComparedRun {
     run: String,
     scheduler: String,
     nodes: usize,
@@ -56,7 +56,7 @@ struct LeftOut {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-struct Mover {
+struct ChangedJob {
     job_id: String,
     name: String,
     queue: String,
@@ -77,7 +77,7 @@ impl Comparison {
             return Err(Error::input(names.join(" and "), problem));
         }
         let lost = [0, 1].map(|side| {
-            let is_lost = |job: Option<&Brief>| job.map(Brief::is_lost);
+            let is_lost = |job: Option<&CompactJob>| job.map(CompactJob::is_lost);
             matches
                 .iter()
                 .filter(|jobs| is_lost(jobs[side]) == Some(true) && is_lost(jobs[1 - side]) == Some(false))
@@ -97,8 +97,9 @@ impl Comparison {
             true => runs[side].offered(),
             false => runs[side].offered_during(pairs.iter().map(|pair| pair[side])),
         });
-        let scores =
-            |pairs: &[[&Brief; 2]]| [0, 1].map(|side| Scores::of(pairs.iter().map(|pair| pair[side]), offered[side]));
+        let scores = |pairs: &[[&CompactJob; 2]]| {
+            [0, 1].map(|side| Scores::of(pairs.iter().map(|pair| pair[side]), offered[side]))
+        };
         let mut queues = BTreeMap::<&str, Vec<_>>::new();
         pairs.iter().for_each(|&pair| queues.entry(&pair[0].queue).or_default().push(pair));
         let queues = queues.into_iter().map(|(queue, pairs)| (queue.to_owned(), scores(&pairs))).collect();
@@ -106,9 +107,9 @@ impl Comparison {
         pairs.sort_by_cached_key(|&pair| loss(pair));
         let winners = (lost[1] == 0).then(|| &pairs[..pairs.partition_point(|&pair| loss(pair) < 0)]);
         let losers = (lost[0] == 0).then(|| &pairs[pairs.partition_point(|&pair| loss(pair) <= 0)..]);
-        let mover = |&pair| Mover::of(pair, &runs[0]);
+        let changed_job = |&pair| ChangedJob::of(pair, &runs[0]);
         Ok(Comparison {
-            runs: [0, 1].map(|side| Contender::of(&names[side], &runs[side])),
+            runs: [0, 1].map(|side| ComparedRun::of(&names[side], &runs[side])),
             differences: differences(folders, shown)?,
             left_out,
             lost,
@@ -117,37 +118,37 @@ impl Comparison {
             slower_in_b: losers.map(<[_]>::len),
             overall,
             queues,
-            winners: winners.unwrap_or_default().iter().take(MOVERS).map(mover).collect(),
-            losers: losers.unwrap_or_default().iter().rev().take(MOVERS).map(mover).collect(),
+            winners: winners.unwrap_or_default().iter().take(CHANGED_JOBS_SHOWN).map(changed_job).collect(),
+            losers: losers.unwrap_or_default().iter().rev().take(CHANGED_JOBS_SHOWN).map(changed_job).collect(),
         })
     }
 }
 
 /// Jobs are the same if their trace id and name are; namesakes match in order of submission.
-fn match_jobs<'a>([a, b]: &'a [Run; 2]) -> Vec<[Option<&'a Brief>; 2]> {
-    let identity = |job: &'a Brief| (&job.source_id, &job.name);
-    let mut unmatched = HashMap::<_, Vec<&Brief>>::with_capacity(b.jobs.len());
+fn match_jobs<'a>([a, b]: &'a [Run; 2]) -> Vec<[Option<&'a CompactJob>; 2]> {
+    let identity = |job: &'a CompactJob| (&job.source_id, &job.name);
+    let mut unmatched = HashMap::<_, Vec<&CompactJob>>::with_capacity(b.jobs.len());
     b.jobs.iter().rev().for_each(|job| unmatched.entry(identity(job)).or_default().push(job));
     let with_twin = |job| [Some(job), unmatched.get_mut(&identity(job)).and_then(Vec::pop)];
     let mut matches: Vec<_> = a.jobs.iter().map(with_twin).collect();
-    let mut only_in_b: Vec<&Brief> = unmatched.into_values().flatten().collect();
+    let mut only_in_b: Vec<&CompactJob> = unmatched.into_values().flatten().collect();
     only_in_b.sort_unstable_by_key(|job| job.number);
     matches.extend(only_in_b.into_iter().map(|job| [None, Some(job)]));
     matches
 }
 
 /// How much longer the job took in B.
-fn loss([a, b]: [&Brief; 2]) -> i64 {
+fn loss([a, b]: [&CompactJob; 2]) -> i64 {
     b.figures.time().unwrap_or(0) as i64 - a.figures.time().unwrap_or(0) as i64
 }
 
-fn job_id(job: &Brief, run: &Run) -> String {
+fn job_id(job: &CompactJob, run: &Run) -> String {
     run.header.cluster_timestamp.job(AppId(job.number)).to_string()
 }
 
-impl Contender {
-    fn of(name: &str, run: &Run) -> Contender {
-        Contender {
+impl ComparedRun {
+    fn of(name: &str, run: &Run) -> ComparedRun {
+        ComparedRun {
             run: name.to_owned(),
             scheduler: run.header.scheduler.clone(),
             nodes: run.header.nodes,
@@ -158,25 +159,25 @@ impl Contender {
 }
 
 impl LeftOut {
-    fn of(jobs: [Option<&Brief>; 2], runs: &[Run; 2]) -> Option<LeftOut> {
+    fn of(jobs: [Option<&CompactJob>; 2], runs: &[Run; 2]) -> Option<LeftOut> {
         let known = jobs.into_iter().zip(runs).filter_map(|(job, run)| Some((job?, run)));
         let (job, run) = known.min_by_key(|(job, _)| job.figures.succeeded())?;
         Some(LeftOut {
             job_id: job_id(job, run),
             name: job.name.to_string(),
-            state: jobs.map(|job| job.map(Brief::state)),
+            state: jobs.map(|job| job.map(CompactJob::state)),
             diagnostics: job.diagnostics.to_string(),
         })
     }
 }
 
-impl Mover {
-    fn of(pair @ [a, b]: [&Brief; 2], run_a: &Run) -> Mover {
-        let time_with = |job: &Brief, cause| {
+impl ChangedJob {
+    fn of(pair @ [a, b]: [&CompactJob; 2], run_a: &Run) -> ChangedJob {
+        let time_with = |job: &CompactJob, cause| {
             job.causes.iter().filter(|(its, _)| *its == cause).map(|&(_, ms)| ms as i64).sum::<i64>()
         };
         let weight = |&cause: &Cause| (time_with(b, cause) - time_with(a, cause)) * loss(pair).signum();
-        Mover {
+        ChangedJob {
             job_id: job_id(a, run_a),
             name: a.name.to_string(),
             queue: a.queue.to_string(),

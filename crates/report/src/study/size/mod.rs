@@ -11,14 +11,14 @@ use serde::Serialize;
 pub use target::Target;
 use yarnsim_model::{Cause, Millis, Outcome};
 
-use super::{Brief, Run, Scores};
+use super::{CompactJob, Run, Scores};
 use crate::html::{self, Axis, Chart, Colour, Scale, Size};
 use crate::text::{self, Table, count, counted, duration, or_dash, percent};
 use crate::{Error, Result};
 
 /// How a cluster of one size did.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct Trial {
+pub struct SizeResult {
     pub nodes: u32,
     pub met: bool,
     /// One for each target. It is unknown if it depends on a job that did not finish.
@@ -36,9 +36,9 @@ pub struct Trial {
     cramped: bool,
 }
 
-impl Trial {
+impl SizeResult {
     /// Refuses a target that covers none of the run's jobs.
-    pub fn of(nodes: u32, run: &Run, targets: &[Target]) -> Result<Trial> {
+    pub fn of(nodes: u32, run: &Run, targets: &[Target]) -> Result<SizeResult> {
         if let Some(target) = targets.iter().find(|target| !run.jobs.iter().any(|job| target.covers(job))) {
             let queues = Vec::from_iter(run.jobs_by_queue().into_keys().take(20)).join(", ");
             return Err(Error::input(
@@ -47,7 +47,7 @@ impl Trial {
             ));
         }
         let covered = || run.jobs.iter().filter(|job| targets.iter().any(|target| target.covers(job)));
-        let lost: Vec<&Brief> = run.jobs.iter().filter(|job| job.is_lost()).collect();
+        let lost: Vec<&CompactJob> = run.jobs.iter().filter(|job| job.is_lost()).collect();
         let [rejected, stalled, failed, killed] =
             [Outcome::Rejected, Outcome::Stalled, Outcome::Failed, Outcome::Killed]
                 .map(|state| lost.iter().filter(|job| job.state() == state).count());
@@ -59,7 +59,7 @@ impl Trial {
         let unmeasured = covered().filter(|job| !job.is_complete() && values_ms.contains(&None));
         let unfinished = lost.iter().copied().chain(unmeasured).find(|job| job.state() != Outcome::Stalled);
         let reason = unfinished.map(|job| format!("{}: {}", text::shortened(&job.name, 30), job.diagnostics));
-        Ok(Trial {
+        Ok(SizeResult {
             nodes,
             met: in_time && lost.is_empty(),
             values_ms,
@@ -78,7 +78,7 @@ impl Trial {
 
     /// Of two seeds, the one that is further from meeting the targets.
     #[must_use]
-    pub fn worse(self, other: Trial) -> Trial {
+    pub fn worse(self, other: SizeResult) -> SizeResult {
         std::cmp::max_by_key(self, other, |it| {
             let values: Vec<Millis> = it.values_ms.iter().map(|value| value.unwrap_or(Millis::MAX)).collect();
             (!it.met, it.aborted() + it.stalled, values)
@@ -123,7 +123,7 @@ pub struct Sizing {
     #[serde(serialize_with = "in_words")]
     pub targets: Vec<Target>,
     /// By size.
-    pub trials: Vec<Trial>,
+    pub trials: Vec<SizeResult>,
 }
 
 fn in_words<S: serde::Serializer>(targets: &[Target], serializer: S) -> Result<S::Ok, S::Error> {
@@ -137,7 +137,7 @@ impl Sizing {
         targets: &[Target],
         allowed: RangeInclusive<u32>,
         first: u32,
-        mut try_size: impl FnMut(u32) -> Result<Trial, E>,
+        mut try_size: impl FnMut(u32) -> Result<SizeResult, E>,
     ) -> Result<Sizing, E> {
         let (least, most) = allowed.into_inner();
         let (mut too_few, mut enough, mut trials) = (least - 1, None, Vec::new());
@@ -166,14 +166,14 @@ impl Sizing {
 
     fn verdict(&self) -> String {
         let targets = self.targets.iter().map(Target::to_string).collect::<Vec<_>>().join(" and ");
-        let tried = |trial: Option<&Trial>| trial.map_or(0, |trial| trial.nodes);
+        let tried = |trial: Option<&SizeResult>| trial.map_or(0, |trial| trial.nodes);
         match self.nodes {
             Some(nodes) if nodes > 1 && nodes == tried(self.trials.first()) => {
                 format!("{}, the fewest that were allowed, give {targets}.", counted(nodes, "node"))
             }
             Some(nodes) => format!("It takes {} for {targets}.", counted(nodes, "node")),
             None => {
-                let losses = self.trials.last().map(Trial::losses).filter(|losses| !losses.is_empty());
+                let losses = self.trials.last().map(SizeResult::losses).filter(|losses| !losses.is_empty());
                 let losses = losses.map(|losses| format!(" Jobs were lost: {losses}.")).unwrap_or_default();
                 format!("Even with {} there is no {targets}.{losses}", counted(tried(self.trials.last()), "node"))
             }
@@ -185,7 +185,7 @@ impl Sizing {
         let plot = |(place, target): (usize, &Target)| {
             let (x, y) = (Axis::new(Scale::Number, "nodes").holding(0.0), Axis::new(Scale::LogMillis, ""));
             let mut chart = Chart::new(target.subject(), Size::Full(360), x, y);
-            let point = |trial: &Trial| Some((f64::from(trial.nodes), trial.values_ms[place]? as f64));
+            let point = |trial: &SizeResult| Some((f64::from(trial.nodes), trial.values_ms[place]? as f64));
             let widest = self.trials.last().map_or(0.0, |trial| trial.nodes.into());
             chart.dashes(vec![(0.0, target.limit as f64), (widest, target.limit as f64)], Colour::INK);
             chart.key("the target", Colour::INK).line(self.trials.iter().filter_map(point).collect(), Colour::GREY);
@@ -237,7 +237,7 @@ mod tests {
     #[test]
     fn the_search_finds_every_threshold_in_few_trials_from_any_start() {
         for (needed, first) in (1..=70).flat_map(|needed| [1, 20, 64, 500].map(|first| (needed, first))) {
-            let trial = |nodes| Ok::<_, ()>(Trial { nodes, met: nodes >= needed, ..Trial::default() });
+            let trial = |nodes| Ok::<_, ()>(SizeResult { nodes, met: nodes >= needed, ..SizeResult::default() });
             let sizing = Sizing::search(&[], 3..=64, first, trial).unwrap();
             assert_eq!(sizing.nodes, (needed <= 64).then_some(needed.max(3)));
             assert!(sizing.trials.len() <= 12 && sizing.trials.is_sorted_by(|a, b| a.nodes < b.nodes), "{sizing:?}");

@@ -6,7 +6,7 @@ use yarnsim_model::Millis;
 
 use crate::figures::percentile;
 use crate::queues::is_within;
-use crate::study::{Brief, Run};
+use crate::study::{CompactJob, Run};
 use crate::text;
 
 /// A limit on a statistic of some jobs.
@@ -70,13 +70,13 @@ impl Target {
         Ok(Target { statistic, quantity, limit: duration(&limit.concat())?, queue })
     }
 
-    pub(super) fn covers(&self, job: &Brief) -> bool {
+    pub(super) fn covers(&self, job: &CompactJob) -> bool {
         self.queue.as_ref().is_none_or(|queue| is_within(&job.queue, queue))
     }
 
     /// A job that is not complete ranks above every other. The value is unknown if it depends on such a job.
     pub(super) fn measure(&self, run: &Run) -> Option<Millis> {
-        let amount = |job: &Brief| match self.quantity {
+        let amount = |job: &CompactJob| match self.quantity {
             _ if !job.is_complete() => None,
             Quantity::JobTime => job.figures.time(),
             Quantity::Wait => Some(job.figures.held_back_ms),

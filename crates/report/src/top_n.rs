@@ -3,19 +3,19 @@
 use std::collections::BTreeMap;
 
 /// Keeps the values of the least keys that it is offered. Keys must differ, as they do if they end in a job's number.
-pub(crate) struct Leaders<K, V> {
-    room: usize,
+pub(crate) struct TopN<K, V> {
+    capacity: usize,
     kept: BTreeMap<K, V>,
 }
 
-impl<K: Ord, V> Leaders<K, V> {
-    pub fn new(room: usize) -> Leaders<K, V> {
-        Leaders { room, kept: BTreeMap::new() }
+impl<K: Ord, V> TopN<K, V> {
+    pub fn new(capacity: usize) -> TopN<K, V> {
+        TopN { capacity, kept: BTreeMap::new() }
     }
 
     /// `value` is called only if it is kept.
     pub fn offer(&mut self, key: K, value: impl FnOnce() -> V) {
-        if self.kept.len() == self.room {
+        if self.kept.len() == self.capacity {
             let Some(last) = self.kept.last_entry().filter(|last| key < *last.key()) else { return };
             last.remove();
         }
@@ -34,8 +34,8 @@ mod tests {
 
     #[test]
     fn the_least_are_kept_in_order() {
-        let mut leaders = Leaders::new(3);
-        [5, 9, 1, 7, 3, 8].into_iter().for_each(|key| leaders.offer(key, || 10 * key));
-        assert!(leaders.iter().eq(&[10, 30, 50]));
+        let mut top = TopN::new(3);
+        [5, 9, 1, 7, 3, 8].into_iter().for_each(|key| top.offer(key, || 10 * key));
+        assert!(top.iter().eq(&[10, 30, 50]));
     }
 }
