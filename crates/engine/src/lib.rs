@@ -2,7 +2,7 @@
 //!
 //! Within one millisecond things happen in a fixed order: the ResourceManager's periodic work, faults, arrivals,
 //! timers in the order in which they were set, masters' heartbeats by application, then nodes' heartbeats by node. So a
-//! heartbeat that cannot change anything can be left out without moving any other.
+//! heartbeat that cannot change anything can be skipped without moving any other.
 //!
 //! ```
 //! use yarnsim_engine::{Ending, Options, Replay};
@@ -21,7 +21,7 @@
 //! ```
 
 mod am_heartbeats;
-mod listeners;
+mod headroom_polls;
 mod masters;
 mod nm_heartbeats;
 mod nodes;

@@ -7,15 +7,17 @@ use yarnsim_model::{
 use crate::am_heartbeats::AmHeartbeats;
 use crate::replay::{Ending, Event, Replay};
 
-pub(crate) struct Master {
-    pub machine: Box<dyn ApplicationMaster>,
+/// An application master whose container is running.
+pub(crate) struct RunningAm {
+    pub am: Box<dyn ApplicationMaster>,
     pub container: ContainerId,
     pub node: NodeId,
+    /// Its share of [`Replay::open_tasks`].
     tasks: u32,
     /// As last told to the ResourceManager.
     activity: Activity,
     /// Present from registration to unregistration.
-    pub pulse: Option<AmHeartbeats>,
+    pub heartbeats: Option<AmHeartbeats>,
 }
 
 impl Replay {
@@ -25,20 +27,20 @@ impl Replay {
             Ok(tasks) => tasks,
             Err(problem) => return self.ending = Ending::OverLimit(problem),
         };
-        if let Some(machine) = self.history.master(container, node) {
+        if let Some(am) = self.history.master(container, node) {
             self.masters.insert(
                 container.app(),
-                Master { machine, container, node, tasks, activity: Activity::StartingUp, pulse: None },
+                RunningAm { am, container, node, tasks, activity: Activity::StartingUp, heartbeats: None },
             );
-            self.call_master(container.app(), |machine, context| machine.on_start(context));
+            self.call_master(container.app(), |am, context| am.on_start(context));
         }
     }
 
     pub(crate) fn end_master(&mut self, container: ContainerId, exit: ExitStatus) {
         if !self.every_heartbeat {
-            self.vouch_for_master(container.app());
+            self.record_skipped_am_heartbeat(container.app());
         }
-        self.stop_pulse(container.app());
+        self.stop_am_heartbeats(container.app());
         let Some(mut master) = self.masters.remove(container.app()) else { return };
         self.open_tasks.remove(master.tasks);
         if !self.world.is_up(master.node) {
@@ -46,7 +48,7 @@ impl Replay {
         }
         let mut effects = Vec::new();
         let mut context = AmContext { now: self.now, topology: self.world.topology(), effects: &mut effects };
-        master.machine.on_end(&mut context, exit);
+        master.am.on_end(&mut context, exit);
         for effect in effects {
             if let MasterEffect::Record(record) = effect {
                 self.history.record(record);
@@ -57,29 +59,29 @@ impl Replay {
     #[inline]
     pub(crate) fn on_master_timer(&mut self, app: AppId, attempt: u16, token: u64) {
         if self.masters.get(app).is_some_and(|master| master.container.attempt.number as u16 == attempt) {
-            self.call_master(app, |machine, context| machine.on_timer(context, token));
+            self.call_master(app, |am, context| am.on_timer(context, token));
         }
     }
 
     /// As Hadoop's client does: through the master if there is one to talk to, else through the ResourceManager.
     pub(crate) fn kill(&mut self, app: AppId) {
-        if self.masters.get(app).is_some_and(|master| master.pulse.is_some()) {
-            self.call_master(app, |machine, context| machine.on_kill(context));
+        if self.masters.get(app).is_some_and(|master| master.heartbeats.is_some()) {
+            self.call_master(app, |am, context| am.on_kill(context));
         } else {
-            // It may have ended in time.
+            // It may have ended already.
             self.rm.kill(self.now, app, "Killed by its owner.").ok();
         }
     }
 
     pub(crate) fn change_condition(&mut self, fault: FaultKind) {
         if let Some(node) = self.world.apply(fault) {
-            self.tell_masters_of(node);
+            self.notify_condition_change(node);
         }
     }
 
-    pub(crate) fn tell_masters_of(&mut self, node: NodeId) {
+    pub(crate) fn notify_condition_change(&mut self, node: NodeId) {
         for app in self.masters.ids() {
-            self.call_master(app, |machine, context| machine.on_condition_change(context, node));
+            self.call_master(app, |am, context| am.on_condition_change(context, node));
         }
     }
 
@@ -88,64 +90,66 @@ impl Replay {
         let Some(master) = self.masters.get_mut(app) else { return };
         let mut context =
             AmContext { now: self.now, topology: self.world.topology(), effects: &mut self.master_effects };
-        call(&mut *master.machine, &mut context);
+        call(&mut *master.am, &mut context);
         let container = master.container;
         self.carry_out_master_effects(container);
     }
 
     pub(crate) fn heartbeat_master(&mut self, app: AppId) {
-        let Master { machine, container, pulse: Some(pulse), .. } = &mut self.masters[app] else { return };
+        let RunningAm { am, container, heartbeats: Some(heartbeats), .. } = &mut self.masters[app] else { return };
         let mut context =
             AmContext { now: self.now, topology: self.world.topology(), effects: &mut self.master_effects };
         self.request.clear();
-        self.request.response_id = pulse.response_id;
-        machine.heartbeat(&mut context, &mut self.request);
+        self.request.response_id = heartbeats.response_id;
+        am.heartbeat(&mut context, &mut self.request);
         let response = self.rm.allocate(self.now, container.attempt, &self.request);
         if let Ok(response) = response {
-            pulse.response_id = response.response_id;
+            heartbeats.response_id = response.response_id;
         }
-        machine.on_allocation(&mut context, response.as_ref().copied());
+        am.on_allocation(&mut context, response.as_ref().copied());
         let container = *container;
         self.carry_out_master_effects(container);
     }
 
     #[inline]
-    fn carry_out_master_effects(&mut self, own: ContainerId) {
+    fn carry_out_master_effects(&mut self, am_container: ContainerId) {
         if !self.master_effects.is_empty() {
             let mut effects = std::mem::take(&mut self.master_effects);
             for effect in effects.drain(..) {
-                self.carry_out(own, effect);
+                self.carry_out(am_container, effect);
             }
             self.master_effects = effects;
         }
-        let Some(Master { machine, activity, .. }) = self.masters.get_mut(own.app()) else { return };
-        if std::mem::replace(activity, machine.activity()) != *activity {
-            self.rm.note_activity(self.now, own.attempt, *activity);
+        let Some(RunningAm { am, activity, .. }) = self.masters.get_mut(am_container.app()) else { return };
+        let current = am.activity();
+        if current != *activity {
+            *activity = current;
+            self.rm.note_activity(self.now, am_container.attempt, *activity);
         }
-        self.review_pulse(own.app());
+        self.update_heartbeat_need(am_container.app());
     }
 
     #[inline]
-    fn carry_out(&mut self, own: ContainerId, effect: MasterEffect) {
-        let app = own.app();
+    fn carry_out(&mut self, am_container: ContainerId, effect: MasterEffect) {
+        let app = am_container.app();
         match effect {
             MasterEffect::Node(node, command) => self.command(node, command),
             MasterEffect::Timer { at, token } => {
-                self.set_timer(at, Event::Master { app, attempt: own.attempt.number as u16, token });
+                self.set_timer(at, Event::AmTimer { app, attempt: am_container.attempt.number as u16, token });
             }
             MasterEffect::Record(record) => self.history.record(record),
-            MasterEffect::Register => self.register_master(own),
+            MasterEffect::Register => self.register_master(am_container),
             MasterEffect::Unregister(status, diagnostics) => {
                 // If the ResourceManager has just ended the attempt, it is about to stop this master too.
-                self.rm.unregister_master(self.now, own.attempt, status, &diagnostics).ok();
-                self.stop_pulse(app);
+                self.rm.unregister_master(self.now, am_container.attempt, status, &diagnostics).ok();
+                self.stop_am_heartbeats(app);
             }
         }
     }
 
-    fn register_master(&mut self, own: ContainerId) {
-        let Ok(registration) = self.rm.register_master(self.now, own.attempt) else { return };
-        self.start_pulse(own.app());
-        self.call_master(own.app(), |machine, context| machine.on_registered(context, &registration));
+    fn register_master(&mut self, am_container: ContainerId) {
+        let Ok(registration) = self.rm.register_master(self.now, am_container.attempt) else { return };
+        self.start_am_heartbeats(am_container.app());
+        self.call_master(am_container.app(), |am, context| am.on_registered(context, &registration));
     }
 }

@@ -1,4 +1,6 @@
-//! Whose turn it is to heartbeat. Nodes keep their phase here whether or not their heartbeats are skipped.
+//! When each NodeManager heartbeats, which in Hadoop is the loop in `NodeStatusUpdaterImpl`.
+//!
+//! A node's phase is its offset within the heartbeat interval. It keeps it whether or not its heartbeats are skipped.
 
 use yarnsim_model::{Millis, NodeId, Time};
 
@@ -8,20 +10,21 @@ pub struct NmHeartbeats {
     interval: Millis,
     /// The nodes of each phase, in order of id.
     by_phase: Vec<Vec<NodeId>>,
+    /// The phases that have any node.
     occupied: Ring,
-    /// The phases that may hold a node with news to give or to receive.
-    expected: Ring,
-    turns: Vec<Turn>,
+    /// The phases that may hold a node whose next heartbeat must be played.
+    required: Ring,
+    schedules: Vec<NodeSchedule>,
     len: usize,
 }
 
 #[derive(Clone, Copy)]
-struct Turn {
+struct NodeSchedule {
     /// The last heartbeat that was not skipped.
     last: Time,
-    /// None while the node is down.
+    /// `None` while the node is down.
     phase: Option<u32>,
-    expected: bool,
+    required: bool,
 }
 
 impl NmHeartbeats {
@@ -30,8 +33,8 @@ impl NmHeartbeats {
             interval,
             by_phase: vec![Vec::new(); interval as usize],
             occupied: Ring::new(interval as usize),
-            expected: Ring::new(interval as usize),
-            turns: vec![Turn { last: Time::NEVER, phase: None, expected: false }; nodes],
+            required: Ring::new(interval as usize),
+            schedules: vec![NodeSchedule { last: Time::NEVER, phase: None, required: false }; nodes],
             len: 0,
         }
     }
@@ -46,10 +49,10 @@ impl NmHeartbeats {
         (now.0 % self.interval) as u32
     }
 
-    /// Puts the node on the rota, or moves it.
+    /// Gives the node a phase, or moves it to another.
     #[inline]
     pub fn set_phase(&mut self, node: NodeId, phase: u32) {
-        if self.turns[node.index()].phase == Some(phase) {
+        if self.schedules[node.index()].phase == Some(phase) {
             return;
         }
         self.remove(node);
@@ -57,46 +60,47 @@ impl NmHeartbeats {
         nodes.insert(nodes.partition_point(|&other| other < node), node);
         self.occupied.set(phase as usize, true);
         self.len += 1;
-        self.turns[node.index()].phase = Some(phase);
+        self.schedules[node.index()].phase = Some(phase);
     }
 
     #[inline]
     pub fn remove(&mut self, node: NodeId) {
-        let Some(phase) = self.turns[node.index()].phase.take() else { return };
+        let Some(phase) = self.schedules[node.index()].phase.take() else { return };
         let nodes = &mut self.by_phase[phase as usize];
         nodes.remove(nodes.partition_point(|&other| other < node));
         self.len -= 1;
         if nodes.is_empty() {
             self.occupied.set(phase as usize, false);
-            self.expected.set(phase as usize, false);
+            self.required.set(phase as usize, false);
         }
     }
 
-    /// The node's next heartbeat carries news, one way or the other, and must not be skipped.
+    /// The node's next heartbeat carries an update, one way or the other, and must not be skipped.
     #[inline]
-    pub fn expect(&mut self, node: NodeId) {
-        let turn = &mut self.turns[node.index()];
-        if let Some(phase) = turn.phase {
-            turn.expected = true;
-            self.expected.set(phase as usize, true);
+    pub fn require(&mut self, node: NodeId) {
+        let schedule = &mut self.schedules[node.index()];
+        if let Some(phase) = schedule.phase {
+            schedule.required = true;
+            self.required.set(phase as usize, true);
         }
     }
 
     #[inline]
-    pub fn is_expected(&self, node: NodeId) -> bool {
-        self.turns[node.index()].expected
+    pub fn is_required(&self, node: NodeId) -> bool {
+        self.schedules[node.index()].required
     }
 
     #[inline]
     pub fn mark_heartbeat(&mut self, node: NodeId, now: Time) {
-        let turn = &mut self.turns[node.index()];
-        (turn.last, turn.expected) = (now, false);
+        let schedule = &mut self.schedules[node.index()];
+        schedule.last = now;
+        schedule.required = false;
     }
 
-    /// Whether any node of this phase is expected.
+    /// Whether any node of this phase has a heartbeat that must be played.
     #[inline]
-    pub fn expects_at(&self, phase: u32) -> bool {
-        self.expected.contains(phase as usize)
+    pub fn is_required_at(&self, phase: u32) -> bool {
+        self.required.contains(phase as usize)
     }
 
     #[inline]
@@ -106,27 +110,27 @@ impl NmHeartbeats {
 
     #[inline]
     pub fn has_heartbeated(&self, node: NodeId, now: Time) -> bool {
-        self.turns[node.index()].last == now
+        self.schedules[node.index()].last == now
     }
 
-    /// Call this once the nodes of a phase have had their turn.
+    /// Call this once the nodes of a phase have heartbeated.
     #[inline]
     pub fn close_phase(&mut self, phase: u32) {
-        let expected = self.by_phase[phase as usize].iter().any(|&node| self.is_expected(node));
-        self.expected.set(phase as usize, expected);
+        let required = self.by_phase[phase as usize].iter().any(|&node| self.is_required(node));
+        self.required.set(phase as usize, required);
     }
 
-    /// The next turn of an expected node, or of any node if that comes no later than `everyone_until`.
+    /// The next heartbeat that must be played, or that of any node if it comes no later than `all_nodes_until`.
     #[inline]
-    pub fn next_time(&self, now: Time, phase: u32, everyone_until: Time) -> Time {
+    pub fn next_time(&self, now: Time, phase: u32, all_nodes_until: Time) -> Time {
         let next = |ring: &Ring| ring.distance_after(phase as usize).map_or(Time::NEVER, |wait| now + wait as Millis);
-        let anyone = (everyone_until > now).then(|| next(&self.occupied)).filter(|&at| at <= everyone_until);
-        anyone.unwrap_or_else(|| next(&self.expected))
+        let any_node = (all_nodes_until > now).then(|| next(&self.occupied)).filter(|&at| at <= all_nodes_until);
+        any_node.unwrap_or_else(|| next(&self.required))
     }
 
-    /// The node's last heartbeat, skipped or not, as seen before any node has had its turn at `now`.
+    /// The node's last heartbeat, skipped or not, as seen before any node has heartbeated at `now`.
     pub fn last_heartbeat(&self, node: NodeId, now: Time) -> Time {
-        let Turn { last, phase, .. } = self.turns[node.index()];
+        let NodeSchedule { last, phase, .. } = self.schedules[node.index()];
         let age = (now.0 + self.interval - 1 - Millis::from(phase.expect("the node is up"))) % self.interval + 1;
         if last == now { now } else { Time(now.0.saturating_sub(age)) }
     }

@@ -23,13 +23,14 @@ impl Replay {
         self.rm.note_silence(self.now, node);
         self.nm_heartbeats.remove(node);
         self.nodes[node.index()].reset(&mut self.node_effects);
-        // Its masters are ended once it is known to be down, and before the others hear of that.
+        // Mark it down first: its own masters must end as lost with it, before the other masters are told.
         self.world.apply(how(node));
         self.carry_out_node_effects(node);
-        self.tell_masters_of(node);
+        self.notify_condition_change(node);
     }
 
-    pub(crate) fn vouch_for_nodes(&mut self) {
+    /// Tells the ResourceManager when each node last heartbeated, so that skipped heartbeats do not expire it.
+    pub(crate) fn record_skipped_node_heartbeats(&mut self) {
         for node in self.world.present_nodes() {
             self.rm.record_skipped_node_heartbeat(node, self.nm_heartbeats.last_heartbeat(node, self.now));
         }
@@ -41,7 +42,7 @@ impl Replay {
             self.nodes[node.index()].command(command, &mut self.node_effects);
             self.carry_out_node_effects(node);
         } else if let ContainerCommand::Start(container, _) = command {
-            self.call_master(container.app(), |machine, turn| machine.on_start_failed(turn, container));
+            self.call_master(container.app(), |am, context| am.on_start_failed(context, container));
         }
     }
 
@@ -53,24 +54,24 @@ impl Replay {
         }
     }
 
-    /// Lets the nodes whose turn it is heartbeat, unless that could change nothing.
+    /// Plays the nodes' heartbeats that are due now, except those that could change nothing.
     #[inline]
     pub(crate) fn heartbeat_nodes(&mut self) {
-        let mut everyone = self.everyone_until() >= Some(self.now);
-        if !everyone && !self.nm_heartbeats.expects_at(self.phase) {
+        let mut all_nodes = self.all_nodes_until() >= Some(self.now);
+        if !all_nodes && !self.nm_heartbeats.is_required_at(self.phase) {
             return;
         }
-        // A copy, because a node that heartbeats out of turn joins this phase.
+        // A copy, because a node that heartbeats out of band joins this phase.
         let mut due = std::mem::take(&mut self.nodes_due);
         due.extend_from_slice(self.nm_heartbeats.nodes_at(self.phase));
         for node in due.drain(..) {
-            let matters = || everyone && (self.every_heartbeat || self.rm.heartbeat_matters(node));
+            let matters = || all_nodes && (self.every_heartbeat || self.rm.heartbeat_matters(node));
             if !self.nm_heartbeats.has_heartbeated(node, self.now)
-                && (self.nm_heartbeats.is_expected(node) || matters())
+                && (self.nm_heartbeats.is_required(node) || matters())
             {
                 self.heartbeat_node(node);
-                self.settle();
-                everyone = self.everyone_until() >= Some(self.now);
+                self.drain_effects();
+                all_nodes = self.all_nodes_until() >= Some(self.now);
             }
         }
         self.nodes_due = due;
@@ -78,7 +79,7 @@ impl Replay {
     }
 
     #[inline]
-    pub(crate) fn heartbeat_out_of_turn(&mut self, node: NodeId) {
+    pub(crate) fn heartbeat_out_of_band(&mut self, node: NodeId) {
         if self.world.is_up(node) {
             self.nm_heartbeats.set_phase(node, self.phase);
             self.heartbeat_node(node);
@@ -87,7 +88,7 @@ impl Replay {
 
     #[inline]
     pub(crate) fn next_node_heartbeat(&self) -> Time {
-        self.nm_heartbeats.next_time(self.now, self.phase, self.everyone_until().unwrap_or(Time::ZERO))
+        self.nm_heartbeats.next_time(self.now, self.phase, self.all_nodes_until().unwrap_or(Time::ZERO))
     }
 
     /// Whether no node has anything left to tell the ResourceManager or to hear from it.
@@ -95,9 +96,9 @@ impl Replay {
         self.nm_heartbeats.next_time(self.now, self.phase, Time::ZERO) == Time::NEVER
     }
 
-    /// Until when nodes without news must be considered too.
+    /// Until when the scheduler could act on the heartbeat of a node that has nothing to report.
     #[inline]
-    fn everyone_until(&self) -> Option<Time> {
+    fn all_nodes_until(&self) -> Option<Time> {
         if self.every_heartbeat { Some(Time::NEVER) } else { self.rm.heartbeats_matter_until() }
     }
 
@@ -116,15 +117,15 @@ impl Replay {
     #[inline]
     fn carry_out_node_effects(&mut self, node: NodeId) {
         if self.nodes[node.index()].has_news() {
-            self.nm_heartbeats.expect(node);
+            self.nm_heartbeats.require(node);
         }
         let mut effects = std::mem::take(&mut self.node_effects);
         for effect in effects.drain(..) {
             match effect {
-                NodeEffect::Timer(at) => self.set_timer(at, Event::Node(node)),
+                NodeEffect::Timer(at) => self.set_timer(at, Event::NmTimer(node)),
                 NodeEffect::MasterStarted(container) => self.start_master(container, node),
                 NodeEffect::MasterEnded(container, exit) => self.end_master(container, exit),
-                NodeEffect::HeartbeatNow => self.urgent.push_back(node),
+                NodeEffect::HeartbeatNow => self.out_of_band.push_back(node),
             }
         }
         self.node_effects = effects;

@@ -10,8 +10,8 @@ use yarnsim_model::{
 use yarnsim_world::{FaultSchedule, History, Job, OpenTasks, StallWatch, World};
 use yarnsim_yarn::{Effect, Ledger, NodeEffect, NodeManager, ResourceManager, Scheduler};
 
-use crate::listeners::Listeners;
-use crate::masters::Master;
+use crate::headroom_polls::HeadroomPolls;
+use crate::masters::RunningAm;
 use crate::nm_heartbeats::NmHeartbeats;
 use crate::timer_wheel::TimerWheel;
 
@@ -51,17 +51,17 @@ pub struct Replay {
 
     pub(crate) nodes: Vec<NodeManager>,
     pub(crate) nm_heartbeats: NmHeartbeats,
-    /// The phase of the rota that `now` falls on.
+    /// The offset of `now` within the nodes' heartbeat interval.
     pub(crate) phase: u32,
-    /// Nodes that heartbeat out of turn as soon as the event in hand is done.
-    pub(crate) urgent: VecDeque<NodeId>,
+    /// Nodes that heartbeat out of band, as soon as the current event has been handled.
+    pub(crate) out_of_band: VecDeque<NodeId>,
 
-    pub(crate) masters: AppMap<Master>,
+    pub(crate) masters: AppMap<RunningAm>,
     /// Those that have yet to heartbeat at `now`.
     pub(crate) masters_due: BinaryHeap<Reverse<AppId>>,
-    pub(crate) listeners: Listeners,
-    /// Masters up to this application have had their turn at `now`.
-    pub(crate) masters_passed: AppId,
+    pub(crate) headroom_polls: HeadroomPolls,
+    /// Masters up to this application have heartbeated, or been skipped, at `now`.
+    pub(crate) last_am_played: AppId,
 
     // Buffers, kept to spare an allocation per event.
     due: Vec<Event>,
@@ -74,14 +74,14 @@ pub struct Replay {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Event {
-    Node(NodeId),
+    NmTimer(NodeId),
     /// With the low bits of the attempt's number, enough to tell a dead master's timers from its successor's.
-    Master {
+    AmTimer {
         app: AppId,
         attempt: u16,
         token: u64,
     },
-    Heartbeat(AppId),
+    AmHeartbeat(AppId),
     Kill(AppId),
 }
 
@@ -122,11 +122,11 @@ impl Replay {
             nodes: (0..node_count as u32).map(NodeId).map(NodeManager::new).collect(),
             nm_heartbeats: NmHeartbeats::new(rm.heartbeat_interval(), node_count),
             phase: 0,
-            urgent: VecDeque::new(),
+            out_of_band: VecDeque::new(),
             masters: AppMap::default(),
             masters_due: BinaryHeap::new(),
-            listeners: Listeners::default(),
-            masters_passed: AppId(0),
+            headroom_polls: HeadroomPolls::default(),
+            last_am_played: AppId(0),
             due: Vec::new(),
             nodes_due: Vec::new(),
             rm_effects: Vec::new(),
@@ -160,7 +160,7 @@ impl Replay {
         let is_done = self.arrivals.is_empty() && self.history.open_jobs() == 0 && self.nodes_are_quiet();
         if is_done || matches!(self.ending, Ending::OverLimit(_)) {
             self.rm.sample_queues();
-            self.settle();
+            self.drain_effects();
             self.history.publish(&self.world, recorder);
             return Some(self.ending.clone());
         }
@@ -191,7 +191,8 @@ impl Replay {
     #[inline]
     fn play_instant(&mut self) {
         let now = self.now;
-        (self.phase, self.masters_passed) = (self.nm_heartbeats.phase_at(now), AppId(0));
+        self.phase = self.nm_heartbeats.phase_at(now);
+        self.last_am_played = AppId(0);
         let mut due = std::mem::take(&mut self.due);
         self.timers.take(now, &mut due);
         if self.rm.next_tick() <= now {
@@ -207,12 +208,12 @@ impl Replay {
         }
         for event in due.drain(..) {
             match event {
-                Event::Node(node) => self.on_node_timer(node),
-                Event::Master { app, attempt, token } => self.on_master_timer(app, attempt, token),
-                Event::Heartbeat(app) => self.masters_due.push(Reverse(app)),
+                Event::NmTimer(node) => self.on_node_timer(node),
+                Event::AmTimer { app, attempt, token } => self.on_master_timer(app, attempt, token),
+                Event::AmHeartbeat(app) => self.masters_due.push(Reverse(app)),
                 Event::Kill(app) => self.kill(app),
             }
-            self.settle();
+            self.drain_effects();
         }
         self.due = due;
         if self.stall_watch.next_look() <= now {
@@ -230,10 +231,10 @@ impl Replay {
             return soonest;
         }
         let arrival = self.arrivals.front().map_or(Time::NEVER, |job| job.spec.submit);
-        let listener = self.next_listener().map_or(Time::NEVER, |(at, _)| at);
-        let routine = listener.min(self.next_tick());
-        let routine = if self.every_heartbeat { routine } else { routine.max(self.stall_watch.still_until()) };
-        let others = [arrival, routine, self.faults.next_time(), self.stall_watch.next_look()];
+        let poll = self.next_headroom_poll().map_or(Time::NEVER, |(at, _)| at);
+        let periodic = poll.min(self.next_tick());
+        let periodic = if self.every_heartbeat { periodic } else { periodic.max(self.stall_watch.still_until()) };
+        let others = [arrival, periodic, self.faults.next_time(), self.stall_watch.next_look()];
         others.into_iter().fold(next, Time::min).max(soonest)
     }
 
@@ -254,14 +255,14 @@ impl Replay {
         self.timers.add(at.max(self.now + 1), event);
     }
 
-    /// Follows an event's consequences to their end.
+    /// Carries out the ResourceManager's effects and the out-of-band heartbeats, until none is left.
     #[inline]
-    pub(crate) fn settle(&mut self) {
+    pub(crate) fn drain_effects(&mut self) {
         loop {
             if !self.rm.effects().is_empty() {
                 self.carry_out_rm_effects();
-            } else if let Some(node) = self.urgent.pop_front() {
-                self.heartbeat_out_of_turn(node);
+            } else if let Some(node) = self.out_of_band.pop_front() {
+                self.heartbeat_out_of_band(node);
             } else {
                 return;
             }
@@ -274,7 +275,7 @@ impl Replay {
             match effect {
                 Effect::Node(node, command) => self.command(node, command),
                 Effect::AmHasUpdates(app) => self.plan_heartbeat(app),
-                Effect::NodeHasUpdates(node) => self.nm_heartbeats.expect(node),
+                Effect::NodeHasUpdates(node) => self.nm_heartbeats.require(node),
                 Effect::Record(record) => self.history.record(record),
             }
         }
@@ -290,16 +291,16 @@ impl Replay {
         self.history.open(app, job);
         // A rejection reaches the results as a record.
         self.rm.submit(self.now, app, &submission).ok();
-        self.settle();
+        self.drain_effects();
     }
 
     fn tick(&mut self) {
         if !self.every_heartbeat && self.rm.next_expiry_scan() <= self.now {
-            self.vouch_for_nodes();
-            self.vouch_for_masters();
+            self.record_skipped_node_heartbeats();
+            self.record_skipped_am_heartbeats();
         }
         self.rm.tick(self.now);
-        self.settle();
+        self.drain_effects();
     }
 
     fn inject(&mut self, fault: FaultKind) {
@@ -313,21 +314,21 @@ impl Replay {
                 self.take_down(node, FaultKind::Crash);
                 self.change_condition(fault);
                 self.register_node(node, self.phase);
-                self.urgent.push_back(node);
+                self.out_of_band.push_back(node);
             }
             FaultKind::Slow(..) | FaultKind::Bad(_) => self.change_condition(fault),
-            FaultKind::KillMaster(place) => {
-                if let Some(master) = self.masters.get(AppId(place as u32 + 1)) {
+            FaultKind::KillMaster(job_index) => {
+                if let Some(master) = self.masters.get(AppId(job_index as u32 + 1)) {
                     self.command(master.node, ContainerCommand::Stop(master.container, ExitStatus::ERROR));
                 }
             }
         }
-        self.settle();
+        self.drain_effects();
     }
 
     fn check_for_stall(&mut self) {
         let Replay { now, world, rm, faults, masters, stall_watch, .. } = self;
-        let work_status = |app| masters.get(app).map(|master| master.machine.work_status(*now)).unwrap_or_default();
+        let work_status = |app| masters.get(app).map(|master| master.am.work_status(*now)).unwrap_or_default();
         if !stall_watch.look(*now, world, rm, faults, work_status) {
             return;
         }
@@ -338,6 +339,6 @@ impl Replay {
         for (app, cause) in causes {
             self.rm.abandon(self.now, app, &cause).expect("an application in the ledger has not ended");
         }
-        self.settle();
+        self.drain_effects();
     }
 }

@@ -95,18 +95,18 @@ mod tests {
     #[test]
     fn events_come_out_by_time_and_then_in_the_order_added() {
         let mut rng = KeyedRng::new(1);
-        let (mut calendar, mut now) = (TimerWheel::new(), Time::ZERO);
+        let (mut wheel, mut now) = (TimerWheel::new(), Time::ZERO);
         let (mut added, mut taken, mut due) = (Vec::new(), Vec::new(), Vec::new());
         while now != Time::NEVER {
-            calendar.take(now, &mut due);
+            wheel.take(now, &mut due);
             taken.extend(due.drain(..).map(|event| (now, event)));
             for _ in 0..rng.random_range(1..4).min(20_000 - added.len()) {
                 let reach = [3, PAGE * 2, PAGE * PAGES * 3][rng.random_range(0..3)];
                 let at = now + rng.random_range(1..=reach);
-                calendar.add(at, added.len());
+                wheel.add(at, added.len());
                 added.push((at, added.len()));
             }
-            now = calendar.next_time(now);
+            now = wheel.next_time(now);
         }
         added.sort();
         assert_eq!(taken, added);

@@ -11,7 +11,7 @@ use crate::progress_curve::ProgressCurve;
 /// Hadoop's states from the launch until the ResourceManager reports the container's end.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum AttemptState {
-    Running(Next),
+    Running(NextEvent),
     SuccessFinishingContainer,
     FailFinishingContainer,
     KillContainerCleanup,
@@ -19,7 +19,7 @@ pub enum AttemptState {
 
 /// What happens to a running attempt when it is due.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Next {
+pub enum NextEvent {
     Done,
     Failure,
     Timeout,
@@ -32,7 +32,7 @@ pub enum Next {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Attempt {
+pub struct TaskAttempt {
     pub id: TaskAttemptId,
     /// The container's number. An uber subtask gets one that no container has.
     pub container: u32,
@@ -40,9 +40,9 @@ pub struct Attempt {
     pub state: AttemptState,
     pub due: Time,
     pub requested: Time,
-    pub course: ProgressCurve,
-    pub fate: PlannedOutcome,
-    /// How many times as long as normal it takes, of itself and because of its node.
+    pub curve: ProgressCurve,
+    pub planned_outcome: PlannedOutcome,
+    /// How many times as long as normal it takes: as a straggler, and because of its node.
     pub slowdown: f32,
     pub node_slowdown: f64,
     /// How close a map is to its input.
@@ -55,7 +55,7 @@ pub struct Attempt {
     pub failed_fetches: u16,
 }
 
-impl Attempt {
+impl TaskAttempt {
     #[inline]
     pub fn is_running(&self) -> bool {
         matches!(self.state, AttemptState::Running(_))
@@ -63,30 +63,33 @@ impl Attempt {
 
     /// Running, and not still waiting for its node to take the container.
     pub fn is_launched(&self) -> bool {
-        self.is_running() && self.state != AttemptState::Running(Next::Launch)
+        self.is_running() && self.state != AttemptState::Running(NextEvent::Launch)
     }
 
     /// In its shuffle, and neither dead nor bound to fail there.
     pub fn is_copying(&self) -> bool {
-        matches!(self.state, AttemptState::Running(Next::MapsEnd | Next::ShuffleEnd | Next::FetchFailure))
+        matches!(
+            self.state,
+            AttemptState::Running(NextEvent::MapsEnd | NextEvent::ShuffleEnd | NextEvent::FetchFailure)
+        )
     }
 
     #[inline]
-    pub fn pace(&self) -> f64 {
+    pub fn total_slowdown(&self) -> f64 {
         f64::from(self.slowdown) * self.node_slowdown
     }
 }
 
-/// Where an attempt is kept, until any attempt is removed.
+/// An attempt's kind and index in [`TaskAttempts`]. Removing any attempt invalidates it.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Slot(u32);
+pub struct AttemptHandle(u32);
 
-impl Slot {
-    const NONE: Slot = Slot(u32::MAX);
+impl AttemptHandle {
+    const NONE: AttemptHandle = AttemptHandle(u32::MAX);
 
     #[inline]
-    fn new(kind: TaskKind, index: usize) -> Slot {
-        Slot((index as u32) << 1 | kind as u32)
+    fn new(kind: TaskKind, index: usize) -> AttemptHandle {
+        AttemptHandle((index as u32) << 1 | kind as u32)
     }
 
     #[inline]
@@ -100,90 +103,90 @@ impl Slot {
     }
 }
 
-/// Packed, so that a pass over them costs what is alive and not what once was.
+/// Kept without gaps, so that a pass over them costs nothing for attempts that have gone.
 #[derive(Debug, Default)]
-pub struct Attempts {
-    packed: PerKind<Vec<Attempt>>,
+pub struct TaskAttempts {
+    packed: PerKind<Vec<TaskAttempt>>,
     /// The node of each of `packed`. Every master searches these whenever any node changes.
     nodes: PerKind<Vec<NodeId>>,
-    by_container: Vec<Slot>,
+    by_container: Vec<AttemptHandle>,
 }
 
-impl Attempts {
+impl TaskAttempts {
     #[inline]
-    pub fn insert(&mut self, attempt: Attempt) -> Slot {
+    pub fn insert(&mut self, attempt: TaskAttempt) -> AttemptHandle {
         let (packed, container) = (&mut self.packed[attempt.id.kind], attempt.container as usize);
-        let slot = Slot::new(attempt.id.kind, packed.len());
+        let handle = AttemptHandle::new(attempt.id.kind, packed.len());
         packed.push(attempt);
         self.nodes[attempt.id.kind].push(attempt.node);
         if self.by_container.len() <= container {
-            self.by_container.resize((container + 1).next_power_of_two(), Slot::NONE);
+            self.by_container.resize((container + 1).next_power_of_two(), AttemptHandle::NONE);
         }
-        self.by_container[container] = slot;
-        slot
+        self.by_container[container] = handle;
+        handle
     }
 
     #[inline]
-    pub fn remove(&mut self, slot: Slot) {
-        let packed = &mut self.packed[slot.kind()];
-        let gone = packed.swap_remove(slot.index()).container;
-        self.nodes[slot.kind()].swap_remove(slot.index());
-        if let Some(moved) = packed.get(slot.index()) {
-            self.by_container[moved.container as usize] = slot;
+    pub fn remove(&mut self, handle: AttemptHandle) {
+        let packed = &mut self.packed[handle.kind()];
+        let gone = packed.swap_remove(handle.index()).container;
+        self.nodes[handle.kind()].swap_remove(handle.index());
+        if let Some(moved) = packed.get(handle.index()) {
+            self.by_container[moved.container as usize] = handle;
         }
-        self.by_container[gone as usize] = Slot::NONE;
+        self.by_container[gone as usize] = AttemptHandle::NONE;
     }
 
     #[inline]
-    pub fn find(&self, container: u32) -> Option<Slot> {
-        self.by_container.get(container as usize).copied().filter(|&slot| slot != Slot::NONE)
+    pub fn find(&self, container: u32) -> Option<AttemptHandle> {
+        self.by_container.get(container as usize).copied().filter(|&handle| handle != AttemptHandle::NONE)
     }
 
     #[inline]
-    pub fn of_kind(&self, kind: TaskKind) -> &[Attempt] {
+    pub fn of_kind(&self, kind: TaskKind) -> &[TaskAttempt] {
         &self.packed[kind]
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Attempt> {
+    pub fn iter(&self) -> impl Iterator<Item = &TaskAttempt> {
         self.of_kind(TaskKind::Map).iter().chain(self.of_kind(TaskKind::Reduce))
     }
 
     /// In no particular order.
-    pub fn slots(&self, kind: TaskKind) -> impl Iterator<Item = Slot> + use<> {
-        (0..self.packed[kind].len()).map(move |index| Slot::new(kind, index))
+    pub fn handles(&self, kind: TaskKind) -> impl Iterator<Item = AttemptHandle> + use<> {
+        (0..self.packed[kind].len()).map(move |index| AttemptHandle::new(kind, index))
     }
 
     /// The attempts of a kind that `wanted` picks, in the order in which they got their containers.
-    pub fn select(&self, kind: TaskKind, wanted: impl Fn(&Attempt) -> bool) -> Vec<Slot> {
+    pub fn select(&self, kind: TaskKind, wanted: impl Fn(&TaskAttempt) -> bool) -> Vec<AttemptHandle> {
         let picked = self.packed[kind].iter().enumerate().filter(|(_, attempt)| wanted(attempt));
         self.in_order(kind, picked.map(|(index, _)| index))
     }
 
     /// In the same order.
-    pub fn running_on(&self, kind: TaskKind, node: NodeId) -> Vec<Slot> {
+    pub fn running_on(&self, kind: TaskKind, node: NodeId) -> Vec<AttemptHandle> {
         let there = self.nodes[kind].iter().enumerate().filter(|&(_, &each)| each == node).map(|(index, _)| index);
         self.in_order(kind, there.filter(|&index| self.packed[kind][index].is_running()))
     }
 
-    fn in_order(&self, kind: TaskKind, indices: impl Iterator<Item = usize>) -> Vec<Slot> {
-        let mut slots: Vec<Slot> = indices.map(|index| Slot::new(kind, index)).collect();
-        slots.sort_unstable_by_key(|&slot| self[slot].container);
-        slots
+    fn in_order(&self, kind: TaskKind, indices: impl Iterator<Item = usize>) -> Vec<AttemptHandle> {
+        let mut handles: Vec<AttemptHandle> = indices.map(|index| AttemptHandle::new(kind, index)).collect();
+        handles.sort_unstable_by_key(|&handle| self[handle].container);
+        handles
     }
 }
 
-impl Index<Slot> for Attempts {
-    type Output = Attempt;
+impl Index<AttemptHandle> for TaskAttempts {
+    type Output = TaskAttempt;
 
     #[inline]
-    fn index(&self, slot: Slot) -> &Attempt {
-        &self.packed[slot.kind()][slot.index()]
+    fn index(&self, handle: AttemptHandle) -> &TaskAttempt {
+        &self.packed[handle.kind()][handle.index()]
     }
 }
 
-impl IndexMut<Slot> for Attempts {
+impl IndexMut<AttemptHandle> for TaskAttempts {
     #[inline]
-    fn index_mut(&mut self, slot: Slot) -> &mut Attempt {
-        &mut self.packed[slot.kind()][slot.index()]
+    fn index_mut(&mut self, handle: AttemptHandle) -> &mut TaskAttempt {
+        &mut self.packed[handle.kind()][handle.index()]
     }
 }

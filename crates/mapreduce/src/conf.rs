@@ -1,4 +1,4 @@
-//! A job's settings, read and checked once.
+//! A job's settings, Hadoop's `JobConf`, read and checked once; and the submission that `YARNRunner` makes from them.
 
 use yarnsim_model::{AmResourceRequest, ConfError, JobSpec, Key, Millis, Resource, Settings, Submission, TaskKind};
 
@@ -8,7 +8,7 @@ use crate::cost::CostModel;
 use crate::keys::*;
 use crate::kind::PerKind;
 use crate::planned_outcome::FailureRates;
-use crate::progress_curve::ReportRules;
+use crate::progress_curve::StatusUpdateRules;
 use crate::shuffle::FetchRules;
 use crate::sizes;
 use crate::speculator::SpeculationRules;
@@ -35,12 +35,12 @@ pub struct JobConf {
     pub(crate) uber: UberRules,
     pub(crate) ramp: RampRules,
     pub(crate) blacklist: BlacklistRules,
-    pub(crate) reports: ReportRules,
+    pub(crate) reports: StatusUpdateRules,
     pub(crate) connect: ConnectRules,
     pub(crate) fetch: FetchRules,
     pub(crate) speculation: SpeculationRules,
     pub(crate) cost: CostModel,
-    pub(crate) mishaps: FailureRates,
+    pub(crate) failure_rates: FailureRates,
 }
 
 #[derive(Clone, Debug)]
@@ -86,12 +86,12 @@ impl JobConf {
             uber: UberRules::read(settings)?,
             ramp: RampRules::read(settings)?,
             blacklist: BlacklistRules::read(settings)?,
-            reports: ReportRules::read(settings)?,
+            reports: StatusUpdateRules::read(settings)?,
             connect: ConnectRules::read(settings)?,
             fetch: FetchRules::read(settings)?,
             speculation: SpeculationRules::read(settings)?,
             cost: CostModel::read(settings)?,
-            mishaps: FailureRates::read(settings)?,
+            failure_rates: FailureRates::read(settings)?,
         })
     }
 
@@ -105,7 +105,7 @@ impl JobConf {
         self.tasks[kind].size
     }
 
-    /// What the job's client sends to the ResourceManager. The user's groups are the caller's business.
+    /// What the job's client sends to the ResourceManager. The caller fills in the user's groups.
     pub fn submission(&self, job: &JobSpec) -> Submission {
         Submission {
             name: job.name.clone(),

@@ -70,7 +70,7 @@ pub struct Demand {
 
 /// What the cost of a task depends on besides its own data.
 #[derive(Clone, Copy)]
-pub struct Surroundings<'a> {
+pub struct TaskContext<'a> {
     pub task: &'a TaskConf,
     pub maps: u32,
     pub replication: usize,
@@ -114,13 +114,13 @@ impl CostModel {
         demand.main_ms + demand.distant_bytes * (self.rate(distance) - self.rate(Locality::NodeLocal))
     }
 
-    pub fn demand(&self, kind: TaskKind, flow: Flow, around: Surroundings) -> Demand {
+    pub fn demand(&self, kind: TaskKind, flow: Flow, task_context: TaskContext) -> Demand {
         let (input, shuffle, disk) = (flow.input as f64, flow.shuffle as f64, self.rate(Locality::NodeLocal));
-        let pipeline = self.rate(if around.replication > 1 { Locality::OffSwitch } else { Locality::NodeLocal });
+        let pipeline = self.rate(if task_context.replication > 1 { Locality::OffSwitch } else { Locality::NodeLocal });
         let mut demand = Demand {
             flow,
-            memory_mb: (around.task.size.memory_mb as f64 * self.physical_share) as u64,
-            startup_ms: if around.uber { 0.0 } else { self.startup as f64 },
+            memory_mb: (task_context.task.size.memory_mb as f64 * self.physical_share) as u64,
+            startup_ms: if task_context.uber { 0.0 } else { self.startup as f64 },
             main_ms: flow.output as f64 * pipeline,
             ..Demand::default()
         };
@@ -136,18 +136,18 @@ impl CostModel {
                 (passes, passes)
             }
             TaskKind::Reduce => {
-                let buffer = (around.task.heap_mb as f64 * MIB * self.merge_share).max(1.0);
+                let buffer = (task_context.task.heap_mb as f64 * MIB * self.merge_share).max(1.0);
                 let passes = self.early_merge_passes((shuffle / buffer).ceil());
-                let copying = self.rate(if around.uber { Locality::NodeLocal } else { Locality::OffSwitch });
-                demand.copy_ms = shuffle * copying + f64::from(around.maps) * self.fetch_ms;
+                let copying = self.rate(if task_context.uber { Locality::NodeLocal } else { Locality::OffSwitch });
+                demand.copy_ms = shuffle * copying + f64::from(task_context.maps) * self.fetch_ms;
                 demand.main_ms += shuffle * self.reduce_rate;
                 demand.sort_ms = shuffle.min(buffer) * disk;
-                (passes, passes + if around.uber { 2.0 } else { 1.0 })
+                (passes, passes + if task_context.uber { 2.0 } else { 1.0 })
             }
         };
         demand.sort_ms += 2.0 * passes * shuffle * disk;
         demand.local_read = (reads * shuffle) as u64;
-        let own_conf = if around.uber { 0 } else { self.conf_bytes };
+        let own_conf = if task_context.uber { 0 } else { self.conf_bytes };
         demand.local_written = (((passes + 1.0) * shuffle) as u64).saturating_add(own_conf);
         self.charge_cpu(&mut demand);
         demand
@@ -212,8 +212,8 @@ mod tests {
 
     fn demand(kind: TaskKind, [input, shuffle, output]: [u64; 3]) -> Demand {
         let conf = conf(&[(CONF_BYTES.name, "0")]);
-        let around = Surroundings { task: &conf.tasks[kind], maps: 100, replication: 3, uber: false };
-        conf.cost.demand(kind, Flow { input: input << 20, shuffle: shuffle << 20, output: output << 20 }, around)
+        let task_context = TaskContext { task: &conf.tasks[kind], maps: 100, replication: 3, uber: false };
+        conf.cost.demand(kind, Flow { input: input << 20, shuffle: shuffle << 20, output: output << 20 }, task_context)
     }
 
     #[test]

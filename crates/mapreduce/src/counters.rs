@@ -1,24 +1,24 @@
-//! The counters that tasks report: the recorded ones where there are any, and otherwise the cost model's.
+//! The `TaskCounter`s that tasks report: the recorded ones where there are any, and otherwise the cost model's.
 
 use yarnsim_model::Counter::*;
 use yarnsim_model::{CounterSheet, Counters, TaskKind};
 
 use crate::JobPlan;
-use crate::accounts::add;
+use crate::accounting::add;
 use crate::cost::{Demand, MIB};
 use crate::demand::Demands;
 use crate::kind::PerKind;
 
-/// What the reduces go without, because some maps failed and the job tolerates that.
+/// Map output that the reduces never get, because some maps failed and the job tolerates that.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Shortfall {
+pub struct MissingMapOutput {
     maps: u32,
     bytes: u64,
     /// All that the maps were to produce.
     planned_bytes: u64,
 }
 
-impl Shortfall {
+impl MissingMapOutput {
     pub fn add(&mut self, map: u32, demands: &Demands, maps: u32) {
         if self.maps == 0 {
             self.planned_bytes = (0..maps).map(|map| demands.of(map).flow.shuffle).fold(0, u64::saturating_add);
@@ -36,7 +36,7 @@ impl Shortfall {
 pub struct TaskCounters<'a> {
     kind: TaskKind,
     plan: &'a JobPlan,
-    shortfall: Shortfall,
+    missing_map_output: MissingMapOutput,
     /// Takes recorded tasks' counters at once, and the others' at the end.
     sheet: &'a mut CounterSheet,
     modelled_tasks: u64,
@@ -47,9 +47,22 @@ pub struct TaskCounters<'a> {
 }
 
 impl<'a> TaskCounters<'a> {
-    pub fn new(kind: TaskKind, plan: &'a JobPlan, shortfall: Shortfall, sheet: &'a mut CounterSheet) -> Self {
-        let (sum, shared) = Default::default();
-        TaskCounters { kind, plan, shortfall, sheet, modelled_tasks: 0, sum, shared, any_modelled: false }
+    pub fn new(
+        kind: TaskKind,
+        plan: &'a JobPlan,
+        missing_map_output: MissingMapOutput,
+        sheet: &'a mut CounterSheet,
+    ) -> Self {
+        TaskCounters {
+            kind,
+            plan,
+            missing_map_output,
+            sheet,
+            modelled_tasks: 0,
+            sum: Demand::default(),
+            shared: Demand::default(),
+            any_modelled: false,
+        }
     }
 
     /// Adds an attempt that has done `fraction` of its work. `earlier` is the work of its process before it.
@@ -121,8 +134,8 @@ impl<'a> TaskCounters<'a> {
             (CommittedHeapBytes, heap.saturating_mul(tasks)),
         ]);
         if self.kind == TaskKind::Reduce {
-            let copies = tasks * u64::from(self.plan.maps - self.shortfall.maps);
-            let copied = self.shortfall.delivered(flow.shuffle);
+            let copies = tasks * u64::from(self.plan.maps - self.missing_map_output.maps);
+            let copied = self.missing_map_output.delivered(flow.shuffle);
             counters.extend([(ReduceShuffleBytes, copied), (ShuffledMaps, copies), (MergedMapOutputs, copies)]);
             counters.extend([(ReducePhysicalMemoryBytesMax, physical), (ReduceVirtualMemoryBytesMax, mapped)]);
             counters.extend([BadId, Connection, IoError, WrongLength, WrongMap, WrongReduce].map(|error| (error, 0)));

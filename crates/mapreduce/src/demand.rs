@@ -3,7 +3,7 @@
 use yarnsim_model::{Counter, Distribution, KeyedRng, MapReduceWork, RecordedTasks, RecordedWork, TaskKind};
 
 use crate::JobPlan;
-use crate::cost::{CostModel, Demand, Flow, Surroundings};
+use crate::cost::{CostModel, Demand, Flow, TaskContext};
 use crate::kind::PerKind;
 
 /// The demand of every task of one kind. It belongs to the task, so a second attempt meets the same data.
@@ -18,7 +18,7 @@ impl Demands {
     pub fn new(kind: TaskKind, plan: &JobPlan, work: &MapReduceWork, rng: KeyedRng) -> Demands {
         let (conf, cost) = (&*plan.conf, &plan.conf.cost);
         let count = PerKind::new(plan.maps, plan.reduces)[kind];
-        let around = Surroundings {
+        let task_context = TaskContext {
             task: &conf.tasks[kind],
             maps: plan.maps,
             replication: conf.splits.replication,
@@ -34,12 +34,12 @@ impl Demands {
 
         if let Some(replay) = &work.replay {
             let tasks = recorded_tasks(replay, kind).iter().zip(0..);
-            let each = |(task, index)| recorded(kind, task, replay.uber, even(index), cost, around);
+            let each = |(task, index)| recorded(kind, task, replay.uber, even(index), cost, task_context);
             return Demands::listed(tasks.map(each));
         }
         let time = PerKind::new(work.map_time, work.reduce_time)[kind];
         let demand = |task: u32, flow| {
-            let mut demand = cost.demand(kind, flow, around);
+            let mut demand = cost.demand(kind, flow, task_context);
             vary(kind, &mut demand, time, cost, rng.at(task.into()));
             demand
         };
@@ -103,11 +103,11 @@ fn recorded(
     was_uber: bool,
     share: Flow,
     cost: &CostModel,
-    around: Surroundings,
+    task_context: TaskContext,
 ) -> Demand {
     let counters = &task.counters;
     let mut demand =
-        cost.demand(kind, if counters.is_empty() { share } else { Flow::recorded(kind, counters) }, around);
+        cost.demand(kind, if counters.is_empty() { share } else { Flow::recorded(kind, counters) }, task_context);
     let from_launch = |ms: u64| ms.saturating_add(if was_uber { cost.startup } else { 0 });
     demand.distant_bytes = 0.0;
     let work_ms = match kind {
@@ -117,7 +117,7 @@ fn recorded(
             let least = from_launch(task.copy);
             let copy = task.copy_limit.map_or(least, |limit| modelled.min(from_launch(limit)).max(least));
             demand.copy_ms = cost.take_startup(&mut demand, copy);
-            demand.tail_ms = Some(if around.uber { 0.0 } else { task.tail as f64 });
+            demand.tail_ms = Some(if task_context.uber { 0.0 } else { task.tail as f64 });
             task.time as f64
         }
     };

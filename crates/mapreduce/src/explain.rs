@@ -11,14 +11,14 @@ use crate::JobPlan;
 use crate::keys::*;
 
 impl JobPlan {
-    /// Adds what the job knows to the ResourceManager's account of its waits.
-    pub fn explain(&self, app: &mut AppRecord, account: &JobRecord) {
+    /// Adds what the job knows to the ResourceManager's record of its waits.
+    pub fn explain(&self, app: &mut AppRecord, job_record: &JobRecord) {
         for wait in &mut app.waits {
-            if let Some(reason) = self.reason(&wait.reason, account) {
+            if let Some(reason) = self.reason(&wait.reason, job_record) {
                 wait.reason = Arc::new(reason);
             }
         }
-        let findings = account.findings.iter().cloned().chain(self.too_large(&app.allocation_limits));
+        let findings = job_record.findings.iter().cloned().chain(self.too_large(&app.allocation_limits));
         app.waits.extend(findings.map(Wait::finding));
     }
 
@@ -39,15 +39,15 @@ impl JobPlan {
     }
 
     /// The time that the job's masters spent trying to reach dead nodes, if any.
-    pub fn dead_node_calls(&self, account: &JobRecord) -> Option<Reason> {
-        let time = seconds(Some(account.dead_node_calls_ms).filter(|&ms| ms > 0)?);
+    pub fn dead_node_calls(&self, job_record: &JobRecord) -> Option<Reason> {
+        let time = seconds(Some(job_record.dead_node_calls_ms).filter(|&ms| ms > 0)?);
         let detail = format!("its master kept calling dead nodes for {time}, as {} allows", NODE_MAX_WAIT.name);
         Some(Reason::new(Cause::NodeLoss, detail))
     }
 
-    fn reason(&self, so_far: &Reason, account: &JobRecord) -> Option<Reason> {
-        let (cause, conf, usage) = (so_far.cause, &self.conf, &account.usage);
-        let count = |counter| account.counters.get(counter).unwrap_or(0);
+    fn reason(&self, so_far: &Reason, job_record: &JobRecord) -> Option<Reason> {
+        let (cause, conf, usage) = (so_far.cause, &self.conf, &job_record.usage);
+        let count = |counter| job_record.counters.get(counter).unwrap_or(0);
         let threshold = conf.ramp.slowstart_threshold(self.maps);
         let (detail, key, value) = match cause {
             Cause::StartUp => {
@@ -99,8 +99,9 @@ mod tests {
     fn idle_time_is_given_only_if_there_was_some() {
         let plan = JobPlan::new(conf(&[]).into(), &MapReduceWork::default()).unwrap();
         let detail = |idle_reduce_ms| {
-            let account = JobRecord { usage: TaskUsage { idle_reduce_ms, ..Default::default() }, ..Default::default() };
-            plan.reason(&Reason::new(Cause::ReducersIdling, ""), &account).unwrap().detail
+            let job_record =
+                JobRecord { usage: TaskUsage { idle_reduce_ms, ..Default::default() }, ..Default::default() };
+            plan.reason(&Reason::new(Cause::ReducersIdling, ""), &job_record).unwrap().detail
         };
         assert!(detail(0).starts_with("its reduces start when"));
         assert!(detail(2000).contains("for 2 s in all"));

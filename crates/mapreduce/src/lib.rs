@@ -1,10 +1,10 @@
 //! The MapReduce ApplicationMaster as a state machine.
 //!
 //! [`JobConf`] reads a job's settings, [`JobPlan`] is what its client knows before submitting it, and
-//! [`MapReduceMaster`] runs it. No task really runs: the master works out each attempt's course from a cost model or
+//! [`MapReduceMaster`] runs it. No task really runs: the master works out each attempt's progress from a cost model or
 //! a recording, and then acts only on what Hadoop's master would have been told. See `docs/mapreduce.md`.
 
-mod accounts;
+mod accounting;
 mod allocator;
 mod attempt;
 mod conf;

@@ -62,7 +62,7 @@ impl JobPlan {
         })
     }
 
-    /// The account of a job whose master has done nothing.
+    /// The record of a job whose master has done nothing.
     pub fn record(&self, app: AppId) -> JobRecord {
         JobRecord {
             app,

@@ -28,7 +28,8 @@ impl PlannedOutcome {
         match (recording.failures.get(usize::from(task.failures)).or(repeated), recording.straggler_time) {
             (Some(failure), _) if failure.after_maps => PlannedOutcome::FailsAfterMaps(short(failure.time)),
             (Some(failure), _) => PlannedOutcome::FailsAfter(short(failure.time)),
-            (None, Some(time)) if !std::mem::replace(&mut task.has_overrun, true) => {
+            (None, Some(time)) if !task.has_overrun => {
+                task.has_overrun = true;
                 PlannedOutcome::Overruns(short(time.saturating_sub(recording.time)))
             }
             (None, _) => PlannedOutcome::Succeeds,
@@ -61,15 +62,15 @@ impl FailureRates {
         self.failure + self.hang + self.straggler > 0.0
     }
 
-    /// An attempt's fate and its slowdown. Each has its own draw, so changing one rate leaves the others' victims.
+    /// An attempt's outcome and slowdown. Each rate has its own draw, so changing one does not move the others.
     pub fn draw(&self, mut rng: KeyedRng) -> (PlannedOutcome, f64) {
         let [fails, hangs, straggles] =
             [self.failure, self.hang, self.straggler].map(|rate| rng.random::<f64>() < rate);
-        let fate = match (fails, hangs) {
+        let planned_outcome = match (fails, hangs) {
             (true, _) => PlannedOutcome::FailsAt(rng.random()),
             (_, true) => PlannedOutcome::HangsAt(rng.random()),
             _ => PlannedOutcome::Succeeds,
         };
-        (fate, if straggles { self.slowdown } else { 1.0 })
+        (planned_outcome, if straggles { self.slowdown } else { 1.0 })
     }
 }

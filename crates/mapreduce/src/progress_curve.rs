@@ -1,4 +1,6 @@
-//! An attempt's progress as a function of time, and what its master has heard of it.
+//! An attempt's progress as a function of time, and the status updates that tell its master of it.
+//!
+//! Updates are sent as by `Task.TaskReporter`, and a silent attempt times out as in `TaskHeartbeatHandler`.
 
 use yarnsim_model::{ConfError, Millis, Settings, Time};
 
@@ -6,21 +8,21 @@ use crate::keys::*;
 
 /// The nearest instant; infinity is [`Time::NEVER`].
 #[inline]
-pub fn instant(ms: f64) -> Time {
+pub fn nearest_instant(ms: f64) -> Time {
     Time((ms + 0.5) as u64)
 }
 
 #[derive(Clone, Debug)]
-pub struct ReportRules {
+pub struct StatusUpdateRules {
     interval: Option<Millis>,
     timeout: Option<Millis>,
     stuck_timeout: Option<Millis>,
     check_interval: Millis,
 }
 
-/// The progress at the start and at the knee of a [`ProgressCurve`], which ends at 1.
+/// Which two phases a [`ProgressCurve`] has. That fixes its progress at the start of each.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Shape {
+pub enum Phases {
     MapOnly,
     MapThenSort,
     SortThenReduce,
@@ -29,15 +31,15 @@ pub enum Shape {
 /// Two phases in which progress rises evenly. Instants are floats because a change of speed stretches them.
 #[derive(Clone, Copy, Debug)]
 pub struct ProgressCurve {
-    pub shape: Shape,
+    pub phases: Phases,
     pub launch: Time,
     /// When start-up ends. Reports are counted from here.
-    pub up: Time,
-    /// When the first phase began. Unlike `begin`, it never moves.
+    pub startup_end: Time,
+    /// When the first phase began. Unlike `first_phase_start`, it never moves.
     began: Time,
     /// Infinite while a reduce is in its shuffle.
-    begin: f64,
-    knee: f64,
+    first_phase_start: f64,
+    second_phase_start: f64,
     pub end: f64,
     /// When the attempt hangs or its node dies.
     pub silent_from: Time,
@@ -45,19 +47,19 @@ pub struct ProgressCurve {
 
 /// The last that the master has heard from an attempt.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Report {
+pub struct StatusUpdate {
     pub at: Option<Time>,
     pub progress: f32,
-    /// No other report comes before this, unless the course changes.
+    /// No other report comes before this, unless the curve changes.
     pub next: Time,
 }
 
-impl ReportRules {
-    pub fn read(settings: &Settings) -> Result<ReportRules, ConfError> {
+impl StatusUpdateRules {
+    pub fn read(settings: &Settings) -> Result<StatusUpdateRules, ConfError> {
         let positive = |ms: i64| (ms > 0).then_some(ms as Millis);
         let timeout: i64 = settings.get(&TASK_TIMEOUT)?;
         let interval = settings.find(REPORT_INTERVAL.name)?.unwrap_or(timeout / 100);
-        Ok(ReportRules {
+        Ok(StatusUpdateRules {
             interval: positive(interval),
             timeout: positive(timeout.max(interval.saturating_mul(2))),
             stuck_timeout: positive(settings.get(&STUCK_TIMEOUT)?),
@@ -66,36 +68,36 @@ impl ReportRules {
     }
 
     /// The first check, of those counted from `origin`, that finds a silent attempt overdue.
-    pub fn timeout(&self, course: &ProgressCurve, origin: Time) -> Time {
-        let last = self.last_periodic(course.up, course.silent_from);
+    pub fn timeout(&self, curve: &ProgressCurve, origin: Time) -> Time {
+        let last = self.last_periodic(curve.startup_end, curve.silent_from);
         let stuck = self.stuck_timeout.filter(|_| last.is_none());
-        let Some(patience) = self.timeout.into_iter().chain(stuck).min() else { return Time::NEVER };
-        origin + Time(last.unwrap_or(course.launch) + patience - origin).next_tick(self.check_interval).0
+        let Some(timeout) = self.timeout.into_iter().chain(stuck).min() else { return Time::NEVER };
+        origin + Time(last.unwrap_or(curve.launch) + timeout - origin).next_tick(self.check_interval).0
     }
 
     /// A task looks for progress before each wait and reports it after, so its first wake-up is only a ping.
-    fn first_periodic(&self, up: Time) -> Time {
-        self.interval.map_or(Time::NEVER, |interval| up + interval + interval)
+    fn first_periodic(&self, startup_end: Time) -> Time {
+        self.interval.map_or(Time::NEVER, |interval| startup_end + interval + interval)
     }
 
-    fn last_periodic(&self, up: Time, now: Time) -> Option<Time> {
-        let interval = self.interval.filter(|_| now >= self.first_periodic(up))?;
-        Some(Time(now.0 - (now - up) % interval))
+    fn last_periodic(&self, startup_end: Time, now: Time) -> Option<Time> {
+        let interval = self.interval.filter(|_| now >= self.first_periodic(startup_end))?;
+        Some(Time(now.0 - (now - startup_end) % interval))
     }
 }
 
 impl ProgressCurve {
-    /// A course whose phases have yet to be laid out by [`ProgressCurve::run`].
+    /// A curve whose phases have yet to be laid out by [`ProgressCurve::run`].
     #[inline]
-    pub fn new(shape: Shape, launch: Time, startup_ms: f64) -> ProgressCurve {
-        let (up, unknown) = (launch + instant(startup_ms).0, f64::INFINITY);
+    pub fn new(phases: Phases, launch: Time, startup_ms: f64) -> ProgressCurve {
+        let (startup_end, unknown) = (launch + nearest_instant(startup_ms).0, f64::INFINITY);
         ProgressCurve {
-            shape,
+            phases,
             launch,
-            up,
+            startup_end,
             began: Time::NEVER,
-            begin: unknown,
-            knee: unknown,
+            first_phase_start: unknown,
+            second_phase_start: unknown,
             end: unknown,
             silent_from: Time::NEVER,
         }
@@ -103,9 +105,11 @@ impl ProgressCurve {
 
     #[inline]
     pub fn run(&mut self, from: Time, main_ms: f64, sort_ms: f64) {
-        (self.began, self.begin) = (from, from.0 as f64);
-        self.knee = self.begin + if self.shape == Shape::SortThenReduce { sort_ms } else { main_ms };
-        self.end = self.begin + main_ms + sort_ms;
+        self.began = from;
+        self.first_phase_start = from.0 as f64;
+        self.second_phase_start =
+            self.first_phase_start + if self.phases == Phases::SortThenReduce { sort_ms } else { main_ms };
+        self.end = self.first_phase_start + main_ms + sort_ms;
     }
 
     #[inline]
@@ -114,43 +118,48 @@ impl ProgressCurve {
     }
 
     pub fn shuffle_finish(&self) -> Option<Time> {
-        (self.shape == Shape::SortThenReduce && self.has_begun()).then_some(self.began)
+        (self.phases == Phases::SortThenReduce && self.has_begun()).then_some(self.began)
     }
 
     /// When this fraction of the two phases' time has passed.
     #[inline]
     pub fn time_at(&self, fraction: f64) -> Time {
-        instant(self.begin + (self.end - self.begin) * fraction)
+        nearest_instant(self.first_phase_start + (self.end - self.first_phase_start) * fraction)
     }
 
     pub fn fraction_at(&self, now: Time) -> f64 {
         let now = now.min(self.silent_from).0 as f64;
-        if now <= self.begin { 0.0 } else { ((now - self.begin) / (self.end - self.begin)).min(1.0) }
+        if now <= self.first_phase_start {
+            0.0
+        } else {
+            ((now - self.first_phase_start) / (self.end - self.first_phase_start)).min(1.0)
+        }
     }
 
     /// Makes all that remains take `factor` times as long. The past stretches too, which keeps progress continuous.
     pub fn stretch(&mut self, now: Time, factor: f64) {
-        self.up = stretched(self.up, now, factor);
-        for point in [&mut self.begin, &mut self.knee, &mut self.end] {
+        self.startup_end = stretched(self.startup_end, now, factor);
+        for point in [&mut self.first_phase_start, &mut self.second_phase_start, &mut self.end] {
             *point = now.0 as f64 + (*point - now.0 as f64) * factor;
         }
     }
 
     /// `copied` gives the fraction of the map outputs that a reduce had at some time.
     #[inline]
-    pub fn report(&self, now: Time, rules: &ReportRules, copied: impl FnOnce(Time) -> f64) -> Report {
+    pub fn report(&self, now: Time, rules: &StatusUpdateRules, copied: impl FnOnce(Time) -> f64) -> StatusUpdate {
         let heard = now.min(self.silent_from);
-        let periodic = rules.last_periodic(self.up, heard);
+        let periodic = rules.last_periodic(self.startup_end, heard);
         let progress = periodic.map_or(0.0, |at| self.progress(at, copied));
-        let next = periodic.zip(rules.interval).map_or(rules.first_periodic(self.up), |(at, interval)| at + interval);
-        let mut report = Report { at: periodic, progress, next };
+        let next =
+            periodic.zip(rules.interval).map_or(rules.first_periodic(self.startup_end), |(at, interval)| at + interval);
+        let mut report = StatusUpdate { at: periodic, progress, next };
         // A change of phase is reported at once, but with the progress of the last periodic report.
-        let changes: &[f64] = match self.shape {
-            Shape::MapOnly => &[],
-            Shape::MapThenSort => &[self.knee],
-            Shape::SortThenReduce => &[self.begin, self.knee],
+        let changes: &[f64] = match self.phases {
+            Phases::MapOnly => &[],
+            Phases::MapThenSort => &[self.second_phase_start],
+            Phases::SortThenReduce => &[self.first_phase_start, self.second_phase_start],
         };
-        for change in changes.iter().map(|&change| instant(change)) {
+        for change in changes.iter().map(|&change| nearest_instant(change)) {
             if change <= heard {
                 report.at = report.at.max(Some(change.max(self.launch)));
             } else {
@@ -162,19 +171,20 @@ impl ProgressCurve {
 
     #[inline]
     fn progress(&self, at: Time, copied: impl FnOnce(Time) -> f64) -> f32 {
-        let (first, second) = match self.shape {
-            Shape::MapOnly => (0.0, 1.0),
-            Shape::MapThenSort => (0.0, 0.667),
-            Shape::SortThenReduce => (1.0 / 3.0, 2.0 / 3.0),
+        let (first, second) = match self.phases {
+            Phases::MapOnly => (0.0, 1.0),
+            Phases::MapThenSort => (0.0, 0.667),
+            Phases::SortThenReduce => (1.0 / 3.0, 2.0 / 3.0),
         };
         let now = at.0 as f64;
         let progress = if now >= self.end {
             1.0
-        } else if now >= self.knee {
-            second + (1.0 - second) * (now - self.knee) / (self.end - self.knee)
-        } else if now >= self.begin {
-            first + (second - first) * (now - self.begin) / (self.knee - self.begin)
-        } else if self.shape == Shape::SortThenReduce {
+        } else if now >= self.second_phase_start {
+            second + (1.0 - second) * (now - self.second_phase_start) / (self.end - self.second_phase_start)
+        } else if now >= self.first_phase_start {
+            first
+                + (second - first) * (now - self.first_phase_start) / (self.second_phase_start - self.first_phase_start)
+        } else if self.phases == Phases::SortThenReduce {
             first * copied(at)
         } else {
             0.0
@@ -185,7 +195,7 @@ impl ProgressCurve {
 
 /// Where a future instant moves when what remains takes `factor` times as long.
 pub fn stretched(at: Time, now: Time, factor: f64) -> Time {
-    if at <= now || at == Time::NEVER { at } else { now + instant((at - now) as f64 * factor).0 }
+    if at <= now || at == Time::NEVER { at } else { now + nearest_instant((at - now) as f64 * factor).0 }
 }
 
 #[cfg(test)]
@@ -195,13 +205,13 @@ mod tests {
 
     /// Launched at 1 s and up at 3 s, it maps until 23 s and sorts until 33 s.
     fn map() -> ProgressCurve {
-        let mut course = ProgressCurve::new(Shape::MapThenSort, Time(1000), 2000.0);
-        course.run(course.up, 20_000.0, 10_000.0);
-        course
+        let mut curve = ProgressCurve::new(Phases::MapThenSort, Time(1000), 2000.0);
+        curve.run(curve.startup_end, 20_000.0, 10_000.0);
+        curve
     }
 
-    fn heard(course: &ProgressCurve, now: u64) -> (Option<u64>, u32, u64) {
-        let report = course.report(Time(now), &conf(&[]).reports, |_| 0.0);
+    fn heard(curve: &ProgressCurve, now: u64) -> (Option<u64>, u32, u64) {
+        let report = curve.report(Time(now), &conf(&[]).reports, |_| 0.0);
         (report.at.map(|at| at.0), (report.progress * 1000.0).round() as u32, report.next.0)
     }
 
@@ -215,15 +225,15 @@ mod tests {
 
     #[test]
     fn a_change_of_speed_keeps_the_work_done() {
-        let mut course = map();
-        course.stretch(Time(18_000), 4.0);
-        assert_eq!((course.fraction_at(Time(18_000)), course.time_at(1.0)), (0.5, Time(78_000)));
+        let mut curve = map();
+        curve.stretch(Time(18_000), 4.0);
+        assert_eq!((curve.fraction_at(Time(18_000)), curve.time_at(1.0)), (0.5, Time(78_000)));
     }
 
     #[test]
     fn a_silent_attempt_times_out_at_the_first_check_after_its_last_report_expires() {
-        let course = ProgressCurve { silent_from: Time(20_000), ..map() };
-        let timeout = |pairs: &[(&str, &str)]| conf(pairs).reports.timeout(&course, Time(500));
+        let curve = ProgressCurve { silent_from: Time(20_000), ..map() };
+        let timeout = |pairs: &[(&str, &str)]| conf(pairs).reports.timeout(&curve, Time(500));
         assert_eq!(timeout(&[]), Time(630_500));
         assert_eq!(timeout(&[(TIMEOUT_CHECK.name, "1")]), Time(615_001));
         assert_eq!(timeout(&[(TASK_TIMEOUT.name, "0"), (STUCK_TIMEOUT.name, "0")]), Time::NEVER);

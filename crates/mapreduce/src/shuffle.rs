@@ -1,16 +1,16 @@
-//! When reduces have the maps' outputs.
+//! When reduces have the maps' outputs, and when they give up fetching them, as in `ShuffleSchedulerImpl`.
 //!
 //! A reduce copies outputs in the order of their arrival, at a steady rate. So its state is a position in one list
 //! that all reduces share, and a job's shuffle costs the sum of its maps and reduces, not their product.
 
 use yarnsim_model::{ConfError, LocationMap, Millis, NodeId, Settings, Time};
 
-use crate::attempt::Attempt;
+use crate::attempt::TaskAttempt;
 use crate::cost::Demand;
 use crate::demand::Demands;
 use crate::keys::*;
-use crate::progress_curve::instant;
-use crate::task::{Output, Tasks};
+use crate::progress_curve::nearest_instant;
+use crate::task::{MapOutput, Tasks};
 
 /// How often a reduce asks the master for finished maps.
 const POLL: Millis = 1000;
@@ -21,7 +21,7 @@ const SAMPLES: usize = 32;
 pub struct FetchRules {
     pub connect_timeout: Millis,
     longest_pause: Millis,
-    notices: u32,
+    notifications: u32,
     fraction: f32,
 }
 
@@ -30,7 +30,7 @@ pub struct FetchRules {
 struct Unreachable {
     node: NodeId,
     outputs: u32,
-    notices: u32,
+    notifications: u32,
 }
 
 #[derive(Debug)]
@@ -52,7 +52,7 @@ impl FetchRules {
         Ok(FetchRules {
             connect_timeout: settings.get::<u32>(&CONNECT_TIMEOUT)?.into(),
             longest_pause: settings.get(&MAX_FETCH_DELAY)?,
-            notices: settings.get(&FETCH_NOTICES)?,
+            notifications: settings.get(&FETCH_NOTICES)?,
             fraction: settings.get(&FETCH_FRACTION)?,
         })
     }
@@ -71,11 +71,11 @@ impl Shuffle {
 
     /// A map has ended for good. Returns whether that was the last that some reduce may have been waiting for.
     #[inline]
-    pub fn settle(&mut self, output: &mut Output, now: Time) -> bool {
-        let waiting = match std::mem::replace(output, Output::Settled) {
-            Output::Awaited => &mut self.awaited,
-            Output::Lost => &mut self.lost,
-            Output::Settled => return false,
+    pub fn map_finished(&mut self, output: &mut MapOutput, now: Time) -> bool {
+        let waiting = match std::mem::replace(output, MapOutput::Available) {
+            MapOutput::Awaited => &mut self.awaited,
+            MapOutput::Lost => &mut self.lost,
+            MapOutput::Available => return false,
         };
         *waiting -= 1;
         self.last_arrival = now;
@@ -87,8 +87,8 @@ impl Shuffle {
     }
 
     /// Returns whether the output was there to lose.
-    pub fn lose(&mut self, output: &mut Output) -> bool {
-        let was_there = std::mem::replace(output, Output::Lost) == Output::Settled;
+    pub fn lose(&mut self, output: &mut MapOutput) -> bool {
+        let was_there = std::mem::replace(output, MapOutput::Lost) == MapOutput::Available;
         self.lost += u32::from(was_there);
         was_there
     }
@@ -110,20 +110,21 @@ impl Shuffle {
     }
 
     pub fn add_unreachable(&mut self, node: NodeId, outputs: u32) {
-        self.unreachable.push(Unreachable { node, outputs, notices: 0 });
+        self.unreachable.push(Unreachable { node, outputs, notifications: 0 });
     }
 
     /// The master no longer counts on this node.
-    pub fn write_off(&mut self, node: NodeId) {
+    pub fn forget_node(&mut self, node: NodeId) {
         self.unreachable.retain(|unreachable| unreachable.node != node);
     }
 
     /// A reduce tells the master of its failed fetches. Returns the nodes whose maps the master now fails.
     pub fn notify(&mut self, rules: &FetchRules) -> Vec<NodeId> {
-        let enough =
-            |notices: u32| notices >= rules.notices && notices as f32 / self.shuffling as f32 >= rules.fraction;
-        self.unreachable.iter_mut().for_each(|unreachable| unreachable.notices += 1);
-        self.unreachable.iter().filter(|each| enough(each.notices)).map(|each| each.node).collect()
+        let enough = |notifications: u32| {
+            notifications >= rules.notifications && notifications as f32 / self.shuffling as f32 >= rules.fraction
+        };
+        self.unreachable.iter_mut().for_each(|unreachable| unreachable.notifications += 1);
+        self.unreachable.iter().filter(|each| enough(each.notifications)).map(|each| each.node).collect()
     }
 
     /// Whether a reduce fails itself after so many rounds of failed fetches, as `ShuffleSchedulerImpl` decides for
@@ -138,11 +139,11 @@ impl Shuffle {
     }
 
     /// When a reduce that waits for nothing more has copied its last output.
-    pub fn end(&self, reduce: &Attempt, demand: &Demand, maps: &Tasks) -> Time {
-        let (up, copy_ms) = (reduce.course.up, demand.copy_ms * reduce.pace());
-        let unhindered = up + instant(copy_ms).0;
+    pub fn end(&self, reduce: &TaskAttempt, demand: &Demand, maps: &Tasks) -> Time {
+        let (up, copy_ms) = (reduce.curve.startup_end, demand.copy_ms * reduce.total_slowdown());
+        let unhindered = up + nearest_instant(copy_ms).0;
         if let Some(tail_ms) = demand.tail_ms {
-            return unhindered.max(self.last_arrival + instant(tail_ms * reduce.pace()).0);
+            return unhindered.max(self.last_arrival + nearest_instant(tail_ms * reduce.total_slowdown()).0);
         }
         let polled = |at: Time| up + (at - up).next_multiple_of(POLL);
         let (arrivals, total) = (&maps.successes, maps.total() as usize);
@@ -154,7 +155,7 @@ impl Shuffle {
             if heard + (unhindered - up) <= end {
                 break;
             }
-            end = end.max(heard + instant(copy_ms * backlog as f64 / total as f64).0);
+            end = end.max(heard + nearest_instant(copy_ms * backlog as f64 / total as f64).0);
         }
         end
     }
@@ -166,7 +167,7 @@ impl Shuffle {
         }
         let (by_node, total) = self.bytes_by_node.get_or_insert_with(|| {
             let (mut by_node, mut total) = (LocationMap::default(), 0u64);
-            for success in maps.standing_successes() {
+            for success in maps.valid_successes() {
                 let bytes = demands.of(success.task).flow.shuffle.min(u64::MAX - total);
                 *by_node.get_or_insert_with(success.node.index(), || 0) += bytes;
                 total += bytes;
@@ -178,8 +179,10 @@ impl Shuffle {
 }
 
 /// How many of the maps' successes a reduce had copied at some time.
-pub fn copied(reduce: &Attempt, demand: &Demand, maps: &Tasks, at: Time) -> f64 {
-    let known = maps.successes.partition_point(|success| success.at + POLL <= at || success.at <= reduce.course.up);
-    let time_for = (at - reduce.course.up) as f64 / (demand.copy_ms * reduce.pace()).max(1.0) * f64::from(maps.total());
+pub fn copied(reduce: &TaskAttempt, demand: &Demand, maps: &Tasks, at: Time) -> f64 {
+    let known =
+        maps.successes.partition_point(|success| success.at + POLL <= at || success.at <= reduce.curve.startup_end);
+    let time_for = (at - reduce.curve.startup_end) as f64 / (demand.copy_ms * reduce.total_slowdown()).max(1.0)
+        * f64::from(maps.total());
     time_for.min(known as f64)
 }

@@ -1,13 +1,13 @@
 //! Hadoop's `DefaultSpeculator` with its `LegacyTaskRuntimeEstimator`.
 //!
-//! Hadoop scans every task each second. This one keeps the same beat, but each scan also works out how long no
+//! Hadoop scans every task each second. This one scans at the same times, but each scan also works out how long no
 //! attempt can become a candidate, and the scans until then are skipped.
 
 use yarnsim_model::{ConfError, Millis, Settings, TaskKind, Time};
 
 use crate::keys::*;
 use crate::kind::PerKind;
-use crate::progress_curve::Report;
+use crate::progress_curve::StatusUpdate;
 
 /// An estimate that has not changed for more than nine scans is made again, as if the attempt had just reported.
 const STALE_AFTER: Millis = 10_000;
@@ -26,12 +26,12 @@ pub struct SpeculationRules {
 
 /// A running attempt, as the speculator sees it.
 #[derive(Clone, Copy, Debug)]
-pub struct Sighting {
+pub struct AttemptStatus {
     pub task: u32,
     pub launch: Time,
-    pub report: Report,
+    pub report: StatusUpdate,
     /// Another attempt of its task is running.
-    pub has_rival: bool,
+    pub has_other_attempt: bool,
 }
 
 #[derive(Debug, Default)]
@@ -49,7 +49,7 @@ struct Forecast {
     lowest_mean: Millis,
 }
 
-pub struct Verdict {
+pub struct ScanResult {
     task: Option<u32>,
     forecast: Forecast,
 }
@@ -60,7 +60,7 @@ pub struct Speculator {
     kinds: PerKind<Statistics>,
     /// Hadoop's next scan; the later ones follow it at even steps.
     next_scan: Time,
-    alarm: Time,
+    timer_due: Time,
 }
 
 impl SpeculationRules {
@@ -84,7 +84,7 @@ pub fn has_sample(completed: u32, total: u32) -> bool {
 
 impl Speculator {
     pub fn new(rules: SpeculationRules) -> Speculator {
-        Speculator { rules, kinds: PerKind::default(), next_scan: Time::ZERO, alarm: Time::NEVER }
+        Speculator { rules, kinds: PerKind::default(), next_scan: Time::ZERO, timer_due: Time::NEVER }
     }
 
     pub fn start(&mut self, now: Time) {
@@ -104,31 +104,33 @@ impl Speculator {
 
     /// Something has happened that the last scan could not foresee.
     #[inline]
-    pub fn stir(&mut self, kind: TaskKind) {
+    pub fn invalidate_forecast(&mut self, kind: TaskKind) {
         self.kinds[kind].forecast.quiet_until = Time::ZERO;
     }
 
     /// For a kind that may be speculated: when to set a timer, unless one that is set will do.
     #[inline]
-    pub fn set_alarm(&mut self, kind: TaskKind, now: Time) -> Option<Time> {
+    pub fn schedule_scan(&mut self, kind: TaskKind, now: Time) -> Option<Time> {
         let from = self.kinds[kind].forecast.quiet_until.max(now);
-        if from >= self.alarm {
+        if from >= self.timer_due {
             return None;
         }
         let at = self.next_scan + (from - self.next_scan).checked_next_multiple_of(self.rules.pause)?;
-        (at < self.alarm).then(|| {
-            self.alarm = at;
-            at
-        })
+        if at >= self.timer_due {
+            return None;
+        }
+        self.timer_due = at;
+        Some(at)
     }
 
     pub fn is_due(&self, now: Time) -> bool {
-        self.alarm <= now
+        self.timer_due <= now
     }
 
     pub fn end_round(&mut self, added_copy: bool) {
         let pause = if added_copy { self.rules.pause_after_copy } else { self.rules.pause };
-        self.next_scan = std::mem::replace(&mut self.alarm, Time::NEVER) + pause;
+        self.next_scan = self.timer_due + pause;
+        self.timer_due = Time::NEVER;
     }
 
     /// Whether a hung attempt will look late enough for a copy, though not yet.
@@ -141,23 +143,31 @@ impl Speculator {
     }
 
     /// Keeps a scan's forecast, and returns the task that most deserves a copy.
-    pub fn accept(&mut self, kind: TaskKind, now: Time, verdict: Verdict) -> Option<u32> {
+    pub fn accept(&mut self, kind: TaskKind, now: Time, scan_result: ScanResult) -> Option<u32> {
         self.kinds[kind].first_scan.get_or_insert(now);
-        self.kinds[kind].forecast = verdict.forecast;
-        verdict.task
+        self.kinds[kind].forecast = scan_result.forecast;
+        scan_result.task
     }
 
     /// `attempts` has the oldest running attempt of each task.
-    pub fn scan(&self, kind: TaskKind, now: Time, tasks: u32, attempts: impl Iterator<Item = Sighting>) -> Verdict {
+    pub fn scan(
+        &self,
+        kind: TaskKind,
+        now: Time,
+        tasks: u32,
+        attempts: impl Iterator<Item = AttemptStatus>,
+    ) -> ScanResult {
         let mean = self.kinds[kind].total_ms / self.kinds[kind].successes.max(1);
         let mut forecast = Forecast { quiet_until: Time::NEVER, lowest_mean: (mean as f64 * MEAN_MARGIN) as Millis };
-        let (mut running, mut racing, mut best) = (0u32, 0u32, None);
+        let mut running = 0u32;
+        let mut late_with_copy = 0u32;
+        let mut best = None;
         for attempt in attempts {
             let (end, valid_until) = attempt.expected_end(now, self.kinds[kind].first_scan.unwrap_or(now));
             let is_late = end > now + mean;
             running += 1;
-            if attempt.has_rival {
-                racing += u32::from(is_late);
+            if attempt.has_other_attempt {
+                late_with_copy += u32::from(is_late);
                 continue;
             }
             if is_late {
@@ -169,11 +179,11 @@ impl Speculator {
         }
         let SpeculationRules { minimum, share_of_total, share_of_running, .. } = self.rules;
         let allowed = minimum.max(share_of_total * f64::from(tasks)).max(share_of_running * f64::from(running));
-        Verdict { task: best.filter(|_| racing < allowed as u32).map(|(_, task)| task.0), forecast }
+        ScanResult { task: best.filter(|_| late_with_copy < allowed as u32).map(|(_, task)| task.0), forecast }
     }
 }
 
-impl Sighting {
+impl AttemptStatus {
     /// When the estimator expects the attempt to end, and until when it will think so.
     #[inline]
     fn expected_end(&self, now: Time, first_scan: Time) -> (Time, Time) {
@@ -204,7 +214,7 @@ mod tests {
 
     use super::*;
     use crate::conf::tests::conf;
-    use crate::progress_curve::{ProgressCurve, Shape};
+    use crate::progress_curve::{Phases, ProgressCurve};
 
     const MAP: TaskKind = TaskKind::Map;
 
@@ -212,11 +222,11 @@ mod tests {
     fn pick(pairs: &[(&str, &str)], tasks: u32, attempts: &[(f32, bool)]) -> Option<u32> {
         let mut speculator = Speculator::new(conf(pairs).speculation);
         speculator.add_sample(MAP, 20_000);
-        let sightings = attempts.iter().zip(0..).map(|(&(progress, has_rival), task)| {
-            let report = Report { at: Some(Time(10_000)), progress, next: Time(16_000) };
-            Sighting { task, launch: Time::ZERO, report, has_rival }
+        let statuses = attempts.iter().zip(0..).map(|(&(progress, has_other_attempt), task)| {
+            let report = StatusUpdate { at: Some(Time(10_000)), progress, next: Time(16_000) };
+            AttemptStatus { task, launch: Time::ZERO, report, has_other_attempt }
         });
-        speculator.scan(MAP, Time(10_000), tasks, sightings).task
+        speculator.scan(MAP, Time(10_000), tasks, statuses).task
     }
 
     #[test]
@@ -243,8 +253,8 @@ mod tests {
     fn an_attempt_that_says_nothing_looks_late_after_ten_seconds_of_scans() {
         let mut speculator = Speculator::new(conf(&[]).speculation);
         speculator.add_sample(MAP, 20_000);
-        let report = Report { at: None, progress: 0.0, next: Time::NEVER };
-        let silent = Sighting { task: 0, launch: Time::ZERO, report, has_rival: false };
+        let report = StatusUpdate { at: None, progress: 0.0, next: Time::NEVER };
+        let silent = AttemptStatus { task: 0, launch: Time::ZERO, report, has_other_attempt: false };
         let mut picks_at =
             |now| speculator.accept(MAP, now, speculator.scan(MAP, now, 2, [silent].into_iter())).is_some();
         assert_eq!([30_000, 39_000, 40_000].map(|now| picks_at(Time(now))), [false, false, true]);
@@ -261,27 +271,27 @@ mod tests {
         let (mut picks, mut sleeps) = (0, 0);
         for seed in 0..300 {
             let mut rng = KeyedRng::new(seed);
-            let mut course = || {
-                let mut course = ProgressCurve::new(Shape::MapThenSort, Time(rng.random_range(0..5000)), 2000.0);
-                course.run(course.up, rng.random_range(0.0..80_000.0), rng.random_range(0.0..20_000.0));
-                course.silent_from = Time(rng.random_range(0..400_000));
-                course
+            let mut curve = || {
+                let mut curve = ProgressCurve::new(Phases::MapThenSort, Time(rng.random_range(0..5000)), 2000.0);
+                curve.run(curve.startup_end, rng.random_range(0.0..80_000.0), rng.random_range(0.0..20_000.0));
+                curve.silent_from = Time(rng.random_range(0..400_000));
+                curve
             };
-            let courses = [course(), course(), course()];
+            let curves = [curve(), curve(), curve()];
             let mut speculator = Speculator::new(conf.speculation.clone());
             for now in (5..150).map(|second| Time(second * 1000)) {
                 if now.0 % 20_000 == 5000 {
                     speculator.add_sample(MAP, rng.random_range(10_000..150_000));
                 }
-                let sightings = courses.iter().zip(0..).map(|(course, task)| {
-                    let report = course.report(now, &conf.reports, |_| 0.0);
-                    Sighting { task, launch: course.launch, report, has_rival: false }
+                let statuses = curves.iter().zip(0..).map(|(curve, task)| {
+                    let report = curve.report(now, &conf.reports, |_| 0.0);
+                    AttemptStatus { task, launch: curve.launch, report, has_other_attempt: false }
                 });
-                let verdict = speculator.scan(MAP, now, 3, sightings);
+                let scan_result = speculator.scan(MAP, now, 3, statuses);
                 if speculator.needs_scan(MAP, now) {
-                    picks += u32::from(speculator.accept(MAP, now, verdict).is_some());
+                    picks += u32::from(speculator.accept(MAP, now, scan_result).is_some());
                 } else {
-                    assert_eq!(verdict.task, None, "seed {seed} at {now:?}");
+                    assert_eq!(scan_result.task, None, "seed {seed} at {now:?}");
                     sleeps += 1;
                 }
             }

@@ -1,4 +1,4 @@
-//! How a job's input is cut into splits, and where they lie.
+//! How a job's input is cut into splits, as by `FileInputFormat`, and which hosts hold them.
 
 use std::sync::Arc;
 
@@ -84,7 +84,7 @@ pub(crate) struct SplitHosts {
     max_hosts: usize,
     rng: KeyedRng,
     placement: Arc<dyn BlockPlacement>,
-    /// The node for each of [`Replay::hosts`].
+    /// The node for each of [`RecordedTasks::hosts`].
     recorded: Vec<Option<NodeId>>,
     found: Vec<NodeId>,
 }
@@ -154,7 +154,7 @@ mod tests {
     }
 
     #[test]
-    fn only_the_old_api_heeds_the_hint() {
+    fn only_the_old_api_uses_the_hint() {
         assert_eq!(count(&[(MAPS.name, "8")], 100 * MIB), 1);
         assert_eq!(count(&[(MAPS.name, "8"), (NEW_API.name, "false")], 100 * MIB), 8);
     }

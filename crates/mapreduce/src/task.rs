@@ -16,18 +16,18 @@ pub enum TaskState {
 
 /// Whether reduces can have what a map produced.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Output {
+pub enum MapOutput {
     #[default]
     Awaited,
     /// Also for a map that failed for good, since reduces go on without it.
-    Settled,
+    Available,
     Lost,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Task {
     pub state: TaskState,
-    pub output: Output,
+    pub output: MapOutput,
     /// Attempts that are running or waiting for a container.
     pub live: u8,
     rerun_cause: RerunCause,
@@ -45,7 +45,7 @@ pub struct Success {
     pub node: NodeId,
     pub ran_ms: Millis,
     /// False once a map has to run again.
-    pub stands: bool,
+    pub is_valid: bool,
 }
 
 #[derive(Debug, Default)]
@@ -56,7 +56,7 @@ pub struct Tasks {
     rerun_counts: RerunCounts,
     /// In order of time.
     pub successes: Vec<Success>,
-    /// By node, the place of its last success; and for each success, that of the one before it there. Both are brought
+    /// By node, the index of its last success; and for each success, that of the one before it there. Both are brought
     /// up to date only when asked, so that a run without faults never pays for them.
     last_on_node: LocationMap<Option<u32>>,
     earlier_on_node: Vec<Option<u32>>,
@@ -122,15 +122,16 @@ impl Tasks {
         task
     }
 
-    pub fn set_back(&mut self, task: u32, rerun_cause: RerunCause) {
+    pub fn mark_rerun(&mut self, task: u32, rerun_cause: RerunCause) {
         let task = &mut self.tasks[task as usize];
         if rerun_cause > task.rerun_cause && !task.state.is_final() {
-            self.rerun_counts.remove(std::mem::replace(&mut task.rerun_cause, rerun_cause));
+            self.rerun_counts.remove(task.rerun_cause);
+            task.rerun_cause = rerun_cause;
             self.rerun_counts.add(rerun_cause, 1);
         }
     }
 
-    /// The most telling cause, if every unfinished task has had one.
+    /// The highest [`RerunCause`], if every unfinished task is a rerun.
     #[inline]
     pub fn common_rerun_cause(&self) -> RerunCause {
         self.rerun_counts.common_to(self.total() - self.completed())
@@ -141,21 +142,21 @@ impl Tasks {
         self.get(task).rerun_cause
     }
 
-    /// The places in [`Tasks::successes`] of those on a node that still stand, oldest first.
-    pub fn standing_on(&mut self, node: NodeId) -> Vec<usize> {
-        for (place, success) in self.successes.iter().enumerate().skip(self.earlier_on_node.len()) {
+    /// The indices in [`Tasks::successes`] of the valid ones on a node, oldest first.
+    pub fn valid_successes_on(&mut self, node: NodeId) -> Vec<usize> {
+        for (index, success) in self.successes.iter().enumerate().skip(self.earlier_on_node.len()) {
             let last = self.last_on_node.get_or_insert_with(success.node.index(), || None);
-            self.earlier_on_node.push(last.replace(place as u32));
+            self.earlier_on_node.push(last.replace(index as u32));
         }
         let last = self.last_on_node.get(node.index()).copied().flatten();
-        let places = std::iter::successors(last, |&place| self.earlier_on_node[place as usize]);
-        let mut places: Vec<usize> = places.map(|place| place as usize).collect();
-        places.retain(|&place| self.successes[place].stands);
-        places.reverse();
-        places
+        let indices = std::iter::successors(last, |&index| self.earlier_on_node[index as usize]);
+        let mut indices: Vec<usize> = indices.map(|index| index as usize).collect();
+        indices.retain(|&index| self.successes[index].is_valid);
+        indices.reverse();
+        indices
     }
 
-    pub fn standing_successes(&self) -> impl Iterator<Item = &Success> {
-        self.successes.iter().filter(|success| success.stands)
+    pub fn valid_successes(&self) -> impl Iterator<Item = &Success> {
+        self.successes.iter().filter(|success| success.is_valid)
     }
 }

@@ -20,21 +20,21 @@ pub(crate) struct UberRules {
     max_maps: i64,
     max_reduces: i64,
     max_bytes: i128,
-    memory: Fit,
-    vcores: Fit,
+    memory: UberSizes,
+    vcores: UberSizes,
     /// The key that names a chain class.
     chain: Option<Key>,
 }
 
 /// What the tasks ask for and what the master does, in one dimension.
 #[derive(Clone, Copy, Debug)]
-struct Fit {
+struct UberSizes {
     map: i64,
     reduce: i64,
     master: i64,
 }
 
-impl Fit {
+impl UberSizes {
     /// The larger kind of task that the job has, and its size.
     fn largest(self, reduces: u32) -> (&'static str, i64) {
         if reduces > 0 && self.reduce > self.map { ("reduce", self.reduce) } else { ("map", self.map) }
@@ -43,8 +43,8 @@ impl Fit {
 
 impl UberRules {
     pub fn read(settings: &Settings) -> Result<UberRules, ConfError> {
-        let fit = |map: &Key, reduce: &Key, master| -> Result<Fit, ConfError> {
-            Ok(Fit { map: settings.get(map)?, reduce: settings.get(reduce)?, master })
+        let fit = |map: &Key, reduce: &Key, master| -> Result<UberSizes, ConfError> {
+            Ok(UberSizes { map: settings.get(map)?, reduce: settings.get(reduce)?, master })
         };
         let if_class = |key: Key, class| Ok(settings.text(key.name)?.filter(|name| name == class).map(|_| key));
         let memory_room = Some(settings.get(&AM_MEMORY)?).filter(|&mb| mb != -1).unwrap_or(i64::MAX);
@@ -65,7 +65,7 @@ impl UberRules {
     }
 
     pub fn decide(&self, maps: u32, reduces: u32, input_bytes: u64) -> UberDecision {
-        let fits = |fit: Fit| fit.largest(reduces).1 <= fit.master;
+        let fits = |fit: UberSizes| fit.largest(reduces).1 <= fit.master;
         let passed = [
             self.enabled,
             i64::from(maps) <= self.max_maps,
@@ -84,7 +84,7 @@ impl UberRules {
         let over = |amount: u64, unit, limit: i128, key| {
             (format!("it has {amount} {unit}, and the limit is {limit}"), key, limit.to_string())
         };
-        let larger = |fit: Fit, unit, key| {
+        let larger = |fit: UberSizes, unit, key| {
             let (task, size) = fit.largest(reduces);
             (format!("a {task} asks for {size} {unit}, and the master for {}", fit.master), key, fit.master.to_string())
         };

@@ -1,4 +1,4 @@
-//! Who may use a queue.
+//! Who may use a queue: Hadoop's `AccessControlList`.
 
 use serde::{Deserialize, Serialize};
 

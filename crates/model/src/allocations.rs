@@ -1,4 +1,4 @@
-//! The Fair scheduler's allocation file, as it was written: nothing is inherited or defaulted yet.
+//! The Fair scheduler's allocation file, Hadoop's `AllocationConfiguration`, with nothing inherited or defaulted yet.
 
 use std::collections::BTreeMap;
 

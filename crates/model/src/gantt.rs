@@ -7,7 +7,7 @@ use crate::{Outcome, TaskKind, Time};
 /// An attempt that ran.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GanttBar {
-    /// Left out for a container of an application that is not MapReduce.
+    /// `None` for a container of an application that is not MapReduce.
     pub kind: Option<TaskKind>,
     pub task: u32,
     pub requested: Time,

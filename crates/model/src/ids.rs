@@ -27,7 +27,7 @@ dense_id! {
     RackId(u32);
     /// The nodes that carry one label.
     Partition(u16);
-    /// An application, counted from 1 in order of submission. Its MapReduce job has the same number.
+    /// Hadoop's `ApplicationId`, counted from 1 in order of submission. Its MapReduce job has the same number.
     AppId(u32);
 }
 
@@ -36,14 +36,14 @@ impl Partition {
     pub const DEFAULT: Partition = Partition(0);
 }
 
-/// One run of an application's master, counted from 1.
+/// One run of an application's master, counted from 1: Hadoop's `ApplicationAttemptId`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct AppAttemptId {
     pub app: AppId,
     pub number: u32,
 }
 
-/// Counted from 1 within an application attempt.
+/// Hadoop's `ContainerId`, counted from 1 within an application attempt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ContainerId {
     pub attempt: AppAttemptId,
@@ -58,14 +58,14 @@ impl ContainerId {
     }
 }
 
-/// The two kinds of MapReduce task.
+/// The two kinds of MapReduce task: Hadoop's `TaskType`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum TaskKind {
     Map,
     Reduce,
 }
 
-/// One try at a task of a job. Tasks and tries are counted from 0.
+/// Hadoop's `TaskAttemptId`, within one job. Tasks and attempts are counted from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct TaskAttemptId {
     pub kind: TaskKind,

@@ -13,7 +13,7 @@ pub struct JobSpec {
     pub source_id: String,
     pub name: String,
     pub user: String,
-    /// Left out, `mapreduce.job.queuename` applies.
+    /// If `None`, `mapreduce.job.queuename` applies.
     pub queue: Option<String>,
     pub submit: Time,
     /// Its owner kills the job at this age, if it is still running.
@@ -58,17 +58,17 @@ pub enum Work {
 /// The size of a MapReduce job, and how long its tasks take.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct MapReduceWork {
-    /// Left out, the input's splits decide.
+    /// If `None`, the input's splits decide.
     pub maps: Option<u32>,
-    /// Left out, `mapreduce.job.reduces` decides.
+    /// If `None`, `mapreduce.job.reduces` decides.
     pub reduces: Option<u32>,
     pub input_bytes: u64,
-    /// Left out, this and the output follow from the input.
+    /// If `None`, this and the output follow from the input.
     pub shuffle_bytes: Option<u64>,
     pub output_bytes: Option<u64>,
-    /// From launch to done in a container of its own. Left out, it follows from the bytes.
+    /// From launch to done in a container of its own. If `None`, it follows from the bytes.
     pub map_time: Option<Distribution>,
-    /// From the end of the shuffle to done. Left out, it follows from the bytes.
+    /// From the end of the shuffle to done. If `None`, it follows from the bytes.
     pub reduce_time: Option<Distribution>,
     /// A recorded job's tasks, which outrank the counts and times above.
     pub replay: Option<RecordedTasks>,

@@ -22,7 +22,7 @@ pub trait ApplicationMaster: Send {
     /// A timer set by [`MasterEffect::Timer`] is due. A live driver can be a little late.
     fn on_timer(&mut self, context: &mut AmContext, token: u64);
 
-    /// Fills in the next allocate call. The request comes empty, and its response id is the driver's business.
+    /// Fills in the next allocate call. The request comes empty, and the driver sets its response id.
     fn heartbeat(&mut self, context: &mut AmContext, request: &mut AllocateRequest);
 
     /// The ResourceManager has answered, or refused, the call that [`heartbeat`](Self::heartbeat) filled in.
@@ -31,8 +31,8 @@ pub trait ApplicationMaster: Send {
     /// The NodeManager could not be reached to start this container.
     fn on_start_failed(&mut self, context: &mut AmContext, container: ContainerId);
 
-    /// A machine's [`Condition`](crate::Condition) has changed. This is physics, not a YARN message: it changes the
-    /// course of the tasks there, and the master must still find out as Hadoop's would.
+    /// A machine's [`Condition`](crate::Condition) has changed. This is not a YARN message: it changes the
+    /// progress of the tasks there, and the master must still find out as Hadoop's would.
     fn on_condition_change(&mut self, context: &mut AmContext, node: NodeId);
 
     /// A client asks the master to kill its job.

@@ -1,10 +1,10 @@
-//! The messages that clients, masters, NodeManagers and the ResourceManager exchange.
+//! The messages that clients, masters, NodeManagers and the ResourceManager exchange: YARN's protocol records.
 
 use serde::{Deserialize, Serialize};
 
 use crate::{AppAttemptId, ContainerId, NodeId, Partition, RackId, Resource, ResourceName, Time};
 
-/// A client's request to run an application.
+/// A client's request to run an application: Hadoop's `ApplicationSubmissionContext`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Submission {
     pub name: String,
@@ -12,11 +12,11 @@ pub struct Submission {
     /// The user's groups, primary first.
     pub groups: Vec<String>,
     pub queue: String,
-    /// Higher runs first. Left out, the queue's default applies.
+    /// Higher runs first. If `None`, the queue's default applies.
     pub priority: Option<i32>,
-    /// The master's container. Left out, the master is unmanaged: it runs outside the cluster.
+    /// The master's container. If `None`, the master is unmanaged: it runs outside the cluster.
     pub master: Option<AmResourceRequest>,
-    /// Left out, or above the ResourceManager's limit, that limit applies.
+    /// If `None` or above the ResourceManager's limit, that limit applies.
     pub max_attempts: Option<u32>,
     /// The label of every ask that names none.
     pub label: Option<String>,
@@ -24,14 +24,14 @@ pub struct Submission {
     pub objection: Option<String>,
 }
 
-/// The container that an application's master needs.
+/// The container that an application's master needs: the submission's `AMContainerResourceRequest`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct AmResourceRequest {
     pub size: Resource,
     pub label: Option<String>,
 }
 
-/// YARN's application states, without those that pass in no time.
+/// Hadoop's `YarnApplicationState`, without the states that pass in no time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum AppState {
@@ -42,7 +42,7 @@ pub enum AppState {
     Killed,
 }
 
-/// What a master says of its work when it unregisters.
+/// What a master says of its work when it unregisters: Hadoop's `FinalApplicationStatus`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum FinalStatus {
@@ -51,7 +51,7 @@ pub enum FinalStatus {
     Killed,
 }
 
-/// The answer to a master that registers.
+/// The answer to a master that registers: Hadoop's `RegisterApplicationMasterResponse`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct AmRegistration {
     pub maximum_allocation: Resource,
@@ -60,7 +60,7 @@ pub struct AmRegistration {
     pub queue: String,
 }
 
-/// Names one set of asks within an application. Lower keys are served first.
+/// Hadoop's `SchedulerRequestKey`: names one set of requests within an application. Lower keys are served first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct SchedulerRequestKey {
     pub priority: i32,
@@ -74,7 +74,7 @@ impl SchedulerRequestKey {
     }
 }
 
-/// One row of an application's ask table. The count is absolute: it replaces the row.
+/// Hadoop's `ResourceRequest`: one row of an application's request table. The count is absolute: it replaces the row.
 ///
 /// Only the [`ResourceName::Any`] row is demand. Host and rack rows say where that demand would like to run.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -85,7 +85,7 @@ pub struct ResourceRequest {
     pub count: u32,
     /// False forbids grants that match this row and nothing closer.
     pub relax_locality: bool,
-    /// Only on the [`ResourceName::Any`] row. Left out, the application's or the queue's label applies.
+    /// Only on the [`ResourceName::Any`] row. If `None`, the application's or the queue's label applies.
     pub label: Option<Partition>,
 }
 
@@ -97,7 +97,7 @@ impl ResourceRequest {
     }
 }
 
-/// A master's heartbeat.
+/// A master's heartbeat: Hadoop's `AllocateRequest`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct AllocateRequest {
     /// The id of the last response; 0 at first. Repeating a request gets the same response again.
@@ -119,7 +119,7 @@ impl AllocateRequest {
     }
 }
 
-/// The answer to a master's heartbeat. Its lists hold only what is new since the last one.
+/// The answer to a master's heartbeat: Hadoop's `AllocateResponse`. Its lists hold only what is new since the last one.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct AllocateResponse {
     /// To be sent back in the next request.
@@ -134,7 +134,7 @@ pub struct AllocateResponse {
     pub cluster_nodes: u32,
 }
 
-/// A container that has been granted.
+/// A container that has been granted: Hadoop's `Container`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Container {
     pub id: ContainerId,
@@ -145,7 +145,7 @@ pub struct Container {
     pub size: Resource,
 }
 
-/// A process's exit code, or one of YARN's negative codes.
+/// A process's exit code, or one of the negative codes of Hadoop's `ContainerExitStatus`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ExitStatus(pub i32);
 
@@ -166,7 +166,7 @@ impl ExitStatus {
     pub const KILLED_BY_RESOURCEMANAGER: ExitStatus = ExitStatus(-106);
 }
 
-/// A container that has ended.
+/// A container that has ended: Hadoop's `ContainerStatus`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ContainerStatus {
     pub id: ContainerId,
@@ -192,7 +192,7 @@ impl Exit {
     }
 }
 
-/// A master's or the ResourceManager's call to a NodeManager.
+/// A master's or the ResourceManager's call to a NodeManager, in place of `ContainerManagementProtocol`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ContainerCommand {
     Start(ContainerId, Exit),
@@ -204,7 +204,7 @@ pub enum ContainerCommand {
     Stop(ContainerId, ExitStatus),
 }
 
-/// What a NodeManager says of its node when it joins the cluster.
+/// What a NodeManager says of its node when it joins the cluster: Hadoop's `RegisterNodeManagerRequest`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct NodeRegistration {
     pub node: NodeId,
@@ -221,7 +221,8 @@ pub struct ContainerUpdate {
     pub exit: Option<ExitStatus>,
 }
 
-/// A NodeManager's report of the containers that have started or ended since its last answered heartbeat.
+/// A NodeManager's report of the containers that have started or ended since its last answered heartbeat:
+/// Hadoop's `NodeHeartbeatRequest`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct NodeHeartbeat<'a> {
     pub node: NodeId,
@@ -230,7 +231,7 @@ pub struct NodeHeartbeat<'a> {
     pub updates: &'a [ContainerUpdate],
 }
 
-/// The answer to a [`NodeHeartbeat`].
+/// The answer to a [`NodeHeartbeat`]: Hadoop's `NodeHeartbeatResponse`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct NodeResponse {
     pub response_id: u32,

@@ -23,7 +23,7 @@ pub enum Record {
 pub struct AttemptRecord {
     pub app: AppId,
     pub role: Role,
-    /// Left out for an attempt that ended before it had a container. An uber subtask names its master's.
+    /// `None` for an attempt that ended before it had a container. An uber subtask names its master's.
     pub container: Option<(ContainerId, NodeId)>,
     /// Zero for an uber subtask.
     pub size: Resource,
@@ -92,7 +92,7 @@ impl From<FinalStatus> for Outcome {
     }
 }
 
-/// A master's account of its job, given once: when the job ends, or when the master dies before that.
+/// A master's record of its job, given once: when the job ends, or when the master dies before that.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct JobRecord {
     pub app: AppId,
@@ -103,8 +103,8 @@ pub struct JobRecord {
     pub reduces: u32,
     /// When the master's process was up, as in a job history's `AM_STARTED`.
     pub master_start: Option<Time>,
-    /// When the job ended, as in a job history, or later if calls to dead nodes kept its master from saying so. Left
-    /// out if the master died first.
+    /// When the job ended, as in a job history, or later if calls to dead nodes kept its master from saying so.
+    /// `None` if the master died first.
     pub finish: Option<Time>,
     pub counters: Counters,
     /// Whether some task's counters come from the cost model and not from a trace.
@@ -119,13 +119,13 @@ pub struct JobRecord {
     pub findings: Vec<Reason>,
     /// If the master died first, what the next one can recover, and how long each attempt ran.
     pub finished_tasks: Vec<(TaskAttemptId, NodeId, Millis)>,
-    /// If the master died first, of what.
+    /// If the master died first, why.
     pub master_rerun_cause: RerunCause,
-    /// And the other work that the next one has to do again.
+    /// If the master died first, the other work that the next one has to do again.
     pub repeats: Vec<Rerun>,
 }
 
-/// The ResourceManager's account of an application, given once, after every other record of it.
+/// The ResourceManager's record of an application, given once, after every other record of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AppRecord {
     pub app: AppId,
@@ -136,7 +136,7 @@ pub struct AppRecord {
     pub submit: Time,
     /// When its first master's container was launched.
     pub launch: Option<Time>,
-    /// When its master unregistered, or the ResourceManager ended it. Left out if it stalled.
+    /// When its master unregistered, or the ResourceManager ended it. `None` if it stalled.
     pub finish: Option<Time>,
     pub attempts: u32,
     pub usage: ContainerUsage,
@@ -190,7 +190,7 @@ pub struct JobHistory {
 }
 
 impl JobHistory {
-    /// When the job ended by its master's account, or failing that by the ResourceManager's. `None` if neither says.
+    /// When the job ended by its master's record, or failing that by the ResourceManager's. `None` if neither says.
     pub fn finish(&self) -> Option<Time> {
         self.job.finish.or(self.app.finish)
     }

@@ -1,4 +1,4 @@
-//! What a replay keeps of a recorded job: the work that it did, freed of the schedule that it met.
+//! What a replay keeps of a recorded job: the work that it did, without the waits that its cluster caused.
 
 use serde::{Deserialize, Serialize};
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Activity, ExitStatus, TaskKind};
 
-/// Why a task or a container is taking another try, least to most telling.
+/// Why a task or a container runs again. Where several causes apply, the highest is reported.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum RerunCause {
     #[default]
@@ -26,7 +26,7 @@ impl RerunCause {
         }
     }
 
-    /// Of a master that has only such work left.
+    /// The activity of a master that has only such work left.
     #[inline]
     pub fn activity(self) -> Activity {
         match self {
@@ -72,7 +72,7 @@ impl RerunCounts {
         self.0.iter().sum()
     }
 
-    /// The most telling cause, if each of `unfinished` has had one.
+    /// The highest cause, if all `unfinished` tasks or containers are reruns.
     #[inline]
     pub fn common_to(&self, unfinished: u32) -> RerunCause {
         if self.total() < unfinished {
@@ -87,6 +87,6 @@ impl RerunCounts {
 pub enum Rerun {
     /// A MapReduce task, by its number.
     Task(TaskKind, u32, RerunCause),
-    /// Containers of a group, by its place in the application.
+    /// Containers of a group, by its index in the application.
     Group(usize, RerunCounts),
 }

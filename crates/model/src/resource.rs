@@ -1,4 +1,4 @@
-//! Memory and virtual cores.
+//! Memory and virtual cores: Hadoop's `Resource`.
 
 use std::fmt;
 use std::iter::Sum;

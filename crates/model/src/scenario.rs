@@ -18,7 +18,7 @@ pub struct Scenario {
     pub overrides: Arc<Conf>,
     /// The Fair scheduler's allocation file.
     pub allocations: Arc<Allocations>,
-    /// In order of submission. A job's place here keys its random draws.
+    /// In order of submission. A job's index here keys its random draws.
     pub jobs: Vec<Arc<JobSpec>>,
     /// In order of time.
     pub faults: Vec<Fault>,
@@ -56,7 +56,7 @@ impl NodeSpec {
     }
 }
 
-/// Something that the scenario has happen at a set time.
+/// A fault that the scenario injects at a set time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fault {
     pub at: Time,
@@ -76,6 +76,6 @@ pub enum FaultKind {
     Slow(NodeId, f64),
     /// Every task on the node fails.
     Bad(NodeId),
-    /// The master of the job at this place in [`Scenario::jobs`] dies.
+    /// The master of the job at this index of [`Scenario::jobs`] dies.
     KillMaster(usize),
 }

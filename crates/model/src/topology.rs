@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{NodeId, Partition, RackId};
 
-/// A node label. Containers that name no label may borrow idle nodes of a label that is not exclusive.
+/// Hadoop's `NodeLabel`. Containers that name no label may borrow idle nodes of a label that is not exclusive.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Label {
     pub name: String,

@@ -9,7 +9,7 @@ use crate::{Millis, Resource};
 
 macro_rules! causes {
     ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
-        /// What a stretch of a job's time is put down to, or what a finding about the job is.
+        /// The cause of a part of a job's time, or what a finding about the job is.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         pub enum Cause {
             $($(#[$doc])* #[serde(rename = $name)] $variant,)*
@@ -181,7 +181,7 @@ impl Wait {
     }
 }
 
-/// What a master is doing, as far as that bears on why its job is not done yet. The first that applies.
+/// What a master is doing, as far as that bears on why its job is not done yet. The first that applies wins.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Activity {
     /// It has launched no task yet.

@@ -1,4 +1,4 @@
-//! HDFS's default block placement.
+//! Where HDFS puts a block's replicas, as `BlockPlacementPolicyDefault` chooses.
 
 use std::ops::Range;
 
@@ -8,7 +8,7 @@ use yarnsim_model::{KeyedRng, NodeId, Topology};
 
 /// The nodes that held data when the run began. Blocks are placed by keyed draws, so none is stored.
 pub struct DataNodes {
-    /// Rack by rack, each with the places of its rack's nodes.
+    /// Rack by rack, each with the indices of its rack's nodes.
     nodes: Vec<(NodeId, Range<u32>)>,
     rng: KeyedRng,
 }
@@ -19,8 +19,8 @@ impl DataNodes {
         sorted.sort_by_key(|&node| topology.rack_of(node));
         let mut nodes = Vec::new();
         for rack in sorted.chunk_by(|&a, &b| topology.rack_of(a) == topology.rack_of(b)) {
-            let places = nodes.len() as u32..(nodes.len() + rack.len()) as u32;
-            nodes.extend(rack.iter().map(|&node| (node, places.clone())));
+            let indices = nodes.len() as u32..(nodes.len() + rack.len()) as u32;
+            nodes.extend(rack.iter().map(|&node| (node, indices.clone())));
         }
         DataNodes { nodes, rng }
     }
@@ -35,8 +35,8 @@ impl BlockPlacement for DataNodes {
     /// second. Those that the racks have no room for, and any more, go anywhere.
     fn place(&self, mut rng: KeyedRng, replication: usize, replicas: &mut Vec<NodeId>) {
         let wanted = replicas.len() + replication.min(self.nodes.len());
-        let mut keep = |place: u32| {
-            let (node, rack) = &self.nodes[place as usize];
+        let mut keep = |index: u32| {
+            let (node, rack) = &self.nodes[index as usize];
             replicas.push(*node);
             rack.clone()
         };
@@ -54,22 +54,22 @@ impl BlockPlacement for DataNodes {
             }
         }
         while replicas.len() < wanted {
-            let node = pick(&mut rng, self.all(), 0..0).map(|place| self.nodes[place as usize].0);
+            let node = pick(&mut rng, self.all(), 0..0).map(|index| self.nodes[index as usize].0);
             replicas.extend(node.filter(|node| !replicas.contains(node)));
         }
     }
 
     fn stand_in(&self, host: &str) -> Option<NodeId> {
-        pick(&mut self.rng.named(host), self.all(), 0..0).map(|place| self.nodes[place as usize].0)
+        pick(&mut self.rng.named(host), self.all(), 0..0).map(|index| self.nodes[index as usize].0)
     }
 }
 
-/// An even draw from `within`, leaving out `except`, which lies inside it.
+/// A uniform draw from `within`, excluding `except`, which lies inside it.
 #[inline]
 fn pick(rng: &mut KeyedRng, within: Range<u32>, except: Range<u32>) -> Option<u32> {
-    let (left_out, choices) = (except.end - except.start, within.end - within.start);
-    let place = within.start + ((u64::from(rng.next_u32()) * u64::from(choices - left_out)) >> 32) as u32;
-    (choices > left_out).then_some(if place >= except.start { place + left_out } else { place })
+    let (excluded, choices) = (except.end - except.start, within.end - within.start);
+    let index = within.start + ((u64::from(rng.next_u32()) * u64::from(choices - excluded)) >> 32) as u32;
+    (choices > excluded).then_some(if index >= except.start { index + excluded } else { index })
 }
 
 #[cfg(test)]
@@ -82,12 +82,12 @@ mod tests {
         let nodes: Vec<_> =
             (0..nodes).map(|node| topology.add_host(&node.to_string(), &(node % racks).to_string())).collect();
         let data_nodes = DataNodes::new(nodes.into_iter(), &topology, KeyedRng::new(1));
-        let place = |block| {
+        let index = |block| {
             let mut replicas = Vec::new();
             data_nodes.place(KeyedRng::new(1).at(block), replication, &mut replicas);
             replicas
         };
-        (0..3000).map(place).collect()
+        (0..3000).map(index).collect()
     }
 
     #[test]

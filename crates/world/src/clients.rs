@@ -1,4 +1,4 @@
-//! What the cluster's settings say about those who submit jobs.
+//! The groups of the users who submit jobs, as in the static mapping of Hadoop's `Groups`, and a forced queue.
 
 use rustc_hash::FxHashMap;
 use yarnsim_model::{ConfError, Scenario, Submission};

@@ -19,7 +19,9 @@ const END_OF_LIFETIME: u64 = u64::MAX;
 
 pub struct ContainerMaster {
     work: ContainerWork,
-    own: (ContainerId, NodeId),
+    /// The master's own container, and where it runs.
+    container: ContainerId,
+    node: NodeId,
     data_nodes: Arc<DataNodes>,
     rng: KeyedRng,
     record_attempts: bool,
@@ -27,46 +29,46 @@ pub struct ContainerMaster {
     /// Registered, and not yet unregistered.
     active: bool,
     finished: bool,
-    /// Groups of one priority and size share a key, so that a trace with a group per task stays a small ask table.
-    classes: Vec<Class>,
-    groups: Vec<Group>,
+    /// Groups of one priority and size share a key, so that a trace with a group per task stays a small request table.
+    classes: Vec<RequestClass>,
+    groups: Vec<GroupState>,
     delayed_groups: usize,
     changed_rows: BTreeSet<(usize, ResourceName)>,
     surplus: Vec<ContainerId>,
-    running: BTreeMap<ContainerId, Running>,
-    /// Its predecessor's account, which it adds to.
-    account: JobRecord,
+    running: BTreeMap<ContainerId, RunningContainer>,
+    /// Its predecessor's record, which it adds to.
+    job_record: JobRecord,
     succeeded: u32,
     succeeded_ms: Millis,
     total: u32,
-    /// Of all the containers that have yet to succeed.
+    /// The reruns among all the containers that have yet to succeed.
     rerun_counts: RerunCounts,
 }
 
-struct Class {
+struct RequestClass {
     key: SchedulerRequestKey,
     size: Resource,
     counts: BTreeMap<ResourceName, u32>,
     /// The groups that want a container at each place, and since when.
-    askers: BTreeMap<ResourceName, BTreeSet<(Time, usize)>>,
+    waiting_groups: BTreeMap<ResourceName, BTreeSet<(Time, usize)>>,
 }
 
 #[derive(Default)]
-struct Group {
+struct GroupState {
     class: usize,
-    /// Its host, its rack and anywhere; or anywhere alone.
-    places: Vec<ResourceName>,
+    /// Its host, its rack and `*`; or only `*` if it names no host.
+    resource_names: Vec<ResourceName>,
     wanted: u32,
     /// Since when it has wanted any, and when it last asked.
     wanted_since: Time,
     requested: Time,
     launched: u64,
     succeeded: u32,
-    /// Of those that have yet to be launched.
+    /// The reruns among its containers that have yet to be launched.
     repeats: RerunCounts,
 }
 
-struct Running {
+struct RunningContainer {
     container: Container,
     group: usize,
     requested: Time,
@@ -82,7 +84,7 @@ struct Running {
 impl ContainerMaster {
     pub fn new(
         work: ContainerWork,
-        own: ContainerId,
+        container: ContainerId,
         node: NodeId,
         data_nodes: Arc<DataNodes>,
         rng: KeyedRng,
@@ -91,7 +93,8 @@ impl ContainerMaster {
     ) -> Self {
         ContainerMaster {
             data_nodes,
-            own: (own, node),
+            container,
+            node,
             rng,
             record_attempts,
             started: Time::ZERO,
@@ -103,7 +106,7 @@ impl ContainerMaster {
             changed_rows: BTreeSet::new(),
             surplus: Vec::new(),
             running: BTreeMap::new(),
-            account: previous,
+            job_record: previous,
             succeeded: 0,
             succeeded_ms: 0,
             rerun_counts: RerunCounts::default(),
@@ -112,55 +115,61 @@ impl ContainerMaster {
         }
     }
 
-    fn ask(&mut self, now: Time, index: usize, count: u32) {
+    fn request_containers(&mut self, now: Time, index: usize, count: u32) {
         let group = &mut self.groups[index];
         let begins = group.wanted == 0 && count > 0;
-        (group.wanted, group.requested) = (group.wanted + count, now);
+        group.wanted += count;
+        group.requested = now;
         let class = &mut self.classes[group.class];
-        for &place in &group.places {
-            *class.counts.entry(place).or_default() += count;
+        for &resource_name in &group.resource_names {
+            *class.counts.entry(resource_name).or_default() += count;
             if begins {
                 group.wanted_since = now;
-                class.askers.entry(place).or_default().insert((now, index));
+                class.waiting_groups.entry(resource_name).or_default().insert((now, index));
             }
-            self.changed_rows.insert((group.class, place));
+            self.changed_rows.insert((group.class, resource_name));
         }
     }
 
     /// The group that has longest wanted this host, else this rack, else any.
-    fn claim(&mut self, container: &Container) -> Option<usize> {
+    fn match_group(&mut self, container: &Container) -> Option<usize> {
         let class = self.classes.get_mut(container.key.request_id as usize)?;
-        let places = [ResourceName::Host(container.node), ResourceName::Rack(container.rack), ResourceName::Any];
-        let &(_, index) = places.iter().find_map(|place| class.askers.get(place)?.first())?;
+        let resource_names =
+            [ResourceName::Host(container.node), ResourceName::Rack(container.rack), ResourceName::Any];
+        let &(_, index) =
+            resource_names.iter().find_map(|resource_name| class.waiting_groups.get(resource_name)?.first())?;
         let group = &mut self.groups[index];
         group.wanted -= 1;
-        for &place in &group.places {
-            class.counts.entry(place).and_modify(|count| *count -= 1);
+        for &resource_name in &group.resource_names {
+            class.counts.entry(resource_name).and_modify(|count| *count -= 1);
             if group.wanted == 0 {
-                class.askers.entry(place).and_modify(|askers| _ = askers.remove(&(group.wanted_since, index)));
+                class
+                    .waiting_groups
+                    .entry(resource_name)
+                    .and_modify(|waiting_groups| _ = waiting_groups.remove(&(group.wanted_since, index)));
             }
-            self.changed_rows.insert((group.class, place));
+            self.changed_rows.insert((group.class, resource_name));
         }
         Some(index)
     }
 
     fn launch(&mut self, context: &mut AmContext, container: Container) {
-        let Some(index) = self.claim(&container) else { return self.surplus.push(container.id) };
+        let Some(index) = self.match_group(&container) else { return self.surplus.push(container.id) };
         let group = &mut self.groups[index];
         let end =
             context.now + self.work.groups[index].duration.draw(&mut self.rng.at(index as u64).at(group.launched));
         group.launched += 1;
-        // A group's containers are alike, so the repeats count as its last.
+        // A group's containers are alike, so the reruns count as the last that it launches.
         let rerun_cause = group.repeats.common_to(group.wanted + 1);
         group.repeats.remove(rerun_cause);
         let (requested, start) = (group.requested, context.now);
-        let running = Running { container, group: index, requested, start, end, lost: false, rerun_cause };
+        let running = RunningContainer { container, group: index, requested, start, end, lost: false, rerun_cause };
         self.running.insert(container.id, running);
         let start = ContainerCommand::Start(container.id, Exit::success(end));
         context.effects.push(MasterEffect::Node(container.node, start));
     }
 
-    /// It had ended by `latest`. Unless it succeeded, `loss` is what took its work.
+    /// The container ended at `latest` or before. Unless it succeeded, `loss` is why its work must be done again.
     fn on_container_end(
         &mut self,
         context: &mut AmContext,
@@ -175,21 +184,22 @@ impl ContainerMaster {
         self.rerun_counts.remove(running.rerun_cause);
         let group = &mut self.groups[running.group];
         if state == Outcome::Succeeded {
-            (self.succeeded, group.succeeded) = (self.succeeded.saturating_add(1), group.succeeded.saturating_add(1));
+            self.succeeded = self.succeeded.saturating_add(1);
+            group.succeeded = group.succeeded.saturating_add(1);
             self.succeeded_ms = self.succeeded_ms.saturating_add(finish - running.start);
         } else {
             let loss = if running.lost && running.end <= latest { RerunCause::NodeLoss } else { loss };
-            self.account.usage.lose(loss, finish - running.start);
+            self.job_record.usage.lose(loss, finish - running.start);
             group.repeats.add(loss.max(running.rerun_cause), 1);
             self.rerun_counts.add(loss.max(running.rerun_cause), 1);
         }
         if state != Outcome::Succeeded || self.work.lifetime.is_some() {
-            self.ask(context.now, running.group, 1);
+            self.request_containers(context.now, running.group, 1);
         }
     }
 
-    fn record(&mut self, context: &mut AmContext, running: &Running, finish: Time, state: Outcome) {
-        let Running { container: Container { id, node, size, .. }, requested, start, .. } = *running;
+    fn record(&mut self, context: &mut AmContext, running: &RunningContainer, finish: Time, state: Outcome) {
+        let RunningContainer { container: Container { id, node, size, .. }, requested, start, .. } = *running;
         if self.record_attempts {
             context.effects.push(MasterEffect::Record(Record::Attempt(Box::new(AttemptRecord {
                 app: id.app(),
@@ -203,7 +213,7 @@ impl ContainerMaster {
                 task: Default::default(),
             }))));
         }
-        self.account.outline.offer(id.number, self.total, false, || GanttBar {
+        self.job_record.outline.offer(id.number, self.total, false, || GanttBar {
             kind: None,
             task: id.number,
             requested,
@@ -216,39 +226,42 @@ impl ContainerMaster {
     }
 
     fn finish(&mut self, context: &mut AmContext, status: FinalStatus, diagnostics: &str) {
-        if !std::mem::take(&mut self.active) {
+        if !self.active {
             return;
         }
-        self.close(context, None);
+        self.active = false;
+        self.emit_job_record(context, None);
         context.effects.push(MasterEffect::Unregister(status, diagnostics.into()));
         context
             .effects
-            .push(MasterEffect::Node(self.own.1, ContainerCommand::Amend(self.own.0, Exit::success(context.now))));
+            .push(MasterEffect::Node(self.node, ContainerCommand::Amend(self.container, Exit::success(context.now))));
     }
 
-    /// Gives its account. `death` is what it died of, unless its work ended first. Its containers end with it.
-    fn close(&mut self, context: &mut AmContext, death: Option<RerunCause>) {
-        if std::mem::replace(&mut self.finished, true) {
+    /// Ends its containers and emits its job record. `death` is why the master died, or `None` if its job ended.
+    fn emit_job_record(&mut self, context: &mut AmContext, death: Option<RerunCause>) {
+        if self.finished {
             return;
         }
+        self.finished = true;
         let rerun_cause = death.unwrap_or_default();
         while let Some((&id, running)) = self.running.first_key_value() {
             let state = if running.end < context.now && !running.lost { Outcome::Succeeded } else { Outcome::Killed };
             self.on_container_end(context, id, context.now, state, rerun_cause);
         }
-        let mut account = std::mem::take(&mut self.account);
+        let mut job_record = std::mem::take(&mut self.job_record);
         if death.is_some() {
             // The next master recovers nothing.
-            account.usage.lose(rerun_cause, self.succeeded_ms);
-            account.repeats = self.repeats_for_successor(rerun_cause);
+            job_record.usage.lose(rerun_cause, self.succeeded_ms);
+            job_record.repeats = self.reruns_for_successor(rerun_cause);
         }
-        let (app, finish) = (self.own.0.app(), death.is_none().then_some(context.now));
-        let account =
-            JobRecord { app, master_start: Some(self.started), finish, master_rerun_cause: rerun_cause, ..account };
-        context.effects.push(MasterEffect::Record(Record::Job(Box::new(account))));
+        let app = self.container.app();
+        let finish = death.is_none().then_some(context.now);
+        let job_record =
+            JobRecord { app, master_start: Some(self.started), finish, master_rerun_cause: rerun_cause, ..job_record };
+        context.effects.push(MasterEffect::Record(Record::Job(Box::new(job_record))));
     }
 
-    fn repeats_for_successor(&mut self, rerun_cause: RerunCause) -> Vec<Rerun> {
+    fn reruns_for_successor(&mut self, rerun_cause: RerunCause) -> Vec<Rerun> {
         if self.work.lifetime.is_some() {
             return Vec::new();
         }
@@ -266,11 +279,11 @@ impl ApplicationMaster for ContainerMaster {
             let class =
                 *classes.entry((group.priority, group.size.memory_mb, group.size.vcores)).or_insert_with(|| {
                     let key = SchedulerRequestKey { priority: group.priority, request_id: self.classes.len() as i32 };
-                    self.classes.push(Class {
+                    self.classes.push(RequestClass {
                         key,
                         size: group.size,
                         counts: BTreeMap::new(),
-                        askers: BTreeMap::new(),
+                        waiting_groups: BTreeMap::new(),
                     });
                     self.classes.len() - 1
                 });
@@ -281,10 +294,10 @@ impl ApplicationMaster for ContainerMaster {
             let near = host
                 .into_iter()
                 .flat_map(|host| [ResourceName::Host(host), ResourceName::Rack(context.topology.rack_of(host))]);
-            let places = near.chain([ResourceName::Any]).collect();
-            self.groups.push(Group { class, places, ..Group::default() });
+            let resource_names = near.chain([ResourceName::Any]).collect();
+            self.groups.push(GroupState { class, resource_names, ..GroupState::default() });
         }
-        for repeat in std::mem::take(&mut self.account.repeats) {
+        for repeat in std::mem::take(&mut self.job_record.repeats) {
             if let Rerun::Group(index, repeats) = repeat {
                 self.groups[index].repeats = repeats;
                 repeats.iter().for_each(|(rerun_cause, count)| self.rerun_counts.add(rerun_cause, count));
@@ -306,14 +319,14 @@ impl ApplicationMaster for ContainerMaster {
             return self.finish(context, FinalStatus::Succeeded, "");
         }
         self.delayed_groups -= 1;
-        self.ask(context.now, token as usize, self.work.groups[token as usize].count);
+        self.request_containers(context.now, token as usize, self.work.groups[token as usize].count);
     }
 
     fn heartbeat(&mut self, _: &mut AmContext, request: &mut AllocateRequest) {
         request.releases.append(&mut self.surplus);
-        for (class, place) in std::mem::take(&mut self.changed_rows) {
+        for (class, resource_name) in std::mem::take(&mut self.changed_rows) {
             let class = &self.classes[class];
-            request.asks.push(ResourceRequest::new(class.key, place, class.size, class.counts[&place]));
+            request.asks.push(ResourceRequest::new(class.key, resource_name, class.size, class.counts[&resource_name]));
         }
     }
 
@@ -344,8 +357,10 @@ impl ApplicationMaster for ContainerMaster {
             return;
         }
         for running in self.running.values_mut().filter(|it| it.container.node == node && it.end >= context.now) {
-            (running.end, running.lost) = (context.now, true);
-            self.rerun_counts.remove(std::mem::replace(&mut running.rerun_cause, RerunCause::NodeLoss));
+            running.end = context.now;
+            running.lost = true;
+            self.rerun_counts.remove(running.rerun_cause);
+            running.rerun_cause = RerunCause::NodeLoss;
             self.rerun_counts.add(RerunCause::NodeLoss, 1);
         }
     }
@@ -355,7 +370,7 @@ impl ApplicationMaster for ContainerMaster {
     }
 
     fn on_end(&mut self, context: &mut AmContext, exit: ExitStatus) {
-        self.close(context, Some(RerunCause::of_exit(exit)));
+        self.emit_job_record(context, Some(RerunCause::of_exit(exit)));
     }
 
     fn heartbeat_interval(&self) -> Millis {
@@ -363,8 +378,8 @@ impl ApplicationMaster for ContainerMaster {
     }
 
     fn heartbeat_need(&self) -> HeartbeatNeed {
-        let has_something_to_say = !self.changed_rows.is_empty() || !self.surplus.is_empty() || self.total == 0;
-        if has_something_to_say { HeartbeatNeed::Always } else { HeartbeatNeed::Never }
+        let has_something_to_send = !self.changed_rows.is_empty() || !self.surplus.is_empty() || self.total == 0;
+        if has_something_to_send { HeartbeatNeed::Always } else { HeartbeatNeed::Never }
     }
 
     fn work_status(&self, _: Time) -> WorkStatus {

@@ -42,11 +42,11 @@ impl World {
     pub fn demand_estimates(&self, jobs: &[Job]) -> Result<Vec<DemandEstimate>, ConfError> {
         let rounding = AskRounding::read(&self.scenario.cluster_settings())?;
         let megabytes = |ask: Resource| rounding.container_size(ask).memory_mb as f64;
-        Ok(jobs.iter().zip(0..).map(|(job, place)| footprint(job, self.rng.at(place), &megabytes)).collect())
+        Ok(jobs.iter().zip(0..).map(|(job, job_index)| estimate_job(job, self.rng.at(job_index), &megabytes)).collect())
     }
 }
 
-fn footprint(job: &Job, rng: KeyedRng, megabytes: &impl Fn(Resource) -> f64) -> DemandEstimate {
+fn estimate_job(job: &Job, rng: KeyedRng, megabytes: &impl Fn(Resource) -> f64) -> DemandEstimate {
     let mut tasks = match (&job.spec.work, job.plan()) {
         (Work::Containers(work), _) => containers(work, job.spec.kill_after, rng, megabytes),
         (Work::MapReduce(work), Some(plan)) => {

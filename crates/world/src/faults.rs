@@ -10,14 +10,14 @@ use crate::{World, keys};
 /// The faults that are still to come. If nodes crash at random, there is no end to them.
 pub struct FaultSchedule {
     planned: VecDeque<Fault>,
-    /// Each node's next turn, and how many it has had: it crashes on even turns and joins on odd ones.
+    /// Each node's next random fault, with its sequence number: even ones are crashes, and odd ones repairs.
     random: BinaryHeap<Reverse<(Time, NodeId, u64)>>,
-    /// By node: whether the scenario has it away, so that no repair may bring it back.
+    /// By node: whether the scenario keeps it down, so that no repair may bring it back.
     absent: Vec<bool>,
     uptime: Distribution,
     repair: Millis,
     rng: KeyedRng,
-    random_turns: u64,
+    random_fault_count: u64,
 }
 
 impl FaultSchedule {
@@ -32,10 +32,11 @@ impl FaultSchedule {
             uptime: Distribution::Exponential { mean },
             repair: settings.get(&keys::NODE_REPAIR)?,
             rng: world.rng.named("crash"),
-            random_turns: 0,
+            random_fault_count: 0,
         };
         if mean > 0 {
-            (0..schedule.absent.len() as u32).for_each(|node| schedule.plan_turn(Time::ZERO, NodeId(node), 0));
+            (0..schedule.absent.len() as u32)
+                .for_each(|node| schedule.schedule_random_fault(Time::ZERO, NodeId(node), 0));
         }
         Ok(schedule)
     }
@@ -58,19 +59,19 @@ impl FaultSchedule {
             return Some(fault.kind);
         }
         loop {
-            let &Reverse((at, node, turn)) = self.random.peek().filter(|Reverse((at, ..))| *at <= now)?;
+            let &Reverse((at, node, sequence)) = self.random.peek().filter(|Reverse((at, ..))| *at <= now)?;
             self.random.pop();
-            self.plan_turn(at, node, turn + 1);
+            self.schedule_random_fault(at, node, sequence + 1);
             if !self.absent[node.index()] {
-                self.random_turns += 1;
-                return Some(if turn % 2 == 0 { FaultKind::Crash(node) } else { FaultKind::Join(node) });
+                self.random_fault_count += 1;
+                return Some(if sequence % 2 == 0 { FaultKind::Crash(node) } else { FaultKind::Join(node) });
             }
         }
     }
 
     /// How many random crashes and repairs there have been.
-    pub(crate) fn random_turns(&self) -> u64 {
-        self.random_turns
+    pub(crate) fn random_fault_count(&self) -> u64 {
+        self.random_fault_count
     }
 
     /// Whether this node comes back by itself if it is down.
@@ -78,9 +79,9 @@ impl FaultSchedule {
         !self.random.is_empty() && self.absent.get(node.index()) == Some(&false)
     }
 
-    fn plan_turn(&mut self, after: Time, node: NodeId, turn: u64) {
-        let crashes = turn.is_multiple_of(2);
-        let wait = if crashes { self.uptime.draw(&mut self.rng.at(node.0.into()).at(turn)) } else { self.repair };
-        self.random.push(Reverse((after + wait.max(1), node, turn)));
+    fn schedule_random_fault(&mut self, after: Time, node: NodeId, sequence: u64) {
+        let crashes = sequence.is_multiple_of(2);
+        let wait = if crashes { self.uptime.draw(&mut self.rng.at(node.0.into()).at(sequence)) } else { self.repair };
+        self.random.push(Reverse((after + wait.max(1), node, sequence)));
     }
 }

@@ -1,4 +1,4 @@
-//! Joins the ResourceManager's account of each application with its master's, as a job history server would.
+//! Joins the ResourceManager's record of each application with its master's, as a job history server would.
 
 use yarnsim_model::{
     AppId, AppMap, ApplicationMaster, AttemptRecord, ContainerId, JobHistory, JobRecord, NodeId, QueueSample, Record,
@@ -28,7 +28,7 @@ impl History {
         self.open.len()
     }
 
-    /// A job that has not ended, and the account of its last master.
+    /// A job that has not ended, and the record of its last master.
     pub fn job(&self, app: AppId) -> Option<(&Job, Option<&JobRecord>)> {
         self.open.get(app).map(|(job, previous)| (job, previous.as_ref()))
     }
@@ -39,25 +39,25 @@ impl History {
         Some(job.master(container, node, previous))
     }
 
-    /// A master's account is kept for its successor, and until its application ends. The rest awaits publishing.
+    /// A master's record is kept for its successor, and until its application ends. The rest awaits publishing.
     #[inline]
     pub fn record(&mut self, record: Record) {
         match record {
-            Record::Job(account) => {
-                if let Some((_, latest)) = self.open.get_mut(account.app) {
-                    *latest = Some(*account);
+            Record::Job(job_record) => {
+                if let Some((_, latest)) = self.open.get_mut(job_record.app) {
+                    *latest = Some(*job_record);
                 }
             }
             Record::App(mut app) => {
-                if let Some((job, account)) = self.open.remove(app.app) {
-                    let account = account.unwrap_or_else(|| job.unstarted(app.app));
+                if let Some((job, job_record)) = self.open.remove(app.app) {
+                    let job_record = job_record.unwrap_or_else(|| job.unstarted(app.app));
                     if let Some(plan) = job.plan() {
-                        plan.explain(&mut app, &account);
+                        plan.explain(&mut app, &job_record);
                     } else {
-                        app.usage.wasted_ms = Some(account.usage.wasted_ms());
+                        app.usage.wasted_ms = Some(job_record.usage.wasted_ms());
                     }
-                    waste::explain(&mut app.waits, &account, job.plan());
-                    self.ended.push(JobHistory { spec: job.spec, app: *app, job: account });
+                    waste::explain(&mut app.waits, &job_record, job.plan());
+                    self.ended.push(JobHistory { spec: job.spec, app: *app, job: job_record });
                 }
             }
             Record::Attempt(attempt) => self.attempts.push(*attempt),

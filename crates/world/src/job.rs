@@ -32,9 +32,9 @@ pub struct Job {
 type ReadSettings = FxHashMap<[*const Conf; 2], Arc<JobConf>>;
 
 impl World {
-    /// Reads a job's settings. Its `place` in the workload keys its random draws.
-    pub fn prepare(&self, place: usize, spec: Arc<JobSpec>) -> Result<Job, ConfError> {
-        self.prepare_with(place, spec, Clients::read(&self.scenario)?.into(), &mut ReadSettings::default())
+    /// Reads a job's settings. Its `job_index` in the workload keys its random draws.
+    pub fn prepare(&self, job_index: usize, spec: Arc<JobSpec>) -> Result<Job, ConfError> {
+        self.prepare_with(job_index, spec, Clients::read(&self.scenario)?.into(), &mut ReadSettings::default())
     }
 
     /// Prepares the scenario's jobs, so that a bad setting is found before the run starts.
@@ -42,15 +42,15 @@ impl World {
         let (clients, mut read) = (Arc::new(Clients::read(&self.scenario)?), ReadSettings::default());
         // Collecting would double the list as it grew.
         let mut jobs = Vec::with_capacity(self.scenario.jobs.len());
-        for (place, spec) in self.scenario.jobs.iter().enumerate() {
-            jobs.push(self.prepare_with(place, spec.clone(), clients.clone(), &mut read)?);
+        for (job_index, spec) in self.scenario.jobs.iter().enumerate() {
+            jobs.push(self.prepare_with(job_index, spec.clone(), clients.clone(), &mut read)?);
         }
         Ok(jobs)
     }
 
     fn prepare_with(
         &self,
-        place: usize,
+        job_index: usize,
         spec: Arc<JobSpec>,
         clients: Arc<Clients>,
         read: &mut ReadSettings,
@@ -61,14 +61,14 @@ impl World {
         };
         let plan = match &spec.work {
             Work::MapReduce(work) => Some(JobPlan::new(conf.clone(), work).map_err(|problem| ConfError {
-                origin: format!("job {} of the workload", place + 1),
+                origin: format!("job {} of the workload", job_index + 1),
                 key: "name".to_owned(),
                 value: spec.name.clone(),
                 problem: problem.to_string(),
             })?),
             Work::Containers(_) => None,
         };
-        let (rng, data_nodes) = (self.rng.named("job").at(place as u64), self.data_nodes.clone());
+        let (rng, data_nodes) = (self.rng.named("job").at(job_index as u64), self.data_nodes.clone());
         Ok(Job { spec, conf, plan, data_nodes, clients, rng, record_attempts: self.record_attempts })
     }
 }
@@ -92,7 +92,7 @@ impl Job {
         }
     }
 
-    /// A master to run in `container`. `previous` is the account of the last one, if there was one.
+    /// A master to run in `container`. `previous` is the record of the last one, if there was one.
     pub fn master(
         &self,
         container: ContainerId,
@@ -123,7 +123,7 @@ impl Job {
         }))
     }
 
-    /// The account of a job that never had a master.
+    /// The record of a job that never had a master.
     pub fn unstarted(&self, app: AppId) -> JobRecord {
         self.plan.as_ref().map_or_else(|| JobRecord { app, ..JobRecord::default() }, |plan| plan.record(app))
     }

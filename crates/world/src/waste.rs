@@ -5,9 +5,9 @@ use std::sync::Arc;
 use yarnsim_mapreduce::JobPlan;
 use yarnsim_model::{Cause, JobRecord, Reason, Wait, in_seconds};
 
-/// Adds each loss to the time that has its cause, or else as a finding.
-pub fn explain(waits: &mut Vec<Wait>, account: &JobRecord, plan: Option<&JobPlan>) {
-    let usage = &account.usage;
+/// Adds each loss to the wait with the same cause, or as a finding if there is no such wait.
+pub fn explain(waits: &mut Vec<Wait>, job_record: &JobRecord, plan: Option<&JobPlan>) {
+    let usage = &job_record.usage;
     let losses = [
         (Cause::Preemption, usage.preempted_ms, "to the scheduler's preemption"),
         (Cause::NodeLoss, usage.lost_ms, "with nodes that went down"),
@@ -16,7 +16,8 @@ pub fn explain(waits: &mut Vec<Wait>, account: &JobRecord, plan: Option<&JobPlan
     for (cause, ms, how) in losses.into_iter().filter(|&(_, ms, _)| ms > 0) {
         add(waits, Reason::new(cause, format!("{} of work was lost {how}", in_seconds(ms))));
     }
-    for reason in plan.iter().flat_map(|plan| [plan.reduce_preemption(usage), plan.dead_node_calls(account)]).flatten()
+    for reason in
+        plan.iter().flat_map(|plan| [plan.reduce_preemption(usage), plan.dead_node_calls(job_record)]).flatten()
     {
         add(waits, reason);
     }
@@ -27,9 +28,11 @@ fn add(waits: &mut Vec<Wait>, reason: Reason) {
     let Some(wait) = waits.iter_mut().find(|wait| wait.reason.cause == reason.cause) else {
         return waits.push(Wait::finding(reason));
     };
-    let said = Arc::make_mut(&mut wait.reason);
-    said.detail = if said.detail.is_empty() { reason.detail } else { format!("{}; {}", said.detail, reason.detail) };
+    let existing = Arc::make_mut(&mut wait.reason);
+    existing.detail =
+        if existing.detail.is_empty() { reason.detail } else { format!("{}; {}", existing.detail, reason.detail) };
     if !reason.key.is_empty() {
-        (said.key, said.value) = (reason.key, reason.value);
+        existing.key = reason.key;
+        existing.value = reason.value;
     }
 }

@@ -58,7 +58,7 @@ pub fn scenario(seed: u64, mut site: Conf, queues: &[&str]) -> Scenario {
     Scenario { seed, nodes, site: Arc::new(site), jobs, faults, ..Scenario::default() }
 }
 
-pub fn mapreduce_job(rng: &mut KeyedRng, has_mishaps: bool) -> JobSpec {
+pub fn mapreduce_job(rng: &mut KeyedRng, has_failures: bool) -> JobSpec {
     let time = |rng: &mut KeyedRng| {
         pick(rng, &[None, Some(Distribution::Fixed(3000)), Some(Distribution::Uniform { min: 0, max: 40_000 })])
     };
@@ -84,7 +84,7 @@ pub fn mapreduce_job(rng: &mut KeyedRng, has_mishaps: bool) -> JobSpec {
     set("yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms", &["1000", "1000", "1300"]);
     set("yarnsim.reduce.skew", &["0", "1"]);
     set("yarnsim.task.straggler-rate", &["0", "0.2"]);
-    if has_mishaps {
+    if has_failures {
         set("mapreduce.map.failures.maxpercent", &["0", "0", "30"]);
         set("mapreduce.task.timeout", &["600000", "20000"]);
         set("mapreduce.reduce.shuffle.connect.timeout", &["180000", "2000"]);

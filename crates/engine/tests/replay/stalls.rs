@@ -39,7 +39,7 @@ fn overriding(scenario: &Scenario, settings: &[(&str, u64)]) -> Scenario {
 }
 
 struct Played {
-    /// Left out if it was cut short.
+    /// `None` if it was cut short.
     ending: Option<Ending>,
     run: Recording,
     end: Time,
@@ -50,7 +50,8 @@ fn play_until(scenario: &Scenario, limit: Time) -> Played {
     let mut replay = Replay::new(scenario.clone(), Options::default()).unwrap();
     let mut played = Played { ending: None, run: Recording::default(), end: Time::ZERO, steps: 0 };
     while played.ending.is_none() && replay.now() <= limit {
-        (played.ending, played.steps) = (replay.step(&mut played.run), played.steps + 1);
+        played.ending = replay.step(&mut played.run);
+        played.steps += 1;
         played.run.samples.clear();
     }
     Played { end: replay.now(), ..played }

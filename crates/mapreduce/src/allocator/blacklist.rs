@@ -1,4 +1,4 @@
-//! The hosts that a job avoids because its attempts failed there.
+//! The hosts that a job avoids because its attempts failed there, as in `RMContainerRequestor`.
 
 use rustc_hash::FxHashMap;
 use yarnsim_model::{AllocateRequest, ConfError, NodeId, ResourceName, Settings};
@@ -20,7 +20,7 @@ pub struct Blacklist {
     /// So much of the cluster is listed that the fault is more likely the job's.
     ignored: bool,
     /// How many of `hosts` the ResourceManager has on its list.
-    told: usize,
+    sent: usize,
 }
 
 impl BlacklistRules {
@@ -35,17 +35,17 @@ impl BlacklistRules {
 
 impl Blacklist {
     pub fn new(rules: BlacklistRules) -> Blacklist {
-        Blacklist { rules, failures: FxHashMap::default(), hosts: Vec::new(), ignored: false, told: 0 }
+        Blacklist { rules, failures: FxHashMap::default(), hosts: Vec::new(), ignored: false, sent: 0 }
     }
 
     /// Whether it has nothing to send, and only the loss of a node could change that.
     #[inline]
-    pub fn is_settled(&self) -> bool {
-        !self.ignored && self.told == self.hosts.len()
+    pub fn is_up_to_date(&self) -> bool {
+        !self.ignored && self.sent == self.hosts.len()
     }
 
     #[inline]
-    pub fn bars(&self, node: NodeId) -> bool {
+    pub fn is_blacklisted(&self, node: NodeId) -> bool {
         !self.hosts.is_empty()
             && !self.ignored
             && self.failures.get(&node).is_some_and(|&count| count >= self.rules.failures)
@@ -61,7 +61,7 @@ impl Blacklist {
     }
 
     #[inline]
-    pub fn review(&mut self, cluster_nodes: u32) {
+    pub fn update_ignored(&mut self, cluster_nodes: u32) {
         if !self.hosts.is_empty() && cluster_nodes > 0 {
             let percent = (self.hosts.len() as f32 / cluster_nodes as f32 * 100.0) as i32;
             self.ignored = self.rules.ignore_percent.is_some_and(|limit| percent >= limit);
@@ -70,13 +70,13 @@ impl Blacklist {
 
     #[inline]
     pub fn send(&mut self, request: &mut AllocateRequest) {
-        let (told, untold) = self.hosts.split_at(self.told);
+        let (sent, unsent) = self.hosts.split_at(self.sent);
         if self.ignored {
-            request.blacklist_removals.extend(told.iter().copied().map(ResourceName::Host));
-            self.told = 0;
+            request.blacklist_removals.extend(sent.iter().copied().map(ResourceName::Host));
+            self.sent = 0;
         } else {
-            request.blacklist_additions.extend(untold.iter().copied().map(ResourceName::Host));
-            self.told = self.hosts.len();
+            request.blacklist_additions.extend(unsent.iter().copied().map(ResourceName::Host));
+            self.sent = self.hosts.len();
         }
     }
 }

@@ -1,16 +1,18 @@
-//! The maps that wait for containers: oldest first overall, on each host and on each rack.
+//! The maps that wait for containers, oldest first overall, on each host and on each rack.
+//!
+//! This is `RMContainerAllocator.ScheduledRequests` together with the request table of `RMContainerRequestor`.
 
 use std::collections::VecDeque;
 
 use yarnsim_model::{LocationMap, NodeId, RackId, ResourceName, Time, Topology};
 
-use super::Request;
+use super::ContainerRequest;
 
 const NONE: u32 = u32::MAX;
 
 #[derive(Debug)]
 struct Entry {
-    request: Request,
+    request: ContainerRequest,
     /// Its links run from here to the next entry's.
     first_link: u32,
     is_retry: bool,
@@ -30,14 +32,14 @@ struct Link {
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct RowId(u32);
 
-/// A row of the ask table, and the list of the requests behind it.
+/// A row of the request table, and the list of the requests behind it.
 #[derive(Debug)]
 struct Row {
     count: u32,
     head: u32,
     tail: u32,
     /// A blacklisted host can still be matched, but is not asked for.
-    barred: bool,
+    is_blacklisted: bool,
     changed: bool,
 }
 
@@ -68,7 +70,7 @@ impl RowId {
     }
 
     #[inline]
-    fn place(self) -> ResourceName {
+    fn resource_name(self) -> ResourceName {
         if self.table() == 0 {
             ResourceName::Host(NodeId(self.0 >> 1))
         } else {
@@ -88,12 +90,13 @@ impl RowId {
 }
 
 impl Row {
-    const EMPTY: Row = Row { count: 0, head: NONE, tail: NONE, barred: false, changed: false };
+    const EMPTY: Row = Row { count: 0, head: NONE, tail: NONE, is_blacklisted: false, changed: false };
 
     #[inline]
     fn set(&mut self, count: u32, id: RowId, changed: &mut Vec<RowId>) {
         self.count = count;
-        if !std::mem::replace(&mut self.changed, true) {
+        if !self.changed {
+            self.changed = true;
             changed.push(id);
         }
     }
@@ -117,7 +120,7 @@ impl MapRequests {
     }
 
     #[inline]
-    pub fn add(&mut self, request: Request, hosts: &[NodeId], topology: &Topology) {
+    pub fn add(&mut self, request: ContainerRequest, hosts: &[NodeId], topology: &Topology) {
         let entry = self.push(request, false);
         for (index, &host) in hosts.iter().enumerate() {
             self.link(entry, RowId::host(host));
@@ -128,34 +131,34 @@ impl MapRequests {
         }
     }
 
-    pub fn add_retry(&mut self, request: Request) {
+    pub fn add_retry(&mut self, request: ContainerRequest) {
         let entry = self.push(request, true);
         self.retries.push_back(entry);
         self.open_retries += 1;
     }
 
     #[inline]
-    pub fn take_on_host(&mut self, node: NodeId) -> Option<Request> {
+    pub fn take_on_host(&mut self, node: NodeId) -> Option<ContainerRequest> {
         self.take_from(RowId::host(node))
     }
 
     #[inline]
-    pub fn take_on_rack(&mut self, rack: RackId) -> Option<Request> {
+    pub fn take_on_rack(&mut self, rack: RackId) -> Option<ContainerRequest> {
         self.take_from(RowId::rack(rack))
     }
 
-    pub fn take_retry(&mut self) -> Option<Request> {
+    pub fn take_retry(&mut self) -> Option<ContainerRequest> {
         let entry =
             std::iter::from_fn(|| self.retries.pop_front()).find(|&entry| self.entries[entry as usize].is_open)?;
         Some(self.close(entry as usize))
     }
 
-    pub fn take_oldest(&mut self) -> Option<Request> {
+    pub fn take_oldest(&mut self) -> Option<ContainerRequest> {
         self.skip_closed();
         (self.open > 0).then(|| self.close(self.oldest))
     }
 
-    pub fn take_for(&mut self, task: u32) -> Option<Request> {
+    pub fn take_for(&mut self, task: u32) -> Option<ContainerRequest> {
         let newest_first =
             self.entries[self.oldest..].iter().rposition(|each| each.is_open && each.request.task == task);
         Some(self.close(self.oldest + newest_first?))
@@ -173,12 +176,12 @@ impl MapRequests {
 
     pub fn stop_asking_for(&mut self, node: NodeId) {
         let row = self.rows[0].get_or_insert_with(node.index(), || Row::EMPTY);
-        row.barred = true;
+        row.is_blacklisted = true;
         row.set(row.count, RowId::host(node), &mut self.changed);
     }
 
     /// Sends a rack's row again, to undo what a grant took from the ResourceManager's copy.
-    pub fn restate(&mut self, rack: RackId) {
+    pub fn resend_requests(&mut self, rack: RackId) {
         if let Some(row) = self.rows[1].get_mut(rack.index()) {
             row.set(row.count, RowId::rack(rack), &mut self.changed);
         }
@@ -194,12 +197,12 @@ impl MapRequests {
         self.changed.drain(..).map(|id| {
             let row = self.rows[id.table()].get_mut(id.number()).expect("rows are never removed");
             row.changed = false;
-            (id.place(), if row.barred { 0 } else { row.count })
+            (id.resource_name(), if row.is_blacklisted { 0 } else { row.count })
         })
     }
 
     #[inline]
-    fn push(&mut self, request: Request, is_retry: bool) -> u32 {
+    fn push(&mut self, request: ContainerRequest, is_retry: bool) -> u32 {
         self.entries.push(Entry { request, first_link: self.links.len() as u32, is_retry, is_open: true });
         self.open += 1;
         self.entries.len() as u32 - 1
@@ -216,14 +219,14 @@ impl MapRequests {
     }
 
     #[inline]
-    fn take_from(&mut self, id: RowId) -> Option<Request> {
+    fn take_from(&mut self, id: RowId) -> Option<ContainerRequest> {
         let head = self.links.get(self.rows[id.table()].get(id.number())?.head as usize)?;
         Some(self.close(head.entry as usize))
     }
 
     /// Takes a request off all of its own rows, wherever its container landed.
     #[inline]
-    fn close(&mut self, index: usize) -> Request {
+    fn close(&mut self, index: usize) -> ContainerRequest {
         let end = self.entries.get(index + 1).map_or(self.links.len(), |next| next.first_link as usize);
         let entry = &mut self.entries[index];
         entry.is_open = false;

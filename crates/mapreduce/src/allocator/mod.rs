@@ -1,7 +1,8 @@
 //! Asks for containers and matches them to attempts, as Hadoop's `RMContainerAllocator` does.
 //!
-//! In each heartbeat the master calls [`Allocator::send`], [`Allocator::hear`], [`Allocator::release`] for each
-//! finished container, [`Allocator::assign`] and [`Allocator::balance`].
+//! In each heartbeat the master calls [`ContainerAllocator::send`], [`ContainerAllocator::on_response`],
+//! [`ContainerAllocator::release`] for each finished container, [`ContainerAllocator::assign`] and
+//! [`ContainerAllocator::schedule_reduces`].
 
 mod blacklist;
 mod maps;
@@ -15,7 +16,7 @@ use blacklist::Blacklist;
 pub use blacklist::BlacklistRules;
 use maps::MapRequests;
 pub use ramp::RampRules;
-use ramp::{Load, Room};
+use ramp::{ContainerCounts, JobResources};
 use yarnsim_model::TaskKind::{Map, Reduce};
 use yarnsim_model::{
     AllocateRequest, AllocateResponse, Container, ContainerId, HeartbeatNeed, Locality, NodeId, Partition, Resource,
@@ -31,7 +32,7 @@ const MAP_KEY: SchedulerRequestKey = SchedulerRequestKey::priority(20);
 
 /// An attempt in Hadoop's state UNASSIGNED.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Request {
+pub struct ContainerRequest {
     pub task: u32,
     pub attempt: u32,
     /// For a reduce, when it was last asked for.
@@ -41,16 +42,17 @@ pub struct Request {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Assignment {
-    /// The container's place in its batch.
+    /// The container's index in its batch.
     pub grant: usize,
     pub kind: TaskKind,
-    pub request: Request,
+    pub request: ContainerRequest,
     /// The pass that matched a map, which is what Hadoop counts. A retry can be closer than this says.
     pub matched: Locality,
 }
 
+/// What the allocator keeps for maps, and again for reduces.
 #[derive(Debug, Default)]
-struct Side {
+struct KindState {
     size: Resource,
     label: Option<Partition>,
     running_limit: Option<u32>,
@@ -58,13 +60,13 @@ struct Side {
 }
 
 #[derive(Debug)]
-pub struct Allocator {
+pub struct ContainerAllocator {
     rules: RampRules,
-    sides: PerKind<Side>,
+    kinds: PerKind<KindState>,
     maps: MapRequests,
     /// Reduces that are asked for, and those that are held back.
-    scheduled_reduces: VecDeque<Request>,
-    pending_reduces: VecDeque<Request>,
+    scheduled_reduces: VecDeque<ContainerRequest>,
+    pending_reduces: VecDeque<ContainerRequest>,
     /// Which of the rows for [`ResourceName::Any`] must be sent.
     changed: Changed,
     total_maps: u32,
@@ -85,24 +87,24 @@ struct Changed {
     maps: bool,
 }
 
-impl Side {
+impl KindState {
     /// How many more may run.
-    fn allowance(&self) -> u32 {
+    fn remaining_limit(&self) -> u32 {
         self.running_limit.map_or(u32::MAX, |limit| limit.saturating_sub(self.assigned))
     }
 }
 
-impl Allocator {
-    pub fn new(conf: &JobConf, maps: u32) -> Allocator {
-        let side = |kind| {
+impl ContainerAllocator {
+    pub fn new(conf: &JobConf, maps: u32) -> ContainerAllocator {
+        let kind_state = |kind| {
             let task = &conf.tasks[kind];
-            Side { size: task.size, running_limit: task.running_limit, ..Side::default() }
+            KindState { size: task.size, running_limit: task.running_limit, ..KindState::default() }
         };
         let mut requests = MapRequests::default();
         requests.reserve(maps as usize, conf.splits.replication.min(3) + 2);
-        Allocator {
+        ContainerAllocator {
             rules: conf.ramp.clone(),
-            sides: PerKind::from_fn(side),
+            kinds: PerKind::from_fn(kind_state),
             maps: requests,
             scheduled_reduces: VecDeque::new(),
             pending_reduces: VecDeque::new(),
@@ -123,7 +125,7 @@ impl Allocator {
     }
 
     pub fn set_label(&mut self, kind: TaskKind, label: Partition) {
-        self.sides[kind].label = Some(label);
+        self.kinds[kind].label = Some(label);
     }
 
     /// Whether slowstart let reduces go before the last map was complete.
@@ -141,13 +143,13 @@ impl Allocator {
     }
 
     #[inline]
-    pub fn request_map(&mut self, request: Request, hosts: &[NodeId], topology: &Topology) {
+    pub fn request_map(&mut self, request: ContainerRequest, hosts: &[NodeId], topology: &Topology) {
         self.maps.add(request, hosts, topology);
         self.changed.maps = true;
     }
 
     /// A retry gives up locality and goes first.
-    pub fn request_retry(&mut self, kind: TaskKind, request: Request) {
+    pub fn request_retry(&mut self, kind: TaskKind, request: ContainerRequest) {
         match kind {
             Map => {
                 self.maps.add_retry(request);
@@ -157,19 +159,19 @@ impl Allocator {
         }
     }
 
-    pub fn request_reduce(&mut self, request: Request) {
+    pub fn request_reduce(&mut self, request: ContainerRequest) {
         self.pending_reduces.push_back(request);
     }
 
     /// Takes back a request of `task`, or the oldest of any task.
-    pub fn withdraw(&mut self, kind: TaskKind, task: Option<u32>) -> Option<Request> {
+    pub fn withdraw(&mut self, kind: TaskKind, task: Option<u32>) -> Option<ContainerRequest> {
         if kind == Map {
             return self.take_map(|maps| match task {
                 Some(task) => maps.take_for(task),
                 None => maps.take_oldest(),
             });
         }
-        let take = |queue: &mut VecDeque<Request>| {
+        let take = |queue: &mut VecDeque<ContainerRequest>| {
             queue.remove(queue.iter().position(|request| task.is_none_or(|task| task == request.task))?)
         };
         let scheduled = take(&mut self.scheduled_reduces);
@@ -184,7 +186,7 @@ impl Allocator {
     }
 
     /// Gives back a container that could not be started.
-    pub fn hand_back(&mut self, kind: TaskKind, container: ContainerId) {
+    pub fn release_unstarted(&mut self, kind: TaskKind, container: ContainerId) {
         self.release(kind);
         self.releases.push(container);
     }
@@ -192,9 +194,9 @@ impl Allocator {
     /// An assigned container is gone.
     #[inline]
     pub fn release(&mut self, kind: TaskKind) {
-        self.sides[kind].assigned -= 1;
-        if self.sides[kind].running_limit.is_some() && self.waiting(kind) > 0 {
-            self.restate(kind);
+        self.kinds[kind].assigned -= 1;
+        if self.kinds[kind].running_limit.is_some() && self.waiting(kind) > 0 {
+            self.resend_requests(kind);
         }
     }
 
@@ -206,7 +208,7 @@ impl Allocator {
         // The ramp rises with the headroom, so these two settle it for any number of vcores.
         let ramps_without_memory =
             || [0, i32::MAX.into()].iter().any(|&vcores| self.would_ramp(Resource::new(0, vcores), completed_maps));
-        if self.may_preempt() || !self.blacklist.is_settled() {
+        if self.may_preempt() || !self.blacklist.is_up_to_date() {
             HeartbeatNeed::Always
         } else if !self.may_ramp(completed_maps) {
             HeartbeatNeed::Never
@@ -224,43 +226,45 @@ impl Allocator {
 
     #[inline]
     fn may_preempt(&self) -> bool {
-        let holds_reduces = self.sides[Reduce].assigned > 0 || !self.scheduled_reduces.is_empty();
-        holds_reduces && self.maps.len() > 0 && self.sides[Map].assigned == 0
+        let holds_reduces = self.kinds[Reduce].assigned > 0 || !self.scheduled_reduces.is_empty();
+        holds_reduces && self.maps.len() > 0 && self.kinds[Map].assigned == 0
     }
 
-    /// Whether [`Allocator::balance`] could change anything under this headroom, if no map is starved.
+    /// Whether [`Self::schedule_reduces`] could change anything under this headroom, if no map is starved.
     pub fn would_ramp(&self, headroom: Resource, completed_maps: u32) -> bool {
         let passes_slowstart = self.threshold > 0 || !self.started_reduces_early && completed_maps < self.total_maps;
-        let more = self.rules.ramp(&self.room(headroom), completed_maps, self.total_maps);
+        let more = self.rules.ramp(&self.resources(headroom), completed_maps, self.total_maps);
         passes_slowstart || more > 0 || more < 0 && !self.scheduled_reduces.is_empty()
     }
 
     pub fn send(&mut self, request: &mut AllocateRequest) {
-        let (map, reduce) = (&self.sides[Map], &self.sides[Reduce]);
+        let (map, reduce) = (&self.kinds[Map], &self.kinds[Reduce]);
         let changed = std::mem::take(&mut self.changed);
-        let retries = self.maps.retries().min(map.allowance());
+        let retries = self.maps.retries().min(map.remaining_limit());
         let rows = [
             (changed.retries, RETRY_KEY, map, retries),
-            (changed.reduces, REDUCE_KEY, reduce, reduce.allowance().min(self.scheduled_reduces.len() as u32)),
-            (changed.maps, MAP_KEY, map, (self.maps.len() - self.maps.retries()).min(map.allowance() - retries)),
+            (changed.reduces, REDUCE_KEY, reduce, reduce.remaining_limit().min(self.scheduled_reduces.len() as u32)),
+            (changed.maps, MAP_KEY, map, (self.maps.len() - self.maps.retries()).min(map.remaining_limit() - retries)),
         ];
-        for (_, key, side, count) in rows.into_iter().filter(|&(changed, ..)| changed) {
+        for (_, key, kind_state, count) in rows.into_iter().filter(|&(changed, ..)| changed) {
             request.asks.push(ResourceRequest {
-                label: side.label,
-                ..ResourceRequest::new(key, ResourceName::Any, side.size, count)
+                label: kind_state.label,
+                ..ResourceRequest::new(key, ResourceName::Any, kind_state.size, count)
             });
         }
         request.asks.extend(
-            self.maps.drain_changed_rows().map(|(place, count)| ResourceRequest::new(MAP_KEY, place, map.size, count)),
+            self.maps
+                .drain_changed_rows()
+                .map(|(resource_name, count)| ResourceRequest::new(MAP_KEY, resource_name, map.size, count)),
         );
         request.releases.append(&mut self.releases);
         self.blacklist.send(request);
     }
 
     #[inline]
-    pub fn hear(&mut self, response: &AllocateResponse) {
+    pub fn on_response(&mut self, response: &AllocateResponse) {
         self.headroom = response.headroom;
-        self.blacklist.review(response.cluster_nodes);
+        self.blacklist.update_ignored(response.cluster_nodes);
     }
 
     /// Retries and reduces first, then three passes for maps. What is left goes back: the master never waits for a
@@ -269,21 +273,21 @@ impl Allocator {
         let mut unmatched = std::mem::take(&mut self.unmatched);
         for (grant, container) in granted.iter().enumerate() {
             let kind = if container.key == REDUCE_KEY { Reduce } else { Map };
-            if self.blacklist.bars(container.node) {
-                self.restate(kind);
-                self.maps.restate(container.rack);
+            if self.blacklist.is_blacklisted(container.node) {
+                self.resend_requests(kind);
+                self.maps.resend_requests(container.rack);
                 self.releases.push(container.id);
                 continue;
             }
             let request = match container.key {
-                _ if self.sides[kind].allowance() == 0 => None,
+                _ if self.kinds[kind].remaining_limit() == 0 => None,
                 REDUCE_KEY => self.scheduled_reduces.pop_front().inspect(|_| self.changed.reduces = true),
                 RETRY_KEY => self.take_map(MapRequests::take_retry),
                 _ => None,
             };
             match (request, kind) {
                 (Some(request), _) => {
-                    self.sides[kind].assigned += 1;
+                    self.kinds[kind].assigned += 1;
                     assignments.push(Assignment { grant, kind, request, matched: Locality::OffSwitch });
                 }
                 (None, Map) => unmatched.push(grant),
@@ -302,22 +306,22 @@ impl Allocator {
     }
 
     /// Asks for more reduces or fewer. Returns how many running ones must die to make room for maps.
-    pub fn balance(&mut self, now: Time, completed_maps: u32) -> usize {
-        let room @ Room { maps, reduces, .. } = self.room(self.headroom);
+    pub fn schedule_reduces(&mut self, now: Time, completed_maps: u32) -> usize {
+        let resources @ JobResources { maps, reduces, .. } = self.resources(self.headroom);
         if maps.assigned == 0 {
             self.maps.skip_closed();
         }
         // With no reduce to kill, it only matters whether any request is that old.
         let enough = if reduces.assigned == 0 { 1 } else { usize::MAX };
         let older_than = |age| self.maps.request_times().take_while(|&at| now - at > age).take(enough).count() as u32;
-        if let Some(victims) = self.rules.preemption(&room, older_than) {
+        if let Some(victims) = self.rules.preemption(&resources, older_than) {
             self.ramp_down(usize::MAX);
             return victims.min(reduces.assigned as usize);
         }
         if self.may_ramp(completed_maps) {
             self.threshold = 0;
             self.started_reduces_early |= completed_maps < self.total_maps;
-            match self.rules.ramp(&room, completed_maps, self.total_maps) {
+            match self.rules.ramp(&resources, completed_maps, self.total_maps) {
                 more @ 0.. => self.ramp_up(more as usize, now),
                 fewer => self.ramp_down(fewer.unsigned_abs() as usize),
             }
@@ -330,16 +334,19 @@ impl Allocator {
         !self.pending_reduces.is_empty() && completed_maps >= self.threshold
     }
 
-    fn room(&self, headroom: Resource) -> Room {
-        let load =
-            |kind, scheduled| Load { size: self.sides[kind].size, scheduled, assigned: self.sides[kind].assigned };
-        let (maps, reduces) = (load(Map, self.maps.len()), load(Reduce, self.scheduled_reduces.len() as u32));
-        Room { maps, reduces, headroom, counts_cpu: self.counts_cpu }
+    fn resources(&self, headroom: Resource) -> JobResources {
+        let counts_of = |kind, scheduled| ContainerCounts {
+            size: self.kinds[kind].size,
+            scheduled,
+            assigned: self.kinds[kind].assigned,
+        };
+        let (maps, reduces) = (counts_of(Map, self.maps.len()), counts_of(Reduce, self.scheduled_reduces.len() as u32));
+        JobResources { maps, reduces, headroom, counts_cpu: self.counts_cpu }
     }
 
     fn ramp_up(&mut self, count: usize, now: Time) {
         let count = count.min(self.pending_reduces.len());
-        let asked = self.pending_reduces.drain(..count).map(|request| Request { requested: now, ..request });
+        let asked = self.pending_reduces.drain(..count).map(|request| ContainerRequest { requested: now, ..request });
         self.scheduled_reduces.extend(asked);
         self.changed.reduces |= count > 0;
     }
@@ -351,8 +358,8 @@ impl Allocator {
     }
 
     #[inline]
-    fn match_map(&mut self, container: &Container, within: Locality) -> Option<Request> {
-        if self.sides[Map].allowance() == 0 {
+    fn match_map(&mut self, container: &Container, within: Locality) -> Option<ContainerRequest> {
+        if self.kinds[Map].remaining_limit() == 0 {
             return None;
         }
         let request = self.take_map(|maps| match within {
@@ -360,21 +367,28 @@ impl Allocator {
             Locality::RackLocal => maps.take_on_rack(container.rack),
             Locality::OffSwitch => maps.take_oldest(),
         })?;
-        self.sides[Map].assigned += 1;
+        self.kinds[Map].assigned += 1;
         Some(request)
     }
 
     /// Closes a map request, and notes which row it was on.
     #[inline]
-    fn take_map(&mut self, take: impl FnOnce(&mut MapRequests) -> Option<Request>) -> Option<Request> {
+    fn take_map(
+        &mut self,
+        take: impl FnOnce(&mut MapRequests) -> Option<ContainerRequest>,
+    ) -> Option<ContainerRequest> {
         let retries = self.maps.retries();
         let request = take(&mut self.maps)?;
-        *(if self.maps.retries() < retries { &mut self.changed.retries } else { &mut self.changed.maps }) = true;
+        if self.maps.retries() < retries {
+            self.changed.retries = true;
+        } else {
+            self.changed.maps = true;
+        }
         Some(request)
     }
 
     /// Sends a kind's demand again.
-    fn restate(&mut self, kind: TaskKind) {
+    fn resend_requests(&mut self, kind: TaskKind) {
         match kind {
             Map => {
                 self.changed.retries |= self.maps.retries() > 0;

@@ -1,4 +1,4 @@
-//! How a job shares its room between maps and reduces: slowstart, ramp-up and reducer preemption.
+//! Slowstart, ramp-up and reducer preemption: `scheduleReduces` and `preemptReducesIfNeeded` of `RMContainerAllocator`.
 //!
 //! The arithmetic keeps Hadoop's precision, which decides boundary cases.
 
@@ -17,7 +17,7 @@ pub struct RampRules {
 
 /// A job's containers of one kind.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Load {
+pub struct ContainerCounts {
     /// As asked for, before the scheduler rounds it.
     pub size: Resource,
     /// Asked for.
@@ -26,10 +26,11 @@ pub struct Load {
     pub assigned: u32,
 }
 
+/// What a job holds and asks for, and how much more it could get.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Room {
-    pub maps: Load,
-    pub reduces: Load,
+pub struct JobResources {
+    pub maps: ContainerCounts,
+    pub reduces: ContainerCounts,
     pub headroom: Resource,
     pub counts_cpu: bool,
 }
@@ -52,15 +53,15 @@ impl RampRules {
     }
 
     /// How many more reduces to ask for; if negative, how many requests to take back.
-    pub fn ramp(&self, room: &Room, completed_maps: u32, maps: u32) -> i64 {
-        if room.maps.scheduled == 0 {
+    pub fn ramp(&self, resources: &JobResources, completed_maps: u32, maps: u32) -> i64 {
+        if resources.maps.scheduled == 0 {
             return i64::MAX;
         }
-        let total = room.total();
+        let total = resources.total();
         let ideal = scale(total, (completed_maps as f32 / maps as f32).min(self.ramp_up_limit));
-        let all_maps_fit = room.fit(total - ideal, room.maps.size) >= room.maps.count();
-        let limit = if all_maps_fit { total - room.maps.size * room.maps.count() } else { ideal };
-        room.fit(limit - room.reduces.size * room.reduces.count(), room.reduces.size)
+        let all_maps_fit = resources.fit(total - ideal, resources.maps.size) >= resources.maps.count();
+        let limit = if all_maps_fit { total - resources.maps.size * resources.maps.count() } else { ideal };
+        resources.fit(limit - resources.reduces.size * resources.reduces.count(), resources.reduces.size)
     }
 
     /// The longest that a starved map waits before reduces are killed for it.
@@ -69,29 +70,29 @@ impl RampRules {
     }
 
     /// If maps are starved, how many reduces to kill for them. `older_than` counts the map requests of some age.
-    pub fn preemption(&self, room: &Room, older_than: impl Fn(Millis) -> u32) -> Option<usize> {
-        let Room { maps, reduces, .. } = room;
+    pub fn preemption(&self, resources: &JobResources, older_than: impl Fn(Millis) -> u32) -> Option<usize> {
+        let JobResources { maps, reduces, .. } = resources;
         if maps.assigned > 0 || maps.scheduled == 0 {
             return None;
         }
         let hanging = |age| Some(if age == 0 { maps.scheduled } else { older_than(age) }).filter(|&count| count > 0);
         let hanging = self.unconditional_delay.and_then(hanging).or_else(|| {
-            let a_map_fits = room.fit(room.headroom - reduces.size * reduces.scheduled.into(), maps.size) > 0;
+            let a_map_fits = resources.fit(resources.headroom - reduces.size * reduces.scheduled.into(), maps.size) > 0;
             if a_map_fits { None } else { hanging(self.preempt_delay) }
         })?;
-        let to_clear = |space| room.cover(space, reduces.size);
-        let allowed = to_clear(maps.size).max(to_clear(scale(room.total(), self.preemption_limit)));
+        let to_clear = |space| resources.cover(space, reduces.size);
+        let allowed = to_clear(maps.size).max(to_clear(scale(resources.total(), self.preemption_limit)));
         Some(allowed.min(to_clear(maps.size * hanging.into())).max(0) as usize)
     }
 }
 
-impl Load {
+impl ContainerCounts {
     fn count(&self) -> i64 {
         i64::from(self.scheduled + self.assigned)
     }
 }
 
-impl Room {
+impl JobResources {
     fn total(&self) -> Resource {
         self.headroom + self.maps.size * self.maps.assigned.into() + self.reduces.size * self.reduces.assigned.into()
     }
@@ -121,17 +122,22 @@ mod tests {
     use crate::conf::tests::conf;
 
     /// Each kind is (scheduled, assigned), in containers of 1024 MB.
-    fn room(maps: (u32, u32), reduces: (u32, u32), headroom_mb: i64) -> Room {
-        let load = |(scheduled, assigned)| Load { size: Resource::new(1024, 1), scheduled, assigned };
-        Room { maps: load(maps), reduces: load(reduces), headroom: Resource::new(headroom_mb, 0), counts_cpu: false }
+    fn resources(maps: (u32, u32), reduces: (u32, u32), headroom_mb: i64) -> JobResources {
+        let counts_of = |(scheduled, assigned)| ContainerCounts { size: Resource::new(1024, 1), scheduled, assigned };
+        JobResources {
+            maps: counts_of(maps),
+            reduces: counts_of(reduces),
+            headroom: Resource::new(headroom_mb, 0),
+            counts_cpu: false,
+        }
     }
 
-    fn ramp(completed_maps: u32, room: Room) -> i64 {
-        conf(&[]).ramp.ramp(&room, completed_maps, 100)
+    fn ramp(completed_maps: u32, resources: JobResources) -> i64 {
+        conf(&[]).ramp.ramp(&resources, completed_maps, 100)
     }
 
-    fn kills(room: Room, request_age: Millis) -> Option<usize> {
-        conf(&[]).ramp.preemption(&room, |age| if request_age > age { room.maps.scheduled } else { 0 })
+    fn kills(resources: JobResources, request_age: Millis) -> Option<usize> {
+        conf(&[]).ramp.preemption(&resources, |age| if request_age > age { resources.maps.scheduled } else { 0 })
     }
 
     #[test]
@@ -145,67 +151,67 @@ mod tests {
 
     #[test]
     fn reduces_get_the_share_of_the_maps_that_are_complete() {
-        let mut early = room((75, 20), (0, 0), 0);
+        let mut early = resources((75, 20), (0, 0), 0);
         assert_eq!(ramp(5, early), 1);
         early.reduces.size.memory_mb = 2048;
         assert_eq!(ramp(5, early), 0);
         // 35% of 20 containers is a megabyte short of 7.
-        assert_eq!(ramp(35, room((45, 20), (0, 0), 0)), 6);
+        assert_eq!(ramp(35, resources((45, 20), (0, 0), 0)), 6);
     }
 
     #[test]
     fn that_share_stops_at_a_half() {
-        assert_eq!(ramp(60, room((24, 16), (0, 4), 0)), 6);
+        assert_eq!(ramp(60, resources((24, 16), (0, 4), 0)), 6);
     }
 
     #[test]
     fn reduces_also_get_what_the_maps_do_not_need() {
-        assert_eq!(ramp(95, room((2, 3), (0, 4), 13_312)), 11);
+        assert_eq!(ramp(95, resources((2, 3), (0, 4), 13_312)), 11);
     }
 
     #[test]
     fn reduces_over_their_share_ramp_down() {
-        assert_eq!(ramp(25, room((69, 6), (4, 2), 0)), -4);
-        assert_eq!(ramp(25, room((69, 6), (0, 6), 0)), -3);
+        assert_eq!(ramp(25, resources((69, 6), (4, 2), 0)), -4);
+        assert_eq!(ramp(25, resources((69, 6), (0, 6), 0)), -3);
     }
 
     #[test]
     fn once_no_map_waits_every_reduce_is_asked_for() {
-        assert_eq!(ramp(80, room((0, 20), (0, 0), 0)), i64::MAX);
+        assert_eq!(ramp(80, resources((0, 20), (0, 0), 0)), i64::MAX);
     }
 
     #[test]
     fn vcores_bind_only_if_the_scheduler_counts_them() {
-        let roomy = room((45, 20), (0, 0), 20_480);
-        assert_eq!([ramp(50, roomy), ramp(50, Room { counts_cpu: true, ..roomy })], [20, 10]);
+        let roomy = resources((45, 20), (0, 0), 20_480);
+        assert_eq!([ramp(50, roomy), ramp(50, JobResources { counts_cpu: true, ..roomy })], [20, 10]);
     }
 
     #[test]
     fn preemption_clears_what_the_maps_need_up_to_half_the_room() {
-        assert_eq!(kills(room((3, 0), (0, 10), 0), 10_000), Some(3));
-        assert_eq!(kills(room((20, 0), (0, 10), 0), 10_000), Some(5));
+        assert_eq!(kills(resources((3, 0), (0, 10), 0), 10_000), Some(3));
+        assert_eq!(kills(resources((20, 0), (0, 10), 0), 10_000), Some(5));
     }
 
     #[test]
     fn preemption_always_clears_room_for_one_map() {
-        let mut large_map = room((1, 0), (0, 4), 0);
+        let mut large_map = resources((1, 0), (0, 4), 0);
         large_map.maps.size.memory_mb = 4096;
         assert_eq!(kills(large_map, 10_000), Some(4));
     }
 
     #[test]
     fn one_running_map_rules_out_preemption() {
-        assert_eq!(kills(room((20, 1), (0, 10), 0), 600_000), None);
+        assert_eq!(kills(resources((20, 1), (0, 10), 0), 600_000), None);
     }
 
     #[test]
     fn headroom_puts_preemption_off_for_five_minutes() {
-        let with_headroom = room((2, 0), (0, 10), 4096);
+        let with_headroom = resources((2, 0), (0, 10), 4096);
         assert_eq!([kills(with_headroom, 300_000), kills(with_headroom, 300_001)], [None, Some(2)]);
     }
 
     #[test]
     fn headroom_that_requested_reduces_will_take_does_not_count() {
-        assert_eq!(kills(room((1, 0), (2, 2), 2048), 10_000), Some(1));
+        assert_eq!(kills(resources((1, 0), (2, 2), 2048), 10_000), Some(1));
     }
 }

@@ -6,13 +6,13 @@ use crate::keys;
 
 /// An allocator on nine hosts, three to a rack.
 struct Bench {
-    allocator: Allocator,
+    allocator: ContainerAllocator,
     topology: Topology,
     containers: u32,
 }
 
-fn request(task: u32) -> Request {
-    Request { task, attempt: 0, requested: Time::ZERO, speculative: false }
+fn request(task: u32) -> ContainerRequest {
+    ContainerRequest { task, attempt: 0, requested: Time::ZERO, speculative: false }
 }
 
 impl Bench {
@@ -22,7 +22,7 @@ impl Bench {
         for host in 0..9 {
             topology.add_host(&host.to_string(), &(host / 3).to_string());
         }
-        let mut allocator = Allocator::new(&conf(pairs), maps);
+        let mut allocator = ContainerAllocator::new(&conf(pairs), maps);
         for (hosts, task) in hosts.iter().zip(0..) {
             allocator.request_map(request(task), &hosts.iter().copied().map(NodeId).collect::<Vec<_>>(), &topology);
         }
@@ -39,13 +39,13 @@ impl Bench {
     fn rows(&mut self) -> String {
         let mut asks = self.send().asks;
         asks.sort_by_key(|ask| (ask.key, ask.place));
-        let place = |place| match place {
+        let resource_name = |resource_name| match resource_name {
             ResourceName::Host(NodeId(host)) => format!("h{host}"),
             ResourceName::Rack(RackId(rack)) => format!("r{rack}"),
             ResourceName::Any => "*".to_owned(),
         };
         asks.iter()
-            .map(|ask| format!("{}:{}={}", ask.key.priority, place(ask.place), ask.count))
+            .map(|ask| format!("{}:{}={}", ask.key.priority, resource_name(ask.place), ask.count))
             .collect::<Vec<_>>()
             .join(" ")
     }
@@ -63,13 +63,13 @@ impl Bench {
         assignments.iter().map(|each| (hosts[each.grant], each.request.task, each.matched)).collect()
     }
 
-    fn hear(&mut self, headroom_mb: i64, cluster_nodes: u32) {
+    fn on_response(&mut self, headroom_mb: i64, cluster_nodes: u32) {
         let headroom = Resource::new(headroom_mb, 0);
-        self.allocator.hear(&AllocateResponse { headroom, cluster_nodes, ..Default::default() });
+        self.allocator.on_response(&AllocateResponse { headroom, cluster_nodes, ..Default::default() });
     }
 
-    fn balance(&mut self, completed_maps: u32) -> (usize, usize, usize) {
-        let kills = self.allocator.balance(Time(10_000), completed_maps);
+    fn schedule_reduces(&mut self, completed_maps: u32) -> (usize, usize, usize) {
+        let kills = self.allocator.schedule_reduces(Time(10_000), completed_maps);
         (self.allocator.scheduled_reduces.len(), self.allocator.pending_reduces.len(), kills)
     }
 
@@ -77,7 +77,7 @@ impl Bench {
     fn midway(maps: (usize, u32), scheduled: usize, assigned: u32, pending: u32) -> Bench {
         let mut bench = Bench::new(&[], 100, &vec![&[][..]; maps.0], scheduled as u32 + pending);
         bench.allocator.ramp_up(scheduled, Time::ZERO);
-        (bench.allocator.sides[Map].assigned, bench.allocator.sides[Reduce].assigned) = (maps.1, assigned);
+        (bench.allocator.kinds[Map].assigned, bench.allocator.kinds[Reduce].assigned) = (maps.1, assigned);
         bench
     }
 }
@@ -124,29 +124,29 @@ fn the_running_limit_caps_the_demand_and_retries_take_their_share_first() {
 #[test]
 fn slowstart_once_passed_stays_passed() {
     let mut bench = Bench::new(&[(keys::SLOWSTART.name, "1.0")], 8, &[], 1);
-    assert_eq!(bench.balance(7), (0, 1, 0));
+    assert_eq!(bench.schedule_reduces(7), (0, 1, 0));
     assert_eq!([7, 8].map(|done| bench.allocator.heartbeat_need(done)), [HeartbeatNeed::Never, HeartbeatNeed::Always]);
-    assert_eq!(bench.balance(8), (1, 0, 0));
+    assert_eq!(bench.schedule_reduces(8), (1, 0, 0));
     bench.allocator.request_reduce(request(1));
-    assert_eq!(bench.balance(6), (2, 0, 0));
+    assert_eq!(bench.schedule_reduces(6), (2, 0, 0));
 }
 
 #[test]
 fn ramping_down_takes_back_requests_but_kills_nothing() {
-    assert_eq!(Bench::midway((69, 6), 4, 2, 4).balance(25), (0, 8, 0));
-    assert_eq!(Bench::midway((69, 6), 0, 6, 4).balance(25), (0, 4, 0));
+    assert_eq!(Bench::midway((69, 6), 4, 2, 4).schedule_reduces(25), (0, 8, 0));
+    assert_eq!(Bench::midway((69, 6), 0, 6, 4).schedule_reduces(25), (0, 4, 0));
 }
 
 #[test]
 fn with_no_map_waiting_all_reduces_are_asked_for_whatever_the_headroom() {
-    assert_eq!(Bench::midway((0, 20), 0, 0, 10).balance(80), (10, 0, 0));
+    assert_eq!(Bench::midway((0, 20), 0, 0, 10).schedule_reduces(80), (10, 0, 0));
 }
 
 #[test]
 fn preemption_takes_back_every_reduce_request() {
     let mut bench = Bench::midway((1, 0), 2, 2, 0);
-    bench.hear(2048, 9);
-    assert_eq!(bench.balance(99), (0, 2, 1));
+    bench.on_response(2048, 9);
+    assert_eq!(bench.schedule_reduces(99), (0, 2, 1));
 }
 
 #[test]
@@ -154,7 +154,7 @@ fn three_failures_blacklist_a_host_until_a_third_of_the_cluster_is_listed() {
     let mut bench = Bench::new(&[], 1, &[&[0, 1]], 0);
     bench.send();
     (0..3).for_each(|_| bench.allocator.count_failure(NodeId(0)));
-    bench.hear(0, 4);
+    bench.on_response(0, 4);
     let sent = bench.send();
     assert_eq!(sent.blacklist_additions, [ResourceName::Host(NodeId(0))]);
     assert_eq!(
@@ -165,9 +165,9 @@ fn three_failures_blacklist_a_host_until_a_third_of_the_cluster_is_listed() {
     assert_eq!(bench.grant(MAP_KEY, &[0]), []);
     assert_eq!(bench.rows(), "20:r0=1 20:*=1");
 
-    bench.hear(0, 3);
+    bench.on_response(0, 3);
     assert_eq!(bench.send().blacklist_removals, [ResourceName::Host(NodeId(0))]);
     assert_eq!(bench.grant(MAP_KEY, &[0]), [(0, 0, Locality::NodeLocal)]);
-    bench.hear(0, 9);
+    bench.on_response(0, 9);
     assert_eq!(bench.send().blacklist_additions, [ResourceName::Host(NodeId(0))]);
 }

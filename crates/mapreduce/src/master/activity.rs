@@ -48,16 +48,16 @@ impl MapReduceMaster {
             JobState::Stopping(_) => return calls.min(),
             _ => return Some(self.times.entered),
         }
-        let ending = self.attempts.iter().filter(|attempt| attempt.is_running() && attempt.due != Time::NEVER);
+        let will_end = self.attempts.iter().filter(|attempt| attempt.is_running() && attempt.due != Time::NEVER);
         let will_speculate = |kind| self.may_speculate(kind) && self.speculator.waits_for_a_straggler(kind, now);
         let will_act = || self.allocator.waits_to_preempt(now) || KINDS.into_iter().any(will_speculate);
-        let oldest = ending.map(|attempt| attempt.course.launch).chain(calls).min();
+        let oldest = will_end.map(|attempt| attempt.curve.launch).chain(calls).min();
         oldest.or_else(|| will_act().then_some(self.times.entered))
     }
 
     /// Subtasks run one after another, so one that is a repeat holds up the whole job.
     fn subtask_rerun_cause(&self) -> RerunCause {
-        let running = self.attempts.find(self.subtasks).map(|slot| self.attempts[slot].id);
+        let running = self.attempts.find(self.subtasks).map(|handle| self.attempts[handle].id);
         running.map_or(RerunCause::None, |id| self.tasks[id.kind].rerun_cause(id.task))
     }
 }

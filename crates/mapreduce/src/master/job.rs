@@ -6,9 +6,9 @@ use yarnsim_model::{
     Millis, Rerun, RerunCause, TaskAttemptId, TaskKind, Time,
 };
 
-use super::tasks::Occasion;
+use super::tasks::AttemptReason;
 use super::{JOB_TIMER, MapReduceMaster, set_timer, work};
-use crate::accounts::Ending;
+use crate::accounting::EndReason;
 use crate::keys::AM_RECOVERY;
 use crate::kind::{KINDS, PerKind};
 use crate::task::{Success, TaskState};
@@ -31,7 +31,7 @@ pub enum JobState {
     /// The outcome is settled, but nobody learns it until the master's calls to dead nodes have ended.
     Stopping(FinalStatus),
     Unregistered,
-    /// The ResourceManager has disowned this master.
+    /// The ResourceManager no longer knows this application attempt.
     Reboot,
 }
 
@@ -50,7 +50,7 @@ pub struct Times {
 }
 
 impl JobState {
-    /// Whether the job's account has been given.
+    /// Whether the job's record has been emitted.
     pub fn is_over(self) -> bool {
         self == JobState::Unregistered
     }
@@ -60,28 +60,28 @@ impl MapReduceMaster {
     pub(super) fn start(&mut self, context: &mut AmContext) {
         let conf = &self.plan.conf;
         self.times.start = context.now;
-        self.accounts.replicas = conf.splits.replication.min(context.topology.host_count()).max(1) as u64;
+        self.accounting.replicas = conf.splits.replication.min(context.topology.host_count()).max(1) as u64;
         self.enter(context, JobState::New, conf.master.launch + conf.master.init);
     }
 
     /// Takes over the tasks that an earlier master saw succeed.
     pub(super) fn recover(&mut self, previous: &JobRecord) {
-        for &repeat in &previous.repeats {
-            if let Rerun::Task(kind, task, rerun_cause) = repeat {
-                self.tasks[kind].set_back(task, rerun_cause);
+        for &rerun in &previous.repeats {
+            if let Rerun::Task(kind, task, rerun_cause) = rerun {
+                self.tasks[kind].mark_rerun(task, rerun_cause);
             }
         }
         for &(TaskAttemptId { kind, task, number }, node, ran_ms) in &previous.finished_tasks {
             if !self.plan.conf.master.recovery {
-                self.accounts.usage.lose(previous.master_rerun_cause, ran_ms);
-                self.tasks[kind].set_back(task, previous.master_rerun_cause);
+                self.accounting.usage.lose(previous.master_rerun_cause, ran_ms);
+                self.tasks[kind].mark_rerun(task, previous.master_rerun_cause);
                 continue;
             }
-            self.shuffle_settles(kind, task, Time::ZERO);
+            self.tell_shuffle_of_task_end(kind, task, Time::ZERO);
             self.tasks[kind].enter(task, TaskState::Succeeded);
-            let success = Success { at: Time::ZERO, task, attempt: number, node, ran_ms, stands: true };
+            let success = Success { at: Time::ZERO, task, attempt: number, node, ran_ms, is_valid: true };
             self.tasks[kind].successes.push(success);
-            self.accounts.count_recovered(kind);
+            self.accounting.count_recovered(kind);
             self.has_recovered_maps |= kind == Map;
         }
     }
@@ -91,12 +91,14 @@ impl MapReduceMaster {
         self.allocator.count_cpu(registration.counts_cpu);
         self.speculator.start(context.now);
         self.enter(context, JobState::Setup, self.plan.conf.master.setup);
-        if self.doomed {
+        if self.kill_pending {
             self.abort(context, JobState::KillAbort);
-        } else if let Some(problem) =
-            KINDS.into_iter().find_map(|kind| self.prepare_asks(context, kind, registration).err())
-        {
-            self.kill(context, &problem);
+            return;
+        }
+        for kind in KINDS {
+            if let Err(problem) = self.prepare_asks(context, kind, registration) {
+                return self.kill(context, &problem);
+            }
         }
     }
 
@@ -153,17 +155,17 @@ impl MapReduceMaster {
         for kind in KINDS {
             for task in 0..self.tasks[kind].total() {
                 if self.tasks[kind].get(task).state == TaskState::New {
-                    self.add_attempt(context, kind, task, Occasion::Ordinary);
+                    self.add_attempt(context, kind, task, AttemptReason::Normal);
                 }
             }
         }
-        // Recovered outputs are taken on trust, so a dead node shows only in failed fetches.
+        // Recovered outputs are not checked, so a dead node shows only in failed fetches.
         let recovered = self.tasks[Map].successes.iter().map(|success| success.node);
         let mut dead: Vec<_> =
             recovered.filter(|&node| context.topology.condition(node).health == Health::Down).collect();
         dead.sort_unstable();
         dead.dedup();
-        dead.into_iter().for_each(|node| self.cut_off_outputs(context, node));
+        dead.into_iter().for_each(|node| self.mark_outputs_unreachable(context, node));
         self.check_for_end(context);
     }
 
@@ -200,14 +202,14 @@ impl MapReduceMaster {
 
     pub(super) fn kill(&mut self, context: &mut AmContext, why: &str) {
         match self.state {
-            JobState::New | JobState::Inited => self.doomed = true,
+            JobState::New | JobState::Inited => self.kill_pending = true,
             JobState::Setup | JobState::Running | JobState::Committing => self.abort(context, JobState::KillAbort),
             _ => return,
         }
         self.diagnostics = why.to_owned();
     }
 
-    /// The client has lost patience with the master, and has the ResourceManager kill the application.
+    /// The client's wait for the master has timed out, and it has the ResourceManager kill the application.
     pub(super) fn kill_hard(&mut self, context: &mut AmContext) {
         if !self.state.is_over() && self.state != JobState::Reboot {
             self.diagnostics = KILLED_BY_CLIENT.to_owned();
@@ -219,22 +221,22 @@ impl MapReduceMaster {
     pub(super) fn reboot(&mut self, context: &mut AmContext) {
         if !self.state.is_over() {
             self.enter(context, JobState::Reboot, Millis::MAX);
-            self.leave(context, Exit { at: context.now, status: ExitStatus::ERROR });
+            self.exit_container(context, Exit { at: context.now, status: ExitStatus::ERROR });
         }
     }
 
     /// The master's container has ended. If the job had not, its attempts go with it.
-    pub(super) fn die(&mut self, context: &mut AmContext, rerun_cause: RerunCause) {
+    pub(super) fn on_master_death(&mut self, context: &mut AmContext, rerun_cause: RerunCause) {
         if self.state.is_over() {
             return;
         }
-        for slot in KINDS.map(|kind| self.attempts.select(kind, |attempt| attempt.is_running())).concat() {
-            self.close(context, slot, Ending::WithMaster(rerun_cause));
-            let id = self.attempts[slot].id;
-            self.tasks[id.kind].set_back(id.task, rerun_cause);
+        for handle in KINDS.map(|kind| self.attempts.select(kind, |attempt| attempt.is_running())).concat() {
+            self.end_attempt(context, handle, EndReason::MasterDied(rerun_cause));
+            let id = self.attempts[handle].id;
+            self.tasks[id.kind].mark_rerun(id.task, rerun_cause);
         }
         self.record_cleanups(context);
-        self.give_account(context, Some(rerun_cause));
+        self.emit_job_record(context, Some(rerun_cause));
     }
 
     fn abort(&mut self, context: &mut AmContext, state: JobState) {
@@ -253,17 +255,19 @@ impl MapReduceMaster {
 
     pub(super) fn unregister(&mut self, context: &mut AmContext, status: FinalStatus) {
         self.enter(context, JobState::Unregistered, Millis::MAX);
-        self.give_account(context, None);
+        self.emit_job_record(context, None);
         context.effects.push(MasterEffect::Unregister(status, self.diagnostics.as_str().into()));
-        self.leave(context, Exit::success(context.now + LINGER));
+        self.exit_container(context, Exit::success(context.now + LINGER));
     }
 
-    fn leave(&self, context: &mut AmContext, exit: Exit) {
+    fn exit_container(&self, context: &mut AmContext, exit: Exit) {
         context.effects.push(MasterEffect::Node(self.node, ContainerCommand::Amend(self.container, exit)));
     }
 
     fn enter(&mut self, context: &mut AmContext, state: JobState, lasting: Millis) {
-        (self.state, self.times.entered, self.times.leaves) = (state, context.now, context.now + lasting);
+        self.state = state;
+        self.times.entered = context.now;
+        self.times.leaves = context.now + lasting;
         set_timer(context, self.times.leaves, JOB_TIMER);
     }
 }

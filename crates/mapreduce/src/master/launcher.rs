@@ -5,13 +5,13 @@
 use yarnsim_model::{AmContext, ContainerCommand, ContainerId, ExitStatus, Health, NodeId, TaskKind, Time};
 
 use super::job::JobState;
-use super::tasks::Occasion;
+use super::tasks::AttemptReason;
 use super::{CALL_TIMER, MapReduceMaster, set_timer};
-use crate::accounts::Ending;
-use crate::attempt::{Attempt, AttemptState, Next, Slot};
+use crate::accounting::EndReason;
+use crate::attempt::{AttemptHandle, AttemptState, NextEvent, TaskAttempt};
 
 /// A call that is being retried.
-pub struct Call {
+pub struct NmCall {
     node: NodeId,
     pub began: Time,
     pub due: Time,
@@ -20,10 +20,10 @@ pub struct Call {
 
 /// An attempt in KILL_CONTAINER_CLEANUP or FAIL_CONTAINER_CLEANUP, whose task has not been told yet.
 struct Cleanup {
-    attempt: Attempt,
+    attempt: TaskAttempt,
     since: Time,
-    ending: Ending,
-    occasion: Occasion,
+    end_reason: EndReason,
+    attempt_reason: AttemptReason,
     worked: f64,
 }
 
@@ -35,60 +35,74 @@ impl MapReduceMaster {
     }
 
     /// Ends a running attempt whose container is still there.
-    pub(super) fn stop(&mut self, context: &mut AmContext, slot: Slot, ending: Ending, occasion: Occasion) {
-        self.command(context, &self.attempts[slot], |id| ContainerCommand::Stop(id, ExitStatus::KILLED_BY_APPMASTER));
-        self.clean_up(context, slot, ending, occasion);
+    pub(super) fn stop(
+        &mut self,
+        context: &mut AmContext,
+        handle: AttemptHandle,
+        end_reason: EndReason,
+        attempt_reason: AttemptReason,
+    ) {
+        self.command(context, &self.attempts[handle], |id| ContainerCommand::Stop(id, ExitStatus::KILLED_BY_APPMASTER));
+        self.clean_up(context, handle, end_reason, attempt_reason);
     }
 
     /// Hadoop calls the node even if the ResourceManager has said that the container is gone.
-    pub(super) fn clean_up(&mut self, context: &mut AmContext, slot: Slot, ending: Ending, occasion: Occasion) {
-        let attempt = self.attempts[slot];
+    pub(super) fn clean_up(
+        &mut self,
+        context: &mut AmContext,
+        handle: AttemptHandle,
+        end_reason: EndReason,
+        attempt_reason: AttemptReason,
+    ) {
+        let attempt = self.attempts[handle];
         if attempt.is_launched() && !self.must_retry(context, attempt.node) {
-            self.close(context, slot, ending);
-            return self.tell_task(context, &attempt, ending, occasion);
+            self.end_attempt(context, handle, end_reason);
+            return self.notify_task(context, &attempt, end_reason, attempt_reason);
         }
-        let worked = self.halt(context, slot, ending).worked;
-        self.attempts[slot].state = AttemptState::KillContainerCleanup;
+        let worked = self.end_work(context, handle, end_reason).worked;
+        self.attempts[handle].state = AttemptState::KillContainerCleanup;
         self.call(context, &attempt, context.now).cleanup =
-            Some(Cleanup { attempt, since: context.now, ending, occasion, worked });
+            Some(Cleanup { attempt, since: context.now, end_reason, attempt_reason, worked });
     }
 
     /// The driver could not deliver a container's start.
     pub(super) fn on_launch_error(&mut self, context: &mut AmContext, container: ContainerId) {
-        let Some(slot) = self.attempts.find(container.number) else { return };
-        let attempt = self.attempts[slot];
+        let Some(handle) = self.attempts.find(container.number) else { return };
+        let attempt = self.attempts[handle];
         if !self.must_retry(context, attempt.node) || !attempt.is_running() {
-            return self.give_up_launch(context, slot);
+            return self.give_up_launch(context, handle);
         }
-        (self.attempts[slot].state, self.attempts[slot].due) = (AttemptState::Running(Next::Launch), Time::NEVER);
-        self.call(context, &attempt, attempt.course.launch);
+        self.attempts[handle].state = AttemptState::Running(NextEvent::Launch);
+        self.attempts[handle].due = Time::NEVER;
+        self.call(context, &attempt, attempt.curve.launch);
     }
 
-    fn give_up_launch(&mut self, context: &mut AmContext, slot: Slot) {
-        let Attempt { id, container, .. } = self.attempts[slot];
-        if self.attempts[slot].is_running() {
-            self.fail(context, slot);
+    fn give_up_launch(&mut self, context: &mut AmContext, handle: AttemptHandle) {
+        let TaskAttempt { id, container, .. } = self.attempts[handle];
+        if self.attempts[handle].is_running() {
+            self.fail(context, handle);
         }
-        self.allocator.hand_back(id.kind, ContainerId { number: container, ..self.container });
-        self.attempts.remove(slot);
+        self.allocator.release_unstarted(id.kind, ContainerId { number: container, ..self.container });
+        self.attempts.remove(handle);
     }
 
     /// The call about an attempt's container. A stop waits for a start that is under way, and ends with it.
-    fn call(&mut self, context: &mut AmContext, attempt: &Attempt, began: Time) -> &mut Call {
+    fn call(&mut self, context: &mut AmContext, attempt: &TaskAttempt, began: Time) -> &mut NmCall {
         self.times.calling_since.get_or_insert(context.now);
         self.calls.entry(attempt.container).or_insert_with(|| {
             let due = self.plan.conf.connect.end(began, context.now, false).max(context.now);
             set_timer(context, due, CALL_TIMER | u64::from(attempt.container));
-            Call { node: attempt.node, began, due, cleanup: None }
+            NmCall { node: attempt.node, began, due, cleanup: None }
         })
     }
 
     /// A node that is back answers the next retry.
-    pub(super) fn review_calls(&mut self, context: &mut AmContext, node: NodeId) {
+    pub(super) fn reschedule_calls(&mut self, context: &mut AmContext, node: NodeId) {
         let is_up = context.topology.condition(node).health != Health::Down;
         for (&container, call) in self.calls.iter_mut().filter(|(_, call)| call.node == node) {
             let due = self.plan.conf.connect.end(call.began, context.now, is_up).max(context.now);
-            if std::mem::replace(&mut call.due, due) != due {
+            if call.due != due {
+                call.due = due;
                 set_timer(context, due, CALL_TIMER | u64::from(container));
             }
         }
@@ -99,18 +113,22 @@ impl MapReduceMaster {
             return;
         }
         let cleanup = self.calls.remove(&container).and_then(|call| call.cleanup);
-        if let Some(since) = self.times.calling_since.take_if(|_| self.calls.is_empty()) {
+        if self.calls.is_empty()
+            && let Some(since) = self.times.calling_since
+        {
+            self.times.calling_since = None;
             self.times.calling_ms += context.now - since;
         }
         if let Some(cleanup) = cleanup {
             self.record_cleanup(context, &cleanup);
-            let Cleanup { attempt, ending, occasion, .. } = cleanup;
+            let Cleanup { attempt, end_reason, attempt_reason, .. } = cleanup;
             let is_unfinished = !self.tasks[attempt.id.kind].get(attempt.id.task).state.is_final();
             if self.state == JobState::Running && is_unfinished {
-                self.tell_task(context, &attempt, ending, occasion);
+                self.notify_task(context, &attempt, end_reason, attempt_reason);
             }
-        } else if let Some(slot) = self.attempts.find(container).filter(|&slot| self.attempts[slot].is_running()) {
-            self.give_up_launch(context, slot);
+        } else if let Some(handle) = self.attempts.find(container).filter(|&handle| self.attempts[handle].is_running())
+        {
+            self.give_up_launch(context, handle);
         }
         if let JobState::Stopping(status) = self.state
             && self.calls.is_empty()
@@ -121,8 +139,8 @@ impl MapReduceMaster {
 
     /// Whether the end of a cleanup will bring the task a new attempt.
     pub(super) fn will_replace(&self, kind: TaskKind, task: u32) -> bool {
-        self.calls.values().filter_map(|call| call.cleanup.as_ref()).any(|Cleanup { attempt, ending, .. }| {
-            (attempt.id.kind, attempt.id.task) == (kind, task) && *ending != Ending::Overtaken
+        self.calls.values().filter_map(|call| call.cleanup.as_ref()).any(|Cleanup { attempt, end_reason, .. }| {
+            (attempt.id.kind, attempt.id.task) == (kind, task) && *end_reason != EndReason::Overtaken
         })
     }
 
@@ -134,13 +152,13 @@ impl MapReduceMaster {
     }
 
     fn record_cleanup(&mut self, context: &mut AmContext, cleanup: &Cleanup) {
-        self.accounts.count_cleanup(cleanup.attempt.id.kind, cleanup.ending, context.now - cleanup.since);
-        self.record_ending(context, &cleanup.attempt, cleanup.ending, cleanup.worked);
+        self.accounting.count_cleanup(cleanup.attempt.id.kind, cleanup.end_reason, context.now - cleanup.since);
+        self.record_attempt_end(context, &cleanup.attempt, cleanup.end_reason, cleanup.worked);
     }
 
     /// A master stops each finished container whose exit it has not heard of: after a timeout, or as its job ends.
     pub(super) fn stop_finished_containers(&mut self, context: &mut AmContext) {
-        let is_unheard = |attempt: &&Attempt| {
+        let is_unheard = |attempt: &&TaskAttempt| {
             attempt.state != AttemptState::KillContainerCleanup && self.must_retry(context, attempt.node)
         };
         for attempt in self.attempts.iter().filter(is_unheard).copied().collect::<Vec<_>>() {

@@ -1,13 +1,15 @@
-//! The master: its calls from a driver, and where each one goes.
+//! The MapReduce master, Hadoop's `MRAppMaster`: the calls from a driver, and where each one goes.
 //!
 //! One type has the state, and its methods are grouped by subject: `job` is the job's life cycle, `tasks` decides
-//! what follows when an attempt ends, `attempts` plays their courses, `reduces` their shuffles, `nodes` deals with
-//! machines that change, `launcher` with those that do not answer, and `reports` tells the outside world.
+//! what follows when an attempt ends, `attempts` launches and ends attempts, `reduces` runs their shuffles, `nodes`
+//! deals with machines that change, `launcher` with those that do not answer, `local_launcher` runs an uber job's
+//! subtasks, and `reports` gives progress, counters and records.
 
 mod activity;
 mod attempts;
 mod job;
 mod launcher;
+mod local_launcher;
 mod nodes;
 mod reduces;
 mod reports;
@@ -18,7 +20,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use job::{JobState, KILLED_BY_CLIENT};
-use launcher::Call;
+use launcher::NmCall;
 use yarnsim_model::TaskKind::{Map, Reduce};
 use yarnsim_model::{
     Activity, AllocateRequest, AllocateResponse, AmContext, AmRegistration, ApplicationMaster, AttemptRecord,
@@ -26,11 +28,11 @@ use yarnsim_model::{
     MasterEffect, Millis, NodeId, Progress, Refusal, RerunCause, Resource, Time, Work, WorkStatus,
 };
 
-use crate::accounts::Accounts;
-use crate::allocator::{Allocator, Assignment};
-use crate::attempt::Attempts;
+use crate::accounting::JobAccounting;
+use crate::allocator::{Assignment, ContainerAllocator};
+use crate::attempt::TaskAttempts;
 use crate::cost::Demand;
-use crate::counters::{Shortfall, earlier_work};
+use crate::counters::{MissingMapOutput, earlier_work};
 use crate::demand::Demands;
 use crate::kind::PerKind;
 use crate::shuffle::Shuffle;
@@ -46,12 +48,12 @@ const HARD_KILL_TIMER: u64 = 3 << 32;
 /// With the container's number in the lower half.
 const CALL_TIMER: u64 = 4 << 32;
 
-/// The keys below a job's generator.
+/// What a random draw is for. Each purpose has its own stream under the job's.
 #[derive(Clone, Copy)]
 enum Purpose {
     Blocks,
     TaskTimes,
-    Mishaps,
+    Failures,
 }
 
 /// What a [`MapReduceMaster`] is made from.
@@ -62,11 +64,11 @@ pub struct MasterSetup {
     /// The master's own container, and where it runs.
     pub container: ContainerId,
     pub node: NodeId,
-    /// Keyed by the seed and the job's place in the workload.
+    /// Keyed by the seed and the job's index in the workload.
     pub rng: KeyedRng,
     pub placement: Arc<dyn BlockPlacement>,
     pub record_attempts: bool,
-    /// The account of the job's last master, if this one replaces it.
+    /// The record of the job's last master, if this one replaces it.
     pub previous: Option<JobRecord>,
 }
 
@@ -76,34 +78,33 @@ pub struct MapReduceMaster {
     uber: bool,
     record_attempts: bool,
     tasks: PerKind<Tasks>,
-    attempts: Attempts,
+    attempts: TaskAttempts,
     /// By container.
-    calls: BTreeMap<u32, Call>,
-    allocator: Allocator,
+    calls: BTreeMap<u32, NmCall>,
+    allocator: ContainerAllocator,
     shuffle: Shuffle,
     speculator: Speculator,
-    accounts: Accounts,
+    accounting: JobAccounting,
     demands: PerKind<Demands>,
     earlier_work: PerKind<Vec<Demand>>,
-    shortfall: Shortfall,
+    missing_map_output: MissingMapOutput,
     split_hosts: SplitHosts,
-    mishap_rng: KeyedRng,
+    failure_rng: KeyedRng,
     plan: JobPlan,
     job: Arc<JobSpec>,
     container: ContainerId,
     node: NodeId,
     times: job::Times,
     diagnostics: String,
-    /// The ask that made the job kill itself.
     /// A client's kill that came before the job could act on it.
-    doomed: bool,
+    kill_pending: bool,
     has_launched: bool,
     has_recovered_maps: bool,
     /// How many uber subtasks have started.
     subtasks: u32,
     /// The records of finished maps, which are not final while a reduce may still need their output.
     held_records: BTreeMap<u32, Box<AttemptRecord>>,
-    outline: GanttSample,
+    gantt: GanttSample,
     assignments: Vec<Assignment>,
 }
 
@@ -118,7 +119,8 @@ impl MapReduceMaster {
     /// A master that has not started yet. Panics unless the job's work is MapReduce.
     pub fn new(setup: MasterSetup) -> MapReduceMaster {
         let MasterSetup { plan, job, container, node, rng, placement, record_attempts, previous } = setup;
-        let (conf, mut previous) = (&*plan.conf, previous.unwrap_or_default());
+        let conf = &*plan.conf;
+        let mut previous = previous.unwrap_or_default();
         let rng = |purpose: Purpose| rng.at(purpose as u64);
         let demands =
             PerKind::from_fn(|kind| Demands::new(kind, &plan, work(&job), rng(Purpose::TaskTimes).at(kind as u64)));
@@ -127,17 +129,17 @@ impl MapReduceMaster {
             uber: plan.uber.is_uber(),
             record_attempts,
             tasks: PerKind::new(Tasks::new(plan.maps), Tasks::new(plan.reduces)),
-            attempts: Attempts::default(),
+            attempts: TaskAttempts::default(),
             calls: BTreeMap::new(),
-            allocator: Allocator::new(conf, plan.maps),
+            allocator: ContainerAllocator::new(conf, plan.maps),
             shuffle: Shuffle::new(plan.maps),
             speculator: Speculator::new(conf.speculation.clone()),
-            accounts: Accounts::new(previous.usage),
+            accounting: JobAccounting::new(previous.usage),
             earlier_work: earlier_work(&plan, &demands),
             demands,
-            shortfall: Shortfall::default(),
+            missing_map_output: MissingMapOutput::default(),
             split_hosts: SplitHosts::new(&conf.splits, plan.splits, rng(Purpose::Blocks), placement),
-            mishap_rng: rng(Purpose::Mishaps),
+            failure_rng: rng(Purpose::Failures),
             plan,
             job,
             container,
@@ -148,12 +150,12 @@ impl MapReduceMaster {
                 ..Default::default()
             },
             diagnostics: String::new(),
-            doomed: false,
+            kill_pending: false,
             has_launched: false,
             has_recovered_maps: false,
             subtasks: 0,
             held_records: BTreeMap::new(),
-            outline: std::mem::take(&mut previous.outline),
+            gantt: std::mem::take(&mut previous.outline),
             assignments: Vec::new(),
         };
         master.recover(&previous);
@@ -162,16 +164,16 @@ impl MapReduceMaster {
 
     /// What follows any change: the next uber subtask starts, or the speculator wakes.
     #[inline]
-    fn carry_on(&mut self, context: &mut AmContext) {
+    fn after_event(&mut self, context: &mut AmContext) {
         match (self.state, self.uber) {
             (JobState::Running, true) => self.run_next_subtask(context),
-            (JobState::Running, false) => self.wake_speculator(context),
+            (JobState::Running, false) => self.schedule_speculator(context),
             _ => {}
         }
     }
 
     fn take_allocation(&mut self, context: &mut AmContext, response: &AllocateResponse) {
-        self.allocator.hear(response);
+        self.allocator.on_response(response);
         for &node in &response.unusable_nodes {
             self.on_unusable_node(context, node);
         }
@@ -183,13 +185,13 @@ impl MapReduceMaster {
             self.allocator.assign(&response.granted, &mut assignments);
             for Assignment { grant, kind, request, matched } in assignments.drain(..) {
                 let container = &response.granted[grant];
-                self.accounts.count_launch(kind, container.size, matched);
+                self.accounting.count_launch(kind, container.size, matched);
                 self.launch(context, kind, request, container.id.number, container.node, matched);
             }
             self.assignments = assignments;
         }
         if self.plan.reduces > 0 {
-            let victims = self.allocator.balance(context.now, self.tasks[Map].completed());
+            let victims = self.allocator.schedule_reduces(context.now, self.tasks[Map].completed());
             self.preempt_reduces(context, victims);
         }
     }
@@ -212,7 +214,7 @@ impl ApplicationMaster for MapReduceMaster {
             CALL_TIMER.. => self.on_call_timer(context, token as u32),
             container => self.on_attempt_timer(context, container as u32),
         }
-        self.carry_on(context);
+        self.after_event(context);
     }
 
     fn heartbeat(&mut self, _: &mut AmContext, request: &mut AllocateRequest) {
@@ -228,19 +230,19 @@ impl ApplicationMaster for MapReduceMaster {
             Err(Refusal::InvalidRequest(problem)) => self.kill(context, problem),
             Err(_) => self.reboot(context),
         }
-        self.carry_on(context);
+        self.after_event(context);
     }
 
     fn on_start_failed(&mut self, context: &mut AmContext, container: ContainerId) {
         self.on_launch_error(context, container);
-        self.carry_on(context);
+        self.after_event(context);
     }
 
     fn on_condition_change(&mut self, context: &mut AmContext, node: NodeId) {
-        self.review_calls(context, node);
+        self.reschedule_calls(context, node);
         if self.state == JobState::Running {
-            self.follow_condition(context, node);
-            self.carry_on(context);
+            self.apply_node_condition(context, node);
+            self.after_event(context);
         }
     }
 
@@ -250,7 +252,7 @@ impl ApplicationMaster for MapReduceMaster {
     }
 
     fn on_end(&mut self, context: &mut AmContext, exit: ExitStatus) {
-        self.die(context, RerunCause::of_exit(exit));
+        self.on_master_death(context, RerunCause::of_exit(exit));
     }
 
     fn heartbeat_interval(&self) -> Millis {

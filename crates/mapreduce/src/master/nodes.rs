@@ -4,110 +4,130 @@ use yarnsim_model::TaskKind::{Map, Reduce};
 use yarnsim_model::{AmContext, ContainerCommand, Health, NodeId, RerunCause, TaskAttemptId, Time};
 
 use super::MapReduceMaster;
-use super::tasks::Occasion;
-use crate::accounts::Ending;
-use crate::attempt::{AttemptState, Next, Slot};
+use super::tasks::AttemptReason;
+use crate::accounting::EndReason;
+use crate::attempt::{AttemptHandle, AttemptState, NextEvent};
 use crate::kind::KINDS;
 use crate::progress_curve::stretched;
 
 impl MapReduceMaster {
-    /// The physical effect. The master is told nothing.
-    pub(super) fn follow_condition(&mut self, context: &mut AmContext, node: NodeId) {
+    /// Changes the attempts and map outputs on the node. Hadoop's master would not know yet, so nothing is decided.
+    pub(super) fn apply_node_condition(&mut self, context: &mut AmContext, node: NodeId) {
         let condition = context.topology.condition(node);
         for kind in KINDS {
-            for slot in self.attempts.running_on(kind, node) {
-                if self.attempts[slot].course.silent_from > context.now {
-                    self.change_speed(context.now, slot, 1.0 / condition.speed);
-                    self.afflict(context.now, slot, condition.health);
-                    self.speculator.stir(kind);
-                    self.announce(context, slot, ContainerCommand::Amend);
+            for handle in self.attempts.running_on(kind, node) {
+                if self.attempts[handle].curve.silent_from > context.now {
+                    self.change_speed(context.now, handle, 1.0 / condition.speed);
+                    self.apply_node_health(context.now, handle, condition.health);
+                    self.speculator.invalidate_forecast(kind);
+                    self.schedule_next_event(context, handle, ContainerCommand::Amend);
                 }
             }
         }
         if condition.health == Health::Down {
-            self.cut_off_outputs(context, node);
+            self.mark_outputs_unreachable(context, node);
         }
     }
 
-    fn change_speed(&mut self, now: Time, slot: Slot, node_slowdown: f64) {
-        let attempt = &mut self.attempts[slot];
-        let factor = node_slowdown / std::mem::replace(&mut attempt.node_slowdown, node_slowdown);
-        attempt.course.stretch(now, factor);
-        if let AttemptState::Running(Next::Done | Next::Failure | Next::ShuffleEnd) = attempt.state {
+    fn change_speed(&mut self, now: Time, handle: AttemptHandle, node_slowdown: f64) {
+        let attempt = &mut self.attempts[handle];
+        let factor = node_slowdown / attempt.node_slowdown;
+        attempt.node_slowdown = node_slowdown;
+        attempt.curve.stretch(now, factor);
+        if let AttemptState::Running(NextEvent::Done | NextEvent::Failure | NextEvent::ShuffleEnd) = attempt.state {
             attempt.due = stretched(attempt.due, now, factor);
         }
     }
 
     /// On a bad node an attempt fails as soon as it is up; on a dead one it falls silent.
-    pub(super) fn afflict(&mut self, now: Time, slot: Slot, health: Health) {
-        let attempt = &mut self.attempts[slot];
+    pub(super) fn apply_node_health(&mut self, now: Time, handle: AttemptHandle, health: Health) {
+        let attempt = &mut self.attempts[handle];
         let (next, due) = match health {
             Health::Up => return,
-            Health::Bad => (Next::Failure, attempt.course.up),
+            Health::Bad => (NextEvent::Failure, attempt.curve.startup_end),
             Health::Down => {
-                attempt.course.silent_from = now;
-                self.tasks[attempt.id.kind].set_back(attempt.id.task, RerunCause::NodeLoss);
-                (Next::Timeout, self.plan.conf.reports.timeout(&attempt.course, self.times.registered))
+                attempt.curve.silent_from = now;
+                self.tasks[attempt.id.kind].mark_rerun(attempt.id.task, RerunCause::NodeLoss);
+                (NextEvent::Timeout, self.plan.conf.reports.timeout(&attempt.curve, self.times.registered))
             }
         };
-        (attempt.state, attempt.due) = (AttemptState::Running(next), due.max(now));
+        attempt.state = AttemptState::Running(next);
+        attempt.due = due.max(now);
     }
 
     /// The outputs on a dead node can no longer be fetched.
-    pub(super) fn cut_off_outputs(&mut self, context: &mut AmContext, node: NodeId) {
+    pub(super) fn mark_outputs_unreachable(&mut self, context: &mut AmContext, node: NodeId) {
         let positions = self.needed_outputs(node);
         let lost = self.lose_outputs(context.now, &positions);
         if lost > 0 {
             self.shuffle.add_unreachable(node, lost);
-            self.review_shuffles(context);
+            self.replan_shuffles(context);
         }
     }
 
     /// The ResourceManager says that a node is lost, decommissioned or restarted.
     pub(super) fn on_unusable_node(&mut self, context: &mut AmContext, node: NodeId) {
-        self.write_off_outputs(context, node, Ending::Lost);
-        for (kind, occasion) in [(Map, Occasion::NodeLoss), (Reduce, Occasion::Ordinary)] {
-            for slot in self.attempts.running_on(kind, node) {
-                self.stop(context, slot, Ending::Lost, occasion);
+        self.rerun_maps_of_node(context, node, EndReason::NodeLost);
+        for (kind, attempt_reason) in [(Map, AttemptReason::NodeLoss), (Reduce, AttemptReason::Normal)] {
+            for handle in self.attempts.running_on(kind, node) {
+                self.stop(context, handle, EndReason::NodeLost, attempt_reason);
             }
         }
     }
 
     /// Runs a node's finished maps again, even if every reduce has copied them.
-    pub(super) fn write_off_outputs(&mut self, context: &mut AmContext, node: NodeId, ending: Ending) {
+    pub(super) fn rerun_maps_of_node(&mut self, context: &mut AmContext, node: NodeId, end_reason: EndReason) {
         let positions = self.needed_outputs(node);
-        self.shuffle.write_off(node);
-        self.redo_maps(context, &positions, ending, Occasion::NodeLoss);
+        self.shuffle.forget_node(node);
+        self.redo_maps(context, &positions, end_reason, AttemptReason::NodeLoss);
     }
 
     /// Runs a finished map again because its container was taken away before it could exit.
-    pub(super) fn discard_output(&mut self, context: &mut AmContext, id: TaskAttemptId, node: NodeId, ending: Ending) {
+    pub(super) fn discard_output(
+        &mut self,
+        context: &mut AmContext,
+        id: TaskAttemptId,
+        node: NodeId,
+        end_reason: EndReason,
+    ) {
         let mut positions = self.needed_outputs(node);
         let successes = &self.tasks[Map].successes;
         positions.retain(|&position| (successes[position].task, successes[position].attempt) == (id.task, id.number));
-        self.redo_maps(context, &positions, ending, Occasion::Ordinary);
+        self.redo_maps(context, &positions, end_reason, AttemptReason::Normal);
     }
 
-    fn redo_maps(&mut self, context: &mut AmContext, positions: &[usize], ending: Ending, occasion: Occasion) {
+    fn redo_maps(
+        &mut self,
+        context: &mut AmContext,
+        positions: &[usize],
+        end_reason: EndReason,
+        attempt_reason: AttemptReason,
+    ) {
         if !positions.is_empty() {
             self.lose_outputs(context.now, positions);
-            positions.iter().for_each(|&position| self.undo_success(context, position, ending, occasion));
-            self.review_shuffles(context);
+            positions.iter().for_each(|&position| self.undo_success(context, position, end_reason, attempt_reason));
+            self.replan_shuffles(context);
         }
     }
 
-    /// Places in the list of the maps' successes.
+    /// The node's map outputs that reduces may still need, as indices into the maps' successes.
     fn needed_outputs(&mut self, node: NodeId) -> Vec<usize> {
-        if self.needs_map_outputs() { self.tasks[Map].standing_on(node) } else { Vec::new() }
+        if self.needs_map_outputs() { self.tasks[Map].valid_successes_on(node) } else { Vec::new() }
     }
 
     /// Returns how many of these outputs had been there until now.
     fn lose_outputs(&mut self, now: Time, positions: &[usize]) -> u32 {
         let maps = &mut self.tasks[Map];
-        let mut lose = |&position: &usize| self.shuffle.lose(&mut maps.get_mut(maps.successes[position].task).output);
-        let lost: Vec<usize> = positions.iter().copied().filter(&mut lose).collect();
+        let mut lost = Vec::new();
+        for &position in positions {
+            let task = maps.successes[position].task;
+            let was_there = self.shuffle.lose(&mut maps.get_mut(task).output);
+            if was_there {
+                lost.push(position);
+            }
+        }
         if let Some(&newest) = lost.last() {
-            self.deprive_reduces(now, newest);
+            self.mark_reduces_lacking_output(now, newest);
         }
         lost.len() as u32
     }

@@ -7,18 +7,18 @@ use yarnsim_model::{
 };
 
 use super::{MapReduceMaster, work};
-use crate::accounts::{Ending, add};
-use crate::allocator::Request;
-use crate::attempt::Attempt;
+use crate::accounting::{EndReason, add};
+use crate::allocator::ContainerRequest;
+use crate::attempt::TaskAttempt;
 use crate::counters::TaskCounters;
 use crate::demand::recorded_tasks;
 use crate::kind::KINDS;
-use crate::progress_curve::Report;
+use crate::progress_curve::StatusUpdate;
 
 impl MapReduceMaster {
     #[inline]
-    pub(super) fn last_report(&self, attempt: &Attempt, now: Time) -> Report {
-        attempt.course.report(now, &self.plan.conf.reports, |at| self.fraction_copied(attempt, at))
+    pub(super) fn last_report(&self, attempt: &TaskAttempt, now: Time) -> StatusUpdate {
+        attempt.curve.report(now, &self.plan.conf.reports, |at| self.fraction_copied(attempt, at))
     }
 
     /// The mean over the tasks of a kind, each as far as its best attempt has reported.
@@ -44,14 +44,14 @@ impl MapReduceMaster {
     pub(super) fn job_counters(&self, now: Time) -> (Counters, bool) {
         let (mut counters, mut modelled) = (CounterSheet::default(), false);
         for kind in KINDS {
-            let mut sum = TaskCounters::new(kind, &self.plan, self.shortfall, &mut counters);
-            self.tasks[kind].standing_successes().for_each(|each| self.count_task(&mut sum, kind, each.task, 1.0));
+            let mut sum = TaskCounters::new(kind, &self.plan, self.missing_map_output, &mut counters);
+            self.tasks[kind].valid_successes().for_each(|each| self.count_task(&mut sum, kind, each.task, 1.0));
             for (task, progress) in self.best_attempts(kind, now).into_iter().filter(|&(_, progress)| progress > 0.0) {
                 self.count_task(&mut sum, kind, task, progress.into());
             }
             modelled |= sum.finish();
         }
-        self.accounts.add_job_counters(&mut counters, self.plan.conf.slot_mb, self.uber);
+        self.accounting.add_job_counters(&mut counters, self.plan.conf.slot_mb, self.uber);
         if self.state.is_over() {
             // Hadoop's summary of a job touches both.
             counters.extend([(Counter::SlotsMillisMaps, 0), (Counter::SlotsMillisReduces, 0)]);
@@ -67,35 +67,41 @@ impl MapReduceMaster {
     }
 
     #[inline]
-    pub(super) fn record_ending(&mut self, context: &mut AmContext, attempt: &Attempt, ending: Ending, worked: f64) {
-        self.sketch_attempt(context.now, attempt, ending);
+    pub(super) fn record_attempt_end(
+        &mut self,
+        context: &mut AmContext,
+        attempt: &TaskAttempt,
+        end_reason: EndReason,
+        worked: f64,
+    ) {
+        self.add_to_gantt(context.now, attempt, end_reason);
         if self.record_attempts {
-            self.record_attempt(context, *attempt, ending, worked);
+            self.record_attempt(context, *attempt, end_reason, worked);
         }
     }
 
-    /// Offers an attempt that has just ended to the job's outline.
+    /// Offers an attempt that has just ended to the job's Gantt sample.
     #[inline]
-    fn sketch_attempt(&mut self, now: Time, attempt: &Attempt, ending: Ending) {
-        let Attempt { id: TaskAttemptId { kind, task, .. }, requested, ref course, speculative, .. } = *attempt;
+    fn add_to_gantt(&mut self, now: Time, attempt: &TaskAttempt, end_reason: EndReason) {
+        let TaskAttempt { id: TaskAttemptId { kind, task, .. }, requested, ref curve, speculative, .. } = *attempt;
         let tasks = &self.tasks[kind];
-        let raced = speculative || ending == Ending::Overtaken || tasks.get(task).live > 0;
-        self.outline.offer(task, tasks.total(), raced, || GanttBar {
+        let raced = speculative || end_reason == EndReason::Overtaken || tasks.get(task).live > 0;
+        self.gantt.offer(task, tasks.total(), raced, || GanttBar {
             kind: Some(kind),
             task,
             requested,
-            start: course.launch,
-            shuffle_finish: course.shuffle_finish(),
+            start: curve.launch,
+            shuffle_finish: curve.shuffle_finish(),
             finish: now,
-            state: ending.outcome(),
+            state: end_reason.outcome(),
             speculative,
         });
     }
 
-    fn record_attempt(&mut self, context: &mut AmContext, attempt: Attempt, ending: Ending, worked: f64) {
-        let Attempt { id, container, node, requested, course, speculative, distance, .. } = attempt;
+    fn record_attempt(&mut self, context: &mut AmContext, attempt: TaskAttempt, end_reason: EndReason, worked: f64) {
+        let TaskAttempt { id, container, node, requested, curve, speculative, distance, .. } = attempt;
         let mut sheet = CounterSheet::default();
-        let mut sum = TaskCounters::new(id.kind, &self.plan, self.shortfall, &mut sheet);
+        let mut sum = TaskCounters::new(id.kind, &self.plan, self.missing_map_output, &mut sheet);
         self.count_task(&mut sum, id.kind, id.task, worked);
         sum.finish();
         let container = if self.uber { self.container } else { ContainerId { number: container, ..self.container } };
@@ -103,26 +109,26 @@ impl MapReduceMaster {
             app: self.container.app(),
             role: Role::Task(id),
             container: Some((container, node)),
-            size: self.accounts.granted_size(id.kind),
+            size: self.accounting.granted_size(id.kind),
             requested,
-            start: Some(course.launch),
+            start: Some(curve.launch),
             finish: context.now,
-            state: ending.outcome(),
+            state: end_reason.outcome(),
             task: TaskDetail {
                 speculative,
                 locality: (id.kind == Map).then_some(distance),
-                shuffle_finish: course.shuffle_finish(),
+                shuffle_finish: curve.shuffle_finish(),
                 counters: sheet.counters(),
             },
         };
-        if id.kind == Map && ending == Ending::Succeeded && self.plan.reduces > 0 {
+        if id.kind == Map && end_reason == EndReason::Succeeded && self.plan.reduces > 0 {
             self.held_records.insert(id.task, record.into());
         } else {
             emit(context, record);
         }
     }
 
-    pub(super) fn record_unassigned(&self, context: &mut AmContext, kind: TaskKind, request: Request) {
+    pub(super) fn record_unassigned(&self, context: &mut AmContext, kind: TaskKind, request: ContainerRequest) {
         if self.record_attempts {
             let record = AttemptRecord {
                 app: self.container.app(),
@@ -139,16 +145,16 @@ impl MapReduceMaster {
         }
     }
 
-    /// As in a job history, the last word on an attempt wins.
-    pub(super) fn revise_held_record(&mut self, context: &mut AmContext, task: u32, ending: Ending) {
+    /// As in a job history, an attempt's last state replaces the earlier one.
+    pub(super) fn revise_held_record(&mut self, context: &mut AmContext, task: u32, end_reason: EndReason) {
         if let Some(mut record) = self.held_records.remove(&task) {
-            record.state = ending.outcome();
+            record.state = end_reason.outcome();
             emit(context, record);
         }
     }
 
-    /// `death` is what the master died of, unless its job ended first.
-    pub(super) fn give_account(&mut self, context: &mut AmContext, death: Option<RerunCause>) {
+    /// `death` is why the master died, or `None` if its job ended.
+    pub(super) fn emit_job_record(&mut self, context: &mut AmContext, death: Option<RerunCause>) {
         std::mem::take(&mut self.held_records).into_values().for_each(|record| emit(context, record));
         let (counters, modelled) = self.job_counters(context.now);
         let up = Some(self.times.start + self.plan.conf.master.launch).filter(|&up| up <= context.now);
@@ -157,7 +163,7 @@ impl MapReduceMaster {
             finish: death.is_none().then_some(context.now),
             counters,
             modelled,
-            outline: std::mem::take(&mut self.outline),
+            outline: std::mem::take(&mut self.gantt),
             dead_node_calls_ms: self.times.calling_ms + self.times.calling_since.map_or(0, |since| context.now - since),
             usage: self.usage_with_master(context.now),
             ..self.plan.record(self.container.app())
@@ -172,7 +178,7 @@ impl MapReduceMaster {
     fn list_for_successor(&self, kind: TaskKind, record: &mut JobRecord) {
         let tasks = &self.tasks[kind];
         let id = |task, number| TaskAttemptId { kind, task, number };
-        let finished = tasks.standing_successes().map(|each| (id(each.task, each.attempt), each.node, each.ran_ms));
+        let finished = tasks.valid_successes().map(|each| (id(each.task, each.attempt), each.node, each.ran_ms));
         record.finished_tasks.extend(finished);
         let repeats = (0..tasks.total()).filter(|&task| tasks.rerun_cause(task) != RerunCause::None);
         record.repeats.extend(repeats.map(|task| Rerun::Task(kind, task, tasks.rerun_cause(task))));
@@ -181,7 +187,7 @@ impl MapReduceMaster {
     /// The master computes while it starts, and holds its memory throughout.
     fn usage_with_master(&self, now: Time) -> TaskUsage {
         let (master, cost, lived) = (&self.plan.conf.master, &self.plan.conf.cost, now - self.times.start);
-        let mut usage = self.accounts.usage;
+        let mut usage = self.accounting.usage;
         add(&mut usage.cpu_ms, (lived.min(master.launch + master.init) as f64 * cost.cpu_share) as u64);
         add(
             &mut usage.used_memory_mb_ms,

@@ -1,11 +1,11 @@
-//! Shows the speculator the running attempts, and starts the copies that it asks for.
+//! Gives the speculator the running attempts' statuses, and starts the speculative attempts that it asks for.
 
 use yarnsim_model::{AmContext, TaskKind};
 
-use super::tasks::Occasion;
+use super::tasks::AttemptReason;
 use super::{MapReduceMaster, SPECULATOR_TIMER, set_timer};
 use crate::kind::KINDS;
-use crate::speculator::{Sighting, has_sample};
+use crate::speculator::{AttemptStatus, has_sample};
 
 impl MapReduceMaster {
     /// Only when every attempt of the kind has a container, and enough tasks are complete to judge by.
@@ -19,11 +19,12 @@ impl MapReduceMaster {
     }
 
     #[inline]
-    pub(super) fn wake_speculator(&mut self, context: &mut AmContext) {
+    pub(super) fn schedule_speculator(&mut self, context: &mut AmContext) {
         for kind in KINDS {
-            if self.may_speculate(kind)
-                && let Some(at) = self.speculator.set_alarm(kind, context.now)
-            {
+            if !self.may_speculate(kind) {
+                continue;
+            }
+            if let Some(at) = self.speculator.schedule_scan(kind, context.now) {
                 set_timer(context, at, SPECULATOR_TIMER);
             }
         }
@@ -35,11 +36,11 @@ impl MapReduceMaster {
         }
         let mut added_copy = false;
         for kind in KINDS {
-            if self.may_speculate(kind)
-                && self.speculator.needs_scan(kind, context.now)
-                && let Some(task) = self.scan(context, kind)
-            {
-                self.add_attempt(context, kind, task, Occasion::Speculation);
+            if !self.may_speculate(kind) || !self.speculator.needs_scan(kind, context.now) {
+                continue;
+            }
+            if let Some(task) = self.scan(context, kind) {
+                self.add_attempt(context, kind, task, AttemptReason::Speculation);
                 added_copy = true;
             }
         }
@@ -49,16 +50,16 @@ impl MapReduceMaster {
     fn scan(&mut self, context: &AmContext, kind: TaskKind) -> Option<u32> {
         let tasks = &self.tasks[kind];
         let running = self.attempts.of_kind(kind).iter().filter(|attempt| attempt.is_launched());
-        let sightings = running.filter_map(|attempt| {
-            let has_rival = tasks.get(attempt.id.task).live > 1;
-            (!has_rival || !attempt.is_second).then(|| Sighting {
+        let statuses = running.filter_map(|attempt| {
+            let has_other_attempt = tasks.get(attempt.id.task).live > 1;
+            (!has_other_attempt || !attempt.is_second).then(|| AttemptStatus {
                 task: attempt.id.task,
-                launch: attempt.course.launch,
+                launch: attempt.curve.launch,
                 report: self.last_report(attempt, context.now),
-                has_rival,
+                has_other_attempt,
             })
         });
-        let verdict = self.speculator.scan(kind, context.now, tasks.total(), sightings);
-        self.speculator.accept(kind, context.now, verdict)
+        let scan_result = self.speculator.scan(kind, context.now, tasks.total(), statuses);
+        self.speculator.accept(kind, context.now, scan_result)
     }
 }

@@ -5,19 +5,19 @@ use yarnsim_model::{AmContext, RerunCause, TaskAttemptId, TaskKind, Time};
 
 use super::job::JobState;
 use super::{MapReduceMaster, work};
-use crate::accounts::Ending;
-use crate::allocator::Request;
-use crate::attempt::{Attempt, Slot};
+use crate::accounting::EndReason;
+use crate::allocator::ContainerRequest;
+use crate::attempt::{AttemptHandle, TaskAttempt};
 use crate::kind::KINDS;
-use crate::task::{Output, Success, TaskState};
+use crate::task::{MapOutput, Success, TaskState};
 
 /// Each master numbers its attempts from a new thousand.
 const ATTEMPTS_PER_MASTER: u32 = 1000;
 
 /// Why a task gets an attempt.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Occasion {
-    Ordinary,
+pub enum AttemptReason {
+    Normal,
     Speculation,
     /// A map's node has become unusable.
     NodeLoss,
@@ -25,17 +25,29 @@ pub enum Occasion {
 
 impl MapReduceMaster {
     #[inline]
-    pub(super) fn add_attempt(&mut self, context: &mut AmContext, kind: TaskKind, index: u32, occasion: Occasion) {
+    pub(super) fn add_attempt(
+        &mut self,
+        context: &mut AmContext,
+        kind: TaskKind,
+        index: u32,
+        attempt_reason: AttemptReason,
+    ) {
         let tasks = &mut self.tasks[kind];
         let task =
             if tasks.get(index).live == 0 { tasks.enter(index, TaskState::Scheduled) } else { tasks.get_mut(index) };
         let attempt = (self.container.attempt.number - 1) * ATTEMPTS_PER_MASTER + u32::from(task.attempts);
         task.attempts = task.attempts.saturating_add(1);
         task.live += 1;
-        let request =
-            Request { task: index, attempt, requested: context.now, speculative: occasion == Occasion::Speculation };
+        let request = ContainerRequest {
+            task: index,
+            attempt,
+            requested: context.now,
+            speculative: attempt_reason == AttemptReason::Speculation,
+        };
         match kind {
-            _ if task.failures > 0 || occasion == Occasion::NodeLoss => self.allocator.request_retry(kind, request),
+            _ if task.failures > 0 || attempt_reason == AttemptReason::NodeLoss => {
+                self.allocator.request_retry(kind, request)
+            }
             Map => {
                 let hosts = self.split_hosts.of(index, work(&self.job).replay.as_ref());
                 self.allocator.request_map(request, hosts, context.topology);
@@ -45,36 +57,49 @@ impl MapReduceMaster {
     }
 
     #[inline]
-    pub(super) fn succeed(&mut self, context: &mut AmContext, slot: Slot) {
-        let ran_ms = self.close(context, slot, Ending::Succeeded);
-        let Attempt { id: TaskAttemptId { kind, task, number }, node, .. } = self.attempts[slot];
-        self.tasks[kind].successes.push(Success { at: context.now, task, attempt: number, node, ran_ms, stands: true });
-        if self.tasks[kind].get(task).output == Output::Awaited {
+    pub(super) fn succeed(&mut self, context: &mut AmContext, handle: AttemptHandle) {
+        let ran_ms = self.end_attempt(context, handle, EndReason::Succeeded);
+        let TaskAttempt { id: TaskAttemptId { kind, task, number }, node, .. } = self.attempts[handle];
+        self.tasks[kind].successes.push(Success {
+            at: context.now,
+            task,
+            attempt: number,
+            node,
+            ran_ms,
+            is_valid: true,
+        });
+        if self.tasks[kind].get(task).output == MapOutput::Awaited {
             self.speculator.add_sample(kind, ran_ms);
         }
-        self.conclude(context, kind, task, TaskState::Succeeded, Ending::Overtaken);
+        self.finish_task(context, kind, task, TaskState::Succeeded, EndReason::Overtaken);
         self.check_for_end(context);
     }
 
     /// An attempt fails by itself, so its container needs no stopping.
-    pub(super) fn fail(&mut self, context: &mut AmContext, slot: Slot) {
-        let attempt = self.attempts[slot];
-        self.close(context, slot, Ending::Failed);
-        self.tell_task(context, &attempt, Ending::Failed, Occasion::Ordinary);
+    pub(super) fn fail(&mut self, context: &mut AmContext, handle: AttemptHandle) {
+        let attempt = self.attempts[handle];
+        self.end_attempt(context, handle, EndReason::Failed);
+        self.notify_task(context, &attempt, EndReason::Failed, AttemptReason::Normal);
     }
 
     /// A failure counts against the task and the host. A kill counts against nothing, and another attempt follows.
-    pub(super) fn tell_task(&mut self, context: &mut AmContext, attempt: &Attempt, ending: Ending, occasion: Occasion) {
+    pub(super) fn notify_task(
+        &mut self,
+        context: &mut AmContext,
+        attempt: &TaskAttempt,
+        end_reason: EndReason,
+        attempt_reason: AttemptReason,
+    ) {
         let TaskAttemptId { kind, task, .. } = attempt.id;
-        match ending {
-            Ending::Overtaken | Ending::Abandoned => {}
-            Ending::Failed => {
+        match end_reason {
+            EndReason::Overtaken | EndReason::NoLongerNeeded => {}
+            EndReason::Failed => {
                 self.allocator.count_failure(attempt.node);
                 self.retry_or_fail(context, kind, task);
             }
             _ => {
-                self.add_attempt(context, kind, task, occasion);
-                self.tasks[kind].set_back(task, ending.rerun_cause());
+                self.add_attempt(context, kind, task, attempt_reason);
+                self.tasks[kind].mark_rerun(task, end_reason.rerun_cause());
             }
         }
     }
@@ -85,13 +110,13 @@ impl MapReduceMaster {
         task.failures += 1;
         if i32::from(task.failures) >= allowed {
             if kind == Map {
-                self.shortfall.add(index, &self.demands[Map], self.plan.maps);
+                self.missing_map_output.add(index, &self.demands[Map], self.plan.maps);
             }
-            self.conclude(context, kind, index, TaskState::Failed, Ending::Abandoned);
+            self.finish_task(context, kind, index, TaskState::Failed, EndReason::NoLongerNeeded);
             self.check_for_failure(context, kind, index);
         } else if !self.has_spare_attempt(kind, index) {
-            self.add_attempt(context, kind, index, Occasion::Ordinary);
-            self.tasks[kind].set_back(index, RerunCause::Failure);
+            self.add_attempt(context, kind, index, AttemptReason::Normal);
+            self.tasks[kind].mark_rerun(index, RerunCause::Failure);
         }
     }
 
@@ -105,31 +130,31 @@ impl MapReduceMaster {
         self.state == JobState::Running && !self.tasks[Reduce].are_complete()
     }
 
-    /// Undoes the success at this place in the maps' list, so that the map runs again or fails.
+    /// Undoes the success at this index of the maps' successes, so that the map runs again or fails.
     pub(super) fn undo_success(
         &mut self,
         context: &mut AmContext,
         position: usize,
-        ending: Ending,
-        occasion: Occasion,
+        end_reason: EndReason,
+        attempt_reason: AttemptReason,
     ) {
         if !self.needs_map_outputs() {
             return;
         }
         let success = &mut self.tasks[Map].successes[position];
-        success.stands = false;
+        success.is_valid = false;
         let Success { task, node, ran_ms, .. } = *success;
         // Fetches fail only from a dead node.
-        let node_is_down = ending == Ending::Failed;
-        self.accounts.count_ending(Map, ending, ran_ms, node_is_down);
-        self.revise_held_record(context, task, ending);
-        if ending == Ending::Failed {
+        let node_is_down = end_reason == EndReason::Failed;
+        self.accounting.count_attempt_end(Map, end_reason, ran_ms, node_is_down);
+        self.revise_held_record(context, task, end_reason);
+        if end_reason == EndReason::Failed {
             self.allocator.count_failure(node);
             self.retry_or_fail(context, Map, task);
         } else {
-            self.add_attempt(context, Map, task, occasion);
+            self.add_attempt(context, Map, task, attempt_reason);
         }
-        self.tasks[Map].set_back(task, if node_is_down { RerunCause::NodeLoss } else { ending.rerun_cause() });
+        self.tasks[Map].mark_rerun(task, if node_is_down { RerunCause::NodeLoss } else { end_reason.rerun_cause() });
     }
 
     /// Kills every task that has not ended.
@@ -138,10 +163,10 @@ impl MapReduceMaster {
             if self.tasks[kind].are_complete() {
                 continue;
             }
-            for slot in self.attempts.select(kind, Attempt::is_running) {
-                self.stop(context, slot, Ending::Abandoned, Occasion::Ordinary);
+            for handle in self.attempts.select(kind, TaskAttempt::is_running) {
+                self.stop(context, handle, EndReason::NoLongerNeeded, AttemptReason::Normal);
             }
-            while self.withdraw(context, kind, None, Ending::Abandoned) {}
+            while self.withdraw(context, kind, None, EndReason::NoLongerNeeded) {}
             for task in 0..self.tasks[kind].total() {
                 if !self.tasks[kind].get(task).state.is_final() {
                     self.tasks[kind].enter(task, TaskState::Killed);
@@ -152,42 +177,44 @@ impl MapReduceMaster {
 
     /// Returns whether some reduce may now be able to finish its shuffle.
     #[inline]
-    pub(super) fn shuffle_settles(&mut self, kind: TaskKind, task: u32, now: Time) -> bool {
-        kind == Map && self.shuffle.settle(&mut self.tasks[Map].get_mut(task).output, now)
+    pub(super) fn tell_shuffle_of_task_end(&mut self, kind: TaskKind, task: u32, now: Time) -> bool {
+        kind == Map && self.shuffle.map_finished(&mut self.tasks[Map].get_mut(task).output, now)
     }
 
     /// Ends a task, and with it any attempts that it still has.
     #[inline]
-    fn conclude(&mut self, context: &mut AmContext, kind: TaskKind, task: u32, state: TaskState, others: Ending) {
-        if self.tasks[kind].enter(task, state).live > 0 {
+    fn finish_task(&mut self, context: &mut AmContext, kind: TaskKind, task: u32, state: TaskState, others: EndReason) {
+        self.tasks[kind].enter(task, state);
+        if self.tasks[kind].get(task).live > 0 {
             self.kill_other_attempts(context, kind, task, others);
         }
-        if self.shuffle_settles(kind, task, context.now) {
-            self.review_shuffles(context);
+        let was_last_map = self.tell_shuffle_of_task_end(kind, task, context.now);
+        if was_last_map {
+            self.replan_shuffles(context);
         }
     }
 
     #[cold]
-    fn kill_other_attempts(&mut self, context: &mut AmContext, kind: TaskKind, task: u32, ending: Ending) {
-        for slot in self.running_attempts(kind, task) {
-            self.stop(context, slot, ending, Occasion::Ordinary);
+    fn kill_other_attempts(&mut self, context: &mut AmContext, kind: TaskKind, task: u32, end_reason: EndReason) {
+        for handle in self.running_attempts(kind, task) {
+            self.stop(context, handle, end_reason, AttemptReason::Normal);
         }
-        while self.tasks[kind].get(task).live > 0 && self.withdraw(context, kind, Some(task), ending) {}
+        while self.tasks[kind].get(task).live > 0 && self.withdraw(context, kind, Some(task), end_reason) {}
     }
 
     /// Kills an attempt that has no container. Returns whether there was one.
-    fn withdraw(&mut self, context: &mut AmContext, kind: TaskKind, task: Option<u32>, ending: Ending) -> bool {
+    fn withdraw(&mut self, context: &mut AmContext, kind: TaskKind, task: Option<u32>, end_reason: EndReason) -> bool {
         let Some(request) = self.allocator.withdraw(kind, task) else { return false };
         self.tasks[kind].get_mut(request.task).live -= 1;
         if self.uber {
-            self.accounts.count_queued_subtask(kind);
+            self.accounting.count_queued_subtask(kind);
         }
-        self.accounts.count_ending(kind, ending, 0, false);
+        self.accounting.count_attempt_end(kind, end_reason, 0, false);
         self.record_unassigned(context, kind, request);
         true
     }
 
-    pub(super) fn running_attempts(&self, kind: TaskKind, task: u32) -> Vec<Slot> {
+    pub(super) fn running_attempts(&self, kind: TaskKind, task: u32) -> Vec<AttemptHandle> {
         self.attempts.select(kind, |attempt| attempt.id.task == task && attempt.is_running())
     }
 }

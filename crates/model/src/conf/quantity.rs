@@ -13,7 +13,7 @@ pub struct Quantity {
 }
 
 impl Quantity {
-    /// Nothing if the unit is unknown. It may be empty.
+    /// `None` if the unit is unknown. An empty unit is allowed.
     pub fn new(count: i64, unit: &str) -> Option<Quantity> {
         let power = |base: i128, units: &[&str]| {
             units.iter().zip(1..).find(|&(&known, _)| known == unit).map(|(_, power)| base.pow(power))

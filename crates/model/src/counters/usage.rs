@@ -25,11 +25,11 @@ pub struct TaskUsage {
     pub idle_reduce_ms: Millis,
     /// The container time of attempts that failed.
     pub failed_ms: Millis,
-    /// Of attempts that the scheduler preempted, or whose master it did.
+    /// Of attempts that the scheduler preempted, or whose master it preempted.
     pub preempted_ms: Millis,
     /// Of reduces that the master killed to make room for maps.
     pub preempted_reduce_ms: Millis,
-    /// Of attempts that lost a race with a copy.
+    /// Of attempts killed because another attempt of their task finished first.
     pub overtaken_ms: Millis,
     /// Of attempts lost with their own node or their master's, finished ones included.
     pub lost_ms: Millis,

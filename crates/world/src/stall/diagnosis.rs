@@ -22,8 +22,8 @@ pub fn diagnose(world: &World, rm: &ResourceManager, id: AppId) -> String {
     }
 }
 
-/// One sentence on why a job that goes round in circles keeps none of its work.
-pub fn losses(rm: &ResourceManager, id: AppId) -> String {
+/// One sentence on why a livelocked job keeps none of its work.
+pub fn describe_livelock(rm: &ResourceManager, id: AppId) -> String {
     let app = rm.ledger().app(id);
     let ContainerUsage { containers, preempted_containers, .. } = app.usage;
     format!(
@@ -34,6 +34,6 @@ pub fn losses(rm: &ResourceManager, id: AppId) -> String {
 }
 
 fn endless_slowstart(world: &World, id: AppId) -> Option<Reason> {
-    let place = id.0 as usize - 1;
-    world.prepare(place, world.scenario().jobs.get(place)?.clone()).ok()?.plan()?.endless_slowstart()
+    let job_index = id.0 as usize - 1;
+    world.prepare(job_index, world.scenario().jobs.get(job_index)?.clone()).ok()?.plan()?.endless_slowstart()
 }

@@ -1,7 +1,8 @@
 //! What a stall is, for both drivers.
 //!
 //! Progress is a job that arrives, ends, or has more tasks complete than it ever had. A cluster has stalled when, since
-//! the last progress, each of its jobs stands still or goes round in circles.
+//! the last progress, each of its jobs is idle or livelocked. An idle job has no work that will end by itself. A
+//! livelocked one keeps trying and gets no further, as when its containers are preempted again and again.
 
 mod diagnosis;
 mod timeouts;
@@ -11,29 +12,31 @@ use yarnsim_yarn::ResourceManager;
 
 use crate::{FaultSchedule, World, keys};
 
-/// A job goes round in circles once this many looks have found it no further, for all that happened to it.
-const MOST_VAIN_LOOKS: u32 = 1000;
-/// Endless preemption is costly to play, so after this many it no longer waits for a crash to break it.
-const MOST_VAIN_LOOKS_EVER: u32 = 20_000;
+/// A job is livelocked once this many looks have found a change that brought it no progress.
+const LIVELOCK_LOOKS: u32 = 1000;
+/// Endless preemption is costly to play, so after this many the watch stops waiting for a random crash to break it.
+const LONG_LIVELOCK_LOOKS: u32 = 20_000;
 
 /// Looks at a cluster at intervals, and says whether it has stalled.
 pub struct StallWatch {
     look_interval: Millis,
     /// After this long without work, a job will not move unless something else does.
-    settling: Millis,
-    /// How much longer a job must stand still.
+    longest_yarn_delay: Millis,
+    /// How much longer a job must be idle.
     patience: Millis,
     /// How much longer than that the cluster must go without progress, to see whether a random crash frees it.
-    crash_trial: Millis,
+    wait_for_crashes: Millis,
 
     next_look: Time,
     last_progress: Time,
     /// The last look that found any job working, or that followed a crash or a repair.
-    last_motion: Time,
+    last_activity: Time,
     /// The last look that found anything different from the one before.
-    last_news: Time,
+    last_change: Time,
     still_until: Time,
-    random_turns: u64,
+    /// The number of random crashes and repairs at the last look.
+    random_fault_count: u64,
+    /// The number of jobs at the last look.
     job_count: usize,
     /// In order of id. Left empty while their number keeps changing, which spares a walk over a backlog.
     jobs: Vec<JobWatch>,
@@ -44,10 +47,10 @@ struct JobWatch {
     /// At the last look.
     work_status: WorkStatus,
     /// It changes when a container ends or an ask is sent.
-    turnover: u64,
+    change_count: u64,
     most_completed: u32,
-    still_since: Time,
-    vain_looks: u32,
+    idle_since: Time,
+    looks_without_progress: u32,
 }
 
 impl StallWatch {
@@ -55,15 +58,15 @@ impl StallWatch {
     pub fn prompt(world: &World, rm: &ResourceManager) -> StallWatch {
         StallWatch {
             look_interval: 10_000,
-            settling: timeouts::scheduling(world, rm),
+            longest_yarn_delay: timeouts::scheduling(world, rm),
             patience: 0,
-            crash_trial: 0,
+            wait_for_crashes: 0,
             next_look: Time::ZERO,
             last_progress: Time::ZERO,
-            last_motion: Time::ZERO,
-            last_news: Time::ZERO,
+            last_activity: Time::ZERO,
+            last_change: Time::ZERO,
             still_until: Time::ZERO,
-            random_turns: 0,
+            random_fault_count: 0,
             job_count: 0,
             jobs: Vec::new(),
         }
@@ -79,9 +82,9 @@ impl StallWatch {
         let patience: Millis = settings.get(&keys::STALL_PATIENCE)?;
         Ok(StallWatch {
             look_interval: 60_000,
-            settling: prompt.settling + timeouts::expiry(&settings)?,
+            longest_yarn_delay: prompt.longest_yarn_delay + timeouts::expiry(&settings)?,
             patience,
-            crash_trial: timeouts::crashes(&settings, scenario.nodes.len())?,
+            wait_for_crashes: timeouts::crashes(&settings, scenario.nodes.len())?,
             next_look: last_planned,
             ..prompt
         })
@@ -109,90 +112,111 @@ impl StallWatch {
         work_status: impl Fn(AppId) -> WorkStatus,
     ) -> bool {
         self.next_look = now + self.look_interval;
-        let was_struck = std::mem::replace(&mut self.random_turns, faults.random_turns()) != self.random_turns;
-        if !self.watches_the_same_jobs(now, rm) {
+        let had_random_fault = faults.random_fault_count() != self.random_fault_count;
+        self.random_fault_count = faults.random_fault_count();
+        if !self.has_the_same_jobs(rm) {
+            self.restart(now, rm);
             return false;
         }
         let mut has_progressed = false;
         for job in &mut self.jobs {
             let (work_status, app) = (work_status(job.app), rm.ledger().app(job.app));
-            let turnover = app.usage.containers + app.usage.unused_containers + app.request_log.demands_sent;
-            if was_struck || (work_status, turnover) != (job.work_status, job.turnover) {
-                has_progressed |= job.update(work_status, turnover);
-                self.last_news = now;
-                job.still_since = now;
+            let change_count = app.usage.containers + app.usage.unused_containers + app.request_log.demands_sent;
+            if had_random_fault || (work_status, change_count) != (job.work_status, job.change_count) {
+                has_progressed |= job.update(work_status, change_count);
+                self.last_change = now;
+                job.idle_since = now;
             } else if work_status.working_since.is_some() {
-                job.still_since = now;
+                job.idle_since = now;
             }
-            self.last_motion = self.last_motion.max(job.still_since);
+            self.last_activity = self.last_activity.max(job.idle_since);
         }
         // A long task or a long wait needs few looks.
-        self.next_look = self.next_look.max(now + ((now - self.last_news) / 8).min(self.settling / 4));
+        self.next_look = self.next_look.max(now + ((now - self.last_change) / 8).min(self.longest_yarn_delay / 4));
         if has_progressed {
             self.last_progress = now;
-            self.jobs.iter_mut().for_each(|job| (job.still_since, job.vain_looks) = (now, 0));
+            for job in &mut self.jobs {
+                job.idle_since = now;
+                job.looks_without_progress = 0;
+            }
         }
-        let awaits_a_node = self.jobs.iter().any(|job| job.still_since < now) && awaits_a_node(world, rm, faults);
-        let is_spinning = self.jobs.iter().any(|job| job.vain_looks >= MOST_VAIN_LOOKS_EVER);
-        let earliest_stall = self.last_progress + self.patience + if is_spinning { 0 } else { self.crash_trial };
+        let awaits_a_node = self.jobs.iter().any(|job| job.idle_since < now) && awaits_a_node(world, rm, faults);
+        let is_long_livelock = self.jobs.iter().any(|job| job.looks_without_progress >= LONG_LIVELOCK_LOOKS);
+        let wait_for_crashes = if is_long_livelock { 0 } else { self.wait_for_crashes };
+        let earliest_stall = self.last_progress + self.patience + wait_for_crashes;
         let next_event = if awaits_a_node { faults.next_time() } else { faults.next_time().min(earliest_stall) };
-        if now - self.last_motion > self.settling && self.crash_trial > 0 {
-            self.still_until = Time(next_event - Time(self.settling));
+        if now - self.last_activity > self.longest_yarn_delay && self.wait_for_crashes > 0 {
+            self.still_until = Time(next_event - Time(self.longest_yarn_delay));
             self.next_look = self.next_look.max(self.still_until);
         }
-        let stands_still =
-            |job: &JobWatch| !awaits_a_node && now - job.still_since > self.settling.saturating_add(self.patience);
-        now >= earliest_stall && self.jobs.iter().all(|job| job.goes_in_circles() || stands_still(job))
+        let is_idle = |job: &JobWatch| {
+            !awaits_a_node && now - job.idle_since > self.longest_yarn_delay.saturating_add(self.patience)
+        };
+        now >= earliest_stall && self.jobs.iter().all(|job| job.is_livelocked() || is_idle(job))
     }
 
     /// After a look that found a stall: each job, oldest first, with what it waits for and what stands in its way.
     pub fn causes(&self, world: &World, rm: &ResourceManager) -> impl Iterator<Item = (AppId, String)> {
         self.jobs.iter().map(|job| {
-            let cause = diagnosis::diagnose(world, rm, job.app);
-            (job.app, if job.goes_in_circles() { format!("{cause} {}", diagnosis::losses(rm, job.app)) } else { cause })
+            let mut cause = diagnosis::diagnose(world, rm, job.app);
+            if job.is_livelocked() {
+                cause = format!("{cause} {}", diagnosis::describe_livelock(rm, job.app));
+            }
+            (job.app, cause)
         })
     }
 
-    /// If not, a job has arrived or ended, and the watch starts again.
-    fn watches_the_same_jobs(&mut self, now: Time, rm: &ResourceManager) -> bool {
+    /// False if a job has arrived or ended since the last look, or if there is none.
+    fn has_the_same_jobs(&self, rm: &ResourceManager) -> bool {
         let apps = rm.ledger().apps();
-        let ids = || apps.iter().map(|(app, _)| app);
-        let is_as_many = std::mem::replace(&mut self.job_count, apps.len()) == apps.len() && !apps.is_empty();
-        if is_as_many && ids().eq(self.jobs.iter().map(|job| job.app)) {
-            return true;
-        }
-        (self.last_progress, self.last_motion, self.last_news) = (now, now, now);
+        let ids = apps.iter().map(|(app, _)| app);
+        !apps.is_empty() && apps.len() == self.job_count && ids.eq(self.jobs.iter().map(|job| job.app))
+    }
+
+    /// Counts a job's arrival or end as progress, and starts to watch the jobs afresh.
+    fn restart(&mut self, now: Time, rm: &ResourceManager) {
+        let apps = rm.ledger().apps();
+        self.last_progress = now;
+        self.last_activity = now;
+        self.last_change = now;
         self.jobs.clear();
-        if is_as_many {
-            self.jobs.extend(ids().map(|app| JobWatch::new(app, now)));
+        if apps.len() == self.job_count {
+            self.jobs.extend(apps.iter().map(|(app, _)| JobWatch::new(app, now)));
         }
-        false
+        self.job_count = apps.len();
     }
 }
 
 impl JobWatch {
     fn new(app: AppId, now: Time) -> JobWatch {
-        let (work_status, turnover, most_completed, vain_looks) = Default::default();
-        JobWatch { app, work_status, turnover, most_completed, still_since: now, vain_looks }
+        JobWatch {
+            app,
+            work_status: WorkStatus::default(),
+            change_count: 0,
+            most_completed: 0,
+            idle_since: now,
+            looks_without_progress: 0,
+        }
     }
 
-    /// Something has happened to it or to a node. Returns whether it has got further than ever.
-    fn update(&mut self, work_status: WorkStatus, turnover: u64) -> bool {
+    /// Call this when the job or a node has changed. Returns whether it has more tasks complete than ever.
+    fn update(&mut self, work_status: WorkStatus, change_count: u64) -> bool {
         let before = std::mem::replace(&mut self.work_status, work_status);
-        self.turnover = turnover;
-        let was_in_vain = match before.working_since {
+        self.change_count = change_count;
+        // Its oldest work was lost, or it had none and still has none.
+        let made_no_progress = match before.working_since {
             _ if work_status.completed > before.completed => false,
             Some(_) => work_status.working_since != before.working_since,
             None => work_status.working_since.is_none(),
         };
-        self.vain_looks = self.vain_looks.saturating_add(was_in_vain.into());
+        self.looks_without_progress = self.looks_without_progress.saturating_add(made_no_progress.into());
         let is_further = work_status.completed > self.most_completed;
         self.most_completed = self.most_completed.max(work_status.completed);
         is_further
     }
 
-    fn goes_in_circles(&self) -> bool {
-        self.vain_looks >= MOST_VAIN_LOOKS
+    fn is_livelocked(&self) -> bool {
+        self.looks_without_progress >= LIVELOCK_LOOKS
     }
 }
 

@@ -8,7 +8,7 @@ use yarnsim_yarn::{ResourceManager, keys as yarn_keys};
 use crate::{World, keys};
 
 const YEAR: Millis = 365 * 24 * 3_600_000;
-/// For a scheduler that counts the offers which it passes up.
+/// For a scheduler that counts missed scheduling opportunities before it relaxes locality.
 const HEARTBEATS: u64 = 60;
 /// A crash can break a deadlock, so a stall must outlast this many in all, and this many of each node.
 const CRASHES: u64 = 200;

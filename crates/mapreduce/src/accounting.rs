@@ -1,4 +1,4 @@
-//! What the master counts over all attempts: Hadoop's job counters, and the true use of CPU, memory, disk and network.
+//! What the master counts over all attempts: Hadoop's `JobCounter`s, and the use of CPU, memory, disk and network.
 
 use yarnsim_model::Counter::*;
 use yarnsim_model::{Counter, CounterSheet, Locality, Millis, Outcome, RerunCause, Resource, TaskKind, TaskUsage};
@@ -9,25 +9,26 @@ use crate::kind::{KINDS, PerKind};
 
 /// Why an attempt ended.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Ending {
+pub enum EndReason {
     Succeeded,
     Failed,
-    /// By the scheduler.
+    /// The scheduler preempted it.
     Preempted,
-    /// A reduce made room for maps.
-    GaveWay,
+    /// Its master preempted a reduce to make room for maps.
+    PreemptedForMaps,
     /// Another attempt of its task succeeded.
     Overtaken,
-    /// With its node.
-    Lost,
-    WithMaster(RerunCause),
+    /// Its node was lost.
+    NodeLost,
+    /// Its master died, for this reason.
+    MasterDied(RerunCause),
     /// Its task or its job no longer needs it.
-    Abandoned,
+    NoLongerNeeded,
 }
 
 /// How much of its demand an attempt used, and how much of that crossed the network.
 #[derive(Clone, Copy, Debug)]
-pub struct Effort {
+pub struct AttemptUsage {
     pub ran: Millis,
     pub worked: f64,
     pub reads_remotely: bool,
@@ -37,21 +38,21 @@ pub struct Effort {
 }
 
 #[derive(Debug, Default)]
-struct Tally {
+struct AttemptCounts {
     launched: u64,
-    /// Of those, the uber subtasks that were killed before their turn.
+    /// Of those, the uber subtasks that were killed before they started.
     queued: u64,
     failed: u64,
     killed: u64,
-    /// Absent until an attempt that had a container ends.
+    /// `None` until an attempt that had a container ends.
     ran: Option<Millis>,
     /// As granted; the scheduler rounds every request of a kind alike.
     size: Resource,
 }
 
 #[derive(Debug, Default)]
-pub struct Accounts {
-    tallies: PerKind<Tally>,
+pub struct JobAccounting {
+    attempt_counts: PerKind<AttemptCounts>,
     /// Indexed by [`Locality`].
     matched_maps: [u64; 3],
     /// How many replicas of the output the cluster can hold.
@@ -59,92 +60,92 @@ pub struct Accounts {
     pub usage: TaskUsage,
 }
 
-impl Ending {
+impl EndReason {
     pub fn rerun_cause(self) -> RerunCause {
         match self {
-            Ending::Failed => RerunCause::Failure,
-            Ending::Preempted | Ending::GaveWay => RerunCause::Preemption,
-            Ending::Lost => RerunCause::NodeLoss,
-            Ending::WithMaster(rerun_cause) => rerun_cause,
+            EndReason::Failed => RerunCause::Failure,
+            EndReason::Preempted | EndReason::PreemptedForMaps => RerunCause::Preemption,
+            EndReason::NodeLost => RerunCause::NodeLoss,
+            EndReason::MasterDied(rerun_cause) => rerun_cause,
             _ => RerunCause::None,
         }
     }
 
     pub fn outcome(self) -> Outcome {
         match self {
-            Ending::Succeeded => Outcome::Succeeded,
-            Ending::Failed => Outcome::Failed,
+            EndReason::Succeeded => Outcome::Succeeded,
+            EndReason::Failed => Outcome::Failed,
             _ => Outcome::Killed,
         }
     }
 }
 
-impl Accounts {
-    pub fn new(usage: TaskUsage) -> Accounts {
-        Accounts { usage, ..Accounts::default() }
+impl JobAccounting {
+    pub fn new(usage: TaskUsage) -> JobAccounting {
+        JobAccounting { usage, ..JobAccounting::default() }
     }
 
     pub fn granted_size(&self, kind: TaskKind) -> Resource {
-        self.tallies[kind].size
+        self.attempt_counts[kind].size
     }
 
     /// A recovered attempt counts as launched, with neither time nor locality.
     pub fn count_recovered(&mut self, kind: TaskKind) {
-        self.tallies[kind].launched += 1;
+        self.attempt_counts[kind].launched += 1;
     }
 
     #[inline]
     pub fn count_launch(&mut self, kind: TaskKind, size: Resource, matched: Locality) {
-        self.tallies[kind].launched += 1;
-        self.tallies[kind].size = size;
+        self.attempt_counts[kind].launched += 1;
+        self.attempt_counts[kind].size = size;
         self.matched_maps[matched as usize] += u64::from(kind == TaskKind::Map);
     }
 
     /// Hadoop gives every uber subtask a stand-in container at once, so even one that never starts is launched.
     pub fn count_queued_subtask(&mut self, kind: TaskKind) {
         self.count_launch(kind, Resource::ZERO, Locality::OffSwitch);
-        self.tallies[kind].queued += 1;
-        self.tallies[kind].ran.get_or_insert(0);
+        self.attempt_counts[kind].queued += 1;
+        self.attempt_counts[kind].ran.get_or_insert(0);
     }
 
     /// Also for an attempt that never had a container, and for a map whose success is undone. What ran on a dead node
     /// was lost with it, whether the master found out by a timeout, by failed fetches or by a copy that won.
     #[inline]
-    pub fn count_ending(&mut self, kind: TaskKind, ending: Ending, ran: Millis, node_is_down: bool) {
-        let (tally, usage) = (&mut self.tallies[kind], &mut self.usage);
-        match ending.outcome() {
+    pub fn count_attempt_end(&mut self, kind: TaskKind, end_reason: EndReason, ran: Millis, node_is_down: bool) {
+        let (counts, usage) = (&mut self.attempt_counts[kind], &mut self.usage);
+        match end_reason.outcome() {
             Outcome::Succeeded => return,
-            Outcome::Failed => tally.failed += 1,
-            _ => tally.killed += 1,
+            Outcome::Failed => counts.failed += 1,
+            _ => counts.killed += 1,
         }
-        match ending {
-            Ending::Abandoned => {}
+        match end_reason {
+            EndReason::NoLongerNeeded => {}
             _ if node_is_down => usage.lose(RerunCause::NodeLoss, ran),
-            Ending::Failed => add(&mut usage.failed_ms, ran),
-            Ending::GaveWay => add(&mut usage.preempted_reduce_ms, ran),
-            Ending::Overtaken => add(&mut usage.overtaken_ms, ran),
-            _ => usage.lose(ending.rerun_cause(), ran),
+            EndReason::Failed => add(&mut usage.failed_ms, ran),
+            EndReason::PreemptedForMaps => add(&mut usage.preempted_reduce_ms, ran),
+            EndReason::Overtaken => add(&mut usage.overtaken_ms, ran),
+            _ => usage.lose(end_reason.rerun_cause(), ran),
         }
     }
 
     /// Adds the wait for a dead node to an attempt's time, as a job history does.
-    pub fn count_cleanup(&mut self, kind: TaskKind, ending: Ending, ms: Millis) {
-        add(self.tallies[kind].ran.get_or_insert(0), ms);
-        if ending != Ending::Abandoned {
+    pub fn count_cleanup(&mut self, kind: TaskKind, end_reason: EndReason, ms: Millis) {
+        add(self.attempt_counts[kind].ran.get_or_insert(0), ms);
+        if end_reason != EndReason::NoLongerNeeded {
             self.usage.lose(RerunCause::NodeLoss, ms);
         }
     }
 
     #[inline]
-    pub fn charge(&mut self, kind: TaskKind, demand: &Demand, effort: Effort) {
-        let (tally, usage) = (&mut self.tallies[kind], &mut self.usage);
-        let used = |amount| part(amount, effort.worked);
-        add(tally.ran.get_or_insert(0), effort.ran);
+    pub fn charge(&mut self, kind: TaskKind, demand: &Demand, attempt_usage: AttemptUsage) {
+        let (counts, usage) = (&mut self.attempt_counts[kind], &mut self.usage);
+        let used = |amount| part(amount, attempt_usage.worked);
+        add(counts.ran.get_or_insert(0), attempt_usage.ran);
         add(&mut usage.cpu_ms, used(demand.cpu_ms));
         // An uber subtask's memory is the master's.
-        let has_container = tally.size != Resource::ZERO;
+        let has_container = counts.size != Resource::ZERO;
         if has_container {
-            add(&mut usage.used_memory_mb_ms, demand.memory_mb.saturating_mul(effort.ran));
+            add(&mut usage.used_memory_mb_ms, demand.memory_mb.saturating_mul(attempt_usage.ran));
         }
         add(&mut usage.disk_read_bytes, used(demand.hdfs_read.saturating_add(demand.local_read)));
         add(&mut usage.disk_written_bytes, used(demand.local_written));
@@ -152,13 +153,13 @@ impl Accounts {
             add(&mut usage.disk_written_bytes, used(demand.flow.output).saturating_mul(self.replicas));
             add(&mut usage.replica_bytes, used(demand.flow.output).saturating_mul(self.replicas - 1));
         }
-        if effort.reads_remotely {
+        if attempt_usage.reads_remotely {
             add(&mut usage.remote_input_bytes, used(demand.flow.input));
         }
         // The NodeManagers read the map outputs to serve them. An uber reduce reads them itself.
         if kind == TaskKind::Reduce && has_container {
-            add(&mut usage.disk_read_bytes, part(demand.flow.shuffle, effort.copied));
-            add(&mut usage.remote_shuffle_bytes, part(demand.flow.shuffle, effort.copied_remotely));
+            add(&mut usage.disk_read_bytes, part(demand.flow.shuffle, attempt_usage.copied));
+            add(&mut usage.remote_shuffle_bytes, part(demand.flow.shuffle, attempt_usage.copied_remotely));
         }
     }
 
@@ -167,7 +168,7 @@ impl Accounts {
         counts.extend([DataLocalMaps, RackLocalMaps, OtherLocalMaps].into_iter().zip(self.matched_maps));
         for kind in KINDS {
             let pick = |map, reduce| PerKind::new(map, reduce)[kind];
-            let Tally { launched, queued, failed, killed, ran, size } = self.tallies[kind];
+            let AttemptCounts { launched, queued, failed, killed, ran, size } = self.attempt_counts[kind];
             counts.push((pick(TotalLaunchedMaps, TotalLaunchedReduces), launched));
             counts.push((pick(NumFailedMaps, NumFailedReduces), failed));
             counts.push((pick(NumKilledMaps, NumKilledReduces), killed));
