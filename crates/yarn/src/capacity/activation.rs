@@ -1,4 +1,5 @@
-//! The limits on what application masters may hold, and the applications that wait for them.
+//! The limits on what application masters may hold, and the applications that wait for them: `activateApplications` of
+//! Hadoop's `AbstractLeafQueue`.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -8,135 +9,155 @@ use rustc_hash::FxHashMap;
 use yarnsim_model::{AppId, AppMap, Partition, Resource};
 
 use super::LeafContext;
-use super::leaf::{Application, Leaf};
-use super::order::AppRank;
-use super::users::Slot;
+use super::app::SchedulerApplication;
+use super::leaf_queue::LeafQueue;
+use super::ordering_policy::AppRank;
+use super::users_manager::UserIndex;
 use crate::ledger::App;
 
 /// What an attempt's master is charged.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Master {
+pub(super) struct AmResource {
     pub size: Resource,
     pub partition: Partition,
 }
 
-type Turn = (Reverse<i32>, AppId);
+/// Higher priority first, then the older application.
+type ActivationOrder = (Reverse<i32>, AppId);
 
-/// The applications that wait for activation. Those of one user with equal masters stand in one line: if the first
-/// cannot be activated neither can the rest, so only the fronts are ever looked at.
+/// The applications that wait for activation, grouped by user and AM resource. If the first of a group cannot be
+/// activated, neither can the rest, so only the first of each is tested.
 #[derive(Default)]
-pub(super) struct Waiting {
-    lines: FxHashMap<(Slot, Master), BTreeSet<Turn>>,
-    fronts: BTreeMap<Turn, (Slot, Master)>,
-    /// How many lines have each master.
-    masters: FxHashMap<Master, u32>,
-    /// The ranks of those that Hadoop leaves in line after their end.
-    ghosts: FxHashMap<AppId, AppRank>,
+pub(super) struct PendingApps {
+    groups: FxHashMap<(UserIndex, AmResource), BTreeSet<ActivationOrder>>,
+    first_of_groups: BTreeMap<ActivationOrder, (UserIndex, AmResource)>,
+    /// How many groups have each AM resource.
+    group_counts: FxHashMap<AmResource, u32>,
+    /// The ranks of the attempts that have ended and that Hadoop leaves pending. See [`LeafQueue::remove`].
+    ended: FxHashMap<AppId, AppRank>,
 }
 
-impl Waiting {
-    pub fn add(&mut self, app: &App, user: Slot, master: Master) {
-        self.change_line(user, master, |line| line.insert(turn(app)));
+impl PendingApps {
+    pub fn add(&mut self, app: &App, user: UserIndex, am_resource: AmResource) {
+        self.change_group(user, am_resource, |group| group.insert(activation_order(app)));
     }
 
-    pub fn remove(&mut self, turn: Turn, user: Slot, master: Master) {
-        self.change_line(user, master, |line| line.remove(&turn));
+    pub fn remove(&mut self, activation_order: ActivationOrder, user: UserIndex, am_resource: AmResource) {
+        self.change_group(user, am_resource, |group| group.remove(&activation_order));
     }
 
-    /// Keeps the place of an attempt that has ended, if it is in line.
-    pub fn haunt(&mut self, app: &App, user: Slot, master: Master, rank: AppRank) {
-        let is_in_line = self.lines.get(&(user, master)).is_some_and(|line| line.contains(&turn(app)));
-        self.ghosts.extend(is_in_line.then_some((rank.app, rank)));
-    }
-
-    fn change_line(&mut self, user: Slot, master: Master, change: impl FnOnce(&mut BTreeSet<Turn>) -> bool) {
-        let line = self.lines.entry((user, master)).or_default();
-        let lines = self.masters.entry(master).or_default();
-        if let Some(front) = line.first() {
-            self.fronts.remove(front);
-            *lines -= 1;
+    /// Remembers the rank of an attempt that has ended, if it is still pending.
+    pub fn keep_after_end(&mut self, app: &App, user: UserIndex, am_resource: AmResource, rank: AppRank) {
+        let is_pending =
+            self.groups.get(&(user, am_resource)).is_some_and(|group| group.contains(&activation_order(app)));
+        if is_pending {
+            self.ended.insert(rank.app, rank);
         }
-        change(line);
-        if let Some(&front) = line.first() {
-            self.fronts.insert(front, (user, master));
-            *lines += 1;
+    }
+
+    fn change_group(
+        &mut self,
+        user: UserIndex,
+        am_resource: AmResource,
+        change: impl FnOnce(&mut BTreeSet<ActivationOrder>) -> bool,
+    ) {
+        let group = self.groups.entry((user, am_resource)).or_default();
+        let group_count = self.group_counts.entry(am_resource).or_default();
+        if let Some(first) = group.first() {
+            self.first_of_groups.remove(first);
+            *group_count -= 1;
         }
-        if *lines == 0 {
-            self.masters.remove(&master);
+        change(group);
+        if let Some(&first) = group.first() {
+            self.first_of_groups.insert(first, (user, am_resource));
+            *group_count += 1;
+        }
+        if *group_count == 0 {
+            self.group_counts.remove(&am_resource);
         }
     }
 }
 
-pub(super) fn turn(app: &App) -> Turn {
+pub(super) fn activation_order(app: &App) -> ActivationOrder {
     (Reverse(app.priority), app.attempt.app)
 }
 
-impl Leaf {
+impl LeafQueue {
     /// Activates, in order of priority and age, each waiting application whose master fits under the limits.
-    pub fn activate(&mut self, terms: &LeafContext, apps: &AppMap<Application>, activated: &mut Vec<AppId>) {
+    pub fn activate(&mut self, context: &LeafContext, apps: &AppMap<SchedulerApplication>, activated: &mut Vec<AppId>) {
         // Hadoop works out a user's limit once per pass, and applies it to every other user too.
         let mut user_limits: Vec<(Partition, Resource)> = Vec::new();
         let mut after = Bound::Unbounded;
-        while let Some((&turn, &(slot, master))) = self.waiting.fronts.range((after, Bound::Unbounded)).next() {
-            after = Bound::Excluded(turn);
-            if !self.queue_takes(terms, master) {
-                if self.waiting.masters.keys().any(|&master| self.queue_takes(terms, master)) {
+        while let Some((&activation_order, &(user_index, am_resource))) =
+            self.pending.first_of_groups.range((after, Bound::Unbounded)).next()
+        {
+            after = Bound::Excluded(activation_order);
+            let (_, app) = activation_order;
+            if !self.is_within_am_limit(context, am_resource) {
+                if self.pending.group_counts.keys().any(|&am_resource| self.is_within_am_limit(context, am_resource)) {
                     continue;
                 }
                 break;
             }
-            let (partition, index) = (master.partition, master.partition.index());
-            let user_limit = user_limits.iter().find(|&&(known, _)| known == partition).map(|&(_, limit)| limit);
-            let user_limit = user_limit.unwrap_or_else(|| {
-                user_limits.push((partition, self.user_master_limit(terms, slot, partition)));
-                user_limits[user_limits.len() - 1].1
-            });
-            let of_user = self.users.enrol(slot).holdings[index].masters + master.size;
-            if terms.config.calculator.fits(of_user, user_limit) || self.lacks_a_master(terms, partition) {
-                self.waiting.remove(turn, slot, master);
-                self.masters[index] += master.size;
-                self.users.enrol(slot).holdings[index].masters = of_user;
-                self.users.count(slot, -1, 1);
+            let (partition, index) = (am_resource.partition, am_resource.partition.index());
+            let user_limit = match user_limits.iter().find(|&&(known, _)| known == partition) {
+                Some(&(_, limit)) => limit,
+                None => {
+                    let limit = self.user_am_limit(context, user_index, partition);
+                    user_limits.push((partition, limit));
+                    limit
+                }
+            };
+            let of_user = self.users.register(user_index).usage[index].am_used + am_resource.size;
+            if context.config.calculator.fits(of_user, user_limit) || self.has_no_am(context, partition) {
+                self.pending.remove(activation_order, user_index, am_resource);
+                self.am_used[index] += am_resource.size;
+                self.users.register(user_index).usage[index].am_used = of_user;
+                self.users.add_app_counts(user_index, -1, 1);
                 self.inactive -= 1;
-                if let Some(rank) = self.waiting.ghosts.remove(&turn.1) {
+                if let Some(rank) = self.pending.ended.remove(&app) {
                     self.active.insert(rank);
                     continue;
                 }
-                let attempt = &apps[turn.1].attempt;
+                let attempt = &apps[app].attempt;
                 self.active.insert(attempt.rank);
-                self.list(attempt);
-                activated.push(turn.1);
+                self.add_to_offer_lists(attempt);
+                activated.push(app);
             }
         }
     }
 
-    /// One master is always let in, however low the limits.
-    fn lacks_a_master(&self, terms: &LeafContext, partition: Partition) -> bool {
-        self.active.is_empty() || !terms.cluster().is_positive(self.masters[partition.index()])
+    /// A queue's first master is activated however low the limits are.
+    fn has_no_am(&self, context: &LeafContext, partition: Partition) -> bool {
+        self.active.is_empty() || !context.cluster().is_positive(self.am_used[partition.index()])
     }
 
-    fn queue_takes(&self, terms: &LeafContext, Master { size, partition }: Master) -> bool {
-        terms.config.calculator.fits(self.masters[partition.index()] + size, self.master_limit(terms, partition))
-            || self.lacks_a_master(terms, partition)
+    fn is_within_am_limit(&self, context: &LeafContext, AmResource { size, partition }: AmResource) -> bool {
+        context.config.calculator.fits(self.am_used[partition.index()] + size, self.am_limit(context, partition))
+            || self.has_no_am(context, partition)
     }
 
-    /// `maximum-am-resource-percent` of [`Terms::master_base`].
-    pub fn master_limit(&self, terms: &LeafContext, partition: Partition) -> Resource {
-        let share = terms.queue.config.quota(partition).master_share;
-        terms.config.calculator.multiply_and_round_up(terms.master_base(partition), share.into(), terms.config.minimum)
+    /// `maximum-am-resource-percent` of [`LeafContext::am_limit_base`].
+    pub fn am_limit(&self, context: &LeafContext, partition: Partition) -> Resource {
+        let share = context.queue.config.quota(partition).am_share;
+        context.config.calculator.multiply_and_round_up(
+            context.am_limit_base(partition),
+            share.into(),
+            context.config.minimum,
+        )
     }
 
-    pub fn user_master_limit(&self, terms: &LeafContext, slot: Slot, partition: Partition) -> Resource {
-        self.weighted_master_limit(terms, self.users[slot].weight, partition)
+    pub fn user_am_limit(&self, context: &LeafContext, user_index: UserIndex, partition: Partition) -> Resource {
+        self.weighted_am_limit(context, self.users[user_index].weight, partition)
     }
 
     /// `maximum-am-resource-percent` of a user's part of the queue's guarantee, times `user-limit-factor`.
-    pub fn weighted_master_limit(&self, terms: &LeafContext, weight: f32, partition: Partition) -> Resource {
-        let part = (terms.rules.user_percent / 100.0).max(1.0 / self.users.competitors() as f32);
-        let share = terms.queue.config.quota(partition).master_share;
-        let share = terms.rules.user_factor.map_or(share, |factor| share * (part * weight).min(1.0) * factor);
-        let guarantee = terms.queue.share(partition).guarantee;
-        let limit = terms.config.calculator.multiply_and_round_up(guarantee, share.into(), terms.config.minimum);
-        terms.cluster().min(limit, self.master_limit(terms, partition))
+    pub fn weighted_am_limit(&self, context: &LeafContext, weight: f32, partition: Partition) -> Resource {
+        let part = (context.leaf_config.user_percent / 100.0).max(1.0 / self.users.am_limit_user_count() as f32);
+        let share = context.queue.config.quota(partition).am_share;
+        let share = context.leaf_config.user_factor.map_or(share, |factor| share * (part * weight).min(1.0) * factor);
+        let guarantee = context.queue.share(partition).guarantee;
+        let limit = context.config.calculator.multiply_and_round_up(guarantee, share.into(), context.config.minimum);
+        context.cluster().min(limit, self.am_limit(context, partition))
     }
 }

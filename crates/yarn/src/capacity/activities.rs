@@ -1,5 +1,4 @@
-//! What the walks down the queues did in place of a grant, as Hadoop's `ActivitiesManager` records it. Only
-//! explanations read this.
+//! Why recent traversals allocated nothing, as Hadoop's `ActivitiesManager` records it. Only explanations read this.
 
 use rustc_hash::FxHashMap;
 use yarnsim_model::{AppId, Resource, SchedulerRequestKey, Time};
@@ -11,27 +10,27 @@ use crate::ledger::QueueId;
 #[derive(Default)]
 pub(super) struct Activities {
     /// By queue and [`PartitionMode::index`]: what cut the last visit short, if anything did.
-    stops: FxHashMap<(QueueId, usize), Stop>,
+    stops: FxHashMap<(QueueId, usize), StopReason>,
     /// The cap that last ended the heartbeat of a node that still had room, and when.
-    pub last_cap: Option<(Cap, Time)>,
+    pub last_cap: Option<(HeartbeatCap, Time)>,
     /// The last proposal that a limit refused after all, which ended the heartbeat, and when.
     pub last_refusal: Option<(Proposal, Time)>,
 }
 
 /// What ended the visit to a queue, so that its remaining applications were not offered the node.
 #[derive(Clone, Copy)]
-pub(super) enum Stop {
+pub(super) enum StopReason {
     /// The queue was at its maximum, and no reservation could be traded to make room.
     AtMaximum,
-    /// The same below its maximum, because what its parent had left was reserved, or kept for a larger ask. With
-    /// the time of that.
+    /// The queue was below its maximum, but what its parent had left was reserved or blocked by a larger request. The
+    /// time is when that was seen.
     ParentExhausted(Time),
-    LargerAsk(LargerAsk),
+    BlockingRequest(BlockingRequest),
 }
 
-/// An ask that exceeded the room left in its queue. That room is kept from the queues that come later.
+/// A request that exceeded the room left in its queue. The queues that come later may not use that room.
 #[derive(Clone, Copy)]
-pub(super) struct LargerAsk {
+pub(super) struct BlockingRequest {
     pub app: AppId,
     pub key: SchedulerRequestKey,
     pub size: Resource,
@@ -39,14 +38,14 @@ pub(super) struct LargerAsk {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Cap {
+pub(super) enum HeartbeatCap {
     Containers,
     OffSwitchContainers,
 }
 
 /// Why a key passed up a node that had room for it.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Skip {
+pub(super) enum SkipReason {
     /// It waits for one of its hosts before it takes another node of their racks.
     NodeLocality,
     /// It waits for one of its racks before it takes any node.
@@ -59,22 +58,22 @@ pub(super) enum Skip {
 
 impl Activities {
     #[inline]
-    pub fn note_visit(&mut self, queue: QueueId, lane: PartitionMode, stop: Option<Stop>) {
-        match stop {
-            Some(stop) => _ = self.stops.insert((queue, lane.index()), stop),
-            None if self.stops.is_empty() => {}
-            None => _ = self.stops.remove(&(queue, lane.index())),
+    pub fn record_visit(&mut self, queue: QueueId, mode: PartitionMode, stop: Option<StopReason>) {
+        if let Some(stop) = stop {
+            self.stops.insert((queue, mode.index()), stop);
+        } else if !self.stops.is_empty() {
+            self.stops.remove(&(queue, mode.index()));
         }
     }
 
-    pub fn stop(&self, queue: QueueId, lane: PartitionMode) -> Option<Stop> {
-        self.stops.get(&(queue, lane.index())).copied()
+    pub fn stop(&self, queue: QueueId, mode: PartitionMode) -> Option<StopReason> {
+        self.stops.get(&(queue, mode.index())).copied()
     }
 
-    /// With their leaves, in no particular order.
-    pub fn larger_asks(&self, lane: PartitionMode) -> impl Iterator<Item = (QueueId, LargerAsk)> {
+    /// The requests that stopped a leaf, each with that leaf, in no particular order.
+    pub fn blocking_requests(&self, mode: PartitionMode) -> impl Iterator<Item = (QueueId, BlockingRequest)> {
         self.stops.iter().filter_map(move |(&(leaf, index), &stop)| match stop {
-            Stop::LargerAsk(ask) if index == lane.index() => Some((leaf, ask)),
+            StopReason::BlockingRequest(ask) if index == mode.index() => Some((leaf, ask)),
             _ => None,
         })
     }

@@ -1,10 +1,11 @@
-//! Chooses a new application's queue, and accepts or rejects it.
+//! Chooses a new application's queue, and accepts or rejects it: Hadoop's `CapacityScheduler.addApplication` and
+//! `AbstractLeafQueue.validateSubmitApplication`.
 
 use yarnsim_model::{Partition, Submission};
 
-use super::activation::Master;
-use super::config::{Config, Creation, QueueConfig};
-use super::users::Slot;
+use super::activation::AmResource;
+use super::config::{CapacityConfig, CreationMethod, QueueConfig};
+use super::users_manager::UserIndex;
 use super::{CapacityScheduler, keys};
 use crate::ledger::QueueId;
 use crate::{Ledger, Placement, Scheduler};
@@ -35,7 +36,7 @@ impl CapacityScheduler {
         if own.leaf.is_none() {
             return Err(format!("Queue {path} is not a leaf queue."));
         }
-        if own.creation == Creation::Managed && mapped.is_none() {
+        if own.creation == CreationMethod::Managed && mapped.is_none() {
             return Err(format!("Only a queue mapping can send an application to {path}."));
         }
         if own.is_stopped {
@@ -44,7 +45,7 @@ impl CapacityScheduler {
         let label = own.default_label.as_deref().unwrap_or_default();
         let default_partition = ledger.partition(label).or(submission.label.as_ref().map(|_| Partition::DEFAULT));
         let default_partition = default_partition.ok_or_else(|| format!("The cluster has no label {label}."))?;
-        let priority = submission.priority.or_else(|| Some(self.rules(judge?).default_priority)).unwrap_or(0);
+        let priority = submission.priority.or_else(|| Some(self.leaf_config(judge?).default_priority)).unwrap_or(0);
         Ok(Placement { queue, priority: priority.min(self.config.max_priority), default_partition, judge })
     }
 
@@ -61,50 +62,59 @@ impl CapacityScheduler {
     pub(super) fn check_acls(&self, ledger: &Ledger, queue: QueueId, submission: &Submission) -> Result<(), String> {
         let Submission { user, groups, .. } = submission;
         // A template's ACLs count only for the submission that creates the queue.
-        let admits = |own: &QueueConfig| own.creation == Creation::Configured && own.admits(user, groups);
+        let admits = |own: &QueueConfig| own.creation == CreationMethod::Configured && own.admits(user, groups);
         if !self.config.checks_acls || ledger.path_to_root(queue).any(|queue| admits(&self.tree[queue].config)) {
             return Ok(());
         }
         Err(format!("user {user} may not submit to {} (acl_submit_applications)", ledger.queue(queue).path))
     }
 
-    /// Checks the limits on how many applications a queue and a user in it may have. Enrols the user on the way.
-    pub(super) fn check_counts(&mut self, ledger: &mut Ledger, queue: QueueId, user: &str) -> Result<Slot, String> {
+    /// Checks the limits on how many applications a queue and a user in it may have. This also registers the user, as
+    /// in Hadoop.
+    pub(super) fn check_counts(
+        &mut self,
+        ledger: &mut Ledger,
+        queue: QueueId,
+        user: &str,
+    ) -> Result<UserIndex, String> {
         let (most, most_per_user) = self.application_limits(queue);
         let user_id = ledger.user(user);
         self.mark_dirty(ledger, queue);
         let (own, leaf, path) = (&self.tree[queue].config, &mut self.leaves[queue.index()], &ledger.queue(queue).path);
-        let is_limited = own.creation != Creation::Managed;
+        let is_limited = own.creation != CreationMethod::Managed;
         if is_limited && leaf.applications() >= most {
             return Err(format!(
                 "Queue {path} already has {} applications (maximum-applications).",
                 leaf.applications()
             ));
         }
-        let slot = leaf.users.slot(user_id, || own.user_weights.get(user).copied().unwrap_or(1.0));
-        let count = leaf.users.enrol(slot).applications();
+        let user_index = leaf.users.index_of(user_id, || own.user_weights.get(user).copied().unwrap_or(1.0));
+        let count = leaf.users.register(user_index).applications();
         if is_limited && count >= most_per_user {
             return Err(format!(
                 "Queue {path} already has {count} applications of user {user} (maximum-applications)."
             ));
         }
-        Ok(slot)
+        Ok(user_index)
     }
 
-    /// What the first attempt's master is charged. Hadoop settles that before it rounds the ask for the last time and,
-    /// in a queue that has just been created, before it applies the queue's label.
-    pub(super) fn first_master(&self, ledger: &Ledger, submission: &Submission, to: &Placement) -> Master {
-        let Config { calculator, minimum, .. } = self.config;
-        let Some(ask) = &submission.master else { return Master { size: minimum, partition: Partition::DEFAULT } };
+    /// What the first attempt's master is charged. Hadoop settles that before it rounds the request for the last time
+    /// and, in a queue that has just been created, before it applies the queue's label.
+    pub(super) fn first_am_resource(&self, ledger: &Ledger, submission: &Submission, to: &Placement) -> AmResource {
+        let CapacityConfig { calculator, minimum, .. } = self.config;
+        let Some(ask) = &submission.master else { return AmResource { size: minimum, partition: Partition::DEFAULT } };
         let (maximum, fallback) = match to.judge {
             None => (ledger.maximum_allocation(), Partition::DEFAULT),
             Some(queue) => (self.maximum_allocation(ledger, queue), to.default_partition),
         };
         let named = ask.label.as_ref().or(submission.label.as_ref()).and_then(|label| ledger.partition(label));
-        Master { size: calculator.normalize(ask.size, minimum, maximum, minimum), partition: named.unwrap_or(fallback) }
+        AmResource {
+            size: calculator.normalize(ask.size, minimum, maximum, minimum),
+            partition: named.unwrap_or(fallback),
+        }
     }
 
-    /// For the queue, and for each of its users.
+    /// The most applications that the queue may have, and the most that each of its users may.
     pub(super) fn application_limits(&self, queue: QueueId) -> (i32, i32) {
         let queue = &self.tree[queue];
         let leaf = queue.config.leaf.expect("applications go to leaves");

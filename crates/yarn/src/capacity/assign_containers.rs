@@ -1,62 +1,65 @@
-//! One descent from the root in search of an application for a node. It proposes, and commits nothing.
+//! One traversal from the root in search of an application for a node: `assignContainers` of Hadoop's `ParentQueue` and
+//! `LeafQueue`. It makes a proposal and commits nothing.
 
 use yarnsim_model::{AppId, AppMap, NodeId, Partition, Resource};
 
-use super::activities::{Activities, Stop};
-use super::config::Config;
-use super::container_allocator::{Offer, Proposal, Reply};
-use super::leaf::{Application, Leaf, View};
-use super::leaf_skip_cache::{LeafSkipCache, Rest};
-use super::order::QueueOrder;
-use super::tree::Tree;
-use super::users::UsersManager;
+use super::activities::{Activities, StopReason};
+use super::app::{HeadroomProvider, SchedulerApplication};
+use super::config::CapacityConfig;
+use super::container_allocator::{AppOutcome, Proposal, RegularContainerAllocator};
+use super::leaf_queue::LeafQueue;
+use super::leaf_skip_cache::{CachedVisit, LeafSkipCache};
+use super::ordering_policy::QueueOrder;
+use super::queue_tree::QueueTree;
+use super::users_manager::UsersManager;
 use super::{LeafContext, PartitionMode, reserved_by, used};
 use crate::Ledger;
 use crate::calculator::Scale;
 use crate::ledger::QueueId;
 
-pub(super) struct Walk<'a> {
-    pub config: &'a Config,
-    pub tree: &'a Tree,
+pub(super) struct QueueTraversal<'a> {
+    pub config: &'a CapacityConfig,
+    pub tree: &'a QueueTree,
     pub order: &'a QueueOrder,
-    pub visits: &'a mut LeafSkipCache,
+    pub skip_cache: &'a mut LeafSkipCache,
     pub activities: &'a mut Activities,
     pub ledger: &'a Ledger,
-    pub apps: &'a mut AppMap<Application>,
+    pub apps: &'a mut AppMap<SchedulerApplication>,
     pub node: NodeId,
-    pub lane: PartitionMode,
-    pub trace: &'a mut Trace,
+    pub mode: PartitionMode,
+    pub effects: &'a mut TraversalEffects,
 }
 
-/// What walks did on their way.
+/// The side effects of the traversals for one proposal.
 #[derive(Default)]
-pub(super) struct Trace {
+pub(super) struct TraversalEffects {
     /// How many keys passed every check that does not depend on the node.
     pub keys_reached: u32,
-    /// Some key's counts moved.
-    pub counted: bool,
-    /// Walks for different labels overwrite each other's ceilings, so none of them has the last word.
-    pub moved_ceiling: bool,
-    /// See [`Leaf::sort`].
-    pub slipped_in: Vec<AppId>,
+    /// Whether the counters of some key changed.
+    pub counters_changed: bool,
+    /// Whether a leaf's [`LeafContext::ceiling`] changed. Traversals for different labels overwrite each other's, so
+    /// repeating one can matter.
+    pub ceiling_changed: bool,
+    /// See [`LeafQueue::sort`].
+    pub activated_by_sort: Vec<AppId>,
 }
 
-enum Found {
+enum Assignment {
     Proposal(Proposal),
-    /// If an ask exceeds the room left in its queue, that room is kept from the queues that come later.
+    /// If a request exceeds the room left in its queue, that room is blocked for the queues that come later.
     Nothing {
-        kept: Resource,
+        blocked: Resource,
     },
 }
 
-const NOTHING: Found = Found::Nothing { kept: Resource::ZERO };
+const NOTHING: Assignment = Assignment::Nothing { blocked: Resource::ZERO };
 
-impl Walk<'_> {
+impl QueueTraversal<'_> {
     #[inline]
-    pub fn run(mut self, leaves: &mut [Leaf]) -> Option<Proposal> {
-        match self.parent(leaves, QueueId::ROOT, self.ledger.partition_total(self.lane.asked())) {
-            Found::Proposal(proposal) => Some(proposal),
-            Found::Nothing { .. } => None,
+    pub fn run(mut self, leaves: &mut [LeafQueue]) -> Option<Proposal> {
+        match self.assign_in_parent(leaves, QueueId::ROOT, self.ledger.partition_total(self.mode.asked())) {
+            Assignment::Proposal(proposal) => Some(proposal),
+            Assignment::Nothing { .. } => None,
         }
     }
 
@@ -65,153 +68,183 @@ impl Walk<'_> {
         self.config.calculator.scale(self.ledger.cluster_total())
     }
 
-    /// The most that a queue may hold of the lane, if it has access. `limit` is the most that its parent lets it hold.
+    /// The most that a queue may hold of the partition, or `None` if it has no access. `limit` is the most that its
+    /// parent lets it hold.
     #[inline]
-    fn most(&self, id: QueueId, limit: Resource) -> Option<Resource> {
-        let share = self.tree[id].share(self.lane.partition);
-        match self.lane.is_borrowed {
-            true => Some(self.ledger.partition_total(self.lane.partition)),
+    fn effective_limit(&self, id: QueueId, limit: Resource) -> Option<Resource> {
+        let share = self.tree[id].share(self.mode.partition);
+        match self.mode.is_borrowed {
+            true => Some(self.ledger.partition_total(self.mode.partition)),
             false => share.is_accessible.then(|| self.cluster().min(share.maximum, limit)),
         }
     }
 
-    fn parent(&mut self, leaves: &mut [Leaf], id: QueueId, limit: Resource) -> Found {
-        let (config, partition) = (self.config, self.lane.partition);
+    fn assign_in_parent(&mut self, leaves: &mut [LeafQueue], id: QueueId, limit: Resource) -> Assignment {
+        let (config, partition) = (self.config, self.mode.partition);
         let held = used(self.ledger, id, partition);
         let reserved = self.ledger.queue(id).usage(Partition::DEFAULT).reserved;
-        let has_room = self.most(id, limit).is_some_and(|most| self.has_room(held, most, reserved));
-        self.activities.note_visit(id, self.lane, (!has_room).then(|| self.why_full(id, held)));
+        let has_room = self.effective_limit(id, limit).is_some_and(|most| self.has_room(held, most, reserved));
+        self.activities.record_visit(id, self.mode, (!has_room).then(|| self.why_full(id, held)));
         if !has_room {
             return NOTHING;
         }
         let all_spare = self.cluster().min(limit, self.tree[id].share(partition).maximum) - held;
-        let (mut children, mut spare) = (self.order.children_in_reverse(id, self.lane), all_spare);
+        let mut children = self.order.children_in_reverse(id, self.mode);
+        let mut spare = all_spare;
         loop {
-            (children, spare) = self.visits.pass(config, children, spare);
+            (children, spare) = self.skip_cache.skip_cached(config, children, spare);
             let Some(&child) = children.split_off_last() else { break };
             let held = used(self.ledger, child, partition);
             let limit = config.calculator.round_down(spare + held, config.minimum);
-            let found = match self.tree[child].is_leaf() {
-                true => self.leaf(&mut leaves[child.index()], child, limit, held, spare),
-                false => self.parent(leaves, child, limit),
+            let assignment = match self.tree[child].is_leaf() {
+                true => self.assign_in_leaf(&mut leaves[child.index()], child, limit, held, spare),
+                false => self.assign_in_parent(leaves, child, limit),
             };
-            let Found::Nothing { kept } = found else { return found };
-            spare -= kept;
+            let Assignment::Nothing { blocked } = assignment else { return assignment };
+            spare -= blocked;
         }
-        Found::Nothing { kept: self.cluster().max(all_spare - spare, Resource::ZERO) }
+        Assignment::Nothing { blocked: self.cluster().max(all_spare - spare, Resource::ZERO) }
     }
 
-    fn why_full(&self, id: QueueId, held: Resource) -> Stop {
-        let has_own_room = self.cluster().less(held, self.tree[id].share(self.lane.partition).maximum);
-        if has_own_room && !self.lane.is_borrowed {
-            Stop::ParentExhausted(self.ledger.last_change())
+    fn why_full(&self, id: QueueId, held: Resource) -> StopReason {
+        let has_own_room = self.cluster().less(held, self.tree[id].share(self.mode.partition).maximum);
+        if has_own_room && !self.mode.is_borrowed {
+            StopReason::ParentExhausted(self.ledger.last_change())
         } else {
-            Stop::AtMaximum
+            StopReason::AtMaximum
         }
     }
 
     /// Whether a queue is below its limit, or would be without reservations that can be traded.
     #[inline]
     fn has_room(&self, held: Resource, most: Resource, reserved: Resource) -> bool {
-        self.cluster().less(held, most) || self.config.keep_looking && self.cluster().less(held - reserved, most)
+        self.cluster().less(held, most) || self.config.continue_looking && self.cluster().less(held - reserved, most)
     }
 
     #[inline]
-    fn leaf(&mut self, leaf: &mut Leaf, id: QueueId, limit: Resource, held: Resource, spare: Resource) -> Found {
-        let Some(most) = self.most(id, limit) else { return NOTHING };
-        let (terms, lane) = (LeafContext::new(self.config, self.tree, self.visits, self.ledger, id), self.lane);
-        leaf.sort(terms.rules.ordering, self.ledger, self.apps, &mut self.trace.slipped_in);
+    fn assign_in_leaf(
+        &mut self,
+        leaf: &mut LeafQueue,
+        id: QueueId,
+        limit: Resource,
+        held: Resource,
+        spare: Resource,
+    ) -> Assignment {
+        let Some(most) = self.effective_limit(id, limit) else { return NOTHING };
+        let (context, mode) = (LeafContext::new(self.config, self.tree, self.skip_cache, self.ledger, id), self.mode);
+        leaf.sort(context.leaf_config.ordering, self.ledger, self.apps, &mut self.effects.activated_by_sort);
         // In a full queue each application in turn needs a reservation to trade, even one that wants nothing.
         let is_full = !self.cluster().less(held, most);
-        let list = leaf.list_of(lane);
-        let Leaf { users, active, listed, .. } = leaf;
-        let mut user_limit = (!is_full && listed[list].len() < active.len()).then(|| users.read_limit(&terms, lane));
-        let keys_reached = self.trace.keys_reached;
-        let (mut found, mut stop, mut sated) = (NOTHING, None, Vec::new());
-        for &rank in if is_full { &*active } else { &listed[list] } {
-            let Some(&Application { user, .. }) = self.apps.get(rank.app) else { break };
+        let list = leaf.offer_list_index(mode);
+        let LeafQueue { users, active, offer_lists, .. } = leaf;
+        // Hadoop would also come to the applications that are not on the list, and read the user limit for them.
+        let mut user_limit = None;
+        if !is_full && offer_lists[list].len() < active.len() {
+            user_limit = Some(users.read_limit(&context, mode));
+        }
+        let keys_reached = self.effects.keys_reached;
+        let mut assignment = NOTHING;
+        let mut stop = None;
+        let mut without_demand = Vec::new();
+        for &rank in if is_full { &*active } else { &offer_lists[list] } {
+            let Some(&SchedulerApplication { user, .. }) = self.apps.get(rank.app) else { break };
             if is_full && !self.has_room(held, most, reserved_by(self.ledger, rank.app, Partition::DEFAULT)) {
                 stop = Some(self.why_full(id, held));
                 break;
             }
-            if !users[user].is_enrolled {
-                users.bar(user, lane);
+            if !users[user].is_registered {
+                users.mark_over_limit(user, mode);
                 continue;
             }
-            let user_limit = *user_limit.get_or_insert_with(|| users.read_limit(&terms, lane));
-            self.apps[rank.app].attempt.view = View::Current;
-            if !self.has_use_for_lane(rank.app) {
+            let user_limit = *user_limit.get_or_insert_with(|| users.read_limit(&context, mode));
+            self.apps[rank.app].attempt.headroom_provider = HeadroomProvider::Current;
+            if !self.has_demand_in_mode(rank.app) {
                 if !is_full {
-                    sated.push(rank);
+                    without_demand.push(rank);
                 }
                 continue;
             }
-            found = match self.application(&terms, users, rank.app, user_limit, most - held) {
-                Reply::Accept(proposal) => Found::Proposal(proposal),
-                Reply::TooLarge(ask) => {
-                    stop = Some(Stop::LargerAsk(ask));
-                    Found::Nothing { kept: self.cluster().max(ask.room, Resource::ZERO) }
+            assignment = match self.assign_to_app(&context, users, rank.app, user_limit, most - held) {
+                AppOutcome::Accept(proposal) => Assignment::Proposal(proposal),
+                AppOutcome::TooLarge(ask) => {
+                    stop = Some(StopReason::BlockingRequest(ask));
+                    Assignment::Nothing { blocked: self.cluster().max(ask.room, Resource::ZERO) }
                 }
-                Reply::Pass => continue,
+                AppOutcome::Skipped => continue,
             };
             break;
         }
-        self.activities.note_visit(id, lane, stop);
-        sated.iter().for_each(|rank| _ = listed[list].remove(rank));
-        // On coming to any application, Hadoop reads the limit of the leaf's users and notes the leaf's own.
-        let (looks, has_labels) = (user_limit.is_some(), self.ledger.labels().len() > 1);
-        if looks {
-            self.trace.moved_ceiling |=
-                has_labels && terms.ceiling() != LeafContext { allowed: limit, ..terms }.ceiling();
-            self.visits.allow(id, limit);
+        self.activities.record_visit(id, mode, stop);
+        for rank in &without_demand {
+            offer_lists[list].remove(rank);
         }
-        if let Found::Nothing { kept } = found
+        // When Hadoop reaches any application, it reads the user limit and stores the limit that the parent gave the
+        // leaf.
+        let reaches_app = user_limit.is_some();
+        let has_labels = self.ledger.labels().len() > 1;
+        if reaches_app {
+            self.effects.ceiling_changed |=
+                has_labels && context.ceiling() != LeafContext { parent_limit: limit, ..context }.ceiling();
+            self.skip_cache.set_parent_limit(id, limit);
+        }
+        if let Assignment::Nothing { blocked } = assignment
             && self.ledger.queue(id).total.reserved == Resource::ZERO
             && !has_labels
         {
-            let rest = (self.trace.keys_reached == keys_reached).then_some(Rest { held, kept, looks });
-            self.visits.calm(self.config, id, spare, rest);
+            let cached =
+                (self.effects.keys_reached == keys_reached).then_some(CachedVisit { held, blocked, reaches_app });
+            self.skip_cache.record_failed_visit(self.config, id, spare, cached);
         }
-        found
+        assignment
     }
 
     #[inline]
-    fn has_use_for_lane(&self, app: AppId) -> bool {
+    fn has_demand_in_mode(&self, app: AppId) -> bool {
         let app = self.ledger.app(app);
-        let may_not_borrow = self.lane.is_borrowed && app.awaits_master && !self.config.masters_borrow;
-        !may_not_borrow && app.asks.wanted().any(|asks| asks.partition == self.lane.asked())
+        let may_not_borrow = self.mode.is_borrowed && app.awaits_master && !self.config.masters_borrow;
+        !may_not_borrow && app.asks.wanted().any(|asks| asks.partition == self.mode.asked())
     }
 
     #[inline]
-    fn application(
+    fn assign_to_app(
         &mut self,
-        terms: &LeafContext,
+        context: &LeafContext,
         users: &mut UsersManager,
         app: AppId,
         user_limit: Resource,
         room: Resource,
-    ) -> Reply {
+    ) -> AppOutcome {
         let cluster = self.cluster();
         let application = &mut self.apps[app];
         let reserved = reserved_by(self.ledger, app, Partition::DEFAULT);
-        if reserved == Resource::ZERO && users.is_barred(application.user, self.lane) {
-            return Reply::Pass;
+        if reserved == Resource::ZERO && users.is_marked_over_limit(application.user, self.mode) {
+            return AppOutcome::Skipped;
         }
-        let (holdings, user_limit) =
-            (&users[application.user].holdings, users.weighted(terms, application.user, user_limit));
-        let held = holdings[self.lane.partition.index()].used;
+        let usage = &users[application.user].usage;
+        let user_limit = users.weighted(context, application.user, user_limit);
+        let held = usage[self.mode.partition.index()].used;
         let mut excess = Resource::ZERO;
         if cluster.less(user_limit, held) {
             // Hadoop makes this test in the default partition, whatever the node's.
-            let after_trade = holdings[Partition::DEFAULT.index()].used - reserved;
-            if !self.config.keep_looking || cluster.less(user_limit, after_trade) {
-                users.bar(application.user, self.lane);
-                return Reply::Pass;
+            let after_trade = usage[Partition::DEFAULT.index()].used - reserved;
+            if !self.config.continue_looking || cluster.less(user_limit, after_trade) {
+                users.mark_over_limit(application.user, self.mode);
+                return AppOutcome::Skipped;
             }
             excess = held - user_limit;
         }
-        let Walk { config, ledger, node, lane, .. } = *self;
-        let offer = Offer { config, queue: terms.queue, ledger, app, node, lane, room, excess, user_limit };
-        offer.make(&mut application.attempt, self.trace)
+        let QueueTraversal { config, ledger, node, mode, .. } = *self;
+        let allocator = RegularContainerAllocator {
+            config,
+            queue: context.queue,
+            ledger,
+            app,
+            node,
+            mode,
+            room,
+            excess,
+            user_limit,
+        };
+        allocator.assign(&mut application.attempt, self.effects)
     }
 }

@@ -1,23 +1,24 @@
-//! Offers a node to one application: delay scheduling, and the choice between a grant and a reservation.
+//! Hadoop's `RegularContainerAllocator`. It offers a node to one application: delay scheduling, and the choice between
+//! a grant and a reservation.
 
 use yarnsim_model::{AppId, Locality, NodeId, Partition, Resource, ResourceName, SchedulerRequestKey};
 
-use super::activities::{LargerAsk, Skip};
-use super::assign_containers::Trace;
-use super::config::Config;
-use super::leaf::{Attempt, Counts};
-use super::tree::Queue;
+use super::activities::{BlockingRequest, SkipReason};
+use super::app::{FiCaSchedulerApp, KeyCounters};
+use super::assign_containers::TraversalEffects;
+use super::config::CapacityConfig;
+use super::queue_tree::CsQueue;
 use super::{PartitionMode, reserved_by};
 use crate::Ledger;
 use crate::ledger::KeyRequests;
 
-pub(super) struct Offer<'a> {
-    pub config: &'a Config,
-    pub queue: &'a Queue,
+pub(super) struct RegularContainerAllocator<'a> {
+    pub config: &'a CapacityConfig,
+    pub queue: &'a CsQueue,
     pub ledger: &'a Ledger,
     pub app: AppId,
     pub node: NodeId,
-    pub lane: PartitionMode,
+    pub mode: PartitionMode,
     /// What the queue may still take.
     pub room: Resource,
     /// How far the user is above `user_limit`.
@@ -25,11 +26,11 @@ pub(super) struct Offer<'a> {
     pub user_limit: Resource,
 }
 
-pub(super) enum Reply {
+pub(super) enum AppOutcome {
     Accept(Proposal),
-    Pass,
-    /// Its next ask exceeds the queue's room, so the whole queue must wait.
-    TooLarge(LargerAsk),
+    Skipped,
+    /// The application's next request exceeds the queue's room, so the whole queue must wait.
+    TooLarge(BlockingRequest),
 }
 
 #[derive(Clone, Copy)]
@@ -38,131 +39,145 @@ pub(super) struct Proposal {
     pub key: SchedulerRequestKey,
     pub locality: Locality,
     pub size: Resource,
-    pub step: Step,
+    pub kind: ProposalKind,
     pub user_limit: Resource,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Step {
+pub(super) enum ProposalKind {
     Grant,
     /// Grant, and give up the reservation on this other node.
-    Trade(NodeId),
+    GrantAndUnreserve(NodeId),
     Reserve,
 }
 
-/// What one key makes of the node.
-enum Verdict {
+/// The result of offering the node to one key.
+enum KeyOutcome {
     Take(Proposal),
-    /// Not yet, and the application's later keys wait behind it.
-    Wait(Skip),
-    /// The same, for a node that it will never take.
+    /// The key waits for a better node, and the application's later keys wait behind it.
+    Wait(SkipReason),
+    /// The application has blacklisted the node, for all its keys.
     Blacklisted,
-    /// It may never run here, so the offer does not count.
+    /// The key may not relax its locality this far, so the offer does not count as a scheduling opportunity.
     Forbidden,
 }
 
-impl Offer<'_> {
+impl RegularContainerAllocator<'_> {
     #[inline]
-    pub fn make(&self, attempt: &mut Attempt, trace: &mut Trace) -> Reply {
+    pub fn assign(&self, attempt: &mut FiCaSchedulerApp, effects: &mut TraversalEffects) -> AppOutcome {
         let (config, ledger, app) = (self.config, self.ledger, self.ledger.app(self.app));
-        for asks in app.asks.wanted().filter(|asks| asks.partition == self.lane.asked()) {
-            let counts = attempt.counts(asks.key);
-            if !config.keep_looking && !self.wants_more(asks, counts, asks.size()) {
-                attempt.last_skip = Some((Skip::Reservations, asks.key, ledger.last_change()));
+        for asks in app.asks.wanted().filter(|asks| asks.partition == self.mode.asked()) {
+            let counters = attempt.counters(asks.key);
+            if !config.continue_looking && !self.should_allocate_or_reserve(asks, counters, asks.size()) {
+                attempt.last_skip = Some((SkipReason::Reservations, asks.key, ledger.last_change()));
                 continue;
             }
-            let tradable =
-                if config.keep_looking { reserved_by(ledger, self.app, self.lane.partition) } else { Resource::ZERO };
+            let tradable = if config.continue_looking {
+                reserved_by(ledger, self.app, self.mode.partition)
+            } else {
+                Resource::ZERO
+            };
             if !config.calculator.fits(asks.size(), self.room + tradable) {
-                return Reply::TooLarge(LargerAsk { app: self.app, key: asks.key, size: asks.size(), room: self.room });
+                return AppOutcome::TooLarge(BlockingRequest {
+                    app: self.app,
+                    key: asks.key,
+                    size: asks.size(),
+                    room: self.room,
+                });
             }
-            let before = *counts;
-            let verdict = self.consider(asks, counts);
-            trace.keys_reached += 1;
-            trace.counted |= *counts != before;
-            match verdict {
-                Verdict::Take(proposal) => return Reply::Accept(proposal),
-                Verdict::Wait(skip) => {
+            let before = *counters;
+            let outcome = self.offer_to_key(asks, counters);
+            effects.keys_reached += 1;
+            effects.counters_changed |= *counters != before;
+            match outcome {
+                KeyOutcome::Take(proposal) => return AppOutcome::Accept(proposal),
+                KeyOutcome::Wait(skip) => {
                     if self.fits_now(asks.size()) {
                         attempt.last_skip = Some((skip, asks.key, ledger.last_change()));
                     }
-                    return Reply::Pass;
+                    return AppOutcome::Skipped;
                 }
-                Verdict::Blacklisted => return Reply::Pass,
-                Verdict::Forbidden => {}
+                KeyOutcome::Blacklisted => return AppOutcome::Skipped,
+                KeyOutcome::Forbidden => {}
             }
         }
-        Reply::Pass
+        AppOutcome::Skipped
     }
 
     #[inline]
-    fn consider(&self, asks: &KeyRequests, counts: &mut Counts) -> Verdict {
-        if self.config.has_lenders && asks.partition == Partition::DEFAULT {
-            // An ask borrows a labelled node only once it has been offered as many nodes as there are.
-            counts.offers_unlabelled = self.one_more(counts.offers_unlabelled);
-            if self.lane.is_borrowed && counts.offers_unlabelled < self.ledger.node_count() {
-                return Verdict::Wait(Skip::Borrowing);
+    fn offer_to_key(&self, asks: &KeyRequests, counters: &mut KeyCounters) -> KeyOutcome {
+        if self.config.has_non_exclusive_label && asks.partition == Partition::DEFAULT {
+            // A request borrows a labelled node only once it has been offered as many nodes as there are.
+            counters.unlabelled_opportunities = self.count_opportunity(counters.unlabelled_opportunities);
+            if self.mode.is_borrowed && counters.unlabelled_opportunities < self.ledger.node_count() {
+                return KeyOutcome::Wait(SkipReason::Borrowing);
             }
         }
         if self.ledger.avoids(self.app, self.node) {
-            return Verdict::Blacklisted;
+            return KeyOutcome::Blacklisted;
         }
-        let offers = self.one_more(counts.offers);
-        let verdict = self.closest(asks, offers, false, |size| self.step(asks, counts, size));
-        match verdict {
-            Verdict::Forbidden | Verdict::Blacklisted => {}
-            Verdict::Wait(_) => counts.offers = offers,
-            Verdict::Take(Proposal { locality, .. }) => {
+        let opportunities = self.count_opportunity(counters.opportunities);
+        let outcome = self.assign_by_locality(asks, opportunities, false, |size| self.kind(asks, counters, size));
+        match outcome {
+            KeyOutcome::Forbidden | KeyOutcome::Blacklisted => {}
+            KeyOutcome::Wait(_) => counters.opportunities = opportunities,
+            KeyOutcome::Take(Proposal { locality, .. }) => {
                 let resets =
                     locality == Locality::NodeLocal || locality == Locality::RackLocal && self.config.rack_resets;
-                counts.offers = if resets { 0 } else { offers };
-                if self.lane.partition == Partition::DEFAULT {
-                    counts.offers_unlabelled = 0;
+                counters.opportunities = if resets { 0 } else { opportunities };
+                if self.mode.partition == Partition::DEFAULT {
+                    counters.unlabelled_opportunities = 0;
                 }
             }
         }
-        verdict
+        outcome
     }
 
     /// Offers the node to the key that has reserved it. No limit is checked again.
-    pub fn retry(&self, asks: &KeyRequests, counts: &mut Counts) -> Option<Proposal> {
+    pub fn retry_reservation(&self, asks: &KeyRequests, counters: &mut KeyCounters) -> Option<Proposal> {
         if self.ledger.avoids(self.app, self.node) {
             return None;
         }
-        counts.offers = self.one_more(counts.offers);
-        let step = |size| Some(if self.fits_now(size) { Step::Grant } else { Step::Reserve });
-        let Verdict::Take(proposal) = self.closest(asks, counts.offers, true, step) else { return None };
-        // Once even the largest ask would be starved of as many nodes as are reserved, more renewals change nothing.
-        let reservations = counts.reservations as f32;
-        let slowest = (1.0 - self.spread()).max(1.0 / self.queue.config.largest_container.memory_mb as f32);
-        if proposal.step == Step::Reserve && counts.re_reservations as f32 / reservations * slowest <= reservations {
-            counts.re_reservations += 1;
+        counters.opportunities = self.count_opportunity(counters.opportunities);
+        let kind = |size| Some(if self.fits_now(size) { ProposalKind::Grant } else { ProposalKind::Reserve });
+        let KeyOutcome::Take(proposal) = self.assign_by_locality(asks, counters.opportunities, true, kind) else {
+            return None;
+        };
+        // The count stops where even the largest request's starvation exceeds its reservations: more would change
+        // nothing.
+        let reservations = counters.reservations as f32;
+        let least_starvation_rate =
+            (1.0 - self.minimum_allocation_factor()).max(1.0 / self.queue.config.largest_container.memory_mb as f32);
+        if proposal.kind == ProposalKind::Reserve
+            && counters.re_reservations as f32 / reservations * least_starvation_rate <= reservations
+        {
+            counters.re_reservations += 1;
         }
         Some(proposal)
     }
 
     #[inline]
-    fn one_more(&self, offers: u32) -> u32 {
-        offers + u32::from(offers < self.ledger.max_counted_offers())
+    fn count_opportunity(&self, opportunities: u32) -> u32 {
+        opportunities + u32::from(opportunities < self.ledger.max_counted_offers())
     }
 
     /// Tries the node as the key's host, then as a node of its rack, then as any node.
     #[inline]
-    fn closest(
+    fn assign_by_locality(
         &self,
         asks: &KeyRequests,
-        offers: u32,
+        opportunities: u32,
         is_retry: bool,
-        step: impl Fn(Resource) -> Option<Step>,
-    ) -> Verdict {
+        kind: impl Fn(Resource) -> Option<ProposalKind>,
+    ) -> KeyOutcome {
         let (node, nodes) = (self.ledger.node(self.node), i64::from(self.ledger.node_count()));
         let take = |locality, size| {
-            let step = step(size).filter(|_| self.config.calculator.fits(size, node.total))?;
-            let Offer { app, user_limit, .. } = *self;
-            Some(Verdict::Take(Proposal { app, key: asks.key, locality, size, step, user_limit }))
+            let kind = kind(size).filter(|_| self.config.calculator.fits(size, node.total))?;
+            let RegularContainerAllocator { app, user_limit, .. } = *self;
+            Some(KeyOutcome::Take(Proposal { app, key: asks.key, locality, size, kind, user_limit }))
         };
-        let wanted = |place| asks.row(place).filter(|row| row.count > 0);
-        let mut delay = Skip::RackLocality;
+        let wanted = |name| asks.row(name).filter(|row| row.count > 0);
+        let mut delay = SkipReason::RackLocality;
         if asks.rows() > 1
             && let Some(rack) = wanted(ResourceName::Rack(node.rack))
         {
@@ -172,23 +187,23 @@ impl Offer<'_> {
                 return taken;
             }
             if !rack.relax_locality {
-                return Verdict::Forbidden;
+                return KeyOutcome::Forbidden;
             }
-            if i64::from(offers) > self.config.node_delay.min(nodes)
+            if i64::from(opportunities) > self.config.node_delay.min(nodes)
                 && let Some(taken) = take(Locality::RackLocal, asks.size_of(rack))
             {
                 return taken;
             }
-            delay = Skip::NodeLocality;
+            delay = SkipReason::NodeLocality;
         }
         if !asks.row(ResourceName::Any).is_some_and(|any| any.relax_locality) {
-            return Verdict::Forbidden;
+            return KeyOutcome::Forbidden;
         }
-        let has_waited = is_retry || asks.rows() == 1 || offers as f32 > self.off_switch_delay(asks);
+        let has_waited = is_retry || asks.rows() == 1 || opportunities as f32 > self.off_switch_delay(asks);
         if !has_waited {
-            return Verdict::Wait(delay);
+            return KeyOutcome::Wait(delay);
         }
-        take(Locality::OffSwitch, asks.size()).unwrap_or(Verdict::Wait(Skip::Reservations))
+        take(Locality::OffSwitch, asks.size()).unwrap_or(KeyOutcome::Wait(SkipReason::Reservations))
     }
 
     /// How many offers a key that names places passes up before it takes any node.
@@ -207,41 +222,46 @@ impl Offer<'_> {
         self.config.calculator.fits(size, self.ledger.node(self.node).free)
     }
 
-    /// What the key can do here with a container of this size.
+    /// What the key can do on this node with a container of this size, if anything.
     #[inline]
-    fn step(&self, asks: &KeyRequests, counts: &Counts, size: Resource) -> Option<Step> {
+    fn kind(&self, asks: &KeyRequests, counters: &KeyCounters, size: Resource) -> Option<ProposalKind> {
         let calculator = self.config.calculator;
         let over_limit = calculator.scale(self.ledger.cluster_total()).max(size - self.room, self.excess);
-        let must_trade = self.config.keep_looking && calculator.any(over_limit);
-        let wants_more = self.wants_more(asks, counts, size);
+        let must_trade = self.config.continue_looking && calculator.any(over_limit);
+        let should_allocate_or_reserve = self.should_allocate_or_reserve(asks, counters, size);
         if !self.fits_now(size) {
-            return (wants_more && !must_trade).then_some(Step::Reserve);
+            return (should_allocate_or_reserve && !must_trade).then_some(ProposalKind::Reserve);
         }
-        if !must_trade && (wants_more || !self.config.keep_looking) {
-            return Some(Step::Grant);
+        if !must_trade && (should_allocate_or_reserve || !self.config.continue_looking) {
+            return Some(ProposalKind::Grant);
         }
         let needed = if must_trade { over_limit } else { size };
         let suffices = |node: &NodeId| {
             let reservation = self.ledger.node(*node).reservation.as_ref();
             reservation.is_some_and(|held| held.key == asks.key && calculator.fits(needed, held.size))
         };
-        self.ledger.app(self.app).reservations.iter().copied().find(suffices).map(Step::Trade)
+        self.ledger.app(self.app).reservations.iter().copied().find(suffices).map(ProposalKind::GrantAndUnreserve)
     }
 
-    /// Whether the key has fewer reservations than asks. The longer they go unfulfilled the more it may have, and
-    /// the more so the smaller it is.
+    /// Hadoop's `shouldAllocOrReserveNewContainer`: whether the key wants more containers than it has reserved. It may
+    /// reserve extra ones the longer its reservations go unfulfilled, and the smaller they are.
     #[inline]
-    fn wants_more(&self, asks: &KeyRequests, counts: &Counts, size: Resource) -> bool {
-        let Counts { reservations, re_reservations: renewals, .. } = *counts;
-        asks.count() > reservations || {
-            let bulk = self.config.calculator.ratio(size, self.queue.config.largest_container).min(self.spread());
-            let starvation = (renewals as f32 / reservations as f32 * (1.0 - bulk)) as i64;
-            starvation + i64::from(asks.count()) > i64::from(reservations)
+    fn should_allocate_or_reserve(&self, asks: &KeyRequests, counters: &KeyCounters, size: Resource) -> bool {
+        let KeyCounters { reservations, re_reservations, .. } = *counters;
+        if asks.count() > reservations {
+            return true;
         }
+        let relative_size = self
+            .config
+            .calculator
+            .ratio(size, self.queue.config.largest_container)
+            .min(self.minimum_allocation_factor());
+        let starvation = (re_reservations as f32 / reservations as f32 * (1.0 - relative_size)) as i64;
+        starvation + i64::from(asks.count()) > i64::from(reservations)
     }
 
     /// How far the queue's largest container is from the smallest, as a fraction of the largest.
-    fn spread(&self) -> f32 {
+    fn minimum_allocation_factor(&self) -> f32 {
         let largest = self.queue.config.largest_container;
         self.config.calculator.ratio(largest - self.config.minimum, largest)
     }

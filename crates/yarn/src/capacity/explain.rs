@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use yarnsim_model::{AllocationLimit, AppId, Cause, Key, Partition, Reason};
 
-use super::config::{AppOrdering, Creation, Scope};
+use super::config::{AppOrdering, CreationMethod, QueueScope};
 use super::{CapacityScheduler, PartitionMode, keys, used};
 use crate::calculator::Calculator;
 use crate::ledger::{Ledger, QueueId};
@@ -18,7 +18,7 @@ impl CapacityScheduler {
             let capped = reason(format!("and the cluster allows at most {priority}"));
             return Some(capped.governed_by(keys::MAX_PRIORITY.name, self.config.max_priority));
         }
-        (asked != 0 && self.rules(queue).ordering != AppOrdering::Fifo).then(|| {
+        (asked != 0 && self.leaf_config(queue).ordering != AppOrdering::Fifo).then(|| {
             reason(format!("which in queue {} decides only when it is activated", ledger.queue(queue).path))
                 .governed_by(self.scope(ledger, queue).name(&keys::ORDERING), "fair")
         })
@@ -40,9 +40,9 @@ impl CapacityScheduler {
     }
 
     /// The first application under the queue that has demand and that no limit holds back.
-    pub(super) fn first_under(&self, ledger: &Ledger, id: QueueId, lane: PartitionMode) -> Option<AppId> {
-        let (partition, maximum) = (lane.partition, self.tree[id].share(lane.partition).maximum);
-        // The cluster itself is full whenever this is asked.
+    pub(super) fn first_under(&self, ledger: &Ledger, id: QueueId, mode: PartitionMode) -> Option<AppId> {
+        let (partition, maximum) = (mode.partition, self.tree[id].share(mode.partition).maximum);
+        // This is called only when the cluster is full, so a maximum of the whole partition is not a limit.
         let is_full = !self.config.calculator.fits(used(ledger, id, partition) + self.config.minimum, maximum);
         if is_full && maximum != ledger.partition_total(partition) {
             return None;
@@ -50,16 +50,16 @@ impl CapacityScheduler {
         if !self.tree[id].is_leaf() {
             let order = self.order.borrow();
             return order
-                .children_in_reverse(id, lane)
+                .children_in_reverse(id, mode)
                 .iter()
                 .rev()
-                .find_map(|&child| self.first_under(ledger, child, lane));
+                .find_map(|&child| self.first_under(ledger, child, mode));
         }
         let is_served = |&app: &AppId| {
             ledger.app(app).asks.wanted().any(|asks| asks.partition == partition)
-                && self.user_excess(ledger, app, lane).is_none()
+                && self.user_excess(ledger, app, mode).is_none()
         };
-        self.leaves[id.index()].listed[partition.index()].iter().map(|rank| rank.app).find(is_served)
+        self.leaves[id.index()].offer_lists[partition.index()].iter().map(|rank| rank.app).find(is_served)
     }
 
     pub(super) fn governing_setting(&self, ledger: &Ledger, queue: QueueId, cause: Cause) -> Option<(String, String)> {
@@ -74,7 +74,7 @@ impl CapacityScheduler {
                 // A queue's first master passes any limit.
                 let leaves = (0..).map(QueueId).zip(&self.leaves).filter(|(_, leaf)| leaf.active.len() > 1);
                 let (busiest, _) = leaves.max_by_key(|(_, leaf)| leaf.active.len())?;
-                let (key, share) = self.master_share(ledger, busiest, Partition::DEFAULT);
+                let (key, share) = self.am_share(ledger, busiest, Partition::DEFAULT);
                 Some((key, share.to_string()))
             }
             Cause::NodeLabel => Some((self.scope(ledger, queue).name_to_set(&keys::DEFAULT_LABEL, ""), String::new())),
@@ -82,7 +82,7 @@ impl CapacityScheduler {
         }
     }
 
-    /// Under the names of YARN's REST API.
+    /// The queue's figures, under the names of YARN's REST API.
     pub(super) fn describe(&self, ledger: &Ledger, id: QueueId) -> Vec<(&'static str, QueueMetric)> {
         let partition = Partition::DEFAULT;
         let (queue, total, held) = (&self.tree[id], ledger.partition_total(partition), used(ledger, id, partition));
@@ -100,33 +100,34 @@ impl CapacityScheduler {
             ("state", QueueMetric::Text(if queue.config.is_stopped { "STOPPED" } else { "RUNNING" })),
         ];
         if queue.is_leaf() {
-            let (leaf, terms) = (&self.leaves[id.index()], self.terms(ledger, id));
+            let (leaf, context) = (&self.leaves[id.index()], self.leaf_context(ledger, id));
             let (most, most_per_user) = self.application_limits(id);
             facts.extend([
                 ("maxApplications", QueueMetric::Count(most.into())),
                 ("maxApplicationsPerUser", QueueMetric::Count(most_per_user.into())),
-                ("userLimit", QueueMetric::Number(terms.rules.user_percent)),
-                ("userLimitFactor", QueueMetric::Number(terms.rules.user_factor.unwrap_or(-1.0))),
-                ("AMResourceLimit", QueueMetric::Resource(leaf.master_limit(&terms, partition))),
-                ("usedAMResource", QueueMetric::Resource(leaf.masters[partition.index()])),
-                ("userAMResourceLimit", QueueMetric::Resource(leaf.weighted_master_limit(&terms, 1.0, partition))),
+                ("userLimit", QueueMetric::Number(context.leaf_config.user_percent)),
+                ("userLimitFactor", QueueMetric::Number(context.leaf_config.user_factor.unwrap_or(-1.0))),
+                ("AMResourceLimit", QueueMetric::Resource(leaf.am_limit(&context, partition))),
+                ("usedAMResource", QueueMetric::Resource(leaf.am_used[partition.index()])),
+                ("userAMResourceLimit", QueueMetric::Resource(leaf.weighted_am_limit(&context, 1.0, partition))),
                 ("preemptionDisabled", QueueMetric::Flag(self.preemption.is_none() || !queue.config.is_preemptable)),
             ]);
         }
         facts
     }
 
-    pub(super) fn master_share(&self, ledger: &Ledger, queue: QueueId, partition: Partition) -> (String, f32) {
+    pub(super) fn am_share(&self, ledger: &Ledger, queue: QueueId, partition: Partition) -> (String, f32) {
         let scope = self.scope(ledger, queue);
         let of_label = scope.name_for(&keys::LABEL_MASTER_SHARE, &self.config.labels[partition.index()]);
         let key = match scope.settings.entry(&of_label) {
             Some(_) => of_label,
             None => self.key_for(ledger, queue, &keys::QUEUE_MASTER_SHARE, &keys::MASTER_SHARE),
         };
-        (key, self.tree[queue].config.quota(partition).master_share)
+        (key, self.tree[queue].config.quota(partition).am_share)
     }
 
-    /// The name under which the queue, or its template, sets `own`. Otherwise the one to set, or `general`.
+    /// The key to name in an explanation: the one under which the queue or its template sets `own`. If neither does,
+    /// `general` or the one that the user should set.
     pub(super) fn key_for(&self, ledger: &Ledger, queue: QueueId, own: &Key, general: &Key) -> String {
         let scope = self.scope(ledger, queue);
         let name = scope.name(own);
@@ -135,12 +136,12 @@ impl CapacityScheduler {
         let is_general = is_set(general.name) || *general == keys::MASTER_SHARE;
         match self.tree[queue].config.creation {
             _ if is_set(&name) => name,
-            Creation::Configured | Creation::Managed if is_general => general.name.to_owned(),
+            CreationMethod::Configured | CreationMethod::Managed if is_general => general.name.to_owned(),
             _ => scope.name_to_set(own, ""),
         }
     }
 
-    pub(super) fn scope(&self, ledger: &Ledger, queue: QueueId) -> Scope<'_> {
-        Scope::again(&self.config, &ledger.queue(queue).path, &self.tree[queue].config)
+    pub(super) fn scope(&self, ledger: &Ledger, queue: QueueId) -> QueueScope<'_> {
+        QueueScope::of_existing(&self.config, &ledger.queue(queue).path, &self.tree[queue].config)
     }
 }

@@ -1,11 +1,12 @@
-//! Fills a node: walks the queues again and again, and commits what they propose.
+//! A node's heartbeat: `allocateContainersToNode` and `tryCommit` of Hadoop's `CapacityScheduler`. It traverses the
+//! queues again and again, and commits what they propose.
 
 use yarnsim_model::{AppId, Locality, NodeId, Partition, Resource};
 
-use super::activities::Cap;
-use super::assign_containers::{Trace, Walk};
+use super::activities::HeartbeatCap;
+use super::assign_containers::{QueueTraversal, TraversalEffects};
 use super::config::AppOrdering;
-use super::container_allocator::{Offer, Proposal, Step};
+use super::container_allocator::{Proposal, ProposalKind, RegularContainerAllocator};
 use super::{CapacityScheduler, PartitionMode, used};
 use crate::Ledger;
 use crate::ledger::{QueueId, Reservation, SchedulerNode};
@@ -21,7 +22,7 @@ impl CapacityScheduler {
         ledger.has_room(id) && is_open(ledger.node(id)) || ledger.is_reserved(id)
     }
 
-    /// Whether offering any node could.
+    /// Whether offering any node could change anything.
     #[inline]
     pub(super) fn has_work(&self, ledger: &Ledger) -> bool {
         ledger.has_demand() && ledger.nodes_with_room() > 0 && self.exhausted_partitions.len() < ledger.labels().len()
@@ -30,38 +31,42 @@ impl CapacityScheduler {
 
     /// Makes up to `most` proposals for the node. Returns whether anything changed.
     #[inline]
-    pub(super) fn fill(&mut self, ledger: &mut Ledger, node: NodeId, most: u32) -> bool {
+    pub(super) fn allocate_to_node(&mut self, ledger: &mut Ledger, node: NodeId, most: u32) -> bool {
         if let Some(&reservation) = ledger.node(node).reservation.as_deref() {
-            return self.retry(ledger, node, reservation);
+            return self.retry_reservation(ledger, node, reservation);
         }
-        let (mut changed, mut off_switch) = (false, 0);
+        let mut changed = false;
+        let mut off_switch = 0;
         for proposals_left in (0..most).rev() {
             if !ledger.has_demand() || !self.is_worth_offering(ledger, node) {
                 break;
             }
-            let mut trace = Trace::default();
-            let proposal = self.propose(ledger, node, &mut trace);
-            if trace.moved_ceiling {
+            let mut effects = TraversalEffects::default();
+            let proposal = self.propose(ledger, node, &mut effects);
+            if effects.ceiling_changed {
                 changed = true;
                 self.exhausted_partitions.clear();
-            } else if trace.keys_reached == 0 {
+            } else if effects.keys_reached == 0 {
                 self.exhausted_partitions.push(ledger.node(node).partition);
             }
-            changed |= trace.counted;
-            trace.slipped_in.iter().for_each(|&app| ledger.activate(app));
-            let Some((proposal, lane)) = proposal else { break };
-            let is_committed = self.commit(ledger, node, lane, &proposal);
+            changed |= effects.counters_changed;
+            for &app in &effects.activated_by_sort {
+                ledger.activate(app);
+            }
+            let Some((proposal, mode)) = proposal else { break };
+            let is_committed = self.commit(ledger, node, mode, &proposal);
             if !is_committed {
                 self.activities.last_refusal = Some((proposal, ledger.last_change()));
             }
             changed |= is_committed;
             off_switch += u32::from(proposal.locality == Locality::OffSwitch);
             // A refused proposal counts like any other. If it changed nothing, it would only be made again.
-            if proposal.step == Step::Reserve || !(is_committed || trace.counted) {
+            if proposal.kind == ProposalKind::Reserve || !(is_committed || effects.counters_changed) {
                 break;
             }
             if proposals_left == 0 || off_switch >= self.config.off_switch_grants_per_heartbeat {
-                let cap = if proposals_left == 0 { Cap::Containers } else { Cap::OffSwitchContainers };
+                let cap =
+                    if proposals_left == 0 { HeartbeatCap::Containers } else { HeartbeatCap::OffSwitchContainers };
                 if ledger.has_room(node) {
                     self.activities.last_cap = Some((cap, ledger.now()));
                 }
@@ -71,36 +76,44 @@ impl CapacityScheduler {
         changed
     }
 
-    /// Looks among those who ask for the node's label, then, if that is not exclusive, those who ask for none.
+    /// Tries the requests for the node's label, then, if the label is not exclusive, the requests without one.
     #[inline]
-    fn propose(&mut self, ledger: &Ledger, node: NodeId, trace: &mut Trace) -> Option<(Proposal, PartitionMode)> {
-        let CapacityScheduler { config, tree, order, visits, activities, leaves, apps, .. } = self;
+    fn propose(
+        &mut self,
+        ledger: &Ledger,
+        node: NodeId,
+        effects: &mut TraversalEffects,
+    ) -> Option<(Proposal, PartitionMode)> {
+        let CapacityScheduler { config, tree, order, skip_cache, activities, leaves, apps, .. } = self;
         let order = order.get_mut();
         order.refresh(config, tree, ledger);
-        let mut lane = PartitionMode::own(ledger.node(node).partition);
+        let mut mode = PartitionMode::own(ledger.node(node).partition);
         loop {
             let proposal =
-                Walk { config, tree, order, visits, activities, ledger, apps, node, lane, trace }.run(leaves);
-            if proposal.is_some() || lane.is_borrowed || ledger.labels()[lane.partition.index()].exclusive {
-                return proposal.zip(Some(lane));
+                QueueTraversal { config, tree, order, skip_cache, activities, ledger, apps, node, mode, effects }
+                    .run(leaves);
+            if proposal.is_some() || mode.is_borrowed || ledger.labels()[mode.partition.index()].exclusive {
+                return proposal.zip(Some(mode));
             }
-            lane.is_borrowed = true;
+            mode.is_borrowed = true;
         }
     }
 
     /// Returns false if the proposal would take the user or a queue over its limit after all.
     #[inline]
-    fn commit(&mut self, ledger: &mut Ledger, node: NodeId, lane: PartitionMode, proposal: &Proposal) -> bool {
-        let &Proposal { app, key, locality, size, step, user_limit } = proposal;
-        let (calculator, partition) = (self.config.calculator, lane.partition);
+    fn commit(&mut self, ledger: &mut Ledger, node: NodeId, mode: PartitionMode, proposal: &Proposal) -> bool {
+        let &Proposal { app, key, locality, size, kind, user_limit } = proposal;
+        let (calculator, partition) = (self.config.calculator, mode.partition);
         let (queue, user) = (self.apps[app].queue, self.apps[app].user);
-        let traded = match step {
-            Step::Trade(other) => ledger.node(other).reservation.as_ref().map_or(Resource::ZERO, |given| given.size),
-            Step::Grant | Step::Reserve => Resource::ZERO,
+        let traded = match kind {
+            ProposalKind::GrantAndUnreserve(other) => {
+                ledger.node(other).reservation.as_ref().map_or(Resource::ZERO, |given| given.size)
+            }
+            ProposalKind::Grant | ProposalKind::Reserve => Resource::ZERO,
         };
-        let of_user = self.leaves[queue.index()].users[user].holdings[partition.index()].used - traded;
+        let of_user = self.leaves[queue.index()].users[user].usage[partition.index()].used - traded;
         let stays_within_maximum = |queue: QueueId| {
-            let maximum = if lane.is_borrowed {
+            let maximum = if mode.is_borrowed {
                 ledger.partition_total(partition)
             } else {
                 self.tree[queue].share(partition).maximum
@@ -112,15 +125,15 @@ impl CapacityScheduler {
         {
             return false;
         }
-        if step == Step::Reserve {
+        if kind == ProposalKind::Reserve {
             ledger.reserve(app, key, node, size);
-            let counts = self.apps[app].attempt.counts(key);
-            (counts.reservations, counts.re_reservations) = (counts.reservations + 1, 0);
+            let counters = self.apps[app].attempt.counters(key);
+            counters.add_reservation();
         } else {
             ledger.grant(app, key, node, locality, size);
-            self.note_grant(ledger, app);
+            self.remove_demand_if_met(ledger, app);
         }
-        if let Step::Trade(other) = step {
+        if let ProposalKind::GrantAndUnreserve(other) = kind {
             self.cancel_reservation(ledger, other);
         }
         self.charge(ledger, app, partition, size);
@@ -128,51 +141,68 @@ impl CapacityScheduler {
     }
 
     /// Fulfils, renews or cancels the node's reservation. Nobody else is offered the node.
-    fn retry(&mut self, ledger: &mut Ledger, node: NodeId, Reservation { id, key, size, .. }: Reservation) -> bool {
-        let (app, lane) = (id.app(), PartitionMode::own(ledger.node(node).partition));
+    fn retry_reservation(
+        &mut self,
+        ledger: &mut Ledger,
+        node: NodeId,
+        Reservation { id, key, size, .. }: Reservation,
+    ) -> bool {
+        let (app, mode) = (id.app(), PartitionMode::own(ledger.node(node).partition));
         let Some(asks) = ledger.app(app).asks.get(key).filter(|asks| asks.count() > 0) else {
             self.cancel_reservation(ledger, node);
             return true;
         };
         let application = &mut self.apps[app];
-        let (queue, [room, excess, user_limit]) = (&self.tree[application.queue], [Resource::ZERO; 3]);
-        let offer = Offer { config: &self.config, queue, ledger, app, node, lane, room, excess, user_limit };
-        let counts = application.attempt.counts(key);
-        let before = *counts;
-        match offer.retry(asks, counts).filter(|proposal| proposal.step == Step::Grant) {
+        let queue = &self.tree[application.queue];
+        // No limit applies to a node that is already reserved.
+        let allocator = RegularContainerAllocator {
+            config: &self.config,
+            queue,
+            ledger,
+            app,
+            node,
+            mode,
+            room: Resource::ZERO,
+            excess: Resource::ZERO,
+            user_limit: Resource::ZERO,
+        };
+        let counters = application.attempt.counters(key);
+        let before = *counters;
+        match allocator.retry_reservation(asks, counters).filter(|proposal| proposal.kind == ProposalKind::Grant) {
             Some(proposal) => {
-                (counts.reservations, counts.re_reservations) = (counts.reservations - 1, 0);
+                counters.remove_reservation();
                 application.attempt.overcharge_mb += proposal.size.memory_mb - size.memory_mb;
                 ledger.fulfil(node, proposal.locality);
-                self.note_grant(ledger, app);
+                self.remove_demand_if_met(ledger, app);
                 self.mark_dirty(ledger, self.apps[app].queue);
                 true
             }
-            None if counts.re_reservations != before.re_reservations => {
+            None if counters.re_reservations != before.re_reservations => {
                 // A key that had reserved enough may now want more.
                 self.exhausted_partitions.clear();
                 true
             }
-            None => *counts != before,
+            None => *counters != before,
         }
     }
 
     pub(super) fn cancel_reservation(&mut self, ledger: &mut Ledger, node: NodeId) {
         let Reservation { id, key, size, .. } = ledger.unreserve(node);
-        let counts = self.apps[id.app()].attempt.counts(key);
-        (counts.reservations, counts.re_reservations) = (counts.reservations - 1, 0);
+        let counters = self.apps[id.app()].attempt.counters(key);
+        counters.remove_reservation();
         self.charge(ledger, id.app(), ledger.node(node).partition, Resource::ZERO - size);
     }
 
     #[inline]
-    fn note_grant(&mut self, ledger: &Ledger, app: AppId) {
+    fn remove_demand_if_met(&mut self, ledger: &Ledger, app: AppId) {
         if ledger.app(app).pending.memory_mb == 0 {
             let application = &mut self.apps[app];
             self.leaves[application.queue.index()].remove_demand(application);
         }
     }
 
-    /// The application holds `change` more, in containers or reservations.
+    /// Adds `change`, a container or a reservation, to the usage of the application's user. It is negative for a
+    /// release.
     #[inline]
     pub(super) fn charge(&mut self, ledger: &Ledger, app: AppId, partition: Partition, change: Resource) {
         let application = &mut self.apps[app];
@@ -185,7 +215,7 @@ impl CapacityScheduler {
             ledger.partition_total(partition),
             change,
         );
-        if self.tree[queue].config.leaf.is_some_and(|rules| rules.ordering != AppOrdering::Fifo) {
+        if self.tree[queue].config.leaf.is_some_and(|leaf_config| leaf_config.ordering != AppOrdering::Fifo) {
             leaf.mark_unsorted(&mut application.attempt);
         }
         self.mark_dirty(ledger, queue);

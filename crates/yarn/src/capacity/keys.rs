@@ -40,10 +40,10 @@ yarnsim_model::keys! {
     OFF_SWITCH_GRANTS = "yarn.scheduler.capacity.per-node-heartbeat.maximum-offswitch-assignments", "1";
     /// Whether an application may trade a reservation for room on another node.
     KEEP_LOOKING = "yarn.scheduler.capacity.reservations-continue-look-all-nodes", "true";
-    /// Whether nodes are offered by a sweep instead of at their heartbeats.
-    SWEEP = "yarn.scheduler.capacity.schedule-asynchronously.enable", "false";
-    /// The time between sweeps.
-    SWEEP_INTERVAL = "yarn.scheduler.capacity.schedule-asynchronously.scheduling-interval-ms", "5";
+    /// Whether nodes are offered in periodic passes instead of at their heartbeats.
+    ASYNC_SCHEDULING = "yarn.scheduler.capacity.schedule-asynchronously.enable", "false";
+    /// The time between those passes.
+    ASYNC_SCHEDULING_INTERVAL = "yarn.scheduler.capacity.schedule-asynchronously.scheduling-interval-ms", "5";
     /// Whether a master without a label may run on a node whose label is not exclusive.
     MASTERS_BORROW = "yarn.resourcemanager.node-labels.am.allow-non-exclusive-allocation", "false";
 

@@ -1,85 +1,100 @@
-//! What walks leave behind in each leaf.
+//! Caches each leaf's failed allocation until the leaf changes.
 //!
-//! Hadoop's walk visits every queue with demand, even one that its limits keep from taking anything, and the visit
-//! tells the leaf what its parent could give it. With a thousand such leaves that is most of a replay. So a leaf that
-//! took nothing rests until it changes, and a walk passes it with a few additions.
+//! Hadoop visits every queue with demand, even one that its limits keep from taking anything, and the visit tells the
+//! leaf what its parent could give it. With a thousand such leaves that is most of a replay. So a traversal applies the
+//! cached outcome of such a leaf in place of visiting it.
 
 use yarnsim_model::Resource;
 
-use super::config::Config;
+use super::config::CapacityConfig;
 use crate::ledger::QueueId;
 
 /// By [`QueueId`].
 #[derive(Default)]
-pub(super) struct LeafSkipCache(Vec<Visit>);
+pub(super) struct LeafSkipCache(Vec<LeafEntry>);
 
 #[derive(Default)]
-struct Visit {
-    /// What the leaf held and all that its parent could spare, when one of its applications was last looked at.
-    allowed: Resource,
-    /// It has no reservation and has not changed since a visit, so one with nothing to spare would do nothing.
-    is_calm: bool,
-    rest: Option<Rest>,
+struct LeafEntry {
+    /// What the leaf held plus all that its parent could spare, when a traversal last reached one of its applications.
+    /// This is one of Hadoop's stale figures (`cachedResourceLimitsForHeadroom`), not a shortcut.
+    parent_limit: Resource,
+    /// The leaf has no reservation and has not changed since its last visit. If its parent has nothing to spare,
+    /// another visit would do nothing.
+    is_unchanged: bool,
+    cached: Option<CachedVisit>,
 }
 
-/// The outcome of a visit that would be the same again, as long as the parent can spare a minimum allocation beyond
-/// `kept`: then the leaf's own limits bind first.
+/// The outcome of a visit. It would be the same again as long as the parent can spare a minimum allocation beyond
+/// `blocked`, because the leaf's own limits then bind first.
 #[derive(Clone, Copy)]
-pub(super) struct Rest {
+pub(super) struct CachedVisit {
     pub held: Resource,
-    /// The room that it keeps from the queues after it.
-    pub kept: Resource,
+    /// The room that the queues after it may not use.
+    pub blocked: Resource,
     /// Whether the visit gets as far as an application.
-    pub looks: bool,
+    pub reaches_app: bool,
 }
 
 impl LeafSkipCache {
     /// Makes room for the queue with the next id.
     pub fn add_queue(&mut self) {
-        self.0.push(Visit::default());
+        self.0.push(LeafEntry::default());
     }
 
     #[inline]
-    pub fn allowed(&self, leaf: QueueId) -> Resource {
-        self.0[leaf.index()].allowed
+    pub fn parent_limit(&self, leaf: QueueId) -> Resource {
+        self.0[leaf.index()].parent_limit
     }
 
     #[inline]
-    pub fn allow(&mut self, leaf: QueueId, allowed: Resource) {
-        self.0[leaf.index()].allowed = allowed;
+    pub fn set_parent_limit(&mut self, leaf: QueueId, parent_limit: Resource) {
+        self.0[leaf.index()].parent_limit = parent_limit;
     }
 
-    /// After a visit that found nothing in a leaf without reservations. `rest` is left out if a key was offered the
-    /// node, and `spare` is what the parent had.
-    pub fn calm(&mut self, config: &Config, leaf: QueueId, spare: Resource, rest: Option<Rest>) {
-        let fits = |amount, room| config.calculator.fits(amount, room);
-        let rest = rest.filter(|rest| fits(Resource::ZERO, rest.kept) && fits(rest.kept + config.minimum, spare));
-        let visit = &mut self.0[leaf.index()];
-        (visit.is_calm, visit.rest) = (true, rest.or(visit.rest));
-    }
-
-    #[inline]
-    pub fn wake(&mut self, leaf: QueueId) {
-        let visit = &mut self.0[leaf.index()];
-        (visit.is_calm, visit.rest) = (false, None);
-    }
-
-    /// Repeats the last visits of the siblings that rest, from the end of the list to one that needs a real visit.
-    /// Returns the list up to that one, and what is then left to spare.
-    #[inline]
-    pub fn pass<'a>(
+    /// Call after a visit that found nothing in a leaf without reservations. `cached` is `None` if a key was offered
+    /// the node, and `spare` is what the parent had.
+    pub fn record_failed_visit(
         &mut self,
-        config: &Config,
+        config: &CapacityConfig,
+        leaf: QueueId,
+        spare: Resource,
+        cached: Option<CachedVisit>,
+    ) {
+        let fits = |amount, room| config.calculator.fits(amount, room);
+        let cached = cached
+            .filter(|cached| fits(Resource::ZERO, cached.blocked) && fits(cached.blocked + config.minimum, spare));
+        let entry = &mut self.0[leaf.index()];
+        entry.is_unchanged = true;
+        entry.cached = cached.or(entry.cached);
+    }
+
+    #[inline]
+    pub fn invalidate(&mut self, leaf: QueueId) {
+        let entry = &mut self.0[leaf.index()];
+        entry.is_unchanged = false;
+        entry.cached = None;
+    }
+
+    /// Applies the cached visits of the siblings, from the end of the list until one needs a real visit. Returns the
+    /// list up to and including that one, and what is then left to spare.
+    #[inline]
+    pub fn skip_cached<'a>(
+        &mut self,
+        config: &CapacityConfig,
         siblings: &'a [QueueId],
         mut spare: Resource,
     ) -> (&'a [QueueId], Resource) {
-        let (calculator, minimum, visits) = (config.calculator, config.minimum, &mut self.0[..]);
+        let (calculator, minimum, entries) = (config.calculator, config.minimum, &mut self.0[..]);
         for (index, queue) in siblings.iter().enumerate().rev() {
-            match &mut visits[queue.index()] {
-                Visit { is_calm: true, .. } if !calculator.any(spare) => {}
-                Visit { allowed, rest: Some(rest), .. } if calculator.fits(rest.kept + minimum, spare) => {
-                    *allowed = if rest.looks { spare + rest.held } else { *allowed };
-                    spare -= rest.kept;
+            match &mut entries[queue.index()] {
+                LeafEntry { is_unchanged: true, .. } if !calculator.any(spare) => {}
+                LeafEntry { parent_limit, cached: Some(cached), .. }
+                    if calculator.fits(cached.blocked + minimum, spare) =>
+                {
+                    if cached.reaches_app {
+                        *parent_limit = spare + cached.held;
+                    }
+                    spare -= cached.blocked;
                 }
                 _ => return (&siblings[..=index], spare),
             }

@@ -1,51 +1,54 @@
-//! Hadoop's Capacity scheduler: a tree of queues with guarantees and maximums, and limits for each user.
+//! Hadoop's `CapacityScheduler`: a tree of queues with guarantees and maximums, and limits for each user.
 //!
-//! An application is placed (`admission`), waits until its master is allowed (`activation`), and is then offered
-//! nodes: a `heartbeat` starts a `walk` down the queues, which ends in an `offer`.
+//! An application is placed in a queue ([`admission`]) and waits until the AM limits allow its master ([`activation`]).
+//! Then each node's [`heartbeat`] starts a traversal of the queues ([`assign_containers`]), which offers the node to
+//! one application after another ([`container_allocator`]).
 //!
-//! Hadoop keeps several figures that it refreshes only when something happens to read them, and its decisions depend
-//! on when that was. Each is kept here too, and says so.
+//! Hadoop keeps several figures that it refreshes only when something reads them, and its decisions depend on when that
+//! was. Those stale figures are kept here too, and their comments say so.
 
 mod activation;
 mod activities;
 mod admission;
+mod app;
 mod assign_containers;
 mod async_scheduling;
+mod auto_creation;
+mod cluster_resource;
 mod config;
 mod container_allocator;
-mod creation;
 mod explain;
 mod heartbeat;
 pub mod keys;
-mod leaf;
 mod leaf_context;
+mod leaf_queue;
 mod leaf_skip_cache;
 mod mapping;
 mod obstacles;
-mod order;
+mod ordering_policy;
 mod partition_mode;
 mod periodic_timer;
 mod preemption;
-mod resize;
-mod tree;
-mod users;
+mod queue_tree;
+mod users_manager;
 
 use std::cell::RefCell;
 
-use activation::Master;
+use activation::AmResource;
 use activities::Activities;
-use async_scheduling::Sweep;
-use config::{AppOrdering, Config, LeafConfig};
-use leaf::{Application, Attempt, Leaf};
+use app::{FiCaSchedulerApp, SchedulerApplication};
+use async_scheduling::AsyncScheduling;
+use config::{AppOrdering, CapacityConfig, LeafConfig};
 use leaf_context::LeafContext;
+use leaf_queue::LeafQueue;
 use leaf_skip_cache::LeafSkipCache;
 use mapping::Mappings;
-use order::{AppRank, QueueOrder};
+use ordering_policy::{AppRank, QueueOrder};
 use partition_mode::PartitionMode;
 use periodic_timer::PeriodicTimer;
-use preemption::Preemption;
+use preemption::PreemptionPolicy;
+use queue_tree::QueueTree;
 use rustc_hash::FxHashSet;
-use tree::Tree;
 use yarnsim_model::{
     AllocationLimit, AppId, AppMap, Cause, ConfError, NodeId, Partition, Reason, Resource, SchedulerRequestKey,
     Settings, Submission, Time,
@@ -57,84 +60,88 @@ use crate::{Change, Placement, QueueMetric, RunLimits, Scheduler};
 
 /// Hadoop's `CapacityScheduler`, configured by the `yarn.scheduler.capacity` keys.
 pub struct CapacityScheduler {
-    config: Config,
-    tree: Tree,
+    config: CapacityConfig,
+    tree: QueueTree,
     mappings: Mappings,
-    /// In a cell because explanations also bring it up to date, which changes no decision.
+    /// In a `RefCell` because explanations also sort it, which changes no decision.
     order: RefCell<QueueOrder>,
-    /// By [`QueueId`]; a parent's stays empty.
-    leaves: Vec<Leaf>,
-    visits: LeafSkipCache,
+    /// By [`QueueId`]. The entry of a parent queue stays empty.
+    leaves: Vec<LeafQueue>,
+    skip_cache: LeafSkipCache,
     activities: Activities,
-    apps: AppMap<Application>,
+    apps: AppMap<SchedulerApplication>,
     run_limits: RunLimits,
-    /// The partitions in which a walk has found that no ask can be served on any node, with nothing changed since.
+    /// The partitions on whose nodes no request can be served. A traversal found that, and nothing has changed since.
     exhausted_partitions: Vec<Partition>,
-    /// The leaves that hear every allocate call, and whose user limits may have changed since one last read them.
-    unread: FxHashSet<QueueId>,
-    /// Nodes came or went while there was no application, and the shares follow at the next tick: once for all.
-    is_outdated: bool,
-    preemption: Option<Preemption>,
-    sweep: Option<Sweep>,
+    /// The leaves where the next reading of the headroom may recount the users, and so change an AM limit. While there
+    /// is one, a replay must not skip that reading. See [`LeafConfig::hears_every_allocate`].
+    stale_user_limits: FxHashSet<QueueId>,
+    /// Nodes came or went while there was no application. The shares are recomputed at the next tick, once for all
+    /// those nodes.
+    are_shares_outdated: bool,
+    preemption: Option<PreemptionPolicy>,
+    async_scheduling: Option<AsyncScheduling>,
 }
 
 impl CapacityScheduler {
     /// Adds the configured queues to an empty ledger. Without any, there is the one queue of Hadoop's stock file.
     pub fn new(ledger: &mut Ledger, settings: &Settings) -> Result<CapacityScheduler, ConfError> {
-        let config = Config::read(settings, ledger)?;
-        let tree = Tree::read(&config, ledger)?;
+        let config = CapacityConfig::read(settings, ledger)?;
+        let tree = QueueTree::read(&config, ledger)?;
         let mut scheduler = CapacityScheduler {
             mappings: Mappings::read(settings, &tree, ledger)?,
             config,
             tree,
             order: QueueOrder::new(ledger).into(),
             leaves: Vec::new(),
-            visits: LeafSkipCache::default(),
+            skip_cache: LeafSkipCache::default(),
             activities: Activities::default(),
             apps: AppMap::default(),
             run_limits: RunLimits::default(),
             exhausted_partitions: Vec::new(),
-            unread: FxHashSet::default(),
-            is_outdated: true,
-            preemption: Preemption::read(settings)?,
-            sweep: Sweep::read(settings)?,
+            stale_user_limits: FxHashSet::default(),
+            are_shares_outdated: true,
+            preemption: PreemptionPolicy::read(settings)?,
+            async_scheduling: AsyncScheduling::read(settings)?,
         };
-        (0..ledger.queues().len()).for_each(|index| scheduler.adopt_queue(ledger, QueueId(index as u32)));
+        for index in 0..ledger.queues().len() {
+            scheduler.init_queue(ledger, QueueId(index as u32));
+        }
         Ok(scheduler)
     }
 
-    fn adopt_queue(&mut self, ledger: &Ledger, id: QueueId) {
+    fn init_queue(&mut self, ledger: &Ledger, id: QueueId) {
         self.order.get_mut().add_queue();
-        self.visits.add_queue();
-        self.leaves.push(Leaf::new(ledger.labels().len(), self.config.has_lenders));
+        self.skip_cache.add_queue();
+        self.leaves.push(LeafQueue::new(ledger.labels().len(), self.config.has_non_exclusive_label));
         self.run_limits.set_queue_limit(id, self.tree[id].config.parallel_limit.into());
     }
 
-    /// Something has changed in the queue, so offers and periodic work are worth making again.
+    /// Invalidates what is cached about the queue, and schedules the periodic work.
     #[inline]
     fn mark_dirty(&mut self, ledger: &Ledger, queue: QueueId) {
-        self.order.get_mut().touch(queue);
-        self.visits.wake(queue);
+        self.order.get_mut().mark_changed(queue);
+        self.skip_cache.invalidate(queue);
         self.exhausted_partitions.clear();
         if self.tree[queue].config.leaf.as_ref().is_some_and(LeafConfig::hears_every_allocate)
             && self.leaves[queue.index()].applications() > 0
         {
-            self.unread.insert(queue);
+            self.stale_user_limits.insert(queue);
         }
         if let Some(preemption) = &mut self.preemption {
-            preemption.alarm.wake(ledger.now());
+            preemption.timer.arm(ledger.now());
         }
-        if let Some(sweep) = &mut self.sweep {
-            sweep.alarm.wake(ledger.now());
+        if let Some(async_scheduling) = &mut self.async_scheduling {
+            async_scheduling.timer.arm(ledger.now());
         }
     }
 
     /// The attempt has passed `max-parallel-apps`, and now waits for the AM limits.
-    fn line_up(&mut self, ledger: &mut Ledger, app: AppId) {
-        let Application { queue, user, attempt: Attempt { master, .. }, .. } = self.apps[app];
+    fn add_pending(&mut self, ledger: &mut Ledger, app: AppId) {
+        let SchedulerApplication { queue, user, attempt: FiCaSchedulerApp { am_resource, .. }, .. } = self.apps[app];
         let leaf = &mut self.leaves[queue.index()];
-        leaf.users.count(user, 1, 0);
-        leaf.waiting.add(ledger.app(app), user, master);
+        leaf.users.add_app_counts(user, 1, 0);
+        leaf.pending.add(ledger.app(app), user, am_resource);
         if ledger.node_count() > 0 {
             self.activate(ledger, queue);
         }
@@ -142,13 +149,15 @@ impl CapacityScheduler {
 
     fn activate(&mut self, ledger: &mut Ledger, queue: QueueId) {
         let mut activated = Vec::new();
-        let terms = LeafContext::new(&self.config, &self.tree, &self.visits, ledger, queue);
-        self.leaves[queue.index()].activate(&terms, &self.apps, &mut activated);
-        activated.into_iter().for_each(|app| ledger.activate(app));
+        let context = LeafContext::new(&self.config, &self.tree, &self.skip_cache, ledger, queue);
+        self.leaves[queue.index()].activate(&context, &self.apps, &mut activated);
+        for app in activated {
+            ledger.activate(app);
+        }
         self.mark_dirty(ledger, queue);
     }
 
-    fn rules(&self, queue: QueueId) -> &LeafConfig {
+    fn leaf_config(&self, queue: QueueId) -> &LeafConfig {
         self.tree[queue].config.leaf.as_ref().expect("applications go to leaves")
     }
 }
@@ -159,39 +168,39 @@ impl Scheduler for CapacityScheduler {
     }
 
     fn place(&mut self, ledger: &mut Ledger, submission: &Submission) -> Result<Placement, String> {
-        self.catch_up(ledger);
+        self.update_outdated_shares(ledger);
         self.choose_queue(ledger, submission)
     }
 
     fn node_update(&mut self, ledger: &mut Ledger, node: NodeId) -> Change {
-        match &mut self.sweep {
-            Some(sweep) => {
-                sweep.watch(ledger, node);
+        match &mut self.async_scheduling {
+            Some(async_scheduling) => {
+                async_scheduling.update_node(ledger, node);
                 Change::None
             }
-            None => self.fill(ledger, node, self.config.grants_per_heartbeat).into(),
+            None => self.allocate_to_node(ledger, node, self.config.grants_per_heartbeat).into(),
         }
     }
 
     fn headroom(&mut self, ledger: &Ledger, app: AppId) -> Resource {
         let application = &self.apps[app];
-        let terms = LeafContext::new(&self.config, &self.tree, &self.visits, ledger, application.queue);
+        let context = LeafContext::new(&self.config, &self.tree, &self.skip_cache, ledger, application.queue);
         let leaf = &mut self.leaves[application.queue.index()];
-        let headroom = leaf.headroom(&terms, application);
-        if !self.unread.is_empty() && leaf.users.are_limits_read() {
-            self.unread.remove(&application.queue);
+        let headroom = leaf.headroom(&context, application);
+        if !self.stale_user_limits.is_empty() && leaf.users.are_limits_read() {
+            self.stale_user_limits.remove(&application.queue);
         }
         headroom
     }
 
     fn hears_every_allocate(&self, ledger: &Ledger, app: AppId) -> bool {
-        self.rules(ledger.app(app).queue).hears_every_allocate()
+        self.leaf_config(ledger.app(app).queue).hears_every_allocate()
     }
 
     fn headroom_matters(&self, ledger: &Ledger) -> bool {
         let has_free_memory =
             |partition| ledger.partition_total(partition).memory_mb > used(ledger, QueueId::ROOT, partition).memory_mb;
-        !self.unread.is_empty() || self.counts_cpu() || ledger.partitions().any(has_free_memory)
+        !self.stale_user_limits.is_empty() || self.counts_cpu() || ledger.partitions().any(has_free_memory)
     }
 
     fn counts_cpu(&self) -> bool {
@@ -202,7 +211,7 @@ impl Scheduler for CapacityScheduler {
         self.tree[queue].config.largest_container.min_each(ledger.maximum_allocation())
     }
 
-    /// Rounding can take an ask above its queue's maximum, but not above the cluster's.
+    /// Rounding can take a request above its queue's maximum, but not above the cluster's.
     fn normalize(&self, ledger: &Ledger, ask: Resource, _: Resource) -> Resource {
         self.config.calculator.normalize(ask, self.config.minimum, ledger.maximum_allocation(), self.config.minimum)
     }
@@ -219,36 +228,36 @@ impl Scheduler for CapacityScheduler {
         to: &Placement,
     ) -> Result<(), String> {
         let user = self.check_counts(ledger, to.queue, &submission.user)?;
-        let attempt = Attempt::new(self.first_master(ledger, submission, to), AppRank::default());
-        self.apps.insert(app, Application { queue: to.queue, user, is_demanding: false, attempt });
+        let attempt = FiCaSchedulerApp::new(self.first_am_resource(ledger, submission, to), AppRank::default());
+        self.apps.insert(app, SchedulerApplication { queue: to.queue, user, has_counted_demand: false, attempt });
         Ok(())
     }
 
     fn attempt_added(&mut self, ledger: &mut Ledger, id: AppId) {
         let app = ledger.app(id);
-        let master = match app.master {
-            Some((size, partition)) if app.attempt.number > 1 => Master { size, partition },
-            _ => self.apps[id].attempt.master,
+        let am_resource = match app.master {
+            Some((size, partition)) if app.attempt.number > 1 => AmResource { size, partition },
+            _ => self.apps[id].attempt.am_resource,
         };
-        let rank = AppRank::new(self.rules(app.queue).ordering, app);
+        let rank = AppRank::new(self.leaf_config(app.queue).ordering, app);
         let (application, leaf) = (&mut self.apps[id], &mut self.leaves[app.queue.index()]);
-        application.attempt = Attempt::new(master, rank);
+        application.attempt = FiCaSchedulerApp::new(am_resource, rank);
         leaf.inactive += 1;
-        leaf.users.enrol(application.user);
+        leaf.users.register(application.user);
         self.mark_dirty(ledger, app.queue);
         let user_limit = self.config.parallel_limit(ledger.user_name(app.user)).expect("it was read at submission");
         if self.run_limits.enter(ledger, id, user_limit.into()) {
-            self.line_up(ledger, id);
+            self.add_pending(ledger, id);
         }
     }
 
     fn attempt_removed(&mut self, ledger: &mut Ledger, app: AppId) {
         let queue = self.apps[app].queue;
         self.leaves[queue.index()].remove(ledger, &mut self.apps, app, self.run_limits.is_held(app));
-        self.unread.remove(&queue);
+        self.stale_user_limits.remove(&queue);
         self.activate(ledger, queue);
         for released in self.run_limits.leave(ledger, app) {
-            self.line_up(ledger, released);
+            self.add_pending(ledger, released);
         }
     }
 
@@ -259,19 +268,20 @@ impl Scheduler for CapacityScheduler {
 
     fn asks_changed(&mut self, ledger: &mut Ledger, id: AppId, opened: bool) {
         let (app, queue) = (ledger.app(id), ledger.app(id).queue);
-        let ordering = self.rules(queue).ordering;
+        let ordering = self.leaf_config(queue).ordering;
         let (application, leaf) = (&mut self.apps[id], &mut self.leaves[queue.index()]);
-        let is_new = |seen: &mut u64, count: u64| std::mem::replace(seen, count) != count;
-        if is_new(&mut application.attempt.cancellations_seen, app.request_log.times_cancelled) {
+        if application.attempt.cancellations_seen != app.request_log.times_cancelled {
+            application.attempt.cancellations_seen = app.request_log.times_cancelled;
             leaf.remove_demand(application);
         }
         if opened && app.asks.has_demand() {
             leaf.add_demand(application);
             application.attempt.asked_at = ledger.now();
         }
-        if is_new(&mut application.attempt.demands_seen, app.request_log.demands_sent) {
+        if application.attempt.demands_seen != app.request_log.demands_sent {
+            application.attempt.demands_seen = app.request_log.demands_sent;
             for &partition in app.request_log.partitions.iter().filter(|_| app.activated) {
-                leaf.list_for(&application.attempt, partition);
+                leaf.add_to_offer_lists_for(&application.attempt, partition);
             }
             if ordering == AppOrdering::FairBySize && !app.awaits_master {
                 leaf.mark_unsorted(&mut application.attempt);
@@ -282,8 +292,8 @@ impl Scheduler for CapacityScheduler {
 
     fn container_released(&mut self, ledger: &mut Ledger, node: NodeId, container: &RmContainer) {
         self.charge(ledger, container.id.app(), ledger.node(node).partition, Resource::ZERO - container.size);
-        if let Some(sweep) = &mut self.sweep {
-            sweep.watch(ledger, node);
+        if let Some(async_scheduling) = &mut self.async_scheduling {
+            async_scheduling.update_node(ledger, node);
         }
     }
 
@@ -292,35 +302,49 @@ impl Scheduler for CapacityScheduler {
     }
 
     fn node_changed(&mut self, ledger: &mut Ledger, node: NodeId) {
-        self.is_outdated = self.apps.is_empty();
-        if !self.is_outdated {
-            // Hadoop does it for the node and again for its label. The second pass sees the users recounted.
-            self.resize(ledger, QueueId::ROOT);
-            self.resize(ledger, QueueId::ROOT);
+        self.are_shares_outdated = self.apps.is_empty();
+        if !self.are_shares_outdated {
+            // Hadoop updates the queues for the node and again for its label. The second pass sees the users recounted.
+            self.update_cluster_resource(ledger, QueueId::ROOT);
+            self.update_cluster_resource(ledger, QueueId::ROOT);
         }
-        if let Some(sweep) = &mut self.sweep {
-            sweep.node_changed(ledger, node);
+        if let Some(async_scheduling) = &mut self.async_scheduling {
+            async_scheduling.node_changed(ledger, node);
         }
     }
 
     fn node_fell_silent(&mut self, node: NodeId) {
-        self.sweep.iter_mut().for_each(|sweep| sweep.shun(node));
+        if let Some(async_scheduling) = &mut self.async_scheduling {
+            async_scheduling.exclude(node);
+        }
     }
 
     fn next_tick(&self, ledger: &Ledger) -> Time {
-        if self.is_outdated {
+        if self.are_shares_outdated {
             return ledger.now();
         }
-        let preemption = self.preemption.as_ref().map_or(Time::NEVER, |preemption| preemption.alarm.due);
-        preemption.min(self.sweep.as_ref().map_or(Time::NEVER, |sweep| sweep.alarm.due))
+        let preemption = self.preemption.as_ref().map_or(Time::NEVER, |preemption| preemption.timer.due);
+        preemption
+            .min(self.async_scheduling.as_ref().map_or(Time::NEVER, |async_scheduling| async_scheduling.timer.due))
     }
 
     fn tick(&mut self, ledger: &mut Ledger) -> Change {
-        self.catch_up(ledger);
+        self.update_outdated_shares(ledger);
         let now = ledger.now();
-        let swept = self.sweep.as_mut().is_some_and(|sweep| sweep.alarm.rings(now)) && self.sweep(ledger);
-        let preempted = self.preemption.as_mut().is_some_and(|round| round.alarm.rings(now)) && self.preempt(ledger);
-        (swept || preempted).into()
+        let mut changed = false;
+        if let Some(async_scheduling) = &mut self.async_scheduling
+            && async_scheduling.timer.due <= now
+        {
+            async_scheduling.timer.disarm();
+            changed |= self.schedule_all_nodes(ledger);
+        }
+        if let Some(preemption) = &mut self.preemption
+            && preemption.timer.due <= now
+        {
+            preemption.timer.disarm();
+            changed |= self.preempt(ledger);
+        }
+        changed.into()
     }
 
     fn obstacle(&self, ledger: &Ledger, app: AppId, key: SchedulerRequestKey) -> Option<Reason> {
@@ -362,7 +386,7 @@ impl Scheduler for CapacityScheduler {
     }
 
     fn wants_heartbeats(&self, ledger: &Ledger) -> bool {
-        self.sweep.is_none() && self.has_work(ledger)
+        self.async_scheduling.is_none() && self.has_work(ledger)
     }
 
     fn wants_heartbeat(&self, ledger: &Ledger, node: NodeId) -> bool {
@@ -373,8 +397,8 @@ impl Scheduler for CapacityScheduler {
 /// What a queue holds of a partition. Reservations count.
 #[inline]
 fn used(ledger: &Ledger, queue: QueueId, partition: Partition) -> Resource {
-    let tally = ledger.queue(queue).usage(partition);
-    tally.allocated + tally.reserved
+    let usage = ledger.queue(queue).usage(partition);
+    usage.allocated + usage.reserved
 }
 
 #[inline]

@@ -1,8 +1,9 @@
-//! The ways in which a partition's nodes are offered.
+//! A partition together with Hadoop's `SchedulingMode`, which says whether its exclusivity is respected.
 
 use yarnsim_model::Partition;
 
-/// The nodes of one partition, as offered to the asks for their label or, if borrowed, to the asks for none.
+/// The nodes of one partition, as offered to the requests for their label or, if borrowed, to the requests without a
+/// label.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct PartitionMode {
     pub partition: Partition,
@@ -19,7 +20,7 @@ impl PartitionMode {
         PartitionMode { partition, is_borrowed: true }
     }
 
-    /// The label of the asks that it serves.
+    /// The label of the requests that it serves.
     #[inline]
     pub fn asked(self) -> Partition {
         if self.is_borrowed { Partition::DEFAULT } else { self.partition }

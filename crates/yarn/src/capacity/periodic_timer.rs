@@ -2,7 +2,7 @@
 
 use yarnsim_model::{Millis, Time};
 
-/// It sleeps until woken, and then rings at the next multiple of its interval.
+/// Once armed, it is due at the next multiple of its interval.
 pub(super) struct PeriodicTimer {
     interval: Millis,
     pub due: Time,
@@ -14,18 +14,13 @@ impl PeriodicTimer {
     }
 
     #[inline]
-    pub fn wake(&mut self, now: Time) {
+    pub fn arm(&mut self, now: Time) {
         if self.due == Time::NEVER {
             self.due = now.next_tick(self.interval);
         }
     }
 
-    /// Whether the work is due. If so, it sleeps again.
-    pub fn rings(&mut self, now: Time) -> bool {
-        let is_due = self.due <= now;
-        if is_due {
-            self.due = Time::NEVER;
-        }
-        is_due
+    pub fn disarm(&mut self) {
+        self.due = Time::NEVER;
     }
 }

@@ -5,7 +5,7 @@ use yarnsim_model::{
     Time, Work,
 };
 
-use super::{MINUTE, blamed, held_at, running_at, with};
+use super::{MINUTE, governing_key, held_at, running_at, with};
 use crate::support::{cluster, replay};
 
 fn job(queue: &str, maps: u32, map_ms: Millis, reduces: u32) -> JobSpec {
@@ -15,20 +15,19 @@ fn job(queue: &str, maps: u32, map_ms: Millis, reduces: u32) -> JobSpec {
 }
 
 fn case(nodes: usize, memory_mb: i64, settings: &str, jobs: impl IntoIterator<Item = JobSpec>) -> Scenario {
-    let no_copies = [("mapreduce.map.speculative", "false"), ("mapreduce.reduce.speculative", "false")];
-    with(&cluster(nodes, memory_mb, &no_copies, jobs), settings)
+    let no_speculation = [("mapreduce.map.speculative", "false"), ("mapreduce.reduce.speculative", "false")];
+    with(&cluster(nodes, memory_mb, &no_speculation, jobs), settings)
 }
 
 fn run(case: &Scenario, remedy: &str) -> Recording {
     replay(&with(case, remedy)).1
 }
 
-/// For a job that need not finish.
-fn for_a_while(job: JobSpec) -> JobSpec {
+fn killed_after_a_minute(job: JobSpec) -> JobSpec {
     JobSpec { kill_after: Some(MINUTE), ..job }
 }
 
-fn is(kind: TaskKind, role: Role) -> bool {
+fn is_task(kind: TaskKind, role: Role) -> bool {
     matches!(role, Role::Task(id) if id.kind == kind)
 }
 
@@ -43,16 +42,16 @@ fn the_fifth_job_waits_for_the_am_limit() {
                   (yarn.scheduler.capacity.maximum-am-resource-percent = 0.1)";
     assert!(waits.any(|wait| wait == reason));
     let after = run(&case, ".maximum-am-resource-percent=0.2");
-    assert_eq!((held_at(&after, MINUTE), blamed(&after, Cause::AmLimit)), (vec![2; 6], None));
+    assert_eq!((held_at(&after, MINUTE), governing_key(&after, Cause::AmLimit)), (vec![2; 6], None));
 }
 
 #[test]
 fn rounding_strands_a_remainder_on_every_node() {
     let settings = "yarn.app.mapreduce.am.resource.mb=2816 mapreduce.map.memory.mb=1408";
-    let case = case(100, 5632, settings, [for_a_while(job("default", 3000, MINUTE, 0))]);
+    let case = case(100, 5632, settings, [killed_after_a_minute(job("default", 3000, MINUTE, 0))]);
     let maps_and_idle_mb = |minimum: &str| {
         let run = run(&case, &format!("yarn.scheduler.minimum-allocation-mb={minimum}"));
-        let held_mb: i64 = running_at(&run, 50_000).map(|one| one.size.memory_mb).sum();
+        let held_mb: i64 = running_at(&run, 50_000).map(|attempt| attempt.size.memory_mb).sum();
         (held_at(&run, 50_000)[0] - 1, 100 * 5632 - held_mb)
     };
     assert_eq!(maps_and_idle_mb("2048"), (198, 150 * 1024));
@@ -67,7 +66,7 @@ fn vcores_count_only_under_the_dominant_calculator() {
     case.nodes.iter_mut().for_each(|node| node.capacity.vcores = 16);
     let containers_and_vcores = |remedy: &str, vcores: u32| {
         let run = run(&case, &format!("{remedy} mapreduce.map.cpu.vcores={vcores}"));
-        (held_at(&run, 100_000)[0], running_at(&run, 100_000).map(|one| one.size).sum::<Resource>().vcores)
+        (held_at(&run, 100_000)[0], running_at(&run, 100_000).map(|attempt| attempt.size).sum::<Resource>().vcores)
     };
     assert_eq!([1, 4].map(|vcores| containers_and_vcores("", vcores)), [(2 * 76, 2 * 76); 2]);
     let dominant = ".resource-calculator=org.apache.hadoop.yarn.util.resource.DominantResourceCalculator";
@@ -79,18 +78,21 @@ fn one_user_stops_at_the_queues_guarantee() {
     let settings = ".root.queues=eng,support,marketing .root.eng.capacity=60 .root.support.capacity=10 \
                     .root.marketing.capacity=30 .root.eng.queues=dev,qa .root.eng.dev.capacity=20 \
                     .root.eng.qa.capacity=80";
-    let of = |user: &str| JobSpec { user: user.to_owned(), ..for_a_while(job("dev", 5000, 2 * MINUTE, 0)) };
+    let of = |user: &str| JobSpec { user: user.to_owned(), ..killed_after_a_minute(job("dev", 5000, 2 * MINUTE, 0)) };
     // A master holds 2 GB and a map 1.
     let gigabytes = |run: &Recording| held_at(run, 50_000).iter().map(|held| held + 1).collect::<Vec<_>>();
     let alone = case(100, 10_240, settings, [of("ann")]);
     let before = run(&alone, "");
     // The limit of 120 GB is tested before each grant.
     assert_eq!(gigabytes(&before), [121]);
-    assert_eq!(blamed(&before, Cause::UserLimit), Some("yarn.scheduler.capacity.root.eng.dev.user-limit-factor"));
+    assert_eq!(
+        governing_key(&before, Cause::UserLimit),
+        Some("yarn.scheduler.capacity.root.eng.dev.user-limit-factor")
+    );
     assert_eq!(gigabytes(&run(&case(100, 10_240, settings, [of("ann"), of("bob")]), "")), [121, 121]);
     assert_eq!(gigabytes(&run(&alone, ".root.eng.dev.user-limit-factor=5")), [601]);
     let after = run(&alone, ".root.eng.dev.user-limit-factor=9");
-    assert_eq!((gigabytes(&after), blamed(&after, Cause::UserLimit)), (vec![1000], None));
+    assert_eq!((gigabytes(&after), governing_key(&after, Cause::UserLimit)), (vec![1000], None));
 }
 
 #[test]
@@ -98,12 +100,17 @@ fn idle_reducers_take_half_the_room_from_the_maps() {
     let case = case(5, 8192, "", [job("default", 380, MINUTE, 40)]);
     let waves_and_idle_reducers = |slowstart: &str| {
         let run = run(&case, &format!("mapreduce.job.reduce.slowstart.completedmaps={slowstart}"));
-        assert!(run.attempts.iter().all(|one| one.state == Outcome::Succeeded));
-        let maps_done =
-            run.attempts.iter().filter(|one| is(TaskKind::Map, one.role)).map(|one| one.finish.0).max().unwrap();
+        assert!(run.attempts.iter().all(|attempt| attempt.state == Outcome::Succeeded));
+        let maps_done = run
+            .attempts
+            .iter()
+            .filter(|attempt| is_task(TaskKind::Map, attempt.role))
+            .map(|attempt| attempt.finish.0)
+            .max()
+            .unwrap();
         (
             maps_done / MINUTE,
-            running_at(&run, maps_done - 2 * MINUTE).filter(|one| is(TaskKind::Reduce, one.role)).count(),
+            running_at(&run, maps_done - 2 * MINUTE).filter(|attempt| is_task(TaskKind::Reduce, attempt.role)).count(),
         )
     };
     let (waves, idle) = waves_and_idle_reducers("0.05");
@@ -138,10 +145,10 @@ fn preemption_throws_away_work_unless_it_waits_longer() {
     let kills_and_launch = |remedy: &str| {
         let run = run(&case, remedy);
         assert!(run.jobs.iter().all(|job| job.app.outcome == Outcome::Succeeded));
-        assert!(run.attempts.iter().all(|one| one.state != Outcome::Failed));
-        let killed = run.attempts.iter().filter(|one| one.state == Outcome::Killed && one.app == AppId(1));
+        assert!(run.attempts.iter().all(|attempt| attempt.state != Outcome::Failed));
+        let killed = run.attempts.iter().filter(|attempt| attempt.state == Outcome::Killed && attempt.app == AppId(1));
         let prod = run.jobs.iter().find(|job| job.app.app == AppId(2)).unwrap();
-        (killed.map(|one| one.finish.0).collect::<Vec<_>>(), prod.app.launch.unwrap().0)
+        (killed.map(|attempt| attempt.finish.0).collect::<Vec<_>>(), prod.app.launch.unwrap().0)
     };
     // The round at 42 s chooses the first victim, which dies 15 s later.
     let (kills, _) = kills_and_launch("");

@@ -21,16 +21,20 @@ fn with(scenario: &Scenario, settings: &str) -> Scenario {
 }
 
 fn running_at(run: &Recording, at: u64) -> impl Iterator<Item = &AttemptRecord> + Clone {
-    run.attempts.iter().filter(move |one| one.start.is_some_and(|start| start <= Time(at)) && Time(at) < one.finish)
+    run.attempts
+        .iter()
+        .filter(move |attempt| attempt.start.is_some_and(|start| start <= Time(at)) && Time(at) < attempt.finish)
 }
 
 /// How many containers each job holds, its master's included.
 fn held_at(run: &Recording, at: u64) -> Vec<usize> {
-    (1..=run.jobs.len() as u32).map(|app| running_at(run, at).filter(|one| one.app == AppId(app)).count()).collect()
+    (1..=run.jobs.len() as u32)
+        .map(|app| running_at(run, at).filter(|attempt| attempt.app == AppId(app)).count())
+        .collect()
 }
 
 /// The key that governed the longest wait with this cause, of any job.
-fn blamed(run: &Recording, cause: Cause) -> Option<&str> {
+fn governing_key(run: &Recording, cause: Cause) -> Option<&str> {
     let waits = run.jobs.iter().flat_map(|job| &job.app.waits).filter(|wait| wait.reason.cause == cause);
     waits.max_by_key(|wait| wait.ms).map(|wait| wait.reason.key.as_str())
 }

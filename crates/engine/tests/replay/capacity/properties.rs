@@ -17,7 +17,7 @@ const EAGER_PREEMPTION: &str = ".user-limit-factor=-1 yarn.resourcemanager.sched
                                 yarn.resourcemanager.monitor.capacity.preemption.max_wait_before_kill=1000";
 const LABEL: &str = ".root.a.accessible-node-labels.x.capacity=100";
 
-const OF_SCHEDULER: Choices = &[
+const SCHEDULER_CHOICES: Choices = &[
     (".resource-calculator", &["DominantResourceCalculator"]),
     (".maximum-am-resource-percent", &["0.3", "0.5"]),
     (".minimum-user-limit-percent", &["20", "50"]),
@@ -35,13 +35,13 @@ const OF_SCHEDULER: Choices = &[
     (".root.a.default-node-label-expression", &["x"]),
     ("yarn.resourcemanager.scheduler.monitor.enable", &["true"]),
 ];
-const OF_PREEMPTION: Choices = &[
+const PREEMPTION_CHOICES: Choices = &[
     ("monitoring_interval", &["700", "1000"]),
     ("max_wait_before_kill", &["0", "2000"]),
     ("total_preemption_per_round", &["0.5"]),
     ("natural_termination_factor", &["1"]),
 ];
-const OF_LEAF: Choices = &[
+const LEAF_CHOICES: Choices = &[
     ("user-limit-factor", &["2", "10", "-1"]),
     ("maximum-capacity", &["80"]),
     ("max-parallel-apps", &["2"]),
@@ -65,10 +65,10 @@ fn random_runs_under_capacity_keep_their_books_and_repeat() {
         // With one queue, its users meet often.
         let queues = pick(rng, &[&["a", "b", "root.p.c", "default"][..], &["a", "b"], &["b"]]);
         let mut scenario = scenario(seed, Conf::default(), queues);
-        let mut settings = TREE.to_owned() + &some_of(rng, "", OF_SCHEDULER);
-        settings += &some_of(rng, "yarn.resourcemanager.monitor.capacity.preemption.", OF_PREEMPTION);
+        let mut settings = TREE.to_owned() + &some_of(rng, "", SCHEDULER_CHOICES);
+        settings += &some_of(rng, "yarn.resourcemanager.monitor.capacity.preemption.", PREEMPTION_CHOICES);
         for leaf in [".root.a.", ".root.p.b.", ".root.p.c."] {
-            settings += &some_of(rng, leaf, OF_LEAF);
+            settings += &some_of(rng, leaf, LEAF_CHOICES);
         }
         if seed % 3 == 0 {
             settings = format!("{settings} {EAGER_PREEMPTION}");

@@ -3,11 +3,11 @@
 use yarnsim_engine::{Options, Replay};
 use yarnsim_model::{Cause, Fault, FaultKind, JobSpec, Label, NodeId, Outcome, Recording, Scenario, Time};
 
-use super::{MINUTE, blamed, held_at, running_at, with};
+use super::{MINUTE, governing_key, held_at, running_at, with};
 use crate::support::{check, cluster, containers};
 
 const TWO_QUEUES: &str = ".root.queues=a,b .root.a.capacity=25 .root.b.capacity=75 .user-limit-factor=-1";
-const SWEEP: &str = ".schedule-asynchronously.enable=true";
+const ASYNCHRONOUS: &str = ".schedule-asynchronously.enable=true";
 
 /// Five nodes, with room for 40 containers in all.
 fn scenario(settings: &str, jobs: impl IntoIterator<Item = JobSpec>) -> Scenario {
@@ -37,7 +37,7 @@ fn a_busy_cluster_is_divided_by_capacity_in_every_spelling() {
 fn a_queue_stops_at_its_maximum() {
     let run = run(&format!("{TWO_QUEUES} .root.a.maximum-capacity=50"), [greedy("u", "a")]);
     assert_eq!(held_at(&run, MINUTE), [20]);
-    assert_eq!(blamed(&run, Cause::QueueMaximum), Some("yarn.scheduler.capacity.root.a.maximum-capacity"));
+    assert_eq!(governing_key(&run, Cause::QueueMaximum), Some("yarn.scheduler.capacity.root.a.maximum-capacity"));
 }
 
 #[test]
@@ -47,7 +47,7 @@ fn users_share_a_queue_only_if_its_percentage_says_so() {
     assert_eq!(held_at(&share(".root.default.ordering-policy=fair"), MINUTE), [20, 20]);
     let limited = share(".minimum-user-limit-percent=50");
     assert_eq!(held_at(&limited, MINUTE), [21, 19]);
-    assert_eq!(blamed(&limited, Cause::UserLimit), Some("yarn.scheduler.capacity.minimum-user-limit-percent"));
+    assert_eq!(governing_key(&limited, Cause::UserLimit), Some("yarn.scheduler.capacity.minimum-user-limit-percent"));
 }
 
 #[test]
@@ -55,7 +55,7 @@ fn applications_beyond_the_parallel_limit_wait_and_those_beyond_the_maximum_are_
     let run = run(".user.max-parallel-apps=1 .maximum-applications=2", vec![containers(1, 2 * MINUTE); 3]);
     assert_eq!((held_at(&run, MINUTE), held_at(&run, 3 * MINUTE)), (vec![2, 0, 0], vec![0, 2, 0]));
     assert_eq!(run.jobs[0].app.outcome, Outcome::Rejected);
-    assert_eq!(blamed(&run, Cause::RunningAppLimit), Some("yarn.scheduler.capacity.user.max-parallel-apps"));
+    assert_eq!(governing_key(&run, Cause::RunningAppLimit), Some("yarn.scheduler.capacity.user.max-parallel-apps"));
 }
 
 #[test]
@@ -80,19 +80,26 @@ fn unlabelled_asks_borrow_only_nodes_that_are_not_exclusive() {
 }
 
 #[test]
-fn a_sweep_fills_the_cluster_without_waiting_for_heartbeats() {
+fn asynchronous_scheduling_fills_the_cluster_without_waiting_for_heartbeats() {
     let full_at = |settings| {
         let run = run(settings, [containers(39, MINUTE)]);
-        (run.attempts.iter().filter_map(|one| one.start).max().unwrap().0, blamed(&run, Cause::HeartbeatCap).is_some())
+        (
+            run.attempts.iter().filter_map(|attempt| attempt.start).max().unwrap().0,
+            governing_key(&run, Cause::HeartbeatCap).is_some(),
+        )
     };
-    let ((by_heartbeat, is_capped), (by_sweep, is_sweep_capped)) = (full_at(""), full_at(SWEEP));
+    let (by_heartbeat, is_capped) = full_at("");
+    let (asynchronously, is_capped_asynchronously) = full_at(ASYNCHRONOUS);
     // One container per heartbeat takes eight rounds.
-    assert!(by_heartbeat > by_sweep + 6000 && is_capped && !is_sweep_capped, "{by_heartbeat} ms, {by_sweep} ms");
+    assert!(
+        by_heartbeat > asynchronously + 6000 && is_capped && !is_capped_asynchronously,
+        "{by_heartbeat} ms, {asynchronously} ms"
+    );
 }
 
 #[test]
-fn a_sweep_passes_over_a_node_that_has_fallen_silent() {
-    let mut scenario = scenario(SWEEP, [JobSpec { submit: Time(10_000), ..containers(31, 2 * MINUTE) }]);
+fn asynchronous_scheduling_skips_a_node_that_has_fallen_silent() {
+    let mut scenario = scenario(ASYNCHRONOUS, [JobSpec { submit: Time(10_000), ..containers(31, 2 * MINUTE) }]);
     scenario.faults.push(Fault { at: Time(1000), kind: FaultKind::Crash(NodeId(0)) });
     let run = check(&scenario).1;
     assert_eq!((running_at(&run, MINUTE).count(), run.jobs[0].app.usage.unused_containers), (32, 0));

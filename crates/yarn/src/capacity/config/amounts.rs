@@ -1,4 +1,4 @@
-//! The spellings of a capacity and of a container's size.
+//! Parses a capacity and a container's size.
 
 use yarnsim_model::Resource;
 use yarnsim_model::conf::{FromSetting, Quantity};
@@ -50,7 +50,7 @@ fn absolute(pairs: &str) -> Result<Resource, &'static str> {
     Ok(if amount.memory_mb == 0 { Resource::ZERO } else { amount })
 }
 
-/// Reads `memory=8G,vcores=4`, whose units are not YARN's usual ones. A resource that is left out is 0.
+/// Reads `memory=8G,vcores=4`, whose units are not YARN's usual ones. A resource that is not named is 0.
 pub fn container_size(text: &str) -> Result<Resource, &'static str> {
     const EXPECTED: &str = "expected a size such as memory=8G,vcores=4 or memory-mb=8192,vcores=4";
     let mut size = Resource::ZERO;

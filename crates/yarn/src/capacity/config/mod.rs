@@ -1,4 +1,4 @@
-//! Reads the Capacity scheduler's settings, and refuses what Hadoop refuses.
+//! Hadoop's `CapacitySchedulerConfiguration`: reads the scheduler's settings, and refuses what Hadoop refuses.
 
 mod amounts;
 mod queue;
@@ -6,10 +6,10 @@ mod quota;
 mod scope;
 mod siblings;
 
-pub(super) use queue::{AppOrdering, Creation, LeafConfig, QueueConfig};
+pub(super) use queue::{AppOrdering, CreationMethod, LeafConfig, QueueConfig};
 pub(super) use quota::Quota;
-pub(super) use scope::Scope;
-pub(super) use siblings::{Mode, check_children};
+pub(super) use scope::QueueScope;
+pub(super) use siblings::{CapacityType, check_children};
 use yarnsim_model::{Conf, ConfError, Resource, Settings};
 
 use super::keys;
@@ -17,7 +17,7 @@ use crate::Ledger;
 use crate::calculator::Calculator;
 
 /// What applies to every queue.
-pub(super) struct Config {
+pub(super) struct CapacityConfig {
     pub calculator: Calculator,
     pub minimum: Resource,
     /// As configured, whatever the size of the nodes.
@@ -25,41 +25,41 @@ pub(super) struct Config {
     /// The cluster's labels by partition, then those that only the settings name.
     pub labels: Vec<String>,
     /// Whether some label is not exclusive.
-    pub has_lenders: bool,
+    pub has_non_exclusive_label: bool,
     pub masters_borrow: bool,
     pub node_delay: i64,
-    /// Left out, it follows from each ask.
+    /// `None` derives the delay from each request.
     pub rack_delay: Option<i64>,
     pub rack_resets: bool,
-    pub keep_looking: bool,
+    pub continue_looking: bool,
     pub grants_per_heartbeat: u32,
     pub off_switch_grants_per_heartbeat: u32,
     pub applications: i32,
     pub applications_per_queue: Option<i32>,
     pub max_priority: i32,
     pub checks_acls: bool,
-    /// The scheduler's own keys, for the queues and users that turn up later.
+    /// The scheduler's own keys, kept for the queues and users that appear later.
     conf: Conf,
 }
 
-impl Config {
-    pub fn read(settings: &Settings, ledger: &Ledger) -> Result<Config, ConfError> {
+impl CapacityConfig {
+    pub fn read(settings: &Settings, ledger: &Ledger) -> Result<CapacityConfig, ConfError> {
         let grants = match (settings.get(&keys::MULTIPLE_GRANTS)?, settings.get::<i32>(&keys::GRANTS)?) {
             (true, -1) => u32::MAX,
             (true, most @ 1..) => most as u32,
             _ => 1,
         };
-        Ok(Config {
+        Ok(CapacityConfig {
             calculator: calculator(settings)?,
             minimum: ledger.minimum_allocation(),
             maximum: ledger.maximum_allocation(),
             labels: labels(settings, ledger)?,
-            has_lenders: ledger.labels().iter().any(|label| !label.exclusive),
+            has_non_exclusive_label: ledger.labels().iter().any(|label| !label.exclusive),
             masters_borrow: settings.get(&keys::MASTERS_BORROW)?,
             node_delay: settings.get::<i32>(&keys::NODE_DELAY)?.into(),
             rack_delay: Some(settings.get::<i32>(&keys::RACK_DELAY)?.into()).filter(|&delay| delay >= 0),
             rack_resets: settings.get(&keys::RACK_RESET)?,
-            keep_looking: settings.get(&keys::KEEP_LOOKING)?,
+            continue_looking: settings.get(&keys::KEEP_LOOKING)?,
             grants_per_heartbeat: grants,
             off_switch_grants_per_heartbeat: settings.get::<i32>(&keys::OFF_SWITCH_GRANTS)?.max(1) as u32,
             applications: settings.get(&keys::APPLICATIONS)?,
@@ -74,7 +74,8 @@ impl Config {
         Settings::new([&self.conf])
     }
 
-    /// How many applications the user may run at once.
+    /// How many applications the user may run at once. [`RunLimits`](crate::RunLimits) enforces that, in place of
+    /// Hadoop's `CSMaxRunningAppsEnforcer`.
     pub fn parallel_limit(&self, user: &str) -> Result<i32, ConfError> {
         let settings = self.settings();
         settings.find(&keys::USER_PARALLEL.at(&[user]))?.map_or_else(|| settings.get(&keys::PARALLEL_PER_USER), Ok)
@@ -111,7 +112,8 @@ fn labels(settings: &Settings, ledger: &Ledger) -> Result<Vec<String>, ConfError
     Ok(labels)
 }
 
-/// The keys under the scheduler's prefix, expanded, on top of the queue of Hadoop's stock file if the root has no others.
+/// The keys under the scheduler's prefix, with variables expanded. If the root has no queues, the queue of Hadoop's
+/// stock file is added.
 fn own_keys(settings: &Settings) -> Conf {
     let mut conf = Conf::default();
     let children = keys::CHILDREN.at(&["root"]);

@@ -1,4 +1,4 @@
-//! One queue's settings.
+//! One queue's settings, as Hadoop's `AbstractCSQueue.setupQueueConfigs` and its subclasses read them.
 
 use std::collections::BTreeMap;
 
@@ -7,11 +7,11 @@ use yarnsim_model::{Acl, ConfError, Key, Partition, Resource};
 use super::amounts::container_size;
 use super::keys::{self, unmodelled};
 use super::quota::{Quota, quotas};
-use super::{Scope, class_name};
+use super::{QueueScope, class_name};
 
 /// How a queue came to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Creation {
+pub enum CreationMethod {
     Configured,
     /// Under a parent with `auto-create-child-queue`.
     Managed,
@@ -21,12 +21,12 @@ pub enum Creation {
 
 #[derive(Clone, Debug)]
 pub struct QueueConfig {
-    pub creation: Creation,
+    pub creation: CreationMethod,
     pub(super) sources: Vec<String>,
-    /// By the index of the label in [`Config::labels`](super::Config::labels).
+    /// By the index of the label in [`CapacityConfig::labels`](super::Config::labels).
     pub quotas: Vec<Quota>,
     pub is_absolute: bool,
-    /// The labels that it may use; left out, all.
+    /// The labels that it may use. `None` allows all.
     labels: Option<Vec<String>>,
     pub default_label: Option<String>,
     pub largest_container: Resource,
@@ -38,7 +38,7 @@ pub struct QueueConfig {
     acls: [Acl; 2],
     /// Inherited, and read only to check the default against it.
     lifetime: i64,
-    /// Exactly one of these is there.
+    /// Exactly one of `leaf` and `parent` is `Some`.
     pub leaf: Option<LeafConfig>,
     pub parent: Option<ParentConfig>,
 }
@@ -47,7 +47,7 @@ pub struct QueueConfig {
 pub struct LeafConfig {
     pub ordering: AppOrdering,
     pub user_percent: f32,
-    /// Left out, a user may fill the queue's maximum.
+    /// With `None`, a user may fill the queue's maximum.
     pub user_factor: Option<f32>,
     pub applications: Option<i32>,
     pub default_priority: i32,
@@ -63,26 +63,26 @@ pub enum AppOrdering {
 #[derive(Clone, Copy, Debug)]
 pub struct ParentConfig {
     pub orders_by_priority: bool,
-    /// Whether it creates [`Creation::Managed`] children.
+    /// Whether it creates [`CreationMethod::Managed`] children.
     pub is_managed: bool,
     pub refuses_excess: bool,
-    /// Whether it creates [`Creation::Flexible`] children.
+    /// Whether it creates [`CreationMethod::Flexible`] children.
     pub is_flexible: bool,
-    pub most_children: i32,
+    pub max_children: i32,
     pub depth: i32,
 }
 
 impl QueueConfig {
     pub fn read(
-        scope: &Scope,
-        above: Option<&QueueConfig>,
-        creation: Creation,
+        scope: &QueueScope,
+        parent_config: Option<&QueueConfig>,
+        creation: CreationMethod,
         is_leaf: bool,
     ) -> Result<QueueConfig, ConfError> {
-        let flexible_leaf = is_leaf && creation == Creation::Flexible;
-        let (quotas, is_absolute) = quotas(scope, above, flexible_leaf)?;
-        let labels = labels(scope, above)?;
-        let inherits_label = above.filter(|above| match (&labels, &above.labels) {
+        let flexible_leaf = is_leaf && creation == CreationMethod::Flexible;
+        let (quotas, is_absolute) = quotas(scope, parent_config, flexible_leaf)?;
+        let labels = labels(scope, parent_config)?;
+        let inherits_label = parent_config.filter(|parent_config| match (&labels, &parent_config.labels) {
             (Some(own), Some(of_parent)) => of_parent.iter().all(|label| own.contains(label)),
             (own, _) => own.is_none(),
         });
@@ -97,16 +97,18 @@ impl QueueConfig {
             is_absolute,
             labels,
             default_label: scope.find(&keys::DEFAULT_LABEL)?.or_else(|| inherits_label?.default_label.clone()),
-            largest_container: largest_container(scope, above)?,
-            is_stopped: is_stopped(scope, above)?,
+            largest_container: largest_container(scope, parent_config)?,
+            is_stopped: is_stopped(scope, parent_config)?,
             priority: scope.get(&keys::PRIORITY)?,
-            is_preemptable: !scope.find(&keys::NO_PREEMPTION)?.unwrap_or(above.is_some_and(|q| !q.is_preemptable)),
+            is_preemptable: !scope
+                .find(&keys::NO_PREEMPTION)?
+                .unwrap_or(parent_config.is_some_and(|q| !q.is_preemptable)),
             parallel_limit: scope.get_or(&keys::QUEUE_PARALLEL, &keys::PARALLEL)?,
-            user_weights: user_weights(scope, above)?,
+            user_weights: user_weights(scope, parent_config)?,
             acls: [acl(&keys::SUBMITTERS)?, acl(&keys::ADMINISTRATORS)?],
-            lifetime: lifetime(scope, above)?,
+            lifetime: lifetime(scope, parent_config)?,
             leaf: is_leaf.then(|| LeafConfig::read(scope, flexible_leaf)).transpose()?,
-            parent: (!is_leaf).then(|| ParentConfig::read(scope, above, creation)).transpose()?,
+            parent: (!is_leaf).then(|| ParentConfig::read(scope, parent_config, creation)).transpose()?,
         };
         config.leaf.map_or(Ok(()), |leaf| config.check_leaf(scope, &leaf))?;
         Ok(config)
@@ -125,7 +127,7 @@ impl QueueConfig {
         self.acls.iter().any(|acl| acl.allows(user, groups))
     }
 
-    fn check_leaf(&self, scope: &Scope, leaf: &LeafConfig) -> Result<(), ConfError> {
+    fn check_leaf(&self, scope: &QueueScope, leaf: &LeafConfig) -> Result<(), ConfError> {
         if let Some(label) = self.default_label.as_deref().filter(|label| !self.may_use(label)) {
             let problem = format!("{} may not use the label {label}; add it to accessible-node-labels", scope.path);
             return Err(scope.error(&keys::DEFAULT_LABEL, problem));
@@ -150,7 +152,7 @@ impl LeafConfig {
         self.user_percent < 100.0 && self.user_factor.is_some()
     }
 
-    fn read(scope: &Scope, is_flexible: bool) -> Result<LeafConfig, ConfError> {
+    fn read(scope: &QueueScope, is_flexible: bool) -> Result<LeafConfig, ConfError> {
         let ordering = match scope.find::<String>(&keys::ORDERING)?.as_deref().map(class_name) {
             Some("fair" | "FairOrderingPolicy") if scope.get(&keys::SIZE_WEIGHT)? => AppOrdering::FairBySize,
             Some("fair" | "FairOrderingPolicy") => AppOrdering::Fair,
@@ -174,9 +176,15 @@ impl LeafConfig {
 }
 
 impl ParentConfig {
-    fn read(scope: &Scope, above: Option<&QueueConfig>, creation: Creation) -> Result<ParentConfig, ConfError> {
+    fn read(
+        scope: &QueueScope,
+        parent_config: Option<&QueueConfig>,
+        creation: CreationMethod,
+    ) -> Result<ParentConfig, ConfError> {
         let orders_by_priority = match scope.find::<String>(&keys::ORDERING)?.as_deref() {
-            None => above.and_then(|above| above.parent).is_some_and(|above| above.orders_by_priority),
+            None => parent_config
+                .and_then(|parent_config| parent_config.parent)
+                .is_some_and(|parent_config| parent_config.orders_by_priority),
             Some("utilization") => false,
             Some("priority-utilization") => true,
             Some(_) => {
@@ -184,28 +192,28 @@ impl ParentConfig {
                 return Err(scope.error(&keys::ORDERING, problem));
             }
         };
-        let is_managed = creation == Creation::Configured && scope.get(&keys::MANAGED)?;
+        let is_managed = creation == CreationMethod::Configured && scope.get(&keys::MANAGED)?;
         Ok(ParentConfig {
             orders_by_priority,
             is_managed,
             refuses_excess: scope.get(&keys::MANAGED_STRICTLY)?,
-            is_flexible: creation == Creation::Flexible || scope.get(&keys::FLEXIBLE)?,
-            most_children: scope.get(if is_managed { &keys::MANAGED_CHILDREN } else { &keys::FLEXIBLE_CHILDREN })?,
+            is_flexible: creation == CreationMethod::Flexible || scope.get(&keys::FLEXIBLE)?,
+            max_children: scope.get(if is_managed { &keys::MANAGED_CHILDREN } else { &keys::FLEXIBLE_CHILDREN })?,
             depth: scope.get_or(&keys::QUEUE_FLEXIBLE_DEPTH, &keys::FLEXIBLE_DEPTH)?,
         })
     }
 }
 
-fn labels(scope: &Scope, above: Option<&QueueConfig>) -> Result<Option<Vec<String>>, ConfError> {
-    let Some(above) = above else { return Ok(None) };
-    let Some(own) = scope.find::<Vec<String>>(&keys::LABELS)? else { return Ok(above.labels.clone()) };
-    if let Some(label) = own.iter().find(|label| !above.may_use(label)) {
+fn labels(scope: &QueueScope, parent_config: Option<&QueueConfig>) -> Result<Option<Vec<String>>, ConfError> {
+    let Some(parent_config) = parent_config else { return Ok(None) };
+    let Some(own) = scope.find::<Vec<String>>(&keys::LABELS)? else { return Ok(parent_config.labels.clone()) };
+    if let Some(label) = own.iter().find(|label| !parent_config.may_use(label)) {
         return Err(scope.error(&keys::LABELS, format!("the parent queue may not use {label}")));
     }
     Ok(Some(own).filter(|own| !own.iter().any(|label| label == "*")))
 }
 
-fn largest_container(scope: &Scope, above: Option<&QueueConfig>) -> Result<Resource, ConfError> {
+fn largest_container(scope: &QueueScope, parent_config: Option<&QueueConfig>) -> Result<Resource, ConfError> {
     let of_cluster = scope.config.maximum;
     let checked = |key: &Key, size: Resource| match size.fits_in(of_cluster) {
         true => Ok(size),
@@ -216,15 +224,15 @@ fn largest_container(scope: &Scope, above: Option<&QueueConfig>) -> Result<Resou
         return checked(&keys::ALLOCATION, size);
     }
     let own = |key| scope.get::<i32>(key).map(|amount| (amount != -1).then_some(i64::from(amount)));
-    let mut size = above.map_or(of_cluster, |above| above.largest_container);
+    let mut size = parent_config.map_or(of_cluster, |parent_config| parent_config.largest_container);
     size.memory_mb = own(&keys::ALLOCATION_MB)?.unwrap_or(size.memory_mb);
     checked(&keys::ALLOCATION_MB, size)?;
     size.vcores = own(&keys::ALLOCATION_VCORES)?.unwrap_or(size.vcores);
     checked(&keys::ALLOCATION_VCORES, size)
 }
 
-fn is_stopped(scope: &Scope, above: Option<&QueueConfig>) -> Result<bool, ConfError> {
-    let inherited = above.is_some_and(|above| above.is_stopped);
+fn is_stopped(scope: &QueueScope, parent_config: Option<&QueueConfig>) -> Result<bool, ConfError> {
+    let inherited = parent_config.is_some_and(|parent_config| parent_config.is_stopped);
     match scope.text(&keys::STATE)?.map(|state| state.to_ascii_uppercase()).as_deref() {
         None => Ok(inherited),
         Some("STOPPED") => Ok(true),
@@ -234,8 +242,8 @@ fn is_stopped(scope: &Scope, above: Option<&QueueConfig>) -> Result<bool, ConfEr
     }
 }
 
-fn user_weights(scope: &Scope, above: Option<&QueueConfig>) -> Result<BTreeMap<String, f32>, ConfError> {
-    let mut weights = above.map(|above| above.user_weights.clone()).unwrap_or_default();
+fn user_weights(scope: &QueueScope, parent_config: Option<&QueueConfig>) -> Result<BTreeMap<String, f32>, ConfError> {
+    let mut weights = parent_config.map(|parent_config| parent_config.user_weights.clone()).unwrap_or_default();
     let pattern = keys::USER_WEIGHT.at(&[&scope.path, "\n"]);
     let (prefix, suffix) = pattern.rsplit_once('\n').expect("the key names a user");
     for name in scope.settings.names_under(prefix) {
@@ -246,10 +254,10 @@ fn user_weights(scope: &Scope, above: Option<&QueueConfig>) -> Result<BTreeMap<S
     Ok(weights)
 }
 
-fn lifetime(scope: &Scope, above: Option<&QueueConfig>) -> Result<i64, ConfError> {
+fn lifetime(scope: &QueueScope, parent_config: Option<&QueueConfig>) -> Result<i64, ConfError> {
     let own: i64 = scope.get(&unmodelled::LIFETIME)?;
-    let longest = above.filter(|_| own < 0).map_or(own, |above| above.lifetime);
-    if scope.get::<i64>(&unmodelled::DEFAULT_LIFETIME)? > longest && longest > 0 && above.is_some() {
+    let longest = parent_config.filter(|_| own < 0).map_or(own, |parent_config| parent_config.lifetime);
+    if scope.get::<i64>(&unmodelled::DEFAULT_LIFETIME)? > longest && longest > 0 && parent_config.is_some() {
         return Err(scope.error(&unmodelled::DEFAULT_LIFETIME, format!("it exceeds the maximum lifetime, {longest}")));
     }
     Ok(longest)

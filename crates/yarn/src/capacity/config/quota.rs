@@ -1,35 +1,39 @@
-//! One queue's capacities.
+//! One queue's configured capacities: Hadoop's `QueueCapacities` and `QueueResourceQuotas`.
 
 use yarnsim_model::{ConfError, Key, Resource};
 
 use super::amounts::Amount;
-use super::{Config, QueueConfig, Scope, keys};
+use super::{CapacityConfig, QueueConfig, QueueScope, keys};
 
 /// What a queue is given of the nodes with one label.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Quota {
-    /// Otherwise it may hold nothing there, and the rest is zero.
+    /// If false, the queue may hold nothing there, and the other fields are zero.
     pub is_configured: bool,
-    /// Of its parent's guarantee.
+    /// The guarantee as a fraction of its parent's.
     pub fraction: f32,
     pub weight: Option<f32>,
-    /// Of its parent's maximum.
+    /// The maximum as a fraction of its parent's.
     pub maximum_fraction: f32,
     /// Zero if not given as an absolute amount.
     pub guarantee: Resource,
     pub maximum: Resource,
-    pub master_share: f32,
+    pub am_share: f32,
 }
 
 impl Quota {
-    /// The keys of the guarantee and the maximum.
-    pub fn keys(label: &str) -> [&'static Key; 2] {
-        if label.is_empty() { [&keys::CAPACITY, &keys::MAXIMUM] } else { [&keys::LABEL_CAPACITY, &keys::LABEL_MAXIMUM] }
+    pub fn guarantee_key(label: &str) -> &'static Key {
+        if label.is_empty() { &keys::CAPACITY } else { &keys::LABEL_CAPACITY }
+    }
+
+    pub fn maximum_key(label: &str) -> &'static Key {
+        if label.is_empty() { &keys::MAXIMUM } else { &keys::LABEL_MAXIMUM }
     }
 
     /// Also says whether the guarantee is an absolute amount. The root's percentages are not even checked.
-    pub fn read(scope: &Scope, label: &str) -> Result<(Quota, bool), ConfError> {
-        let [guarantee_name, maximum_name] = Quota::keys(label).map(|key| scope.name_for(key, label));
+    pub fn read(scope: &QueueScope, label: &str) -> Result<(Quota, bool), ConfError> {
+        let guarantee_name = scope.name_for(Quota::guarantee_key(label), label);
+        let maximum_name = scope.name_for(Quota::maximum_key(label), label);
         let refuse = |name: &str, problem: &str| Err(scope.settings.error(name, problem));
         let amount = |name: &str, is_ignored: bool| match scope.settings.text(name)?.as_deref().map(Amount::parse) {
             Some(Ok(Amount::Percent(_)) | Err(_)) if is_ignored => Ok(None),
@@ -63,12 +67,12 @@ impl Quota {
 
 /// The quota for each label, and whether they are absolute.
 pub fn quotas(
-    scope: &Scope,
-    above: Option<&QueueConfig>,
+    scope: &QueueScope,
+    parent_config: Option<&QueueConfig>,
     flexible_leaf: bool,
 ) -> Result<(Vec<Quota>, bool), ConfError> {
-    let Config { labels, calculator, .. } = scope.config;
-    let master_share = if flexible_leaf {
+    let CapacityConfig { labels, calculator, .. } = scope.config;
+    let am_share = if flexible_leaf {
         scope.find_in_template(&keys::QUEUE_MASTER_SHARE)?.unwrap_or(1.0)
     } else {
         scope.get_or(&keys::QUEUE_MASTER_SHARE, &keys::MASTER_SHARE)?
@@ -76,16 +80,18 @@ pub fn quotas(
     // The cluster is still empty when Hadoop checks, so an amount is larger only if it is smaller in nothing.
     let exceeds = |amount, most| most != Resource::ZERO && calculator.scale(Resource::ZERO).less(most, amount);
     let mut quotas = vec![Quota::default(); labels.len()];
-    let mut kind = None;
+    let mut is_queue_absolute = None;
     for (index, _) in scope.configured_labels().into_iter().enumerate().filter(|&(_, is_configured)| is_configured) {
         let label = &labels[index];
         let refuse = |key: &Key, problem: String| Err(scope.settings.error(&scope.name_for(key, label), problem));
-        let [guarantee_key, maximum_key] = Quota::keys(label);
+        let guarantee_key = Quota::guarantee_key(label);
+        let maximum_key = Quota::maximum_key(label);
         let (mut quota, is_absolute) = Quota::read(scope, label)?;
-        if *kind.get_or_insert(is_absolute) != is_absolute && !scope.is_root() {
+        let is_first_absolute = *is_queue_absolute.get_or_insert(is_absolute);
+        if is_first_absolute != is_absolute && !scope.is_root() {
             return refuse(guarantee_key, "a queue's capacities must be absolute for every label or for none".into());
         }
-        let ceiling = above.map_or(Resource::ZERO, |above| above.quotas[index].maximum);
+        let ceiling = parent_config.map_or(Resource::ZERO, |parent_config| parent_config.quotas[index].maximum);
         if exceeds(quota.maximum, ceiling) {
             return refuse(maximum_key, format!("it exceeds the parent's maximum, {ceiling}"));
         }
@@ -96,7 +102,7 @@ pub fn quotas(
             return refuse(guarantee_key, format!("it exceeds the queue's maximum, {}", quota.maximum));
         }
         let own_share = scope.settings.find(&scope.name_for(&keys::LABEL_MASTER_SHARE, label))?;
-        quotas[index] = Quota { master_share: own_share.unwrap_or(master_share), ..quota };
+        quotas[index] = Quota { am_share: own_share.unwrap_or(am_share), ..quota };
     }
-    Ok((quotas, kind == Some(true)))
+    Ok((quotas, is_queue_absolute == Some(true)))
 }

@@ -1,13 +1,13 @@
-//! Where one queue's settings are looked for.
+//! Finds a queue's settings under its own path or in a template, such as Hadoop's `AutoCreatedQueueTemplate`.
 
 use yarnsim_model::conf::FromSetting;
 use yarnsim_model::{ConfError, Key, Settings};
 
-use super::{Config, QueueConfig, keys};
+use super::{CapacityConfig, QueueConfig, keys};
 
 /// A queue's path and the templates that stand in for it.
-pub struct Scope<'a> {
-    pub config: &'a Config,
+pub struct QueueScope<'a> {
+    pub config: &'a CapacityConfig,
     pub settings: Settings<'a>,
     pub path: String,
     /// What to put for `<queue>`. The first under which a key is set wins.
@@ -16,23 +16,23 @@ pub struct Scope<'a> {
     label_template: Option<String>,
 }
 
-impl<'a> Scope<'a> {
-    pub fn configured(config: &'a Config, path: String) -> Scope<'a> {
-        Scope { config, settings: config.settings(), sources: vec![path.clone()], path, label_template: None }
+impl<'a> QueueScope<'a> {
+    pub fn configured(config: &'a CapacityConfig, path: String) -> QueueScope<'a> {
+        QueueScope { config, settings: config.settings(), sources: vec![path.clone()], path, label_template: None }
     }
 
     /// For a leaf under a parent with `auto-create-child-queue`, whose template outranks the leaf's own keys.
-    pub fn managed(config: &'a Config, parent: &str, name: &str) -> Scope<'a> {
-        let mut scope = Scope::configured(config, format!("{parent}.{name}"));
+    pub fn managed(config: &'a CapacityConfig, parent: &str, name: &str) -> QueueScope<'a> {
+        let mut scope = QueueScope::configured(config, format!("{parent}.{name}"));
         let template = source(&keys::MANAGED_TEMPLATE, parent);
         scope.sources.insert(0, template.clone());
-        Scope { label_template: Some(template), ..scope }
+        QueueScope { label_template: Some(template), ..scope }
     }
 
     /// For a queue under a parent with `auto-queue-creation-v2`. Up to `depth` parts at the end of the parent's path
     /// may be written as `*`.
-    pub fn flexible(config: &'a Config, parent: &str, name: &str, is_leaf: bool, depth: i32) -> Scope<'a> {
-        let mut scope = Scope::configured(config, format!("{parent}.{name}"));
+    pub fn flexible(config: &'a CapacityConfig, parent: &str, name: &str, is_leaf: bool, depth: i32) -> QueueScope<'a> {
+        let mut scope = QueueScope::configured(config, format!("{parent}.{name}"));
         let parts: Vec<&str> = parent.split('.').collect();
         for template in [if is_leaf { &keys::LEAF_TEMPLATE } else { &keys::PARENT_TEMPLATE }, &keys::TEMPLATE] {
             for stars in (0..parts.len()).take_while(|&stars| stars as i32 <= depth) {
@@ -40,12 +40,12 @@ impl<'a> Scope<'a> {
                 scope.sources.push(source(template, &pattern));
             }
         }
-        Scope { label_template: Some(source(&keys::TEMPLATE, parent)), ..scope }
+        QueueScope { label_template: Some(source(&keys::TEMPLATE, parent)), ..scope }
     }
 
     /// The scope that a queue was read from.
-    pub fn again(config: &'a Config, path: &str, queue: &QueueConfig) -> Scope<'a> {
-        Scope { sources: queue.sources.clone(), ..Scope::configured(config, path.to_owned()) }
+    pub fn of_existing(config: &'a CapacityConfig, path: &str, queue: &QueueConfig) -> QueueScope<'a> {
+        QueueScope { sources: queue.sources.clone(), ..QueueScope::configured(config, path.to_owned()) }
     }
 
     pub fn is_root(&self) -> bool {
@@ -94,7 +94,8 @@ impl<'a> Scope<'a> {
         self.settings.error(&self.name(key), problem)
     }
 
-    /// Whether the queue has settings for each of [`Config::labels`]. The root has for all that any queue names.
+    /// Whether the queue has settings for each of [`CapacityConfig::labels`]. The root has for all that any queue
+    /// names.
     pub fn configured_labels(&self) -> Vec<bool> {
         let named_by = |source: &str| -> Vec<bool> {
             let prefix = if self.is_root() { keys::PREFIX.to_owned() } else { keys::LABELS.at(&[source]) + "." };

@@ -1,32 +1,32 @@
-//! The rules that send an application to a queue by its user, groups or name.
+//! Hadoop's `CSMappingPlacementRule`: the rules that send an application to a queue by its user, groups or name.
 
-mod spellings;
+mod parse;
 mod targets;
 
+use parse::{json_rules, name_rules, user_rules};
 use serde::Deserialize;
-use spellings::{json_rules, name_rules, user_rules};
-use targets::Queues;
+use targets::TargetQueues;
 use yarnsim_model::{ConfError, Key, Settings, Submission};
 
 use super::keys;
-use super::tree::Tree;
+use super::queue_tree::QueueTree;
 use crate::Ledger;
 
 /// Longest first, which is the order in which they are replaced in text.
 const VARIABLES: [&str; 6] = ["%secondary_group", "%primary_group", "%application", "%specified", "%default", "%user"];
 
-type Reader = fn(&str) -> Result<Vec<Rule>, String>;
+type RuleParser = fn(&str) -> Result<Vec<MappingRule>, String>;
 
 pub(super) struct Mappings {
-    rules: Vec<Rule>,
+    rules: Vec<MappingRule>,
     overrides: bool,
 }
 
-struct Rule {
+struct MappingRule {
     subject: Subject,
-    /// Left out, every application matches.
+    /// `None` matches every application.
     matches: Option<String>,
-    action: Action,
+    action: RuleAction,
     fallback: Fallback,
 }
 
@@ -38,7 +38,7 @@ enum Subject {
     Application,
 }
 
-enum Action {
+enum RuleAction {
     Place { target: String, may_create: bool },
     Reject,
     SetDefault(String),
@@ -54,8 +54,8 @@ enum Fallback {
 }
 
 impl Mappings {
-    pub fn read(settings: &Settings, tree: &Tree, ledger: &Ledger) -> Result<Mappings, ConfError> {
-        let sources: &[(Key, Reader)] = match settings.text(keys::MAPPING_FORMAT.name)?.as_deref() {
+    pub fn read(settings: &Settings, tree: &QueueTree, ledger: &Ledger) -> Result<Mappings, ConfError> {
+        let sources: &[(Key, RuleParser)] = match settings.text(keys::MAPPING_FORMAT.name)?.as_deref() {
             None | Some("legacy") => &[(keys::MAPPINGS, user_rules), (keys::NAME_MAPPINGS, name_rules)],
             Some("json") => &[(keys::MAPPING_JSON, json_rules)],
             Some(_) => return Err(settings.error(keys::MAPPING_FORMAT.name, "expected legacy or json")),
@@ -64,8 +64,8 @@ impl Mappings {
         for (key, parse) in sources {
             let Some(text) = settings.text(key.name)?.filter(|text| !text.is_empty()) else { continue };
             for rule in parse(&text).map_err(|problem| settings.error(key.name, problem))? {
-                if let Action::Place { target, .. } = &rule.action {
-                    let checked = Queues { tree, ledger }.check_target(target);
+                if let RuleAction::Place { target, .. } = &rule.action {
+                    let checked = TargetQueues { tree, ledger }.check_target(target);
                     checked.map_err(|problem| settings.error(key.name, format!("the target {target:?}: {problem}")))?;
                 }
                 rules.push(rule);
@@ -75,25 +75,25 @@ impl Mappings {
     }
 
     /// The full path that the rules choose, if they do. The queue may have yet to be created.
-    pub fn apply(&self, tree: &Tree, ledger: &Ledger, submission: &Submission) -> Result<Option<String>, String> {
+    pub fn apply(&self, tree: &QueueTree, ledger: &Ledger, submission: &Submission) -> Result<Option<String>, String> {
         if self.rules.is_empty() || submission.queue != "default" && !self.overrides {
             return Ok(None);
         }
-        let queues = Queues { tree, ledger };
-        let mut context = Context { submission, default: "root.default".to_owned() };
+        let queues = TargetQueues { tree, ledger };
+        let mut context = VariableContext { submission, default: "root.default".to_owned() };
         for (rule, number) in self.rules.iter().zip(1..) {
             if !context.matches(rule) {
                 continue;
             }
             let refusal = |problem: String| format!("Queue mapping rule {number} rejects it{problem}.");
             let problem = match &rule.action {
-                Action::Reject => return Err(refusal(String::new())),
-                Action::SetDefault(queue) => {
-                    context.default = context.fill_text(queue);
+                RuleAction::Reject => return Err(refusal(String::new())),
+                RuleAction::SetDefault(queue) => {
+                    context.default = context.replace_variables(queue);
                     continue;
                 }
-                Action::Place { target, may_create } => {
-                    match queues.leaf(&context.fill_path(queues, target), *may_create) {
+                RuleAction::Place { target, may_create } => {
+                    match queues.leaf(&context.replace_path_variables(queues, target), *may_create) {
                         Ok(path) => return Ok(Some(path)),
                         Err(problem) => problem,
                     }
@@ -113,14 +113,14 @@ impl Mappings {
 }
 
 /// The values of the variables for one application.
-struct Context<'a> {
+struct VariableContext<'a> {
     submission: &'a Submission,
     default: String,
 }
 
-impl Context<'_> {
-    fn matches(&self, rule: &Rule) -> bool {
-        let Some(wanted) = rule.matches.as_deref().map(|text| self.fill_text(text)) else { return true };
+impl VariableContext<'_> {
+    fn matches(&self, rule: &MappingRule) -> bool {
+        let Some(wanted) = rule.matches.as_deref().map(|text| self.replace_variables(text)) else { return true };
         match rule.subject {
             Subject::User => self.submission.user == wanted,
             Subject::Group => self.submission.groups.contains(&wanted),
@@ -128,7 +128,7 @@ impl Context<'_> {
         }
     }
 
-    /// Left out where the variable stays as it is written.
+    /// `None` if the variable stays as it is written.
     fn value(&self, variable: &str) -> Option<String> {
         let Submission { user, groups, queue, name, .. } = self.submission;
         match variable {
@@ -142,14 +142,14 @@ impl Context<'_> {
         }
     }
 
-    fn fill_text(&self, text: &str) -> String {
+    fn replace_variables(&self, text: &str) -> String {
         let present = VARIABLES.iter().filter(|&variable| text.contains(variable));
         let values = present.filter_map(|variable| Some((variable, self.value(variable)?)));
         values.fold(text.to_owned(), |text, (variable, value)| text.replace(variable, &value))
     }
 
     /// In a path a variable must be a whole part, and the secondary group is the first that has a queue there.
-    fn fill_path(&self, queues: Queues, pattern: &str) -> String {
+    fn replace_path_variables(&self, queues: TargetQueues, pattern: &str) -> String {
         let mut path = String::new();
         for part in pattern.trim_end_matches('.').split('.') {
             let value = match (part, &self.submission.groups[..]) {

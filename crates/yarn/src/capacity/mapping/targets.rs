@@ -1,16 +1,16 @@
-//! Judges the targets of rules.
+//! Checks the queue that a rule names, as Hadoop's `MappingRuleValidationContextImpl` does.
 
 use super::VARIABLES;
-use crate::capacity::tree::Tree;
+use crate::capacity::queue_tree::QueueTree;
 use crate::ledger::{Ledger, QueueId};
 
 #[derive(Clone, Copy)]
-pub(super) struct Queues<'a> {
-    pub tree: &'a Tree,
+pub(super) struct TargetQueues<'a> {
+    pub tree: &'a QueueTree,
     pub ledger: &'a Ledger,
 }
 
-impl Queues<'_> {
+impl TargetQueues<'_> {
     pub fn find(self, name: &str) -> Result<QueueId, String> {
         self.tree.find(self.ledger, name).ok_or_else(|| match self.tree.is_ambiguous(name) {
             true => format!("several queues are called {name}"),

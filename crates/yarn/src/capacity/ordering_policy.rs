@@ -1,11 +1,12 @@
-//! Who is offered a node first: the order of sibling queues, and of a leaf's applications.
+//! Who is offered a node first. Sibling queues follow Hadoop's `PriorityUtilizationQueueOrderingPolicy`, and a leaf's
+//! applications its `FifoOrderingPolicy` or `FairOrderingPolicy`.
 
 use std::cmp::Reverse;
 
 use yarnsim_model::{AppId, Partition, Resource, Time};
 
-use super::config::{AppOrdering, Config};
-use super::tree::Tree;
+use super::config::{AppOrdering, CapacityConfig};
+use super::queue_tree::QueueTree;
 use super::{PartitionMode, used};
 use crate::Ledger;
 use crate::calculator::size_weight;
@@ -13,7 +14,7 @@ use crate::ledger::{App, QueueId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct AppRank {
-    /// Under `fifo` this follows from the priority, and the next two do not count.
+    /// Under `fair`, the memory in use. Under `fifo`, the negated priority, and the next two fields are not used.
     load: i64,
     started: Time,
     is_idle: bool,
@@ -52,11 +53,12 @@ struct QueueRank {
     queue: QueueId,
 }
 
-/// For each parent and lane, the children that have demand, in order. Sorted again only when somebody looks.
+/// For each parent and partition mode, the children that have demand, in order. Only the queues that have changed are
+/// sorted again, when the order is next read.
 pub(super) struct QueueOrder {
-    lanes: Vec<PartitionMode>,
+    modes: Vec<PartitionMode>,
     /// By queue, then by [`PartitionMode::index`].
-    seats: Vec<Seat>,
+    entries: Vec<OrderEntry>,
     stride: usize,
     /// The queues that have changed since the last [`QueueOrder::refresh`].
     changed: Vec<QueueId>,
@@ -64,73 +66,82 @@ pub(super) struct QueueOrder {
 }
 
 #[derive(Default)]
-struct Seat {
-    /// Among its siblings, if it has demand.
+struct OrderEntry {
+    /// The queue's rank among its siblings, or `None` if it has no demand.
     rank: Option<QueueRank>,
-    /// The first in line comes last, where it is cheap to add and remove: that is where a release puts a queue.
+    /// In reverse order. A release moves a queue to the front, and the end of a `Vec` is the cheap place to add and
+    /// remove.
     children: Vec<QueueId>,
 }
 
 impl QueueOrder {
     pub fn new(ledger: &Ledger) -> QueueOrder {
         let partitions = ledger.labels().iter().zip((0..).map(Partition));
-        let lanes = partitions.flat_map(|(label, partition)| {
+        let modes = partitions.flat_map(|(label, partition)| {
             [Some(PartitionMode::own(partition)), (!label.exclusive).then_some(PartitionMode::borrowed(partition))]
         });
-        let (seats, changed, has_changed) = Default::default();
-        QueueOrder { lanes: lanes.flatten().collect(), seats, stride: 2 * ledger.labels().len(), changed, has_changed }
+
+        QueueOrder {
+            modes: modes.flatten().collect(),
+            entries: Vec::new(),
+            stride: 2 * ledger.labels().len(),
+            changed: Vec::new(),
+            has_changed: Vec::new(),
+        }
     }
 
     /// Makes room for the queue with the next id.
     pub fn add_queue(&mut self) {
         self.has_changed.push(false);
-        self.seats.resize_with(self.has_changed.len() * self.stride, Seat::default);
+        self.entries.resize_with(self.has_changed.len() * self.stride, OrderEntry::default);
     }
 
     #[inline]
-    pub fn children_in_reverse(&self, parent: QueueId, lane: PartitionMode) -> &[QueueId] {
-        &self.seats[parent.index() * self.stride + lane.index()].children
+    pub fn children_in_reverse(&self, parent: QueueId, mode: PartitionMode) -> &[QueueId] {
+        &self.entries[parent.index() * self.stride + mode.index()].children
     }
 
     /// The usage, demand or share of the queue has changed, and so perhaps its ancestors'.
     #[inline]
-    pub fn touch(&mut self, queue: QueueId) {
-        if !std::mem::replace(&mut self.has_changed[queue.index()], true) {
+    pub fn mark_changed(&mut self, queue: QueueId) {
+        if !self.has_changed[queue.index()] {
+            self.has_changed[queue.index()] = true;
             self.changed.push(queue);
         }
     }
 
     #[inline]
-    pub fn refresh(&mut self, config: &Config, tree: &Tree, ledger: &Ledger) {
+    pub fn refresh(&mut self, config: &CapacityConfig, tree: &QueueTree, ledger: &Ledger) {
         while let Some(queue) = self.changed.pop() {
             self.has_changed[queue.index()] = false;
             let Some(parent) = ledger.queue(queue).parent else { continue };
-            for &lane in &self.lanes {
-                let has_demand = ledger.queue(queue).usage(lane.asked()).pending.memory_mb > 0;
-                let rank = has_demand.then(|| rank(config, tree, ledger, queue, parent, lane.partition));
-                let seat = |queue: QueueId| queue.index() * self.stride + lane.index();
-                if self.seats[seat(queue)].rank == rank {
+            for &mode in &self.modes {
+                let has_demand = ledger.queue(queue).usage(mode.asked()).pending.memory_mb > 0;
+                let rank = has_demand.then(|| rank(config, tree, ledger, queue, parent, mode.partition));
+                let entry = |queue: QueueId| queue.index() * self.stride + mode.index();
+                if self.entries[entry(queue)].rank == rank {
                     continue;
                 }
-                let mut siblings = std::mem::take(&mut self.seats[seat(parent)].children);
-                let place = |siblings: &[QueueId], rank| {
-                    let is_behind = |&other: &QueueId| self.seats[seat(other)].rank > Some(rank);
+                let mut siblings = std::mem::take(&mut self.entries[entry(parent)].children);
+                let position = |siblings: &[QueueId], rank| {
+                    let is_behind = |&other: &QueueId| self.entries[entry(other)].rank > Some(rank);
                     match siblings {
                         [.., first] if is_behind(first) => siblings.len(),
                         [.., first] if *first == queue => siblings.len() - 1,
                         _ => siblings.partition_point(is_behind),
                     }
                 };
-                if let Some(old) = self.seats[seat(queue)].rank {
-                    siblings.remove(place(&siblings, old));
+                if let Some(old) = self.entries[entry(queue)].rank {
+                    siblings.remove(position(&siblings, old));
                 }
                 if let Some(rank) = rank {
-                    siblings.insert(place(&siblings, rank), queue);
+                    siblings.insert(position(&siblings, rank), queue);
                 }
-                (self.seats[seat(parent)].children, self.seats[seat(queue)].rank) = (siblings, rank);
+                self.entries[entry(parent)].children = siblings;
+                self.entries[entry(queue)].rank = rank;
             }
             if parent != QueueId::ROOT {
-                self.touch(parent);
+                self.mark_changed(parent);
             }
         }
     }
@@ -138,8 +149,8 @@ impl QueueOrder {
 
 #[inline]
 fn rank(
-    config: &Config,
-    tree: &Tree,
+    config: &CapacityConfig,
+    tree: &QueueTree,
     ledger: &Ledger,
     id: QueueId,
     parent: QueueId,

@@ -1,45 +1,46 @@
-//! The queues, their names, and what their capacities come to on the cluster as it is.
+//! The queues, their names, and what their capacities come to on the current cluster: Hadoop's
+//! `CapacitySchedulerQueueManager` and `AbstractCSQueue`.
 
 use rustc_hash::FxHashMap;
 use yarnsim_model::{ConfError, Partition, Resource};
 
-use super::config::{Config, Creation, QueueConfig, Scope, check_children};
-use super::creation::Template;
+use super::auto_creation::LeafQueueTemplate;
+use super::config::{CapacityConfig, CreationMethod, QueueConfig, QueueScope, check_children};
 use super::keys::{self, unmodelled};
 use crate::Ledger;
 use crate::calculator::{Scale, multiply};
 use crate::ledger::QueueId;
 
 #[derive(Default)]
-pub(super) struct Tree {
+pub(super) struct QueueTree {
     /// By [`QueueId`].
-    queues: Vec<Queue>,
-    /// The queue that each short name stands for, unless several have it.
+    queues: Vec<CsQueue>,
+    /// The queue that each short name stands for, or `None` if several have it.
     short_names: FxHashMap<String, Option<QueueId>>,
 }
 
-pub(super) struct Queue {
+pub(super) struct CsQueue {
     pub config: QueueConfig,
-    /// By the index of the label in [`Config::labels`].
-    pub shares: Vec<Share>,
+    /// By the index of the label in [`CapacityConfig::labels`].
+    pub shares: Vec<QueueShare>,
     /// Only for a parent with `auto-create-child-queue`.
-    pub template: Option<Template>,
+    pub template: Option<LeafQueueTemplate>,
 }
 
 /// What a queue has of the nodes with one label.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Share {
+pub(super) struct QueueShare {
     pub guarantee: Resource,
     pub maximum: Resource,
-    /// The same as fractions of those nodes.
+    /// The guarantee and the maximum as fractions of those nodes: Hadoop's absolute capacities.
     pub fraction: f32,
     pub maximum_fraction: f32,
     pub is_accessible: bool,
 }
 
-impl Queue {
+impl CsQueue {
     #[inline]
-    pub fn share(&self, partition: Partition) -> &Share {
+    pub fn share(&self, partition: Partition) -> &QueueShare {
         &self.shares[partition.index()]
     }
 
@@ -49,49 +50,52 @@ impl Queue {
     }
 }
 
-impl std::ops::Index<QueueId> for Tree {
-    type Output = Queue;
+impl std::ops::Index<QueueId> for QueueTree {
+    type Output = CsQueue;
 
     #[inline]
-    fn index(&self, id: QueueId) -> &Queue {
+    fn index(&self, id: QueueId) -> &CsQueue {
         &self.queues[id.index()]
     }
 }
 
-impl std::ops::IndexMut<QueueId> for Tree {
-    fn index_mut(&mut self, id: QueueId) -> &mut Queue {
+impl std::ops::IndexMut<QueueId> for QueueTree {
+    fn index_mut(&mut self, id: QueueId) -> &mut CsQueue {
         &mut self.queues[id.index()]
     }
 }
 
-impl Tree {
-    pub const MOST_QUEUES: usize = 100_000;
-    pub const DEEPEST: usize = 64;
+impl QueueTree {
+    pub const MAX_QUEUES: usize = 100_000;
+    pub const MAX_DEPTH: usize = 64;
 
     /// Adds the configured queues to the ledger, each before its children.
-    pub fn read(config: &Config, ledger: &mut Ledger) -> Result<Tree, ConfError> {
-        let scope = Scope::configured(config, "root".to_owned());
+    pub fn read(config: &CapacityConfig, ledger: &mut Ledger) -> Result<QueueTree, ConfError> {
+        let scope = QueueScope::configured(config, "root".to_owned());
         if is_leaf(&scope)? {
             return Err(scope.error(&keys::CHILDREN, "expected the names of one or more queues"));
         }
-        let mut tree = Tree::default();
-        tree.push(config, QueueConfig::read(&scope, None, Creation::Configured, false)?);
+        let mut tree = QueueTree::default();
+        tree.push(config, QueueConfig::read(&scope, None, CreationMethod::Configured, false)?);
         tree.read_children(&scope, ledger, QueueId::ROOT)?;
         Ok(tree)
     }
 
-    fn read_children(&mut self, scope: &Scope, ledger: &mut Ledger, parent: QueueId) -> Result<(), ConfError> {
+    fn read_children(&mut self, scope: &QueueScope, ledger: &mut Ledger, parent: QueueId) -> Result<(), ConfError> {
         if scope.get(&unmodelled::RESERVABLE)? {
             return Err(scope.error(&unmodelled::RESERVABLE, "only a leaf queue can be reservable"));
         }
-        self[parent].template = Template::read(scope, &self[parent].config)?;
+        self[parent].template = LeafQueueTemplate::read(scope, &self[parent].config)?;
         for name in child_names(scope)? {
-            if self.queues.len() >= Tree::MOST_QUEUES || ledger.path_to_root(parent).count() >= Tree::DEEPEST {
-                let problem = format!("yarnsim takes {} queues on {} levels", Tree::MOST_QUEUES, Tree::DEEPEST);
+            if self.queues.len() >= QueueTree::MAX_QUEUES || ledger.path_to_root(parent).count() >= QueueTree::MAX_DEPTH
+            {
+                let problem =
+                    format!("yarnsim takes {} queues on {} levels", QueueTree::MAX_QUEUES, QueueTree::MAX_DEPTH);
                 return Err(scope.error(&keys::CHILDREN, problem));
             }
-            let scope = Scope::configured(scope.config, format!("{}.{name}", scope.path));
-            let own = QueueConfig::read(&scope, Some(&self[parent].config), Creation::Configured, is_leaf(&scope)?)?;
+            let scope = QueueScope::configured(scope.config, format!("{}.{name}", scope.path));
+            let own =
+                QueueConfig::read(&scope, Some(&self[parent].config), CreationMethod::Configured, is_leaf(&scope)?)?;
             let id = self.add(scope.config, ledger, parent, &name, own);
             if !self[id].is_leaf() {
                 self.read_children(&scope, ledger, id)?;
@@ -102,10 +106,10 @@ impl Tree {
         if children.is_empty() { Ok(()) } else { check_children(scope, &self[parent].config, &children) }
     }
 
-    /// The new queue has no share until [`Tree::share_out`].
+    /// The new queue has no share until [`QueueTree::update_shares`].
     pub fn add(
         &mut self,
-        config: &Config,
+        config: &CapacityConfig,
         ledger: &mut Ledger,
         parent: QueueId,
         name: &str,
@@ -118,12 +122,12 @@ impl Tree {
         id
     }
 
-    fn push(&mut self, config: &Config, own: QueueConfig) {
-        let share = |label: &String| Share { is_accessible: own.may_use(label), ..Share::default() };
-        self.queues.push(Queue { shares: config.labels.iter().map(share).collect(), config: own, template: None });
+    fn push(&mut self, config: &CapacityConfig, own: QueueConfig) {
+        let share = |label: &String| QueueShare { is_accessible: own.may_use(label), ..QueueShare::default() };
+        self.queues.push(CsQueue { shares: config.labels.iter().map(share).collect(), config: own, template: None });
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (QueueId, &Queue)> {
+    pub fn iter(&self) -> impl Iterator<Item = (QueueId, &CsQueue)> {
         (0..).map(QueueId).zip(&self.queues)
     }
 
@@ -137,26 +141,33 @@ impl Tree {
     }
 
     /// Works out the shares of everything under `parent`.
-    pub fn share_out(&mut self, config: &Config, ledger: &Ledger, parent: QueueId) {
+    pub fn update_shares(&mut self, config: &CapacityConfig, ledger: &Ledger, parent: QueueId) {
         for label in 0..config.labels.len() {
             let is_in_cluster = label < ledger.labels().len();
             let total = if is_in_cluster { ledger.partition_total(Partition(label as u16)) } else { Resource::ZERO };
-            let Queue { config: own, shares, .. } = &mut self[parent];
+            let CsQueue { config: own, shares, .. } = &mut self[parent];
             if parent == QueueId::ROOT && own.quotas[label].is_configured {
                 let maximum_fraction = own.quotas[label].maximum_fraction.max(0.0);
                 shares[label] =
-                    Share { guarantee: total, maximum: total, fraction: 1.0, maximum_fraction, ..shares[label] };
+                    QueueShare { guarantee: total, maximum: total, fraction: 1.0, maximum_fraction, ..shares[label] };
             }
-            self.share_label(config, ledger, parent, label, total);
+            self.update_label_shares(config, ledger, parent, label, total);
         }
         for &child in ledger.queue(parent).children.iter() {
             if !self[child].is_leaf() {
-                self.share_out(config, ledger, child);
+                self.update_shares(config, ledger, child);
             }
         }
     }
 
-    fn share_label(&mut self, config: &Config, ledger: &Ledger, parent: QueueId, label: usize, total: Resource) {
+    fn update_label_shares(
+        &mut self,
+        config: &CapacityConfig,
+        ledger: &Ledger,
+        parent: QueueId,
+        label: usize,
+        total: Resource,
+    ) {
         let (children, above) = (&ledger.queue(parent).children, self[parent].shares[label]);
         let quotas = || children.iter().map(|&child| &self[child].config.quotas[label]);
         let weights: f32 = quotas().filter_map(|quota| quota.weight).sum();
@@ -166,7 +177,7 @@ impl Tree {
         let is_short = cluster.less(above.guarantee, promised) && (parent != QueueId::ROOT || total != Resource::ZERO);
         let ceiling = or_else(self[parent].config.quotas[label].maximum, above.maximum);
         for &child in children {
-            let Queue { config: own, shares, .. } = &mut self[child];
+            let CsQueue { config: own, shares, .. } = &mut self[child];
             let (quota, share) = (&own.quotas[label], &mut shares[label]);
             if own.is_absolute && quota.is_configured {
                 share.guarantee =
@@ -188,16 +199,16 @@ impl Tree {
     }
 }
 
-fn child_names(scope: &Scope) -> Result<Vec<String>, ConfError> {
+fn child_names(scope: &QueueScope) -> Result<Vec<String>, ConfError> {
     let list = scope.text(&keys::CHILDREN)?.unwrap_or_default();
     Ok(list.split(',').filter(|name| !name.is_empty()).map(|name| name.trim().to_owned()).collect())
 }
 
-fn is_leaf(scope: &Scope) -> Result<bool, ConfError> {
+fn is_leaf(scope: &QueueScope) -> Result<bool, ConfError> {
     Ok(child_names(scope)?.is_empty() && !scope.get::<bool>(&keys::MANAGED)? && !scope.get::<bool>(&keys::FLEXIBLE)?)
 }
 
-/// `amount`, unless that is unset.
+/// `amount`, or `fallback` if `amount` is zero, which stands for unset.
 pub(super) fn or_else(amount: Resource, fallback: Resource) -> Resource {
     if amount == Resource::ZERO { fallback } else { amount }
 }

@@ -1,27 +1,27 @@
-//! Reads rules from their three spellings: users' and groups' lists, lists of names, and JSON.
+//! Parses rules: the lists of users, groups and application names, and the JSON of Hadoop's `MappingRuleCreator`.
 
 use serde::Deserialize;
 
-use super::{Action, Fallback, Rule, Subject};
+use super::{Fallback, MappingRule, RuleAction, Subject};
 
 /// Reads a list of rules, each of whose fields are separated by colons.
 fn legacy_rules(
     list: &str,
     example: &str,
     read: impl Fn(&[&str]) -> Option<(Subject, Option<String>)>,
-) -> Result<Vec<Rule>, String> {
+) -> Result<Vec<MappingRule>, String> {
     let rule = |text: &str| {
         let fields: Vec<&str> = text.split(':').map(str::trim).filter(|field| !field.is_empty()).collect();
         let (target, rest) = fields.split_last()?;
         let (subject, matches) = read(rest)?;
-        let action = Action::Place { target: (*target).to_owned(), may_create: true };
-        Some(Rule { subject, matches, action, fallback: Fallback::PlaceDefault })
+        let action = RuleAction::Place { target: (*target).to_owned(), may_create: true };
+        Some(MappingRule { subject, matches, action, fallback: Fallback::PlaceDefault })
     };
     let items = list.split([',', '\n']).map(str::trim).filter(|item| !item.is_empty());
     items.map(|item| rule(item).ok_or_else(|| format!("{item:?} is not a rule such as {example}"))).collect()
 }
 
-pub(super) fn user_rules(list: &str) -> Result<Vec<Rule>, String> {
+pub(super) fn user_rules(list: &str) -> Result<Vec<MappingRule>, String> {
     legacy_rules(list, "u:ann:etl or g:ops:etl", |fields| match *fields {
         ["u", "%user"] => Some((Subject::User, None)),
         ["u", user] => Some((Subject::User, Some(user.to_owned()))),
@@ -30,7 +30,7 @@ pub(super) fn user_rules(list: &str) -> Result<Vec<Rule>, String> {
     })
 }
 
-pub(super) fn name_rules(list: &str) -> Result<Vec<Rule>, String> {
+pub(super) fn name_rules(list: &str) -> Result<Vec<MappingRule>, String> {
     legacy_rules(list, "wordcount:etl", |fields| match *fields {
         [name] => Some((Subject::Application, Some(name.to_owned()))),
         _ => None,
@@ -72,24 +72,26 @@ enum Policy {
     Custom,
 }
 
-pub(super) fn json_rules(json: &str) -> Result<Vec<Rule>, String> {
+pub(super) fn json_rules(json: &str) -> Result<Vec<MappingRule>, String> {
     let JsonRules { rules } = serde_json::from_str(json).map_err(|error| error.to_string())?;
     let numbered = rules.into_iter().zip(1..);
     numbered.map(|(rule, number)| json_rule(rule).map_err(|problem| format!("rule {number} {problem}"))).collect()
 }
 
-fn json_rule(rule: JsonRule) -> Result<Rule, &'static str> {
+fn json_rule(rule: JsonRule) -> Result<MappingRule, &'static str> {
     let may_create = rule.create.unwrap_or(true);
     let under_parent = |tail: &str| {
         let target = rule.parent_queue.as_ref().map_or_else(|| tail.to_owned(), |parent| format!("{parent}.{tail}"));
-        Action::Place { target, may_create }
+        RuleAction::Place { target, may_create }
     };
     let action = match rule.policy {
-        Policy::Reject => Action::Reject,
-        Policy::SetDefaultQueue => Action::SetDefault(rule.value.ok_or("needs a value")?),
-        Policy::DefaultQueue => Action::Place { target: "%default".to_owned(), may_create: false },
-        Policy::Specified => Action::Place { target: "%specified".to_owned(), may_create },
-        Policy::Custom => Action::Place { target: rule.custom_placement.ok_or("needs a customPlacement")?, may_create },
+        Policy::Reject => RuleAction::Reject,
+        Policy::SetDefaultQueue => RuleAction::SetDefault(rule.value.ok_or("needs a value")?),
+        Policy::DefaultQueue => RuleAction::Place { target: "%default".to_owned(), may_create: false },
+        Policy::Specified => RuleAction::Place { target: "%specified".to_owned(), may_create },
+        Policy::Custom => {
+            RuleAction::Place { target: rule.custom_placement.ok_or("needs a customPlacement")?, may_create }
+        }
         Policy::User => under_parent("%user"),
         Policy::PrimaryGroup => under_parent("%primary_group"),
         Policy::SecondaryGroup => under_parent("%secondary_group"),
@@ -103,5 +105,5 @@ fn json_rule(rule: JsonRule) -> Result<Rule, &'static str> {
         (Subject::User, "*") => None,
         _ => Some(rule.matches),
     };
-    Ok(Rule { subject: rule.r#type, matches, action, fallback: rule.fallback_result.unwrap_or(Fallback::Skip) })
+    Ok(MappingRule { subject: rule.r#type, matches, action, fallback: rule.fallback_result.unwrap_or(Fallback::Skip) })
 }
