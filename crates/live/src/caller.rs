@@ -11,14 +11,14 @@ use tonic::{Response, Status};
 use yarnsim_model::{KeyedRng, Millis, Time};
 
 use crate::api::container_service_client::ContainerServiceClient;
-use crate::clock::{Clock, Hold, Rank};
+use crate::clock::{Clock, ClockGuard, WakeOrder};
 use crate::error::is_transient;
 use crate::net::Channel;
 use crate::{Address, Token, api, limits};
 
 const LONGEST_BACK_OFF: Millis = 3200;
 /// How often, in wall time, a call that has no answer yet is checked for a peer that has been given up.
-const DOUBT: Duration = Duration::from_secs(1);
+const PEER_CHECK_INTERVAL: Duration = Duration::from_secs(1);
 /// How often a NodeManager that seems to be up is tried.
 pub const NODE_TRIES: u32 = 40;
 
@@ -40,9 +40,15 @@ pub struct Daemon {
 
 impl Daemon {
     pub fn new(now: Time, network: api::Network, seed: u64, token: Option<Token>) -> Arc<Daemon> {
-        let (stop, channels) = Default::default();
         let rng = KeyedRng::new(seed).named("network");
-        Arc::new(Daemon { clock: Clock::new(now), stop, network, rng, token, channels })
+        Arc::new(Daemon {
+            clock: Clock::new(now),
+            stop: CancellationToken::new(),
+            network,
+            rng,
+            token,
+            channels: DashMap::new(),
+        })
     }
 
     pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) -> tokio::task::JoinHandle<Option<()>> {
@@ -61,19 +67,19 @@ impl Daemon {
         ContainerServiceClient::new(self.channel(address)).max_decoding_message_size(limits::DAEMON_MESSAGE_BYTES)
     }
 
-    /// A caller at `now`, whose luck with the network is keyed by `name`.
+    /// A caller at `now`, whose random delays and losses are keyed by `name`.
     pub fn caller(self: &Arc<Self>, now: Time, name: &str) -> Caller {
-        Caller { now, hold: Some(self.clock.hold(now)), rng: self.rng.named(name).at(now.0), daemon: self.clone() }
+        Caller { now, guard: Some(self.clock.guard(now)), rng: self.rng.named(name).at(now.0), daemon: self.clone() }
     }
 }
 
 /// One task's own time. It acts at the instant that its work was due, however late the machine gets to it, and holds
-/// the clock there until it rests.
+/// the clock there until it releases it.
 pub struct Caller {
     daemon: Arc<Daemon>,
     rng: KeyedRng,
     now: Time,
-    hold: Option<Hold>,
+    guard: Option<ClockGuard>,
 }
 
 impl Caller {
@@ -81,22 +87,22 @@ impl Caller {
         self.now
     }
 
-    pub fn rest(&mut self) {
-        self.hold = None;
+    pub fn release_clock(&mut self) {
+        self.guard = None;
     }
 
     /// Takes up work that arose at `at`.
     pub fn resume(&mut self, at: Time) {
         self.now = self.now.max(at);
-        self.hold = Some(self.daemon.clock.hold(self.now));
+        self.guard = Some(self.daemon.clock.guard(self.now));
     }
 
-    /// Rests until `at`. If the wait is dropped, call [`Caller::resume`].
-    pub async fn wait_until(&mut self, at: Time, rank: Rank) {
+    /// Releases the clock until `at`. If the wait is dropped, call [`Caller::resume`].
+    pub async fn wait_until(&mut self, at: Time, order: WakeOrder) {
         let at = at.max(self.now);
-        let due = self.daemon.clock.until(at, rank);
-        self.rest();
-        self.hold = Some(due.await);
+        let due = self.daemon.clock.until(at, order);
+        self.release_clock();
+        self.guard = Some(due.await);
         self.now = at;
     }
 
@@ -108,11 +114,11 @@ impl Caller {
         self.call_while(u32::MAX, || true, send).await
     }
 
-    /// The same for a peer that may be gone for good: at most `tries` times, and only while there is `hope`.
+    /// The same for a peer that may be gone for good: at most `tries` times, and only while `is_peer_up`.
     pub async fn call_while<R, F>(
         &mut self,
         tries: u32,
-        hope: impl Fn() -> bool,
+        is_peer_up: impl Fn() -> bool,
         mut send: impl FnMut(Option<u64>) -> F,
     ) -> Result<R, Status>
     where
@@ -121,22 +127,22 @@ impl Caller {
         let mut retries = 0;
         loop {
             // Boxed, or each task would keep room for a call while it sleeps.
-            match Box::pin(self.try_once(&hope, &mut send)).await {
-                Err(status) if retries + 1 < tries && is_transient(&status) && hope() => {
+            match Box::pin(self.try_once(&is_peer_up, &mut send)).await {
+                Err(status) if retries + 1 < tries && is_transient(&status) && is_peer_up() => {
                     tracing::debug!(cause = status.message(), retries, "retrying a call");
                 }
                 answer => return answer.map(Response::into_inner),
             }
             // The jitter keeps callers that failed together from returning together.
             let pause = self.rng.random_range(back_off(retries) / 2..=back_off(retries));
-            self.wait_until(self.now + pause, Rank::Urgent).await;
+            self.wait_until(self.now + pause, WakeOrder::Urgent).await;
             retries += 1;
         }
     }
 
     async fn try_once<R, F>(
         &mut self,
-        hope: &impl Fn() -> bool,
+        is_peer_up: &impl Fn() -> bool,
         send: &mut impl FnMut(Option<u64>) -> F,
     ) -> Result<Response<R>, Status>
     where
@@ -145,33 +151,33 @@ impl Caller {
         let api::Network { delay_ms, loss, duplication } = self.daemon.network;
         if delay_ms > 0 {
             let delay = self.rng.random_range(0..=delay_ms);
-            self.wait_until(self.now + delay, Rank::Urgent).await;
+            self.wait_until(self.now + delay, WakeOrder::Urgent).await;
         }
         if self.rng.random::<f64>() < duplication {
             // Late enough, at times, to be overtaken by the next call or two.
             let at = self.now + self.rng.random_range(0..=delay_ms + LONGEST_BACK_OFF);
-            let (due, copy) = (self.daemon.clock.until(at, Rank::Urgent), send(Some(at.0)));
+            let (due, copy) = (self.daemon.clock.until(at, WakeOrder::Urgent), send(Some(at.0)));
             self.daemon.spawn(async move {
-                let _hold = due.await;
+                let _guard = due.await;
                 copy.await.ok();
             });
         }
-        let luck = self.rng.random::<f64>();
-        if luck < loss / 2.0 {
+        let draw = self.rng.random::<f64>();
+        if draw < loss / 2.0 {
             return Err(Status::unavailable("the network lost the call"));
         }
-        let despair = async {
-            sleep(DOUBT).await;
-            while hope() {
-                sleep(DOUBT).await;
+        let peer_gone = async {
+            sleep(PEER_CHECK_INTERVAL).await;
+            while is_peer_up() {
+                sleep(PEER_CHECK_INTERVAL).await;
             }
         };
         let answer = tokio::select! {
             biased;
             answer = send(Some(self.now.0)) => answer,
-            () = despair => Err(Status::unavailable("the peer is gone")),
+            () = peer_gone => Err(Status::unavailable("the peer is gone")),
         };
-        if luck < loss { Err(Status::unavailable("the network lost the answer")) } else { answer }
+        if draw < loss { Err(Status::unavailable("the network lost the answer")) } else { answer }
     }
 }
 

@@ -1,4 +1,4 @@
-//! A client of a running cluster.
+//! A client of a running cluster, in the role of Hadoop's `YarnClient`.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,7 +12,7 @@ use crate::api::job_event::Kind as Event;
 use crate::caller::back_off;
 use crate::error::{is_transient, root_cause};
 use crate::net::Channel;
-use crate::{Address, Answer, Error, Token, api, limits};
+use crate::{Address, Error, RpcResult, Token, api, limits};
 
 /// About six seconds in all, which lets a ResourceManager restart.
 const RETRIES: u32 = 6;
@@ -122,7 +122,7 @@ impl Client {
         api::JobId { job_id: job.trim().parse().map_or_else(|_| job.trim().to_lowercase(), by_number) }
     }
 
-    /// Passes over the milestones that have been `seen`.
+    /// Skips the first `seen` events other than progress, which an earlier try has shown.
     async fn watch_once(
         &self,
         job: &str,
@@ -143,7 +143,7 @@ impl Client {
         Err(Status::unavailable("it was stopped"))
     }
 
-    async fn retried<T, F: Future<Output = Answer<T>>>(&self, call: impl Fn() -> F) -> Result<T, Error> {
+    async fn retried<T, F: Future<Output = RpcResult<T>>>(&self, call: impl Fn() -> F) -> Result<T, Error> {
         let mut retries = 0;
         loop {
             match call().await {
@@ -172,6 +172,6 @@ impl Client {
     }
 }
 
-async fn collect<T>(items: Response<Streaming<T>>) -> Answer<Vec<T>> {
+async fn collect<T>(items: Response<Streaming<T>>) -> RpcResult<Vec<T>> {
     tokio_stream::StreamExt::collect::<Result<_, _>>(items.into_inner()).await.map(Response::new)
 }

@@ -1,8 +1,8 @@
 //! A daemon's view of simulated time.
 //!
 //! The clock follows a target, which is wall time times the speed, and never passes a limit. Work under way keeps a
-//! [`Hold`] on the instant that it belongs to. The ResourceManager moves every daemon's limit to a little beyond the
-//! earliest hold, so a machine that cannot keep up slows the clock instead of stretching the results.
+//! [`ClockGuard`] on the instant that it belongs to. The ResourceManager moves every daemon's limit to a little beyond
+//! the earliest guard, so a machine that cannot keep up slows the clock instead of changing the results.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
@@ -15,11 +15,11 @@ use yarnsim_model::{Millis, Time};
 use crate::{api, lock};
 
 /// Up to this many sleepers wake one at a time, each when nothing else is under way, exactly as in a replay.
-const FEW: usize = 1024;
-/// More wake together, so that their calls overlap, but only this far ahead of the earliest hold.
-const WINDOW: Millis = 20;
-/// And only up to this many holds, since a call under way takes more memory than a node does.
-const MOST_HOLDS: usize = 256;
+const MAX_SERIAL_SLEEPERS: usize = 1024;
+/// More wake together, so that their calls overlap, but only this far ahead of the earliest guard.
+const OVERLAP_WINDOW: Millis = 20;
+/// And only up to this many guards, since a call under way takes more memory than a node does.
+const MAX_GUARDS: usize = 256;
 
 /// How far the clock may run ahead of the slowest daemon.
 pub fn slack(heartbeat_interval: Millis) -> Millis {
@@ -28,7 +28,7 @@ pub fn slack(heartbeat_interval: Millis) -> Millis {
 
 /// Who goes first within one instant, as in a replay.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Rank {
+pub enum WakeOrder {
     /// What follows at once from something else, and retries.
     Urgent,
     /// From [`Clock::next_timer`].
@@ -38,36 +38,43 @@ pub enum Rank {
 }
 
 pub struct Clock {
-    state: Mutex<State>,
+    state: Mutex<ClockState>,
     changed: Notify,
 }
 
-struct State {
+struct ClockState {
     /// The target was `target` at `since`.
     target: f64,
     since: Instant,
     speed: f64,
     limit: Time,
     now: Time,
-    /// Each is told apart by a ticket, as are the sleepers.
-    holds: BTreeSet<(Time, u64)>,
-    sleepers: BTreeMap<(Time, Rank, u64), oneshot::Sender<Hold>>,
-    tickets: u64,
+    /// Each is told apart by an id, as are the sleepers.
+    guards: BTreeSet<(Time, u64)>,
+    sleepers: BTreeMap<(Time, WakeOrder, u64), oneshot::Sender<ClockGuard>>,
+    last_id: u64,
 }
 
 /// Keeps the clock from running far past an instant whose work is not done.
-pub struct Hold {
+pub struct ClockGuard {
     clock: Arc<Clock>,
     at: Time,
-    ticket: u64,
+    id: u64,
 }
 
 impl Clock {
     /// Paused at `now`.
     pub fn new(now: Time) -> Arc<Clock> {
-        let (holds, sleepers) = Default::default();
-        let (target, since) = (now.0 as f64, Instant::now());
-        let state = State { target, since, speed: 0.0, limit: now, now, holds, sleepers, tickets: 0 };
+        let state = ClockState {
+            target: now.0 as f64,
+            since: Instant::now(),
+            speed: 0.0,
+            limit: now,
+            now,
+            guards: BTreeSet::new(),
+            sleepers: BTreeMap::new(),
+            last_id: 0,
+        };
         Arc::new(Clock { state: Mutex::new(state), changed: Notify::new() })
     }
 
@@ -79,30 +86,30 @@ impl Clock {
     /// Whether nothing that was due up to `at` is left. Unlike [`Clock::settled`], this needs no time to pass.
     pub fn has_done(&self, at: Time) -> bool {
         let state = lock(&self.state);
-        at < state.first_hold().min(state.first_sleeper())
+        at < state.first_guard().min(state.first_sleeper())
     }
 
-    pub fn hold(self: &Arc<Self>, at: Time) -> Hold {
-        lock(&self.state).hold(self, at)
+    pub fn guard(self: &Arc<Self>, at: Time) -> ClockGuard {
+        lock(&self.state).guard(self, at)
     }
 
-    /// The rank of a timer that is set now: after all those set before it.
-    pub fn next_timer(&self) -> Rank {
-        Rank::Timer(lock(&self.state).ticket())
+    /// The order of a timer that is set now: after all those set before it.
+    pub fn next_timer(&self) -> WakeOrder {
+        WakeOrder::Timer(lock(&self.state).next_id())
     }
 
-    /// Waits until `at`, and holds the clock there. Sleepers wake in order of time, then rank.
-    pub fn until(&self, at: Time, rank: Rank) -> impl Future<Output = Hold> + use<> {
+    /// Waits until `at`, and holds the clock there. Sleepers wake in order of time, then `order`.
+    pub fn until(&self, at: Time, order: WakeOrder) -> impl Future<Output = ClockGuard> + use<> {
         let (sender, woken) = oneshot::channel();
         if at != Time::NEVER {
             let mut state = lock(&self.state);
-            let key = (at, rank, state.ticket());
+            let key = (at, order, state.next_id());
             state.sleepers.insert(key, sender);
             self.changed.notify_one();
         }
         async move {
             match woken.await {
-                Ok(hold) => hold,
+                Ok(guard) => guard,
                 Err(_) => std::future::pending().await,
             }
         }
@@ -111,22 +118,24 @@ impl Clock {
     /// Wakes sleepers until the clock has settled at `goal`. Only one task may call this.
     pub async fn run_until(self: &Arc<Self>, goal: Time) {
         loop {
-            let (woken, settled, alarm) = {
+            let (woken, settled, next_wakeup) = {
                 let mut state = lock(&self.state);
-                (state.take_due(self), state.settled(), state.alarm(goal))
+                (state.take_due(self), state.settled(), state.next_wakeup(goal))
             };
-            for (sleeper, hold) in woken {
-                // A sleeper that has lost interest lets the hold go.
-                sleeper.send(hold).ok();
+            for (sleeper, guard) in woken {
+                // A sleeper that has stopped waiting drops the guard.
+                sleeper.send(guard).ok();
             }
             if settled >= goal {
                 return;
             }
-            match alarm {
-                Some(alarm) => tokio::select! { () = self.changed.notified() => {}, () = sleep_until(alarm) => {} },
+            match next_wakeup {
+                Some(next_wakeup) => {
+                    tokio::select! { () = self.changed.notified() => {}, () = sleep_until(next_wakeup) => {} }
+                }
                 None => self.changed.notified().await,
             }
-            // Whoever has just been handed work gets to take its hold first.
+            // Whoever has just been handed work gets to take its guard first.
             tokio::task::yield_now().await;
         }
     }
@@ -139,7 +148,7 @@ impl Clock {
 
     pub fn follow(&self, tick: api::Tick) {
         self.change(|state| {
-            state.aim(tick.target_ms, tick.speed);
+            state.set_target(tick.target_ms, tick.speed);
             state.limit = Time(tick.limit_ms);
         });
     }
@@ -149,7 +158,7 @@ impl Clock {
     }
 
     pub fn set_speed(&self, speed: f64) {
-        self.change(|state| state.aim(state.target_now().min(state.limit.0 as f64), speed));
+        self.change(|state| state.set_target(state.target_now().min(state.limit.0 as f64), speed));
     }
 
     /// Moves the limit on. The clock makes up for a short delay; beyond that it gives up wall time, and returns how much.
@@ -161,25 +170,27 @@ impl Clock {
             if target <= furthest || state.speed == 0.0 {
                 return Duration::ZERO;
             }
-            state.aim(furthest, state.speed);
+            state.set_target(furthest, state.speed);
             Duration::from_secs_f64((target - furthest) / state.speed / 1000.0)
         })
     }
 
-    fn change<R>(&self, change: impl FnOnce(&mut State) -> R) -> R {
+    fn change<R>(&self, change: impl FnOnce(&mut ClockState) -> R) -> R {
         self.changed.notify_one();
         change(&mut lock(&self.state))
     }
 }
 
-impl State {
-    fn ticket(&mut self) -> u64 {
-        self.tickets += 1;
-        self.tickets
+impl ClockState {
+    fn next_id(&mut self) -> u64 {
+        self.last_id += 1;
+        self.last_id
     }
 
-    fn aim(&mut self, target: f64, speed: f64) {
-        (self.target, self.since, self.speed) = (target, Instant::now(), speed);
+    fn set_target(&mut self, target: f64, speed: f64) {
+        self.target = target;
+        self.since = Instant::now();
+        self.speed = speed;
     }
 
     fn target_now(&self) -> f64 {
@@ -191,8 +202,8 @@ impl State {
         self.now
     }
 
-    fn first_hold(&self) -> Time {
-        self.holds.first().map_or(Time::NEVER, |&(at, _)| at)
+    fn first_guard(&self) -> Time {
+        self.guards.first().map_or(Time::NEVER, |&(at, _)| at)
     }
 
     fn first_sleeper(&self) -> Time {
@@ -200,43 +211,43 @@ impl State {
     }
 
     fn settled(&mut self) -> Time {
-        self.now().min(self.first_hold()).min(self.first_sleeper())
+        self.now().min(self.first_guard()).min(self.first_sleeper())
     }
 
-    fn hold(&mut self, clock: &Arc<Clock>, at: Time) -> Hold {
-        let ticket = self.ticket();
-        self.holds.insert((at, ticket));
-        Hold { clock: clock.clone(), at, ticket }
+    fn guard(&mut self, clock: &Arc<Clock>, at: Time) -> ClockGuard {
+        let id = self.next_id();
+        self.guards.insert((at, id));
+        ClockGuard { clock: clock.clone(), at, id }
     }
 
     fn may_wake(&self, at: Time) -> bool {
-        let may_overlap = self.sleepers.len() > FEW && self.holds.len() < MOST_HOLDS;
-        self.holds.is_empty() || (may_overlap && at <= self.first_hold() + WINDOW)
+        let may_overlap = self.sleepers.len() > MAX_SERIAL_SLEEPERS && self.guards.len() < MAX_GUARDS;
+        self.guards.is_empty() || (may_overlap && at <= self.first_guard() + OVERLAP_WINDOW)
     }
 
-    fn take_due(&mut self, clock: &Arc<Clock>) -> Vec<(oneshot::Sender<Hold>, Hold)> {
+    fn take_due(&mut self, clock: &Arc<Clock>) -> Vec<(oneshot::Sender<ClockGuard>, ClockGuard)> {
         let (now, mut due) = (self.now(), Vec::new());
         while self.first_sleeper() <= now && self.may_wake(self.first_sleeper()) {
             let ((at, ..), sleeper) = self.sleepers.pop_first().expect("a sleeper is due");
             if !sleeper.is_closed() {
-                due.push((sleeper, self.hold(clock, at)));
+                due.push((sleeper, self.guard(clock, at)));
             }
         }
         due
     }
 
-    /// When the mere passing of time next matters.
-    fn alarm(&self, goal: Time) -> Option<Instant> {
+    /// The wall time at which the next sleeper or `goal` falls due. `None` if a guard or the limit is in the way.
+    fn next_wakeup(&self, goal: Time) -> Option<Instant> {
         let next = self.first_sleeper().min(goal).max(self.now + 1);
-        let waits_for_time = next <= self.limit && (next <= self.first_hold() || self.may_wake(next));
+        let waits_for_time = next <= self.limit && (next <= self.first_guard() || self.may_wake(next));
         let wait = Duration::try_from_secs_f64((next.0 as f64 - self.target).max(0.0) / self.speed / 1000.0);
         self.since.checked_add(wait.ok().filter(|_| waits_for_time)?)
     }
 }
 
-impl Drop for Hold {
+impl Drop for ClockGuard {
     fn drop(&mut self) {
-        self.clock.change(|state| state.holds.remove(&(self.at, self.ticket)));
+        self.clock.change(|state| state.guards.remove(&(self.at, self.id)));
     }
 }
 
@@ -246,7 +257,7 @@ mod tests {
 
     use super::*;
 
-    fn racing(limit_ms: u64) -> Arc<Clock> {
+    fn far_behind_target(limit_ms: u64) -> Arc<Clock> {
         let clock = Clock::new(Time::ZERO);
         clock.follow(api::Tick { target_ms: 1e9, speed: 1.0, limit_ms });
         clock
@@ -258,38 +269,44 @@ mod tests {
 
     #[tokio::test]
     async fn the_clock_settles_no_further_than_its_limit_or_a_hold() {
-        let clock = racing(500);
-        let hold = clock.hold(Time(70));
+        let clock = far_behind_target(500);
+        let guard = clock.guard(Time(70));
         assert_eq!(clock.settled(), Time(70));
-        drop(hold);
+        drop(guard);
         assert_eq!(clock.settled(), Time(500));
     }
 
     #[tokio::test]
     async fn a_sleeper_waits_for_earlier_work() {
-        let clock = racing(500);
-        let (early, mut late) = (clock.until(Time(100), Rank::Urgent), Box::pin(clock.until(Time(300), Rank::Urgent)));
+        let clock = far_behind_target(500);
+        let (early, mut late) =
+            (clock.until(Time(100), WakeOrder::Urgent), Box::pin(clock.until(Time(300), WakeOrder::Urgent)));
         run_briefly(&clock).await;
-        let hold = early.await;
+        let guard = early.await;
         assert!(timeout(Duration::ZERO, &mut late).await.is_err());
-        drop(hold);
+        drop(guard);
         run_briefly(&clock).await;
         assert_eq!(late.await.at, Time(300));
     }
 
     #[tokio::test]
     async fn few_sleepers_take_turns_and_many_wake_a_window_at_a_time() {
-        for (sleepers, apart, awake) in [(FEW, 1, 1), (2 * FEW, 1, WINDOW as usize + 1), (2 * FEW, 0, MOST_HOLDS)] {
-            let clock = racing(10_000);
-            let _asleep: Vec<_> = (0..sleepers as u64).map(|at| clock.until(Time(at * apart), Rank::Urgent)).collect();
+        for (sleepers, apart, awake) in [
+            (MAX_SERIAL_SLEEPERS, 1, 1),
+            (2 * MAX_SERIAL_SLEEPERS, 1, OVERLAP_WINDOW as usize + 1),
+            (2 * MAX_SERIAL_SLEEPERS, 0, MAX_GUARDS),
+        ] {
+            let clock = far_behind_target(10_000);
+            let _asleep: Vec<_> =
+                (0..sleepers as u64).map(|at| clock.until(Time(at * apart), WakeOrder::Urgent)).collect();
             run_briefly(&clock).await;
-            assert_eq!(lock(&clock.state).holds.len(), awake);
+            assert_eq!(lock(&clock.state).guards.len(), awake);
         }
     }
 
     #[tokio::test]
     async fn a_long_delay_is_given_up_and_not_made_up() {
-        let clock = racing(500);
+        let clock = far_behind_target(500);
         assert!(clock.extend(Time(10_000_000)) > Duration::from_secs(999_000));
         assert!(clock.settled() < Time(10_000_000));
     }

@@ -31,7 +31,7 @@ pub struct Server {
     pub protocol: auto::Builder<TokioExecutor>,
     pub routes: Router,
     /// Fewer are kept if the process may not open enough files.
-    pub most_connections: usize,
+    pub max_connections: usize,
     /// The answer to a call that is one too many, given the cause.
     pub refusal: fn(String) -> Response,
 }
@@ -40,7 +40,7 @@ struct Port {
     server: Server,
     /// A permit for each connection that has a call under way.
     busy: Arc<Semaphore>,
-    most_busy: usize,
+    max_busy: usize,
 }
 
 struct Connection {
@@ -57,15 +57,15 @@ struct Activity {
 
 impl Server {
     pub async fn serve(self, mut listener: TcpListener, stop: CancellationToken) {
-        let most = self.most_connections.min(descriptors() / SHARES_OF_DESCRIPTORS);
-        let most_busy = most * 3 / 4;
-        let port = Arc::new(Port { server: self, busy: Arc::new(Semaphore::new(most_busy)), most_busy });
+        let limit = self.max_connections.min(descriptors() / SHARES_OF_DESCRIPTORS);
+        let max_busy = limit * 3 / 4;
+        let port = Arc::new(Port { server: self, busy: Arc::new(Semaphore::new(max_busy)), max_busy });
         let mut open = Vec::new();
         while let Some((stream, _)) = stop.run_until_cancelled(Listener::accept(&mut listener)).await {
-            if open.len() >= most {
+            if open.len() >= limit {
                 open.retain(|connection: &Connection| !connection.task.is_finished());
             }
-            if open.len() >= most {
+            if open.len() >= limit {
                 close_longest_idle(&mut open).await;
             }
             let activity = Arc::new(Mutex::new(Activity { latest: Instant::now(), permit: Weak::new() }));
@@ -103,10 +103,10 @@ impl Port {
         let (routes, port) = (TowerToHyperService::new(self.server.routes.clone()), self.clone());
         let service = service_fn(move |request| {
             let call = port.begin_call(&mut lock(&activity)).map(|permit| (routes.call(request), permit));
-            let (refusal, most) = (port.server.refusal, port.most_busy);
+            let (refusal, limit) = (port.server.refusal, port.max_busy);
             async move {
                 let Some((response, permit)) = call else {
-                    return Ok(refusal(format!("the cluster is serving its limit of {most} connections; try later")));
+                    return Ok(refusal(format!("the cluster is serving its limit of {limit} connections; try later")));
                 };
                 Ok::<_, Infallible>(response.await?.map(|body| holding(body, permit)))
             }

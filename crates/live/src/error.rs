@@ -1,4 +1,4 @@
-//! Why a daemon cannot start, or a client's call came to nothing.
+//! Why a daemon cannot start, or a client's call failed.
 
 use std::net::SocketAddr;
 

@@ -1,8 +1,8 @@
 //! A simulated YARN cluster over gRPC: the driver that runs the state machines on a scaled clock, and its client.
 //!
 //! A [`Cluster`] is a ResourceManager. A [`Host`] runs NodeManagers, and the masters on them. The two share nothing
-//! but sockets, whether or not they share a process. Run each on a runtime of one thread, where calls arrive in the
-//! order in which they were due, as they do in a replay.
+//! but sockets, even in one process. Run each on a single-threaded runtime, so that calls arrive in the order in which
+//! they were due, as they do in a replay.
 //!
 //! ```
 //! use yarnsim_live::api::job_report::State;
@@ -46,18 +46,18 @@ pub mod api {
 
 pub use client::Client;
 pub use error::Error;
-pub use host::{Claim, Host};
+pub use host::{Host, NodeSelection};
 pub use net::{Address, Token};
 pub use rm::{Archive, Bound, Cluster, Options};
 pub use scheduler::RemoteScheduler;
 
-/// How often a daemon that is starting or stopping looks whether it is done.
+/// How often a daemon that is starting or stopping checks whether it is done.
 const POLL: std::time::Duration = std::time::Duration::from_millis(2);
 
 /// What a service's method returns.
-type Answer<T> = Result<tonic::Response<T>, tonic::Status>;
+type RpcResult<T> = Result<tonic::Response<T>, tonic::Status>;
 
-/// Locks state that no panic may leave half changed: the panic spreads instead.
+/// Panics if another task panicked with the lock, since the state may be half changed.
 fn lock<T>(state: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     state.lock().expect("no task has panicked with the lock")
 }

@@ -182,7 +182,7 @@ pub(crate) async fn serve(
     let server = Server {
         protocol,
         routes: routes.into_axum_router().layer(InterceptorLayer::new(guard)),
-        most_connections: limits::GRPC_CONNECTIONS,
+        max_connections: limits::GRPC_CONNECTIONS,
         refusal: |cause| Status::resource_exhausted(cause).into_http(),
     };
     server.serve(listener, stop).await;

@@ -20,10 +20,10 @@ use crate::{Address, Error, api};
 
 const DEADLINE: Duration = Duration::from_secs(60);
 /// How long, or how often, `offer_again` is obeyed while no task runs and nothing is granted.
-const VAIN_TIME: Millis = 3_600_000;
-const VAIN_OFFERS: u64 = 100_000;
+const MAX_IDLE_TIME: Millis = 3_600_000;
+const MAX_IDLE_OFFERS: u64 = 100_000;
 /// On a large cluster that many offers take no time, so they count only after this.
-const LEAST_VAIN_TIME: Millis = 60_000;
+const MIN_IDLE_TIME: Millis = 60_000;
 const STAMP: ClusterStamp = ClusterStamp::REPLAY;
 
 /// A [`Scheduler`] that leaves each decision to a server of `scheduler.proto`.
@@ -35,9 +35,9 @@ pub struct RemoteScheduler {
     racks: Vec<String>,
     /// The name of each application, and the queue that it asked for.
     submitted: HashMap<AppId, (String, String)>,
-    hungry: BTreeSet<AppId>,
+    apps_with_demand: BTreeSet<AppId>,
     /// Since when it has only answered `offer_again` while no task ran, and how often.
-    vain_offers: Option<(Time, u64)>,
+    idle_offers: Option<(Time, u64)>,
     failure: Arc<OnceLock<String>>,
 }
 
@@ -53,21 +53,21 @@ impl RemoteScheduler {
         let runtime =
             tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|error| absent(&error))?;
         let channel = runtime.block_on(address.endpoint(DEADLINE).connect()).map_err(|error| absent(&error))?;
-        let (submitted, hungry, failure) = Default::default();
+
         let racks = nodes.iter().map(|node| node.rack.clone()).collect();
         Ok(RemoteScheduler {
             address,
             client: SchedulerServiceClient::new(channel),
             runtime,
             racks,
-            submitted,
-            hungry,
-            vain_offers: None,
-            failure,
+            submitted: HashMap::new(),
+            apps_with_demand: BTreeSet::new(),
+            idle_offers: None,
+            failure: Arc::default(),
         })
     }
 
-    /// Set when the scheduler has died or has decided the impossible. It then grants nothing more: end the run.
+    /// Set when the scheduler has died or has made an impossible grant. It then grants nothing more: end the run.
     pub fn failure(&self) -> Arc<OnceLock<String>> {
         self.failure.clone()
     }
@@ -75,8 +75,8 @@ impl RemoteScheduler {
     fn offer(&self, ledger: &Ledger, id: NodeId) -> api::Offer {
         let node = ledger.node(id);
         let candidate = |&app: &AppId| {
-            let (booked, (name, queue)) = (ledger.app(app), self.submitted[&app].clone());
-            let demands = booked.asks.wanted().map(|set| api::Demand {
+            let (in_ledger, (name, queue)) = (ledger.app(app), self.submitted[&app].clone());
+            let demands = in_ledger.asks.wanted().map(|set| api::Demand {
                 priority: set.key.priority,
                 request_id: set.key.request_id,
                 size: Some(set.size().into()),
@@ -87,12 +87,12 @@ impl RemoteScheduler {
             api::Candidate {
                 application_id: STAMP.application(app).to_string(),
                 name,
-                user: ledger.user_name(booked.user).to_owned(),
+                user: ledger.user_name(in_ledger.user).to_owned(),
                 queue,
-                started_ms: booked.started.0,
-                awaits_master: booked.awaits_master,
-                allocated: Some(booked.allocated.into()),
-                pending: Some(booked.pending.into()),
+                started_ms: in_ledger.started.0,
+                awaits_master: in_ledger.awaits_master,
+                allocated: Some(in_ledger.allocated.into()),
+                pending: Some(in_ledger.pending.into()),
                 demands: demands.collect(),
             }
         };
@@ -104,7 +104,7 @@ impl RemoteScheduler {
             free: Some(node.free.into()),
             cluster_total: Some(ledger.cluster_total().into()),
             masters: Some(masters.map(|(size, _)| size).sum::<Resource>().into()),
-            candidates: self.hungry.iter().filter(|&&app| !ledger.avoids(app, id)).map(candidate).collect(),
+            candidates: self.apps_with_demand.iter().filter(|&&app| !ledger.avoids(app, id)).map(candidate).collect(),
         }
     }
 
@@ -115,7 +115,7 @@ impl RemoteScheduler {
         );
         let app =
             ClusterStamp::parse_app(&grant.application_id).filter(|&(stamp, _)| stamp == STAMP).map(|(_, app)| app);
-        let app = app.filter(|&app| self.hungry.contains(&app) && !ledger.avoids(app, node));
+        let app = app.filter(|&app| self.apps_with_demand.contains(&app) && !ledger.avoids(app, node));
         let app = app.ok_or_else(|| format!("granted a container to {name}, which wants none there"))?;
         let mut closest_first = [Locality::NodeLocal, Locality::RackLocal, Locality::OffSwitch].into_iter();
         let Some((locality, size)) = closest_first.find_map(|it| Some((it, ledger.wanted(app, key, node, it)?))) else {
@@ -142,23 +142,24 @@ impl RemoteScheduler {
         let decision = decision.map_err(|status| format!("did not answer: {}", root_cause(&status)))?.into_inner();
         decision.grants.iter().try_for_each(|grant| self.grant(ledger, node, grant))?;
         if !decision.grants.is_empty() {
-            self.vain_offers = None;
+            self.idle_offers = None;
         } else if decision.offer_again {
-            self.count_vain_offer(ledger)?;
+            self.count_idle_offer(ledger)?;
         }
         Ok((decision.offer_again || !decision.grants.is_empty()).into())
     }
 
-    fn count_vain_offer(&mut self, ledger: &Ledger) -> Result<(), String> {
+    fn count_idle_offer(&mut self, ledger: &Ledger) -> Result<(), String> {
         let runs_tasks = |app: &App| app.live_containers > u32::from(app.master.is_some());
         if ledger.apps().iter().any(|(_, app)| runs_tasks(app)) {
-            self.vain_offers = None;
+            self.idle_offers = None;
             return Ok(());
         }
-        let (since, offers) = self.vain_offers.get_or_insert((ledger.now(), 0));
+        let (since, offers) = self.idle_offers.get_or_insert((ledger.now(), 0));
         *offers += 1;
         let waited = ledger.now() - *since;
-        if waited < if *offers < VAIN_OFFERS { VAIN_TIME } else { LEAST_VAIN_TIME } {
+        let allowed = if *offers < MAX_IDLE_OFFERS { MAX_IDLE_TIME } else { MIN_IDLE_TIME };
+        if waited < allowed {
             return Ok(());
         }
         Err(format!(
@@ -180,7 +181,7 @@ impl Scheduler for RemoteScheduler {
     }
 
     fn node_update(&mut self, ledger: &mut Ledger, node: NodeId) -> Change {
-        if self.hungry.is_empty() || !ledger.has_room(node) || self.failure.get().is_some() {
+        if self.apps_with_demand.is_empty() || !ledger.has_room(node) || self.failure.get().is_some() {
             return Change::None;
         }
         self.decide(ledger, node).unwrap_or_else(|problem| {
@@ -209,10 +210,12 @@ impl Scheduler for RemoteScheduler {
 
     fn asks_changed(&mut self, ledger: &mut Ledger, app: AppId, _: bool) {
         if ledger.app(app).asks.has_demand() {
-            self.hungry.insert(app);
+            self.apps_with_demand.insert(app);
         } else {
-            self.hungry.remove(&app);
-            self.vain_offers.take_if(|_| self.hungry.is_empty());
+            self.apps_with_demand.remove(&app);
+            if self.apps_with_demand.is_empty() {
+                self.idle_offers = None;
+            }
         }
     }
 }

@@ -1,4 +1,4 @@
-//! A live cluster's run folder, whose `scenario.toml` grows by what the scenario did not foresee.
+//! A live cluster's run folder, whose `scenario.toml` gains the jobs, kills and faults that happen beyond the scenario.
 
 use std::fs::OpenOptions;
 use std::io::{self, Write};
@@ -11,14 +11,14 @@ use yarnsim_report::{RunWriter, Summary};
 
 use crate::error::{Error, Result};
 
-pub struct Folder {
+pub struct RunFolderArchive {
     writer: RunWriter,
     scenario_failure: Option<yarnsim_report::Error>,
 }
 
-impl Folder {
-    pub fn new(writer: RunWriter) -> Folder {
-        Folder { writer, scenario_failure: None }
+impl RunFolderArchive {
+    pub fn new(writer: RunWriter) -> RunFolderArchive {
+        RunFolderArchive { writer, scenario_failure: None }
     }
 
     /// Completes the folder, unless a write has failed.
@@ -47,7 +47,7 @@ fn append_whole(path: &Path, table: &str) -> io::Result<()> {
     file.write_all(table.as_bytes()).inspect_err(|_| _ = file.set_len(length))
 }
 
-impl Archive for Folder {
+impl Archive for RunFolderArchive {
     fn submitted(&mut self, job: &JobSpec) {
         self.append(&yarnsim_formats::appended_job(job));
     }
@@ -56,7 +56,7 @@ impl Archive for Folder {
         self.append(&yarnsim_formats::appended_kill(at, place));
     }
 
-    fn struck(&mut self, fault: &Fault, topology: &Topology) {
+    fn fault_applied(&mut self, fault: &Fault, topology: &Topology) {
         self.append(&yarnsim_formats::appended_fault(fault, topology));
     }
 
@@ -65,7 +65,7 @@ impl Archive for Folder {
     }
 }
 
-impl Recorder for Folder {
+impl Recorder for RunFolderArchive {
     fn job(&mut self, job: JobHistory) {
         self.writer.job(job);
     }

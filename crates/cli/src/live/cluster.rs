@@ -10,8 +10,8 @@ use yarnsim_model::{ClusterStamp, Millis};
 use yarnsim_report::folder::{self, Durability};
 use yarnsim_report::{Header, RunWriter, text};
 
-use super::archive::Folder;
-use super::remote::{self, Secret};
+use super::archive::RunFolderArchive;
+use super::remote::{self, TokenArgs};
 use super::signals::stop_signal;
 use crate::error::{Error, Result};
 use crate::options::Options;
@@ -27,12 +27,12 @@ const DEFAULT_WEB: &str = "127.0.0.1:8088";
 #[command(after_help = "Example:\n  yarnsim cluster --nodes 50 --speed 10")]
 pub struct Args {
     #[command(flatten)]
-    daemon: Daemon,
+    daemon: DaemonArgs,
 }
 
 /// The options of a ResourceManager, with or without its nodes.
 #[derive(clap::Args)]
-pub struct Daemon {
+pub struct DaemonArgs {
     /// The ResourceManager's address; port 0 takes a free one [default: 127.0.0.1:8032]
     #[arg(long, value_name = "ADDR", value_parser = socket_address)]
     listen: Option<SocketAddr>,
@@ -54,7 +54,7 @@ pub struct Daemon {
     attempts: bool,
 
     #[command(flatten)]
-    secret: Secret,
+    token_args: TokenArgs,
 
     #[command(flatten)]
     format: Format,
@@ -79,7 +79,7 @@ pub fn execute(args: Args) -> Result<()> {
     remote::block_on(serve(args.daemon, true))
 }
 
-pub async fn serve(args: Daemon, with_nodes: bool) -> Result<()> {
+pub async fn serve(args: DaemonArgs, with_nodes: bool) -> Result<()> {
     folder::check(args.out.as_deref())?;
     let loaded = args.options.load(None)?;
     let [listen, web] =
@@ -88,7 +88,7 @@ pub async fn serve(args: Daemon, with_nodes: bool) -> Result<()> {
         listen: args.listen.unwrap_or(listen),
         // A second cluster, on a port of its own, must not trip over the first one's page.
         web: args.web.or(args.listen.is_none().then_some(web)),
-        token: args.secret.token()?,
+        token: args.token_args.token()?,
         speed: args.speed,
         attempts: args.attempts,
         with_nodes,
@@ -105,7 +105,7 @@ pub async fn serve(args: Daemon, with_nodes: bool) -> Result<()> {
     output::notices(&loaded.notices);
 
     let web = bound.web_address();
-    let mut cluster = bound.start(Folder::new(writer)).await?;
+    let mut cluster = bound.start(RunFolderArchive::new(writer)).await?;
     let address = cluster.address();
     output::note(format_args!(
         "ResourceManager at {address}: {nodes}, the {scheduler} scheduler, speed {}",

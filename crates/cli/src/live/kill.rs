@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::output::{self, Format};
 
 /// A job takes simulated time to die, and the clock may be paused.
-const PATIENCE: Duration = Duration::from_secs(15);
+const KILL_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// Kill a live job, and wait for it to end
 #[derive(clap::Args)]
@@ -28,9 +28,9 @@ pub struct Args {
 
 pub fn execute(args: Args) -> Result<()> {
     let (already_finished, job) = args.remote.with_client(async |client| {
-        let dying = client.kill(&args.job).await?;
-        let ended = tokio::time::timeout(PATIENCE, client.watch(&dying.job_id, |_| {})).await;
-        Ok((dying.already_finished, ended.unwrap_or(Ok(dying))?))
+        let killed = client.kill(&args.job).await?;
+        let ended = tokio::time::timeout(KILL_TIMEOUT, client.watch(&killed.job_id, |_| {})).await;
+        Ok((killed.already_finished, ended.unwrap_or(Ok(killed))?))
     })?;
     let (id, state) = (&job.job_id, job.state());
     match state {

@@ -3,7 +3,6 @@
 mod archive;
 pub mod cluster;
 pub mod fault;
-mod hold_up;
 mod job_view;
 pub mod kill;
 pub mod list;
@@ -14,3 +13,4 @@ mod signals;
 pub mod speed;
 pub mod status;
 pub mod submit;
+mod wait_notices;

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 
 use yarnsim_formats::units;
-use yarnsim_live::{Claim, Host};
+use yarnsim_live::{Host, NodeSelection};
 use yarnsim_model::{NodeSpec, Resource};
 use yarnsim_report::text;
 
@@ -22,15 +22,15 @@ use crate::output;
 #[command(after_help = "Example:\n  yarnsim nodemanager --add 5 --node-memory 32GiB")]
 pub struct Args {
     /// Run only this many of the scenario's nodes
-    #[arg(long, value_name = "N", value_parser = node_count, group = "claim", allow_negative_numbers = true)]
+    #[arg(long, value_name = "N", value_parser = node_count, group = "selection", allow_negative_numbers = true)]
     nodes: Option<u32>,
 
     /// Run these of the scenario's nodes
-    #[arg(long = "node", value_name = "NAME", num_args = 1.., value_delimiter = ',', group = "claim")]
+    #[arg(long = "node", value_name = "NAME", num_args = 1.., value_delimiter = ',', group = "selection")]
     names: Vec<String>,
 
     /// Add this many nodes that the scenario does not have
-    #[arg(long, value_name = "N", value_parser = node_count, group = "claim", allow_negative_numbers = true)]
+    #[arg(long, value_name = "N", value_parser = node_count, group = "selection", allow_negative_numbers = true)]
     add: Option<u32>,
 
     /// Each added node's memory
@@ -54,19 +54,19 @@ pub struct Args {
 }
 
 pub fn execute(args: Args) -> Result<()> {
-    let claim = match args.add {
+    let selection = match args.add {
         Some(count) => {
             let rack = format!("/{}", args.rack.trim_start_matches('/'));
             let spec = NodeSpec::new("", rack, Resource::new(args.node_memory, args.node_vcores.into()));
-            Claim::New(vec![spec; count as usize])
+            NodeSelection::New(vec![spec; count as usize])
         }
-        None if args.names.is_empty() => Claim::Free(args.nodes.unwrap_or(0)),
-        None => Claim::Named(args.names),
+        None if args.names.is_empty() => NodeSelection::Free(args.nodes.unwrap_or(0)),
+        None => NodeSelection::Named(args.names),
     };
-    let token = args.remote.secret.token()?;
+    let token = args.remote.token_args.token()?;
     remote::block_on(async {
         let stop = stop_signal();
-        let host = Host::attach(args.remote.rm, args.listen, claim, token).await?;
+        let host = Host::attach(args.remote.rm, args.listen, selection, token).await?;
         let names = host.nodes();
         let (nodes, listed) = (text::counted(names.len(), "NodeManager"), text::shortened(&names.join(", "), 80));
         output::note(format_args!("{nodes} at {}: {listed}", host.address()));

@@ -16,26 +16,26 @@ pub struct Remote {
     pub rm: Address,
 
     #[command(flatten)]
-    pub secret: Secret,
+    pub token_args: TokenArgs,
 }
 
 impl Remote {
     /// Connects, and runs `work`.
     pub fn with_client<T>(&self, work: impl AsyncFnOnce(Client) -> Result<T>) -> Result<T> {
-        let token = self.secret.token()?;
+        let token = self.token_args.token()?;
         block_on(async { work(Client::connect(self.rm.clone(), token.as_ref()).await?).await })
     }
 }
 
 /// The token is never an argument itself, since other users of the machine can read those.
 #[derive(clap::Args)]
-pub struct Secret {
+pub struct TokenArgs {
     /// A file that holds the cluster's shared token [default: the variable YARNSIM_TOKEN, if set]
     #[arg(long, value_name = "FILE")]
     token_file: Option<PathBuf>,
 }
 
-impl Secret {
+impl TokenArgs {
     pub fn token(&self) -> Result<Option<Token>> {
         let (origin, text) = match (&self.token_file, std::env::var("YARNSIM_TOKEN")) {
             (Some(path), _) => (path.display().to_string(), yarnsim_formats::input::read_text(path)?),

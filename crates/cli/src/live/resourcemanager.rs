@@ -1,6 +1,6 @@
 //! `yarnsim resourcemanager`: a live cluster whose nodes run in other processes.
 
-use super::cluster::{self, Daemon};
+use super::cluster::{self, DaemonArgs};
 use super::remote;
 use crate::error::Result;
 
@@ -9,7 +9,7 @@ use crate::error::Result;
 #[command(after_help = "Example:\n  yarnsim resourcemanager --nodes 20 &\n  yarnsim nodemanager")]
 pub struct Args {
     #[command(flatten)]
-    daemon: Daemon,
+    daemon: DaemonArgs,
 }
 
 pub fn execute(args: Args) -> Result<()> {

@@ -10,9 +10,9 @@ use yarnsim_live::{Client, api};
 use yarnsim_model::{Conf, Distribution, JobSpec, MapReduceWork, Work};
 use yarnsim_report::text;
 
-use super::hold_up::explained;
 use super::job_view::JobView;
 use super::remote::Remote;
+use super::wait_notices::with_wait_notices;
 use crate::error::{Error, Result};
 use crate::options::define;
 use crate::output::{self, Format};
@@ -123,16 +123,20 @@ impl Args {
         if report.state() != State::Rejected {
             let reasons = report.not_uber.join("; ");
             let why_not = if reasons.is_empty() { reasons } else { format!("Not uberizing {id} because: {reasons}\n") };
-            self.say(format!("Running job: {id}\nJob {id} running in uber mode : {}\n{why_not}", report.uber))?;
+            self.print_unless_json(format!(
+                "Running job: {id}\nJob {id} running in uber mode : {}\n{why_not}",
+                report.uber
+            ))?;
             let mut last = String::new();
-            report = explained(client, Some(&id), client.watch(&id, |event| narrate(event, &mut last))).await?;
+            report = with_wait_notices(client, Some(&id), client.watch(&id, |event| print_progress(event, &mut last)))
+                .await?;
         }
         let job = JobView::from(report);
         let succeeded = job.state == State::Succeeded.as_str_name();
         let time = text::or_dash(job.time(), text::duration);
         let outcome = if succeeded { format!("Job {id} completed successfully\n") } else { String::new() };
         if job.state != State::Rejected.as_str_name() {
-            self.say(format!("{outcome}Job time: {time}\n{}", job.counters_block()))?;
+            self.print_unless_json(format!("{outcome}Job time: {time}\n{}", job.counters_block()))?;
         }
         if self.format.json {
             self.format.print(&job)?;
@@ -150,13 +154,13 @@ impl Args {
                 let job = JobView::from(event.job.unwrap_or_default());
                 let time = job.time().map(|time| format!(" in {}", text::duration(time))).unwrap_or_default();
                 let line = format!("{} {} {}{time} {}", job.job_id, job.name, job.state, job.diagnostics);
-                printed = bar.suspend(|| self.say(text::plain(line.trim_end()) + "\n"));
+                printed = bar.suspend(|| self.print_unless_json(text::plain(line.trim_end()) + "\n"));
                 bar.inc(1);
                 seen.push(job);
             }
             seen.len() < total && printed.is_ok()
         };
-        explained(client, None, client.play(jobs, see)).await?;
+        with_wait_notices(client, None, client.play(jobs, see)).await?;
         printed?;
         if self.format.json {
             output::print_json(&seen)?;
@@ -169,7 +173,7 @@ impl Args {
     }
 
     /// With `--json`, standard output holds only that.
-    fn say(&self, lines: String) -> Result<()> {
+    fn print_unless_json(&self, lines: String) -> Result<()> {
         if self.format.json { Ok(()) } else { output::print(lines) }
     }
 }
@@ -190,7 +194,7 @@ impl JobArgs {
 }
 
 /// Hadoop's progress line whenever it differs from the `last`, and a word when a master fails.
-fn narrate(event: &api::JobEvent, last: &mut String) {
+fn print_progress(event: &api::JobEvent, last: &mut String) {
     let progress = match (event.kind(), &event.job) {
         (Event::MasterFailed, _) => return output::note("The job's master has failed; another takes over"),
         (Event::MasterRegistered, _) => api::Progress::default(),

@@ -1,4 +1,4 @@
-//! Carries a master's records to the job history, in order.
+//! Sends a master's records to the job history, in order, as Hadoop's `JobHistoryEventHandler` writes them to HDFS.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use crate::{api, wire};
 /// Keeps each call well below the limit on a message.
 const RECORDS_PER_CALL: usize = 1000;
 
-pub struct Chronicle {
+pub struct HistoryClient {
     session: Arc<Session>,
     attempt_id: String,
     unsent: Vec<String>,
@@ -21,9 +21,9 @@ pub struct Chronicle {
     delivery: Option<JoinHandle<Option<()>>>,
 }
 
-impl Chronicle {
-    pub fn new(session: Arc<Session>, attempt_id: String) -> Chronicle {
-        Chronicle { session, attempt_id, unsent: Vec::new(), delivery: None }
+impl HistoryClient {
+    pub fn new(session: Arc<Session>, attempt_id: String) -> HistoryClient {
+        HistoryClient { session, attempt_id, unsent: Vec::new(), delivery: None }
     }
 
     pub fn add(&mut self, record: &Record) {
@@ -31,7 +31,7 @@ impl Chronicle {
     }
 
     /// Returns once the history has every record, and the master's new activity if it has one.
-    pub async fn deliver(&mut self, now: Time, activity: Option<Activity>) {
+    pub async fn flush(&mut self, now: Time, activity: Option<Activity>) {
         if activity.is_some() || !self.unsent.is_empty() {
             let (earlier, mut records) = (self.delivery.take(), std::mem::take(&mut self.unsent).into_iter());
             let mut history = HostServiceClient::new(self.session.rm.clone());

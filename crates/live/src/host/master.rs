@@ -1,4 +1,6 @@
-//! Drives an application master: one task, which finishes each exchange with the ResourceManager before the next.
+//! Drives an application master, and makes the calls of Hadoop's `AMRMClient` for it.
+//!
+//! Each master is one task, which finishes each exchange with the ResourceManager before the next.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -12,18 +14,18 @@ use yarnsim_model::{
     MasterEffect, NodeId, Time, Topology, WorkStatus,
 };
 
-use super::history_client::Chronicle;
-use super::nm_client::Couriers;
-use super::session::{Machines, Session};
+use super::history_client::HistoryClient;
+use super::nm_client::NmClient;
+use super::session::{HostState, Session};
 use crate::api::finish_master_request::Status as Final;
 use crate::api::master_service_client::MasterServiceClient;
 use crate::caller::{Caller, stamped};
-use crate::clock::Rank;
+use crate::clock::WakeOrder;
 use crate::net::Channel;
-use crate::{Answer, api, limits, wire};
+use crate::{RpcResult, api, limits, wire};
 
-pub enum Mail {
-    /// These nodes have changed, and this is how things stand now.
+pub enum MasterEvent {
+    /// The nodes whose health or speed has changed, and the topology after the change.
     Conditions(Arc<[NodeId]>, Arc<Topology>),
     StartFailed(ContainerId),
     Kill,
@@ -32,15 +34,15 @@ pub enum Mail {
 
 #[derive(Clone)]
 pub struct MasterHandle {
-    mail: mpsc::UnboundedSender<(Time, Mail)>,
+    events: mpsc::UnboundedSender<(Time, MasterEvent)>,
     /// When its container ended, and how.
     end: watch::Sender<Option<(Time, ExitStatus)>>,
 }
 
 impl MasterHandle {
-    pub fn send(&self, at: Time, mail: Mail) {
+    pub fn send(&self, at: Time, event: MasterEvent) {
         // A master that has ended has no use for it.
-        self.mail.send((at, mail)).ok();
+        self.events.send((at, event)).ok();
     }
 
     pub fn end(&self, at: Time, exit: ExitStatus) {
@@ -51,56 +53,57 @@ impl MasterHandle {
         self.end.borrow().is_some()
     }
 
-    /// Waits until it has given its account.
-    pub async fn gone(&self) {
+    /// Waits until it has sent its last records.
+    pub async fn wait_until_ended(&self) {
         self.end.closed().await;
     }
 }
 
-struct Master {
+struct MasterDriver {
     session: Arc<Session>,
     caller: Caller,
     rm: MasterServiceClient<Channel>,
     container: ContainerId,
     attempt_id: String,
-    machine: Box<dyn ApplicationMaster>,
+    master: Box<dyn ApplicationMaster>,
     topology: Arc<Topology>,
-    couriers: Couriers,
-    timers: BTreeMap<(Time, Rank), u64>,
+    nm_client: NmClient,
+    timers: BTreeMap<(Time, WakeOrder), u64>,
     /// The effects that are calls, in order.
     calls: VecDeque<MasterEffect>,
     /// From registration to unregistration.
     next_heartbeat: Option<Time>,
     response_id: u32,
-    chronicle: Chronicle,
+    history_client: HistoryClient,
     /// As last told to the history.
     activity: Activity,
 }
 
-impl Machines {
+impl HostState {
     pub fn start_master(
         &mut self,
         session: &Arc<Session>,
         now: Time,
         (container, node): (ContainerId, NodeId),
-        machine: Box<dyn ApplicationMaster>,
+        master: Box<dyn ApplicationMaster>,
     ) {
-        let ((mail, inbox), (end, ended)) = (mpsc::unbounded_channel(), watch::channel(None));
-        let handle = MasterHandle { mail, end };
+        let (events, inbox) = mpsc::unbounded_channel();
+        let (end, ended) = watch::channel(None);
+        let handle = MasterHandle { events, end };
         let name = format!("master {} {}", container.app().0, container.attempt.number);
-        let mut couriers = Couriers::new(session.clone(), handle.clone(), name.clone());
-        couriers.learn(node, &session.address, now);
+        let mut nm_client = NmClient::new(session.clone(), handle.clone(), name.clone());
+        nm_client.set_node_address(node, &session.address, now);
         let attempt_id = session.stamp.attempt(container.attempt).to_string();
-        let master = Master {
+        let driver = MasterDriver {
             caller: session.daemon.caller(now, &name),
             rm: MasterServiceClient::new(session.rm.clone()).max_decoding_message_size(limits::DAEMON_MESSAGE_BYTES),
             session: session.clone(),
             container,
-            chronicle: Chronicle::new(session.clone(), attempt_id.clone()),
+            history_client: HistoryClient::new(session.clone(), attempt_id.clone()),
             attempt_id,
-            machine,
+            master,
             topology: self.topology.clone(),
-            couriers,
+            nm_client,
             timers: BTreeMap::new(),
             calls: VecDeque::new(),
             next_heartbeat: None,
@@ -109,97 +112,99 @@ impl Machines {
         };
         self.masters.insert(container, handle);
         let span = tracing::info_span!("master", container = %session.stamp.container(container));
-        session.daemon.spawn(master.run(inbox, ended).instrument(span));
+        session.daemon.spawn(driver.run(inbox, ended).instrument(span));
     }
 }
 
-impl Master {
+impl MasterDriver {
     async fn run(
         mut self,
-        inbox: mpsc::UnboundedReceiver<(Time, Mail)>,
+        inbox: mpsc::UnboundedReceiver<(Time, MasterEvent)>,
         mut ended: watch::Receiver<Option<(Time, ExitStatus)>>,
     ) {
-        self.context(|machine, context| machine.on_start(context));
+        self.call_master(|master, context| master.on_start(context));
         tokio::select! {
             biased;
             _ = ended.changed() => {}
-            () = self.live(inbox) => {}
+            () = self.event_loop(inbox) => {}
         }
         let (at, exit) = ended.borrow().unwrap_or((Time::ZERO, ExitStatus::KILLED_BY_APPMASTER));
         let with_its_node = exit == ExitStatus::ABORTED;
         self.caller.resume(at);
-        self.context(|machine, context| machine.on_end(context, exit));
-        self.chronicle.deliver(self.caller.now(), with_its_node.then_some(Activity::RecoveringFromNodeLoss)).await;
-        self.session.machines().masters.remove(&self.container);
+        self.call_master(|master, context| master.on_end(context, exit));
+        self.history_client.flush(self.caller.now(), with_its_node.then_some(Activity::RecoveringFromNodeLoss)).await;
+        self.session.state().masters.remove(&self.container);
     }
 
-    async fn live(&mut self, mut inbox: mpsc::UnboundedReceiver<(Time, Mail)>) {
+    async fn event_loop(&mut self, mut inbox: mpsc::UnboundedReceiver<(Time, MasterEvent)>) {
         loop {
             while let Some(call) = self.calls.pop_front() {
-                self.make(call).await;
+                self.make_call(call).await;
             }
             let timer = self.timers.keys().next().copied();
-            let heartbeat = self.next_heartbeat.map(|at| (at, Rank::Master(self.container.app().0)));
-            let (at, rank) = timer.into_iter().chain(heartbeat).min().unwrap_or((Time::NEVER, Rank::Urgent));
-            self.report().await;
+            let heartbeat = self.next_heartbeat.map(|at| (at, WakeOrder::Master(self.container.app().0)));
+            let (at, order) = timer.into_iter().chain(heartbeat).min().unwrap_or((Time::NEVER, WakeOrder::Urgent));
+            self.flush_history().await;
             tokio::select! {
                 biased;
-                () = self.caller.wait_until(at, rank) => {}
-                Some((at, mail)) = inbox.recv() => {
+                () = self.caller.wait_until(at, order) => {}
+                Some((at, event)) = inbox.recv() => {
                     self.caller.resume(at);
-                    self.read(mail);
+                    self.handle_event(event);
                     continue;
                 }
             }
-            if let Rank::Timer(_) = rank {
+            if let WakeOrder::Timer(_) = order {
                 let (_, token) = self.timers.pop_first().expect("a timer is due");
-                self.context(|machine, context| machine.on_timer(context, token));
+                self.call_master(|master, context| master.on_timer(context, token));
             } else {
                 self.heartbeat().await;
             }
         }
     }
 
-    fn context(&mut self, call: impl FnOnce(&mut dyn ApplicationMaster, &mut AmContext)) {
+    fn call_master(&mut self, call: impl FnOnce(&mut dyn ApplicationMaster, &mut AmContext)) {
         let (now, mut effects) = (self.caller.now(), Vec::new());
-        call(&mut *self.machine, &mut AmContext { now, topology: &self.topology, effects: &mut effects });
+        call(&mut *self.master, &mut AmContext { now, topology: &self.topology, effects: &mut effects });
         for effect in effects {
             match effect {
                 MasterEffect::Timer { at, token } => {
                     self.timers.insert((at.max(now + 1), self.session.daemon.clock.next_timer()), token);
                 }
-                MasterEffect::Record(record) => self.chronicle.add(&record),
+                MasterEffect::Record(record) => self.history_client.add(&record),
                 call => self.calls.push_back(call),
             }
         }
     }
 
-    fn read(&mut self, mail: Mail) {
-        match mail {
-            Mail::Conditions(nodes, topology) => {
+    fn handle_event(&mut self, event: MasterEvent) {
+        match event {
+            MasterEvent::Conditions(nodes, topology) => {
                 if topology.host_count() >= self.topology.host_count() {
                     self.topology = topology;
                 }
-                nodes
-                    .iter()
-                    .for_each(|&node| self.context(|machine, context| machine.on_condition_change(context, node)));
+                for &node in nodes.iter() {
+                    self.call_master(|master, context| master.on_condition_change(context, node));
+                }
             }
-            Mail::StartFailed(container) => {
-                self.context(|machine, context| machine.on_start_failed(context, container))
+            MasterEvent::StartFailed(container) => {
+                self.call_master(|master, context| master.on_start_failed(context, container))
             }
-            Mail::Kill if self.next_heartbeat.is_some() => self.context(|machine, context| machine.on_kill(context)),
-            Mail::Kill => {}
-            Mail::Status(answer) => {
-                let progress = Some(self.machine.progress(self.caller.now()).into());
-                let counters = wire::write_counters(&self.machine.counters(self.caller.now()));
+            MasterEvent::Kill if self.next_heartbeat.is_some() => {
+                self.call_master(|master, context| master.on_kill(context))
+            }
+            MasterEvent::Kill => {}
+            MasterEvent::Status(answer) => {
+                let progress = Some(self.master.progress(self.caller.now()).into());
+                let counters = wire::write_counters(&self.master.counters(self.caller.now()));
                 answer.send(api::MasterStatus { progress, counters }).ok();
             }
         }
     }
 
-    async fn make(&mut self, call: MasterEffect) {
+    async fn make_call(&mut self, call: MasterEffect) {
         match call {
-            MasterEffect::Node(node, command) => self.couriers.send(self.caller.now(), node, command),
+            MasterEffect::Node(node, command) => self.nm_client.send(self.caller.now(), node, command),
             MasterEffect::Register => self.register().await,
             MasterEffect::Unregister(status, diagnostics) => self.unregister(status, diagnostics.into()).await,
             MasterEffect::Timer { .. } | MasterEffect::Record(_) => unreachable!("these are not calls"),
@@ -216,13 +221,13 @@ impl Master {
             counts_cpu: response.counts_cpu,
             queue: response.queue,
         };
-        self.next_heartbeat = Some(self.caller.now() + self.machine.heartbeat_interval());
-        self.context(|machine, context| machine.on_registered(context, &registration));
+        self.next_heartbeat = Some(self.caller.now() + self.master.heartbeat_interval());
+        self.call_master(|master, context| master.on_registered(context, &registration));
     }
 
     async fn unregister(&mut self, status: FinalStatus, diagnostics: String) {
         self.next_heartbeat = None;
-        self.report().await;
+        self.flush_history().await;
         let status = match status {
             FinalStatus::Succeeded => Final::Succeeded,
             FinalStatus::Failed => Final::Failed,
@@ -235,12 +240,12 @@ impl Master {
 
     async fn heartbeat(&mut self) {
         let mut request = AllocateRequest { response_id: self.response_id, ..Default::default() };
-        self.context(|machine, context| machine.heartbeat(context, &mut request));
-        let WorkStatus { completed, working_since } = self.machine.work_status(self.caller.now());
+        self.call_master(|master, context| master.heartbeat(context, &mut request));
+        let WorkStatus { completed, working_since } = self.master.work_status(self.caller.now());
         let request = api::AllocateRequest {
             work_status: Some(api::WorkStatus { completed, working_since_ms: working_since.map(|since| since.0) }),
             attempt_id: self.attempt_id.clone(),
-            progress: Some(self.machine.progress(self.caller.now()).into()),
+            progress: Some(self.master.progress(self.caller.now()).into()),
             ..self.session.ids(&self.topology).write_request(&request)
         };
         let (rm, session) = (&self.rm, &self.session);
@@ -248,7 +253,7 @@ impl Master {
             |sent_ms| allocate(session.clone(), rm.clone(), api::AllocateRequest { sent_ms, ..request.clone() });
         let answer = self.caller.call(allocate).await;
         let now = self.caller.now();
-        self.next_heartbeat = Some(now + self.machine.heartbeat_interval());
+        self.next_heartbeat = Some(now + self.master.heartbeat_interval());
         match answer {
             Ok(Allocation { sent, response, topology }) => {
                 if topology.host_count() > self.topology.host_count() {
@@ -256,22 +261,23 @@ impl Master {
                 }
                 self.response_id = response.response_id;
                 for (container, sent) in response.granted.iter().zip(&sent.granted) {
-                    self.couriers.learn(container.node, &sent.address, now);
+                    self.nm_client.set_node_address(container.node, &sent.address, now);
                 }
-                self.context(|machine, context| machine.on_allocation(context, Ok(&response)));
+                self.call_master(|master, context| master.on_allocation(context, Ok(&response)));
             }
             Err(status) => match wire::read_refusal(&status) {
-                Some(refusal) => self.context(|machine, context| machine.on_allocation(context, Err(&refusal))),
+                Some(refusal) => self.call_master(|master, context| master.on_allocation(context, Err(&refusal))),
                 None => self.next_heartbeat = None,
             },
         }
     }
 
-    /// Tells the history what is new.
-    async fn report(&mut self) {
-        let activity = self.machine.activity();
-        let changed = std::mem::replace(&mut self.activity, activity) != activity;
-        self.chronicle.deliver(self.caller.now(), changed.then_some(activity)).await;
+    /// Sends the new records, and the activity if that has changed.
+    async fn flush_history(&mut self) {
+        let activity = self.master.activity();
+        let changed = self.activity != activity;
+        self.activity = activity;
+        self.history_client.flush(self.caller.now(), changed.then_some(activity)).await;
     }
 }
 
@@ -286,13 +292,13 @@ async fn allocate(
     session: Arc<Session>,
     mut rm: MasterServiceClient<Channel>,
     request: api::AllocateRequest,
-) -> Answer<Allocation> {
+) -> RpcResult<Allocation> {
     let began = Instant::now();
     let sent = rm.allocate(request).await?.into_inner();
     let topology = {
-        let mut machines = session.machines();
-        machines.allocate_micros.push(began.elapsed().as_micros().try_into().unwrap_or(u32::MAX));
-        machines.topology.clone()
+        let mut state = session.state();
+        state.allocate_micros.push(began.elapsed().as_micros().try_into().unwrap_or(u32::MAX));
+        state.topology.clone()
     };
     // A node may be so new that this host has not heard of it. Asking again gets the same response.
     let response =

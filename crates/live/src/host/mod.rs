@@ -1,10 +1,10 @@
 //! A host: the process that runs a group of NodeManagers, and the masters on them, behind one listener.
 
+mod container_manager;
 mod history_client;
 mod master;
 mod nm_client;
-mod node;
-mod service;
+mod node_manager;
 mod session;
 
 use std::net::SocketAddr;
@@ -26,7 +26,7 @@ const SERVICES: &[&str] = &[container_service_server::SERVICE_NAME, job_service_
 
 /// The nodes that a host runs.
 #[derive(Clone, Debug)]
-pub enum Claim {
+pub enum NodeSelection {
     /// This many of the cluster's nodes that no host runs; 0 means all of them.
     Free(u32),
     /// The cluster's nodes of these names.
@@ -37,11 +37,11 @@ pub enum Claim {
 
 /// The session with the ResourceManager, while there is one.
 #[derive(Clone, Default)]
-struct Current(Arc<Mutex<Option<Arc<Session>>>>);
+struct CurrentSession(Arc<Mutex<Option<Arc<Session>>>>);
 
-/// Running NodeManagers. Dropping this ends them without a word, as a crash would.
+/// Running NodeManagers. Dropping this ends them at once, as a crash would.
 pub struct Host {
-    current: Current,
+    current: CurrentSession,
     address: SocketAddr,
     running: DropGuard,
 }
@@ -49,27 +49,32 @@ pub struct Host {
 impl Host {
     /// Joins the ResourceManager at `rm`, and again whenever that has restarted. It returns once each node has
     /// tried to register.
-    pub async fn attach(rm: Address, listen: SocketAddr, claim: Claim, token: Option<Token>) -> Result<Host, Error> {
+    pub async fn attach(
+        rm: Address,
+        listen: SocketAddr,
+        selection: NodeSelection,
+        token: Option<Token>,
+    ) -> Result<Host, Error> {
         if listen.ip().is_unspecified() {
             return Err(Error::Input(format!("others cannot call nodes at {listen}; give this machine's own address")));
         }
         let (listener, address) = net::listen(listen, token.as_ref()).await?;
         let mut hello = api::Hello { version: RELEASE.to_owned(), address: address.to_string(), ..Default::default() };
-        match claim {
-            Claim::Free(take) => hello.take = take,
-            Claim::Named(names) => {
+        match selection {
+            NodeSelection::Free(take) => hello.take = take,
+            NodeSelection::Named(names) => {
                 hello.nodes.extend(names.into_iter().map(|name| api::Node { name, ..Default::default() }))
             }
-            Claim::New(specs) => hello.nodes.extend(specs.iter().map(api::Node::from)),
+            NodeSelection::New(specs) => hello.nodes.extend(specs.iter().map(api::Node::from)),
         }
         let first = Attachment::open(&rm, hello.clone(), token.clone()).await;
         let first = first.map_err(|status| Error::of_call(&rm, &status))?;
         hello.nodes = first.session.own_nodes();
 
         let session = first.session.clone();
-        let (current, stop) = (Current(Arc::new(Mutex::new(Some(session.clone())))), CancellationToken::new());
-        let most = limits::DAEMON_MESSAGE_BYTES;
-        let routes = Routes::new(ContainerServiceServer::new(current.clone()).max_decoding_message_size(most))
+        let (current, stop) = (CurrentSession(Arc::new(Mutex::new(Some(session.clone())))), CancellationToken::new());
+        let limit = limits::DAEMON_MESSAGE_BYTES;
+        let routes = Routes::new(ContainerServiceServer::new(current.clone()).max_decoding_message_size(limit))
             .add_service(JobServiceServer::new(current.clone()));
         tokio::spawn(net::serve(listener, routes, SERVICES, token.clone(), stop.clone()));
         tokio::spawn(stop.clone().run_until_cancelled_owned(stay_attached(current.clone(), first, rm, hello, token)));
@@ -99,14 +104,14 @@ impl Host {
     pub async fn stop(self) {
         let session = lock(&self.current.0).take();
         if let Some(session) = session {
-            timeout(limits::DEADLINE / 4, session.say_goodbye()).await.ok();
+            timeout(limits::DEADLINE / 4, session.shut_down()).await.ok();
         }
         drop(self.running);
     }
 }
 
 async fn stay_attached(
-    current: Current,
+    current: CurrentSession,
     mut attachment: Attachment,
     rm: Address,
     hello: api::Hello,

@@ -1,4 +1,6 @@
-//! Carries a master's commands to the nodes: in order to each host, without one host's trouble delaying another's.
+//! Hadoop's `NMClient`: sends a master's container commands to the nodes.
+//!
+//! Each host has a queue of its own, so commands stay in order and a slow host delays no other.
 
 use std::collections::HashMap;
 use std::mem::discriminant;
@@ -7,7 +9,7 @@ use std::sync::Arc;
 use tokio::sync::mpsc;
 use yarnsim_model::{ContainerCommand, ContainerId, Exit, NodeId, Time};
 
-use super::master::{Mail, MasterHandle};
+use super::master::{MasterEvent, MasterHandle};
 use super::session::Session;
 use crate::caller::{Caller, NODE_TRIES, stamped};
 use crate::{Address, api};
@@ -15,41 +17,42 @@ use crate::{Address, api};
 const COMMANDS_PER_CALL: usize = 10_000;
 
 #[derive(Clone, Copy)]
-struct Parcel {
+struct QueuedCommand {
     at: Time,
     node: NodeId,
     command: ContainerCommand,
     sequence: u64,
 }
 
-pub struct Couriers {
+pub struct NmClient {
     session: Arc<Session>,
     master: MasterHandle,
     name: String,
-    by_address: HashMap<String, mpsc::UnboundedSender<Parcel>>,
-    by_node: HashMap<NodeId, mpsc::UnboundedSender<Parcel>>,
+    by_address: HashMap<String, mpsc::UnboundedSender<QueuedCommand>>,
+    by_node: HashMap<NodeId, mpsc::UnboundedSender<QueuedCommand>>,
     sent: u64,
 }
 
-impl Couriers {
-    pub fn new(session: Arc<Session>, master: MasterHandle, name: String) -> Couriers {
-        Couriers { session, master, name, by_address: HashMap::new(), by_node: HashMap::new(), sent: 0 }
+impl NmClient {
+    pub fn new(session: Arc<Session>, master: MasterHandle, name: String) -> NmClient {
+        NmClient { session, master, name, by_address: HashMap::new(), by_node: HashMap::new(), sent: 0 }
     }
 
     /// A node whose host has gone has no address.
-    pub fn learn(&mut self, node: NodeId, address: &str, now: Time) {
+    pub fn set_node_address(&mut self, node: NodeId, address: &str, now: Time) {
         if !self.by_address.contains_key(address)
             && let Ok(parsed) = address.parse()
         {
-            let (sender, parcels) = mpsc::unbounded_channel();
+            let (queue, inbox) = mpsc::unbounded_channel();
+            // The name keys the seeded network's draws, so changing it changes results.
             let caller = self.session.daemon.caller(now, &format!("{} courier {}", self.name, self.by_address.len()));
-            let courier =
-                Courier { session: self.session.clone(), master: self.master.clone(), address: parsed, caller };
-            self.session.daemon.spawn(courier.run(parcels));
-            self.by_address.insert(address.to_owned(), sender);
+            let sender =
+                HostSender { session: self.session.clone(), master: self.master.clone(), address: parsed, caller };
+            self.session.daemon.spawn(sender.run(inbox));
+            self.by_address.insert(address.to_owned(), queue);
         }
         match self.by_address.get(address) {
-            Some(courier) => self.by_node.insert(node, courier.clone()),
+            Some(sender) => self.by_node.insert(node, sender.clone()),
             None => self.by_node.remove(&node),
         };
     }
@@ -57,65 +60,68 @@ impl Couriers {
     pub fn send(&mut self, at: Time, node: NodeId, command: ContainerCommand) {
         self.sent += 1;
         match (self.by_node.get(&node), command) {
-            (Some(courier), _) => drop(courier.send(Parcel { at, node, command, sequence: self.sent })),
-            (None, ContainerCommand::Start(container, _)) => self.master.send(at, Mail::StartFailed(container)),
+            (Some(sender), _) => drop(sender.send(QueuedCommand { at, node, command, sequence: self.sent })),
+            (None, ContainerCommand::Start(container, _)) => self.master.send(at, MasterEvent::StartFailed(container)),
             (None, _) => {}
         }
     }
 }
 
-struct Courier {
+struct HostSender {
     session: Arc<Session>,
     master: MasterHandle,
     address: Address,
     caller: Caller,
 }
 
-impl Courier {
-    async fn run(mut self, mut inbox: mpsc::UnboundedReceiver<Parcel>) {
-        let mut parcels = Vec::new();
-        self.caller.rest();
-        while inbox.recv_many(&mut parcels, COMMANDS_PER_CALL).await > 0 {
-            for alike in parcels.chunk_by(|a, b| discriminant(&a.command) == discriminant(&b.command)) {
-                self.caller.resume(alike[alike.len() - 1].at);
-                for container in self.deliver(alike).await {
-                    self.master.send(self.caller.now(), Mail::StartFailed(container));
+impl HostSender {
+    async fn run(mut self, mut inbox: mpsc::UnboundedReceiver<QueuedCommand>) {
+        let mut batch = Vec::new();
+        self.caller.release_clock();
+        while inbox.recv_many(&mut batch, COMMANDS_PER_CALL).await > 0 {
+            for same_kind in batch.chunk_by(|a, b| discriminant(&a.command) == discriminant(&b.command)) {
+                self.caller.resume(same_kind[same_kind.len() - 1].at);
+                for container in self.send_batch(same_kind).await {
+                    self.master.send(self.caller.now(), MasterEvent::StartFailed(container));
                 }
             }
-            parcels.clear();
-            self.caller.rest();
+            batch.clear();
+            self.caller.release_clock();
         }
     }
 
     /// Makes one call, and returns the containers that it has failed to start.
-    async fn deliver(&mut self, parcels: &[Parcel]) -> Vec<ContainerId> {
-        let topology = self.session.machines().topology.clone();
+    async fn send_batch(&mut self, batch: &[QueuedCommand]) -> Vec<ContainerId> {
+        let topology = self.session.state().topology.clone();
         let ids = self.session.ids(&topology);
-        let commands = parcels.iter().map(|parcel| {
-            let (container, exit) = parts(parcel.command);
-            api::ContainerCommand { sequence: parcel.sequence, ..ids.write_command(parcel.node, container, exit) }
+        let commands = batch.iter().map(|queued| {
+            let (container, exit) = container_and_exit(queued.command);
+            api::ContainerCommand { sequence: queued.sequence, ..ids.write_command(queued.node, container, exit) }
         });
         let request = api::ContainerCommands { commands: commands.collect(), sent_ms: None };
         let (client, session) = (self.session.daemon.containers(&self.address), &self.session);
-        let hope = || parcels.iter().any(|parcel| session.machines().world.is_up(parcel.node));
-        match parcels[0].command {
+        let is_peer_up = || batch.iter().any(|queued| session.state().world.is_up(queued.node));
+        match batch[0].command {
             ContainerCommand::Amend(..) => {
-                self.caller.call_while(NODE_TRIES, hope, stamped!(client, amend_containers, request)).await.ok();
+                self.caller.call_while(NODE_TRIES, is_peer_up, stamped!(client, amend_containers, request)).await.ok();
                 Vec::new()
             }
             ContainerCommand::Stop(..) => {
-                self.caller.call_while(NODE_TRIES, hope, stamped!(client, stop_containers, request)).await.ok();
+                self.caller.call_while(NODE_TRIES, is_peer_up, stamped!(client, stop_containers, request)).await.ok();
                 Vec::new()
             }
-            _ => match self.caller.call_while(NODE_TRIES, hope, stamped!(client, start_containers, request)).await {
-                Ok(results) => results.unreachable.iter().filter_map(|id| ids.container(id).ok()).collect(),
-                Err(_) => parcels.iter().map(|parcel| parts(parcel.command).0).collect(),
-            },
+            _ => {
+                match self.caller.call_while(NODE_TRIES, is_peer_up, stamped!(client, start_containers, request)).await
+                {
+                    Ok(results) => results.unreachable.iter().filter_map(|id| ids.container(id).ok()).collect(),
+                    Err(_) => batch.iter().map(|queued| container_and_exit(queued.command).0).collect(),
+                }
+            }
         }
     }
 }
 
-fn parts(command: ContainerCommand) -> (ContainerId, Exit) {
+fn container_and_exit(command: ContainerCommand) -> (ContainerId, Exit) {
     match command {
         ContainerCommand::Start(id, exit) | ContainerCommand::Amend(id, exit) => (id, exit),
         ContainerCommand::Stop(id, status) => (id, Exit { status, ..Exit::NEVER }),

@@ -1,4 +1,4 @@
-//! A host's time with one ResourceManager: its copy of the machines, kept in step together with its clock.
+//! A host's session with one ResourceManager: its copies of the topology and the clock, and its own nodes.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -12,8 +12,8 @@ use tonic::{Status, Streaming};
 use yarnsim_model::{ClusterStamp, ContainerId, FaultKind, Millis, NodeId, Scenario, Time, Topology};
 use yarnsim_world::World;
 
-use super::master::{Mail, MasterHandle};
-use super::node::Node;
+use super::master::{MasterEvent, MasterHandle};
+use super::node_manager::Node;
 use crate::api::cluster_message::Message as FromCluster;
 use crate::api::host_message::Message as FromHost;
 use crate::api::host_service_client::HostServiceClient;
@@ -36,10 +36,10 @@ pub struct Session {
     pub address: String,
     pub heartbeat_interval: Millis,
     outbox: mpsc::UnboundedSender<api::HostMessage>,
-    machines: Mutex<Machines>,
+    state: Mutex<HostState>,
 }
 
-pub struct Machines {
+pub struct HostState {
     pub clock: Arc<Clock>,
     pub world: World,
     /// The world's, as of its last change. Each master keeps the one that it has been told of.
@@ -97,7 +97,7 @@ impl Attachment {
             address,
             heartbeat_interval: welcome.heartbeat_interval_ms.max(1),
             outbox,
-            machines: Mutex::new(Machines {
+            state: Mutex::new(HostState {
                 clock,
                 world,
                 topology,
@@ -106,14 +106,14 @@ impl Attachment {
                 allocate_micros: Vec::new(),
             }),
         });
-        let mut machines = session.machines();
+        let mut state = session.state();
         for node in own {
-            if machines.world.is_up(node) {
-                let first_heartbeat = now + machines.world.first_heartbeat(node, session.heartbeat_interval);
-                machines.boot(&session, node, now, first_heartbeat);
+            if state.world.is_up(node) {
+                let first_heartbeat = now + state.world.first_heartbeat(node, session.heartbeat_interval);
+                state.start_node(&session, node, now, first_heartbeat);
             }
         }
-        drop(machines);
+        drop(state);
         Ok(Attachment { _running: session.daemon.stop.clone().drop_guard(), session, inbox })
     }
 
@@ -128,13 +128,13 @@ impl Attachment {
                 }
             }
         };
-        tokio::select! { () = listen => {}, () = self.session.keep_time() => {} }
+        tokio::select! { () = listen => {}, () = self.session.run_clock() => {} }
     }
 }
 
 impl Session {
-    pub fn machines(&self) -> MutexGuard<'_, Machines> {
-        lock(&self.machines)
+    pub fn state(&self) -> MutexGuard<'_, HostState> {
+        lock(&self.state)
     }
 
     pub fn ids<'a>(&self, topology: &'a Topology) -> Ids<'a> {
@@ -142,21 +142,24 @@ impl Session {
     }
 
     pub fn own_nodes(&self) -> Vec<api::Node> {
-        let machines = self.machines();
-        machines.nodes.keys().map(|node| (&machines.world.scenario().nodes[node.index()]).into()).collect()
+        let state = self.state();
+        state.nodes.keys().map(|node| (&state.world.scenario().nodes[node.index()]).into()).collect()
     }
 
     pub fn containers(&self) -> usize {
-        self.machines().nodes.values().map(Node::containers).sum()
+        self.state().nodes.values().map(Node::containers).sum()
     }
 
-    /// Ends the nodes, waits for their masters' accounts, and returns once the ResourceManager has let go.
-    pub async fn say_goodbye(&self) {
-        let (now, own) = (self.daemon.clock.settled(), self.machines().nodes.keys().copied().collect::<Vec<_>>());
-        own.into_iter().for_each(|node| self.machines().halt(node, now));
-        let masters: Vec<MasterHandle> = self.machines().masters.values().cloned().collect();
+    /// Ends the nodes, waits for their masters' records, and returns once the ResourceManager has closed the stream.
+    pub async fn shut_down(&self) {
+        let now = self.daemon.clock.settled();
+        let own: Vec<NodeId> = self.state().nodes.keys().copied().collect();
+        for node in own {
+            self.state().stop_node(node, now);
+        }
+        let masters: Vec<MasterHandle> = self.state().masters.values().cloned().collect();
         for master in masters {
-            master.gone().await;
+            master.wait_until_ended().await;
         }
         self.send(FromHost::Goodbye(api::Goodbye {}));
         self.daemon.stop.cancelled().await;
@@ -167,52 +170,52 @@ impl Session {
         self.outbox.send(api::HostMessage { message: Some(message) }).ok();
     }
 
-    async fn keep_time(&self) {
-        let (clock, stride) = (&self.daemon.clock, clock::slack(self.heartbeat_interval) / 2);
+    async fn run_clock(&self) {
+        let (clock, step) = (&self.daemon.clock, clock::slack(self.heartbeat_interval) / 2);
         let mut settled = clock.settled();
         loop {
-            timeout(BEAT, clock.run_until(settled + stride)).await.ok();
+            timeout(BEAT, clock.run_until(settled + step)).await.ok();
             settled = clock.settled();
-            let allocate_micros = std::mem::take(&mut self.machines().allocate_micros);
+            let allocate_micros = std::mem::take(&mut self.state().allocate_micros);
             self.send(FromHost::Beat(api::Beat { settled_ms: settled.0, allocate_micros }));
         }
     }
 
     fn apply(self: &Arc<Self>, change: api::Change) {
-        let (mut machines, now) = (self.machines(), Time(change.time_ms));
+        let (mut state, now) = (self.state(), Time(change.time_ms));
         for node in change.added {
-            machines.world.add_node(node.into());
+            state.world.add_node(node.into());
         }
         let mut changed = BTreeSet::new();
         for fault in &change.faults {
-            let Ok(fault) = wire::read_fault(fault, machines.world.topology()) else { continue };
+            let Ok(fault) = wire::read_fault(fault, state.world.topology()) else { continue };
             match fault {
-                FaultKind::Crash(node) | FaultKind::Decommission(node) => machines.halt(node, now),
+                FaultKind::Crash(node) | FaultKind::Decommission(node) => state.stop_node(node, now),
                 FaultKind::Join(node) => {
                     // Masters must see the node go down before they see it back.
-                    if machines.world.is_up(node) {
-                        machines.halt(node, now);
-                        changed.extend(machines.world.apply(FaultKind::Crash(node)));
+                    if state.world.is_up(node) {
+                        state.stop_node(node, now);
+                        changed.extend(state.world.apply(FaultKind::Crash(node)));
                     }
                     if changed.contains(&node) {
-                        machines.tell_masters(now, std::mem::take(&mut changed));
+                        state.notify_masters(now, std::mem::take(&mut changed));
                     }
-                    machines.boot(self, node, now, now);
+                    state.start_node(self, node, now, now);
                 }
                 _ => {}
             }
-            changed.extend(machines.world.apply(fault));
+            changed.extend(state.world.apply(fault));
         }
-        machines.tell_masters(now, changed);
+        state.notify_masters(now, changed);
     }
 }
 
-impl Machines {
-    fn tell_masters(&mut self, now: Time, changed: BTreeSet<NodeId>) {
+impl HostState {
+    fn notify_masters(&mut self, now: Time, changed: BTreeSet<NodeId>) {
         self.topology = Arc::new(self.world.topology().clone());
         let changed: Arc<[NodeId]> = changed.into_iter().collect();
         for master in self.masters.values() {
-            master.send(now, Mail::Conditions(changed.clone(), self.topology.clone()));
+            master.send(now, MasterEvent::Conditions(changed.clone(), self.topology.clone()));
         }
     }
 }

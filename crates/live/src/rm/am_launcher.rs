@@ -1,14 +1,14 @@
-//! The ResourceManager's own calls: to start, stop and kill masters.
+//! Hadoop's `AMLauncher`: the ResourceManager's calls to start, stop and kill masters.
 //!
-//! A job's errands run one after another, and the job ends only after the last. A NodeManager answers a stop once the
-//! master has given its account, so that is in the history before the job ends or its next master starts.
+//! A job's events run one after another, and the job ends only after the last. A NodeManager answers a stop once the
+//! master has sent its records, so those are in the history before the job ends or its next master starts.
 
 use tonic::Status;
 use yarnsim_model::{
     AppId, AppRecord, AppState, Container, ContainerCommand, ContainerId, Exit, ExitStatus, NodeId, Record, Time,
 };
 
-use super::jobs::Story;
+use super::jobs::JobStatus;
 use super::{Rm, State};
 use crate::api::job_event::Kind as Event;
 use crate::api::job_report::State as JobState;
@@ -18,7 +18,7 @@ use crate::net::Channel;
 use crate::{api, wire};
 
 #[derive(Clone, Copy)]
-pub enum Errand {
+pub enum LauncherEvent {
     Start(NodeId, ContainerId),
     Stop(NodeId, ContainerId, ExitStatus),
     Kill(Container),
@@ -30,21 +30,21 @@ impl State {
             ContainerCommand::StartMaster(id) => {
                 let (name, address, now) = (self.ids().node_name(node), self.hosts.address_text(node), self.now);
                 tracing::info!(container = %self.stamp.container(id), node = name, time_ms = now.0, "master launched");
-                self.jobs.note(id.app(), Event::MasterLaunched, now, |Story { report, .. }| {
+                self.jobs.note(id.app(), Event::MasterLaunched, now, |JobStatus { report, .. }| {
                     (report.master_node, report.master_address) = (name, address);
                     report.launch_ms.get_or_insert(now.0);
                 });
-                self.run_errand(id.app(), Errand::Start(node, id));
+                self.enqueue_launcher_event(id.app(), LauncherEvent::Start(node, id));
             }
             ContainerCommand::Stop(id, status) => {
                 if let Some(next) = self.rm.report(id.app()).filter(|report| report.attempt != id.attempt) {
                     tracing::info!(container = %self.stamp.container(id), time_ms = self.now.0, "master failed");
-                    self.jobs.note(id.app(), Event::MasterFailed, self.now, |Story { report, .. }| {
+                    self.jobs.note(id.app(), Event::MasterFailed, self.now, |JobStatus { report, .. }| {
                         report.set_state(JobState::Accepted);
                         report.attempt_id = self.stamp.attempt(next.attempt).to_string();
                     });
                 }
-                self.run_errand(id.app(), Errand::Stop(node, id, status));
+                self.enqueue_launcher_event(id.app(), LauncherEvent::Stop(node, id, status));
             }
             ContainerCommand::Start(..) | ContainerCommand::Amend(..) => unreachable!("only masters start tasks"),
         }
@@ -60,32 +60,32 @@ impl State {
         Some((JobServiceClient::new(self.daemon.channel(self.hosts.address(master.node)?)), call))
     }
 
-    pub fn run_errand(&mut self, app: AppId, errand: Errand) {
+    pub fn enqueue_launcher_event(&mut self, app: AppId, event: LauncherEvent) {
         let Some(tracked) = self.jobs.tracked.get_mut(&app) else { return };
-        if let Errand::Stop(_, master, _) = errand {
+        if let LauncherEvent::Stop(_, master, _) = event {
             tracked.stopped_master = Some(master);
         }
-        tracked.errands.push_back((self.now, errand));
-        if tracked.errands.len() == 1 {
+        tracked.launcher_events.push_back((self.now, event));
+        if tracked.launcher_events.len() == 1 {
             let caller = self.daemon.caller(self.now, &format!("launcher {}", app.0));
-            self.daemon.spawn(run_errands(self.handle(), app, caller, errand));
+            self.daemon.spawn(run_launcher(self.handle(), app, caller, event));
         }
     }
 
-    pub fn close_after_errands(&mut self, record: Box<AppRecord>) {
+    pub fn record_after_launcher(&mut self, record: Box<AppRecord>) {
         match self.jobs.tracked.get_mut(&record.app) {
-            Some(tracked) if !tracked.errands.is_empty() => tracked.closing = Some(record),
+            Some(tracked) if !tracked.launcher_events.is_empty() => tracked.pending_record = Some(record),
             _ => self.history.record(Record::App(record)),
         }
     }
 
-    fn finish_errand(&mut self, app: AppId) -> Option<(Time, Errand)> {
+    fn finish_launcher_event(&mut self, app: AppId) -> Option<(Time, LauncherEvent)> {
         let tracked = self.jobs.tracked.get_mut(&app)?;
-        tracked.errands.pop_front();
-        if let Some(record) = tracked.closing.take_if(|_| tracked.errands.is_empty()) {
+        tracked.launcher_events.pop_front();
+        if let Some(record) = tracked.pending_record.take_if(|_| tracked.launcher_events.is_empty()) {
             self.history.record(Record::App(record));
         }
-        tracked.errands.front().copied()
+        tracked.launcher_events.front().copied()
     }
 
     fn start_request(&self, node: NodeId, id: ContainerId) -> Option<api::StartMasterRequest> {
@@ -102,40 +102,40 @@ impl State {
     }
 }
 
-async fn run_errands(rm: Rm, app: AppId, mut caller: Caller, mut errand: Errand) {
+async fn run_launcher(rm: Rm, app: AppId, mut caller: Caller, mut event: LauncherEvent) {
     loop {
-        // What cannot be started or stopped is on a node that will expire.
-        let done = run(&rm, &mut caller, errand).await.is_some();
+        // A start or a stop fails only on a node that is down, which will expire.
+        let done = run(&rm, &mut caller, event).await.is_some();
         let next = rm.act(Some(caller.now().0), |state| {
-            if !done && matches!(errand, Errand::Kill(_)) {
-                state.kill_here(app);
+            if !done && matches!(event, LauncherEvent::Kill(_)) {
+                state.force_kill(app);
             }
-            state.finish_errand(app)
+            state.finish_launcher_event(app)
         });
         let Some((at, next)) = next else { return };
         caller.resume(at);
-        errand = next;
+        event = next;
     }
 }
 
-async fn run(rm: &Rm, caller: &mut Caller, errand: Errand) -> Option<()> {
+async fn run(rm: &Rm, caller: &mut Caller, event: LauncherEvent) -> Option<()> {
     let containers = |node| {
         let state = rm.lock();
         state.hosts.address(node).map(|address| state.daemon.containers(address))
     };
     let hosted = |node| move || rm.lock().hosts.address(node).is_some();
-    let answer: Result<(), Status> = match errand {
-        Errand::Start(node, id) => {
+    let answer: Result<(), Status> = match event {
+        LauncherEvent::Start(node, id) => {
             let (client, request) = (containers(node)?, rm.lock().start_request(node, id)?);
             caller.call_while(NODE_TRIES, hosted(node), stamped!(client, start_master, request)).await.map(drop)
         }
-        Errand::Stop(node, id, status) => {
+        LauncherEvent::Stop(node, id, status) => {
             let command = rm.lock().ids().write_command(node, id, Exit { status, ..Exit::NEVER });
             let (client, request) =
                 (containers(node)?, api::ContainerCommands { commands: vec![command], sent_ms: None });
             caller.call_while(NODE_TRIES, hosted(node), stamped!(client, stop_containers, request)).await.map(drop)
         }
-        Errand::Kill(master) => {
+        LauncherEvent::Kill(master) => {
             let (client, request) = rm.lock().job_service(master)?;
             caller.call_while(NODE_TRIES, hosted(master.node), stamped!(client, kill, request)).await.map(drop)
         }

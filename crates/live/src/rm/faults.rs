@@ -1,17 +1,17 @@
-//! What physically happens to nodes and masters, by the scenario's plan or otherwise.
+//! Applies faults to nodes and masters: the scenario's, clients' and those of hosts that have gone.
 
 use tonic::Status;
 use yarnsim_model::{AppId, ExitStatus, Fault, FaultKind, NodeId};
 
 use super::State;
-use super::am_launcher::Errand;
+use super::am_launcher::LauncherEvent;
 use crate::api;
 use crate::api::node_report::State as NodeState;
 use crate::wire::{self, invalid};
 
 impl State {
-    /// Carries out a fault, and returns the node that it changed. Hosts hear of that when the state settles.
-    pub fn strike(&mut self, fault: FaultKind) -> Option<NodeId> {
+    /// Carries out a fault, and returns the node that it changed. [`State::apply_effects`] tells the hosts.
+    pub fn apply_fault(&mut self, fault: FaultKind) -> Option<NodeId> {
         if let FaultKind::KillMaster(place) = fault {
             self.kill_master(*self.arrived.get(place)?);
         }
@@ -24,16 +24,16 @@ impl State {
         }
         if let FaultKind::Decommission(_) = fault {
             self.rm.remove_node(self.now, node);
-            let berth = &mut self.hosts.berths[node.index()];
-            (berth.absence, berth.orphaned) = (Some(NodeState::Decommissioned), false);
+            let slot = &mut self.hosts.slots[node.index()];
+            (slot.inactive_state, slot.orphaned) = (Some(NodeState::Decommissioned), false);
         }
         Some(node)
     }
 
-    /// The same for a node's fault that the scenario does not have. The archive hears of it, if it knows the node.
-    pub fn strike_unforeseen(&mut self, kind: FaultKind) {
-        if self.strike(kind).is_some_and(|node| node.index() < self.scenario_nodes) {
-            self.archive.struck(&Fault { at: self.now, kind }, self.world.topology());
+    /// Applies a node's fault that is not in the scenario, and archives it if the scenario has the node.
+    pub fn apply_and_archive_fault(&mut self, kind: FaultKind) {
+        if self.apply_fault(kind).is_some_and(|node| node.index() < self.scenario_nodes) {
+            self.archive.fault_applied(&Fault { at: self.now, kind }, self.world.topology());
         }
     }
 
@@ -45,7 +45,8 @@ impl State {
                 return Err(Status::not_found(format!("{} has no master in the cluster now", sent.target)));
             }
             if let Some(place) = self.jobs.tracked[&app].place {
-                self.archive.struck(&Fault { at: self.now, kind: FaultKind::KillMaster(place) }, self.world.topology());
+                self.archive
+                    .fault_applied(&Fault { at: self.now, kind: FaultKind::KillMaster(place) }, self.world.topology());
             }
             return Ok(());
         }
@@ -58,18 +59,19 @@ impl State {
             }
             _ => {}
         }
-        self.strike_unforeseen(fault);
+        self.apply_and_archive_fault(fault);
         Ok(())
     }
 
-    /// Has the job's master die. Returns whether it had one.
+    /// Stops the job's master with an error. Returns whether it had one.
     fn kill_master(&mut self, app: AppId) -> bool {
-        let master = self.rm.report(app).and_then(|report| report.master);
-        master.map(|master| self.run_errand(app, Errand::Stop(master.node, master.id, ExitStatus::ERROR))).is_some()
+        let Some(master) = self.rm.report(app).and_then(|report| report.master) else { return false };
+        self.enqueue_launcher_event(app, LauncherEvent::Stop(master.node, master.id, ExitStatus::ERROR));
+        true
     }
 }
 
-/// Of a node, relative to a normal one.
+/// Checks a node's speed, which is relative to a normal node's.
 pub fn check_speed(speed: f64) -> Result<(), String> {
     let range = 0.001..=1000.0;
     if range.contains(&speed) { Ok(()) } else { Err(format!("a node's speed is from 0.001 to 1000, not {speed}")) }

@@ -1,4 +1,4 @@
-//! The processes that run the nodes: how they attach, keep time, give their masters' accounts and go.
+//! The processes that run the nodes: how they attach, keep time, send their masters' records and detach.
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
@@ -15,24 +15,24 @@ use crate::api::host_service_server::HostService;
 use crate::api::node_report::State as NodeState;
 use crate::api::{cluster_message, host_message};
 use crate::wire::{self, quoted};
-use crate::{Address, Answer, api};
+use crate::{Address, RpcResult, api};
 
 const LONGEST_SILENCE: Duration = Duration::from_secs(5);
 
 type Outbox = mpsc::UnboundedSender<Result<api::ClusterMessage, Status>>;
 
 pub struct Hosts {
-    attached: BTreeMap<u64, Attached>,
+    attached: BTreeMap<u64, AttachedHost>,
     last_id: u64,
     /// Indexed by [`NodeId`].
-    pub berths: Vec<Berth>,
+    pub slots: Vec<NodeSlot>,
     /// What the hosts have yet to be told.
     pub change: api::Change,
     pub heartbeats: u64,
     pub allocate: Latencies,
 }
 
-struct Attached {
+struct AttachedHost {
     address: Address,
     outbox: Outbox,
     settled: Time,
@@ -41,7 +41,7 @@ struct Attached {
 
 /// What the daemon knows of a node beyond the ledger.
 #[derive(Clone, Default)]
-pub struct Berth {
+pub struct NodeSlot {
     pub host: Option<u64>,
     /// It went down with its host, and comes up with the next.
     pub orphaned: bool,
@@ -49,18 +49,18 @@ pub struct Berth {
     pub incarnation: u32,
     pub response_id: u32,
     pub last_heartbeat: Time,
-    /// What it is when the scheduler does not have it. Left out, it has never registered.
-    pub absence: Option<NodeState>,
+    /// Its state while the scheduler does not have it. `None` if it has never registered.
+    pub inactive_state: Option<NodeState>,
 }
 
 impl Hosts {
     pub fn new(nodes: usize) -> Hosts {
         let (attached, change, allocate) = Default::default();
-        Hosts { attached, last_id: 0, berths: vec![Berth::default(); nodes], change, heartbeats: 0, allocate }
+        Hosts { attached, last_id: 0, slots: vec![NodeSlot::default(); nodes], change, heartbeats: 0, allocate }
     }
 
     pub fn address(&self, node: NodeId) -> Option<&Address> {
-        Some(&self.attached[&self.berths[node.index()].host?].address)
+        Some(&self.attached[&self.slots[node.index()].host?].address)
     }
 
     pub fn address_text(&self, node: NodeId) -> String {
@@ -73,17 +73,17 @@ impl Hosts {
     }
 
     pub fn tick(&self, tick: api::Tick) {
-        self.tell(&cluster_message::Message::Tick(tick));
+        self.broadcast(&cluster_message::Message::Tick(tick));
     }
 
     pub fn announce_change(&mut self, now: Time) {
         if !self.change.faults.is_empty() {
             let change = api::Change { time_ms: now.0, ..std::mem::take(&mut self.change) };
-            self.tell(&cluster_message::Message::Change(change));
+            self.broadcast(&cluster_message::Message::Change(change));
         }
     }
 
-    fn tell(&self, message: &cluster_message::Message) {
+    fn broadcast(&self, message: &cluster_message::Message) {
         for host in self.attached.values() {
             // If its stream has broken, it is about to be detached.
             host.outbox.send(Ok(api::ClusterMessage { message: Some(message.clone()) })).ok();
@@ -112,10 +112,10 @@ impl State {
         self.hosts.last_id += 1;
         let id = self.hosts.last_id;
         for &node in &nodes {
-            let berth = &mut self.hosts.berths[node.index()];
-            (berth.host, berth.incarnation) = (Some(id), 0);
-            if std::mem::take(&mut berth.orphaned) {
-                self.strike_unforeseen(FaultKind::Join(node));
+            let slot = &mut self.hosts.slots[node.index()];
+            (slot.host, slot.incarnation) = (Some(id), 0);
+            if std::mem::take(&mut slot.orphaned) {
+                self.apply_and_archive_fault(FaultKind::Join(node));
             }
         }
         self.hosts.announce_change(self.now);
@@ -125,14 +125,14 @@ impl State {
             cluster_message::Message::Tick(self.daemon.clock.tick()),
         ];
         greeting.into_iter().for_each(|message| drop(outbox.send(Ok(api::ClusterMessage { message: Some(message) }))));
-        let host = Attached { address: address.into(), outbox, settled: self.now, silence: Duration::ZERO };
+        let host = AttachedHost { address: address.into(), outbox, settled: self.now, silence: Duration::ZERO };
         self.hosts.attached.insert(id, host);
         Ok(id)
     }
 
     fn welcome(&self, host_id: u64, nodes: &[NodeId]) -> api::Welcome {
         let (scenario, topology) = (self.world.scenario(), self.world.topology());
-        let since_the_start = |(spec, id): (&NodeSpec, u32)| {
+        let faults_since_start = |(spec, id): (&NodeSpec, u32)| {
             let (node, condition) = (NodeId(id), topology.condition(NodeId(id)));
             let faults = [
                 (spec.present && condition.health == Health::Down).then_some(FaultKind::Crash(node)),
@@ -154,28 +154,32 @@ impl State {
             cluster: Some(api::Change {
                 time_ms: self.now.0,
                 added: scenario.nodes.iter().map(Into::into).collect(),
-                faults: scenario.nodes.iter().zip(0..).flat_map(since_the_start).collect(),
+                faults: scenario.nodes.iter().zip(0..).flat_map(faults_since_start).collect(),
             }),
             nodes: nodes.iter().map(|&node| self.ids().node_name(node)).collect(),
         }
     }
 
-    /// The host's nodes go down. Unless it `said_goodbye`, the ResourceManager is left to find that out.
-    fn detach(&mut self, id: u64, said_goodbye: bool) {
+    /// The host's nodes go down. Unless it `shut_down_cleanly`, the ResourceManager notices only when they expire.
+    fn detach(&mut self, id: u64, shut_down_cleanly: bool) {
         let Some(host) = self.hosts.attached.remove(&id) else { return };
         self.daemon.forget(&host.address);
-        if !said_goodbye {
+        if !shut_down_cleanly {
             tracing::warn!(address = %host.address, "a NodeManager process is gone; its nodes will expire");
         }
         for node in self.node_ids() {
-            if self.hosts.berths[node.index()].host.take_if(|host| *host == id).is_none() || !self.world.is_up(node) {
+            if self.hosts.slots[node.index()].host.take_if(|host| *host == id).is_none() || !self.world.is_up(node) {
                 continue;
             }
-            self.strike_unforeseen(if said_goodbye { FaultKind::Decommission(node) } else { FaultKind::Crash(node) });
-            let berth = &mut self.hosts.berths[node.index()];
-            berth.orphaned = true;
-            if said_goodbye {
-                berth.absence = Some(NodeState::Shutdown);
+            self.apply_and_archive_fault(if shut_down_cleanly {
+                FaultKind::Decommission(node)
+            } else {
+                FaultKind::Crash(node)
+            });
+            let slot = &mut self.hosts.slots[node.index()];
+            slot.orphaned = true;
+            if shut_down_cleanly {
+                slot.inactive_state = Some(NodeState::Shutdown);
             }
         }
     }
@@ -184,7 +188,7 @@ impl State {
         if let Some(host) = self.hosts.attached.get_mut(&id) {
             (host.settled, host.silence) = (Time(beat.settled_ms), Duration::ZERO);
             beat.allocate_micros.iter().for_each(|&micros| self.hosts.allocate.add(micros));
-            self.follow_the_slowest();
+            self.extend_clock_limit();
         }
     }
 }
@@ -193,7 +197,7 @@ impl State {
 impl HostService for Rm {
     type AttachStream = UnboundedReceiverStream<Result<api::ClusterMessage, Status>>;
 
-    async fn attach(&self, request: Request<Streaming<api::HostMessage>>) -> Answer<Self::AttachStream> {
+    async fn attach(&self, request: Request<Streaming<api::HostMessage>>) -> RpcResult<Self::AttachStream> {
         let mut inbox = request.into_inner();
         let Some(host_message::Message::Hello(hello)) = inbox.message().await?.and_then(|first| first.message) else {
             return Err(wire::invalid("a host begins with Hello"));
@@ -202,25 +206,25 @@ impl HostService for Rm {
         let id = self.act(None, |state| state.attach(hello, outbox)).map_err(Status::failed_precondition)?;
         let rm = self.clone();
         self.lock().daemon.spawn(async move {
-            let said_goodbye = loop {
+            let shut_down_cleanly = loop {
                 match inbox.message().await.ok().flatten().and_then(|next| next.message) {
                     Some(host_message::Message::Beat(beat)) => rm.act(None, |state| state.on_beat(id, &beat)),
                     other => break matches!(other, Some(host_message::Message::Goodbye(_))),
                 }
             };
-            rm.act(None, |state| state.detach(id, said_goodbye));
+            rm.act(None, |state| state.detach(id, shut_down_cleanly));
         });
         Ok(Response::new(messages.into()))
     }
 
-    async fn record(&self, request: Request<api::RecordRequest>) -> Answer<api::RecordResponse> {
+    async fn record(&self, request: Request<api::RecordRequest>) -> RpcResult<api::RecordResponse> {
         let request = request.into_inner();
         let activity = wire::read_json("activity_json", &request.activity_json)?;
         let records = request.records_json.iter().filter_map(|json| wire::read_json("records_json", json).transpose());
         let records: Vec<Record> = records.collect::<Result<_, _>>()?;
         self.act(request.sent_ms, |state| {
             let attempt = state.ids().attempt(&request.attempt_id)?;
-            let is_known = |node: NodeId| node.index() < state.hosts.berths.len();
+            let is_known = |node: NodeId| node.index() < state.hosts.slots.len();
             let is_its_own = |record: &Record| match record {
                 Record::Attempt(it) => it.app == attempt.app && it.container.is_none_or(|(_, node)| is_known(node)),
                 Record::Job(it) => it.app == attempt.app,

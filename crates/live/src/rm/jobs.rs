@@ -6,41 +6,41 @@ use tokio::sync::watch;
 use tonic::Status;
 use yarnsim_model::{AppId, AppRecord, ClusterStamp, ContainerId, Counters, JobHistory, Outcome, Time};
 
-use super::am_launcher::Errand;
+use super::am_launcher::LauncherEvent;
 use crate::api;
 use crate::api::job_event::Kind as Event;
 use crate::api::job_report::State as JobState;
 
 pub struct Jobs {
-    pub tracked: BTreeMap<AppId, Tracked>,
+    pub tracked: BTreeMap<AppId, TrackedJob>,
     /// Those of them that have ended, oldest first, and how many of those are kept.
-    remembered: VecDeque<AppId>,
+    completed: VecDeque<AppId>,
     kept: usize,
     by_request: HashMap<String, AppId>,
     pub submitted: u32,
     /// Those of them that a scenario can describe: all but the unmanaged.
     pub placed: usize,
     /// How many have ever ended in each state.
-    pub outcomes: BTreeMap<JobState, u64>,
+    pub ended_by_state: BTreeMap<JobState, u64>,
     /// Those of them whose master did not unregister.
-    pub cut_short: BTreeMap<JobState, u64>,
+    pub ended_by_rm: BTreeMap<JobState, u64>,
 }
 
-pub struct Tracked {
-    pub story: watch::Sender<Story>,
+pub struct TrackedJob {
+    pub status: watch::Sender<JobStatus>,
     request_id: String,
     /// Among the jobs of the run folder's scenario.
     pub place: Option<usize>,
     /// The first is under way.
-    pub errands: VecDeque<(Time, Errand)>,
+    pub launcher_events: VecDeque<(Time, LauncherEvent)>,
     /// The last master that an errand was to stop.
     pub stopped_master: Option<ContainerId>,
     /// The ResourceManager's account, while errands are left that may bring in the master's.
-    pub closing: Option<Box<AppRecord>>,
+    pub pending_record: Option<Box<AppRecord>>,
 }
 
-pub struct Story {
-    /// Without what the ledger knows, and without the counters, which take more room in it.
+pub struct JobStatus {
+    /// Without its current usage, which the ledger has, and without the counters, which are smaller as [`Counters`].
     pub report: api::JobReport,
     /// Empty until it has ended.
     pub counters: Counters,
@@ -48,16 +48,16 @@ pub struct Story {
     pub milestones: Vec<(Event, Time)>,
 }
 
-/// A job's story, which its reader can finish even if the job is forgotten meanwhile.
-pub type Following = (AppId, watch::Receiver<Story>);
+/// A subscription to a job's status, which stays readable after the job is forgotten.
+pub type JobWatch = (AppId, watch::Receiver<JobStatus>);
 
 impl Jobs {
     pub fn new(kept: usize) -> Jobs {
-        let (tracked, remembered, by_request, outcomes, cut_short) = Default::default();
-        Jobs { tracked, remembered, kept, by_request, submitted: 0, placed: 0, outcomes, cut_short }
+        let (tracked, completed, by_request, ended_by_state, ended_by_rm) = Default::default();
+        Jobs { tracked, completed, kept, by_request, submitted: 0, placed: 0, ended_by_state, ended_by_rm }
     }
 
-    pub fn track(&mut self, app: AppId, report: api::JobReport, request_id: String) -> Following {
+    pub fn track(&mut self, app: AppId, report: api::JobReport, request_id: String) -> JobWatch {
         let place = (report.kind() != api::job_report::Kind::Unmanaged).then_some(self.placed);
         self.submitted += 1;
         self.placed += usize::from(place.is_some());
@@ -65,9 +65,10 @@ impl Jobs {
             self.by_request.insert(request_id.clone(), app);
         }
         let milestones = vec![(Event::Submitted, Time(report.submit_ms))];
-        let (story, reader) = watch::channel(Story { report, counters: Counters::default(), milestones });
-        let (errands, stopped_master, closing) = Default::default();
-        self.tracked.insert(app, Tracked { story, request_id, place, errands, stopped_master, closing });
+        let (status, reader) = watch::channel(JobStatus { report, counters: Counters::default(), milestones });
+        let (launcher_events, stopped_master, pending_record) = Default::default();
+        self.tracked
+            .insert(app, TrackedJob { status, request_id, place, launcher_events, stopped_master, pending_record });
         (app, reader)
     }
 
@@ -78,12 +79,12 @@ impl Jobs {
 
     /// Those that have been forgotten count too.
     pub fn ended(&self) -> u64 {
-        self.outcomes.values().sum()
+        self.ended_by_state.values().sum()
     }
 
-    pub fn follow(&self, app: AppId) -> Result<Following, Status> {
+    pub fn follow(&self, app: AppId) -> Result<JobWatch, Status> {
         match self.tracked.get(&app) {
-            Some(tracked) => Ok((app, tracked.story.subscribe())),
+            Some(tracked) => Ok((app, tracked.status.subscribe())),
             None if (1..=self.submitted).contains(&app.0) => Err(Status::not_found(format!(
                 "job {} ended too long ago: the cluster remembers {} that have ended, and its run folder has them all",
                 app.0, self.kept
@@ -94,11 +95,11 @@ impl Jobs {
         }
     }
 
-    pub fn note(&self, app: AppId, event: Event, at: Time, change: impl FnOnce(&mut Story)) {
+    pub fn note(&self, app: AppId, event: Event, at: Time, change: impl FnOnce(&mut JobStatus)) {
         if let Some(tracked) = self.tracked.get(&app) {
-            tracked.story.send_modify(|story| {
-                change(story);
-                story.milestones.push((event, at));
+            tracked.status.send_modify(|status| {
+                change(status);
+                status.milestones.push((event, at));
             });
         }
     }
@@ -108,20 +109,20 @@ impl Jobs {
         let api::Progress { overall, map, reduce } = progress;
         let progress = api::Progress { overall: fraction(overall), map: fraction(map), reduce: fraction(reduce) };
         if let Some(tracked) = self.tracked.get(&app) {
-            tracked.story.send_if_modified(|story| story.report.progress.replace(progress) != Some(progress));
+            tracked.status.send_if_modified(|status| status.report.progress.replace(progress) != Some(progress));
         }
     }
 
     pub fn note_unregistration(&self, app: AppId) {
         // It is no event, so nobody is woken.
-        self.tracked[&app].story.send_if_modified(|story| {
-            story.report.unregistered = true;
+        self.tracked[&app].status.send_if_modified(|status| {
+            status.report.unregistered = true;
             false
         });
     }
 
-    pub fn take_closings(&mut self) -> impl Iterator<Item = Box<AppRecord>> {
-        self.tracked.values_mut().filter_map(|tracked| tracked.closing.take())
+    pub fn take_pending_records(&mut self) -> impl Iterator<Item = Box<AppRecord>> {
+        self.tracked.values_mut().filter_map(|tracked| tracked.pending_record.take())
     }
 
     pub fn end(&mut self, history: JobHistory, stamp: ClusterStamp) {
@@ -133,9 +134,10 @@ impl Jobs {
             Outcome::Rejected => JobState::Rejected,
         };
         tracing::info!(application = %stamp.application(app), state = state.as_str_name(), time_ms = finish.0, "ended");
-        *self.outcomes.entry(state).or_default() += 1;
-        *self.cut_short.entry(state).or_default() += u64::from(!self.tracked[&app].story.borrow().report.unregistered);
-        self.note(app, Event::Ended, finish, |Story { report, counters, .. }| {
+        *self.ended_by_state.entry(state).or_default() += 1;
+        *self.ended_by_rm.entry(state).or_default() +=
+            u64::from(!self.tracked[&app].status.borrow().report.unregistered);
+        self.note(app, Event::Ended, finish, |JobStatus { report, counters, .. }| {
             report.set_state(state);
             report.finish_ms = Some(finish.0);
             report.diagnostics = history.app.diagnostics;
@@ -150,9 +152,9 @@ impl Jobs {
                     Some(api::Progress { overall: 1.0, map: done(report.maps), reduce: done(report.reduces) });
             }
         });
-        self.remembered.push_back(app);
-        while self.remembered.len() > self.kept {
-            let forgotten = self.remembered.pop_front().and_then(|app| self.tracked.remove(&app));
+        self.completed.push_back(app);
+        while self.completed.len() > self.kept {
+            let forgotten = self.completed.pop_front().and_then(|app| self.tracked.remove(&app));
             self.by_request.remove(&forgotten.expect("a job is forgotten once").request_id);
         }
     }

@@ -1,19 +1,19 @@
-//! The ResourceManager's daemon. It owns the clock, the faults and the job history.
+//! The daemon of Hadoop's `ResourceManager`. It also owns the clock, the faults and the job history.
 
-mod already;
 mod am_launcher;
-mod claims;
-mod clients;
+mod app_manager;
+mod application_master_service;
+mod client_service;
 mod faults;
 mod hosts;
 mod jobs;
-mod masters;
-mod pace;
+mod node_assignment;
+mod pacer;
+mod redundant_faults;
 mod reports;
+mod resource_tracker;
 mod stall;
 mod state;
-mod submissions;
-mod tracker;
 mod web;
 
 use std::any::Any;
@@ -32,7 +32,7 @@ use crate::api::client_service_server::{self, ClientServiceServer};
 use crate::api::host_service_server::{self, HostServiceServer};
 use crate::api::master_service_server::{self, MasterServiceServer};
 use crate::api::tracker_service_server::{self, TrackerServiceServer};
-use crate::{Claim, Error, Host, POLL, Token, api, limits, lock, net};
+use crate::{Error, Host, NodeSelection, POLL, Token, api, limits, lock, net};
 
 const SERVICES: &[&str] = &[
     admin_service_server::SERVICE_NAME,
@@ -76,10 +76,10 @@ impl Default for Options {
     }
 }
 
-/// Where a live cluster's results go. Clients hear that a job has ended only after this has.
+/// Where a live cluster's results go. Clients hear that a job has ended only after the archive has it.
 ///
-/// Its own methods tell of what the scenario did not foresee. They name a job by its place, from 0, among the
-/// scenario's jobs and the submitted ones together, in order of arrival.
+/// Its own methods report what is not in the scenario. They name a job by its index, from 0, among the scenario's jobs
+/// and the submitted ones together, in order of arrival.
 pub trait Archive: Recorder + Any + Send {
     /// A client's job has arrived, at `job.submit`.
     fn submitted(&mut self, _job: &JobSpec) {}
@@ -88,9 +88,9 @@ pub trait Archive: Recorder + Any + Send {
     fn killed(&mut self, _at: Time, _place: usize) {}
 
     /// A master or one of the scenario's nodes has had a fault, from a client or with its process.
-    fn struck(&mut self, _fault: &Fault, _topology: &Topology) {}
+    fn fault_applied(&mut self, _fault: &Fault, _topology: &Topology) {}
 
-    /// Why it could not keep something, once that has happened. The cluster then confirms nothing more, and its owner
+    /// Why a write failed, if one has. The cluster then confirms nothing more, and its owner
     /// should stop it: see [`Cluster::archive_failed`].
     fn failure(&self) -> Option<String> {
         None
@@ -108,14 +108,14 @@ impl Rm {
         lock(&self.0)
     }
 
-    /// Acts at the sender's time, if it gave one, and carries out what follows.
+    /// Advances to the sender's time, if it gave one, runs `act` and applies the effects.
     fn act<R>(&self, sent_ms: Option<u64>, act: impl FnOnce(&mut State) -> R) -> R {
         let mut state = self.lock();
         if let Some(sent_ms) = sent_ms {
             state.advance(Time(sent_ms));
         }
         let result = act(&mut state);
-        state.settle();
+        state.apply_effects();
         result
     }
 
@@ -177,26 +177,26 @@ impl Bound {
         if let Some((listener, _)) = web {
             tokio::spawn(web::serve(listener, rm.clone()));
         }
-        let timekeeper = daemon.spawn(pace::keep_time(rm.clone()));
+        let clock_task = daemon.spawn(pacer::run_clock(rm.clone()));
         let _running = daemon.stop.clone().drop_guard();
-        let mut cluster = Cluster { rm, address, host: None, timekeeper, _running, archive: Default::default() };
+        let mut cluster = Cluster { rm, address, host: None, clock_task, _running, archive: Default::default() };
 
         if options.with_nodes {
             let ip = if address.ip().is_unspecified() { Ipv4Addr::LOCALHOST.into() } else { address.ip() };
             let own = SocketAddr::new(ip, address.port());
-            cluster.host = Some(Host::attach(own.into(), (ip, 0).into(), Claim::Free(0), options.token).await?);
+            cluster.host = Some(Host::attach(own.into(), (ip, 0).into(), NodeSelection::Free(0), options.token).await?);
         }
         cluster.rm.lock().start(options.speed);
         Ok(cluster)
     }
 }
 
-/// A running ResourceManager, and perhaps its nodes. Dropping it ends them without a word, as a crash would.
+/// A running ResourceManager, and perhaps its nodes. Dropping it ends them at once, as a crash would.
 pub struct Cluster<A> {
     rm: Rm,
     address: SocketAddr,
     host: Option<Host>,
-    timekeeper: tokio::task::JoinHandle<Option<()>>,
+    clock_task: tokio::task::JoinHandle<Option<()>>,
     _running: tokio_util::sync::DropGuard,
     archive: std::marker::PhantomData<A>,
 }
@@ -207,21 +207,23 @@ impl<A: Archive> Cluster<A> {
         self.address
     }
 
-    /// The nodes' own count of their containers and the ResourceManager's books, checked against each other and
-    /// recounted. It is for a cluster at rest.
+    /// Audits the ResourceManager's ledger, and compares its count of containers with the nodes'. The cluster must be
+    /// idle.
     pub fn audit(&self) -> Result<(), String> {
         let state = self.rm.lock();
         state.rm.ledger().audit()?;
-        let booked = state.cluster_report().containers as usize;
+        let in_ledger = state.cluster_report().containers as usize;
         match self.host.as_ref().map(Host::containers) {
-            Some(running) if running != booked => Err(format!("{running} containers run, and {booked} are booked")),
+            Some(running) if running != in_ledger => {
+                Err(format!("{running} containers run, and {in_ledger} are in the ledger"))
+            }
             _ => Ok(()),
         }
     }
 
     /// Returns only if the ResourceManager has panicked.
     pub async fn broken(&mut self) {
-        (&mut self.timekeeper).await.ok();
+        (&mut self.clock_task).await.ok();
     }
 
     /// Returns once the archive has a [failure](Archive::failure).
@@ -229,7 +231,7 @@ impl<A: Archive> Cluster<A> {
         self.rm.clone().archive_failed()
     }
 
-    /// Kills the jobs that are left, waits a moment for their masters' accounts, and hands back the archive.
+    /// Kills the jobs that are left, waits a moment for their masters' records, and returns the archive.
     pub async fn stop(self) -> A {
         const GRACE: Duration = Duration::from_secs(5);
         self.rm.act(None, State::kill_everything);
@@ -237,7 +239,7 @@ impl<A: Archive> Cluster<A> {
         while self.rm.lock().history.open_jobs() > 0 && Instant::now() < deadline {
             sleep(POLL).await;
         }
-        let archive: Box<dyn Any> = self.rm.lock().close_books();
+        let archive: Box<dyn Any> = self.rm.lock().finish_recording();
         // Those who watch a job get its last event before their connection goes.
         sleep(10 * POLL).await;
         *archive.downcast().expect("the archive is the one that the cluster started with")

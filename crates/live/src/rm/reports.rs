@@ -4,37 +4,39 @@ use yarnsim_model::{AppId, NodeId, Resource};
 use yarnsim_yarn::ledger::QueueId;
 
 use super::State;
-use super::jobs::Story;
+use super::jobs::JobStatus;
 use crate::api;
 use crate::api::job_report::State as JobState;
 use crate::api::node_report::State as NodeState;
 
 impl State {
-    /// The story so far, with what the ledger knows now. It has no counters.
-    pub fn job_report(&self, id: AppId, story: &Story) -> api::JobReport {
-        let (mut report, ledger) = (story.report.clone(), self.rm.ledger());
+    /// The job's status with its current usage from the ledger. It has no counters.
+    pub fn job_report(&self, id: AppId, status: &JobStatus) -> api::JobReport {
+        let (mut report, ledger) = (status.report.clone(), self.rm.ledger());
         if let Some(app) = ledger.apps().get(id) {
-            (report.allocated, report.reserved) = (Some(app.allocated.into()), Some(app.reserved.into()));
-            (report.running_containers, report.preempted_containers) =
-                (app.live_containers, app.usage.preempted_containers);
-            (report.memory_mb_ms, report.vcore_ms) = (app.usage.memory_mb_ms, app.usage.vcore_ms);
-            for held in app.containers().filter_map(|(container, node)| ledger.container(node, container)) {
-                let so_far = |amount: i64| (self.now - held.granted).saturating_mul(amount as u64);
-                report.memory_mb_ms = report.memory_mb_ms.saturating_add(so_far(held.size.memory_mb));
-                report.vcore_ms = report.vcore_ms.saturating_add(so_far(held.size.vcores));
+            report.allocated = Some(app.allocated.into());
+            report.reserved = Some(app.reserved.into());
+            report.running_containers = app.live_containers;
+            report.preempted_containers = app.usage.preempted_containers;
+            report.memory_mb_ms = app.usage.memory_mb_ms;
+            report.vcore_ms = app.usage.vcore_ms;
+            for rm_container in app.containers().filter_map(|(container, node)| ledger.container(node, container)) {
+                let so_far = |amount: i64| (self.now - rm_container.granted).saturating_mul(amount as u64);
+                report.memory_mb_ms = report.memory_mb_ms.saturating_add(so_far(rm_container.size.memory_mb));
+                report.vcore_ms = report.vcore_ms.saturating_add(so_far(rm_container.size.vcores));
             }
         }
         report
     }
 
-    /// Oldest first. `is_wanted` sees each without what the ledger knows.
+    /// Oldest first. `is_wanted` sees each report before its usage is added.
     pub fn job_reports(
         &self,
         is_wanted: impl Fn(&api::JobReport) -> bool,
     ) -> impl DoubleEndedIterator<Item = api::JobReport> {
         self.jobs.tracked.iter().filter_map(move |(&id, tracked)| {
-            let story = tracked.story.borrow();
-            is_wanted(&story.report).then(|| self.job_report(id, &story))
+            let status = tracked.status.borrow();
+            is_wanted(&status.report).then(|| self.job_report(id, &status))
         })
     }
 
@@ -63,8 +65,8 @@ impl State {
     }
 
     pub fn node_state(&self, node: NodeId) -> NodeState {
-        let absence = || self.hosts.berths[node.index()].absence.unwrap_or(NodeState::New);
-        if self.rm.ledger().is_active(node) { NodeState::Running } else { absence() }
+        let inactive_state = || self.hosts.slots[node.index()].inactive_state.unwrap_or(NodeState::New);
+        if self.rm.ledger().is_active(node) { NodeState::Running } else { inactive_state() }
     }
 
     pub fn nodes_in(&self, state: NodeState) -> usize {
@@ -74,8 +76,8 @@ impl State {
     /// Those that have been forgotten count too.
     pub fn jobs_in(&self, state: JobState) -> u64 {
         let known =
-            || self.jobs.tracked.values().filter(|job| job.story.borrow().report.state() == state).count() as u64;
-        self.jobs.outcomes.get(&state).copied().unwrap_or_else(known)
+            || self.jobs.tracked.values().filter(|job| job.status.borrow().report.state() == state).count() as u64;
+        self.jobs.ended_by_state.get(&state).copied().unwrap_or_else(known)
     }
 
     pub fn node_reports(&self) -> impl Iterator<Item = api::NodeReport> {
@@ -84,7 +86,7 @@ impl State {
 
     pub fn node_report(&self, id: NodeId) -> api::NodeReport {
         let spec = &self.world.scenario().nodes[id.index()];
-        let booked = self.rm.ledger().is_active(id).then(|| self.rm.ledger().node(id));
+        let in_ledger = self.rm.ledger().is_active(id).then(|| self.rm.ledger().node(id));
         api::NodeReport {
             name: spec.name.clone(),
             rack: spec.rack.clone(),
@@ -92,13 +94,13 @@ impl State {
             state: self.node_state(id).into(),
             address: self.hosts.address_text(id),
             total: Some(spec.capacity.into()),
-            allocated: Some(booked.map_or(Resource::ZERO, |node| node.total - node.free).into()),
-            containers: booked.map_or(0, |node| node.containers.len() as u32),
-            last_heartbeat_ms: self.hosts.berths[id.index()].last_heartbeat.0,
+            allocated: Some(in_ledger.map_or(Resource::ZERO, |node| node.total - node.free).into()),
+            containers: in_ledger.map_or(0, |node| node.containers.len() as u32),
+            last_heartbeat_ms: self.hosts.slots[id.index()].last_heartbeat.0,
         }
     }
 
     pub fn node_ids(&self) -> impl Iterator<Item = NodeId> + use<> {
-        (0..self.hosts.berths.len() as u32).map(NodeId)
+        (0..self.hosts.slots.len() as u32).map(NodeId)
     }
 }

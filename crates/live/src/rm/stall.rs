@@ -12,42 +12,42 @@ use super::State;
 use crate::api;
 
 #[derive(Default)]
-pub struct Stall {
+pub struct StallMonitor {
     watch: Option<StallWatch>,
     /// From each master's last heartbeat.
-    work_statuss: HashMap<AppAttemptId, WorkStatus>,
+    work_statuses: HashMap<AppAttemptId, WorkStatus>,
     /// Empty unless the last look found a stall.
     pub cause: String,
 }
 
-impl Stall {
+impl StallMonitor {
     pub fn note_work_status(
         &mut self,
         master: AppAttemptId,
         api::WorkStatus { completed, working_since_ms }: api::WorkStatus,
     ) {
-        self.work_statuss.insert(master, WorkStatus { completed, working_since: working_since_ms.map(Time) });
+        self.work_statuses.insert(master, WorkStatus { completed, working_since: working_since_ms.map(Time) });
     }
 }
 
 impl State {
-    pub fn look_for_stall(&mut self) {
-        let State { now, world, rm, faults, stall: Stall { watch, work_statuss, cause }, stamp, .. } = self;
+    pub fn check_for_stall(&mut self) {
+        let State { now, world, rm, faults, stall: StallMonitor { watch, work_statuses, cause }, stamp, .. } = self;
         let watch = watch.get_or_insert_with(|| StallWatch::prompt(world, rm));
         if *now < watch.next_look() {
             return;
         }
         let apps = rm.ledger().apps();
-        work_statuss.retain(|master, _| apps.get(master.app).is_some_and(|app| app.attempt == *master));
+        work_statuses.retain(|master, _| apps.get(master.app).is_some_and(|app| app.attempt == *master));
         let work_status =
-            |id| work_statuss.get(&apps[id].attempt).copied().unwrap_or_else(|| presumed_work_status(&apps[id]));
+            |id| work_statuses.get(&apps[id].attempt).copied().unwrap_or_else(|| presumed_work_status(&apps[id]));
         let has_stalled = watch.look(*now, world, rm, faults, work_status);
         let Some((app, why)) = has_stalled.then(|| watch.causes(world, rm).next()).flatten() else {
             return cause.clear();
         };
-        let is_news = cause.is_empty();
+        let is_new = cause.is_empty();
         *cause = format!("No job can go on. The oldest is {}. {why}", stamp.job(app));
-        if is_news {
+        if is_new {
             tracing::warn!("{}", yarnsim_report::text::plain(cause));
         }
     }
@@ -55,6 +55,6 @@ impl State {
 
 /// For a master that has not said: it works, unless it wants a container and runs no task.
 fn presumed_work_status(app: &App) -> WorkStatus {
-    let stands = app.asks.has_demand() && app.live_containers <= u32::from(app.master.is_some());
-    WorkStatus { completed: 0, working_since: (!stands).then_some(app.started) }
+    let is_waiting = app.asks.has_demand() && app.live_containers <= u32::from(app.master.is_some());
+    WorkStatus { completed: 0, working_since: (!is_waiting).then_some(app.started) }
 }

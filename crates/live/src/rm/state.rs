@@ -12,11 +12,11 @@ use yarnsim_model::{
 use yarnsim_world::{FaultSchedule, History, Job, World};
 use yarnsim_yarn::{Effect, ResourceManager, keys};
 
-use super::am_launcher::Errand;
+use super::am_launcher::LauncherEvent;
 use super::hosts::Hosts;
-use super::jobs::{Following, Jobs};
-use super::pace::Pace;
-use super::stall::Stall;
+use super::jobs::{JobWatch, Jobs};
+use super::pacer::Pacer;
+use super::stall::StallMonitor;
 use super::{Archive, Options, Rm};
 use crate::caller::Daemon;
 use crate::wire::Ids;
@@ -41,9 +41,9 @@ pub struct State {
     pub listings: Arc<Semaphore>,
     pub watches: Arc<Semaphore>,
     pub hosts: Hosts,
-    pub pace: Pace,
+    pub pacer: Pacer,
     pub phase: Phase,
-    pub stall: Stall,
+    pub stall: StallMonitor,
     /// How many nodes the scenario has. Those that hosts add come after them.
     pub scenario_nodes: usize,
     pub faults: FaultSchedule,
@@ -51,7 +51,7 @@ pub struct State {
     pub arrivals: VecDeque<Job>,
     pub arrived: Vec<AppId>,
     /// By time, then in the order in which they were planned.
-    agenda: BTreeMap<(Time, u64), Planned>,
+    agenda: BTreeMap<(Time, u64), Scheduled>,
     plans: u64,
     /// The latest samples, for the live page.
     pub timeline: VecDeque<QueueSample>,
@@ -64,9 +64,9 @@ pub enum Phase {
     Stopping,
 }
 
-pub enum Planned {
+pub enum Scheduled {
     /// A job of a client's workload, unless that client has gone.
-    Arrival(Box<api::Job>, oneshot::Sender<Result<Following, Status>>),
+    Arrival(Box<api::Job>, oneshot::Sender<Result<JobWatch, Status>>),
     Kill(AppId),
 }
 
@@ -88,9 +88,9 @@ impl State {
             listings: Arc::new(Semaphore::new(limits::LISTINGS)),
             watches: Arc::new(Semaphore::new(limits::WATCHES)),
             hosts: Hosts::new(scenario.nodes.len()),
-            pace: Pace::new(rm.heartbeat_interval()),
+            pacer: Pacer::new(rm.heartbeat_interval()),
             phase: Phase::Starting,
-            stall: Stall::default(),
+            stall: StallMonitor::default(),
             scenario_nodes: scenario.nodes.len(),
             faults: FaultSchedule::new(&world)?,
             arrivals: world.prepare_all()?.into(),
@@ -119,14 +119,14 @@ impl State {
         self.set_speed(speed);
     }
 
-    pub fn plan(&mut self, at: Time, planned: Planned) {
+    pub fn plan(&mut self, at: Time, planned: Scheduled) {
         self.plans += 1;
         self.agenda.insert((at, self.plans), planned);
     }
 
     /// Moves on to `goal`, or as near as the clock allows, and does what falls due on the way, in a replay's order.
     pub fn advance(&mut self, goal: Time) {
-        let goal = goal.min(self.pace.limit);
+        let goal = goal.min(self.pacer.limit);
         while self.phase == Phase::Running && self.next_due() <= goal {
             let now = self.now.max(self.next_due());
             self.now = now;
@@ -134,19 +134,19 @@ impl State {
                 self.rm.tick(now);
             }
             while let Some(fault) = self.faults.pop(now) {
-                self.strike(fault);
+                self.apply_fault(fault);
             }
             while let Some(job) = self.arrivals.pop_front_if(|job| job.spec.submit <= now) {
                 self.submit_from_scenario(job);
             }
             while let Some(first) = self.agenda.first_entry().filter(|first| first.key().0 <= now) {
                 match first.remove() {
-                    Planned::Arrival(_, client) if client.is_closed() => {}
-                    Planned::Arrival(job, client) => drop(client.send(self.submit(*job, String::new()))),
-                    Planned::Kill(app) => self.kill(app),
+                    Scheduled::Arrival(_, client) if client.is_closed() => {}
+                    Scheduled::Arrival(job, client) => drop(client.send(self.submit(*job, String::new()))),
+                    Scheduled::Kill(app) => self.kill(app),
                 }
             }
-            self.settle();
+            self.apply_effects();
         }
         self.now = self.now.max(goal);
     }
@@ -158,12 +158,12 @@ impl State {
     }
 
     /// Carries out what the ResourceManager has asked for, and publishes what has been recorded.
-    pub fn settle(&mut self) {
+    pub fn apply_effects(&mut self) {
         self.hosts.announce_change(self.now);
         for effect in std::mem::take(self.rm.effects()) {
             match effect {
                 Effect::Node(node, command) => self.command(node, command),
-                Effect::Record(Record::App(record)) => self.close_after_errands(record),
+                Effect::Record(Record::App(record)) => self.record_after_launcher(record),
                 Effect::Record(record) => self.history.record(record),
                 Effect::AmHasUpdates(_) | Effect::NodeHasUpdates(_) => {}
             }
@@ -185,7 +185,7 @@ impl State {
         }
     }
 
-    /// Comes before any answer that confirms what the archive should have kept.
+    /// Call this before confirming anything that the archive should have kept.
     pub fn check_archive(&mut self) -> Result<(), Status> {
         self.notice_archive_failure();
         match &*self.archive_failure.borrow() {
@@ -197,21 +197,21 @@ impl State {
     /// Kills the job as Hadoop's client does: through its master if that can be reached.
     pub fn kill(&mut self, app: AppId) {
         match self.running_master(app) {
-            Some(master) => self.run_errand(app, Errand::Kill(master)),
-            None => self.kill_here(app),
+            Some(master) => self.enqueue_launcher_event(app, LauncherEvent::Kill(master)),
+            None => self.force_kill(app),
         }
     }
 
-    /// The same for a client, whose kill the scenario does not have. The job must not have finished.
-    pub fn kill_unforeseen(&mut self, app: AppId) {
+    /// Archives a client's kill, and carries it out. The job must not have finished.
+    pub fn kill_for_client(&mut self, app: AppId) {
         if let Some(place) = self.jobs.tracked[&app].place {
             self.archive.killed(self.now, place);
         }
         self.kill(app);
     }
 
-    pub fn kill_here(&mut self, app: AppId) {
-        // It may have ended in time.
+    pub fn force_kill(&mut self, app: AppId) {
+        // It may have ended already.
         self.rm.kill(self.now, app, "Killed by its owner.").ok();
     }
 
@@ -225,13 +225,13 @@ impl State {
         }
     }
 
-    /// Records every job, whether or not its master has given its account.
-    pub fn close_books(&mut self) -> Box<dyn Archive> {
-        for record in self.jobs.take_closings() {
+    /// Records every job, whether or not its master has sent its records.
+    pub fn finish_recording(&mut self) -> Box<dyn Archive> {
+        for record in self.jobs.take_pending_records() {
             self.history.record(Record::App(record));
         }
         self.rm.sample_queues();
-        self.settle();
+        self.apply_effects();
         std::mem::replace(&mut self.archive, Box::new(Recording::default()))
     }
 }
@@ -246,7 +246,7 @@ struct Publisher<'a> {
 
 impl Recorder for Publisher<'_> {
     fn job(&mut self, mut history: JobHistory) {
-        // A master's word takes time to arrive. The job ends when it has, which is when its waits stop counting.
+        // The job ends when the ResourceManager hears of it, since its waits are counted until then.
         history.job.finish = history.job.finish.and(history.app.finish);
         self.archive.job(history.clone());
         if self.archive.failure().is_none() {

@@ -2,12 +2,12 @@
 
 mod ids;
 mod jobs;
-mod machines;
+mod nodes;
 mod protocol;
 
 pub use ids::Ids;
 pub use jobs::read_job;
-pub use machines::{read_fault, write_fault};
+pub use nodes::{read_fault, write_fault};
 pub use protocol::{read_refusal, write_refusal};
 use serde::Serialize;
 use serde::de::DeserializeOwned;

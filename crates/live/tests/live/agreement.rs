@@ -3,7 +3,7 @@
 use yarnsim_live::Options;
 use yarnsim_model::{Counter, JobHistory, Millis, Recording};
 
-use crate::support::{flat_out, job_time, live, replayed, scenario, start, wait_for};
+use crate::support::{job_time, live, max_speed, replayed, scenario, start, wait_for};
 
 const FIVE_HEARTBEATS: Millis = 5000;
 
@@ -54,7 +54,7 @@ fn assert_close_times(live: &Recording, replayed: &Recording) {
 #[tokio::test]
 async fn on_an_idle_cluster_each_job_takes_the_time_of_its_replay() {
     let scenario = scenario(IDLE);
-    let (live, replayed) = (live(&scenario, Options { attempts: true, ..flat_out() }).await, replayed(&scenario));
+    let (live, replayed) = (live(&scenario, Options { attempts: true, ..max_speed() }).await, replayed(&scenario));
     assert_same_decisions(&live, &replayed);
     assert_close_times(&live, &replayed);
     assert_eq!(live.attempts.len(), replayed.attempts.len());
@@ -66,7 +66,7 @@ async fn on_an_idle_cluster_each_job_takes_the_time_of_its_replay() {
 
 async fn assert_busy_medians_agree(scheduler: &str) {
     let scenario = scenario(&format!("scheduler = {scheduler:?}\n{BUSY}"));
-    let (live, replayed) = (live(&scenario, flat_out()).await, replayed(&scenario));
+    let (live, replayed) = (live(&scenario, max_speed()).await, replayed(&scenario));
     assert_same_decisions(&live, &replayed);
     let median = |run: &Recording| {
         let mut times: Vec<Millis> = run.jobs.iter().map(job_time).collect();
@@ -107,7 +107,7 @@ async fn the_scenarios_faults_have_the_effect_that_they_have_in_a_replay() {
     ];
     for fault in faults {
         let scenario = scenario(&format!("{cluster}\nfaults = [{{ at = \"20500ms\", {fault} }}]"));
-        let (live, replayed) = (live(&scenario, flat_out()).await, replayed(&scenario));
+        let (live, replayed) = (live(&scenario, max_speed()).await, replayed(&scenario));
         assert_ne!(job_time(&live.jobs[0]), job_time(&unharmed.jobs[0]), "{fault} has an effect");
         assert_eq!(live.jobs[0].app.outcome, replayed.jobs[0].app.outcome, "{fault}");
         println!("{fault}");
@@ -117,6 +117,6 @@ async fn the_scenarios_faults_have_the_effect_that_they_have_in_a_replay() {
 
 #[tokio::test]
 async fn a_clock_that_cannot_keep_up_says_so() {
-    let (_cluster, client) = start(scenario(""), flat_out()).await;
+    let (_cluster, client) = start(scenario(""), max_speed()).await;
     wait_for(&client, u64::MAX / 2, |cluster| cluster.clock.is_some_and(|it| it.actual_speed < it.speed / 2.0)).await;
 }

@@ -10,7 +10,7 @@ use yarnsim_live::api::master_service_client::MasterServiceClient;
 use yarnsim_live::{Client, Cluster, Options, api, limits};
 use yarnsim_model::Recording;
 
-use crate::support::{flat_out, paused, scenario, start, wait_for};
+use crate::support::{max_speed, paused, scenario, start, wait_for};
 
 const ONE_NODE: &str = "nodes = [{ count = 1 }]\n";
 
@@ -96,7 +96,7 @@ async fn unfinished_jobs_have_a_limit() {
 #[tokio::test]
 async fn only_the_latest_of_the_jobs_that_have_ended_are_kept() {
     let text = "hadoop = { \"yarn.resourcemanager.max-completed-applications\" = 2 }\njobs = [{ count = 4, every = \"30s\", maps = 1 }]";
-    let (cluster, client) = start(scenario(&format!("{ONE_NODE}{text}")), flat_out()).await;
+    let (cluster, client) = start(scenario(&format!("{ONE_NODE}{text}")), max_speed()).await;
     wait_for(&client, 600_000, |cluster| cluster.ended_jobs == 4).await;
     let names: Vec<String> = client.jobs(true).await.unwrap().into_iter().map(|job| job.name).collect();
     assert_eq!(names, ["job-3", "job-4"]);
@@ -113,19 +113,19 @@ async fn a_job_tells_its_story_even_to_a_reader_that_is_late_or_stuck() {
     let _never_read = raw(&cluster).await.watch_job(id(&job)).await.unwrap();
     client.set_speed(1e6).await.unwrap();
     let (launched, registered) = (Event::MasterLaunched, Event::MasterRegistered);
-    let story = [Event::Submitted, launched, registered, Event::MasterFailed, launched, registered, Event::Ended];
+    let expected = [Event::Submitted, launched, registered, Event::MasterFailed, launched, registered, Event::Ended];
     for is_late in [false, true] {
         let mut events = Vec::new();
         let ended = client.watch(&job, |event| events.push(event.kind())).await.unwrap();
         assert_eq!(events.contains(&Event::Progress), !is_late);
         events.retain(|&event| event != Event::Progress);
-        assert_eq!((events, ended.state()), (story.to_vec(), State::Succeeded));
+        assert_eq!((events, ended.state()), (expected.to_vec(), State::Succeeded));
     }
 }
 
 #[tokio::test]
 async fn a_played_workload_keeps_its_times_at_any_speed() {
-    let (cluster, client) = start(scenario(ONE_NODE), flat_out()).await;
+    let (cluster, client) = start(scenario(ONE_NODE), max_speed()).await;
     let jobs = scenario("jobs = [{ count = 5, submit = \"60s\", every = \"1234ms\", maps = 1 }]").jobs;
     client.play(jobs, |_| true).await.unwrap();
     let mut times: Vec<u64> = cluster.stop().await.jobs.iter().map(|job| job.app.submit.0).collect();
@@ -154,7 +154,7 @@ async fn a_burst_in_a_workload_arrives_at_one_instant() {
 #[tokio::test]
 async fn an_outside_master_may_repeat_its_calls() {
     let text = format!("{ONE_NODE}hadoop = {{ \"yarn.am.liveness-monitor.expiry-interval-ms\" = 1000000000 }}");
-    let (cluster, client) = start(scenario(&text), Options { speed: 200.0, ..flat_out() }).await;
+    let (cluster, client) = start(scenario(&text), Options { speed: 200.0, ..max_speed() }).await;
     let job = raw(&cluster).await.submit_job(request(api::job::Work::Unmanaged(api::UnmanagedWork {}))).await.unwrap();
     let (attempt_id, mut rm) =
         (job.into_inner().attempt_id, MasterServiceClient::new(connect(cluster.address()).await));
@@ -206,7 +206,7 @@ async fn an_outside_master_may_repeat_its_calls() {
 
 #[tokio::test]
 async fn a_cluster_with_a_token_wants_it_on_every_listener() {
-    let options = Options { token: Some("0123456789abcdef".parse().unwrap()), ..flat_out() };
+    let options = Options { token: Some("0123456789abcdef".parse().unwrap()), ..max_speed() };
     let (cluster, client) = start(scenario(&format!("{ONE_NODE}jobs = [{{ maps = 2 }}]")), options).await;
     wait_for(&client, 600_000, |cluster| cluster.ended_jobs == 1).await;
     assert_eq!(client.job("1").await.unwrap().state(), State::Succeeded);

@@ -10,7 +10,7 @@ pub fn scenario(text: &str) -> Scenario {
 }
 
 /// A speed that no machine holds, so that the clock goes as fast as this one allows.
-pub fn flat_out() -> Options {
+pub fn max_speed() -> Options {
     Options { speed: limits::SPEED, ..Options::default() }
 }
 
@@ -50,8 +50,8 @@ pub async fn live(scenario: &Scenario, options: Options) -> Recording {
 }
 
 pub fn assert_waits_add_up(jobs: &[JobHistory]) {
-    let explained = |job: &JobHistory| job.app.waits.iter().map(|wait| wait.ms).sum::<Millis>();
-    assert_eq!(Vec::from_iter(jobs.iter().map(explained)), Vec::from_iter(jobs.iter().map(job_time)));
+    let total_wait = |job: &JobHistory| job.app.waits.iter().map(|wait| wait.ms).sum::<Millis>();
+    assert_eq!(Vec::from_iter(jobs.iter().map(total_wait)), Vec::from_iter(jobs.iter().map(job_time)));
 }
 
 pub fn replayed(scenario: &Scenario) -> Recording {

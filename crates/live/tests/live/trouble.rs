@@ -4,13 +4,13 @@ use std::net::Ipv4Addr;
 
 use yarnsim_live::api::job_report::State;
 use yarnsim_live::api::node_report::State as NodeState;
-use yarnsim_live::{Claim, Client, Cluster, Error, Host, Options, api};
+use yarnsim_live::{Client, Cluster, Error, Host, NodeSelection, Options, api};
 use yarnsim_model::{Counter, JobSpec, NodeSpec, Outcome, Recording, Resource};
 
-use crate::support::{flat_out, live, paused, scenario, start, wait_for};
+use crate::support::{live, max_speed, paused, scenario, start, wait_for};
 
-async fn host(cluster: &Cluster<Recording>, claim: Claim) -> Result<Host, Error> {
-    Host::attach(cluster.address().into(), (Ipv4Addr::LOCALHOST, 0).into(), claim, None).await
+async fn host(cluster: &Cluster<Recording>, selection: NodeSelection) -> Result<Host, Error> {
+    Host::attach(cluster.address().into(), (Ipv4Addr::LOCALHOST, 0).into(), selection, None).await
 }
 
 fn job(fields: &str) -> JobSpec {
@@ -36,7 +36,7 @@ async fn on_a_bad_network_every_job_ends_and_nothing_leaks_or_runs_twice() {
             ]"#
         ));
         let network = api::Network { delay_ms: 700, loss: 0.25, duplication: 0.3 };
-        let run = live(&scenario, Options { network, ..flat_out() }).await;
+        let run = live(&scenario, Options { network, ..max_speed() }).await;
         let (killed, others) = run.jobs.split_last().unwrap();
         assert_eq!(killed.app.outcome, Outcome::Killed, "seed {seed}");
         for job in others {
@@ -66,7 +66,7 @@ async fn on_a_bad_network_jobs_outlive_faults_too() {
             ]"#
         ));
         let network = api::Network { delay_ms: 400, loss: 0.15, duplication: 0.3 };
-        let run = live(&scenario, Options { network, ..flat_out() }).await;
+        let run = live(&scenario, Options { network, ..max_speed() }).await;
         assert!(run.jobs.iter().all(|job| job.app.outcome == Outcome::Succeeded), "seed {seed}: {:#?}", run.jobs);
     }
 }
@@ -74,15 +74,15 @@ async fn on_a_bad_network_jobs_outlive_faults_too() {
 #[tokio::test]
 async fn nodes_join_and_leave_while_a_job_runs() {
     let (cluster, client) =
-        start(scenario("nodes = [{ count = 2 }]"), Options { with_nodes: false, ..flat_out() }).await;
+        start(scenario("nodes = [{ count = 2 }]"), Options { with_nodes: false, ..max_speed() }).await;
     let id = client.submit(&job(r#"maps = 100, map_time = "20s""#)).await.unwrap().job_id;
     assert!(client.job(&id).await.unwrap().waiting_for.contains("node"));
-    let first = host(&cluster, Claim::Free(0)).await.unwrap();
+    let first = host(&cluster, NodeSelection::Free(0)).await.unwrap();
     wait_for(&client, 60_000, |cluster| cluster.containers > 5).await;
     client.set_speed(0.0).await.unwrap();
 
     let large = NodeSpec::new("", "/annex", Resource::new(65536, 64));
-    let second = host(&cluster, Claim::New(vec![large; 2])).await.unwrap();
+    let second = host(&cluster, NodeSelection::New(vec![large; 2])).await.unwrap();
     assert_eq!(second.nodes(), ["node-3", "node-4"]);
     first.stop().await;
     client.set_speed(1e6).await.unwrap();
@@ -90,7 +90,7 @@ async fn nodes_join_and_leave_while_a_job_runs() {
     let expected = [NodeState::Shutdown, NodeState::Shutdown, NodeState::Running, NodeState::Running];
     assert_eq!(node_states(&client).await, expected);
 
-    let _back = host(&cluster, Claim::Named(vec!["node-2".into()])).await.unwrap();
+    let _back = host(&cluster, NodeSelection::Named(vec!["node-2".into()])).await.unwrap();
     wait_for(&client, 60_000, |cluster| cluster.active_nodes == 3).await;
     assert_eq!(cluster.stop().await.jobs[0].app.attempts, 2);
 }
@@ -100,13 +100,13 @@ async fn a_host_is_told_why_it_cannot_have_its_nodes() {
     let (cluster, _) = start(scenario("nodes = [{ count = 2 }]"), paused()).await;
     let tiny = NodeSpec::new("", "/rack-1", Resource::new(10, 1));
     let cases = [
-        (Claim::Free(0), "only 0 of the cluster's 2 nodes"),
-        (Claim::Named(vec!["node-1".into()]), "node-1 already runs at 127.0.0.1:"),
-        (Claim::Named(vec!["node-9".into()]), "no node \"node-9\""),
-        (Claim::New(vec![tiny]), "smaller than the minimum allocation"),
+        (NodeSelection::Free(0), "only 0 of the cluster's 2 nodes"),
+        (NodeSelection::Named(vec!["node-1".into()]), "node-1 already runs at 127.0.0.1:"),
+        (NodeSelection::Named(vec!["node-9".into()]), "no node \"node-9\""),
+        (NodeSelection::New(vec![tiny]), "smaller than the minimum allocation"),
     ];
-    for (claim, cause) in cases {
-        let refusal = host(&cluster, claim).await.err().unwrap().to_string();
+    for (selection, cause) in cases {
+        let refusal = host(&cluster, selection).await.err().unwrap().to_string();
         assert!(refusal.contains(cause), "{refusal}");
     }
 }
@@ -127,7 +127,7 @@ async fn an_injected_crash_is_noticed_when_the_node_expires() {
 
 #[tokio::test]
 async fn stopping_records_the_jobs_that_were_left() {
-    let (cluster, client) = start(scenario("jobs = [{ maps = 3, map_time = \"100h\" }]"), flat_out()).await;
+    let (cluster, client) = start(scenario("jobs = [{ maps = 3, map_time = \"100h\" }]"), max_speed()).await;
     wait_for(&client, 60_000, |cluster| cluster.containers == 4).await;
     let [job] = &cluster.stop().await.jobs[..] else { panic!("one job") };
     assert_eq!((job.app.outcome, job.app.diagnostics.as_str()), (Outcome::Killed, "The cluster was stopped."));
@@ -141,7 +141,7 @@ async fn a_cluster_says_when_no_job_can_go_on_until_a_kill_frees_it() {
         scheduler = "fifo"
         jobs = [{ count = 2, maps = 1, reduces = 0, map_time = "5m" }]
     "#;
-    let (_cluster, client) = start(scenario(text), flat_out()).await;
+    let (_cluster, client) = start(scenario(text), max_speed()).await;
     wait_for(&client, 600_000, |cluster| !cluster.stall.is_empty()).await;
     let stall = client.cluster().await.unwrap().stall;
     assert!(stall.contains("_0001. It waits for a container of 1024 MB: "), "{stall}");
@@ -159,7 +159,7 @@ async fn a_cluster_says_when_no_job_can_go_on_until_a_kill_frees_it() {
 #[tokio::test]
 async fn a_cluster_names_a_slowstart_above_one() {
     let text = include_str!("../../../../tests/cases/stalls/slowstart-above-one.toml");
-    let (_cluster, client) = start(scenario(text), flat_out()).await;
+    let (_cluster, client) = start(scenario(text), max_speed()).await;
     wait_for(&client, 600_000, |cluster| cluster.stall.contains("waits for 4 of 2 maps")).await;
     assert_eq!(client.job("1").await.unwrap().state(), State::Running);
 }

@@ -3,7 +3,7 @@
 use yarnsim_live::{Options, api};
 use yarnsim_model::Outcome;
 
-use crate::support::{assert_waits_add_up, flat_out, scenario, start, wait_for};
+use crate::support::{assert_waits_add_up, max_speed, scenario, start, wait_for};
 
 async fn run_and_kill(seed: u64, network: api::Network) {
     let scenario = scenario(&format!(
@@ -17,7 +17,7 @@ async fn run_and_kill(seed: u64, network: api::Network) {
             {{ containers = [{{ count = 2, time = "100h" }}] }},
         ]"#
     ));
-    let (cluster, client) = start(scenario, Options { network, ..flat_out() }).await;
+    let (cluster, client) = start(scenario, Options { network, ..max_speed() }).await;
     wait_for(&client, 3_600_000, |cluster| cluster.ended_jobs == 6).await;
     for job in ["7", "8", "10"] {
         client.kill(job).await.unwrap();

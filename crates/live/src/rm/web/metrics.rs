@@ -87,7 +87,7 @@ pub fn render(rm: &Rm) -> impl IntoResponse + use<> {
     page.family("clock_seconds", "Simulated time since the cluster started.").is(clock.now_ms as f64 / 1000.0);
     page.family("clock_speed", "The speed asked for.").is(clock.speed);
     page.family("clock_actual_speed", "The speed held over the last second.").is(clock.actual_speed);
-    page.family("clock_lost_seconds_total", "Wall time that the clock gave up.").is(state.pace.lost.as_secs_f64());
+    page.family("clock_lost_seconds_total", "Wall time that the clock gave up.").is(state.pacer.lost.as_secs_f64());
 
     page.family("nodes", "Nodes, as the ResourceManager sees them.");
     for it in [NodeState::New, NodeState::Running, NodeState::Lost, NodeState::Decommissioned, NodeState::Shutdown] {

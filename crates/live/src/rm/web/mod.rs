@@ -1,7 +1,7 @@
 //! The ResourceManager's HTTP side: a live page, Prometheus metrics and YARN's REST API. All of it only reads.
 
+mod access;
 mod budget;
-mod guard;
 mod metrics;
 mod page;
 mod rest;
@@ -25,14 +25,14 @@ use crate::limits;
 pub async fn serve(listener: TcpListener, rm: Rm) {
     let daemon = rm.lock().daemon.clone();
     let routes = Router::new()
-        .route("/", view(page::whole))
+        .route("/", view(page::render))
         // Clients of Hadoop look for its page here, to find the active ResourceManager.
-        .route("/cluster", view(page::whole))
+        .route("/cluster", view(page::render))
         .route("/views", view(page::views))
         .route("/metrics", view(metrics::render))
         .nest("/ws/v1/cluster", rest::routes())
         .layer(middleware::from_fn_with_state(Budget::new(), budget::within))
-        .layer(middleware::from_fn_with_state(daemon.token.clone(), guard::guard))
+        .layer(middleware::from_fn_with_state(daemon.token.clone(), access::guard))
         .with_state(rm);
     let mut protocol = auto::Builder::new(TokioExecutor::new()).http1_only();
     protocol
@@ -42,7 +42,7 @@ pub async fn serve(listener: TcpListener, rm: Rm) {
         .max_buf_size(limits::HTTP_REQUEST_BYTES)
         // Otherwise hyper may copy an answer, and the budget would not count the copy.
         .writev(true);
-    let server = Server { protocol, routes, most_connections: limits::HTTP_CONNECTIONS, refusal: unavailable };
+    let server = Server { protocol, routes, max_connections: limits::HTTP_CONNECTIONS, refusal: unavailable };
     server.serve(listener, daemon.stop.clone()).await;
 }
 
@@ -51,10 +51,10 @@ fn unavailable(cause: String) -> Response {
 }
 
 fn view<R: IntoResponse + 'static>(render: fn(&Rm) -> R) -> MethodRouter<Rm> {
-    get(move |State(rm): State<Rm>| aside(move || render(&rm)))
+    get(move |State(rm): State<Rm>| render_off_thread(move || render(&rm)))
 }
 
 /// Renders on another thread, so that a large answer does not delay the daemons' calls.
-async fn aside<R: IntoResponse>(render: impl FnOnce() -> R + Send + 'static) -> Response {
+async fn render_off_thread<R: IntoResponse>(render: impl FnOnce() -> R + Send + 'static) -> Response {
     tokio::task::spawn_blocking(|| render().into_response()).await.expect("rendering does not panic")
 }

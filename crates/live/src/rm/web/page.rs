@@ -15,7 +15,7 @@ use crate::api::job_report::State as JobState;
 const LISTED: usize = 10_000;
 const SCRIPT: &str = include_str!("refresh.js");
 
-pub fn whole(rm: &Rm) -> Html<String> {
+pub fn render(rm: &Rm) -> Html<String> {
     let gone = html::warnings(["The cluster does not answer. This is how it last looked."]);
     let body = format!("<div id=\"gone\" hidden>{gone}</div><main>{}</main><script>{SCRIPT}</script>", views(rm).0);
     Html(html::page("yarnsim cluster", &body))
@@ -29,7 +29,7 @@ pub fn views(rm: &Rm) -> Html<String> {
     let (mut samples, now) = (Vec::from(state.timeline.clone()), state.now);
     drop(state);
 
-    // Each queue still is as it was last sampled.
+    // Extends each queue's last sample to the end of the chart.
     let latest: BTreeMap<_, _> = samples.iter().map(|sample| (sample.queue.clone(), sample.clone())).collect();
     let end = samples.last().map_or(now, |sample| sample.at.max(now));
     samples.extend(latest.into_values().map(|sample| QueueSample { at: end, ..sample }));

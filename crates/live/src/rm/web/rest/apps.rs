@@ -1,4 +1,4 @@
-//! The applications.
+//! The applications, as Hadoop's `AppInfo`.
 
 use std::collections::HashMap;
 
@@ -12,7 +12,7 @@ use yarnsim_yarn::QueueMetric;
 use yarnsim_yarn::ledger::{Queue, QueueId};
 
 use super::nodes::node_id;
-use super::query::{Fault, Filters, is_among};
+use super::query::{Filters, RestError, is_among};
 use super::{decimal, listing};
 use crate::api::job_report::{Kind, State as JobState};
 use crate::rm::{Rm, State};
@@ -20,51 +20,51 @@ use crate::{api, wire};
 
 const STATES: [&str; 8] = ["NEW", "NEW_SAVING", "SUBMITTED", "ACCEPTED", "RUNNING", "FINISHED", "FAILED", "KILLED"];
 
-pub fn list(rm: &Rm, filters: Filters) -> Result<Response, Fault> {
+pub fn list(rm: &Rm, filters: Filters) -> Result<Response, RestError> {
     let (states, limit) = (states(&filters)?, filters.number("limit")?.unwrap_or(u64::MAX));
     let window = |name: &str| {
         let (begin, end) = (filters.number(&format!("{name}Begin"))?, filters.number(&format!("{name}End"))?);
-        Ok::<_, Fault>(begin.unwrap_or(0)..=end.unwrap_or(u64::MAX))
+        Ok::<_, RestError>(begin.unwrap_or(0)..=end.unwrap_or(u64::MAX))
     };
     let (started, finished) = (window("startedTime")?, window("finishedTime")?);
-    let [kinds, tags, outcomes] =
+    let [kinds, tags, final_statuses] =
         ["applicationTypes", "applicationTags", "finalStatus"].map(|name| filters.words(name));
     let [user, name, queue] = ["user", "name", "queue"].map(|name| filters.one(name));
 
     let state = rm.lock();
-    let setting = Setting::of(&state);
+    let context = ClusterContext::of(&state);
     let is_wanted = |job: &api::JobReport| {
         is_among(&states, app_state(job).0)
-            && is_among(&outcomes, app_state(job).1)
+            && is_among(&final_statuses, app_state(job).1)
             && is_among(&kinds, app_type(job))
             && is_among(&tags, "")
             && user.is_none_or(|user| user == job.user)
             && name.is_none_or(|name| name == job.name)
             && queue.is_none_or(|queue| queue == job.queue || job.queue.rsplit('.').next() == Some(queue))
-            && started.contains(&setting.moment(Some(job.submit_ms)))
-            && finished.contains(&setting.moment(job.finish_ms))
+            && started.contains(&context.epoch_ms(Some(job.submit_ms)))
+            && finished.contains(&context.epoch_ms(job.finish_ms))
     };
     let jobs: Vec<_> = state.job_reports(is_wanted).take(limit.try_into().unwrap_or(usize::MAX)).collect();
     drop(state);
-    Ok(listing("apps", "app", jobs.into_iter().map(|job| setting.app(job))))
+    Ok(listing("apps", "app", jobs.into_iter().map(|job| context.app(job))))
 }
 
-pub fn one(rm: &Rm, id: String) -> Result<Json<Value>, Fault> {
+pub fn one(rm: &Rm, id: String) -> Result<Json<Value>, RestError> {
     let state = rm.lock();
-    let (app, story) = state.jobs.follow(state.ids().app(&id)?)?;
-    let job = state.job_report(app, &story.borrow());
-    Ok(Json(json!({ "app": Setting::of(&state).app(job) })))
+    let (app, status) = state.jobs.follow(state.ids().app(&id)?)?;
+    let job = state.job_report(app, &status.borrow());
+    Ok(Json(json!({ "app": ClusterContext::of(&state).app(job) })))
 }
 
-pub fn field(rm: &Rm, id: String, name: &str) -> Result<Json<Value>, Fault> {
+pub fn field(rm: &Rm, id: String, name: &str) -> Result<Json<Value>, RestError> {
     Ok(Json(json!({ name: one(rm, id)?["app"][name] })))
 }
 
-pub fn statistics(rm: &Rm, filters: Filters) -> Result<Response, Fault> {
+pub fn statistics(rm: &Rm, filters: Filters) -> Result<Response, RestError> {
     let (states, kind) = (states(&filters)?, filters.words("applicationTypes").into_iter().next());
     let mut counts = HashMap::<&str, u64>::new();
     for tracked in rm.lock().jobs.tracked.values() {
-        let job = &tracked.story.borrow().report;
+        let job = &tracked.status.borrow().report;
         *counts.entry(app_state(job).0).or_default() += u64::from(is_among(kind.as_slice(), app_type(job)));
     }
     let kind = kind.as_deref().unwrap_or("*").to_lowercase();
@@ -72,15 +72,15 @@ pub fn statistics(rm: &Rm, filters: Filters) -> Result<Response, Fault> {
     Ok(listing("appStatInfo", "statItem", STATES.into_iter().filter(|state| is_among(&states, state)).map(item)))
 }
 
-fn states(filters: &Filters) -> Result<Vec<String>, Fault> {
+fn states(filters: &Filters) -> Result<Vec<String>, RestError> {
     let states = [filters.words("states"), filters.words("state")].concat();
     let Some(unknown) = states.iter().find(|state| !STATES.contains(&state.as_str())) else { return Ok(states) };
-    Err(Fault(StatusCode::BAD_REQUEST, format!("{} is not one of {}", wire::quoted(unknown), STATES.join(", "))))
+    Err(RestError(StatusCode::BAD_REQUEST, format!("{} is not one of {}", wire::quoted(unknown), STATES.join(", "))))
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct App {
+struct AppInfo {
     id: String,
     user: String,
     name: String,
@@ -119,7 +119,7 @@ struct App {
 }
 
 /// What an application's figures are relative to.
-struct Setting {
+struct ClusterContext {
     stamp: u64,
     now_ms: u64,
     cluster_mb: f32,
@@ -127,11 +127,11 @@ struct Setting {
     capacities: HashMap<String, f32>,
 }
 
-impl Setting {
-    fn of(state: &State) -> Setting {
+impl ClusterContext {
+    fn of(state: &State) -> ClusterContext {
         let ledger = state.rm.ledger();
         let capacity = |(queue, id): (&Queue, u32)| {
-            state.rm.scheduler().queue_facts(ledger, QueueId(id)).into_iter().find_map(|fact| match fact {
+            state.rm.scheduler().queue_facts(ledger, QueueId(id)).into_iter().find_map(|metric| match metric {
                 ("absoluteCapacity", QueueMetric::Number(percent)) if percent > 0.0 => {
                     Some((queue.path.to_string(), percent))
                 }
@@ -140,20 +140,20 @@ impl Setting {
         };
         let capacities = ledger.queues().iter().zip(0..).filter_map(capacity).collect();
         let cluster_mb = ledger.cluster_total().memory_mb.max(1) as f32;
-        Setting { stamp: state.stamp.0, now_ms: state.now.0, cluster_mb, capacities }
+        ClusterContext { stamp: state.stamp.0, now_ms: state.now.0, cluster_mb, capacities }
     }
 
-    fn moment(&self, at_ms: Option<u64>) -> u64 {
+    fn epoch_ms(&self, at_ms: Option<u64>) -> u64 {
         at_ms.map_or(0, |at_ms| self.stamp + at_ms)
     }
 
-    fn app(&self, job: api::JobReport) -> App {
+    fn app(&self, job: api::JobReport) -> AppInfo {
         // Hadoop's figure for an application that has ended is -1.
         let [allocated, reserved] =
             [job.allocated, job.reserved].map(|it| it.map_or(Resource::new(-1, -1), |_| wire::resource(it)));
         let of_cluster = 100.0 * allocated.memory_mb.max(0) as f32 / self.cluster_mb;
         let (state, final_status) = app_state(&job);
-        App {
+        AppInfo {
             state,
             final_status,
             progress: decimal(if job.has_ended() { 100.0 } else { 100.0 * job.progress.unwrap_or_default().overall }),
@@ -167,9 +167,9 @@ impl Setting {
             application_type: app_type(&job),
             application_tags: "",
             priority: job.priority,
-            started_time: self.moment(Some(job.submit_ms)),
-            launch_time: self.moment(job.launch_ms),
-            finished_time: self.moment(job.finish_ms),
+            started_time: self.epoch_ms(Some(job.submit_ms)),
+            launch_time: self.epoch_ms(job.launch_ms),
+            finished_time: self.epoch_ms(job.finish_ms),
             elapsed_time: job.finish_ms.unwrap_or(self.now_ms).saturating_sub(job.submit_ms),
             am_container_logs: "",
             am_host_http_address: node_id(&job.master_node, &job.master_address),

@@ -1,5 +1,5 @@
-//! The read-only part of YARN's REST API, with Hadoop's field names. Its times are simulated ones, counted on from the
-//! moment that the cluster started.
+//! Hadoop's `RMWebServices`: the read-only part of YARN's REST API, with Hadoop's field names. Its times are simulated,
+//! counted from the wall time at which the cluster started.
 
 mod apps;
 mod nodes;
@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use yarnsim_model::Resource;
 use yarnsim_yarn::ledger::QueueId;
 
-use super::{Rm, aside, view};
+use super::{Rm, render_off_thread, view};
 use crate::api::job_report::State as JobState;
 use crate::api::node_report::State as NodeState;
 
@@ -45,11 +45,11 @@ pub fn routes() -> Router<Rm> {
 }
 
 fn filtered<R: IntoResponse + 'static>(render: fn(&Rm, Filters) -> R) -> MethodRouter<Rm> {
-    get(move |State(rm): State<Rm>, Query(query)| aside(move || render(&rm, Filters(query))))
+    get(move |State(rm): State<Rm>, Query(query)| render_off_thread(move || render(&rm, Filters(query))))
 }
 
 fn by_id<R: IntoResponse + 'static>(render: fn(&Rm, String) -> R) -> MethodRouter<Rm> {
-    get(move |State(rm): State<Rm>, Path(id)| aside(move || render(&rm, id)))
+    get(move |State(rm): State<Rm>, Path(id)| render_off_thread(move || render(&rm, id)))
 }
 
 /// Hadoop's wrappers around a list. Each item becomes text before the next is made, as a tree of them all is large.
@@ -62,13 +62,13 @@ fn listing(outer: &str, inner: &str, items: impl Iterator<Item = impl Serialize>
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Amount {
+struct ResourceInfo {
     memory: i64,
     v_cores: i64,
 }
 
-fn amount(resource: Resource) -> Amount {
-    Amount { memory: resource.memory_mb, v_cores: resource.vcores }
+fn resource_info(resource: Resource) -> ResourceInfo {
+    ResourceInfo { memory: resource.memory_mb, v_cores: resource.vcores }
 }
 
 /// With a float's own digits, as Hadoop prints it: 33.3 and not 33.29999923706055.
@@ -97,9 +97,10 @@ fn metrics(rm: &Rm) -> Json<Value> {
     let state = rm.lock();
     let (ledger, jobs) = (state.rm.ledger(), &state.jobs);
     let (total, root) = (ledger.cluster_total(), ledger.queue(QueueId::ROOT).total);
-    let (available, containers) =
-        (total - root.allocated - root.reserved, queues::census(ledger).swap_remove(QueueId::ROOT.index()));
-    let ended_by_rm = |outcomes: &[JobState]| outcomes.iter().filter_map(|it| jobs.cut_short.get(it)).sum::<u64>();
+    let available = total - root.allocated - root.reserved;
+    let containers = queues::queue_counts(ledger).swap_remove(QueueId::ROOT.index());
+    let ended_by_rm =
+        |ended_by_state: &[JobState]| ended_by_state.iter().filter_map(|it| jobs.ended_by_rm.get(it)).sum::<u64>();
     let (failed, killed) = (ended_by_rm(&[JobState::Failed, JobState::Rejected]), ended_by_rm(&[JobState::Killed]));
     Json(json!({ "clusterMetrics": {
         "appsSubmitted": jobs.submitted,
@@ -121,7 +122,7 @@ fn metrics(rm: &Rm) -> Json<Value> {
         "containersAllocated": containers.allocated,
         "containersReserved": containers.reserved,
         "containersPending": containers.pending,
-        "totalNodes": state.hosts.berths.len() - state.nodes_in(NodeState::New),
+        "totalNodes": state.hosts.slots.len() - state.nodes_in(NodeState::New),
         "activeNodes": state.nodes_in(NodeState::Running),
         "lostNodes": state.nodes_in(NodeState::Lost),
         "decommissionedNodes": state.nodes_in(NodeState::Decommissioned),

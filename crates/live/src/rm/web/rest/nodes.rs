@@ -1,4 +1,4 @@
-//! The nodes that have ever registered.
+//! The nodes that have ever registered, as Hadoop's `NodeInfo`.
 
 use axum::Json;
 use axum::http::StatusCode;
@@ -7,8 +7,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use yarnsim_model::Resource;
 
-use super::query::{Fault, Filters, is_among};
-use super::{Amount, HADOOP_VERSION, amount, listing};
+use super::query::{Filters, RestError, is_among};
+use super::{HADOOP_VERSION, ResourceInfo, listing, resource_info};
 use crate::api::node_report::State as NodeState;
 use crate::rm::Rm;
 use crate::{api, wire};
@@ -18,15 +18,15 @@ pub fn list(rm: &Rm, filters: Filters) -> Response {
     let is_wanted = |it: NodeState| it != NodeState::New && is_among(&states, it.as_str_name());
     let (stamp, nodes) = (state.stamp.0, Vec::from_iter(state.node_reports().filter(|node| is_wanted(node.state()))));
     drop(state);
-    listing("nodes", "node", nodes.into_iter().map(|node| Node::new(node, stamp)))
+    listing("nodes", "node", nodes.into_iter().map(|node| NodeInfo::new(node, stamp)))
 }
 
-pub fn one(rm: &Rm, id: String) -> Result<Json<Value>, Fault> {
+pub fn one(rm: &Rm, id: String) -> Result<Json<Value>, RestError> {
     let state = rm.lock();
     let name = id.rsplit_once(':').map_or(&*id, |(name, _)| name);
     let node = state.world.topology().host(name).map(|node| state.node_report(node));
-    let unknown = || Fault(StatusCode::NOT_FOUND, format!("the cluster has no node {}", wire::quoted(&id)));
-    Ok(Json(json!({ "node": Node::new(node.ok_or_else(unknown)?, state.stamp.0) })))
+    let unknown = || RestError(StatusCode::NOT_FOUND, format!("the cluster has no node {}", wire::quoted(&id)));
+    Ok(Json(json!({ "node": NodeInfo::new(node.ok_or_else(unknown)?, state.stamp.0) })))
 }
 
 /// Hadoop's `host:port`.
@@ -40,7 +40,7 @@ pub fn node_id(name: &str, address: &str) -> String {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Node {
+struct NodeInfo {
     rack: String,
     state: &'static str,
     id: String,
@@ -58,16 +58,16 @@ struct Node {
     used_virtual_cores: i64,
     available_virtual_cores: i64,
     node_labels: Vec<String>,
-    used_resource: Amount,
-    available_resource: Amount,
-    total_resource: Amount,
+    used_resource: ResourceInfo,
+    available_resource: ResourceInfo,
+    total_resource: ResourceInfo,
 }
 
-impl Node {
-    fn new(node: api::NodeReport, stamp: u64) -> Node {
+impl NodeInfo {
+    fn new(node: api::NodeReport, stamp: u64) -> NodeInfo {
         let (total, used) = (wire::resource(node.total), wire::resource(node.allocated));
         let available = if node.state() == NodeState::Running { total - used } else { Resource::ZERO };
-        Node {
+        NodeInfo {
             state: node.state().as_str_name(),
             id: node_id(&node.name, &node.address),
             rack: node.rack,
@@ -82,9 +82,9 @@ impl Node {
             used_virtual_cores: used.vcores,
             available_virtual_cores: available.vcores,
             node_labels: Vec::from_iter(Some(node.label).filter(|label| !label.is_empty())),
-            used_resource: amount(used),
-            available_resource: amount(available),
-            total_resource: amount(total),
+            used_resource: resource_info(used),
+            available_resource: resource_info(available),
+            total_resource: resource_info(total),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! What a request asks for, and how it is refused.
+//! A request's query parameters, and errors as Hadoop's `RemoteExceptionData`.
 
 use axum::Json;
 use axum::http::StatusCode;
@@ -19,29 +19,29 @@ impl Filters {
         self.all(name).next()
     }
 
-    /// In capitals.
+    /// The comma-separated values of a parameter, in upper case.
     pub fn words(&self, name: &str) -> Vec<String> {
         self.all(name).flat_map(|list| list.split(',')).map(|word| word.trim().to_uppercase()).collect()
     }
 
-    pub fn number(&self, name: &str) -> Result<Option<u64>, Fault> {
+    pub fn number(&self, name: &str) -> Result<Option<u64>, RestError> {
         let bad =
-            |text| Fault(StatusCode::BAD_REQUEST, format!("{name} is {}, not a whole number", wire::quoted(text)));
+            |text| RestError(StatusCode::BAD_REQUEST, format!("{name} is {}, not a whole number", wire::quoted(text)));
         self.one(name).map(|text| text.parse().map_err(|_| bad(text))).transpose()
     }
 }
 
 /// An error, in Hadoop's wrapper.
-pub struct Fault(pub StatusCode, pub String);
+pub struct RestError(pub StatusCode, pub String);
 
-impl From<tonic::Status> for Fault {
-    fn from(status: tonic::Status) -> Fault {
+impl From<tonic::Status> for RestError {
+    fn from(status: tonic::Status) -> RestError {
         let code = if status.code() == tonic::Code::NotFound { StatusCode::NOT_FOUND } else { StatusCode::BAD_REQUEST };
-        Fault(code, status.message().to_owned())
+        RestError(code, status.message().to_owned())
     }
 }
 
-impl IntoResponse for Fault {
+impl IntoResponse for RestError {
     fn into_response(self) -> Response {
         let name = if self.0 == StatusCode::NOT_FOUND { "NotFoundException" } else { "BadRequestException" };
         let class = format!("org.apache.hadoop.yarn.webapp.{name}");

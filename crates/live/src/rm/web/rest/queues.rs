@@ -1,4 +1,4 @@
-//! The scheduler's queues, as YARN's REST API has them.
+//! The scheduler's queues, as Hadoop's `SchedulerInfo`.
 
 use std::collections::BTreeMap;
 
@@ -7,132 +7,134 @@ use yarnsim_model::Resource;
 use yarnsim_yarn::QueueMetric;
 use yarnsim_yarn::ledger::{Ledger, QueueId};
 
-use super::{amount, decimal};
+use super::{decimal, resource_info};
 use crate::rm::State;
 
 /// What a queue and its descendants hold.
 #[derive(Clone, Default)]
-pub struct Census<'a> {
+pub struct QueueCounts<'a> {
     active_apps: u64,
     pending_apps: u64,
     pub allocated: u64,
     pub reserved: u64,
     pub pending: u64,
     /// Only a leaf has any.
-    users: BTreeMap<&'a str, User>,
+    users: BTreeMap<&'a str, UserCounts>,
 }
 
 #[derive(Clone, Default)]
-struct User {
+struct UserCounts {
     used: Resource,
     active_apps: u64,
     pending_apps: u64,
 }
 
 /// Indexed by [`QueueId`].
-pub fn census(ledger: &Ledger) -> Vec<Census<'_>> {
-    let mut queues = vec![Census::default(); ledger.queues().len()];
+pub fn queue_counts(ledger: &Ledger) -> Vec<QueueCounts<'_>> {
+    let mut queues = vec![QueueCounts::default(); ledger.queues().len()];
     for (_, app) in ledger.apps().iter() {
         let pending: u64 = app.asks.wanted().map(|set| u64::from(set.count())).sum();
         let user = queues[app.queue.index()].users.entry(ledger.user_name(app.user)).or_default();
         user.used += app.allocated + app.reserved;
-        *(if app.activated { &mut user.active_apps } else { &mut user.pending_apps }) += 1;
+        user.active_apps += u64::from(app.activated);
+        user.pending_apps += u64::from(!app.activated);
         for queue in ledger.path_to_root(app.queue) {
-            let census = &mut queues[queue.index()];
-            *(if app.activated { &mut census.active_apps } else { &mut census.pending_apps }) += 1;
-            census.allocated += u64::from(app.live_containers);
-            census.reserved += app.reservations.len() as u64;
-            census.pending += pending;
+            let queue_counts = &mut queues[queue.index()];
+            queue_counts.active_apps += u64::from(app.activated);
+            queue_counts.pending_apps += u64::from(!app.activated);
+            queue_counts.allocated += u64::from(app.live_containers);
+            queue_counts.reserved += app.reservations.len() as u64;
+            queue_counts.pending += pending;
         }
     }
     queues
 }
 
 pub fn scheduler_info(state: &State) -> Value {
-    let queues = Queues { state, ledger: state.rm.ledger(), census: census(state.rm.ledger()) };
+    let queues = QueueInfoBuilder { state, ledger: state.rm.ledger(), queue_counts: queue_counts(state.rm.ledger()) };
     match state.rm.scheduler().name() {
-        "capacity" => with(queues.capacity(QueueId::ROOT), json!({ "type": "capacityScheduler" })),
+        "capacity" => merge(queues.capacity(QueueId::ROOT), json!({ "type": "capacityScheduler" })),
         "fair" => json!({ "type": "fairScheduler", "rootQueue": queues.fair(QueueId::ROOT) }),
         _ => queues.fifo(),
     }
 }
 
-struct Queues<'a> {
+struct QueueInfoBuilder<'a> {
     state: &'a State,
     ledger: &'a Ledger,
-    census: Vec<Census<'a>>,
+    queue_counts: Vec<QueueCounts<'a>>,
 }
 
-impl Queues<'_> {
+impl QueueInfoBuilder<'_> {
     fn common(&self, id: QueueId) -> Value {
-        let value = |fact| match fact {
+        let value = |metric| match metric {
             QueueMetric::Number(number) => decimal(number).into(),
             QueueMetric::Count(count) => count.into(),
             QueueMetric::Flag(flag) => flag.into(),
             QueueMetric::Text(text) => text.into(),
-            QueueMetric::Resource(resource) => json!(amount(resource)),
+            QueueMetric::Resource(resource) => json!(resource_info(resource)),
         };
-        let facts = self.state.rm.scheduler().queue_facts(self.ledger, id).into_iter();
-        let Census { allocated, reserved, pending, .. } = self.census[id.index()];
+        let metrics = self.state.rm.scheduler().queue_facts(self.ledger, id).into_iter();
+        let QueueCounts { allocated, reserved, pending, .. } = self.queue_counts[id.index()];
         let counts =
             json!({ "allocatedContainers": allocated, "reservedContainers": reserved, "pendingContainers": pending });
-        with(facts.map(|(name, fact)| (name, value(fact))).collect(), counts)
+        merge(metrics.map(|(name, metric)| (name, value(metric))).collect(), counts)
     }
 
     fn capacity(&self, id: QueueId) -> Value {
-        let (queue, census) = (self.ledger.queue(id), &self.census[id.index()]);
+        let (queue, queue_counts) = (self.ledger.queue(id), &self.queue_counts[id.index()]);
         let common = json!({
             "queueName": queue.name(),
             "queuePath": &*queue.path,
-            "numApplications": census.active_apps + census.pending_apps,
-            "resourcesUsed": amount(queue.total.allocated + queue.total.reserved),
+            "numApplications": queue_counts.active_apps + queue_counts.pending_apps,
+            "resourcesUsed": resource_info(queue.total.allocated + queue.total.reserved),
         });
         let own = match queue.children.as_slice() {
             [] => json!({
                 "type": "capacitySchedulerLeafQueueInfo",
-                "numActiveApplications": census.active_apps,
-                "numPendingApplications": census.pending_apps,
-                "numContainers": census.allocated + census.reserved,
+                "numActiveApplications": queue_counts.active_apps,
+                "numPendingApplications": queue_counts.pending_apps,
+                "numContainers": queue_counts.allocated + queue_counts.reserved,
                 "users": { "user": self.users(id) },
             }),
             children => {
                 json!({ "queues": { "queue": children.iter().map(|&child| self.capacity(child)).collect::<Value>() } })
             }
         };
-        with(with(self.common(id), common), own)
+        merge(merge(self.common(id), common), own)
     }
 
     fn users(&self, queue: QueueId) -> Value {
-        let user = |(name, user): (_, &User)| {
+        let user = |(name, user): (_, &UserCounts)| {
             json!({
                 "username": name,
-                "resourcesUsed": amount(user.used),
+                "resourcesUsed": resource_info(user.used),
                 "numActiveApplications": user.active_apps,
                 "numPendingApplications": user.pending_apps,
             })
         };
-        self.census[queue.index()].users.iter().map(user).collect()
+        self.queue_counts[queue.index()].users.iter().map(user).collect()
     }
 
     fn fair(&self, id: QueueId) -> Value {
-        let (queue, census) = (self.ledger.queue(id), &self.census[id.index()]);
+        let (queue, queue_counts) = (self.ledger.queue(id), &self.queue_counts[id.index()]);
         let common = json!({
             "queueName": &*queue.path,
-            "usedResources": amount(queue.total.allocated),
-            "reservedResources": amount(queue.total.reserved),
-            "clusterResources": amount(self.ledger.cluster_total()),
+            "usedResources": resource_info(queue.total.allocated),
+            "reservedResources": resource_info(queue.total.reserved),
+            "clusterResources": resource_info(self.ledger.cluster_total()),
         });
         let own = match queue.children.as_slice() {
             [] if id != QueueId::ROOT => json!({
                 "type": "fairSchedulerLeafQueueInfo",
-                "numActiveApps": census.active_apps,
-                "numPendingApps": census.pending_apps,
+                "numActiveApps": queue_counts.active_apps,
+                "numPendingApps": queue_counts.pending_apps,
             }),
             children => {
                 json!({ "childQueues": { "queue": children.iter().map(|&child| self.fair(child)).collect::<Value>() } })
             }
         };
-        with(with(self.common(id), common), own)
+        merge(merge(self.common(id), common), own)
     }
 
     fn fifo(&self) -> Value {
@@ -149,12 +151,12 @@ impl Queues<'_> {
             "usedNodeCapacity": used,
             "availNodeCapacity": total - used,
             "totalNodeCapacity": total,
-            "numContainers": self.census[QueueId::ROOT.index()].allocated,
+            "numContainers": self.queue_counts[QueueId::ROOT.index()].allocated,
         })
     }
 }
 
-fn with(mut object: Value, more: Value) -> Value {
+fn merge(mut object: Value, more: Value) -> Value {
     if let (Value::Object(object), Value::Object(more)) = (&mut object, more) {
         object.extend(more);
     }

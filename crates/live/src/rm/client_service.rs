@@ -1,4 +1,6 @@
-//! What clients call. A stream is made only as fast as it is read, so a slow reader holds up only itself.
+//! Hadoop's `ClientRMService`, and the admin calls for the clock and faults.
+//!
+//! A stream is produced only as fast as it is read, so a slow reader delays nobody else.
 
 use std::sync::Arc;
 
@@ -10,13 +12,13 @@ use tonic::{Request, Response, Status, Streaming};
 use yarnsim_model::AppId;
 
 use super::Rm;
-use super::jobs::Following;
-use super::state::Planned;
+use super::jobs::JobWatch;
+use super::state::Scheduled;
 use crate::api::admin_service_server::AdminService;
 use crate::api::client_service_server::ClientService;
 use crate::api::job_event::Kind as Event;
 use crate::wire::{self, invalid};
-use crate::{Answer, api, limits};
+use crate::{RpcResult, api, limits};
 
 type Events = ReceiverStream<Result<api::JobEvent, Status>>;
 type Listener = mpsc::Sender<Result<api::JobEvent, Status>>;
@@ -28,19 +30,19 @@ impl ClientService for Rm {
     type ListJobsStream = BoxStream<api::JobReport>;
     type ListNodesStream = BoxStream<api::NodeReport>;
 
-    async fn submit_job(&self, request: Request<api::SubmitJobRequest>) -> Answer<api::JobReport> {
+    async fn submit_job(&self, request: Request<api::SubmitJobRequest>) -> RpcResult<api::JobReport> {
         let api::SubmitJobRequest { job, request_id } = request.into_inner();
-        let following = self.act(None, |state| state.submit(job.unwrap_or_default(), request_id))?;
-        Ok(Response::new(self.report(&following)))
+        let job_watch = self.act(None, |state| state.submit(job.unwrap_or_default(), request_id))?;
+        Ok(Response::new(self.report(&job_watch)))
     }
 
-    async fn play_workload(&self, request: Request<Streaming<api::WorkloadJob>>) -> Answer<Events> {
+    async fn play_workload(&self, request: Request<Streaming<api::WorkloadJob>>) -> RpcResult<Events> {
         self.stream(|listener| self.clone().play(request.into_inner(), listener))
     }
 
-    async fn get_job(&self, request: Request<api::JobId>) -> Answer<api::JobReport> {
-        let following = self.find(request)?;
-        let (app, mut report) = (following.0, self.report(&following));
+    async fn get_job(&self, request: Request<api::JobId>) -> RpcResult<api::JobReport> {
+        let job_watch = self.find(request)?;
+        let (app, mut report) = (job_watch.0, self.report(&job_watch));
         let master = {
             let state = self.lock();
             if state.rm.ledger().apps().get(app).is_some() {
@@ -48,7 +50,7 @@ impl ClientService for Rm {
             }
             state.running_master(app).and_then(|master| state.job_service(master))
         };
-        // Of a master that cannot be reached, the ResourceManager's view is all there is.
+        // If the master cannot be reached, the report has only what the ResourceManager knows.
         if let Some((mut client, call)) = master
             && let Ok(Ok(status)) = tokio::time::timeout(limits::DEADLINE / 4, client.get_status(call)).await
         {
@@ -57,41 +59,41 @@ impl ClientService for Rm {
         Ok(Response::new(report))
     }
 
-    async fn list_jobs(&self, request: Request<api::ListJobsRequest>) -> Answer<Self::ListJobsStream> {
+    async fn list_jobs(&self, request: Request<api::ListJobsRequest>) -> RpcResult<Self::ListJobsStream> {
         let (rm, include_ended) = (self.clone(), request.get_ref().include_ended);
         let mut unlisted = AppId(1)..AppId(self.lock().jobs.submitted + 1);
         self.listing(std::iter::from_fn(move || {
             let state = rm.lock();
-            let mut jobs = state.jobs.tracked.range(unlisted.clone()).map(|(&app, job)| (app, job.story.borrow()));
-            let (app, story) = jobs.find(|(_, story)| include_ended || !story.report.has_ended())?;
+            let mut jobs = state.jobs.tracked.range(unlisted.clone()).map(|(&app, job)| (app, job.status.borrow()));
+            let (app, status) = jobs.find(|(_, status)| include_ended || !status.report.has_ended())?;
             unlisted.start = AppId(app.0 + 1);
-            Some(state.job_report(app, &story))
+            Some(state.job_report(app, &status))
         }))
     }
 
-    async fn watch_job(&self, request: Request<api::JobId>) -> Answer<Events> {
-        let following = self.find(request)?;
-        self.stream(|listener| self.clone().narrate(following, listener))
+    async fn watch_job(&self, request: Request<api::JobId>) -> RpcResult<Events> {
+        let job_watch = self.find(request)?;
+        self.stream(|listener| self.clone().stream_events(job_watch, listener))
     }
 
-    async fn kill_job(&self, request: Request<api::JobId>) -> Answer<api::JobReport> {
-        let following = self.find(request)?;
+    async fn kill_job(&self, request: Request<api::JobId>) -> RpcResult<api::JobReport> {
+        let job_watch = self.find(request)?;
         let already_finished = self.act(None, |state| {
-            let already_finished = state.has_finished(following.0);
+            let already_finished = state.has_finished(job_watch.0);
             if !already_finished {
-                state.kill_unforeseen(following.0);
+                state.kill_for_client(job_watch.0);
             }
             already_finished
         });
         self.lock().check_archive()?;
-        Ok(Response::new(api::JobReport { already_finished, ..self.report(&following) }))
+        Ok(Response::new(api::JobReport { already_finished, ..self.report(&job_watch) }))
     }
 
-    async fn get_cluster(&self, _: Request<api::GetClusterRequest>) -> Answer<api::ClusterReport> {
+    async fn get_cluster(&self, _: Request<api::GetClusterRequest>) -> RpcResult<api::ClusterReport> {
         Ok(Response::new(self.lock().cluster_report()))
     }
 
-    async fn list_nodes(&self, _: Request<api::ListNodesRequest>) -> Answer<Self::ListNodesStream> {
+    async fn list_nodes(&self, _: Request<api::ListNodesRequest>) -> RpcResult<Self::ListNodesStream> {
         let (rm, nodes) = (self.clone(), self.lock().node_ids());
         self.listing(nodes.map(move |node| rm.lock().node_report(node)))
     }
@@ -99,7 +101,7 @@ impl ClientService for Rm {
 
 #[tonic::async_trait]
 impl AdminService for Rm {
-    async fn set_speed(&self, request: Request<api::SetSpeedRequest>) -> Answer<api::Clock> {
+    async fn set_speed(&self, request: Request<api::SetSpeedRequest>) -> RpcResult<api::Clock> {
         let speed = request.get_ref().speed;
         if !(0.0..=limits::SPEED).contains(&speed) {
             return Err(invalid(format!("the speed is from 0 to {}, not {speed}", limits::SPEED)));
@@ -109,7 +111,7 @@ impl AdminService for Rm {
         Ok(Response::new(state.clock_report()))
     }
 
-    async fn inject_fault(&self, request: Request<api::Fault>) -> Answer<api::InjectFaultResponse> {
+    async fn inject_fault(&self, request: Request<api::Fault>) -> RpcResult<api::InjectFaultResponse> {
         let fault = request.into_inner();
         self.act(None, |state| {
             let already = state.already(&fault)?;
@@ -132,18 +134,18 @@ impl AdminService for Rm {
 }
 
 impl Rm {
-    fn find(&self, request: Request<api::JobId>) -> Result<Following, Status> {
+    fn find(&self, request: Request<api::JobId>) -> Result<JobWatch, Status> {
         let state = self.lock();
         state.jobs.follow(state.ids().app(request.get_ref().job_id.trim())?)
     }
 
-    fn report(&self, (app, story): &Following) -> api::JobReport {
-        let (state, story) = (self.lock(), story.borrow());
-        api::JobReport { counters: wire::write_counters(&story.counters), ..state.job_report(*app, &story) }
+    fn report(&self, (app, status): &JobWatch) -> api::JobReport {
+        let (state, status) = (self.lock(), status.borrow());
+        api::JobReport { counters: wire::write_counters(&status.counters), ..state.job_report(*app, &status) }
     }
 
-    fn listing<T>(&self, items: impl Iterator<Item = T> + Send + 'static) -> Answer<BoxStream<T>> {
-        let permit = admit(&self.lock().listings, limits::LISTINGS, "listings")?;
+    fn listing<T>(&self, items: impl Iterator<Item = T> + Send + 'static) -> RpcResult<BoxStream<T>> {
+        let permit = acquire_permit(&self.lock().listings, limits::LISTINGS, "listings")?;
         Ok(Response::new(Box::pin(tokio_stream::iter(items.map(move |item| {
             let _held = &permit;
             Ok(item)
@@ -151,11 +153,11 @@ impl Rm {
     }
 
     /// Runs `task` until it ends, its listener goes or the archive fails.
-    fn stream<F>(&self, task: impl FnOnce(Listener) -> F) -> Answer<Events>
+    fn stream<F>(&self, task: impl FnOnce(Listener) -> F) -> RpcResult<Events>
     where
         F: Future<Output = Result<(), Status>> + Send + 'static,
     {
-        let permit = admit(&self.lock().watches, limits::WATCHES, "calls that follow jobs")?;
+        let permit = acquire_permit(&self.lock().watches, limits::WATCHES, "calls that follow jobs")?;
         let (listener, events) = mpsc::channel(4);
         let (task, rm) = (task(listener.clone()), self.clone());
         self.lock().daemon.spawn(async move {
@@ -174,55 +176,57 @@ impl Rm {
         Ok(Response::new(events.into()))
     }
 
-    async fn tell(&self, listener: &Listener, following: &Following, kind: Event, time_ms: u64) {
-        if let Ok(slot) = listener.reserve().await {
-            slot.send(Ok(api::JobEvent { kind: kind.into(), time_ms, job: Some(self.report(following)) }));
+    async fn send_event(&self, listener: &Listener, job_watch: &JobWatch, kind: Event, time_ms: u64) {
+        if let Ok(permit) = listener.reserve().await {
+            permit.send(Ok(api::JobEvent { kind: kind.into(), time_ms, job: Some(self.report(job_watch)) }));
         }
     }
 
-    async fn narrate(self, mut following: Following, listener: Listener) -> Result<(), Status> {
-        let mut told = 0;
+    async fn stream_events(self, mut job_watch: JobWatch, listener: Listener) -> Result<(), Status> {
+        let mut sent = 0;
         loop {
-            let mut news = following.1.borrow_and_update().milestones[told..].to_vec();
-            told += news.len();
-            if news.is_empty() {
-                news.push((Event::Progress, self.lock().now));
+            let mut unsent = job_watch.1.borrow_and_update().milestones[sent..].to_vec();
+            sent += unsent.len();
+            if unsent.is_empty() {
+                unsent.push((Event::Progress, self.lock().now));
             }
-            for (kind, at) in news {
-                self.tell(&listener, &following, kind, at.0).await;
+            for (kind, at) in unsent {
+                self.send_event(&listener, &job_watch, kind, at.0).await;
                 if kind == Event::Ended {
                     return Ok(());
                 }
             }
-            following.1.changed().await.map_err(stopped)?;
+            job_watch.1.changed().await.map_err(stopped)?;
         }
     }
 
     async fn play(self, mut jobs: Streaming<api::WorkloadJob>, listener: Listener) -> Result<(), Status> {
         let start = self.lock().now;
-        // Jobs wait in the cluster for their time, so that none is late for want of a round trip.
-        let (room, (planned, mut arrivals)) = (Semaphore::new(limits::WORKLOAD_BYTES), mpsc::unbounded_channel());
+        // Jobs wait in the cluster for their time, so that no round trip makes one late.
+        let buffer_bytes = Semaphore::new(limits::WORKLOAD_BYTES);
+        let (planned, mut arrivals) = mpsc::unbounded_channel();
         let plan = async {
             let planned = planned;
             while let Some(api::WorkloadJob { job, after_ms }) = jobs.message().await? {
-                let (job, (client, arrival)) = (job.unwrap_or_default(), oneshot::channel());
-                let share = room.acquire_many(job.encoded_len() as u32 + 1024).await.map_err(stopped)?;
-                self.lock().plan(start + after_ms, Planned::Arrival(job.into(), client));
-                planned.send((arrival, share)).map_err(stopped)?;
+                let job = job.unwrap_or_default();
+                let (client, arrival) = oneshot::channel();
+                let permit = buffer_bytes.acquire_many(job.encoded_len() as u32 + 1024).await.map_err(stopped)?;
+                self.lock().plan(start + after_ms, Scheduled::Arrival(job.into(), client));
+                planned.send((arrival, permit)).map_err(stopped)?;
             }
             Ok(())
         };
         let follow = async {
             let mut running = tokio::task::JoinSet::new();
-            while let Some((arrival, _share)) = arrivals.recv().await {
-                let mut following: Following = arrival.await.map_err(stopped)??;
-                let submit_ms = following.1.borrow().report.submit_ms;
-                self.tell(&listener, &following, Event::Submitted, submit_ms).await;
+            while let Some((arrival, _permit)) = arrivals.recv().await {
+                let mut job_watch: JobWatch = arrival.await.map_err(stopped)??;
+                let submit_ms = job_watch.1.borrow().report.submit_ms;
+                self.send_event(&listener, &job_watch, Event::Submitted, submit_ms).await;
                 let (rm, listener) = (self.clone(), listener.clone());
                 running.spawn(async move {
-                    let ended = following.1.wait_for(|story| story.report.has_ended()).await;
-                    if let Some(finish_ms) = ended.ok().and_then(|story| story.report.finish_ms) {
-                        rm.tell(&listener, &following, Event::Ended, finish_ms).await;
+                    let ended = job_watch.1.wait_for(|status| status.report.has_ended()).await;
+                    if let Some(finish_ms) = ended.ok().and_then(|status| status.report.finish_ms) {
+                        rm.send_event(&listener, &job_watch, Event::Ended, finish_ms).await;
                     }
                 });
                 while running.try_join_next().is_some() {}
@@ -234,9 +238,9 @@ impl Rm {
     }
 }
 
-fn admit(calls: &Arc<Semaphore>, most: usize, what: &str) -> Result<OwnedSemaphorePermit, Status> {
+fn acquire_permit(calls: &Arc<Semaphore>, limit: usize, what: &str) -> Result<OwnedSemaphorePermit, Status> {
     let refusal =
-        |_| Status::resource_exhausted(format!("the cluster is serving its limit of {most} {what}; try later"));
+        |_| Status::resource_exhausted(format!("the cluster is serving its limit of {limit} {what}; try later"));
     calls.clone().try_acquire_owned().map_err(refusal)
 }
 

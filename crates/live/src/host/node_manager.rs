@@ -1,4 +1,4 @@
-//! Drives a NodeManager: a task for its heartbeats and timers, and direct calls for its commands.
+//! Drives a NodeManager. Hadoop's `NodeStatusUpdater` is the task that registers it, heartbeats and runs its timers.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -8,39 +8,46 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use yarnsim_model::{ContainerCommand, ContainerId, Millis, NodeId, NodeResponse, Time};
 use yarnsim_yarn::{NodeEffect, NodeManager};
 
-use super::session::{Machines, Session};
+use super::session::{HostState, Session};
 use crate::api;
 use crate::api::node_response::Action;
 use crate::api::tracker_service_client::TrackerServiceClient;
 use crate::caller::{Caller, stamped};
-use crate::clock::Rank;
+use crate::clock::WakeOrder;
 
-/// How long after a container's start a second start is known for a repeat, at least. It is Hadoop's figure.
-const MEMORY: Millis = 600_000;
+/// How long a container's start is remembered at least, so that a repeat is ignored. It is Hadoop's figure.
+const STARTED_RETENTION: Millis = 600_000;
 
 pub struct Node {
     manager: NodeManager,
     /// Keeps its task alive while it is up.
-    life: Option<DropGuard>,
+    running: Option<DropGuard>,
     incarnation: u32,
-    timers: BTreeSet<(Time, Rank)>,
-    next_heartbeat: (Time, Rank),
+    timers: BTreeSet<(Time, WakeOrder)>,
+    next_heartbeat: (Time, WakeOrder),
     /// Tells the task that something is due sooner than it thought.
-    alarm: Arc<Notify>,
+    wakeup: Arc<Notify>,
     /// When each container was started, and the sequence number of its last command.
     started: HashMap<ContainerId, (Time, u64)>,
-    next_sweep: Time,
+    next_prune: Time,
 }
 
 impl Node {
     pub fn new(id: NodeId) -> Node {
-        let (life, incarnation, timers, alarm, started, next_sweep) = Default::default();
-        let next_heartbeat = (Time::NEVER, Rank::Urgent);
-        Node { manager: NodeManager::new(id), life, incarnation, timers, next_heartbeat, alarm, started, next_sweep }
+        Node {
+            manager: NodeManager::new(id),
+            running: None,
+            incarnation: 0,
+            timers: BTreeSet::new(),
+            next_heartbeat: (Time::NEVER, WakeOrder::Urgent),
+            wakeup: Arc::default(),
+            started: HashMap::new(),
+            next_prune: Time::ZERO,
+        }
     }
 
     pub fn is_up(&self) -> bool {
-        self.life.is_some()
+        self.running.is_some()
     }
 
     pub fn containers(&self) -> usize {
@@ -51,65 +58,72 @@ impl Node {
         self.started.contains_key(&container)
     }
 
-    pub fn remembered(&self) -> usize {
+    pub fn started_count(&self) -> usize {
         self.started.len()
     }
 
-    /// Whether the command is neither a repeated start nor an amendment that a later one has overtaken.
-    fn is_news(&mut self, now: Time, command: ContainerCommand, sequence: u64) -> bool {
+    /// Notes the command. Returns false for a repeated start, or an amendment that a later one has overtaken.
+    fn accept(&mut self, now: Time, command: ContainerCommand, sequence: u64) -> bool {
         match command {
             ContainerCommand::Start(id, _) | ContainerCommand::StartMaster(id) => {
-                !self.has_started(id) && self.started.insert(id, (now, sequence)).is_none()
+                let is_new = !self.has_started(id);
+                self.started.entry(id).or_insert((now, sequence));
+                is_new
             }
-            ContainerCommand::Amend(id, _) => self.started.get_mut(&id).is_some_and(|(_, last)| {
-                *last = sequence.max(*last);
-                *last == sequence
-            }),
+            ContainerCommand::Amend(id, _) => match self.started.get_mut(&id) {
+                Some((_, last)) if *last <= sequence => {
+                    *last = sequence;
+                    true
+                }
+                _ => false,
+            },
             ContainerCommand::Stop(..) => true,
         }
     }
 
-    fn next_step(&self) -> (Time, Rank) {
+    fn next_step(&self) -> (Time, WakeOrder) {
         self.timers.first().map_or(self.next_heartbeat, |&timer| timer.min(self.next_heartbeat))
     }
 
-    fn sweep(&mut self, now: Time) {
-        if now < self.next_sweep {
+    fn prune_started(&mut self, now: Time) {
+        if now < self.next_prune {
             return;
         }
-        self.next_sweep = now + MEMORY;
+        self.next_prune = now + STARTED_RETENTION;
         let running: BTreeSet<ContainerId> = self.manager.containers().collect();
-        self.started.retain(|id, &mut (at, _)| now - at < MEMORY || running.contains(id));
+        self.started.retain(|id, &mut (at, _)| now - at < STARTED_RETENTION || running.contains(id));
         if running.is_empty() {
             self.timers.clear();
         }
     }
 }
 
-impl Machines {
+impl HostState {
     /// Starts the node, if this host runs it.
-    pub fn boot(&mut self, session: &Arc<Session>, id: NodeId, now: Time, first_heartbeat: Time) {
+    pub fn start_node(&mut self, session: &Arc<Session>, id: NodeId, now: Time, first_heartbeat: Time) {
         let Some(node) = self.nodes.get_mut(&id) else { return };
-        let life = CancellationToken::new();
-        node.life = Some(life.clone().drop_guard());
-        node.next_heartbeat = (first_heartbeat, Rank::Node(id.0));
+        let running = CancellationToken::new();
+        node.running = Some(running.clone().drop_guard());
+        node.next_heartbeat = (first_heartbeat, WakeOrder::Node(id.0));
         let name = self.world.topology().host_name(id).to_owned();
-        let task = Task { caller: session.daemon.caller(now, &name), session: session.clone(), id, name };
+        let task = NodeStatusUpdater { caller: session.daemon.caller(now, &name), session: session.clone(), id, name };
         session.daemon.spawn(async move {
-            life.run_until_cancelled(task.run()).await;
+            running.run_until_cancelled(task.run()).await;
         });
     }
 
-    /// Ends everything on the node, if this host runs it. The ResourceManager is left to find out.
-    pub fn halt(&mut self, id: NodeId, now: Time) {
-        if self.nodes.get_mut(&id).and_then(|node| node.life.take()).is_some() {
+    /// Ends everything on the node, if this host runs it. The ResourceManager is not told.
+    pub fn stop_node(&mut self, id: NodeId, now: Time) {
+        if let Some(node) = self.nodes.get_mut(&id).filter(|node| node.is_up()) {
+            node.running = None;
             self.drive(id, now, NodeManager::reset);
         }
     }
 
     /// The node must be one of this host's.
     pub fn command(&mut self, id: NodeId, now: Time, command: ContainerCommand, sequence: u64) {
-        if self.node(id).is_news(now, command, sequence) {
+        let accepted = self.node(id).accept(now, command, sequence);
+        if accepted {
             self.drive(id, now, |manager, effects| manager.command(command, effects));
         }
     }
@@ -125,7 +139,7 @@ impl Machines {
         for effect in effects {
             match effect {
                 NodeEffect::Timer(at) => drop(node.timers.insert((at.max(now + 1), self.clock.next_timer()))),
-                NodeEffect::HeartbeatNow => node.next_heartbeat = node.next_heartbeat.min((now, Rank::Urgent)),
+                NodeEffect::HeartbeatNow => node.next_heartbeat = node.next_heartbeat.min((now, WakeOrder::Urgent)),
                 // Whoever gave the command has the job, and starts its master.
                 NodeEffect::MasterStarted(_) => {}
                 NodeEffect::MasterEnded(container, exit) => {
@@ -134,35 +148,35 @@ impl Machines {
             }
         }
         if node.next_step() < planned {
-            node.alarm.notify_one();
+            node.wakeup.notify_one();
         }
     }
 }
 
-struct Task {
+struct NodeStatusUpdater {
     session: Arc<Session>,
     caller: Caller,
     id: NodeId,
     name: String,
 }
 
-impl Task {
+impl NodeStatusUpdater {
     async fn run(mut self) {
         // Nodes that start together register in turn.
-        self.caller.wait_until(self.caller.now(), Rank::Urgent).await;
+        self.caller.wait_until(self.caller.now(), WakeOrder::Urgent).await;
         while self.register().await {
             while self.next_heartbeat().await {}
             tracing::info!(node = self.name, "told to resynchronise");
-            self.session.machines().drive(self.id, self.caller.now(), NodeManager::reset);
+            self.session.state().drive(self.id, self.caller.now(), NodeManager::reset);
         }
     }
 
     /// Returns whether the node may be part of the cluster.
     async fn register(&mut self) -> bool {
         let incarnation = {
-            let mut machines = self.session.machines();
-            machines.node(self.id).incarnation += 1;
-            machines.node(self.id).incarnation
+            let mut state = self.session.state();
+            state.node(self.id).incarnation += 1;
+            state.node(self.id).incarnation
         };
         let request = api::RegisterNodeRequest {
             node: self.name.clone(),
@@ -175,45 +189,45 @@ impl Task {
         answer.is_ok_and(|response| response.action() == Action::Normal)
     }
 
-    /// Ends containers until a heartbeat is due, and sends it. Returns whether the node is still in step.
+    /// Ends containers until a heartbeat is due, and sends it. Returns false if the node must register again.
     async fn next_heartbeat(&mut self) -> bool {
         let request = loop {
-            let ((at, rank), alarm) = {
-                let mut machines = self.session.machines();
-                (machines.node(self.id).next_step(), machines.node(self.id).alarm.clone())
+            let ((at, order), wakeup) = {
+                let mut state = self.session.state();
+                (state.node(self.id).next_step(), state.node(self.id).wakeup.clone())
             };
             tokio::select! {
                 biased;
-                () = self.caller.wait_until(at, rank) => {}
-                () = alarm.notified() => continue,
+                () = self.caller.wait_until(at, order) => {}
+                () = wakeup.notified() => continue,
             }
-            if let Some(request) = self.step(rank) {
+            if let Some(request) = self.step(order) {
                 break request;
             }
         };
         let client = TrackerServiceClient::new(self.session.rm.clone());
         let answer = self.caller.call(stamped!(client, heartbeat, request)).await;
         let Some(response) = answer.ok().filter(|response| response.action() == Action::Normal) else { return false };
-        let mut machines = self.session.machines();
-        let ids = self.session.ids(&machines.topology);
+        let mut state = self.session.state();
+        let ids = self.session.ids(&state.topology);
         let cleanup = response.cleanup.iter().filter_map(|id| ids.container(id).ok()).collect();
         let response = NodeResponse { response_id: response.response_id, cleanup };
-        machines.drive(self.id, self.caller.now(), |manager, effects| manager.on_response(&response, effects));
+        state.drive(self.id, self.caller.now(), |manager, effects| manager.on_response(&response, effects));
         true
     }
 
     /// Does what is due, and returns the heartbeat if one is.
-    fn step(&self, rank: Rank) -> Option<api::HeartbeatRequest> {
-        let (mut machines, now) = (self.session.machines(), self.caller.now());
-        let timers = &mut machines.node(self.id).timers;
-        *timers = timers.split_off(&(now + 1, Rank::Urgent));
-        machines.drive(self.id, now, |manager, effects| manager.on_timer(now, effects));
-        let node = machines.node(self.id);
-        if node.next_heartbeat > (now, rank) {
+    fn step(&self, order: WakeOrder) -> Option<api::HeartbeatRequest> {
+        let (mut state, now) = (self.session.state(), self.caller.now());
+        let timers = &mut state.node(self.id).timers;
+        *timers = timers.split_off(&(now + 1, WakeOrder::Urgent));
+        state.drive(self.id, now, |manager, effects| manager.on_timer(now, effects));
+        let node = state.node(self.id);
+        if node.next_heartbeat > (now, order) {
             return None;
         }
-        node.next_heartbeat = (now + self.session.heartbeat_interval, Rank::Node(self.id.0));
-        node.sweep(now);
+        node.next_heartbeat = (now + self.session.heartbeat_interval, WakeOrder::Node(self.id.0));
+        node.prune_started(now);
         let heartbeat = node.manager.heartbeat();
         let updates = heartbeat.updates.iter().map(|update| api::ContainerUpdate {
             container_id: self.session.stamp.container(update.id).to_string(),

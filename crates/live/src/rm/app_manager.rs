@@ -1,4 +1,4 @@
-//! Takes jobs in, from the scenario and from clients.
+//! Hadoop's `RMAppManager`: accepts jobs, from the scenario and from clients.
 
 use std::sync::LazyLock;
 
@@ -8,8 +8,8 @@ use yarnsim_model::{JobSpec, Submission, Work};
 use yarnsim_world::{Job, modelled_keys};
 
 use super::State;
-use super::jobs::Following;
-use super::state::{Phase, Planned};
+use super::jobs::JobWatch;
+use super::state::{Phase, Scheduled};
 use crate::api::job_report::{Kind, State as JobState};
 use crate::wire::{self, invalid};
 use crate::{api, limits};
@@ -23,7 +23,7 @@ impl State {
     }
 
     /// A client's job.
-    pub fn submit(&mut self, sent: api::Job, request_id: String) -> Result<Following, Status> {
+    pub fn submit(&mut self, sent: api::Job, request_id: String) -> Result<JobWatch, Status> {
         if let Some(app) = self.jobs.requested(&request_id) {
             return self.jobs.follow(app);
         }
@@ -32,8 +32,8 @@ impl State {
             return Err(Status::unavailable("the cluster is stopping"));
         }
         if self.history.open_jobs() >= limits::UNFINISHED_JOBS {
-            let most = limits::UNFINISHED_JOBS;
-            return Err(Status::resource_exhausted(format!("the cluster holds its limit of {most} unfinished jobs")));
+            let limit = limits::UNFINISHED_JOBS;
+            return Err(Status::resource_exhausted(format!("the cluster holds its limit of {limit} unfinished jobs")));
         }
         wire::check_length("request_id", &request_id)?;
         let unmanaged = matches!(sent.work, Some(api::job::Work::Unmanaged(_)));
@@ -54,12 +54,12 @@ impl State {
             self.archive.submitted(&job.spec);
             self.check_archive()?;
         }
-        let following = self.admit(job, unmanaged, request_id);
+        let job_watch = self.admit(job, unmanaged, request_id);
         // A job that is rejected has ended already.
-        self.check_archive().map(|()| following)
+        self.check_archive().map(|()| job_watch)
     }
 
-    fn admit(&mut self, job: Job, unmanaged: bool, request_id: String) -> Following {
+    fn admit(&mut self, job: Job, unmanaged: bool, request_id: String) -> JobWatch {
         let app = self.rm.new_application();
         let submission = job.submission();
         let submission = Submission { master: submission.master.filter(|_| !unmanaged), ..submission };
@@ -93,11 +93,11 @@ impl State {
             ..Default::default()
         };
         tracing::info!(application = %report.application_id, name = ?report.name, time_ms = self.now.0, "submitted");
-        let following = self.jobs.track(app, report, request_id);
+        let job_watch = self.jobs.track(app, report, request_id);
         if let Some(age) = spec.kill_after {
-            self.plan(self.now + age, Planned::Kill(app));
+            self.plan(self.now + age, Scheduled::Kill(app));
         }
-        self.settle();
-        following
+        self.apply_effects();
+        job_watch
     }
 }

@@ -7,37 +7,37 @@ use yarnsim_model::Millis;
 
 use crate::output;
 
-const BETWEEN_LOOKS: Duration = Duration::from_secs(2);
+const CHECK_INTERVAL: Duration = Duration::from_secs(2);
 /// In simulated time. A job that waits less than this for its first task is not held up.
-const WORTH_A_WORD: Millis = 10_000;
+const SHORTEST_REPORTED_WAIT: Millis = 10_000;
 
 /// Runs `wait`, with a note each time that something else holds up the cluster or `job`.
-pub async fn explained<T>(client: &Client, job: Option<&str>, wait: impl Future<Output = T>) -> T {
+pub async fn with_wait_notices<T>(client: &Client, job: Option<&str>, wait: impl Future<Output = T>) -> T {
     let explain = async {
-        let (mut watch, mut said) = (Watch { client, job, idle_since: None }, String::new());
+        let (mut monitor, mut last_cause) = (WaitMonitor { client, job, idle_since: None }, String::new());
         loop {
-            tokio::time::sleep(BETWEEN_LOOKS).await;
+            tokio::time::sleep(CHECK_INTERVAL).await;
             // If the cluster has gone, `wait` is about to say so.
-            if let Ok(Some(cause)) = watch.look().await
-                && cause != said
+            if let Ok(Some(cause)) = monitor.check().await
+                && cause != last_cause
             {
                 output::notices([&cause]);
-                said = cause;
+                last_cause = cause;
             }
         }
     };
     tokio::select! { done = wait => done, never = explain => never }
 }
 
-struct Watch<'a> {
+struct WaitMonitor<'a> {
     client: &'a Client,
     job: Option<&'a str>,
     /// From when the job has been seen to want a container and to run no task.
     idle_since: Option<Millis>,
 }
 
-impl Watch<'_> {
-    async fn look(&mut self) -> Result<Option<String>, Error> {
+impl WaitMonitor<'_> {
+    async fn check(&mut self) -> Result<Option<String>, Error> {
         let cluster = self.client.cluster().await?;
         let clock = cluster.clock.unwrap_or_default();
         if clock.speed == 0.0 {
@@ -47,7 +47,7 @@ impl Watch<'_> {
         let job = self.client.job(job).await?;
         let is_idle = !job.waiting_for.is_empty() && job.running_containers <= 1;
         self.idle_since = is_idle.then(|| self.idle_since.unwrap_or(clock.now_ms));
-        let is_held_up = self.idle_since.is_some_and(|since| clock.now_ms >= since + WORTH_A_WORD);
+        let is_held_up = self.idle_since.is_some_and(|since| clock.now_ms >= since + SHORTEST_REPORTED_WAIT);
         Ok(is_held_up.then(|| format!("the job waits for a container: {}", job.waiting_for)))
     }
 }

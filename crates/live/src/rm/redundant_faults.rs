@@ -13,7 +13,7 @@ impl State {
         self.rm.report(app).is_none_or(|report| report.record.finish.is_some())
     }
 
-    /// As `InjectFaultResponse.already` says it.
+    /// Why the fault would change nothing, as the text of `InjectFaultResponse.already`. `None` if it would.
     pub fn already(&self, sent: &api::Fault) -> Result<Option<&'static str>, Status> {
         if sent.kind() == api::fault::Kind::KillAm {
             return Ok(self.already_without_master(self.ids().app(&sent.target)?));
@@ -37,7 +37,7 @@ impl State {
         })
     }
 
-    /// The ResourceManager counts on a master until it hears of its end.
+    /// The ResourceManager still lists a master that has died, until it hears of that.
     fn already_without_master(&self, app: AppId) -> Option<&'static str> {
         let master = self.rm.report(app)?.master?;
         if self.has_finished(app) {

@@ -12,7 +12,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::Token;
 
-const PRECAUTIONS: [(&str, &str); 4] = [
+const SECURITY_HEADERS: [(&str, &str); 4] = [
     ("cache-control", "no-store"),
     ("cross-origin-resource-policy", "same-origin"),
     ("x-content-type-options", "nosniff"),
@@ -36,7 +36,7 @@ pub async fn guard(State(token): State<Option<Token>>, request: Request, next: N
         }
         _ => next.run(request).await,
     };
-    (PRECAUTIONS, response).into_response()
+    (SECURITY_HEADERS, response).into_response()
 }
 
 fn text<'a>(headers: &'a HeaderMap, name: &str) -> &'a str {

@@ -1,4 +1,4 @@
-//! What application masters call.
+//! Hadoop's `ApplicationMasterService`: masters register, allocate and finish here.
 
 use std::collections::BTreeSet;
 
@@ -11,20 +11,20 @@ use crate::api::job_event::Kind as Event;
 use crate::api::job_report::State as JobState;
 use crate::api::master_service_server::MasterService;
 use crate::wire::{Ids, invalid, write_refusal};
-use crate::{Answer, api, limits};
+use crate::{RpcResult, api, limits};
 
 #[tonic::async_trait]
 impl MasterService for Rm {
     async fn register_master(
         &self,
         request: Request<api::RegisterMasterRequest>,
-    ) -> Answer<api::RegisterMasterResponse> {
+    ) -> RpcResult<api::RegisterMasterResponse> {
         let request = request.into_inner();
         self.act(request.sent_ms, |state| {
             let id = state.ids().attempt(&request.attempt_id)?;
-            let is_news = state.rm.report(id.app).is_some_and(|report| report.state == AppState::Accepted);
+            let is_new = state.rm.report(id.app).is_some_and(|report| report.state == AppState::Accepted);
             let registration = state.rm.register_master(state.now, id).map_err(write_refusal)?;
-            if is_news {
+            if is_new {
                 tracing::info!(attempt = %request.attempt_id, time_ms = state.now.0, "master registered");
                 state
                     .jobs
@@ -39,24 +39,28 @@ impl MasterService for Rm {
         })
     }
 
-    async fn allocate(&self, request: Request<api::AllocateRequest>) -> Answer<api::AllocateResponse> {
+    async fn allocate(&self, request: Request<api::AllocateRequest>) -> RpcResult<api::AllocateResponse> {
         let sent = request.into_inner();
         self.act(sent.sent_ms, |state| {
             let ids = Ids { stamp: state.stamp, topology: state.world.topology() };
             let (id, request) = (ids.attempt(&sent.attempt_id)?, ids.read_request(&sent)?);
-            state.check_ask_keys(id.app, &request)?;
+            state.check_request_keys(id.app, &request)?;
             let response = state.rm.allocate(state.now, id, &request).map_err(write_refusal)?;
             let response = ids.write_response(response, |node| state.hosts.address_text(node));
             for container in &response.granted {
                 tracing::debug!(container = %container.container_id, node = container.node, "handed to its master");
             }
-            sent.work_status.inspect(|&work_status| state.stall.note_work_status(id, work_status));
-            sent.progress.inspect(|&progress| state.jobs.note_progress(id.app, progress));
+            if let Some(work_status) = sent.work_status {
+                state.stall.note_work_status(id, work_status);
+            }
+            if let Some(progress) = sent.progress {
+                state.jobs.note_progress(id.app, progress);
+            }
             Ok(Response::new(api::AllocateResponse { clock: Some(state.clock_report()), ..response }))
         })
     }
 
-    async fn finish_master(&self, request: Request<api::FinishMasterRequest>) -> Answer<api::FinishMasterResponse> {
+    async fn finish_master(&self, request: Request<api::FinishMasterRequest>) -> RpcResult<api::FinishMasterResponse> {
         let request = request.into_inner();
         let status = match request.status() {
             Final::Succeeded => FinalStatus::Succeeded,
@@ -75,14 +79,14 @@ impl MasterService for Rm {
 }
 
 impl State {
-    fn check_ask_keys(&self, app: AppId, request: &AllocateRequest) -> Result<(), Status> {
+    fn check_request_keys(&self, app: AppId, request: &AllocateRequest) -> Result<(), Status> {
         let Some(app) = self.rm.ledger().apps().get(app).filter(|_| !request.asks.is_empty()) else { return Ok(()) };
         let new: BTreeSet<_> =
             request.asks.iter().map(|ask| ask.key).filter(|&key| app.asks.get(key).is_none()).collect();
         if new.len() + app.asks.iter().count() <= limits::ASK_KEYS {
             return Ok(());
         }
-        let most = limits::ASK_KEYS;
-        Err(Status::resource_exhausted(format!("an application asks under at most {most} priorities and request ids")))
+        let limit = limits::ASK_KEYS;
+        Err(Status::resource_exhausted(format!("an application asks under at most {limit} priorities and request ids")))
     }
 }

@@ -1,4 +1,4 @@
-//! What NodeManagers call.
+//! Hadoop's `ResourceTrackerService`: NodeManagers register and heartbeat here.
 
 use tonic::{Request, Response, Status};
 use yarnsim_model::{ContainerUpdate, ExitStatus, NodeHeartbeat, NodeId, Refusal};
@@ -8,11 +8,11 @@ use crate::api::node_report::State as NodeState;
 use crate::api::node_response::Action;
 use crate::api::tracker_service_server::TrackerService;
 use crate::wire::Ids;
-use crate::{Answer, api};
+use crate::{RpcResult, api};
 
 #[tonic::async_trait]
 impl TrackerService for Rm {
-    async fn register_node(&self, request: Request<api::RegisterNodeRequest>) -> Answer<api::NodeResponse> {
+    async fn register_node(&self, request: Request<api::RegisterNodeRequest>) -> RpcResult<api::NodeResponse> {
         let request = request.into_inner();
         self.act(request.sent_ms, |state| {
             let node = state.hosted_node(&request.node, request.host_id)?;
@@ -20,7 +20,7 @@ impl TrackerService for Rm {
         })
     }
 
-    async fn heartbeat(&self, request: Request<api::HeartbeatRequest>) -> Answer<api::NodeResponse> {
+    async fn heartbeat(&self, request: Request<api::HeartbeatRequest>) -> RpcResult<api::NodeResponse> {
         let request = request.into_inner();
         self.act(request.sent_ms, |state| state.heartbeat(&request)).map(Response::new)
     }
@@ -29,7 +29,7 @@ impl TrackerService for Rm {
 impl State {
     fn hosted_node(&self, name: &str, host: u64) -> Result<NodeId, Status> {
         let node = self.ids().node(name)?;
-        let is_its_host = self.hosts.berths[node.index()].host == Some(host);
+        let is_its_host = self.hosts.slots[node.index()].host == Some(host);
         is_its_host
             .then_some(node)
             .ok_or_else(|| Status::failed_precondition(format!("host {host} does not run {name}")))
@@ -39,11 +39,11 @@ impl State {
         if !self.world.is_up(node) {
             return Err(Refusal::Shutdown("the node is down".to_owned()));
         }
-        let berth = &mut self.hosts.berths[node.index()];
-        if incarnation > berth.incarnation {
+        let slot = &mut self.hosts.slots[node.index()];
+        if incarnation > slot.incarnation {
             self.rm.register_node(self.now, &self.world.registration(node))?;
-            (berth.incarnation, berth.response_id) = (incarnation, 0);
-            (berth.last_heartbeat, berth.absence) = (self.now, Some(NodeState::Lost));
+            (slot.incarnation, slot.response_id) = (incarnation, 0);
+            (slot.last_heartbeat, slot.inactive_state) = (self.now, Some(NodeState::Lost));
         }
         Ok(api::NodeResponse::default())
     }
@@ -52,9 +52,9 @@ impl State {
         let node = self.hosted_node(&request.node, request.host_id)?;
         self.hosts.heartbeats += 1;
         let ids = Ids { stamp: self.stamp, topology: self.world.topology() };
-        let berth = &mut self.hosts.berths[node.index()];
+        let slot = &mut self.hosts.slots[node.index()];
         // The ResourceManager would take a stray copy for a node that has rebooted, and drop its containers.
-        if request.incarnation != berth.incarnation || request.response_id.saturating_add(1) < berth.response_id {
+        if request.incarnation != slot.incarnation || request.response_id.saturating_add(1) < slot.response_id {
             return Err(Status::aborted("a later heartbeat has overtaken this one"));
         }
         let update = |update: &api::ContainerUpdate| {
@@ -63,7 +63,7 @@ impl State {
         let updates: Vec<_> = request.updates.iter().map(update).collect::<Result<_, Status>>()?;
         let heartbeat = NodeHeartbeat { node, response_id: request.response_id, updates: &updates };
         Ok(self.rm.node_heartbeat(self.now, &heartbeat).map_or_else(refuse, |response| {
-            (berth.response_id, berth.last_heartbeat) = (response.response_id, self.now);
+            (slot.response_id, slot.last_heartbeat) = (response.response_id, self.now);
             let cleanup = response.cleanup.iter().map(|&id| ids.container_name(id)).collect();
             api::NodeResponse { response_id: response.response_id, cleanup, ..Default::default() }
         }))
