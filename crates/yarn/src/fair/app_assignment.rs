@@ -46,7 +46,7 @@ impl FairScheduler {
     /// The container of the application's first key that accepts the node. Later keys are not tried.
     #[inline]
     pub(super) fn assignment_for(&mut self, ledger: &Ledger, app: AppId, node: NodeId) -> Option<Assignment> {
-        self.check_am_share(ledger, app, self.heartbeat.available).ok()?;
+        self.queues.check_am_share(ledger, app, self.heartbeat.available).ok()?;
         for rows in ledger.app(app).asks.wanted() {
             if let Some(requests) = self.requests_for_node(ledger, app, rows, node)
                 && let Some(assignment) = self.offer_to_key(ledger, app, &requests)
@@ -74,7 +74,7 @@ impl FairScheduler {
         let size = rows.size_of(any);
         let is_possible = (host.is_some() || rack.filter(is_wanted).unwrap_or(any).relax_locality)
             && size.fits_in(node.total)
-            && self.check_maximums(ledger, ledger.app(app).queue, size).is_ok();
+            && self.queues.check_maximums(ledger, ledger.app(app).queue, size).is_ok();
         is_possible.then_some(NodeRequests { rows, host, rack, any, fits: size.fits_in(node.free) })
     }
 

@@ -6,7 +6,8 @@ use yarnsim_model::{Resource, SchedulerRequestKey, SchedulingPolicy, Time};
 
 use super::headroom::BlacklistedNodes;
 use super::locality::LocalityDelays;
-use super::policy::{Schedulable, SortKey};
+use super::policy::{self, Schedulable, SortKey};
+use super::queue_manager::QueueManager;
 use super::request_buckets::{AppEntry, BucketKey};
 use super::shares::ShareRule;
 use super::starvation::AppStarvation;
@@ -31,6 +32,8 @@ pub(super) struct FsAppAttempt {
     /// The key that last passed up a node with room for it, and when. Only explanations read it.
     pub last_skip: Option<(SchedulerRequestKey, Time)>,
     pub starvation: AppStarvation,
+    /// Its containers that are marked for preemption.
+    pub to_be_preempted: Resource,
     pub blacklisted: BlacklistedNodes,
 }
 
@@ -39,6 +42,17 @@ impl FsAppAttempt {
     #[inline]
     pub fn has_unmet_demand(&self, app: &App) -> bool {
         app.pending != Resource::ZERO && app.activated && self.demand != app.allocated
+    }
+
+    /// Whether it may reserve a node, or keep the space that was preempted for it.
+    pub fn is_starved(&self, ledger: &Ledger, app: &App, queues: &QueueManager) -> bool {
+        self.starvation.min_share() != Resource::ZERO || self.is_below_fair_share(ledger, app, queues, app.allocated)
+    }
+
+    /// Whether it would be below its fair share if it held `used`.
+    pub fn is_below_fair_share(&self, ledger: &Ledger, app: &App, queues: &QueueManager, used: Resource) -> bool {
+        let share = queues.app_share(app.queue, self.share_rule);
+        policy::is_below(queues[app.queue].config.policy, ledger.cluster_total(), used, share)
     }
 
     #[inline(always)]

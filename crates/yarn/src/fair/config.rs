@@ -6,7 +6,7 @@ use yarnsim_model::{ConfError, Key, Millis, Resource, Settings};
 
 use super::keys;
 use super::locality::Thresholds;
-use crate::calculator::multiply;
+use crate::calculator::{multiply, size_weight};
 
 pub(super) struct SiteConfig {
     pub update_interval: Millis,
@@ -60,6 +60,10 @@ impl SiteConfig {
             master_preemption: settings.get(&keys::MASTER_PREEMPTION)?,
             master_preemption_by_queue: master_preemption_by_queue(settings)?,
         })
+    }
+
+    pub fn app_weight(&self, demand: Resource) -> f32 {
+        if self.size_based_weight { size_weight(demand.memory_mb) as f32 } else { 1.0 }
     }
 
     pub fn may_preempt_masters(&self, queue: &str) -> bool {

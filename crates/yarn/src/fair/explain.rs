@@ -17,9 +17,12 @@ impl FairScheduler {
         if !app.activated {
             return self.queues.run_limits.reached(ledger, app).map(|limit| self.running_limit(ledger, limit));
         }
-        let master = self.check_am_share(ledger, id, unallocated(ledger)).err().map(|by| self.am_limit(ledger, by));
+        let master =
+            self.queues.check_am_share(ledger, id, unallocated(ledger)).err().map(|by| self.am_limit(ledger, by));
         master
-            .or_else(|| self.check_maximums(ledger, app.queue, set.size()).err().map(|by| self.maximum(ledger, by)))
+            .or_else(|| {
+                self.queues.check_maximums(ledger, app.queue, set.size()).err().map(|by| self.maximum(ledger, by))
+            })
             .or_else(|| self.update_delay(ledger, id))
             .or_else(|| self.locality_delay(ledger, id, set))
             .or_else(|| self.heartbeat_cap(ledger))
@@ -137,8 +140,8 @@ impl FairScheduler {
         }
         let mut merge = BucketMerge::default();
         merge.start(&queue.buckets, |bucket| {
-            self.am_share_admits(id, bucket.key, unallocated(ledger))
-                && self.check_maximums(ledger, id, bucket.key.smallest).is_ok()
+            self.queues.am_share_admits(id, bucket.key, unallocated(ledger))
+                && self.queues.check_maximums(ledger, id, bucket.key.smallest).is_ok()
         });
         merge.next(&queue.buckets).map(|(entry, _)| entry.app)
     }
@@ -157,12 +160,12 @@ impl FairScheduler {
             ("minResources", QueueMetric::Resource(queue.config.min)),
             ("maxResources", QueueMetric::Resource(queue.max.min_each(cluster))),
             ("demandResources", QueueMetric::Resource(queue.demand)),
-            ("steadyFairResources", QueueMetric::Resource(self.steady_share(id))),
-            ("fairResources", QueueMetric::Resource(self.queue_share(id))),
+            ("steadyFairResources", QueueMetric::Resource(self.queues.steady_share(id))),
+            ("fairResources", QueueMetric::Resource(self.queues.queue_share(id))),
             ("preemptable", QueueMetric::Flag(queue.config.preemptable)),
         ];
         if queue.kind == QueueKind::Leaf {
-            let limit = self.max_am_resource(id, unallocated(ledger)).min_each(cluster);
+            let limit = self.queues.max_am_resource(id, unallocated(ledger)).min_each(cluster);
             facts.extend([
                 ("amUsedResources", QueueMetric::Resource(queue.am_usage)),
                 ("amMaxResources", QueueMetric::Resource(limit)),

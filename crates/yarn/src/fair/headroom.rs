@@ -57,7 +57,7 @@ impl FairScheduler {
         let below_max = leaf.max.zip(used, i64::saturating_sub);
         let within_reach =
             surplus(unallocated(ledger), self.attempts[app].blacklisted.free(ledger, &self.nodes)).min_each(below_max);
-        let within_share = within_reach.min_each(surplus(self.queue_share(id), used));
+        let within_share = within_reach.min_each(surplus(self.queues.queue_share(id), used));
         match leaf.config.policy {
             SchedulingPolicy::Drf => within_share,
             _ => Resource::new(within_share.memory_mb, within_reach.vcores),

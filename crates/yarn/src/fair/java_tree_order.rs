@@ -6,16 +6,16 @@
 
 use yarnsim_model::SchedulingPolicy;
 
-use super::FairScheduler;
 use super::policy::SortKey;
+use super::queue_manager::QueueManager;
 use crate::ledger::{Ledger, QueueId};
 
-impl FairScheduler {
+impl QueueManager {
     /// The children in Hadoop's order, or `None` if `ordered_children` already has that order.
     #[inline]
-    pub(super) fn java_tree_order(&self, ledger: &Ledger, id: QueueId) -> Option<Vec<QueueId>> {
-        let parent = &self.queues[id];
-        let schedulable = |child: QueueId| self.queues[child].schedulable(ledger.queue(child).total.allocated);
+    pub fn java_tree_order(&self, ledger: &Ledger, id: QueueId) -> Option<Vec<QueueId>> {
+        let parent = &self[id];
+        let schedulable = |child: QueueId| self[child].schedulable(ledger.queue(child).total.allocated);
         if !parent.zero_weight_children.iter().any(|&child| schedulable(child).is_unrankable())
             || parent.ordered_children.iter().len() < 2
         {
@@ -24,7 +24,7 @@ impl FairScheduler {
         let children: Vec<_> = (parent.children.iter())
             .map(|&child| Sibling {
                 sort_key: schedulable(child).sort_key(SchedulingPolicy::Drf, ledger.cluster_total()),
-                name_order: self.queues[child].entry.name_order,
+                name_order: self[child].entry.name_order,
                 is_unrankable: schedulable(child).is_unrankable(),
             })
             .collect();

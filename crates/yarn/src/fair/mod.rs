@@ -1,14 +1,17 @@
 //! Hadoop's `FairScheduler`: each container goes to whoever is furthest below their share.
 //!
 //! Hadoop sorts every queue and application afresh for each container, and recomputes every share twice a second. Here
-//! the orders are kept as things change (`order`), an update touches only what has changed (`update`), and a share is
-//! worked out when it is read (`shares`). The decisions are the same.
+//! the orders are kept as things change (`app_order`, `queue_order`), an update touches only what has changed
+//! (`update`), and a share is worked out when it is read (`shares`). The decisions are the same.
 
 mod app_assignment;
 mod app_attempt;
+mod app_order;
+mod blocked_leaves;
 mod compute_fair_shares;
 mod config;
 mod explain;
+mod fair_share_cutoffs;
 mod headroom;
 mod java_tree_order;
 pub mod keys;
@@ -17,14 +20,15 @@ mod locality;
 mod max_running_apps;
 mod node_tracker;
 mod node_update;
-mod order;
 mod parent_queue;
 mod placement;
 mod policy;
 mod preempted_for_app;
+mod preemption;
 mod preemption_candidates;
 mod queue_config;
 mod queue_manager;
+mod queue_order;
 mod request_buckets;
 mod reservations;
 mod shares;
@@ -39,7 +43,7 @@ use app_attempt::FsAppAttempt;
 use config::SiteConfig;
 use queue_manager::QueueManager;
 use yarnsim_model::{
-    AllocationLimit, Allocations, AppId, AppMap, Cause, ConfError, NodeId, Partition, PlacementRule, Reason, Resource,
+    AllocationLimit, Allocations, AppId, AppMap, Cause, ConfError, NodeId, Partition, Reason, Resource,
     SchedulerRequestKey, Settings, Submission, Time,
 };
 
@@ -53,15 +57,14 @@ pub const DEFAULT_MASTER_SHARE: f32 = 0.5;
 /// Hadoop's `FairScheduler`, configured by the `yarn.scheduler.fair` keys and an allocation file.
 pub struct FairScheduler {
     config: SiteConfig,
-    rules: Vec<PlacementRule>,
+    placement: placement::QueuePlacementPolicy,
     queues: QueueManager,
     attempts: AppMap<FsAppAttempt>,
     nodes: node_tracker::NodeTracker,
     updates: update::UpdateState,
     heartbeat: node_update::HeartbeatState,
-    blocked: limits::BlockedLeaves,
-    /// The leaves whose [`request_buckets::RequestBuckets::fair_share_cutoff`] is known.
-    leaves_with_cutoff: Vec<QueueId>,
+    blocked: blocked_leaves::BlockedLeaves,
+    cutoffs: fair_share_cutoffs::FairShareCutoffs,
     starvation: starvation::StarvationMonitor,
     victims: victims::Victims,
     preempted_for: preempted_for_app::PreemptedForApps,
@@ -76,16 +79,18 @@ impl FairScheduler {
         settings: &Settings,
         allocations: &Arc<Allocations>,
     ) -> Result<FairScheduler, ConfError> {
+        let config = SiteConfig::read(settings)?;
         Ok(FairScheduler {
-            config: SiteConfig::read(settings)?,
-            rules: placement::rules(settings, allocations)?,
+            cutoffs: fair_share_cutoffs::FairShareCutoffs::new(config.size_based_weight),
+            config,
+            placement: placement::QueuePlacementPolicy::new(settings, allocations)?,
             queues: QueueManager::new(ledger, allocations.clone()),
             attempts: AppMap::default(),
             nodes: Default::default(),
             updates: Default::default(),
             heartbeat: Default::default(),
             blocked: Default::default(),
-            leaves_with_cutoff: Vec::new(),
+
             preempted_for: Default::default(),
             last_cap: None,
             starvation: Default::default(),
@@ -114,7 +119,7 @@ impl Scheduler for FairScheduler {
     }
 
     fn place(&mut self, ledger: &mut Ledger, submission: &Submission) -> Result<Placement, String> {
-        self.queue_for(ledger, submission).map(Placement::new)
+        self.placement.queue_for(ledger, &mut self.queues, submission).map(Placement::new)
     }
 
     fn node_update(&mut self, ledger: &mut Ledger, node: NodeId) -> Change {
@@ -163,12 +168,12 @@ impl Scheduler for FairScheduler {
         let master = submission.master.as_ref();
         let master = master.map(|ask| self.normalize(ledger, ask.size, self.maximum_allocation(ledger, to.queue)));
         self.queues.create_leaf(ledger, to.queue)?;
-        self.check_access(ledger, to.queue, submission)?;
+        placement::check_access(ledger, &self.queues, to.queue, submission)?;
         master.map_or(Ok(()), |size| self.check_ask(ledger, to.queue, size))
     }
 
     fn attempt_added(&mut self, ledger: &mut Ledger, app: AppId) {
-        let weight = self.weight_for(Resource::ZERO);
+        let weight = self.config.app_weight(Resource::ZERO);
         let starvation = starvation::AppStarvation::new(ledger.now());
         let entry = request_buckets::AppEntry::new(app, ledger.now());
         self.attempts.insert(app, FsAppAttempt { weight, entry, starvation, ..FsAppAttempt::default() });
@@ -179,7 +184,10 @@ impl Scheduler for FairScheduler {
     fn attempt_removed(&mut self, ledger: &mut Ledger, id: AppId) {
         let attempt = self.attempts.remove(id).expect("the attempt was added");
         self.record_departure(ledger, id, &attempt);
-        self.release_am_resource(ledger, ledger.app(id).queue, attempt.am_resource);
+        let leaf = ledger.app(id).queue;
+        self.queues[leaf].am_usage -= attempt.am_resource;
+        self.blocked.unblock(&mut self.queues, leaf);
+        self.queues.relist_up_to_root(ledger, leaf);
         self.remove_from_run_limits(ledger, id);
     }
 
@@ -189,9 +197,11 @@ impl Scheduler for FairScheduler {
     }
 
     fn container_released(&mut self, ledger: &mut Ledger, node: NodeId, container: &RmContainer) {
-        self.unmark_victim(ledger, node, container);
+        if self.victims.on_release(ledger, node, container) {
+            self.attempts[container.id.app()].to_be_preempted -= container.size;
+        }
         self.on_usage_change(ledger, container.id.app());
-        self.on_space_freed(ledger);
+        self.blocked.on_space_freed(ledger, &mut self.queues);
     }
 
     fn node_changed(&mut self, ledger: &mut Ledger, node: NodeId) {
@@ -234,7 +244,7 @@ impl Scheduler for FairScheduler {
     }
 
     fn guaranteed_mb(&self, _: &Ledger, queue: QueueId) -> Option<i64> {
-        Some(self.steady_share(queue).memory_mb)
+        Some(self.queues.steady_share(queue).memory_mb)
     }
 
     fn setting(&self, ledger: &Ledger, queue: QueueId, cause: Cause) -> Option<(String, String)> {

@@ -19,7 +19,7 @@ pub(super) struct HeartbeatState {
     /// What was unallocated when it began. Hadoop's AM share does not notice the heartbeat's own grants.
     pub available: Resource,
     pub changed: bool,
-    pub merge: BucketMerge,
+    merge: BucketMerge,
     // The orders must not change while they are being read, so changes to these are deferred.
     pub done_counting: Vec<AppId>,
     blocked_leaves: Vec<QueueId>,
@@ -46,7 +46,11 @@ impl FairScheduler {
     }
 
     fn assign_preempted_containers(&mut self, ledger: &mut Ledger, node: NodeId) {
-        self.heartbeat.changed |= self.clean_up_preempted_for(ledger, node);
+        self.heartbeat.changed |= self.preempted_for.clean_up(node, |id| {
+            let Some(app) = ledger.apps().get(id.app).filter(|app| app.attempt == id) else { return false };
+            let attempt = &self.attempts[id.app];
+            attempt.starvation.total() != Resource::ZERO && attempt.is_starved(ledger, app, &self.queues)
+        });
         for space in self.preempted_for.on(node).to_vec() {
             let (app, mut owed) = (space.attempt.app, space.amount);
             while owed != Resource::ZERO
@@ -65,7 +69,7 @@ impl FairScheduler {
         let reservation = **ledger.node(node).reservation.as_ref().expect("the node is reserved");
         let app = reservation.id.app();
         let asks = ledger.app(app).asks.get(reservation.key);
-        let am_fits = self.check_am_share(ledger, app, self.heartbeat.available).is_ok();
+        let am_fits = self.queues.check_am_share(ledger, app, self.heartbeat.available).is_ok();
         let Some(requests) = asks.filter(|_| am_fits).and_then(|set| self.requests_for_node(ledger, app, set, node))
         else {
             ledger.unreserve(node);
@@ -118,7 +122,7 @@ impl FairScheduler {
         if self.queues[id].kind == QueueKind::Leaf {
             return self.assign_in_leaf(ledger, id, node);
         }
-        if let Some(children) = self.java_tree_order(ledger, id) {
+        if let Some(children) = self.queues.java_tree_order(ledger, id) {
             return children.into_iter().find_map(|child| self.assign_in_queue(ledger, child, node));
         }
         let mut index = 0;
@@ -160,24 +164,23 @@ impl FairScheduler {
     /// Starts a merge of the leaf's buckets that could use the node.
     #[inline]
     fn choose_buckets(&mut self, ledger: &Ledger, leaf: QueueId, node: NodeId) {
-        let mut merge = std::mem::take(&mut self.heartbeat.merge);
         let (buckets, available) = (&self.queues[leaf].buckets, self.heartbeat.available);
         let mut refused_a_master = false;
-        merge.start(buckets, |bucket| {
+        self.heartbeat.merge.start(buckets, |bucket| {
             let bucket_key = bucket.key;
             if !buckets.is_unblocked(bucket)
                 || !(fits(ledger, node, bucket_key.smallest) || buckets.wants_full_nodes(bucket))
             {
                 return false;
             }
-            if !self.am_share_admits(leaf, bucket_key, available) {
+            if !self.queues.am_share_admits(leaf, bucket_key, available) {
                 refused_a_master = true;
                 return false;
             }
             bucket_key.smallest.fits_in(ledger.node(node).total)
-                && self.check_maximums(ledger, leaf, bucket_key.smallest).is_ok()
+                && self.queues.check_maximums(ledger, leaf, bucket_key.smallest).is_ok()
         });
-        self.heartbeat.merge = merge;
+
         if refused_a_master {
             self.heartbeat.blocked_leaves.push(leaf);
         }
@@ -213,10 +216,10 @@ impl FairScheduler {
             self.reorder(ledger, app);
         }
         while let Some(leaf) = self.heartbeat.blocked_leaves.pop() {
-            self.block_if_full(ledger, leaf, self.heartbeat.available);
+            self.blocked.block_if_full(ledger, &mut self.queues, leaf, self.heartbeat.available);
         }
         while let Some(leaf) = self.heartbeat.leaves_lacking_cutoff.pop() {
-            self.track_cutoff(ledger, leaf);
+            self.cutoffs.track(ledger, &mut self.queues, leaf);
         }
     }
 }

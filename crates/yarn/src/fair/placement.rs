@@ -5,43 +5,56 @@ use yarnsim_model::{
     Allocations, ConfError, PlacementRule, PlacementTarget, Settings, Submission, is_valid_queue_name,
 };
 
-use super::queue_manager::{QueueKind, rooted};
-use super::{FairScheduler, keys};
+use super::keys;
+use super::queue_manager::{QueueKind, QueueManager, rooted};
 use crate::ledger::{Ledger, QueueId};
 
 /// The deepest queue that a submission may create.
 const MAX_DEPTH: usize = 64;
 
-/// The allocation file's rules, or else those that the site's settings imply.
-pub(super) fn rules(settings: &Settings, allocations: &Allocations) -> Result<Vec<PlacementRule>, ConfError> {
-    if !allocations.placement.is_empty() {
-        return Ok(allocations.placement.clone());
-    }
-    let create = settings.get(&keys::ALLOW_UNDECLARED)?;
-    let by_user = settings.get::<bool>(&keys::USER_AS_DEFAULT_QUEUE)?.then_some((PlacementTarget::User, create));
-    let rules = [Some((PlacementTarget::Specified, create)), by_user, Some((PlacementTarget::default_queue(), true))];
-    Ok(rules.into_iter().flatten().map(|(target, create)| PlacementRule { target, create, parent: None }).collect())
+pub(super) struct QueuePlacementPolicy {
+    /// Tried in order.
+    rules: Vec<PlacementRule>,
 }
 
-impl FairScheduler {
+impl QueuePlacementPolicy {
+    /// The allocation file's rules, or else those that the site's settings imply.
+    pub fn new(settings: &Settings, allocations: &Allocations) -> Result<Self, ConfError> {
+        if !allocations.placement.is_empty() {
+            return Ok(Self { rules: allocations.placement.clone() });
+        }
+        let create = settings.get(&keys::ALLOW_UNDECLARED)?;
+        let by_user = settings.get::<bool>(&keys::USER_AS_DEFAULT_QUEUE)?.then_some((PlacementTarget::User, create));
+        let rules =
+            [Some((PlacementTarget::Specified, create)), by_user, Some((PlacementTarget::default_queue(), true))];
+        let rules = rules.into_iter().flatten().map(|(target, create)| PlacementRule { target, create, parent: None });
+        Ok(Self { rules: rules.collect() })
+    }
+
     /// The application's queue, which need not be open yet.
-    pub(super) fn queue_for(&mut self, ledger: &mut Ledger, submission: &Submission) -> Result<QueueId, String> {
-        let path = self.choose_path(ledger, submission)?;
-        let id = self.queues.id_for(ledger, &path);
-        if !self.queues[id].config.reservable {
+    pub fn queue_for(
+        &self,
+        ledger: &mut Ledger,
+        queues: &mut QueueManager,
+        submission: &Submission,
+    ) -> Result<QueueId, String> {
+        let path = self.choose_path(ledger, queues, submission)?;
+        let id = queues.id_for(ledger, &path);
+        if !queues[id].config.reservable {
             return Ok(id);
         }
         let child = format!("{path}.{}-default", ledger.queue(id).name());
-        let child = self.queues.id_for(ledger, &child);
-        self.queues.create_leaf(ledger, child).map(|()| child)
+        let child = queues.id_for(ledger, &child);
+        queues.create_leaf(ledger, child).map(|()| child)
     }
 
-    fn choose_path(&self, ledger: &Ledger, submission: &Submission) -> Result<String, String> {
+    fn choose_path(&self, ledger: &Ledger, queues: &QueueManager, submission: &Submission) -> Result<String, String> {
         let named = &submission.queue;
         if named.is_empty() {
             return Err("The application names no queue, not even default.".to_owned());
         }
-        let chosen = self.rules.iter().find_map(|rule| Some((rule, self.apply(ledger, rule, submission).transpose()?)));
+        let chosen =
+            self.rules.iter().find_map(|rule| Some((rule, apply(ledger, queues, rule, submission).transpose()?)));
         let (rule, path) = chosen.ok_or("The application was rejected by the queuePlacementPolicy.")?;
         let mut path = path?;
         // Hadoop keeps the submitter's spelling when the rules differ from it only in case.
@@ -55,7 +68,7 @@ impl FairScheduler {
             return Err(illegal(&path));
         }
         let is_parent =
-            self.queues.find(ledger, &path).is_some_and(|it| it.kind == QueueKind::Parent && !it.config.reservable);
+            queues.find(ledger, &path).is_some_and(|it| it.kind == QueueKind::Parent && !it.config.reservable);
         if is_parent && matches!(rule.target, PlacementTarget::User) {
             return Err(format!(
                 "{path} is not a leaf queue. The job was placed by its user's name, as {} or a user rule asks.",
@@ -64,50 +77,54 @@ impl FairScheduler {
         }
         Ok(path)
     }
+}
 
-    fn apply(&self, ledger: &Ledger, rule: &PlacementRule, submission: &Submission) -> Result<Option<String>, String> {
-        let Submission { queue: named, user, groups, .. } = submission;
-        let is_leaf = |path: &String| self.queues.find(ledger, path).is_some_and(|queue| queue.kind == QueueKind::Leaf);
-        let is_declared = |path: &String| self.queues.find(ledger, path).is_some_and(|queue| queue.declared);
-        let parent = match &rule.parent {
-            None => None,
-            Some(rule) => match self.apply(ledger, rule, submission)?.filter(|parent| !is_leaf(parent)) {
-                None => return Ok(None),
-                parent => parent,
-            },
-        };
-        let named_after = |name: &String| {
-            let name = name.trim().replace('.', "_dot_");
-            parent.as_ref().map_or_else(|| rooted(&name), |parent| format!("{parent}.{name}"))
-        };
-        let path = match &rule.target {
-            PlacementTarget::Specified if !is_valid_queue_name(named) => return Err(illegal(named)),
-            PlacementTarget::Specified => (named != "default").then(|| rooted(named)),
-            PlacementTarget::User => Some(named_after(user)),
-            PlacementTarget::PrimaryGroup => {
-                Some(named_after(groups.first().ok_or_else(|| format!("The user {user} has no group."))?))
-            }
-            PlacementTarget::SecondaryGroup => groups.iter().map(named_after).find(is_declared),
-            PlacementTarget::Queue(path) => Some(rooted(path)),
-            PlacementTarget::Reject => None,
-        };
-        Ok(path.filter(|path| rule.create || is_declared(path)))
-    }
-
-    pub(super) fn check_access(&self, ledger: &Ledger, leaf: QueueId, submission: &Submission) -> Result<(), String> {
-        let Submission { user, groups, .. } = submission;
-        if ledger
-            .path_to_root(leaf)
-            .flat_map(|queue| &self.queues[queue].config.acls)
-            .any(|acl| acl.allows(user, groups))
-        {
-            return Ok(());
+/// The path that the rule chooses, or `None` if it leaves the choice to the next rule.
+fn apply(
+    ledger: &Ledger,
+    queues: &QueueManager,
+    rule: &PlacementRule,
+    submission: &Submission,
+) -> Result<Option<String>, String> {
+    let Submission { queue: named, user, groups, .. } = submission;
+    let is_leaf = |path: &String| queues.find(ledger, path).is_some_and(|queue| queue.kind == QueueKind::Leaf);
+    let is_declared = |path: &String| queues.find(ledger, path).is_some_and(|queue| queue.declared);
+    let parent = match &rule.parent {
+        None => None,
+        Some(rule) => match apply(ledger, queues, rule, submission)?.filter(|parent| !is_leaf(parent)) {
+            None => return Ok(None),
+            parent => parent,
+        },
+    };
+    let named_after = |name: &String| {
+        let name = name.trim().replace('.', "_dot_");
+        parent.as_ref().map_or_else(|| rooted(&name), |parent| format!("{parent}.{name}"))
+    };
+    let path = match &rule.target {
+        PlacementTarget::Specified if !is_valid_queue_name(named) => return Err(illegal(named)),
+        PlacementTarget::Specified => (named != "default").then(|| rooted(named)),
+        PlacementTarget::User => Some(named_after(user)),
+        PlacementTarget::PrimaryGroup => {
+            Some(named_after(groups.first().ok_or_else(|| format!("The user {user} has no group."))?))
         }
-        Err(format!(
-            "The user {user} is not in the aclSubmitApps of {} or any queue above it.",
-            ledger.queue(leaf).path
-        ))
+        PlacementTarget::SecondaryGroup => groups.iter().map(named_after).find(is_declared),
+        PlacementTarget::Queue(path) => Some(rooted(path)),
+        PlacementTarget::Reject => None,
+    };
+    Ok(path.filter(|path| rule.create || is_declared(path)))
+}
+
+pub(super) fn check_access(
+    ledger: &Ledger,
+    queues: &QueueManager,
+    leaf: QueueId,
+    submission: &Submission,
+) -> Result<(), String> {
+    let Submission { user, groups, .. } = submission;
+    if ledger.path_to_root(leaf).flat_map(|queue| &queues[queue].config.acls).any(|acl| acl.allows(user, groups)) {
+        return Ok(());
     }
+    Err(format!("The user {user} is not in the aclSubmitApps of {} or any queue above it.", ledger.queue(leaf).path))
 }
 
 fn illegal(name: &str) -> String {

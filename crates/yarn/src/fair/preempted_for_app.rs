@@ -4,9 +4,7 @@
 use rustc_hash::FxHashMap;
 use yarnsim_model::{AppAttemptId, NodeId, Resource};
 
-use super::FairScheduler;
 use crate::calculator::surplus;
-use crate::ledger::Ledger;
 
 /// For each node, oldest first.
 #[derive(Default)]
@@ -48,6 +46,13 @@ impl PreemptedForApps {
         });
     }
 
+    /// Stops keeping the node's space for the attempts that are not `still_owed`. Returns whether there were any.
+    pub fn clean_up(&mut self, node: NodeId, still_owed: impl Fn(AppAttemptId) -> bool) -> bool {
+        let before = self.on(node).len();
+        self.retain(node, |space| still_owed(space.attempt));
+        self.on(node).len() < before
+    }
+
     pub fn forget_node(&mut self, node: NodeId) {
         self.0.remove(&node);
     }
@@ -60,20 +65,5 @@ impl PreemptedForApps {
                 self.forget_node(node);
             }
         }
-    }
-}
-
-impl FairScheduler {
-    /// Stops keeping the node's space for attempts that have ended or are no longer starved. Returns whether there were
-    /// any.
-    pub(super) fn clean_up_preempted_for(&mut self, ledger: &Ledger, node: NodeId) -> bool {
-        let lapsed = |&attempt: &AppAttemptId| {
-            ledger.apps().get(attempt.app).is_none_or(|app| app.attempt != attempt)
-                || self.attempts[attempt.app].starvation.total() == Resource::ZERO
-                || !self.is_starved(ledger, attempt.app)
-        };
-        let lapsed: Vec<_> = self.preempted_for.on(node).iter().map(|space| space.attempt).filter(lapsed).collect();
-        self.preempted_for.retain(node, |space| !lapsed.contains(&space.attempt));
-        !lapsed.is_empty()
     }
 }

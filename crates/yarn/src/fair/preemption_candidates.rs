@@ -1,15 +1,20 @@
 //! Chooses the containers to preempt for a starved application: Hadoop's `FSPreemptionThread`.
 
 use rustc_hash::FxHashMap;
-use yarnsim_model::{AppId, NodeId, RackId, Resource, ResourceName};
+use yarnsim_model::{AppAttemptId, AppId, AppMap, NodeId, RackId, Resource, ResourceName};
 
-use super::FairScheduler;
+use super::app_attempt::FsAppAttempt;
+use super::config::SiteConfig;
+use super::node_tracker::NodeTracker;
+use super::preempted_for_app::PreemptedForApps;
+use super::queue_manager::QueueManager;
+use super::victims::Victims;
 use crate::calculator::surplus;
 use crate::ledger::{Ledger, RmContainer, RmContainerState};
 
 /// The nodes that have proved to hold nothing preemptable in this round. Marking others cannot change that.
 #[derive(Default)]
-pub(super) struct ExhaustedNodes(Vec<bool>);
+struct ExhaustedNodes(Vec<bool>);
 
 impl ExhaustedNodes {
     fn of(&mut self, node: NodeId) -> &mut bool {
@@ -35,14 +40,28 @@ struct PreemptableContainers {
     masters: usize,
 }
 
-impl FairScheduler {
-    /// Whether the application is owed enough for any container.
-    pub(super) fn is_owed_a_container(&self, id: AppId) -> bool {
-        self.attempts[id].starvation.total().memory_mb >= self.queues.smallest_container.memory_mb
+/// What the search for victims reads, and what it may change.
+pub(super) struct VictimSearch<'a> {
+    pub config: &'a SiteConfig,
+    pub queues: &'a QueueManager,
+    pub nodes: &'a NodeTracker,
+    pub attempts: &'a mut AppMap<FsAppAttempt>,
+    pub victims: &'a mut Victims,
+    pub preempted_for: &'a mut PreemptedForApps,
+}
+
+impl VictimSearch<'_> {
+    /// Serves the applications in the order given. Returns whether it marked any victim.
+    pub fn mark_victims_for_all(&mut self, ledger: &mut Ledger, starved: &[AppId]) -> bool {
+        let mut exhausted = ExhaustedNodes::default();
+        let mut has_marked = false;
+        for &id in starved {
+            has_marked |= self.mark_victims_for(ledger, id, &mut exhausted);
+        }
+        has_marked
     }
 
-    /// Returns whether it found any.
-    pub(super) fn preempt_for(&mut self, ledger: &mut Ledger, id: AppId, exhausted: &mut ExhaustedNodes) -> bool {
+    fn mark_victims_for(&mut self, ledger: &mut Ledger, id: AppId, exhausted: &mut ExhaustedNodes) -> bool {
         let mut has_found = false;
         for request in self.starved_requests(ledger, id) {
             for _ in 0..request.count {
@@ -55,6 +74,18 @@ impl FairScheduler {
             }
         }
         has_found
+    }
+
+    /// Marks the containers, and keeps their space on the node for the starved attempt.
+    fn mark_victims(&mut self, ledger: &mut Ledger, node: NodeId, victims: &[RmContainer], starved: AppAttemptId) {
+        let mut by_app = victims.to_vec();
+        by_app.sort_by_key(|container| victims.iter().position(|other| other.id.app() == container.id.app()));
+        for container in by_app {
+            ledger.warn(container.id);
+            self.victims.mark(container.id, ledger.now() + self.config.wait_before_kill);
+            self.preempted_for.add(node, starved, container.size);
+            self.attempts[container.id.app()].to_be_preempted += container.size;
+        }
     }
 
     /// As many of the application's asks as its starvation covers, counting each container at one level of locality.
@@ -160,11 +191,11 @@ impl FairScheduler {
         let app = ledger.app(id);
         let left = || {
             let chosen: Resource = chosen.iter().filter(|other| other.id.app() == id).map(|other| other.size).sum();
-            app.allocated - self.attempts[id].starvation.to_be_preempted - chosen - container.size
+            app.allocated - self.attempts[id].to_be_preempted - chosen - container.size
         };
         container.state != RmContainerState::Stopping
             && self.queues[app.queue].config.preemptable
-            && !self.is_below(ledger, id, left(), self.app_share(ledger, id))
+            && !self.attempts[id].is_below_fair_share(ledger, app, self.queues, left())
             && (!container.is_master || self.config.may_preempt_masters(&ledger.queue(app.queue).path))
     }
 }

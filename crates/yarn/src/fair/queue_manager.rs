@@ -30,6 +30,8 @@ pub(super) struct QueueManager {
     pub smallest_container: Resource,
     /// How many queues hold more than their maximum, which makes headroom negative.
     pub over_max_count: u32,
+    /// The root's fair share: the cluster at the last update.
+    pub root_share: Resource,
 }
 
 #[derive(Default)]
@@ -87,6 +89,7 @@ impl QueueManager {
             allocations: allocations.clone(),
             declarations: declared.iter().enumerate().map(|(index, queue)| (queue.path.clone(), index)).collect(),
             over_max_count: 0,
+            root_share: Resource::ZERO,
             smallest_container: container_limits.fold(ledger.minimum_allocation(), Resource::min_each),
         };
         manager.initialize(ledger, QueueId::ROOT, QueueKind::Parent, manager.resolve_config(ledger, QueueId::ROOT));

@@ -99,7 +99,7 @@ impl RequestBuckets {
     }
 
     pub fn remove(&mut self, key: BucketKey, entry: &AppEntry) {
-        let index = self.position(key).expect("a listed application has a lane");
+        let index = self.position(key).expect("a listed application has a bucket");
         self.buckets[index].apps.remove(entry);
         if self.buckets[index].apps.is_empty() {
             self.spare = self.buckets.swap_remove(index).apps;
@@ -108,7 +108,7 @@ impl RequestBuckets {
 
     #[inline(always)]
     pub fn shift(&mut self, key: BucketKey, old: &AppEntry, new: AppEntry) {
-        let index = self.position(key).expect("a listed application has a lane");
+        let index = self.position(key).expect("a listed application has a bucket");
         self.buckets[index].apps.shift(old, new);
     }
 

@@ -7,10 +7,8 @@ use std::collections::BTreeSet;
 use yarnsim_model::{AppId, Resource, Time};
 
 use super::compute_fair_shares::Claim;
-use super::queue_manager::FsQueue;
-use super::{FairScheduler, policy};
-use crate::calculator::size_weight;
-use crate::ledger::{Ledger, QueueId};
+use super::queue_manager::{FsQueue, QueueManager};
+use crate::ledger::QueueId;
 
 impl FsQueue {
     /// Its claim while it is active.
@@ -60,27 +58,27 @@ impl FifoApps {
     }
 }
 
-impl FairScheduler {
+impl QueueManager {
     /// The queue's fair share as of the last update.
     #[inline]
-    pub(super) fn queue_share(&self, id: QueueId) -> Resource {
-        match (self.queues[id].parent, self.queues[id].claim) {
-            (None, _) => self.updates.cluster,
+    pub fn queue_share(&self, id: QueueId) -> Resource {
+        match (self[id].parent, self[id].claim) {
+            (None, _) => self.root_share,
             (Some(parent), Some(claim)) => self.share_under(parent, claim),
             (Some(_), None) => Resource::ZERO,
         }
     }
 
     /// What the queue's fair share would be if every queue were active. No decision rests on it.
-    pub(super) fn steady_share(&self, id: QueueId) -> Resource {
-        let Some(parent) = self.queues[id].parent else { return self.updates.cluster };
-        let FsQueue { steady_solver, config, .. } = &self.queues[parent];
-        steady_solver.share(config.policy, self.steady_share(parent), self.queues[id].full_claim())
+    pub fn steady_share(&self, id: QueueId) -> Resource {
+        let Some(parent) = self[id].parent else { return self.root_share };
+        let FsQueue { steady_solver, config, .. } = &self[parent];
+        steady_solver.share(config.policy, self.steady_share(parent), self[id].full_claim())
     }
 
-    pub(super) fn app_share(&self, ledger: &Ledger, id: AppId) -> Resource {
-        let leaf = ledger.app(id).queue;
-        match self.attempts[id].share_rule {
+    /// The fair share of an application in the leaf.
+    pub fn app_share(&self, leaf: QueueId, rule: ShareRule) -> Resource {
+        match rule {
             ShareRule::Nothing => Resource::ZERO,
             ShareRule::Weighted(weight) => self.weighted_share(leaf, weight),
             ShareRule::Everything => self.queue_share(leaf),
@@ -89,21 +87,12 @@ impl FairScheduler {
     }
 
     /// The fair share of an application of this weight in the leaf.
-    pub(super) fn weighted_share(&self, leaf: QueueId, weight: f32) -> Resource {
+    pub fn weighted_share(&self, leaf: QueueId, weight: f32) -> Resource {
         self.share_under(leaf, Claim::unbounded(weight))
     }
 
-    /// Compares by the policy of the application's queue.
-    pub(super) fn is_below(&self, ledger: &Ledger, id: AppId, used: Resource, share: Resource) -> bool {
-        policy::is_below(self.queues[ledger.app(id).queue].config.policy, ledger.cluster_total(), used, share)
-    }
-
     fn share_under(&self, id: QueueId, claim: Claim) -> Resource {
-        let queue = &self.queues[id];
+        let queue = &self[id];
         queue.solver.share(queue.config.policy, self.queue_share(id), claim)
-    }
-
-    pub(super) fn weight_for(&self, demand: Resource) -> f32 {
-        if self.config.size_based_weight { size_weight(demand.memory_mb) as f32 } else { 1.0 }
     }
 }

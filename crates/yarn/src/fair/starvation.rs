@@ -8,8 +8,11 @@ use std::collections::VecDeque;
 
 use yarnsim_model::{AppId, AppMap, Resource, Time};
 
-use super::preemption_candidates::ExhaustedNodes;
-use super::{FairScheduler, FsAppAttempt, policy};
+use super::app_attempt::FsAppAttempt;
+use super::config::SiteConfig;
+use super::policy;
+use super::queue_manager::QueueManager;
+use super::request_buckets::BucketMerge;
 use crate::calculator::{multiply, surplus};
 use crate::heap::Heap;
 use crate::ledger::{Ledger, QueueId};
@@ -17,18 +20,21 @@ use crate::ledger::{Ledger, QueueId};
 /// What an application was owed when it was last looked at.
 #[derive(Default)]
 pub(super) struct AppStarvation {
-    pub fair_share: Resource,
-    pub min_share: Resource,
+    fair_share: Resource,
+    min_share: Resource,
     last_time_at_fair_share: Time,
     /// Whether it is in the current update's queue of starved applications.
     queued: bool,
-    /// Its containers that are about to be preempted.
-    pub to_be_preempted: Resource,
 }
 
 impl AppStarvation {
     pub fn new(now: Time) -> AppStarvation {
         AppStarvation { last_time_at_fair_share: now, ..AppStarvation::default() }
+    }
+
+    #[inline]
+    pub fn min_share(&self) -> Resource {
+        self.min_share
     }
 
     pub fn total(&self) -> Resource {
@@ -64,11 +70,50 @@ pub(super) struct StarvationMonitor {
     next_app_check: Vec<Time>,
     /// When a delay in `next_app_check` ends, and in which leaf; soonest first.
     delay_ends: VecDeque<(Time, QueueId)>,
-    starved: Heap<AppId>,
-    changed: bool,
+}
+
+/// What one check of all the leaves found.
+#[derive(Default)]
+pub(super) struct Findings {
+    /// The applications that are owed enough for a container, in the order in which they get victims.
+    pub starved: Vec<AppId>,
+    /// The applications whose min-share starvation was set, which may move them to another bucket.
+    pub min_share_updated: Vec<AppId>,
+    /// Whether any application's starvation changed.
+    pub changed: bool,
+    /// When a timeout or a delay next ends.
+    pub next_check: Time,
 }
 
 impl StarvationMonitor {
+    /// Checks the leaves that are due. `None` if the cluster is not full enough for preemption.
+    pub fn check(
+        &mut self,
+        ledger: &Ledger,
+        config: &SiteConfig,
+        queues: &mut QueueManager,
+        attempts: &mut AppMap<FsAppAttempt>,
+    ) -> Option<Findings> {
+        self.is_above_threshold = utilization(ledger) > config.preemption_utilization;
+        if !self.is_above_threshold {
+            return None;
+        }
+        while let Some((_, leaf)) = self.delay_ends.pop_front_if(|&mut (at, _)| at <= ledger.now()) {
+            self.mark_dirty(leaf);
+        }
+        self.due.resize(ledger.queues().len(), Time::ZERO);
+        let check = StarvationCheck {
+            monitor: self,
+            config,
+            queues,
+            attempts,
+            merge: BucketMerge::default(),
+            starved: Heap::default(),
+            found: Findings::default(),
+        };
+        Some(check.run(ledger))
+    }
+
     /// Something has changed in the leaf.
     pub fn mark_dirty(&mut self, leaf: QueueId) {
         if let Some(due) = self.due.get_mut(leaf.index()) {
@@ -100,52 +145,59 @@ impl StarvationMonitor {
         self.next_app_check[app.index()] > now
     }
 
-    /// Whether a wait in the leaf that ends at `deadline` is over. If not, the leaf is checked again then.
-    fn has_passed(&mut self, leaf: QueueId, deadline: Time, now: Time) -> bool {
+    /// Has the leaf checked again at `deadline`, if that is still to come.
+    fn check_again_by(&mut self, leaf: QueueId, deadline: Time, now: Time) {
         if deadline > now {
             self.due[leaf.index()] = self.due[leaf.index()].min(deadline);
         }
-        deadline <= now
     }
 }
 
-impl FairScheduler {
-    /// Chooses victims for every starved application, and schedules the next update that could find another. Returns
-    /// whether anything changed.
-    pub(super) fn check_starvation(&mut self, ledger: &mut Ledger) -> bool {
+/// One check in progress.
+struct StarvationCheck<'a> {
+    monitor: &'a mut StarvationMonitor,
+    config: &'a SiteConfig,
+    queues: &'a mut QueueManager,
+    attempts: &'a mut AppMap<FsAppAttempt>,
+    merge: BucketMerge,
+    /// Hadoop's `FSStarvedApps`.
+    starved: Heap<AppId>,
+    found: Findings,
+}
+
+impl StarvationCheck<'_> {
+    fn run(mut self, ledger: &Ledger) -> Findings {
         let now = ledger.now();
-        self.starvation.is_above_threshold = self.utilization_exceeds_threshold(ledger);
-        if !self.starvation.is_above_threshold {
-            return false;
-        }
-        while let Some((_, leaf)) = self.starvation.delay_ends.pop_front_if(|&mut (at, _)| at <= now) {
-            self.starvation.mark_dirty(leaf);
-        }
-        self.starvation.due.resize(ledger.queues().len(), Time::ZERO);
-        let mut next = Time::NEVER;
+        let mut next_due = Time::NEVER;
         for index in 0..self.queues.leaves.len() {
             let leaf = self.queues.leaves[index];
-            if self.starvation.due[leaf.index()] <= now {
+            if self.monitor.due[leaf.index()] <= now {
                 self.check_leaf(ledger, leaf);
             }
-            next = next.min(self.starvation.due[leaf.index()]);
+            next_due = next_due.min(self.monitor.due[leaf.index()]);
         }
-        self.starvation.last_check = now;
-        self.preempt_for_starved_apps(ledger);
-        let next_delay_end = self.starvation.delay_ends.front().map_or(Time::NEVER, |&(at, _)| at);
-        self.updates.schedule(next.min(next_delay_end), self.config.update_interval);
-        std::mem::take(&mut self.starvation.changed)
+        self.monitor.last_check = now;
+        let starved = self.take_starved(now);
+        let next_delay_end = self.monitor.delay_ends.front().map_or(Time::NEVER, |&(at, _)| at);
+        Findings { starved, next_check: next_due.min(next_delay_end), ..self.found }
     }
 
-    fn utilization_exceeds_threshold(&self, ledger: &Ledger) -> bool {
-        let (used, total) = (ledger.queue(QueueId::ROOT).total.allocated, ledger.cluster_total());
-        let utilization =
-            (used.memory_mb as f32 / total.memory_mb as f32).max(used.vcores as f32 / total.vcores as f32);
-        utilization > self.config.preemption_utilization
+    /// Delays the next check of all the starved, and returns in order those that are owed enough for a container.
+    fn take_starved(&mut self, now: Time) -> Vec<AppId> {
+        for &id in self.starved.items() {
+            self.attempts[id].starvation.queued = false;
+            self.monitor.next_app_check[id.index()] = now + self.config.starvation_check_delay;
+        }
+        let smallest_mb = self.queues.smallest_container.memory_mb;
+        let is_owed_a_container = |id: &AppId| self.attempts[*id].starvation.total().memory_mb >= smallest_mb;
+        // Counting them first saves sorting the rest of the heap.
+        let count = self.starved.items().iter().copied().filter(is_owed_a_container).count();
+        let in_order = std::iter::from_fn(|| self.starved.pop(least_starved_first(self.attempts)));
+        in_order.filter(is_owed_a_container).take(count).collect()
     }
 
     fn check_leaf(&mut self, ledger: &Ledger, id: QueueId) {
-        let (leaf, last_check) = (&mut self.queues[id], self.starvation.last_check);
+        let (leaf, last_check) = (&mut self.queues[id], self.monitor.last_check);
         if leaf.starvation.is_at_min_share {
             leaf.starvation.is_at_min_share = false;
             leaf.starvation.last_time_at_min_share = last_check;
@@ -153,53 +205,33 @@ impl FairScheduler {
         if let Some(attempt) = leaf.starvation.app_at_fair_share.take().and_then(|app| self.attempts.get_mut(app)) {
             attempt.starvation.last_time_at_fair_share = attempt.starvation.last_time_at_fair_share.max(last_check);
         }
-        self.starvation.due[id.index()] = Time::NEVER;
+        self.monitor.due[id.index()] = Time::NEVER;
         if leaf.buckets.is_empty() && leaf.config.min == Resource::ZERO {
             return;
         }
-        let starved_before = self.starvation.starved.items().len();
+        let starved_before = self.starved.items().len();
         let fair_share = self.check_fair_shares(ledger, id);
         let min_share = self.min_share_starvation(ledger, id);
         self.spread_min_share(ledger, id, surplus(min_share, fair_share));
-        if self.starvation.starved.items().len() > starved_before {
-            self.starvation.mark_dirty(id);
-            self.starvation.delay_ends.push_back((ledger.now() + self.config.starvation_check_delay, id));
-        }
-    }
-
-    /// Chooses victims for the starved applications of this update, and delays their next check.
-    fn preempt_for_starved_apps(&mut self, ledger: &mut Ledger) {
-        let mut starved = std::mem::take(&mut self.starvation.starved);
-        let mut left_to_serve = 0;
-        for &id in starved.items() {
-            self.attempts[id].starvation.queued = false;
-            self.starvation.next_app_check[id.index()] = ledger.now() + self.config.starvation_check_delay;
-            left_to_serve += usize::from(self.is_owed_a_container(id));
-        }
-        let mut exhausted = ExhaustedNodes::default();
-        while left_to_serve > 0
-            && let Some(id) = starved.pop(least_starved_first(&self.attempts))
-        {
-            if self.is_owed_a_container(id) {
-                self.starvation.changed |= self.preempt_for(ledger, id, &mut exhausted);
-                left_to_serve -= 1;
-            }
+        if self.starved.items().len() > starved_before {
+            self.monitor.mark_dirty(id);
+            self.monitor.delay_ends.push_back((ledger.now() + self.config.starvation_check_delay, id));
         }
     }
 
     /// The next application of the current merge whose check is not delayed.
     #[inline]
     fn next_app_to_check(&mut self, leaf: QueueId, now: Time) -> Option<AppId> {
-        self.heartbeat.merge.next_except(&self.queues[leaf].buckets, |app| self.starvation.is_check_delayed(app, now))
+        self.merge.next_except(&self.queues[leaf].buckets, |app| self.monitor.is_check_delayed(app, now))
     }
 
     /// Goes through the leaf's applications in order, up to the first that is not starved. Returns what they are owed.
     fn check_fair_shares(&mut self, ledger: &Ledger, leaf: QueueId) -> Resource {
         let mut total = Resource::ZERO;
-        self.heartbeat.merge.start(&self.queues[leaf].buckets, |_| true);
+        self.merge.start(&self.queues[leaf].buckets, |_| true);
         while let Some(id) = self.next_app_to_check(leaf, ledger.now()) {
             let owed = self.fair_share_starvation(ledger, id);
-            self.starvation.changed |= self.attempts[id].starvation.fair_share != owed;
+            self.found.changed |= self.attempts[id].starvation.fair_share != owed;
             self.attempts[id].starvation.fair_share = owed;
             if owed == Resource::ZERO {
                 break;
@@ -211,20 +243,17 @@ impl FairScheduler {
     }
 
     fn fair_share_starvation(&mut self, ledger: &Ledger, id: AppId) -> Resource {
-        let app = ledger.app(id);
+        let (app, attempt) = (ledger.app(id), &self.attempts[id]);
         let config = &self.queues[app.queue].config;
-        let (threshold, timeout) = (config.fair_share_threshold, config.fair_share_timeout);
-        let due = multiply(self.app_share(ledger, id), threshold).min_each(self.attempts[id].demand);
-        if !self.is_below(ledger, id, app.allocated, due) {
+        let share = self.queues.app_share(app.queue, attempt.share_rule);
+        let threshold = multiply(share, config.fair_share_threshold).min_each(attempt.demand);
+        let deadline = attempt.starvation.last_time_at_fair_share + config.fair_share_timeout;
+        if !policy::is_below(config.policy, ledger.cluster_total(), app.allocated, threshold) {
             self.queues[app.queue].starvation.app_at_fair_share = Some(id);
-        } else if self.starvation.has_passed(
-            app.queue,
-            self.attempts[id].starvation.last_time_at_fair_share + timeout,
-            ledger.now(),
-        ) {
-            return surplus(due, app.allocated);
+            return Resource::ZERO;
         }
-        Resource::ZERO
+        self.monitor.check_again_by(app.queue, deadline, ledger.now());
+        if deadline <= ledger.now() { surplus(threshold, app.allocated) } else { Resource::ZERO }
     }
 
     fn min_share_starvation(&mut self, ledger: &Ledger, id: QueueId) -> Resource {
@@ -232,18 +261,18 @@ impl FairScheduler {
         let shortfall = surplus(leaf.config.min.min_each(leaf.demand), ledger.queue(id).total.allocated);
         let deadline = leaf.starvation.last_time_at_min_share + leaf.config.min_share_timeout;
         leaf.starvation.is_at_min_share = shortfall == Resource::ZERO;
-        if !leaf.starvation.is_at_min_share && self.starvation.has_passed(id, deadline, ledger.now()) {
-            shortfall
-        } else {
-            Resource::ZERO
+        if leaf.starvation.is_at_min_share {
+            return Resource::ZERO;
         }
+        self.monitor.check_again_by(id, deadline, ledger.now());
+        if deadline <= ledger.now() { shortfall } else { Resource::ZERO }
     }
 
     /// Shares out what the leaf is owed among its applications, in order. The others that it checks are owed nothing.
     fn spread_min_share(&mut self, ledger: &Ledger, leaf: QueueId, mut left: Resource) {
         let (now, policy) = (ledger.now(), self.queues[leaf].config.policy);
         let mut parts = Vec::new();
-        self.heartbeat.merge.start(&self.queues[leaf].buckets, |_| left != Resource::ZERO);
+        self.merge.start(&self.queues[leaf].buckets, |_| left != Resource::ZERO);
         while left != Resource::ZERO
             && let Some(id) = self.next_app_to_check(leaf, now)
         {
@@ -253,7 +282,7 @@ impl FairScheduler {
                 Ordering::Greater => (surplus(wanted, left), Resource::ZERO),
                 _ => (wanted, surplus(left, wanted)),
             };
-            self.starvation.changed |= self.attempts[id].starvation.min_share != part;
+            self.found.changed |= self.attempts[id].starvation.min_share != part;
             self.attempts[id].starvation.min_share = part;
             self.note_starved(id);
             parts.push(id);
@@ -262,9 +291,7 @@ impl FairScheduler {
         parts.sort_unstable();
         let mut owed = std::mem::take(&mut self.queues[leaf].starvation.owed);
         owed.retain(|&id| parts.binary_search(&id).is_err() && self.stays_owed(ledger, id));
-        for &id in &parts {
-            self.reorder(ledger, id);
-        }
+        self.found.min_share_updated.extend(&parts);
         owed.extend(parts);
         self.queues[leaf].starvation.owed = owed;
     }
@@ -272,21 +299,27 @@ impl FairScheduler {
     /// An application keeps its min-share starvation while it asks for nothing or its check is delayed.
     fn stays_owed(&mut self, ledger: &Ledger, id: AppId) -> bool {
         let Some(attempt) = self.attempts.get_mut(id) else { return false };
-        if attempt.bucket.is_none() || self.starvation.is_check_delayed(id, ledger.now()) {
+        if attempt.bucket.is_none() || self.monitor.is_check_delayed(id, ledger.now()) {
             return true;
         }
-        self.starvation.changed |= attempt.starvation.min_share != Resource::ZERO;
+        self.found.changed |= attempt.starvation.min_share != Resource::ZERO;
         attempt.starvation.min_share = Resource::ZERO;
-        self.reorder(ledger, id);
+        self.found.min_share_updated.push(id);
         false
     }
 
     fn note_starved(&mut self, id: AppId) {
         if !self.attempts[id].starvation.queued {
             self.attempts[id].starvation.queued = true;
-            self.starvation.starved.push(id, least_starved_first(&self.attempts));
+            self.starved.push(id, least_starved_first(self.attempts));
         }
     }
+}
+
+/// The larger of the fractions of memory and of vcores that are allocated.
+fn utilization(ledger: &Ledger) -> f32 {
+    let (used, total) = (ledger.queue(QueueId::ROOT).total.allocated, ledger.cluster_total());
+    (used.memory_mb as f32 / total.memory_mb as f32).max(used.vcores as f32 / total.vcores as f32)
 }
 
 fn least_starved_first(attempts: &AppMap<FsAppAttempt>) -> impl Fn(&AppId, &AppId) -> Ordering {

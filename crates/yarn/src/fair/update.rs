@@ -13,8 +13,7 @@ use crate::ledger::{Ledger, QueueId};
 pub(super) struct UpdateState {
     last: Time,
     due: Time,
-    /// The cluster at the last update.
-    pub cluster: Resource,
+
     apps: Vec<AppId>,
     /// The leaf and the claim of each attempt that has ended since.
     departures: Vec<(QueueId, Option<Claim>)>,
@@ -23,14 +22,7 @@ pub(super) struct UpdateState {
 
 impl Default for UpdateState {
     fn default() -> UpdateState {
-        UpdateState {
-            last: Time::ZERO,
-            due: Time::NEVER,
-            cluster: Resource::ZERO,
-            apps: Vec::new(),
-            departures: Vec::new(),
-            leaves: Vec::new(),
-        }
+        UpdateState { last: Time::ZERO, due: Time::NEVER, apps: Vec::new(), departures: Vec::new(), leaves: Vec::new() }
     }
 }
 
@@ -109,8 +101,8 @@ impl FairScheduler {
         for queue in leaves.iter().flat_map(|&leaf| ledger.path_to_root(leaf)) {
             queue_shares_moved |= self.update_queue(ledger, queue);
         }
-        if self.updates.cluster != ledger.cluster_total() {
-            self.updates.cluster = ledger.cluster_total();
+        if self.queues.root_share != ledger.cluster_total() {
+            self.queues.root_share = ledger.cluster_total();
             for queue in self.queues.ids().rev() {
                 self.update_queue(ledger, queue);
             }
@@ -120,7 +112,7 @@ impl FairScheduler {
             self.review_leaves(ledger);
         }
         for leaf in leaves.drain(..) {
-            self.refresh_cutoff(ledger, leaf);
+            self.cutoffs.refresh(ledger, &mut self.queues, leaf);
             self.starvation.mark_dirty(leaf);
         }
         // The emptied buffers are reused.
@@ -128,7 +120,7 @@ impl FairScheduler {
         self.updates.leaves = leaves;
         self.updates.last = now;
         self.updates.due = Time::NEVER;
-        let starvation_moved = if self.config.preemption { self.check_starvation(ledger) } else { false };
+        let starvation_moved = if self.config.preemption { self.preempt_for_starved_apps(ledger) } else { false };
         queue_shares_moved || has_new_work || starvation_moved
     }
 
@@ -141,7 +133,7 @@ impl FairScheduler {
             return false;
         }
         if let Some(id) = previous {
-            self.attempts[id].share_rule = ShareRule::Frozen(self.queue_share(leaf));
+            self.attempts[id].share_rule = ShareRule::Frozen(self.queues.queue_share(leaf));
         }
         if let Some(id) = oldest {
             self.attempts[id].share_rule = ShareRule::Everything;
@@ -154,7 +146,7 @@ impl FairScheduler {
     fn update_app(&mut self, ledger: &Ledger, id: AppId) -> bool {
         let app = ledger.app(id);
         let demand = app.allocated + app.pending;
-        let weight = self.weight_for(demand);
+        let weight = self.config.app_weight(demand);
         let (attempt, leaf) = (&mut self.attempts[id], &mut self.queues[app.queue]);
         leaf.uncapped_demand += demand - attempt.demand;
         attempt.demand = demand;
@@ -175,7 +167,7 @@ impl FairScheduler {
         let growth = demand - queue.demand;
         queue.demand = demand;
         let previous = std::mem::replace(&mut queue.claim, claim);
-        self.relist_queue(ledger, id);
+        self.queues.relist_queue(ledger, id);
         let Some(parent) = self.queues[id].parent else { return false };
         self.queues[parent].uncapped_demand += growth;
         self.queues[parent].solver.replace(previous, claim)
@@ -190,15 +182,15 @@ impl FairScheduler {
         self.relist_apps_for_new_size(ledger, before);
         for id in self.queues.ids().rev() {
             self.queues.update_max(id, ledger.cluster_total());
-            self.relist_queue(ledger, id);
+            self.queues.relist_queue(ledger, id);
         }
         self.review_leaves(ledger);
     }
 
     /// Any share may have changed, and with it whatever was concluded about a leaf.
     fn review_leaves(&mut self, ledger: &Ledger) {
-        self.review_blocked_leaves(ledger);
-        self.refresh_all_cutoffs(ledger);
+        self.blocked.review(ledger, &mut self.queues);
+        self.cutoffs.refresh_all(ledger, &mut self.queues);
         self.starvation.mark_all_dirty();
     }
 

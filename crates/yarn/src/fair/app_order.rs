@@ -1,31 +1,20 @@
-//! Keeps each application sorted in its leaf's buckets, and each queue sorted among its siblings.
+//! Keeps each application sorted in its leaf's buckets. Hadoop's `FSLeafQueue` sorts them for each container instead.
 //!
-//! Hadoop's `FSLeafQueue` and `FSParentQueue` sort for each container instead. To relist something is to recompute its
-//! entry and move it to match.
+//! To relist an application is to recompute its bucket and its entry, and move it to match.
 
 use yarnsim_model::{AppId, Resource, SchedulingPolicy};
 
 use super::FairScheduler;
-use super::parent_queue::{ChildEntry, Need};
-use super::policy::Schedulable;
-use super::queue_manager::{FsQueue, QueueKind};
 use super::request_buckets::{Bucket, BucketKey, FullNodeInterest};
 use super::shares::ShareRule;
-use crate::ledger::{App, Ledger, QueueId};
-
-impl FsQueue {
-    #[inline]
-    pub fn schedulable(&self, used: Resource) -> Schedulable {
-        Schedulable { used, demand: self.demand, min: self.config.min, weight: self.config.weight }
-    }
-}
+use crate::ledger::{App, Ledger};
 
 impl FairScheduler {
     /// Relists the application and every queue above it.
     #[inline]
     pub(super) fn reorder(&mut self, ledger: &Ledger, id: AppId) {
         self.relist_app(ledger, id);
-        self.relist_up_to_root(ledger, ledger.app(id).queue);
+        self.queues.relist_up_to_root(ledger, ledger.app(id).queue);
     }
 
     /// A faster `reorder`, for when the application stays in its bucket unless it gains or loses all its demand.
@@ -42,7 +31,7 @@ impl FairScheduler {
             }
             _ => self.relist_app(ledger, id),
         }
-        self.relist_up_to_root(ledger, app.queue);
+        self.queues.relist_up_to_root(ledger, app.queue);
     }
 
     /// The cluster had `before` until a node joined or left. The queues are left for the caller to relist.
@@ -77,7 +66,7 @@ impl FairScheduler {
         let Some(bucket_key) = new else { return };
         let is_new_bucket = leaf.buckets.insert(bucket_key, attempt.entry);
         if is_new_bucket && bucket_key.awaits_master {
-            self.unblock(app.queue);
+            self.blocked.unblock(&mut self.queues, app.queue);
         }
     }
 
@@ -94,7 +83,7 @@ impl FairScheduler {
             FullNodeInterest::Always
         } else if !sizes().any(|size| self.is_reservable(ledger, policy, size)) {
             FullNodeInterest::Never
-        } else if attempt.starvation.min_share != Resource::ZERO {
+        } else if attempt.starvation.min_share() != Resource::ZERO {
             FullNodeInterest::Always
         } else {
             match attempt.share_rule {
@@ -104,59 +93,5 @@ impl FairScheduler {
             }
         };
         Some(BucketKey { smallest, awaits_master: app.awaits_master, interest })
-    }
-
-    #[inline]
-    pub(super) fn relist_up_to_root(&mut self, ledger: &Ledger, leaf: QueueId) {
-        for queue in ledger.path_to_root(leaf) {
-            self.relist_queue(ledger, queue);
-        }
-    }
-
-    /// The queues above it are left for the caller to relist.
-    #[inline]
-    pub(super) fn relist_queue(&mut self, ledger: &Ledger, id: QueueId) {
-        self.queues.note_usage(id, ledger.queue(id).total.allocated);
-        let need = self.need_of(ledger, id);
-        let queue = &mut self.queues[id];
-        let old = queue.entry.need;
-        let Some(parent) = queue.parent else {
-            queue.entry.need = need;
-            return;
-        };
-        // A child that is listed alone needs no order, so its sort key is refreshed only when a sibling joins it.
-        let only_child = self.queues[parent].ordered_children.only_child();
-        if old == need && (need == Need::UNLISTED || only_child.is_some()) {
-            return;
-        }
-        if let Some(sibling) = only_child.filter(|&sibling| sibling != id) {
-            self.write_entry(ledger, parent, sibling, self.queues[sibling].entry.need);
-        }
-        self.write_entry(ledger, parent, id, need);
-    }
-
-    fn write_entry(&mut self, ledger: &Ledger, parent: QueueId, id: QueueId, need: Need) {
-        let (queue, old) = (&self.queues[id], self.queues[id].entry);
-        let schedulable = queue.schedulable(ledger.queue(id).total.allocated);
-        let FsQueue { ordered_children, config, .. } = &mut self.queues[parent];
-        let new = ChildEntry { sort_key: schedulable.sort_key(config.policy, ledger.cluster_total()), need, ..old };
-        ordered_children.replace(&old, new);
-        self.queues[id].entry = new;
-    }
-
-    #[inline(always)]
-    pub(super) fn need_of(&self, ledger: &Ledger, id: QueueId) -> Need {
-        let FsQueue { kind, max, buckets, ordered_children, .. } = &self.queues[id];
-        let allows = |size: Resource| (ledger.queue(id).total.allocated + size).fits_in(*max);
-        if *kind == QueueKind::Leaf {
-            let usable = buckets.iter().filter(|bucket| buckets.is_unblocked(bucket) && allows(bucket.key.smallest));
-            Need::least(usable.map(|bucket| {
-                Need::of(if buckets.wants_full_nodes(bucket) { Resource::ZERO } else { bucket.key.smallest })
-            }))
-        } else if allows(self.queues.smallest_container) {
-            ordered_children.least_need()
-        } else {
-            Need::UNLISTED
-        }
     }
 }
