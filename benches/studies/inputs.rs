@@ -127,7 +127,7 @@ fn synth(jobs: usize) -> Files {
     one("in", format!(r#"{{"num_nodes": 1000, "num_jobs": {jobs}, "workloads": [{}]}}"#, list(100, source)))
 }
 
-fn rumen(jobs: usize) -> Files {
+pub fn rumen(jobs: usize) -> Files {
     let job = |n| {
         let submit = EPOCH_MS + 1000 * n;
         let task = |place| {

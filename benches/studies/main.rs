@@ -8,6 +8,7 @@ mod inputs;
 #[path = "../replay/measure.rs"]
 mod measure;
 mod overhead;
+mod reading;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -65,6 +66,9 @@ fn main() -> Result<()> {
     }
     if wants("cores") {
         cores(&day_2009)?;
+    }
+    if wants("reading") {
+        reading::measure()?;
     }
     if wants("overhead") {
         overhead::measure(&day_2010)?;

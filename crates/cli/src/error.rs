@@ -1,6 +1,5 @@
 //! How a command fails, and the exit code that says so.
 
-use std::fmt::Display;
 use std::process::ExitCode;
 
 use crate::output;
@@ -20,16 +19,11 @@ pub enum Error {
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
-    /// Says in which of several trials the input was bad.
-    pub fn within(self, trial: impl Display) -> Error {
-        if let Error::Input(message) = self { Error::Input(format!("{trial}: {message}")) } else { self }
-    }
-
     pub fn report(self) -> ExitCode {
         let (code, message) = match self {
             Error::Failed(message) => (1, message),
             Error::Input(message) => (2, message),
-            Error::Stalled(cause) => (3, format!("the cluster can make no further progress. {cause}")),
+            Error::Stalled(cause) => (3, yarnsim_studies::Error::Stalled(cause).to_string()),
             Error::ClosedPipe => return ExitCode::SUCCESS,
         };
         output::note(format_args!("error: {message}"));
@@ -37,23 +31,30 @@ impl Error {
     }
 }
 
+impl From<yarnsim_studies::Error> for Error {
+    fn from(error: yarnsim_studies::Error) -> Error {
+        match error {
+            yarnsim_studies::Error::Failed(message) => Error::Failed(message),
+            yarnsim_studies::Error::Input(message) => Error::Input(message),
+            yarnsim_studies::Error::Stalled(cause) => Error::Stalled(cause),
+        }
+    }
+}
+
 impl From<yarnsim_formats::Error> for Error {
     fn from(error: yarnsim_formats::Error) -> Error {
-        Error::Input(error.to_string())
+        yarnsim_studies::Error::from(error).into()
     }
 }
 
 impl From<yarnsim_model::ConfError> for Error {
     fn from(error: yarnsim_model::ConfError) -> Error {
-        yarnsim_formats::Error::from(error).into()
+        yarnsim_studies::Error::from(error).into()
     }
 }
 
 impl From<yarnsim_report::Error> for Error {
     fn from(error: yarnsim_report::Error) -> Error {
-        match error {
-            yarnsim_report::Error::Input { .. } => Error::Input(error.to_string()),
-            yarnsim_report::Error::Write { .. } => Error::Failed(error.to_string()),
-        }
+        yarnsim_studies::Error::from(error).into()
     }
 }

@@ -1,4 +1,4 @@
-//! The yarnsim command line: a module for each command, with its `Args` and the function that carries it out.
+//! The yarnsim command line: a module for each command, which reads its `Args`, calls `yarnsim_studies` and prints.
 //!
 //! Results go to standard output, through `output`. Progress, logs and errors go to standard error.
 
@@ -11,13 +11,11 @@ mod inspect;
 mod live;
 mod options;
 mod output;
-mod recorded;
 mod report;
 mod run;
 mod runs;
 mod size;
 mod sweep;
-mod trials;
 mod usage;
 mod validate;
 

@@ -1,18 +1,29 @@
 //! The options that describe a scenario, shared by the commands that run one.
 
-use std::collections::HashSet;
+use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use yarnsim_formats::{Error, Loaded, Plan, limits, units};
 use yarnsim_live::RemoteScheduler;
-use yarnsim_model::{Scenario, Submission};
 use yarnsim_report::{RunFolder, folder};
-use yarnsim_world::{World, modelled_keys};
+use yarnsim_studies::Threads;
 
 use crate::runs;
 
-const LISTED_QUEUES: usize = 20;
+/// The `--threads` flag.
+#[derive(clap::Args, Clone, Copy)]
+pub struct Cores {
+    /// How many runs at once [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZero<u16>>,
+}
+
+impl Cores {
+    pub fn threads(self) -> Threads {
+        Threads(self.threads)
+    }
+}
 
 #[derive(Args, Clone, Debug, Default)]
 pub struct Options {
@@ -91,7 +102,9 @@ pub struct Options {
 impl Options {
     /// `default` is the text of the scenario to use if neither a file nor a workload is given.
     pub fn load(&self, default: Option<&str>) -> Result<Loaded, Error> {
-        load(&self.plan(default)?)
+        let loaded = yarnsim_studies::load(&self.plan(default)?)?;
+        note_release(loaded.stored_by.as_deref());
+        Ok(loaded)
     }
 
     /// The scenario as written, with the options applied.
@@ -156,39 +169,11 @@ impl Options {
     }
 }
 
-/// Reads the plan's files, and checks what can be checked without a run.
-pub fn load(plan: &Plan) -> Result<Loaded, Error> {
-    let loaded = plan.load(&modelled_keys())?;
-    check_queues(plan, &loaded)?;
-    if let Some(release) = &loaded.stored_by {
+/// Warns if another release stored the scenario.
+pub fn note_release(stored_by: Option<&str>) {
+    if let Some(release) = stored_by {
         runs::note_other_release(release, "this scenario");
     }
-    Ok(loaded)
-}
-
-/// Refuses a workload whose queues the configured scheduler has no room for, rather than run it and reject its jobs.
-fn check_queues(plan: &Plan, loaded: &Loaded) -> Result<(), Error> {
-    if loaded.traced.is_empty() {
-        return Ok(());
-    }
-    let mut seen = HashSet::new();
-    let jobs = loaded.traced.iter().filter(|job| seen.insert((&job.queue, &job.user))).cloned().collect();
-    let world = World::new(Scenario { jobs, faults: Vec::new(), ..loaded.scenario.clone() }, false);
-    // A job with a bad setting is refused when the run starts, under its place among all the jobs.
-    let Ok(samples) = world.prepare_all() else { return Ok(()) };
-    let Some((job, reason)) = world.first_without_queue(&samples)? else { return Ok(()) };
-    let Submission { queue, user, .. } = job.submission();
-    let problem = format!("the configuration has no room for the jobs of {user:?} in queue {queue:?}: {reason}");
-    let remedy = match plan.mapped_to(&queue)? {
-        Some(old) => format!("They were mapped there; send them elsewhere with --map-queue '{old}=NEW'"),
-        None => format!("Send them elsewhere with --map-queue {queue}=NEW, or all jobs with --map-queue '*=NEW'"),
-    };
-    let choices = match world.queues_for(job)?.as_slice() {
-        [] => "No declared leaf queue would take them".to_owned(),
-        all if all.len() > LISTED_QUEUES => format!("NEW can be {} and others", all[..LISTED_QUEUES].join(", ")),
-        all => format!("NEW can be {}", all.join(", ")),
-    };
-    Err(Error::new("the workload", format!("{problem}\n{remedy}\n{choices}")))
 }
 
 pub fn is_scenario(path: &Path) -> bool {

@@ -1,13 +1,11 @@
 //! `yarnsim run`: replays a scenario and writes its run folder.
 
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
 
-use yarnsim_engine::{Ending, Replay};
+use yarnsim_engine::Replay;
 use yarnsim_live::{Address, RemoteScheduler};
-use yarnsim_model::ClusterStamp;
-use yarnsim_report::folder::{self, Durability};
-use yarnsim_report::{Header, RunWriter, text};
+use yarnsim_report::{folder, text};
+use yarnsim_studies::Runner;
 
 use crate::error::{Error, Result};
 use crate::options::Options;
@@ -53,59 +51,25 @@ pub fn execute(mut args: Args) -> Result<()> {
         args.options.scheduler = Some("fifo".to_owned());
     }
     let mut loaded = args.options.load(Some(DEFAULT_SCENARIO))?;
-    let resolved = loaded.resolved();
+    let (jobs, out) = (loaded.scenario.jobs.len(), args.out.as_deref());
     let options = yarnsim_engine::Options { attempts: args.attempts, every_heartbeat: args.every_heartbeat };
-    let (failure, mut replay) = match args.scheduler_at {
+    let runner = match args.scheduler_at {
         Some(address) => {
             loaded.notices.iter_mut().for_each(|it| *it = it.replace("the Fifo scheduler", "an outside scheduler"));
             loaded.notices.push("A program outside yarnsim scheduled this run; repeat it with --scheduler-at.".into());
             let scheduler = RemoteScheduler::connect(address, &loaded.scenario.nodes)?;
-            (scheduler.failure(), Replay::with_scheduler(loaded.scenario, options, |_| scheduler)?)
+            let failure = scheduler.failure();
+            let replay = |scenario, options| Replay::with_scheduler(scenario, options, |_| scheduler);
+            Runner::with_replay(loaded, options, out, replay)?.failing_on(failure)
         }
-        None => (Arc::default(), Replay::new(loaded.scenario, options)?),
+        None => Runner::new(loaded, options, out)?,
     };
-    let header = header(&replay, loaded.notices);
-    let mut writer = RunWriter::create(args.out.as_deref(), header, &resolved, args.attempts, Durability::AtEnd)?;
-    let folder = writer.folder().to_owned();
-
-    let ending = play(&mut replay, &mut writer, &failure);
-    let stall = match failure.get().map_or_else(|| stall_of(ending), |failure| Err(Error::Failed(failure.clone()))) {
-        Ok(stall) => stall,
-        Err(error) => {
-            writer.abandon()?;
-            return Err(error);
-        }
-    };
-    let summary = writer.finish(stall.clone())?;
-    let printed = args.format.print(&summary);
-    runs::announce(&folder);
-    stall.map_or(printed, |cause| Err(Error::Stalled(cause)))
-}
-
-pub fn header(replay: &Replay, notices: Vec<String>) -> Header {
-    let scheduler = replay.resource_manager().scheduler().name();
-    Header::new(replay.world().scenario(), scheduler, ClusterStamp::REPLAY, notices)
-}
-
-/// The cause of the run's stall, if it had one. A run that was cut short has no results.
-pub fn stall_of(ending: Ending) -> Result<Option<String>> {
-    match ending {
-        Ending::Finished => Ok(None),
-        Ending::Stalled(cause) => Ok(Some(cause)),
-        Ending::OverLimit(problem) => Err(Error::Input(problem)),
-    }
-}
-
-/// Plays to the end under a progress bar, or until the disk or the scheduler fails.
-fn play(replay: &mut Replay, writer: &mut RunWriter, failure: &OnceLock<String>) -> Ending {
-    const INSTANTS_PER_REDRAW: usize = 1 << 14;
-    let bar = output::progress(replay.world().scenario().jobs.len(), "jobs");
-    while !writer.has_failed() && failure.get().is_none() {
-        match (0..INSTANTS_PER_REDRAW).take_while(|_| failure.get().is_none()).find_map(|_| replay.step(writer)) {
-            Some(ending) => return ending,
-            None => bar.set_message(format!("at {}", text::duration(replay.now().0))),
-        }
-        bar.set_position(writer.ended_jobs());
-    }
-    Ending::Finished
+    let bar = output::progress(jobs, "jobs");
+    let run = runner.run(move |now, ended_jobs| {
+        bar.set_message(format!("at {}", text::duration(now.0)));
+        bar.set_position(ended_jobs);
+    })?;
+    let printed = args.format.print(&run.summary);
+    runs::announce(&run.folder);
+    run.stall.map_or(printed, |cause| Err(Error::Stalled(cause)))
 }

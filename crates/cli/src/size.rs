@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
-use yarnsim_formats::{limits, units};
+use yarnsim_formats::{Loaded, units};
 use yarnsim_report::new_file;
-use yarnsim_report::study::size::{SizeResult, Sizing, Target};
+use yarnsim_report::study::size::Target;
+use yarnsim_studies::SizeSearch;
 
 use crate::error::{Error, Result};
-use crate::options::{Options, node_count};
+use crate::options::{self, Cores, Options, node_count};
 use crate::output::{self, Format};
 use crate::run::DEFAULT_SCENARIO;
-use crate::trials::{self, Cores};
 
 /// Find the fewest nodes that meet a target
 ///
@@ -52,31 +52,19 @@ pub struct Args {
 
 pub fn execute(args: Args) -> Result<()> {
     args.plot.as_deref().map(new_file::check).transpose()?;
-    let loaded = args.options.load(Some(DEFAULT_SCENARIO))?;
-    output::notices(&loaded.notices);
-    let (first, first_seed) = (loaded.scenario.nodes.len() as u32, loaded.scenario.seed);
-    let most = args.max_nodes.unwrap_or((64 * first.max(args.min_nodes)).min(limits::NODES));
-    if args.min_nodes > most {
-        return Err(Error::Input(format!("--min-nodes {} is above --max-nodes {most}", args.min_nodes)));
-    }
-    let plan = args.options.plan(Some(DEFAULT_SCENARIO))?;
+    let Args { targets, min_nodes, max_nodes, seeds, .. } = args;
+    let search = SizeSearch { targets, min_nodes, max_nodes, seeds, threads: args.cores.threads() };
     let bar = output::progress(0, "sizes");
-    let try_size = |nodes| {
+    let on_load = |loaded: &Loaded| {
+        options::note_release(loaded.stored_by.as_deref());
+        output::notices(&loaded.notices);
+    };
+    let on_size = |nodes| {
+        bar.set_position(bar.length().unwrap_or(0));
         bar.inc_length(1);
         bar.set_message(format!("trying {nodes} nodes"));
-        let with_seed = |offset| {
-            let run = trials::replay(plan.clone().nodes(nodes)?.seed(first_seed.wrapping_add(offset)));
-            Ok(SizeResult::of(
-                nodes,
-                &run.map_err(|error| error.within(format_args!("with {nodes} nodes (--min-nodes can rule that out)")))?,
-                &args.targets,
-            )?)
-        };
-        let worst = args.cores.map((0..args.seeds).collect(), with_seed)?.into_iter().reduce(SizeResult::worse);
-        bar.inc(1);
-        Ok::<_, Error>(worst.expect("there is at least one seed"))
     };
-    let sizing = Sizing::search(&args.targets, args.min_nodes..=most, first, try_size)?;
+    let sizing = search.run(args.options.plan(Some(DEFAULT_SCENARIO))?, on_load, on_size)?;
     drop(bar);
     let printed = args.format.print(&sizing);
     args.plot.iter().try_for_each(|path| new_file::write(path, sizing.page()))?;

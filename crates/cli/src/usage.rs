@@ -6,10 +6,11 @@ use clap::ValueEnum;
 use yarnsim_formats::input;
 use yarnsim_report::folder;
 use yarnsim_report::usage::{By, Groups, Price, Totals};
+use yarnsim_studies::RecordedJobs;
 
 use crate::error::{Error, Result};
 use crate::output::{self, Format};
-use crate::{recorded, runs};
+use crate::runs;
 
 /// Total CPU, memory, disk and network by queue, user, group or job
 ///
@@ -67,7 +68,9 @@ pub fn execute(mut args: Args) -> Result<()> {
         });
         match args.source.as_deref() {
             Some(path) if path.exists() && !folder::is_run(path) => {
-                recorded::jobs(path)?.iter().for_each(|job| totals.add(job));
+                let recorded = RecordedJobs::read(path)?;
+                output::notices(&recorded.notices);
+                recorded.jobs.iter().for_each(|job| totals.add(job));
             }
             run => runs::open(run)?.for_each_job(|job| totals.add(job))?,
         }

@@ -11,6 +11,7 @@
 //! # Ok::<(), yarnsim_formats::Error>(())
 //! ```
 
+mod cache;
 mod error;
 pub mod fair;
 pub mod hadoop;
@@ -25,6 +26,7 @@ pub mod units;
 mod workload;
 pub mod xml;
 
+pub use cache::InputCache;
 pub use error::{Error, Result};
 pub use scenario::{Loaded, Plan, appended_fault, appended_job, appended_kill};
 pub use workload::Format;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use yarnsim_model::{Conf, JobSpec};
 
 /// By their keys and values. A message blames the first place that had them.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct SharedConfs(HashMap<String, Arc<Conf>>);
 
 impl SharedConfs {

@@ -1,25 +1,21 @@
 //! `yarnsim sweep`: runs every combination of some settings over several seeds.
 
-mod factors;
 mod slurm;
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use slurm::Share;
-use yarnsim_formats::Plan;
-use yarnsim_report::study::sweep::{Design, Factor, SweepFolder};
+use yarnsim_report::study::sweep::{Factor, SweepFolder};
 use yarnsim_report::study::{MEASURES, Measure};
 use yarnsim_report::text::{count, counted};
-use yarnsim_world::modelled_keys;
+use yarnsim_studies::{SHORTHANDS, Sweep};
 
-use crate::error::{Error, Result};
-use crate::options::{self, Options};
+use crate::error::Result;
+use crate::options::{self, Cores, Options, define};
 use crate::output::{self, Format};
 use crate::run::DEFAULT_SCENARIO;
 use crate::runs;
-use crate::trials::{self, Cores};
 
 /// Run every combination of some settings over several seeds, on all cores
 ///
@@ -31,7 +27,7 @@ use crate::trials::{self, Cores};
 )]
 pub struct Args {
     /// A Hadoop key, `scheduler`, `nodes` or `load`, and its values; write a comma within a value as \,
-    #[arg(long, value_name = "KEY=A,B,...", value_parser = factors::parse, required_unless_present = "resume")]
+    #[arg(long, value_name = "KEY=A,B,...", value_parser = parse_factor, required_unless_present = "resume")]
     vary: Vec<Factor>,
 
     /// How many seeds, counting up from the scenario's
@@ -73,64 +69,50 @@ pub struct Args {
     options: Options,
 }
 
+/// Reads `KEY=A,B,...`.
+fn parse_factor(text: &str) -> Result<Factor, String> {
+    // No argument can hold a NUL, so one can stand in for an escaped comma.
+    let (key, values) = define(&text.replace("\\,", "\0")).map_err(|_| "expected KEY=A,B,...")?;
+    if !key.contains('.') && !SHORTHANDS.contains(&key.as_str()) {
+        return Err(format!("expected a Hadoop key, or one of {}", SHORTHANDS.join(", ")));
+    }
+    let values: Vec<String> = values.split(',').map(|value| value.trim().replace('\0', ",")).collect();
+    if values.iter().any(String::is_empty) { Err("a value is empty".into()) } else { Ok(Factor { key, values }) }
+}
+
 fn measure_parser() -> impl TypedValueParser<Value = &'static Measure> {
     let names = PossibleValuesParser::new(MEASURES.iter().map(|measure| measure.name));
     names.try_map(|name| Measure::named(&name).ok_or("unknown measure"))
 }
 
 pub fn execute(args: Args) -> Result<()> {
+    let threads = args.cores.threads();
     let sweep = match &args.resume {
-        Some(path) => SweepFolder::open(path)?,
-        None => begin(&args)?,
+        Some(path) => Sweep::open(path)?,
+        None => {
+            let out = args.out.as_deref();
+            SweepFolder::check(out)?;
+            Sweep::create(args.options.plan(Some(DEFAULT_SCENARIO))?, &args.vary, args.seeds, out, threads)?
+        }
     };
-    runs::note_other_release(&sweep.release, "this sweep");
+    options::note_release(sweep.plan_stored_by.as_deref());
+    output::notices(&sweep.notices);
+    let folder = &sweep.folder;
+    runs::note_other_release(&folder.release, "this sweep");
     if let Some(tasks) = args.slurm {
-        return slurm::write_script(&sweep, tasks);
+        return slurm::write_script(folder, tasks);
     }
-    let runs = (0..sweep.design.runs()).filter(|&run| args.share.is_none_or(|share| share.has(run)));
-    let (done, left): (Vec<_>, Vec<_>) = runs.partition(|&run| sweep.is_done(run));
+    let runs = (0..folder.design.runs()).filter(|&run| args.share.is_none_or(|share| share.has(run)));
+    let (done, left): (Vec<_>, Vec<_>) = runs.partition(|&run| folder.is_done(run));
     let (all, done) = (counted(done.len() + left.len(), "run"), count(done.len()));
-    output::note(format_args!("The sweep is in {}: {all}, {done} done already", sweep.path.display()));
+    output::note(format_args!("The sweep is in {}: {all}, {done} done already", folder.path.display()));
     if !left.is_empty() {
-        sweep.check_writable()?;
-        carry_out(&sweep, left, args.cores)?;
+        let bar = output::progress(left.len(), "runs");
+        bar.tick();
+        sweep.run(&left, threads, || bar.inc(1))?;
     }
     if args.share.is_some() {
         return Ok(());
     }
-    args.format.print(&sweep.merge()?.view(args.queue.as_deref(), args.measures)?)
-}
-
-/// Checks every variant first, so that a bad value costs no time and leaves no folder.
-fn begin(args: &Args) -> Result<SweepFolder> {
-    SweepFolder::check(args.out.as_deref())?;
-    let plan = args.options.plan(Some(DEFAULT_SCENARIO))?;
-    let mut loaded = options::load(&factors::announced(&plan, &args.vary))?;
-    let factors = factors::join(&factors::stored(&args.vary, &plan, &loaded)?)?;
-    let design = Design { factors, first_seed: loaded.scenario.seed, seeds: args.seeds };
-    design.check().map_err(|problem| Error::Input(format!("--vary and --seeds: {problem}")))?;
-    let check = |variant| factors::with_variant(&plan, &design, variant, |plan| trials::check(plan));
-    let mut notices = BTreeSet::new();
-    for (its_notices, inputs) in args.cores.map((0..design.variants()).collect(), check)? {
-        notices.extend(its_notices);
-        loaded.pin_inputs(&inputs)?;
-    }
-    loaded.pin_inputs(&factors::mapping_rule_files(&design.factors))?;
-    output::notices(notices);
-    Ok(SweepFolder::create_or_resume(args.out.as_deref(), design, &loaded.resolved())?)
-}
-
-fn carry_out(sweep: &SweepFolder, runs: Vec<usize>, cores: Cores) -> Result<()> {
-    let (design, plan) = (&sweep.design, Plan::read(&sweep.scenario())?);
-    let bar = output::progress(runs.len(), "runs");
-    bar.tick();
-    let one = |number| {
-        // Loading checks that the inputs are still what the other runs read.
-        let replay =
-            |plan: &mut Plan| trials::simulate(plan.seed(design.seed_of(number)).load(&modelled_keys())?.scenario);
-        sweep.save(number, &factors::with_variant(&plan, design, design.variant_of(number), replay)?)?;
-        bar.inc(1);
-        Ok(())
-    };
-    cores.map(runs, one).map(drop)
+    args.format.print(&folder.merge()?.view(args.queue.as_deref(), args.measures)?)
 }

@@ -39,7 +39,7 @@ impl Modelled {
         self.plain.get(name).into_iter().chain(near.map(|(_, key, _)| key).filter(move |key| key.matches(name)))
     }
 
-    pub(super) fn keys(&self) -> &[Key] {
+    pub(crate) fn keys(&self) -> &[Key] {
         &self.all
     }
 }

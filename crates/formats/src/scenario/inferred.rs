@@ -100,13 +100,19 @@ pub(super) fn name_hosts(jobs: &mut [Box<JobSpec>], nodes: &[NodeSpec], notices:
     let known: HashMap<&str, &str> =
         names.clone().map(|name| (short_name(name), name)).chain(names.map(|name| (name, name))).collect();
     let mut lacking = BTreeSet::new();
+    // A trace names the same few hosts again and again.
+    let mut mapped = HashMap::<String, String>::new();
     let mut map = |host: &mut String| {
+        if let Some(name) = mapped.get(host) {
+            return host.clone_from(name);
+        }
         let name = normal_name(host);
         let node = known.get(name.as_str()).or_else(|| known.get(short_name(&name)));
-        *host = node.map_or(short_name(&name), |node| node).to_owned();
+        let name = node.map_or(short_name(&name), |node| node).to_owned();
         if node.is_none() {
-            lacking.insert(host.clone());
+            lacking.insert(name.clone());
         }
+        mapped.insert(std::mem::replace(host, name.clone()), name);
     };
     for job in jobs {
         match &mut job.work {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::table::{Entry, Table, Value};
-use crate::{Error, Result, hadoop, input};
+use crate::{Error, InputCache, Result, cache, hadoop, input};
 
 /// In place of a checksum, for a file that would have been read if it were there.
 const ABSENT: &str = "absent";
@@ -17,11 +17,11 @@ pub(super) struct Inputs(BTreeMap<PathBuf, String>);
 
 impl Inputs {
     /// Refuses a scenario whose inputs are no longer what they were.
-    pub fn verify(root: &Table) -> Result<Inputs> {
+    pub fn verify(root: &Table, cache: Option<&InputCache>) -> Result<Inputs> {
         let mut verified = BTreeMap::new();
         for entry in root.flattened("inputs")? {
             let (path, recorded) = (PathBuf::from(&entry.key), entry.read(|state| Ok(state.to_owned()))?);
-            let problem = match change(&path, &recorded) {
+            let problem = match change(&path, &recorded, cache) {
                 Ok(None) => {
                     verified.insert(path, recorded);
                     continue;
@@ -49,12 +49,12 @@ impl Inputs {
     }
 
     /// Adds files and workload folders. Those that are `verified` are not read again.
-    pub fn add(&mut self, paths: &[PathBuf], verified: &Inputs) -> Result<()> {
+    pub fn add(&mut self, paths: &[PathBuf], verified: &Inputs, cache: Option<&InputCache>) -> Result<()> {
         for path in paths.iter().map(|path| input::absolute(path)).collect::<BTreeSet<_>>() {
             let known = self.0.get(&path).or(verified.0.get(&path)).filter(|state| !state.starts_with(LISTING));
             let state = match known {
                 Some(state) => state.clone(),
-                None if path.exists() => input::checksum(&path)?,
+                None if path.exists() => cache::checksum(&path, cache)?,
                 None => ABSENT.to_owned(),
             };
             self.0.insert(path, state);
@@ -67,7 +67,7 @@ impl Inputs {
         Ok(())
     }
 
-    /// Nothing, if there are none.
+    /// `None` if there are none.
     pub fn to_table(&self) -> Option<Table> {
         let entry = |(path, state): (&PathBuf, &String)| Entry {
             key: path.display().to_string(),
@@ -79,12 +79,12 @@ impl Inputs {
 }
 
 /// What has become of an input, if anything.
-fn change(path: &Path, recorded: &str) -> Result<Option<String>> {
+fn change(path: &Path, recorded: &str, cache: Option<&InputCache>) -> Result<Option<String>> {
     if recorded == ABSENT {
         return Ok(path.exists().then(|| "has been added".to_owned()));
     }
     let Some(before) = recorded.strip_prefix(LISTING) else {
-        return Ok((input::checksum(path)? != recorded).then(|| "has changed".to_owned()));
+        return Ok((cache::checksum(path, cache)? != recorded).then(|| "has changed".to_owned()));
     };
     let now = listing(path)?;
     let only_in = |one: &str, other: &str| {

@@ -22,7 +22,7 @@ pub use appended::{appended_fault, appended_job, appended_kill};
 use inputs::Inputs;
 pub use plan::Plan;
 use site::Site;
-use yarnsim_model::{Conf, JobSpec, Key, KeyedRng, Scenario, Work};
+use yarnsim_model::{Conf, JobSpec, Key, Scenario, Work};
 
 use crate::hadoop::{self, Modelled, UsedSettings};
 use crate::workload::{self, Context, Format};
@@ -55,6 +55,8 @@ pub struct Loaded {
     pub formats: BTreeSet<Format>,
     /// The jobs that came from workloads, as opposed to `[[jobs]]`.
     pub traced: Vec<Arc<JobSpec>>,
+    /// Whether loading drew random numbers. If not, another seed would change only `scenario.seed`.
+    pub depends_on_seed: bool,
     /// The release that wrote the scenario into a run folder, if one did.
     pub stored_by: Option<String>,
     /// Which of the notices are about the cluster.
@@ -78,15 +80,24 @@ impl Plan {
     /// Reads the files that the plan names. `simulated` lists the keys that the other crates read; if it is empty,
     /// every key is taken for one of them.
     pub fn load(&self, simulated: &[Key]) -> Result<Loaded> {
-        resolved::check_format(&self.root)?;
-        let verified = Inputs::verify(&self.root)?;
+        let verified = self.verified_inputs()?;
         let mut loaded = self.preview(simulated)?;
         let mut conf_folders = loaded.pinned.root.paths("conf")?;
         conf_folders.retain(|path| path.is_dir());
         conf_folders.iter().try_for_each(|folder| loaded.pinned_inputs.add_conf_folder(folder))?;
-        loaded.pinned_inputs.add(&loaded.inputs, &verified)?;
+        loaded.pinned_inputs.add(&loaded.inputs, &verified, self.cache.as_deref())?;
         loaded.notices.extend(verified.newcomers(&conf_folders)?);
         Ok(loaded)
+    }
+
+    /// Refuses a stored scenario whose inputs have changed, as [`Plan::load`] does.
+    pub fn check_inputs(&self) -> Result<()> {
+        self.verified_inputs().map(drop)
+    }
+
+    fn verified_inputs(&self) -> Result<Inputs> {
+        resolved::check_format(&self.root)?;
+        Inputs::verify(&self.root, self.cache.as_deref())
     }
 
     /// Like [`Plan::load`] without the checksums of the inputs, for when no run folder will be written.
@@ -96,7 +107,7 @@ impl Plan {
         let mut plan = self.clone();
         plan.change_paths(input::absolute);
         let seed = plan.root.get("seed", units::whole(0..=u64::MAX))?.unwrap_or(1);
-        let (modelled, rng) = (Modelled::new(simulated), KeyedRng::new(seed));
+        let modelled = Modelled::new(simulated);
 
         let mut own_jobs = jobs::read_all(&plan.root.tables("jobs")?)?;
         let classes = plan.class_settings()?;
@@ -107,7 +118,7 @@ impl Plan {
         site.inline_mapping_rules(&mut plan)?;
         let allocations = Arc::new(site.allocations(&mut plan, &mut notices)?);
 
-        let context = Context { settings: site.settings(), modelled: &modelled, rng };
+        let context = Context { settings: site.settings(), modelled: &modelled, seed, cache: self.cache.as_deref() };
         let workloads = plan.root.tables("workloads")?;
         let mut workload = workload::read(&workloads, &context)?;
         let job_confs =
@@ -156,6 +167,7 @@ impl Plan {
             notices,
             formats: workload.formats,
             traced,
+            depends_on_seed: workload.depends_on_seed,
             stored_by,
             cluster_notices,
             pinned: plan,

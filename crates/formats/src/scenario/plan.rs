@@ -2,13 +2,14 @@
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use yarnsim_model::Conf;
 
 use super::nodes::DEFAULT_COUNT;
 use super::table::{Table, Value};
 use crate::keys::{NODE_MEMORY, NODE_VCORES, SCHEDULER_CLASS, SchedulerKind};
-use crate::{Error, Result, input, limits, units};
+use crate::{Error, InputCache, Result, input, limits, units};
 
 /// The origin of a setting that [`Plan::define`] made.
 pub(super) const DEFINE: &str = "-D";
@@ -23,6 +24,7 @@ pub struct Plan {
     pub(super) folder: PathBuf,
     /// The keys and values that a sweep will lay over the stored scenario.
     pub(super) varied: Vec<(String, String)>,
+    pub(super) cache: Option<Arc<InputCache>>,
 }
 
 impl Plan {
@@ -57,6 +59,12 @@ impl Plan {
         change_all(self.root.items_mut("conf"));
         change_all(self.root.items_mut("topology"));
         self.root.tables_mut("workloads").for_each(|workload| change_all(workload.items_mut("path")));
+    }
+
+    /// Has this plan and its clones keep what they read in `cache`, at the cost of one more copy of the jobs in memory.
+    pub fn share_inputs(&mut self, cache: &Arc<InputCache>) -> &mut Plan {
+        self.cache = Some(Arc::clone(cache));
+        self
     }
 
     /// `--seed N`.

@@ -83,7 +83,7 @@ impl Loaded {
 
     /// Adds those of a variant to what a repeat checks.
     pub fn pin_inputs(&mut self, paths: &[PathBuf]) -> Result<()> {
-        self.pinned_inputs.add(paths, &Inputs::default())
+        self.pinned_inputs.add(paths, &Inputs::default(), self.pinned.cache.as_deref())
     }
 
     /// The text of `scenario.toml`.

@@ -1,6 +1,6 @@
 //! A plan's workloads as their files have them, for questions that need no cluster.
 
-use yarnsim_model::{JobSpec, Key, KeyedRng, Settings};
+use yarnsim_model::{JobSpec, Key, Settings};
 
 use super::Plan;
 use crate::Result;
@@ -10,8 +10,12 @@ use crate::workload::{self, Context};
 impl Plan {
     /// The jobs, with their recorded queues and hosts, and what was left out or filled in.
     pub fn read_workloads(&self, simulated: &[Key]) -> Result<(Vec<JobSpec>, Vec<String>)> {
-        let context =
-            Context { settings: Settings::new([]), modelled: &Modelled::new(simulated), rng: KeyedRng::new(1) };
+        let context = Context {
+            settings: Settings::new([]),
+            modelled: &Modelled::new(simulated),
+            seed: 1,
+            cache: self.cache.as_deref(),
+        };
         let workload = workload::read(&self.root.tables("workloads")?, &context)?;
         Ok((workload.jobs.into_iter().map(|job| *job).collect(), workload.notices))
     }

@@ -5,7 +5,7 @@ use std::io::BufRead;
 use std::path::Path;
 use std::sync::Arc;
 
-use yarnsim_model::{Conf, ContainerGroup, ContainerWork, Distribution, JobSpec, Millis, Resource, Work};
+use yarnsim_model::{Conf, ContainerGroup, ContainerWork, Distribution, JobSpec, Millis, Resource, Settings, Work};
 
 use super::json::{self, Object, missing};
 use super::{Context, Format, Remark, Trace};
@@ -15,16 +15,23 @@ use crate::{Result, limits};
 /// Containers are sized in these steps, so that a scheduler's rounding adds nothing.
 const STEP_MB: i64 = 1024;
 
-struct Assumptions {
+#[derive(PartialEq)]
+pub(super) struct Assumptions {
     master_mb: i64,
     max_container_mb: i64,
 }
 
+impl Assumptions {
+    pub fn new(settings: &Settings) -> Result<Assumptions> {
+        Ok(Assumptions {
+            master_mb: settings.get_within(&APPS_MASTER_MEMORY, 1..=limits::MEMORY_MB)?,
+            max_container_mb: settings.get_within(&APPS_MAX_CONTAINER_MEMORY, STEP_MB..=limits::MEMORY_MB)?,
+        })
+    }
+}
+
 pub(super) fn read(text: impl BufRead, path: &Path, context: &Context) -> Result<Trace> {
-    let assumptions = Assumptions {
-        master_mb: context.settings.get_within(&APPS_MASTER_MEMORY, 1..=limits::MEMORY_MB)?,
-        max_container_mb: context.settings.get_within(&APPS_MAX_CONTAINER_MEMORY, STEP_MB..=limits::MEMORY_MB)?,
-    };
+    let assumptions = Assumptions::new(&context.settings)?;
     let (mut trace, mut unlaunched) = (Trace::default(), 0);
     json::for_each(text, path, &["apps", "app"], |_, app| {
         // What is left of the wrappers.

@@ -25,9 +25,14 @@ pub(super) fn read(paths: &[PathBuf], context: &Context) -> Result<Trace> {
     }
     let mut merged = Merged::default();
     for batch in files.chunks(BATCH) {
-        let traces: Vec<_> =
-            batch.par_iter().map(|(file, alone)| read_file(file, *alone, paths.len() > 1, context)).collect();
-        for (trace, (_, alone)) in traces.into_iter().zip(batch) {
+        let read = |(file, alone): &(PathBuf, bool)| match content_of(file) {
+            Ok(content) => (Some(content), read_file(file, content, *alone, paths.len() > 1, context)),
+            Err(error) => (None, Err(error)),
+        };
+        let traces: Vec<_> = batch.par_iter().map(read).collect();
+        for ((content, trace), (_, alone)) in traces.into_iter().zip(batch) {
+            let contents = &mut merged.trace.contents;
+            contents.extend(content.filter(|content| !contents.contains(content)));
             match trace {
                 Ok(trace) => merged.add(trace),
                 Err(error) if *alone => return Err(error),
@@ -43,12 +48,13 @@ pub(super) fn read(paths: &[PathBuf], context: &Context) -> Result<Trace> {
     Ok(trace)
 }
 
-fn read_file(path: &Path, alone: bool, among_others: bool, context: &Context) -> Result<Trace> {
-    if hadoop::is_workers_file(path) {
-        return topology::read_file(path, context);
-    }
+fn content_of(path: &Path) -> Result<Content> {
+    if hadoop::is_workers_file(path) { Ok(Content::Hosts) } else { detect(path) }
+}
+
+fn read_file(path: &Path, content: Content, alone: bool, among_others: bool, context: &Context) -> Result<Trace> {
     let text = || input::open_text(path);
-    match detect(path)? {
+    match content {
         Content::Jobs(Format::History) => histories::read(path, alone, context),
         Content::Jobs(Format::Rumen) => rumen::read(text()?, path, context),
         Content::Jobs(Format::Apps) => apps::read(text()?, path, context),

@@ -1,6 +1,7 @@
 //! Workloads: traces, job histories and generators, which all produce the one job model.
 
 mod apps;
+mod cached;
 mod csv;
 mod detect;
 mod files;
@@ -20,6 +21,8 @@ mod topology;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+pub(crate) use cached::ParsedFiles;
+use detect::Content;
 pub use detect::Format;
 use hosts::Hosts;
 use shape::Shape;
@@ -29,7 +32,7 @@ use crate::hadoop::Modelled;
 use crate::recorded::RecordedJob;
 use crate::scenario::table::Table;
 use crate::shared::SharedConfs;
-use crate::{Error, Result, limits};
+use crate::{Error, InputCache, Result, limits};
 
 /// A trace whose times start later than this, in 1973, counts them from 1970 and not from its own start.
 const UNIX_TIMES: Time = Time(100_000_000_000);
@@ -42,12 +45,22 @@ pub(crate) type Jobs = Vec<Box<JobSpec>>;
 pub(crate) struct Context<'a> {
     pub settings: Settings<'a>,
     pub modelled: &'a Modelled,
-    pub rng: KeyedRng,
+    pub seed: u64,
+    pub cache: Option<&'a InputCache>,
+}
+
+impl Context<'_> {
+    /// Whatever draws from this must set [`Workload::depends_on_seed`].
+    fn rng(&self) -> KeyedRng {
+        KeyedRng::new(self.seed)
+    }
 }
 
 /// What some files hold.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Trace {
+    /// The kinds of file that were met, each once.
+    contents: Vec<Content>,
     jobs: Vec<Traced>,
     /// The hosts that ran something.
     seen_hosts: Hosts,
@@ -110,6 +123,8 @@ pub(crate) struct Workload {
     /// The cluster that the files show.
     pub hosts: Hosts,
     pub formats: BTreeSet<Format>,
+    /// Whether another seed may give other jobs.
+    pub depends_on_seed: bool,
     /// The files and folders that were read, and the files that would have been if they were there.
     pub inputs: Vec<PathBuf>,
     pub notices: Vec<String>,
@@ -117,6 +132,7 @@ pub(crate) struct Workload {
 
 /// Workloads that are shaped alike are read as one, so that a job which several of them record counts once.
 pub(crate) fn read(tables: &[&Table], context: &Context) -> Result<Workload> {
+    let mut workload = Workload::default();
     let mut groups: Vec<(Shape, Vec<PathBuf>, Vec<Traced>)> = Vec::new();
     for (table, place) in tables.iter().zip(0..) {
         let shape = Shape::read(table)?;
@@ -129,13 +145,16 @@ pub(crate) fn read(tables: &[&Table], context: &Context) -> Result<Workload> {
             groups[group].1.extend(table.paths("path")?);
         } else {
             table.allow(&[&["path"], &generator::KEYS[..], &shape::KEYS].concat())?;
-            groups[group].2.extend(generator::generate(table, context.rng.named("generator").at(place))?);
+            workload.depends_on_seed = true;
+            groups[group].2.extend(generator::generate(table, context.rng().named("generator").at(place))?);
         }
     }
 
-    let (mut workload, mut listed_hosts, mut shaped) = (Workload::default(), Hosts::default(), Vec::new());
+    let mut listed_hosts = Hosts::default();
+    let mut shaped = Vec::new();
     for (shape, paths, generated) in groups {
-        let mut trace = files::read(&paths, context)?;
+        let mut trace = cached::read(&paths, context)?;
+        workload.depends_on_seed |= shape.is_random() || trace.contents.contains(&Content::Jobs(Format::Synth));
         merge::count_each_job_once(&mut trace);
         trace.jobs.extend(generated);
         if let (Some(path), []) = (paths.first(), trace.jobs.as_slice()) {
@@ -165,7 +184,7 @@ pub(crate) fn read(tables: &[&Table], context: &Context) -> Result<Workload> {
         }
         // Ids break ties, so that the order of a file's rows does not matter.
         jobs.sort_by(|a, b| arrival(&a.spec).cmp(&arrival(&b.spec)));
-        for job in shape.apply(jobs, &context.settings, context.rng.named("shape").at(place))? {
+        for job in shape.apply(jobs, &context.settings, context.rng().named("shape").at(place))? {
             job.remarks.iter().for_each(|&(remark, count)| *remarks.entry(remark).or_default() += count);
             workload.formats.insert(job.format);
             workload.jobs.push(job.spec);

@@ -51,6 +51,11 @@ impl Shape {
         })
     }
 
+    /// Whether [`Shape::apply`] draws random numbers.
+    pub fn is_random(&self) -> bool {
+        self.queues.is_some() || self.users.is_some() || self.load > 1.0
+    }
+
     /// `jobs` are in order of submission.
     pub fn apply(&self, mut jobs: Vec<Traced>, settings: &Settings, rng: KeyedRng) -> Result<Vec<Traced>> {
         let refusal = |problem: String| Error::new("the workload", problem);

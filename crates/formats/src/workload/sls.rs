@@ -28,10 +28,11 @@ pub(super) const AM_TYPES: [(&str, AmType); 3] =
     [("mapreduce", AmType::MapReduce), ("stream", AmType::Stream), ("dag", AmType::Dag)];
 
 /// The sizes that apply where a file gives none.
+#[derive(PartialEq)]
 pub(super) struct Defaults {
     pub container: Resource,
     pub master: Resource,
-    /// Left out where the NodeManager's own key is set and SLS's is not.
+    /// `None` where the NodeManager's own key is set and SLS's is not.
     node_memory_mb: Option<i64>,
     node_vcores: Option<i64>,
 }

@@ -58,7 +58,8 @@ fn job(row: &Row, rows: &Rows, rules: &Rules) -> Result<JobSpec, String> {
 }
 
 /// SWIM gives bytes only, so these rules give the tasks.
-struct Rules {
+#[derive(PartialEq)]
+pub(super) struct Rules {
     shuffle_per_reduce: u64,
     max_reduces: u64,
     max_write_per_task: u64,
@@ -66,7 +67,7 @@ struct Rules {
 }
 
 impl Rules {
-    fn new(settings: &Settings) -> Result<Rules> {
+    pub fn new(settings: &Settings) -> Result<Rules> {
         let bytes = |key: &Key| match settings.get(key)? {
             ByteSize(0) => Err(settings.error(key.name, "expected more than 0 bytes")),
             ByteSize(bytes) => Ok(bytes),

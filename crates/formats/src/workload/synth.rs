@@ -59,7 +59,7 @@ pub(super) fn read(text: impl BufRead, path: &Path, context: &Context) -> Result
         let racks = nodes / spec.amount("nodes_per_rack", limits::NODES)?.unwrap_or(1).max(1);
         defaults.add_numbered_hosts(&mut trace.seen_hosts, nodes, racks);
         let sources = weighted(spec, "workloads", "workload_weight", source)?;
-        let rng = context.rng.named("synth").at(spec.integer("rand_seed")?.unwrap_or(0) as u64);
+        let rng = context.rng().named("synth").at(spec.integer("rand_seed")?.unwrap_or(0) as u64);
         for number in 0..spec.amount("num_jobs", limits::JOBS)?.ok_or_else(|| missing("num_jobs"))? {
             let mut rng = rng.at(number.into());
             let source = sources.draw(&mut rng);

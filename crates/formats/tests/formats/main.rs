@@ -1,3 +1,4 @@
+mod cache;
 mod cluster;
 mod conf;
 mod csv;

@@ -4,25 +4,13 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use yarnsim_formats::keys::MAPPING_RULE_FILE;
-use yarnsim_formats::{Loaded, Plan};
+use yarnsim_formats::{Loaded, Plan, limits, units};
 use yarnsim_report::study::sweep::{Design, Factor};
 
 use crate::error::{Error, Result};
-use crate::options::{define, node_count};
-use crate::trials;
 
-const SHORTHANDS: [&str; 3] = ["scheduler", "nodes", "load"];
-
-/// Reads `KEY=A,B,...`.
-pub fn parse(text: &str) -> Result<Factor, String> {
-    // No argument can hold a NUL, so one can stand in for an escaped comma.
-    let (key, values) = define(&text.replace("\\,", "\0")).map_err(|_| "expected KEY=A,B,...")?;
-    if !key.contains('.') && !SHORTHANDS.contains(&key.as_str()) {
-        return Err(format!("expected a Hadoop key, or one of {}", SHORTHANDS.join(", ")));
-    }
-    let values: Vec<String> = values.split(',').map(|value| value.trim().replace('\0', ",")).collect();
-    if values.iter().any(String::is_empty) { Err("a value is empty".into()) } else { Ok(Factor { key, values }) }
-}
+/// The keys of a [`Factor`] that are not Hadoop's.
+pub const SHORTHANDS: [&str; 3] = ["scheduler", "nodes", "load"];
 
 /// The plan, told of the Hadoop settings that will be laid over it.
 pub fn announced(plan: &Plan, factors: &[Factor]) -> Plan {
@@ -53,7 +41,7 @@ pub fn mapping_rule_files(factors: &[Factor]) -> Vec<PathBuf> {
 
 /// With what a run would say of the key, such as the one that was probably meant.
 fn unused(key: &str, plan: &Plan) -> Error {
-    let notice = match trials::check(plan.clone().define(key, "")) {
+    let notice = match super::check(plan.clone().define(key, "")) {
         Ok((notices, _)) => notices.into_iter().find(|notice| notice.starts_with(key)),
         Err(error) => return error.within("--vary"),
     };
@@ -77,23 +65,25 @@ pub fn join(given: &[Factor]) -> Result<Vec<Factor>> {
     Ok(factors)
 }
 
-/// Does `work` on a variant of the plan. Bad input is blamed on the variant.
-pub fn with_variant<T>(
-    plan: &Plan,
-    design: &Design,
-    variant: usize,
-    work: impl FnOnce(&mut Plan) -> Result<T>,
-) -> Result<T> {
-    let (mut plan, settings) = (plan.clone(), design.settings(variant));
-    let done = settings.iter().try_for_each(|(key, value)| apply(&mut plan, key, value)).and_then(|()| work(&mut plan));
-    let names: Vec<String> = settings.iter().map(|(key, value)| format!("{key}={value}")).collect();
-    done.map_err(|error| error.within(format_args!("with {}", names.join(", "))))
+/// The plan with one variant's settings.
+pub fn variant_plan(plan: &Plan, design: &Design, variant: usize) -> Result<Plan> {
+    let mut plan = plan.clone();
+    design.settings(variant).iter().try_for_each(|(key, value)| apply(&mut plan, key, value))?;
+    Ok(plan)
+}
+
+/// Does `work`, and names the variant in what it says of bad input.
+pub fn blaming<T>(design: &Design, variant: usize, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    work().map_err(|error| {
+        let names: Vec<String> = design.settings(variant).iter().map(|(key, value)| format!("{key}={value}")).collect();
+        error.within(format_args!("with {}", names.join(", ")))
+    })
 }
 
 fn apply(plan: &mut Plan, key: &str, value: &str) -> Result<()> {
     match key {
         "scheduler" => plan.scheduler(value)?,
-        "nodes" => plan.nodes(node_count(value).map_err(Error::Input)?)?,
+        "nodes" => plan.nodes(units::whole(1..=limits::NODES)(value).map_err(Error::Input)?)?,
         "load" => plan.shape(key, &[value])?,
         _ => plan.define(key, value),
     };

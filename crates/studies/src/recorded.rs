@@ -14,25 +14,33 @@ use yarnsim_report::Job;
 use yarnsim_world::{AskRounding, modelled_keys};
 
 use crate::error::{Error, Result};
-use crate::output;
 
-/// The jobs of the histories or the Rumen trace at `path`.
-pub fn jobs(path: &Path) -> Result<Vec<Job>> {
-    let (specs, notices) = Plan::default().workload(path).read_workloads(&modelled_keys())?;
-    let recorded = specs.iter().filter_map(|spec| match (&spec.work, &spec.actual) {
-        (Work::MapReduce(MapReduceWork { replay: Some(replay), .. }), Some(actual)) => Some((spec, replay, actual)),
-        _ => None,
-    });
-    let jobs = recorded.zip(1..).map(|((spec, replay, actual), number)| job(spec, replay, actual, number));
-    let jobs = jobs.collect::<Result<Vec<_>>>()?;
-    if jobs.is_empty() {
-        let remedy = "replay it with `yarnsim run --workload`, and total that run";
-        return Err(Error::Input(format!("{}: this workload records no counters; {remedy}", path.display())));
+/// The jobs that recorded counters, ready for [`yarnsim_report::usage::Totals`].
+pub struct RecordedJobs {
+    pub jobs: Vec<Job>,
+    /// What was left out or filled in.
+    pub notices: Vec<String>,
+}
+
+impl RecordedJobs {
+    /// The jobs of the histories or the Rumen trace at `path`.
+    pub fn read(path: &Path) -> Result<RecordedJobs> {
+        let (specs, mut notices) = Plan::default().workload(path).read_workloads(&modelled_keys())?;
+        let recorded = specs.iter().filter_map(|spec| match (&spec.work, &spec.actual) {
+            (Work::MapReduce(MapReduceWork { replay: Some(replay), .. }), Some(actual)) => Some((spec, replay, actual)),
+            _ => None,
+        });
+        let jobs = recorded.zip(1..).map(|((spec, replay, actual), number)| job(spec, replay, actual, number));
+        let jobs = jobs.collect::<Result<Vec<_>>>()?;
+        if jobs.is_empty() {
+            let remedy = "replay it with `yarnsim run --workload`, and total that run";
+            return Err(Error::Input(format!("{}: this workload records no counters; {remedy}", path.display())));
+        }
+        if specs.len() > jobs.len() {
+            notices.push(format!("jobs without counters, left out: {}", specs.len() - jobs.len()));
+        }
+        Ok(RecordedJobs { jobs, notices })
     }
-    let others =
-        (specs.len() > jobs.len()).then(|| format!("jobs without counters, left out: {}", specs.len() - jobs.len()));
-    output::notices(notices.iter().chain(&others));
-    Ok(jobs)
 }
 
 fn job(spec: &JobSpec, replay: &RecordedTasks, actual: &RecordedResult, number: u32) -> Result<Job> {

@@ -10,7 +10,7 @@ use yarnsim_report::percentile;
 use yarnsim_report::text::{self, Table};
 use yarnsim_world::{DemandEstimate, Job, World};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 const HOUR: Millis = 60 * 60 * 1000;
 /// The most of a fitting cluster's memory that the mean load takes.
@@ -19,6 +19,7 @@ const FITTING_UTILISATION: f64 = 0.7;
 const FITTING_HOURS: f64 = 2.0;
 const LISTED_GROUPS: usize = 10;
 
+/// What `yarnsim inspect` shows. It serialises as JSON and displays as text.
 #[derive(Serialize)]
 pub struct Description {
     formats: Vec<&'static str>,
@@ -67,16 +68,21 @@ struct Spread {
 }
 
 impl Description {
-    /// There must be a job.
+    /// Refuses a scenario without jobs.
     pub fn of(loaded: Loaded) -> Result<Description> {
+        if loaded.scenario.jobs.is_empty() {
+            return Err(Error::Input(
+                "there are no jobs to inspect; name a workload, as in `yarnsim inspect day.tsv`".into(),
+            ));
+        }
         let world = World::new(loaded.scenario, false);
         let jobs = world.prepare_all()?;
-        let footprints = world.demand_estimates(&jobs)?;
+        let estimates = world.demand_estimates(&jobs)?;
         let nodes = &world.scenario().nodes;
         let cluster_mb = nodes.iter().map(|node| node.capacity.memory_mb as f64).sum::<f64>().max(1.0);
         let node_mb = cluster_mb / nodes.len() as f64;
         let queues: Vec<String> = jobs.iter().map(|job| job.submission().queue).collect();
-        let all = || jobs.iter().zip(&footprints);
+        let all = || jobs.iter().zip(&estimates);
         let first = jobs[0].spec.submit;
         let span = all().map(|(job, its)| (job.spec.submit - first) as f64 + its.duration_ms).fold(1.0, f64::max);
         let hour = |job: &Job| (job.spec.submit - first) / HOUR;
@@ -101,16 +107,16 @@ impl Description {
         Ok(Description {
             formats: loaded.formats.iter().map(|format| format.name()).collect(),
             jobs: jobs.len(),
-            containers: footprints.iter().map(|footprint| footprint.containers).sum(),
+            containers: estimates.iter().map(|estimate| estimate.containers).sum(),
             span_ms: jobs[jobs.len() - 1].spec.submit - first,
-            queues: groups(queues.iter(), &footprints),
-            users: groups(jobs.iter().map(|job| &job.spec.user), &footprints),
+            queues: groups(queues.iter(), &estimates),
+            users: groups(jobs.iter().map(|job| &job.spec.user), &estimates),
             maps: Spread::of(plans().map(|plan| plan.maps.into())),
             reduces: Spread::of(plans().map(|plan| plan.reduces.into())),
             input_bytes: bytes(|work| Some(work.input_bytes)),
             shuffle_bytes: bytes(|work| work.shuffle_bytes),
             output_bytes: bytes(|work| work.output_bytes),
-            duration_ms: Spread::of(footprints.iter().map(|footprint| footprint.duration_ms as u64)),
+            duration_ms: Spread::of(estimates.iter().map(|estimate| estimate.duration_ms as u64)),
             mean_load_mb: work.mean_mb as u64,
             busiest_hour_load_mb: work.busiest_mb as u64,
             nodes: nodes.len(),
@@ -145,12 +151,12 @@ impl Load {
 }
 
 /// Largest first.
-fn groups<'a>(names: impl Iterator<Item = &'a String>, footprints: &[DemandEstimate]) -> Vec<Group> {
-    let total = footprints.iter().map(|footprint| footprint.memory_mb_ms).sum::<f64>().max(1.0);
+fn groups<'a>(names: impl Iterator<Item = &'a String>, estimates: &[DemandEstimate]) -> Vec<Group> {
+    let total = estimates.iter().map(|estimate| estimate.memory_mb_ms).sum::<f64>().max(1.0);
     let mut sums = BTreeMap::<&str, (usize, f64)>::new();
-    for (name, footprint) in names.zip(footprints) {
+    for (name, estimate) in names.zip(estimates) {
         let sum = sums.entry(name).or_default();
-        *sum = (sum.0 + 1, sum.1 + footprint.memory_mb_ms);
+        *sum = (sum.0 + 1, sum.1 + estimate.memory_mb_ms);
     }
     let mut groups: Vec<_> = sums
         .into_iter()

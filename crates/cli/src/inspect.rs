@@ -1,13 +1,10 @@
 //! `yarnsim inspect`: describes a workload without running it.
 
-mod description;
-
 use std::path::PathBuf;
 
-use description::Description;
-use yarnsim_world::modelled_keys;
+use yarnsim_studies::Description;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::options::{Options, is_scenario};
 use crate::output::Format;
 
@@ -32,11 +29,6 @@ pub struct Args {
 pub fn execute(Args { more, format, mut options }: Args) -> Result<()> {
     let workload = options.scenario.take_if(|path| !is_scenario(path));
     options.workloads.splice(..0, workload.into_iter().chain(more));
-    let loaded = options.plan(None)?.preview(&modelled_keys())?;
-    if loaded.scenario.jobs.is_empty() {
-        return Err(Error::Input(
-            "there are no jobs to inspect; name a workload, as in `yarnsim inspect day.tsv`".into(),
-        ));
-    }
+    let loaded = yarnsim_studies::preview(&options.plan(None)?)?;
     format.print(&Description::of(loaded)?)
 }

@@ -1,0 +1,115 @@
+//! Replays recorded jobs, sets the simulated times against the recorded ones, and calibrates the fixed overheads.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use yarnsim_mapreduce::keys::{AM_HEARTBEAT, AM_INIT_MS, AM_LAUNCH_MS, JOB_COMMIT_MS};
+use yarnsim_model::{FinalStatus, JobSpec, Millis, RecordedResult, Scenario, Time};
+use yarnsim_report::Spread;
+use yarnsim_report::study::CompactJob;
+use yarnsim_report::validation::{Errors, Fit, JobTimes, Validation};
+
+use crate::error::{Error, Result};
+
+/// A scenario of recorded jobs, and their recorded results, kept apart so that no simulation can see them.
+pub struct Validator {
+    scenario: Scenario,
+    /// By the job's place in the scenario.
+    actuals: BTreeMap<usize, Box<RecordedResult>>,
+    /// The places and recorded times of the jobs that succeeded.
+    compared: Vec<(usize, Millis)>,
+    heartbeat: Millis,
+}
+
+impl Validator {
+    /// Takes the recorded results out of the scenario.
+    pub fn new(mut scenario: Scenario) -> Result<Validator> {
+        let jobs = scenario.jobs.iter_mut().enumerate();
+        let actuals: BTreeMap<_, _> =
+            jobs.filter_map(|(place, job)| Some((place, Arc::make_mut(job).actual.take()?))).collect();
+        let succeeded = actuals.iter().filter(|(_, actual)| actual.outcome == Some(FinalStatus::Succeeded));
+        let compared = succeeded.filter_map(|(&place, actual)| Some((place, actual.finish?))).collect();
+        let heartbeat = scenario.cluster_settings().get(&AM_HEARTBEAT)?;
+        Ok(Validator { scenario, actuals, compared, heartbeat })
+    }
+
+    /// With `fit`, also fits the fixed overheads to half of the jobs. Messages call the workload `name`.
+    pub fn validate(&self, name: impl Display, fit: bool) -> Result<Validation> {
+        let too_few = |needed: &str| {
+            Error::Input(format!(
+                "{name}: {needed} that succeeded with a recorded time, as in job histories and Rumen traces"
+            ))
+        };
+        match self.compared.len() {
+            0 => return Err(too_few("there is nothing to compare with; validate needs a job")),
+            1 if fit => return Err(too_few("--fit needs at least two jobs")),
+            _ => {}
+        }
+        let replayed = simulate(self.scenario.clone())?;
+        let mut jobs = self.times(&self.compared, &replayed);
+        let cluster = Scenario { jobs: Vec::new(), faults: Vec::new(), ..self.scenario.clone() };
+        jobs.par_iter_mut().zip(&self.compared).try_for_each(|(job, &(place, _))| -> Result<()> {
+            let alone = JobSpec { submit: Time::ZERO, ..JobSpec::clone(&self.scenario.jobs[place]) };
+            job.alone_ms = simulate(Scenario { jobs: vec![Arc::new(alone)], ..cluster.clone() })?[0].time_to_succeed();
+            Ok(())
+        })?;
+        let outcomes =
+            || self.actuals.iter().filter_map(|(&place, actual)| Some((replayed[place].state(), actual.outcome?)));
+        Ok(Validation {
+            recorded_jobs: outcomes().count(),
+            same_outcome: outcomes().filter(|&(simulated, recorded)| simulated == recorded.into()).count(),
+            replay: self.errors(&jobs, |job| job.simulated_ms),
+            no_queueing: self.errors(&jobs, |job| job.alone_ms),
+            fit: fit.then(|| self.fit(&replayed)).transpose()?,
+            jobs,
+        })
+    }
+
+    /// The halves take alternate jobs, so that both span the whole history.
+    fn fit(&self, replayed: &[CompactJob]) -> Result<Fit> {
+        let half = |first| self.compared.iter().copied().skip(first).step_by(2).collect::<Vec<_>>();
+        let (fitted, held_out) = (half(0), half(1));
+        let median = |overhead: &dyn Fn(&RecordedResult, &CompactJob) -> Option<Millis>| {
+            let samples = fitted.iter().filter_map(|&(place, _)| overhead(&self.actuals[&place], &replayed[place]));
+            Spread::of_times(samples).map(|spread| spread.p50)
+        };
+        // A record does not say when the master's container was granted, so only jobs that did not queue can tell.
+        let unqueued = |job: &CompactJob| job.am_wait().filter(|&wait| wait <= 2 * self.heartbeat);
+        let overheads = [
+            (AM_LAUNCH_MS, median(&|actual, job| Some(actual.master_start?.saturating_sub(unqueued(job)?)))),
+            (AM_INIT_MS, median(&|actual, _| actual.launch?.checked_sub(actual.master_start?))),
+            (JOB_COMMIT_MS, median(&|actual, _| actual.finish?.checked_sub(actual.last_task_finish?))),
+        ];
+        let settings: BTreeMap<_, _> =
+            overheads.into_iter().filter_map(|(key, value)| Some((key.name, value?))).collect();
+        let mut scenario = self.scenario.clone();
+        for (key, value) in &settings {
+            Arc::make_mut(&mut scenario.overrides).set(key, value.to_string(), "--fit");
+        }
+        let errors = |replayed: &[CompactJob]| self.errors(&self.times(&held_out, replayed), |job| job.simulated_ms);
+        let (held_out_before, held_out) = (errors(replayed), errors(&simulate(scenario)?));
+        Ok(Fit { settings, fitted_jobs: fitted.len(), held_out_before, held_out })
+    }
+
+    fn times(&self, chosen: &[(usize, Millis)], replayed: &[CompactJob]) -> Vec<JobTimes> {
+        let times = |&(place, recorded_ms): &(usize, Millis)| {
+            let job = &replayed[place];
+            let (source_id, name, simulated_ms) =
+                (job.source_id.to_string(), job.name.to_string(), job.time_to_succeed());
+            JobTimes { source_id, name, recorded_ms, simulated_state: job.state(), simulated_ms, alone_ms: None }
+        };
+        chosen.iter().map(times).collect()
+    }
+
+    fn errors(&self, jobs: &[JobTimes], estimate: fn(&JobTimes) -> Option<Millis>) -> Errors {
+        Errors::of(jobs, self.heartbeat, estimate).expect("`validate` has checked that there are jobs")
+    }
+}
+
+/// The jobs, in the scenario's order.
+fn simulate(scenario: Scenario) -> Result<Vec<CompactJob>> {
+    let run = crate::simulate(scenario)?;
+    run.header.stall.map_or(Ok(run.jobs), |cause| Err(Error::Stalled(cause)))
+}
