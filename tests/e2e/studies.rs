@@ -1,4 +1,4 @@
-//! Runs the commands in `docs/studies/` and checks the conclusions. `make studies` also rewrites their output.
+//! Runs the commands in `docs/studies/` and checks their output and the conclusions. `make studies` rewrites the output.
 
 use std::path::Path;
 use std::process::Command;
@@ -11,6 +11,7 @@ fn follow(study: &str) -> Desk {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/studies").join(study);
     let (desk, page) = (Desk::with_examples(), fs::read_to_string(&path).unwrap());
     let mut parts: Vec<String> = page.split("```").map(str::to_owned).collect();
+    let rewrites = env::var_os("YARNSIM_WRITE_STUDIES").is_some();
     for block in parts.iter_mut().filter(|part| part.starts_with("console\n")) {
         let mut redone = "console\n".to_owned();
         for command in block.split("\n$ ").skip(1) {
@@ -23,9 +24,13 @@ fn follow(study: &str) -> Desk {
                 .arg(env!("CARGO_BIN_EXE_yarnsim"));
             redone += &format!("$ {command}\n{}", Printed::by(shell.current_dir(desk.path("")), 0).out);
         }
+        assert!(
+            rewrites || *block == redone,
+            "{study} is stale; run `make studies`. It has\n{block}\nand not\n{redone}"
+        );
         *block = redone;
     }
-    if env::var_os("YARNSIM_WRITE_STUDIES").is_some() {
+    if rewrites {
         fs::write(path, parts.join("```")).unwrap();
     }
     desk
