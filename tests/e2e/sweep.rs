@@ -42,6 +42,21 @@ fn each_row_is_the_run_with_those_settings() {
 }
 
 #[test]
+fn seeds_that_share_a_trace_still_differ_as_they_would_alone() {
+    let desk = desk();
+    desk.write("jobs.csv", "name,submit,maps,map_time\nscan,0s,30,\"lognormal(20s, 10s)\"\n");
+    desk.ok("sweep --workload jobs.csv --vary nodes=3,9 --seeds 2 --out sweep");
+    let runs = desk.csv("sweep/runs.csv");
+    let times: Vec<u64> =
+        runs.iter().filter(|run| run["queue"] == "(all)").map(|run| number(run, "job_time_p95_ms")).collect();
+    assert!(times.len() == 4 && times[0] != times[1], "{times:?}");
+    for ((nodes, seed), time) in [(3, 1), (3, 2), (9, 1), (9, 2)].into_iter().zip(times) {
+        let alone = desk.ok(&format!("run --workload jobs.csv --nodes {nodes} --seed {seed} --json"));
+        assert_eq!(alone.json()["job_time_ms"]["p95"], time);
+    }
+}
+
+#[test]
 fn threads_interruptions_and_shares_change_no_byte() {
     let desk = desk();
     let whole = desk.ok(&format!("{SWEEP} --out whole --threads 1"));

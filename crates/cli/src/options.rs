@@ -102,9 +102,7 @@ pub struct Options {
 impl Options {
     /// `default` is the text of the scenario to use if neither a file nor a workload is given.
     pub fn load(&self, default: Option<&str>) -> Result<Loaded, Error> {
-        let loaded = yarnsim_studies::load(&self.plan(default)?)?;
-        note_release(loaded.stored_by.as_deref());
-        Ok(loaded)
+        load(&self.plan(default)?)
     }
 
     /// The scenario as written, with the options applied.
@@ -167,6 +165,13 @@ impl Options {
         }
         Plan::read(path)
     }
+}
+
+/// [`yarnsim_studies::load`], with the warning of [`note_release`].
+pub fn load(plan: &Plan) -> Result<Loaded, Error> {
+    let loaded = yarnsim_studies::load(plan)?;
+    note_release(loaded.stored_by.as_deref());
+    Ok(loaded)
 }
 
 /// Warns if another release stored the scenario.

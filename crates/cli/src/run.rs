@@ -8,7 +8,7 @@ use yarnsim_report::{folder, text};
 use yarnsim_studies::Runner;
 
 use crate::error::{Error, Result};
-use crate::options::Options;
+use crate::options::{self, Options};
 use crate::output::{self, Format};
 use crate::runs;
 
@@ -50,12 +50,15 @@ pub fn execute(mut args: Args) -> Result<()> {
         // FIFO takes the jobs of any queue, and so leaves them as they are.
         args.options.scheduler = Some("fifo".to_owned());
     }
-    let mut loaded = args.options.load(Some(DEFAULT_SCENARIO))?;
+    let mut plan = args.options.plan(Some(DEFAULT_SCENARIO))?;
+    if args.scheduler_at.is_some() {
+        plan.outside_scheduler();
+    }
+    let mut loaded = options::load(&plan)?;
     let (jobs, out) = (loaded.scenario.jobs.len(), args.out.as_deref());
     let options = yarnsim_engine::Options { attempts: args.attempts, every_heartbeat: args.every_heartbeat };
     let runner = match args.scheduler_at {
         Some(address) => {
-            loaded.notices.iter_mut().for_each(|it| *it = it.replace("the Fifo scheduler", "an outside scheduler"));
             loaded.notices.push("A program outside yarnsim scheduled this run; repeat it with --scheduler-at.".into());
             let scheduler = RemoteScheduler::connect(address, &loaded.scenario.nodes)?;
             let failure = scheduler.failure();

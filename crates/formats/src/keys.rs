@@ -42,7 +42,7 @@ yarnsim_model::keys! {
 pub(crate) const JOB_QUEUE: &str = "mapreduce.job.queuename";
 pub(crate) const SCHEDULER_CLASS: &str = "yarn.resourcemanager.scheduler.class";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum SchedulerKind {
     Capacity,
     Fair,

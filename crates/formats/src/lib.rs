@@ -19,6 +19,7 @@ mod history;
 pub mod input;
 pub mod keys;
 pub mod limits;
+mod notice;
 mod recorded;
 mod scenario;
 mod shared;
@@ -28,5 +29,6 @@ pub mod xml;
 
 pub use cache::InputCache;
 pub use error::{Error, Result};
+pub use notice::Notice;
 pub use scenario::{Loaded, Plan, appended_fault, appended_job, appended_kill};
 pub use workload::Format;

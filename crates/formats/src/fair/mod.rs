@@ -14,9 +14,9 @@ use yarnsim_model::{
     Acl, Allocations, Millis, QueueAllocation, QueueSettings, Resource, ResourceLimit, SchedulingPolicy, Settings,
 };
 
-use crate::Result;
 use crate::error::{bad_value, closest, quoted};
 use crate::xml::Xml;
+use crate::{Notice, Result};
 
 const TOP_ELEMENTS: &[&str] = &[
     "queueMaxResourcesDefault",
@@ -56,7 +56,7 @@ const QUEUE_ELEMENTS: &[&str] = &[
 
 /// Reads an `<allocations>` document. `site` names the resource types that it may mention, and `notices` gains
 /// whatever has less effect than it seems to.
-pub fn read(xml: &Xml, site: &Settings, notices: &mut Vec<String>) -> Result<Allocations> {
+pub fn read(xml: &Xml, site: &Settings, notices: &mut Vec<Notice>) -> Result<Allocations> {
     let root = xml.root();
     if tag(root) != "allocations" {
         return Err(xml.error(root, format!("the top element is <{}>; expected <allocations>", tag(root))));
@@ -72,7 +72,7 @@ pub fn read(xml: &Xml, site: &Settings, notices: &mut Vec<String>) -> Result<All
 
 struct Reader<'a> {
     xml: &'a Xml<'a>,
-    notices: &'a mut Vec<String>,
+    notices: &'a mut Vec<Notice>,
     /// Those beyond memory and vcores.
     resource_types: Vec<String>,
     file: Allocations,
@@ -255,7 +255,7 @@ impl Reader<'_> {
     }
 
     fn notice(&mut self, element: Node, text: &str) {
-        self.notices.push(format!("{}: {text}", self.xml.origin(element)));
+        self.notices.push(Notice::about(self.xml.origin(element)).text(format!(": {text}")));
     }
 }
 

@@ -4,7 +4,10 @@ use super::*;
 
 fn read_text(text: &str) -> Result<(Allocations, Vec<String>)> {
     let (site, mut notices) = (Conf::from_iter([("yarn.resource-types", "gpu")]), Vec::new());
-    Ok((read(&Xml::parse(text, "f.xml")?, &Settings::new([&site]), &mut notices)?, notices))
+    Ok((
+        read(&Xml::parse(text, "f.xml")?, &Settings::new([&site]), &mut notices)?,
+        notices.iter().map(Notice::to_string).collect(),
+    ))
 }
 
 fn parse(body: &str) -> Result<(Allocations, Vec<String>)> {

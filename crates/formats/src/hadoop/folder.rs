@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Configuration;
-use crate::{Error, Result, input};
+use crate::{Error, Notice, Result, input};
 
 /// The files that Hadoop loads, in their order. The last is its load simulator's.
 const LOADED: [&str; 7] = [
@@ -30,8 +30,8 @@ impl Configuration {
             if input::read_text(file)
                 .is_ok_and(|text| text.contains(">yarn.scheduler.") && !text.contains("<allocations"))
             {
-                let name = file.display();
-                self.notices.push(format!("{name} is not a file that Hadoop loads; give it to --conf to have it read"));
+                let text = " is not a file that Hadoop loads; give it to --conf to have it read";
+                self.notices.push(Notice::about(file.display()).text(text));
             }
         }
         Ok(())

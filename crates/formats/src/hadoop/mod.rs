@@ -26,7 +26,7 @@ use yarnsim_model::Conf;
 use yarnsim_model::conf::current_name;
 
 use crate::xml::Xml;
-use crate::{Error, Result, input};
+use crate::{Error, Notice, Result, input};
 
 /// What a cluster's configuration files say.
 #[derive(Debug, Default)]
@@ -46,7 +46,7 @@ pub struct Configuration {
     pub files: Vec<PathBuf>,
     /// Files that would have been read if they were there.
     pub missing: Vec<PathBuf>,
-    pub notices: Vec<String>,
+    pub notices: Vec<Notice>,
 }
 
 /// Reads configuration folders and single files. Later ones win.

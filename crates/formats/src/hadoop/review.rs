@@ -8,6 +8,7 @@ use yarnsim_model::{Conf, ConfError, Key, Settings};
 use super::Modelled;
 use super::unmodelled::{INERT, INFLUENTIAL, PLACEMENT_WORDS};
 use crate::Error;
+use crate::Notice;
 use crate::error::quoted;
 use crate::keys::SchedulerKind;
 
@@ -32,7 +33,7 @@ pub(crate) fn review<'a>(
     files: &super::Configuration,
     jobs: impl Iterator<Item = &'a Conf>,
     modelled: &Modelled,
-) -> crate::Result<Vec<String>> {
+) -> crate::Result<Vec<Notice>> {
     if modelled.keys().is_empty() {
         return Ok(Vec::new());
     }
@@ -41,15 +42,13 @@ pub(crate) fn review<'a>(
     // Every installation has a capacity-scheduler.xml that declares `default`, whichever scheduler it runs.
     let has_own_queues = reviewer.queues.iter().any(|queue| !["root", "root.default"].contains(&queue.as_str()));
     if has_own_queues && reviewer.scheduler != SchedulerKind::Capacity {
-        notices.push(format!(
-            "the queues of {CAPACITY}root.queues have no effect under the {:?} scheduler; \
-             add --scheduler capacity to use them",
-            reviewer.scheduler
-        ));
+        let notice = Notice::new(format!("the queues of {CAPACITY}root.queues have no effect under "));
+        notices.push(notice.scheduler(reviewer.scheduler).text("; add --scheduler capacity to use them"));
     }
     for (name, entry) in files.misplaced.iter() {
         if modelled.contains(name) && settings.entry(name).is_none_or(|used| used.value.trim() != entry.value.trim()) {
-            notices.push(format!("{}: {name} has no effect in this file; move it to yarn-site.xml", entry.origin));
+            let text = format!(": {name} has no effect in this file; move it to yarn-site.xml");
+            notices.push(Notice::about(&entry.origin).text(text));
         }
     }
     let cluster = settings.names_under("").into_iter().filter_map(|name| Some((name, settings.entry(name)?)));
@@ -66,11 +65,12 @@ pub(crate) fn review<'a>(
             return Err(Error::new(&entry.origin, format!("{setting} {finding}")));
         }
         if notices.len() == MAX_NOTICES {
-            notices.push("further settings without effect are not listed".to_owned());
+            notices.push(Notice::new("further settings without effect are not listed"));
             continue;
         }
-        let place = if files.conf.entry(name) == Some(entry) { format!("{}: ", entry.origin) } else { String::new() };
-        notices.push(format!("{place}{setting} {finding}"));
+        let is_from_file = files.conf.entry(name) == Some(entry);
+        let start = if is_from_file { Notice::about(&entry.origin).text(": ") } else { Notice::default() };
+        notices.push(start.text(format!("{setting} {finding}")));
     }
     Ok(notices)
 }

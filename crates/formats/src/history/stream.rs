@@ -35,7 +35,7 @@ impl Encoding {
 pub struct Stream<'a, R> {
     reader: R,
     path: &'a Path,
-    /// Left out for JSON, whose events name their own fields.
+    /// `None` for JSON, whose events name their own fields.
     schema: Option<Rc<Type>>,
     /// Where the next event starts.
     line: usize,

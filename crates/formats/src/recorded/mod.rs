@@ -10,7 +10,7 @@ use yarnsim_model::{
     Conf, Counter, CounterGroup, Counters, FinalStatus, JobSpec, MapReduceWork, Millis, TaskKind, Time, Work,
 };
 
-/// Times are Unix milliseconds, and what the record does not say is left out.
+/// Times are Unix milliseconds, and what the record does not say is `None`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RecordedJob {
     pub id: String,

@@ -9,7 +9,7 @@ use yarnsim_world::AskRounding;
 use super::site::Site;
 use crate::keys::{JOB_QUEUE, NODE_MEMORY, NODE_VCORES, SchedulerKind};
 use crate::workload::hosts::{normal_name, short_name};
-use crate::{Error, Result, limits};
+use crate::{Error, Notice, Result, limits};
 
 const MAXIMUM_MB: &str = "yarn.scheduler.maximum-allocation-mb";
 const MAXIMUM_VCORES: &str = "yarn.scheduler.maximum-allocation-vcores";
@@ -21,7 +21,7 @@ pub(super) fn sizes(
     site: &mut Site,
     jobs: &[Box<JobSpec>],
     nodes_are_sized: bool,
-    notices: &mut Vec<String>,
+    notices: &mut Vec<Notice>,
 ) -> Result<()> {
     let is_fair = SchedulerKind::of(&site.settings())? == SchedulerKind::Fair;
     let limits = ["yarn.scheduler.minimum-allocation-mb", MAXIMUM_MB, MAXIMUM_VCORES];
@@ -38,7 +38,7 @@ pub(super) fn sizes(
         }
     }
     if !assumed.is_empty() {
-        notices.push(format!("assumed from the recorded jobs' configuration: {}", assumed.join(", ")));
+        notices.push(Notice::new(format!("assumed from the recorded jobs' configuration: {}", assumed.join(", "))));
     }
     Ok(())
 }
@@ -49,7 +49,7 @@ pub(super) fn room(
     site: &mut Site,
     jobs: &[Box<JobSpec>],
     nodes_are_sized: bool,
-    notices: &mut Vec<String>,
+    notices: &mut Vec<Notice>,
 ) -> Result<()> {
     let sizes = jobs.iter().map(|job| container_sizes(job));
     let (master, task) =
@@ -66,7 +66,8 @@ pub(super) fn room(
     ];
     for (key, needed, default) in needs.into_iter().take(if nodes_are_sized { 2 } else { 4 }) {
         if site.assume_at_least(key, needed, default) {
-            notices.push(format!("raised {key} to {needed}, which the workload's largest containers need"));
+            notices
+                .push(Notice::new(format!("raised {key} to {needed}, which the workload's largest containers need")));
         }
     }
     Ok(())
@@ -95,7 +96,7 @@ fn container_sizes(job: &JobSpec) -> (Resource, Resource) {
 
 /// Calls each host that the jobs name as the cluster does. For one that it lacks, a node will stand in, chosen by the
 /// seed and the host's name, so that tasks which shared a host still do.
-pub(super) fn name_hosts(jobs: &mut [Box<JobSpec>], nodes: &[NodeSpec], notices: &mut Vec<String>) {
+pub(super) fn name_hosts(jobs: &mut [Box<JobSpec>], nodes: &[NodeSpec], notices: &mut Vec<Notice>) {
     let names = nodes.iter().map(|node| node.name.as_str());
     let known: HashMap<&str, &str> =
         names.clone().map(|name| (short_name(name), name)).chain(names.map(|name| (name, name))).collect();
@@ -121,12 +122,15 @@ pub(super) fn name_hosts(jobs: &mut [Box<JobSpec>], nodes: &[NodeSpec], notices:
         }
     }
     if !lacking.is_empty() {
-        notices.push(format!("hosts of the workload that the cluster lacks, mapped onto its nodes: {}", lacking.len()));
+        notices.push(Notice::new(format!(
+            "hosts of the workload that the cluster lacks, mapped onto its nodes: {}",
+            lacking.len()
+        )));
     }
 }
 
 /// With no queues configured, creates the workload's. The Fair scheduler does so by itself, and FIFO has none.
-pub(super) fn queues(site: &mut Site, jobs: &mut [Box<JobSpec>], notices: &mut Vec<String>) -> Result<()> {
+pub(super) fn queues(site: &mut Site, jobs: &mut [Box<JobSpec>], notices: &mut Vec<Notice>) -> Result<()> {
     if site.overrides.entry(JOB_QUEUE).is_some() {
         let queue = site.settings().find(JOB_QUEUE)?;
         jobs.iter_mut().for_each(|job| job.queue.clone_from(&queue));
@@ -146,7 +150,7 @@ pub(super) fn queues(site: &mut Site, jobs: &mut [Box<JobSpec>], notices: &mut V
 }
 
 /// Of equal weight, and each free to fill the cluster.
-fn create_capacity_queues(site: &mut Site, jobs: &mut [Box<JobSpec>], notices: &mut Vec<String>) -> Result<()> {
+fn create_capacity_queues(site: &mut Site, jobs: &mut [Box<JobSpec>], notices: &mut Vec<Notice>) -> Result<()> {
     let is_default = |job: &JobSpec| job.queue.as_deref().is_none_or(|queue| queue == "default");
     if jobs.iter().all(|job| is_default(job)) {
         return Ok(());
@@ -190,7 +194,10 @@ fn create_capacity_queues(site: &mut Site, jobs: &mut [Box<JobSpec>], notices: &
     site.assume(&format!("{CAPACITY}.global-queue-max-application"), 10_000);
     let mut listed: Vec<&str> = leaves.iter().copied().take(8).collect();
     listed.extend((leaves.len() > listed.len()).then_some("..."));
-    notices.push(format!("assumed the workload's queues, equal and free to fill the cluster: {}", listed.join(", ")));
+    notices.push(Notice::new(format!(
+        "assumed the workload's queues, equal and free to fill the cluster: {}",
+        listed.join(", ")
+    )));
     Ok(())
 }
 

@@ -25,6 +25,7 @@ use site::Site;
 use yarnsim_model::{Conf, JobSpec, Key, Scenario, Work};
 
 use crate::hadoop::{self, Modelled, UsedSettings};
+use crate::notice::{Notice, Wording};
 use crate::workload::{self, Context, Format};
 use crate::{Error, Result, input, limits, units};
 
@@ -152,19 +153,20 @@ impl Plan {
         let mut jobs: Vec<Arc<JobSpec>> = traced.iter().cloned().chain(own_jobs.into_iter().map(Arc::from)).collect();
         check_totals(&jobs)?;
         jobs.sort_by_key(|job| job.submit);
-        notices.extend(surprises::fixed_reduces(&site, &jobs).into_iter().chain(surprises::long_pause(&jobs)));
+        notices.extend(surprises::fixed_reduces(&site, &jobs).map(Notice::new));
+        notices.extend(surprises::long_pause(&jobs).map(Notice::new));
         let faults = faults::read(&plan.root, &nodes, &mut jobs, joins)?;
 
         let mut inputs = [plan.root.paths("topology")?, site.files.files.clone(), workload.inputs].concat();
         inputs.extend(site.files.workers.iter().chain(&site.files.missing).cloned());
-        shorten_paths(&mut notices, &inputs);
+        let wording = Wording::new(&inputs, self.outside_scheduler);
         let stored_by = resolved::stored_by(&self.root)?;
         plan.pin(seed, site.environment.as_ref(), &used)?;
         let (site, overrides) = site.into_layers();
         let [site, overrides] = [site, overrides].map(|layer| Arc::new(used.trim(&layer)));
         Ok(Loaded {
             scenario: Scenario { seed, nodes, site, overrides, allocations, jobs, faults },
-            notices,
+            notices: notices.iter().map(|notice| wording.sentence(notice)).collect(),
             formats: workload.formats,
             traced,
             depends_on_seed: workload.depends_on_seed,
@@ -175,16 +177,6 @@ impl Plan {
             pinned_inputs: Inputs::default(),
             stored_values: self.stored_values(&used),
         })
-    }
-}
-
-/// A notice names a file from the input's own name on.
-fn shorten_paths(notices: &mut [String], inputs: &[PathBuf]) {
-    let folders = inputs.iter().filter_map(|input| input.parent().filter(|folder| folder.parent().is_some()));
-    let folders: BTreeSet<String> =
-        folders.map(|folder| format!("{}{}", folder.display(), std::path::MAIN_SEPARATOR)).collect();
-    for notice in notices {
-        *notice = folders.iter().rev().fold(std::mem::take(notice), |notice, folder| notice.replace(folder, ""));
     }
 }
 

@@ -10,7 +10,7 @@ use super::table::Table;
 use crate::keys::{NODE_LABELS, NODE_MEMORY, NODE_VCORES};
 use crate::workload::hosts::{Host, Hosts};
 use crate::workload::{self, Context};
-use crate::{Error, Result, limits, units};
+use crate::{Error, Notice, Result, limits, units};
 
 pub(super) const DEFAULT_COUNT: u32 = 20;
 const DEFAULT_SIZE: Resource = Resource::new(8192, 8);
@@ -32,7 +32,7 @@ impl<'a> Cluster<'a> {
         workers: Option<&Path>,
         traced: Hosts,
         context: &Context,
-        notices: &mut Vec<String>,
+        notices: &mut Vec<Notice>,
     ) -> Result<Self> {
         let kinds = root.tables("nodes")?;
         let mut cluster = Cluster { hosts: Hosts::default(), shown_by: None, kinds };
@@ -61,7 +61,7 @@ impl<'a> Cluster<'a> {
     }
 
     /// The nodes, and the joining of those that come later.
-    pub fn build(self, site: &mut Site, notices: &mut Vec<String>) -> Result<(Vec<NodeSpec>, Vec<Fault>)> {
+    pub fn build(self, site: &mut Site, notices: &mut Vec<Notice>) -> Result<(Vec<NodeSpec>, Vec<Fault>)> {
         let sizes = Sizes::new(&site.conf, &site.overrides)?;
         if self.kinds.iter().any(|kind| kind.entry("label").is_some()) {
             site.assume(NODE_LABELS.name, true);
@@ -76,7 +76,7 @@ impl<'a> Cluster<'a> {
         };
         let (mut nodes, mut joins): (Vec<NodeSpec>, _) = (self.hosts.iter().map(node).collect(), Vec::new());
         if let Some(source) = self.shown_by.filter(|_| !nodes.is_empty()) {
-            notices.push(format!("assumed the cluster that {source} shows: {}", summary(&nodes)));
+            notices.push(Notice::new(format!("assumed the cluster that {source} shows: {}", summary(&nodes))));
         }
         let default_kind = Table::default();
         let kinds = if self.kinds.is_empty() && nodes.is_empty() { vec![&default_kind] } else { self.kinds };
@@ -85,7 +85,7 @@ impl<'a> Cluster<'a> {
         }
         if !site.settings().get(&NODE_LABELS)? && nodes.iter().any(|node| node.label.is_some()) {
             nodes.iter_mut().for_each(|node| node.label = None);
-            notices.push(format!("node labels are ignored, since {} is not true", NODE_LABELS.name));
+            notices.push(Notice::new(format!("node labels are ignored, since {} is not true", NODE_LABELS.name)));
         }
         check(&nodes)
             .map_err(|problem| Error::new(kinds.first().map_or("the cluster", |kind| &kind.origin), problem))?;

@@ -24,6 +24,7 @@ pub struct Plan {
     pub(super) folder: PathBuf,
     /// The keys and values that a sweep will lay over the stored scenario.
     pub(super) varied: Vec<(String, String)>,
+    pub(super) outside_scheduler: bool,
     pub(super) cache: Option<Arc<InputCache>>,
 }
 
@@ -64,6 +65,12 @@ impl Plan {
     /// Has this plan and its clones keep what they read in `cache`, at the cost of one more copy of the jobs in memory.
     pub fn share_inputs(&mut self, cache: &Arc<InputCache>) -> &mut Plan {
         self.cache = Some(Arc::clone(cache));
+        self
+    }
+
+    /// `--scheduler-at`: the plan's scheduler only stands in for another program, and notices do not name it.
+    pub fn outside_scheduler(&mut self) -> &mut Plan {
+        self.outside_scheduler = true;
         self
     }
 

@@ -70,7 +70,7 @@ fn trim(table: &mut Table, layers: &[&str], used: &UsedSettings) -> Result<()> {
 }
 
 impl Loaded {
-    /// What may be stored of a value given to [`Plan::vary`], such that it means the same from any folder. Nothing, if
+    /// What may be stored of a value given to [`Plan::vary`], such that it means the same from any folder. `None` if
     /// the simulation does not use the key.
     pub fn stored_value(&self, key: &str, value: &str) -> Option<String> {
         self.stored_values.get(&(key.to_owned(), value.to_owned())).cloned()

@@ -9,7 +9,7 @@ use super::table::Value;
 use crate::hadoop::{self, Configuration, Modelled};
 use crate::keys::{ALLOCATION_FILE, MAPPING_RULE_FILE, SCHEDULER_CLASS, SchedulerKind};
 use crate::xml::Xml;
-use crate::{Error, Result, fair, input};
+use crate::{Error, Notice, Result, fair, input};
 
 const ASSUMED: &str = "as assumed";
 const MISSING: &str = "there is no such file; put a copy beside the other configuration files";
@@ -67,7 +67,8 @@ impl Site {
             && self.overrides.entry(MONITORS).is_none()
         {
             self.conf.set(MONITORS, "false", ASSUMED);
-            let notice = format!("assumed {MONITORS} = false, since Hadoop needs that for the {scheduler:?} scheduler");
+            let notice =
+                Notice::new(format!("assumed {MONITORS} = false, since Hadoop needs that for ")).scheduler(scheduler);
             self.files.notices.push(notice);
         }
         Ok(())
@@ -117,7 +118,7 @@ impl Site {
     }
 
     /// Reads the allocation file, if there is one, and adds it to the plan so that a repeat finds the same.
-    pub fn allocations(&mut self, plan: &mut Plan, notices: &mut Vec<String>) -> Result<Allocations> {
+    pub fn allocations(&mut self, plan: &mut Plan, notices: &mut Vec<Notice>) -> Result<Allocations> {
         if SchedulerKind::of(&self.settings())? == SchedulerKind::Fair {
             let found = match self.files.allocation_file {
                 None => self.find_allocation_file(plan, notices)?,
@@ -133,11 +134,10 @@ impl Site {
         let scheduler = SchedulerKind::of(&settings)?;
         if settings.entry(SCHEDULER_CLASS).is_none() && settings.names_under("yarn.scheduler.capacity.").is_empty() {
             self.assume(SCHEDULER_CLASS, SchedulerKind::Fair.class());
-            notices.push(format!("assumed the Fair scheduler, since {name} is its allocation file"));
+            notices.push(Notice::new("assumed the Fair scheduler, since ").file(name).text(" is its allocation file"));
         } else if scheduler != SchedulerKind::Fair {
-            notices.push(format!(
-                "{name} has no effect under the {scheduler:?} scheduler; add --scheduler fair to use it"
-            ));
+            let notice = Notice::about(name).text(" has no effect under ").scheduler(scheduler);
+            notices.push(notice.text("; add --scheduler fair to use it"));
         }
         let text = input::read_text(&path)?;
         let allocations = fair::read(&Xml::parse(&text, &path.display().to_string())?, &self.settings(), notices)?;
@@ -173,13 +173,13 @@ impl Site {
     }
 
     /// Hadoop starts without an allocation file that is missing from its class path, but not without one named in full.
-    fn find_allocation_file(&mut self, plan: &Plan, notices: &mut Vec<String>) -> Result<Option<PathBuf>> {
+    fn find_allocation_file(&mut self, plan: &Plan, notices: &mut Vec<Notice>) -> Result<Option<PathBuf>> {
         let (settings, found) = (self.settings(), self.find_file(&ALLOCATION_FILE, plan)?);
         if let Some(name) = settings.find::<String>(ALLOCATION_FILE.name)?.filter(|_| found.is_none()) {
             if name.contains('/') || self.is_typed(ALLOCATION_FILE.name) {
                 return Err(settings.error(ALLOCATION_FILE.name, MISSING).into());
             }
-            notices.push(format!("the allocation file {name} was not found, so no queue is declared"));
+            notices.push(Notice::new(format!("the allocation file {name} was not found, so no queue is declared")));
         }
         if found.is_none() {
             let candidates = self.candidates(&ALLOCATION_FILE, plan)?;

@@ -3,9 +3,9 @@
 use yarnsim_model::{JobSpec, Key, Settings};
 
 use super::Plan;
-use crate::Result;
 use crate::hadoop::Modelled;
 use crate::workload::{self, Context};
+use crate::{Notice, Result};
 
 impl Plan {
     /// The jobs, with their recorded queues and hosts, and what was left out or filled in.
@@ -17,6 +17,9 @@ impl Plan {
             cache: self.cache.as_deref(),
         };
         let workload = workload::read(&self.root.tables("workloads")?, &context)?;
-        Ok((workload.jobs.into_iter().map(|job| *job).collect(), workload.notices))
+        Ok((
+            workload.jobs.into_iter().map(|job| *job).collect(),
+            workload.notices.iter().map(Notice::to_string).collect(),
+        ))
     }
 }

@@ -10,7 +10,7 @@ use yarnsim_model::{Conf, ContainerGroup, ContainerWork, Distribution, JobSpec, 
 use super::json::{self, Object, missing};
 use super::{Context, Format, Remark, Trace};
 use crate::keys::{APPS_MASTER_MEMORY, APPS_MAX_CONTAINER_MEMORY};
-use crate::{Result, limits};
+use crate::{Notice, Result, limits};
 
 /// Containers are sized in these steps, so that a scheduler's rounding adds nothing.
 const STEP_MB: i64 = 1024;
@@ -48,9 +48,8 @@ pub(super) fn read(text: impl BufRead, path: &Path, context: &Context) -> Result
         }
     })?;
     if unlaunched > 0 {
-        trace
-            .notices
-            .push(format!("applications in {} that never got a container, left out: {unlaunched}", path.display()));
+        let notice = Notice::new("applications in ").file(path.display());
+        trace.notices.push(notice.text(format!(" that never got a container, left out: {unlaunched}")));
     }
     Ok(trace)
 }

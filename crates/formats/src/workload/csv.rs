@@ -7,7 +7,7 @@ use super::{Format, Trace};
 use crate::error::{bad_value, closest, quoted};
 use crate::scenario::jobs;
 use crate::scenario::table::{Table, Value};
-use crate::{Result, limits, units};
+use crate::{Notice, Result, limits, units};
 
 const TEXTS: [&str; 4] = ["name", "id", "user", "queue"];
 const NUMBERS: [&str; 11] = [
@@ -94,7 +94,8 @@ pub(super) fn read(mut rows: Rows) -> Result<Trace> {
         .filter(|(heading, column)| **column == Column::Unknown && !heading.is_empty());
     let ignored: Vec<String> = ignored.map(|(heading, _)| quoted(heading)).collect();
     if !ignored.is_empty() {
-        trace.notices.push(format!("columns of {} that were ignored: {}", rows.path.display(), ignored.join(", ")));
+        let notice = Notice::new("columns of ").file(rows.path.display());
+        trace.notices.push(notice.text(format!(" that were ignored: {}", ignored.join(", "))));
     }
     let mut declared = limits::Declared::default();
     while let Some(row) = rows.next()? {

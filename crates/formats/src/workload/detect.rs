@@ -24,7 +24,7 @@ pub enum Format {
 }
 
 impl Format {
-    /// Nothing if the file is no workload, or cannot be read.
+    /// `None` if the file is no workload, or cannot be read.
     pub fn of(path: &Path) -> Option<Format> {
         if let Ok(Content::Jobs(format)) = detect(path) { Some(format) } else { None }
     }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::detect::{Content, Format, detect};
 use super::rows::Rows;
 use super::{Context, Trace, apps, csv, histories, rumen, sls, swim, synth, topology};
-use crate::{Error, Result, hadoop, input, limits};
+use crate::{Error, Notice, Result, hadoop, input, limits};
 
 /// Files are merged after each batch of this many, which bounds the memory that unshared settings take.
 const BATCH: usize = 128;
@@ -41,9 +41,9 @@ pub(super) fn read(paths: &[PathBuf], context: &Context) -> Result<Trace> {
         }
     }
     let Merged { mut trace, left_out, .. } = merged;
-    trace.notices.extend(left_out.iter().take(MAX_NAMED).map(|error| format!("left out {error}")));
+    trace.notices.extend(left_out.iter().take(MAX_NAMED).map(Notice::left_out));
     if !left_out.is_empty() {
-        trace.notices.push(format!("files left out: {} of {}", left_out.len(), files.len()));
+        trace.notices.push(Notice::new(format!("files left out: {} of {}", left_out.len(), files.len())));
     }
     Ok(trace)
 }

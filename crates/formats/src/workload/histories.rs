@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Context, Format, Trace};
-use crate::{Error, Result, hadoop, history, input};
+use crate::{Error, Notice, Result, hadoop, history, input};
 
 const CONF_ENDINGS: [&str; 2] = ["_conf.xml", "_conf.xml.gz"];
 
@@ -23,7 +23,7 @@ pub(super) fn read(path: &Path, alone: bool, context: &Context) -> Result<Trace>
     match found.map(|place| hadoop::read_job_conf(&sought[place], context.modelled)) {
         Some(Ok(conf)) => (job.inherited, job.own, remark) = (Arc::new(conf.inherited), Arc::new(conf.own), None),
         Some(Err(error)) if alone => return Err(error),
-        Some(Err(error)) => trace.notices.push(format!("left out {error}")),
+        Some(Err(error)) => trace.notices.push(Notice::left_out(&error)),
         None => {}
     }
     if alone {

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use yarnsim_model::{ClusterStamp, Time};
 
 use super::{Trace, Traced};
+use crate::Notice;
 
 #[derive(PartialEq, Eq, Hash)]
 enum Identity<'a> {
@@ -46,7 +47,7 @@ pub(super) fn count_each_job_once(trace: &mut Trace) {
     let repeated: Vec<bool> = trace.jobs.iter().map(repeats).collect();
     let count = repeated.iter().filter(|&&repeated| repeated).count();
     if count > 0 {
-        trace.notices.push(format!("records of a job that another file also holds, left out: {count}"));
+        trace.notices.push(Notice::new(format!("records of a job that another file also holds, left out: {count}")));
         let mut repeated = repeated.into_iter();
         trace.jobs.retain(|_| repeated.next() == Some(false));
     }

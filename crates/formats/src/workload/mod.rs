@@ -32,7 +32,7 @@ use crate::hadoop::Modelled;
 use crate::recorded::RecordedJob;
 use crate::scenario::table::Table;
 use crate::shared::SharedConfs;
-use crate::{Error, InputCache, Result, limits};
+use crate::{Error, InputCache, Notice, Result, limits};
 
 /// A trace whose times start later than this, in 1973, counts them from 1970 and not from its own start.
 const UNIX_TIMES: Time = Time(100_000_000_000);
@@ -68,7 +68,7 @@ struct Trace {
     listed_hosts: Hosts,
     /// The configurations that were looked for beside histories that were named one by one.
     sought_confs: Vec<PathBuf>,
-    notices: Vec<String>,
+    notices: Vec<Notice>,
     shared: SharedConfs,
 }
 
@@ -127,7 +127,7 @@ pub(crate) struct Workload {
     pub depends_on_seed: bool,
     /// The files and folders that were read, and the files that would have been if they were there.
     pub inputs: Vec<PathBuf>,
-    pub notices: Vec<String>,
+    pub notices: Vec<Notice>,
 }
 
 /// Workloads that are shaped alike are read as one, so that a job which several of them record counts once.
@@ -191,7 +191,7 @@ pub(crate) fn read(tables: &[&Table], context: &Context) -> Result<Workload> {
         }
     }
     workload.jobs.sort_by_key(|job| job.submit);
-    workload.notices.extend(remarks.into_iter().map(|(remark, count)| format!("{remark}: {count}")));
+    workload.notices.extend(remarks.into_iter().map(|(remark, count)| Notice::new(format!("{remark}: {count}"))));
     Ok(workload)
 }
 
@@ -200,7 +200,7 @@ fn arrival(job: &JobSpec) -> (Time, usize, &str) {
 }
 
 /// The hosts of a topology file, and notices about them.
-pub(crate) fn read_topology(path: &Path, context: &Context) -> Result<(Hosts, Vec<String>)> {
+pub(crate) fn read_topology(path: &Path, context: &Context) -> Result<(Hosts, Vec<Notice>)> {
     let trace = topology::read_file(path, context)?;
     if trace.listed_hosts.is_empty() {
         return Err(Error::in_file(path, "lists no hosts"));

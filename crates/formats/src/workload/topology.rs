@@ -13,7 +13,7 @@ use super::rows::Rows;
 use super::sls::Defaults;
 use super::{Context, Trace};
 use crate::error::quoted;
-use crate::{Error, Result, input, limits};
+use crate::{Error, Notice, Result, input, limits};
 
 pub(super) fn read_file(path: &Path, context: &Context) -> Result<Trace> {
     let trace = match detect(path)? {
@@ -87,7 +87,7 @@ fn read_json(text: impl BufRead, path: &Path, context: &Context) -> Result<Trace
         [("without a name, called unnamed-N", unnamed), ("with several labels, given the first", overlabelled)]
     {
         if count > 0 {
-            trace.notices.push(format!("nodes in {} {what}: {count}", path.display()));
+            trace.notices.push(Notice::new("nodes in ").file(path.display()).text(format!(" {what}: {count}")));
         }
     }
     Ok(trace)

@@ -62,7 +62,7 @@ impl WriterThread {
 }
 
 impl RunWriter {
-    /// `out` must be new or empty; left out, it is a new folder under `runs/`. `scenario` is `scenario.toml`'s text.
+    /// `out` must be new or empty. `None` is a new folder under `runs/`. `scenario` is `scenario.toml`'s text.
     pub fn create(
         out: Option<&Path>,
         header: Header,

@@ -48,7 +48,7 @@ fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;").replace('\'', "&#39;")
 }
 
-/// Nothing, if there is nothing to put in it.
+/// `None` if there is nothing to put in it.
 pub fn section(heading: &str, views: &str) -> String {
     if views.is_empty() { String::new() } else { format!("<section><h2>{}</h2>\n{views}</section>\n", escape(heading)) }
 }

@@ -20,7 +20,7 @@ pub struct JobTimes {
     pub name: String,
     pub recorded_ms: Millis,
     pub simulated_state: Outcome,
-    /// Left out if the job did not succeed in the replay, which is a larger error than any other.
+    /// `None` if the job did not succeed in the replay, which is a larger error than any other.
     pub simulated_ms: Option<Millis>,
     /// The estimate without queueing: the job with the cluster to itself.
     pub alone_ms: Option<Millis>,

@@ -17,7 +17,7 @@ const NOT_SHOWN: &str = "(not shown)";
 pub(super) struct Difference {
     /// The way to it in `scenario.toml`, as in `nodes.1.count`.
     pub key: String,
-    /// Left out where it is not set.
+    /// `None` where it is not set.
     pub values: [Option<String>; 2],
 }
 
