@@ -108,6 +108,7 @@ pub enum MasterEffect {
     /// Timers cannot be cancelled; the master ignores those that have become stale.
     Timer {
         at: Time,
+        /// Comes back in [`ApplicationMaster::on_timer`]. Each master packs its own enum of timers into it.
         token: u64,
     },
     Record(Record),

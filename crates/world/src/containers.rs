@@ -14,8 +14,36 @@ use yarnsim_model::{
 use crate::blocks::DataNodes;
 
 const HEARTBEAT_INTERVAL: Millis = 1000;
-/// Every other timer token is the number of a group whose delay has passed.
-const END_OF_LIFETIME: u64 = u64::MAX;
+
+/// What a timer of a [`ContainerMaster`] is for.
+#[derive(Clone, Copy)]
+enum Timer {
+    /// The master has run for its whole lifetime.
+    Lifetime,
+    /// The delay of the group with this index has passed, so its containers are requested.
+    GroupDelay(usize),
+}
+
+impl Timer {
+    /// 0 is the lifetime, and the groups are counted from 1.
+    fn token(self) -> u64 {
+        match self {
+            Timer::Lifetime => 0,
+            Timer::GroupDelay(group) => group as u64 + 1,
+        }
+    }
+
+    fn from_token(token: u64) -> Timer {
+        match token {
+            0 => Timer::Lifetime,
+            _ => Timer::GroupDelay(token as usize - 1),
+        }
+    }
+
+    fn set(self, context: &mut AmContext, delay: Millis) {
+        context.effects.push(MasterEffect::Timer { at: context.now + delay, token: self.token() });
+    }
+}
 
 pub struct ContainerMaster {
     work: ContainerWork,
@@ -308,18 +336,22 @@ impl ApplicationMaster for ContainerMaster {
 
     fn on_registered(&mut self, context: &mut AmContext, _: &AmRegistration) {
         self.active = true;
-        let delays = self.work.groups.iter().zip(0..).map(|(group, token)| (group.delay, token));
-        for (delay, token) in delays.chain(self.work.lifetime.map(|lifetime| (lifetime, END_OF_LIFETIME))) {
-            context.effects.push(MasterEffect::Timer { at: context.now + delay, token });
+        for (index, group) in self.work.groups.iter().enumerate() {
+            Timer::GroupDelay(index).set(context, group.delay);
+        }
+        if let Some(lifetime) = self.work.lifetime {
+            Timer::Lifetime.set(context, lifetime);
         }
     }
 
     fn on_timer(&mut self, context: &mut AmContext, token: u64) {
-        if token == END_OF_LIFETIME {
-            return self.finish(context, FinalStatus::Succeeded, "");
+        match Timer::from_token(token) {
+            Timer::Lifetime => self.finish(context, FinalStatus::Succeeded, ""),
+            Timer::GroupDelay(index) => {
+                self.delayed_groups -= 1;
+                self.request_containers(context.now, index, self.work.groups[index].count);
+            }
         }
-        self.delayed_groups -= 1;
-        self.request_containers(context.now, token as usize, self.work.groups[token as usize].count);
     }
 
     fn heartbeat(&mut self, _: &mut AmContext, request: &mut AllocateRequest) {

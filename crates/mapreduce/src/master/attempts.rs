@@ -7,7 +7,8 @@ use yarnsim_model::{
 };
 
 use super::tasks::AttemptReason;
-use super::{MapReduceMaster, set_timer, work};
+use super::timer::{Timer, set_timer};
+use super::{MapReduceMaster, work};
 use crate::accounting::{AttemptUsage, EndReason};
 use crate::allocator::ContainerRequest;
 use crate::attempt::{AttemptHandle, AttemptState, NextEvent, TaskAttempt};
@@ -142,7 +143,7 @@ impl MapReduceMaster {
             AttemptState::Running(NextEvent::Failure) => Exit { at, status: ExitStatus::ERROR },
             _ => Exit::NEVER,
         };
-        set_timer(context, attempt.due, attempt.container.into());
+        set_timer(context, attempt.due, Timer::Attempt { container: attempt.container });
         self.command(context, attempt, |container| command(container, exit));
     }
 

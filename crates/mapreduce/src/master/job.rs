@@ -7,7 +7,8 @@ use yarnsim_model::{
 };
 
 use super::tasks::AttemptReason;
-use super::{JOB_TIMER, MapReduceMaster, set_timer, work};
+use super::timer::{Timer, set_timer};
+use super::{MapReduceMaster, work};
 use crate::accounting::EndReason;
 use crate::keys::AM_RECOVERY;
 use crate::kind::{KINDS, PerKind};
@@ -268,6 +269,6 @@ impl MapReduceMaster {
         self.state = state;
         self.times.entered = context.now;
         self.times.leaves = context.now + lasting;
-        set_timer(context, self.times.leaves, JOB_TIMER);
+        set_timer(context, self.times.leaves, Timer::JobState);
     }
 }

@@ -4,9 +4,10 @@
 
 use yarnsim_model::{AmContext, ContainerCommand, ContainerId, ExitStatus, Health, NodeId, TaskKind, Time};
 
+use super::MapReduceMaster;
 use super::job::JobState;
 use super::tasks::AttemptReason;
-use super::{CALL_TIMER, MapReduceMaster, set_timer};
+use super::timer::{Timer, set_timer};
 use crate::accounting::EndReason;
 use crate::attempt::{AttemptHandle, AttemptState, NextEvent, TaskAttempt};
 
@@ -91,7 +92,7 @@ impl MapReduceMaster {
         self.times.calling_since.get_or_insert(context.now);
         self.calls.entry(attempt.container).or_insert_with(|| {
             let due = self.plan.conf.connect.end(began, context.now, false).max(context.now);
-            set_timer(context, due, CALL_TIMER | u64::from(attempt.container));
+            set_timer(context, due, Timer::NmCall { container: attempt.container });
             NmCall { node: attempt.node, began, due, cleanup: None }
         })
     }
@@ -103,7 +104,7 @@ impl MapReduceMaster {
             let due = self.plan.conf.connect.end(call.began, context.now, is_up).max(context.now);
             if call.due != due {
                 call.due = due;
-                set_timer(context, due, CALL_TIMER | u64::from(container));
+                set_timer(context, due, Timer::NmCall { container });
             }
         }
     }

@@ -15,17 +15,19 @@ mod reduces;
 mod reports;
 mod speculation;
 mod tasks;
+mod timer;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use job::{JobState, KILLED_BY_CLIENT};
 use launcher::NmCall;
+use timer::{Timer, set_timer};
 use yarnsim_model::TaskKind::{Map, Reduce};
 use yarnsim_model::{
     Activity, AllocateRequest, AllocateResponse, AmContext, AmRegistration, ApplicationMaster, AttemptRecord,
-    ContainerId, Counters, ExitStatus, GanttSample, HeartbeatNeed, JobRecord, JobSpec, KeyedRng, MapReduceWork,
-    MasterEffect, Millis, NodeId, Progress, Refusal, RerunCause, Resource, Time, Work, WorkStatus,
+    ContainerId, Counters, ExitStatus, GanttSample, HeartbeatNeed, JobRecord, JobSpec, KeyedRng, MapReduceWork, Millis,
+    NodeId, Progress, Refusal, RerunCause, Resource, Time, Work, WorkStatus,
 };
 
 use crate::accounting::JobAccounting;
@@ -40,13 +42,6 @@ use crate::speculator::Speculator;
 use crate::splits::SplitHosts;
 use crate::task::Tasks;
 use crate::{BlockPlacement, JobPlan};
-
-/// Timer tokens. Every other token is the number of an attempt's container.
-const JOB_TIMER: u64 = 1 << 32;
-const SPECULATOR_TIMER: u64 = 2 << 32;
-const HARD_KILL_TIMER: u64 = 3 << 32;
-/// With the container's number in the lower half.
-const CALL_TIMER: u64 = 4 << 32;
 
 /// What a random draw is for. Each purpose has its own stream under the job's.
 #[derive(Clone, Copy)]
@@ -207,12 +202,12 @@ impl ApplicationMaster for MapReduceMaster {
     }
 
     fn on_timer(&mut self, context: &mut AmContext, token: u64) {
-        match token {
-            JOB_TIMER => self.on_job_timer(context),
-            SPECULATOR_TIMER => self.speculate(context),
-            HARD_KILL_TIMER => self.kill_hard(context),
-            CALL_TIMER.. => self.on_call_timer(context, token as u32),
-            container => self.on_attempt_timer(context, container as u32),
+        match Timer::from_token(token) {
+            Timer::Attempt { container } => self.on_attempt_timer(context, container),
+            Timer::JobState => self.on_job_timer(context),
+            Timer::SpeculatorScan => self.speculate(context),
+            Timer::HardKill => self.kill_hard(context),
+            Timer::NmCall { container } => self.on_call_timer(context, container),
         }
         self.after_event(context);
     }
@@ -248,7 +243,7 @@ impl ApplicationMaster for MapReduceMaster {
 
     fn on_kill(&mut self, context: &mut AmContext) {
         self.kill(context, KILLED_BY_CLIENT);
-        set_timer(context, context.now + self.plan.conf.master.hard_kill_timeout, HARD_KILL_TIMER);
+        set_timer(context, context.now + self.plan.conf.master.hard_kill_timeout, Timer::HardKill);
     }
 
     fn on_end(&mut self, context: &mut AmContext, exit: ExitStatus) {
@@ -295,12 +290,5 @@ impl ApplicationMaster for MapReduceMaster {
 
     fn counters(&self, now: Time) -> Counters {
         self.job_counters(now).0
-    }
-}
-
-#[inline]
-fn set_timer(context: &mut AmContext, at: Time, token: u64) {
-    if at != Time::NEVER {
-        context.effects.push(MasterEffect::Timer { at, token });
     }
 }

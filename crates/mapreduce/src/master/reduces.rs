@@ -3,8 +3,9 @@
 use yarnsim_model::TaskKind::{Map, Reduce};
 use yarnsim_model::{AmContext, ContainerCommand, Time};
 
+use super::MapReduceMaster;
 use super::tasks::AttemptReason;
-use super::{MapReduceMaster, set_timer};
+use super::timer::{Timer, set_timer};
 use crate::accounting::{AttemptUsage, EndReason, add};
 use crate::attempt::{AttemptHandle, AttemptState, NextEvent, TaskAttempt};
 use crate::planned_outcome::PlannedOutcome;
@@ -60,7 +61,7 @@ impl MapReduceMaster {
             }
         }
         moved.sort_unstable();
-        moved.into_iter().for_each(|(container, due)| set_timer(context, due, container.into()));
+        moved.into_iter().for_each(|(container, due)| set_timer(context, due, Timer::Attempt { container }));
     }
 
     /// Marks the reduces that had not yet copied the output at this index of the maps' successes.
@@ -91,7 +92,7 @@ impl MapReduceMaster {
         let (reduce, rules) = (&mut self.attempts[handle], &self.plan.conf.fetch);
         reduce.failed_fetches = reduce.failed_fetches.saturating_add(1);
         reduce.due = context.now + rules.pause(reduce.failed_fetches) + rules.connect_timeout;
-        set_timer(context, reduce.due, reduce.container.into());
+        set_timer(context, reduce.due, Timer::Attempt { container: reduce.container });
         let gives_up = self.shuffle.gives_up(reduce.failed_fetches, self.plan.maps);
         for node in self.shuffle.notify(rules) {
             self.rerun_maps_of_node(context, node, EndReason::Failed);

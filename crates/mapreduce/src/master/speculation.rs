@@ -2,8 +2,9 @@
 
 use yarnsim_model::{AmContext, TaskKind};
 
+use super::MapReduceMaster;
 use super::tasks::AttemptReason;
-use super::{MapReduceMaster, SPECULATOR_TIMER, set_timer};
+use super::timer::{Timer, set_timer};
 use crate::kind::KINDS;
 use crate::speculator::{AttemptStatus, has_sample};
 
@@ -25,7 +26,7 @@ impl MapReduceMaster {
                 continue;
             }
             if let Some(at) = self.speculator.schedule_scan(kind, context.now) {
-                set_timer(context, at, SPECULATOR_TIMER);
+                set_timer(context, at, Timer::SpeculatorScan);
             }
         }
     }
