@@ -21,12 +21,12 @@
 //! ```
 
 mod am_heartbeats;
+mod circular_bit_set;
 mod headroom_polls;
 mod masters;
 mod nm_heartbeats;
 mod nodes;
 mod replay;
-mod ring;
 mod timer_wheel;
 
 pub use replay::{Ending, Options, Replay};

@@ -4,16 +4,16 @@
 
 use yarnsim_model::{Millis, NodeId, Time};
 
-use crate::ring::Ring;
+use crate::circular_bit_set::CircularBitSet;
 
 pub struct NmHeartbeats {
     interval: Millis,
     /// The nodes of each phase, in order of id.
     by_phase: Vec<Vec<NodeId>>,
     /// The phases that have any node.
-    occupied: Ring,
+    occupied: CircularBitSet,
     /// The phases that may hold a node whose next heartbeat must be played.
-    required: Ring,
+    required: CircularBitSet,
     schedules: Vec<NodeSchedule>,
     len: usize,
 }
@@ -32,8 +32,8 @@ impl NmHeartbeats {
         NmHeartbeats {
             interval,
             by_phase: vec![Vec::new(); interval as usize],
-            occupied: Ring::new(interval as usize),
-            required: Ring::new(interval as usize),
+            occupied: CircularBitSet::new(interval as usize),
+            required: CircularBitSet::new(interval as usize),
             schedules: vec![NodeSchedule { last: Time::NEVER, phase: None, required: false }; nodes],
             len: 0,
         }
@@ -123,7 +123,9 @@ impl NmHeartbeats {
     /// The next heartbeat that must be played, or that of any node if it comes no later than `all_nodes_until`.
     #[inline]
     pub fn next_time(&self, now: Time, phase: u32, all_nodes_until: Time) -> Time {
-        let next = |ring: &Ring| ring.distance_after(phase as usize).map_or(Time::NEVER, |wait| now + wait as Millis);
+        let next = |phases: &CircularBitSet| {
+            phases.distance_after(phase as usize).map_or(Time::NEVER, |wait| now + wait as Millis)
+        };
         let any_node = (all_nodes_until > now).then(|| next(&self.occupied)).filter(|&at| at <= all_nodes_until);
         any_node.unwrap_or_else(|| next(&self.required))
     }

@@ -2,7 +2,7 @@
 
 use yarnsim_model::Time;
 
-use crate::ring::Ring;
+use crate::circular_bit_set::CircularBitSet;
 
 /// The milliseconds in a page. Only the open page is sorted by millisecond.
 const PAGE: u64 = 1024;
@@ -12,9 +12,9 @@ const PAGES: u64 = 4096;
 pub struct TimerWheel<E> {
     open_page: u64,
     by_millisecond: Vec<Vec<E>>,
-    busy_milliseconds: Ring,
+    busy_milliseconds: CircularBitSet,
     by_page: Vec<Vec<(Time, E)>>,
-    busy_pages: Ring,
+    busy_pages: CircularBitSet,
     /// Emptied slots of `by_page`. Reusing them keeps memory in proportion to the events that are pending.
     spare: Vec<Vec<(Time, E)>>,
 }
@@ -24,9 +24,9 @@ impl<E: Copy> TimerWheel<E> {
         TimerWheel {
             open_page: 0,
             by_millisecond: vec![Vec::new(); PAGE as usize],
-            busy_milliseconds: Ring::new(PAGE as usize),
+            busy_milliseconds: CircularBitSet::new(PAGE as usize),
             by_page: vec![Vec::new(); PAGES as usize],
-            busy_pages: Ring::new(PAGES as usize),
+            busy_pages: CircularBitSet::new(PAGES as usize),
             spare: Vec::new(),
         }
     }
