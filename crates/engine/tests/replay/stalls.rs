@@ -6,9 +6,10 @@ use std::sync::Arc;
 use rand::Rng;
 use yarnsim_engine::{Ending, Options, Replay};
 use yarnsim_model::{
-    Conf, Distribution, Fault, FaultKind, JobSpec, KeyedRng, MapReduceWork, Millis, Outcome, Recording, Scenario, Time,
-    Work,
+    Conf, Distribution, Fault, FaultKind, JobSpec, KeyedRng, MapReduceWork, Millis, NodeId, Outcome, Recording,
+    Scenario, Time, Work, WorkStatus,
 };
+use yarnsim_world::{FaultSchedule, StallWatch, World};
 
 use crate::contention::contention;
 use crate::random::{pick, seeds};
@@ -100,8 +101,8 @@ fn a_stalled_run_does_not_finish_with_more_patience() {
                     // Crashes that go on for ever use up the attempts of any stuck job in the end.
                     Some(next) if crashes && next.app.outcome == Outcome::Failed => "stalled, and a job failed later",
                     Some(next) => panic!("seed {seed}: stalled at {:?}: {cause}\nbut {:#?}", played.end, next.app),
-                    None if cause.contains("all its tries") => "stalled in circles",
-                    None => "stalled standing still",
+                    None if cause.contains("all its tries") => "livelocked",
+                    None => "idle",
                 }
             }
         };
@@ -109,13 +110,7 @@ fn a_stalled_run_does_not_finish_with_more_patience() {
     }
     println!("{counts:#?}");
     assert!(finished_later.is_empty(), "seeds {finished_later:?} were called stalled, and finish with more patience");
-    for kind in [
-        "finished",
-        "finished, with crashes",
-        "stalled in circles",
-        "stalled standing still",
-        "stalled standing still, with crashes",
-    ] {
+    for kind in ["finished", "finished, with crashes", "livelocked", "idle", "idle, with crashes"] {
         assert!(counts.contains_key(kind), "no run has {kind}: {counts:?}");
     }
 }
@@ -177,8 +172,37 @@ fn endless_preemption_is_ended_though_nodes_crash_for_ever() {
     });
     let scenario = cluster(1, 4096, &site, jobs);
     assert!(stall_of(&scenario, 3 * DAY, 100_000).contains("no further for all its tries"));
-    let crashing = overriding(&scenario, &[(UPTIME, 30 * DAY), (REPAIR, 60_000)]);
-    assert!(stall_of(&crashing, 100 * DAY, 1_000_000).contains("no further for all its tries"));
+    let crashing = overriding(&scenario, &[(UPTIME, HOUR / 4), (REPAIR, 60_000)]);
+    assert!(stall_of(&crashing, 5 * DAY, 100_000).contains("no further for all its tries"));
+}
+
+/// How many times a job loses its work, once for each look, before the watch reports a stall. Playing that many
+/// preemptions would be slow, so the job's status is made up.
+fn losses_until_stall(settings: &[(&str, u64)]) -> Option<u32> {
+    let world = World::new(overriding(&cluster(1, 4096, &[FIFO], [containers(1, DAY)]), settings), false);
+    let mut rm = world.resource_manager().unwrap();
+    rm.register_node(Time::ZERO, &world.registration(NodeId(0))).unwrap();
+    let app = rm.new_application();
+    rm.submit(Time::ZERO, app, &world.prepare_all().unwrap()[0].submission()).unwrap();
+    let mut faults = FaultSchedule::new(&world).unwrap();
+    let mut watch = StallWatch::patient(&world, &rm).unwrap();
+    let mut look = || {
+        let now = watch.next_look();
+        while faults.pop(now).is_some() {}
+        watch.look(now, &world, &rm, &faults, |_| WorkStatus { completed: 0, working_since: Some(now) })
+    };
+    // Two looks find the job, and the third its first work.
+    assert_eq!([look(), look(), look()], [false; 3]);
+    (1..100_000).find(|_| look())
+}
+
+#[test]
+fn a_long_livelock_does_not_wait_for_rare_crashes() {
+    assert_eq!(losses_until_stall(&[]), Some(1000));
+    // The wait for 200 crashes would be 200 days or more, and 20,000 looks take 14.
+    for uptime in [DAY, 30 * DAY] {
+        assert_eq!(losses_until_stall(&[(UPTIME, uptime), (REPAIR, 60_000)]), Some(20_000));
+    }
 }
 
 #[test]
