@@ -6,6 +6,7 @@ mod contention;
 mod crowds;
 mod fair;
 mod faults;
+mod large;
 mod mapreduce;
 mod properties;
 mod random;

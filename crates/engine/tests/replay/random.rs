@@ -1,12 +1,13 @@
 //! Random clusters, jobs and faults.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use rand::Rng;
 use rand::seq::IndexedRandom;
 use yarnsim_model::{
-    Conf, ContainerGroup, ContainerWork, Distribution, Fault, FaultKind, JobSpec, KeyedRng, MapReduceWork, NodeId,
-    NodeSpec, Resource, Scenario, Time, Work,
+    Conf, ContainerGroup, ContainerWork, Distribution, Fault, FaultKind, JobSpec, KeyedRng, MapReduceWork, Millis,
+    NodeId, NodeSpec, Resource, Scenario, Time, Work,
 };
 
 /// The seeds of a property test: `0..usual`, or the range in `YARNSIM_SEEDS`, written as `100..2000`.
@@ -20,20 +21,43 @@ pub fn pick<T: Copy>(rng: &mut KeyedRng, choices: &[T]) -> T {
     *choices.choose(rng).unwrap()
 }
 
+/// How many racks, nodes and jobs a random scenario may have, and how many faults if it has any.
+struct Scale {
+    racks: RangeInclusive<i32>,
+    nodes: RangeInclusive<i32>,
+    jobs: RangeInclusive<i32>,
+    faults: RangeInclusive<i32>,
+    /// The choices for the time from one submission to the next.
+    gaps: &'static [Millis],
+}
+
+const SMALL: Scale =
+    Scale { racks: 1..=3, nodes: 1..=10, jobs: 1..=8, faults: 1..=6, gaps: &[0, 1, 700, 4000, 30_000] };
+const LARGE: Scale = Scale { racks: 2..=8, nodes: 15..=60, jobs: 60..=120, faults: 10..=30, gaps: &[0, 1, 700] };
+
 /// A scenario on top of `site`, which chooses and configures the scheduler. Jobs go to `queues`. Half have faults.
-pub fn scenario(seed: u64, mut site: Conf, queues: &[&str]) -> Scenario {
+pub fn scenario(seed: u64, site: Conf, queues: &[&str]) -> Scenario {
+    scenario_of(SMALL, seed, site, queues)
+}
+
+/// Like [`scenario`], with tens of nodes, and enough jobs to fill them.
+pub fn large_scenario(seed: u64, site: Conf, queues: &[&str]) -> Scenario {
+    scenario_of(LARGE, seed, site, queues)
+}
+
+fn scenario_of(scale: Scale, seed: u64, mut site: Conf, queues: &[&str]) -> Scenario {
     let rng = &mut KeyedRng::new(seed).named("scenario");
-    let racks = rng.random_range(1..=3);
-    let nodes: Vec<NodeSpec> = (0..rng.random_range(1..=10))
+    let racks = rng.random_range(scale.racks);
+    let nodes: Vec<NodeSpec> = (0..rng.random_range(scale.nodes))
         .map(|index| {
             let capacity = Resource::new(pick(rng, &[4096, 6000, 8192, 16384]), pick(rng, &[4, 8]));
             NodeSpec::new(format!("node-{index}"), format!("/rack-{}", index % racks), capacity)
         })
         .collect();
     let mut submit = Time::ZERO;
-    let jobs: Vec<Arc<JobSpec>> = (0..rng.random_range(1..=8))
+    let jobs: Vec<Arc<JobSpec>> = (0..rng.random_range(scale.jobs))
         .map(|_| {
-            submit = submit + pick(rng, &[0, 1, 700, 4000, 30_000]);
+            submit = submit + pick(rng, scale.gaps);
             let job =
                 if rng.random_bool(0.75) { mapreduce_job(rng, seed % 2 == 1) } else { container_job(rng, &nodes) };
             let kill_after = rng.random_bool(0.1).then(|| rng.random_range(0..30_000));
@@ -52,7 +76,7 @@ pub fn scenario(seed: u64, mut site: Conf, queues: &[&str]) -> Scenario {
     if seed % 2 == 1 {
         set("yarnsim.node.mean-uptime-ms", &[0, 0, 900_000]);
         set("yarnsim.node.repair-ms", &[5000, 90_000]);
-        faults = (0..rng.random_range(1..=6)).map(|_| fault(rng, nodes.len(), jobs.len())).collect();
+        faults = (0..rng.random_range(scale.faults)).map(|_| fault(rng, nodes.len(), jobs.len())).collect();
         faults.sort_by_key(|fault| fault.at);
     }
     Scenario { seed, nodes, site: Arc::new(site), jobs, faults, ..Scenario::default() }
