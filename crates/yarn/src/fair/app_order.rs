@@ -71,7 +71,7 @@ impl FairScheduler {
     }
 
     #[inline]
-    fn bucket_for(&self, ledger: &Ledger, id: AppId, app: &App) -> Option<BucketKey> {
+    pub(super) fn bucket_for(&self, ledger: &Ledger, id: AppId, app: &App) -> Option<BucketKey> {
         let attempt = Some(&self.attempts[id]).filter(|attempt| attempt.has_unmet_demand(app))?;
         let policy = self.queues[app.queue].config.policy;
         let sizes = || app.asks.wanted().flat_map(|set| set.sizes()).copied();

@@ -20,6 +20,10 @@ impl Default for BlockedLeaves {
 }
 
 impl BlockedLeaves {
+    pub fn contains(&self, leaf: QueueId) -> bool {
+        self.leaves.contains(&leaf)
+    }
+
     pub fn block_if_full(&mut self, ledger: &Ledger, queues: &mut QueueManager, leaf: QueueId, available: Resource) {
         if queues[leaf].buckets.masters_blocked || queues.admits_a_waiting_master(leaf, available) {
             return;

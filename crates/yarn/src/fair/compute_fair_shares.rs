@@ -75,6 +75,18 @@ impl ShareSolver {
         true
     }
 
+    /// Whether it holds exactly these claims, and the ratios that it remembers follow from them.
+    pub fn agrees_with(&self, claims: impl Iterator<Item = Claim>) -> bool {
+        let mut fresh = ShareSolver::default();
+        for claim in claims {
+            fresh.replace(None, Some(claim));
+        }
+        let is_right = |resource: usize| {
+            self.solved[resource].get().is_none_or(|(total, ratio)| ratio == fresh.solve(resource, total))
+        };
+        self.claims == fresh.claims && (0..2).all(is_right)
+    }
+
     #[inline]
     pub fn share(&self, policy: SchedulingPolicy, total: Resource, claim: Claim) -> Resource {
         let part = |resource: usize, total| claim.parts()[resource].at(self.ratio(resource, total));
@@ -118,4 +130,80 @@ impl ShareSolver {
 
 fn sum(parts: &[(ResourceClaim, i64)], each: impl Fn(ResourceClaim) -> i64) -> i64 {
     parts.iter().fold(0, |sum, &(part, count)| sum.saturating_add(each(part).saturating_mul(count)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const NO_MAX: i64 = i64::MAX;
+
+    fn solver_of(claims: &[Claim]) -> ShareSolver {
+        let mut solver = ShareSolver::default();
+        for &claim in claims {
+            solver.replace(None, Some(claim));
+        }
+        solver
+    }
+
+    /// Divides memory among claims, each given as its weight, minimum and maximum.
+    fn divide<const N: usize>(total_mb: i64, claims: [(f32, i64, i64); N]) -> [i64; N] {
+        let claims = claims.map(|(weight, min, max)| Claim::new(weight, Resource::new(min, 0), Resource::new(max, 0)));
+        let solver = solver_of(&claims);
+        claims.map(|claim| solver.share(SchedulingPolicy::Fair, Resource::new(total_mb, 0), claim).memory_mb)
+    }
+
+    #[test]
+    fn shares_follow_weights() {
+        assert_eq!(divide(1000, [(1.0, 0, NO_MAX), (1.0, 0, NO_MAX), (2.0, 0, NO_MAX)]), [250, 250, 500]);
+        assert_eq!(divide(1000, [(0.25, 0, NO_MAX), (1.0, 0, NO_MAX)]), [200, 800]);
+    }
+
+    #[test]
+    fn a_minimum_counts_only_above_the_weighted_share() {
+        assert_eq!(divide(1000, [(1.0, 700, NO_MAX), (1.0, 0, NO_MAX)]), [700, 300]);
+        assert_eq!(divide(1000, [(1.0, 400, NO_MAX), (1.0, 0, NO_MAX)]), [500, 500]);
+    }
+
+    #[test]
+    fn minimums_are_kept_even_if_they_exceed_the_total() {
+        assert_eq!(divide(1000, [(1.0, 800, NO_MAX), (1.0, 600, NO_MAX), (1.0, 0, NO_MAX)]), [800, 600, 0]);
+    }
+
+    #[test]
+    fn what_a_maximum_leaves_goes_to_the_others_or_to_nobody() {
+        assert_eq!(divide(1000, [(1.0, 0, 100), (1.0, 0, NO_MAX), (2.0, 0, NO_MAX)]), [100, 300, 600]);
+        assert_eq!(divide(1000, [(1.0, 0, 100), (1.0, 0, 200)]), [100, 200]);
+    }
+
+    #[test]
+    fn a_claim_without_weight_gets_only_its_minimum() {
+        assert_eq!(divide(1000, [(0.0, 200, NO_MAX), (0.0, 0, NO_MAX), (1.0, 0, NO_MAX)]), [200, 0, 800]);
+        assert_eq!(divide(1000, [(0.0, 200, NO_MAX)]), [200]);
+    }
+
+    #[test]
+    fn a_total_that_does_not_divide_evenly_is_rounded_up() {
+        assert_eq!(divide(10, [(1.0, 0, NO_MAX); 3]), [4, 4, 4]);
+    }
+
+    #[test]
+    fn only_drf_divides_vcores() {
+        let claim = Claim::new(1.0, Resource::new(0, 30), ResourceLimit::UNLIMITED);
+        let (solver, total) = (solver_of(&[claim, Claim::unbounded(3.0)]), Resource::new(1000, 40));
+        assert_eq!(solver.share(SchedulingPolicy::Drf, total, claim), Resource::new(250, 30));
+        assert_eq!(solver.share(SchedulingPolicy::Fair, total, claim), Resource::new(250, 0));
+    }
+
+    #[test]
+    fn shares_follow_a_change_of_the_total_or_of_the_claims() {
+        let claim = Claim::unbounded(1.0);
+        let share =
+            |solver: &ShareSolver, mb| solver.share(SchedulingPolicy::Fair, Resource::new(mb, 0), claim).memory_mb;
+        let mut solver = solver_of(&[claim; 3]);
+        assert_eq!(share(&solver, 900), 300);
+        assert_eq!(share(&solver, 600), 200);
+        solver.replace(Some(claim), None);
+        assert_eq!(share(&solver, 600), 300);
+    }
 }

@@ -21,15 +21,23 @@ impl QueueManager {
         {
             return None;
         }
-        let children: Vec<_> = (parent.children.iter())
-            .map(|&child| Sibling {
-                sort_key: schedulable(child).sort_key(SchedulingPolicy::Drf, ledger.cluster_total()),
+        Some(self.sort_children(ledger, id))
+    }
+
+    /// Sorts all the queue's children afresh, as Hadoop does.
+    pub fn sort_children(&self, ledger: &Ledger, id: QueueId) -> Vec<QueueId> {
+        let (parent, policy) = (&self[id], self[id].config.policy);
+        let sibling = |&child: &QueueId| {
+            let schedulable = self[child].schedulable(ledger.queue(child).total.allocated);
+            Sibling {
+                sort_key: schedulable.sort_key(policy, ledger.cluster_total()),
                 name_order: self[child].entry.name_order,
-                is_unrankable: schedulable(child).is_unrankable(),
-            })
-            .collect();
+                is_unrankable: policy == SchedulingPolicy::Drf && schedulable.is_unrankable(),
+            }
+        };
+        let children: Vec<_> = parent.children.iter().map(sibling).collect();
         let order = tree_order(children.len(), |a, b| children[a].precedes(&children[b]));
-        Some(order.into_iter().map(|index| parent.children[index]).collect())
+        order.into_iter().map(|index| parent.children[index]).collect()
     }
 }
 
@@ -104,5 +112,58 @@ fn read(tree: &[TreeNode], top: Option<usize>, order: &mut Vec<usize>) {
         read(tree, tree[top].children[0], order);
         order.push(top);
         read(tree, tree[top].children[1], order);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use yarnsim_model::Resource;
+
+    use super::super::policy::Schedulable;
+    use super::*;
+
+    /// Each item comes after all the earlier ones, except for these pairs of a later and an earlier item.
+    fn order_with(count: usize, goes_before: &[(usize, usize)]) -> Vec<usize> {
+        tree_order(count, |new, old| goes_before.contains(&(new, old)))
+    }
+
+    #[test]
+    fn a_transitive_comparison_sorts() {
+        let keys = [5, 2, 8, 0, 3, 9, 1, 7, 4, 6];
+        assert_eq!(tree_order(keys.len(), |a, b| keys[a] < keys[b]), [3, 6, 1, 4, 8, 0, 9, 7, 2, 5]);
+    }
+
+    #[test]
+    fn a_rotation_changes_what_a_new_item_is_compared_with() {
+        // With two items 0 is the root. The third makes 1 the root, so the fourth never meets 0.
+        assert_eq!(order_with(3, &[(2, 0)]), [2, 0, 1]);
+        assert_eq!(order_with(4, &[(3, 0)]), [0, 1, 2, 3]);
+        // 2 falls between 0 and 1, and a double rotation makes it the root.
+        assert_eq!(order_with(4, &[(2, 1), (3, 0), (3, 1)]), [0, 2, 3, 1]);
+    }
+
+    #[test]
+    fn recolouring_keeps_the_root_until_the_eighth_ascending_item() {
+        assert_eq!(order_with(8, &[(7, 1)]), [0, 7, 1, 2, 3, 4, 5, 6]);
+        // Now 3 is the root, and the ninth item passes to the right of it.
+        assert_eq!(order_with(9, &[(8, 1)]), [0, 1, 2, 3, 4, 5, 6, 7, 8]);
+    }
+
+    #[test]
+    fn an_idle_queue_without_weight_is_compared_by_name_unless_the_other_is_below_its_minimum() {
+        let cluster = Resource::new(100, 100);
+        let sibling = |name_order, weight, used_mb, min_mb| {
+            let queue =
+                Schedulable { used: Resource::new(used_mb, 0), demand: cluster, min: Resource::new(min_mb, 0), weight };
+            Sibling {
+                sort_key: queue.sort_key(SchedulingPolicy::Drf, cluster),
+                name_order,
+                is_unrankable: queue.is_unrankable(),
+            }
+        };
+        let (busy, idle, light) = (sibling(0, 1.0, 50, 0), sibling(1, 0.0, 0, 0), sibling(2, 1.0, 10, 0));
+        assert!(busy.precedes(&idle) && idle.precedes(&light) && light.precedes(&busy));
+        let needy = sibling(2, 1.0, 10, 20);
+        assert!(needy.precedes(&idle) && !idle.precedes(&needy));
     }
 }

@@ -7,6 +7,7 @@
 mod app_assignment;
 mod app_attempt;
 mod app_order;
+mod audit;
 mod blocked_leaves;
 mod compute_fair_shares;
 mod config;
@@ -29,6 +30,7 @@ mod preemption_candidates;
 mod queue_config;
 mod queue_manager;
 mod queue_order;
+mod reference;
 mod request_buckets;
 mod reservations;
 mod shares;
@@ -70,6 +72,8 @@ pub struct FairScheduler {
     preempted_for: preempted_for_app::PreemptedForApps,
     /// When the cap on containers last ended the heartbeat of a node that still had room. Only explanations read it.
     last_cap: Option<Time>,
+    /// False in the [`reference`](mod@reference) mode.
+    uses_caches: bool,
 }
 
 impl FairScheduler {
@@ -93,6 +97,7 @@ impl FairScheduler {
 
             preempted_for: Default::default(),
             last_cap: None,
+            uses_caches: true,
             starvation: Default::default(),
             victims: Default::default(),
         })
@@ -255,12 +260,21 @@ impl Scheduler for FairScheduler {
         self.describe(ledger, queue)
     }
 
+    fn disable_caches(&mut self) {
+        self.uses_caches = false;
+    }
+
+    fn audit(&self, ledger: &Ledger) -> Result<(), String> {
+        self.audit_caches(ledger)
+    }
+
     #[inline]
     fn wants_heartbeats(&self, ledger: &Ledger) -> bool {
         let most_free = if ledger.nodes_with_room() > 0 { unallocated(ledger) } else { Resource::ZERO };
         self.queues[QueueId::ROOT].entry.need.is_met_by(most_free)
             || ledger.queue(QueueId::ROOT).total.reserved != Resource::ZERO
             || !self.preempted_for.is_empty()
+            || !self.uses_caches
     }
 
     #[inline]
@@ -268,6 +282,7 @@ impl Scheduler for FairScheduler {
         self.queues[QueueId::ROOT].entry.need.is_met_by(ledger.node(node).free)
             || ledger.is_reserved(node)
             || !self.preempted_for.on(node).is_empty()
+            || !self.uses_caches
     }
 }
 

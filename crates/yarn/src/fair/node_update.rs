@@ -91,7 +91,7 @@ impl FairScheduler {
     fn assign_from_queues(&mut self, ledger: &mut Ledger, node: NodeId) {
         let half = ledger.node(node).free.map(|amount| amount / 2);
         let (mut count, mut given) = (0, Resource::ZERO);
-        while let Some(assignment) = self.assign_in_queue(ledger, QueueId::ROOT, node) {
+        while let Some(assignment) = self.next_assignment(ledger, node) {
             if !fits(ledger, node, assignment.size) {
                 ledger.reserve(assignment.app, assignment.key, node, assignment.size);
                 self.heartbeat.changed = true;
@@ -110,6 +110,15 @@ impl FairScheduler {
                 _ => return,
             }
             self.apply_deferred_changes(ledger);
+        }
+    }
+
+    #[inline]
+    fn next_assignment(&mut self, ledger: &Ledger, node: NodeId) -> Option<Assignment> {
+        if self.uses_caches {
+            self.assign_in_queue(ledger, QueueId::ROOT, node)
+        } else {
+            self.assign_without_caches(ledger, node)
         }
     }
 
@@ -152,13 +161,20 @@ impl FairScheduler {
                 }
             }
             let app = entry.app;
-            if !ledger.avoids(app, node)
-                && let Some(assignment) = self.assignment_for(ledger, app, node)
-                && (fits(ledger, node, assignment.size) || self.may_reserve(ledger, node, assignment))
-            {
+            if let Some(assignment) = self.offer_to_app(ledger, app, node) {
                 return Some(assignment);
             }
         }
+    }
+
+    /// The container that the application takes on the node, or reserves it for.
+    #[inline(always)]
+    pub(super) fn offer_to_app(&mut self, ledger: &Ledger, app: AppId, node: NodeId) -> Option<Assignment> {
+        if ledger.avoids(app, node) {
+            return None;
+        }
+        let assignment = self.assignment_for(ledger, app, node)?;
+        (fits(ledger, node, assignment.size) || self.may_reserve(ledger, node, assignment)).then_some(assignment)
     }
 
     /// Starts a merge of the leaf's buckets that could use the node.

@@ -101,6 +101,14 @@ impl OrderedChildren {
         self.children.change_each(|child| child.name_order += u32::from(child.name_order >= name_order));
     }
 
+    /// Whether it lists exactly these, in this order, and has counted their needs correctly.
+    pub fn agrees_with(&self, children: &[ChildEntry]) -> bool {
+        let count_of = |need: Need| children.iter().filter(|child| child.need == need).count();
+        *self.children == children
+            && self.needs.iter().all(|&(need, count)| count > 0 && count == count_of(need))
+            && self.needs.iter().map(|(_, count)| count).sum::<usize>() == children.len()
+    }
+
     fn recount(&mut self, old: Need, new: Need) {
         self.needs.retain_mut(|(need, count)| {
             *count -= usize::from(*need == old);

@@ -34,7 +34,7 @@ pub(super) struct BucketKey {
 }
 
 /// When an application must be offered a node that its requests do not fit, to reserve it or to count a missed offer.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd)]
 pub(super) enum FullNodeInterest {
     Never,
     /// It may reserve the node.

@@ -32,6 +32,11 @@ impl UpdateState {
         self.due
     }
 
+    /// The claims on the leaf's share of the attempts that have ended since the last update.
+    pub fn departed_claims(&self, leaf: QueueId) -> impl Iterator<Item = Claim> {
+        self.departures.iter().filter(move |&&(from, _)| from == leaf).filter_map(|&(_, claim)| claim)
+    }
+
     /// Schedules the first periodic update at or after `earliest`, unless one is due sooner.
     #[inline]
     pub fn schedule(&mut self, earliest: Time, interval: Millis) {
@@ -78,6 +83,9 @@ impl FairScheduler {
     pub(super) fn update(&mut self, ledger: &mut Ledger) -> bool {
         let now = ledger.now();
         self.catch_up(now);
+        if !self.uses_caches {
+            self.mark_everything_for_update(ledger);
+        }
         let mut apps = std::mem::take(&mut self.updates.apps);
         let mut leaves = std::mem::take(&mut self.updates.leaves);
         // Clearing the flag also drops the second mention of an application whose attempt was replaced.
@@ -120,6 +128,9 @@ impl FairScheduler {
         self.updates.leaves = leaves;
         self.updates.last = now;
         self.updates.due = Time::NEVER;
+        if !self.uses_caches && !self.attempts.is_empty() {
+            self.updates.schedule(now + 1, self.config.update_interval);
+        }
         let starvation_moved = if self.config.preemption { self.preempt_for_starved_apps(ledger) } else { false };
         queue_shares_moved || has_new_work || starvation_moved
     }
