@@ -76,6 +76,20 @@ fn a_starved_queue_preempts_up_to_its_threshold_or_its_minimum() {
     assert_eq!(preempt(&format!("{timeout}<fairSharePreemptionThreshold>1</fairSharePreemptionThreshold>")), [20, 20]);
 }
 
+/// The audit in `check` fails here if the leaf keeps the fair-share cutoff that it had with two jobs.
+#[test]
+fn a_job_with_large_containers_takes_over_the_share_of_one_that_ends() {
+    let job = |count, duration| {
+        let mut job = JobSpec { queue: Some("q".to_owned()), ..containers(count, duration) };
+        let Work::Containers(work) = &mut job.work else { unreachable!() };
+        work.groups[0].size = Resource::new(2048, 1);
+        job
+    };
+    let run = run(&[], "<queue name='q'/>", [job(25, 3 * MINUTE), job(4, MINUTE)]);
+    // Four containers fit a node, or three beside the master.
+    assert_eq!(held_at(&run, 2 * MINUTE), [20, 0]);
+}
+
 #[test]
 fn a_job_without_a_queue_goes_to_its_users() {
     let run = run(&[], "", [JobSpec { user: "ed.x".to_owned(), ..containers(1, 1000) }]);

@@ -31,7 +31,7 @@ impl QueuePlacementPolicy {
         Ok(Self { rules: rules.collect() })
     }
 
-    /// The application's queue, which need not be open yet.
+    /// The application's queue, which need not exist yet.
     pub fn queue_for(
         &self,
         ledger: &mut Ledger,
