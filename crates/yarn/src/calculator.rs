@@ -1,4 +1,5 @@
-//! Hadoop's two ways of reckoning with resources. Decisions rest on their rounding, so each keeps its float width.
+//! Hadoop's `DefaultResourceCalculator` and `DominantResourceCalculator`. Decisions rest on their rounding, so each
+//! keeps its float width.
 
 use std::cmp::Ordering;
 

@@ -180,7 +180,7 @@ impl Ledger {
             size,
             granted: self.now,
             acquired: Time::NEVER,
-            satisfied: satisfied,
+            satisfied,
         };
         self.nodes[node.index()].containers.push_back(held);
         self.last_grant = Some(self.now);

@@ -196,7 +196,7 @@ impl ResourceManager {
         if now > self.next_sample {
             self.sample_queues();
             if self.rows_per_step.is_some_and(|rows| self.rows_at_this_step >= rows) {
-                self.timeline_step = self.timeline_step * 2;
+                self.timeline_step *= 2;
                 self.rows_at_this_step = 0;
             }
             self.next_sample = Time(now.0.next_multiple_of(self.timeline_step));
