@@ -6,7 +6,7 @@ use std::path::Path;
 
 use crate::{Error, Result};
 
-/// Refuses now what [`write`] would refuse after long work. It leaves nothing behind.
+/// Refuses now what [`write()`] would refuse after long work. It leaves nothing behind.
 pub fn check(path: &Path) -> Result<()> {
     drop(create(path)?);
     fs::remove_file(path).map_err(Error::writing(path))

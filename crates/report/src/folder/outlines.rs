@@ -8,7 +8,7 @@ use yarnsim_model::GanttBar;
 use super::{OUTLINES, damaged, read_rows};
 use crate::Result;
 
-/// A job's number, and then the fields of a [`Bar`].
+/// A job's number, and then the fields of a [`GanttBar`].
 pub(super) const COLUMNS: &str = "job,kind,task,requested_ms,start_ms,shuffle_finish_ms,finish_ms,state,speculative";
 
 /// The bars of the jobs with these numbers.
