@@ -31,7 +31,7 @@ const BUSY: &str = r#"
     ]
 "#;
 
-fn assert_same_decisions(live: &Recording, replayed: &Recording) {
+pub fn assert_same_decisions(live: &Recording, replayed: &Recording) {
     let decisions = |job: &JobHistory| {
         (job.spec.name.clone(), job.app.outcome, job.job.uber, job.job.not_uber.clone(), job.job.maps, job.job.reduces)
     };
@@ -39,10 +39,13 @@ fn assert_same_decisions(live: &Recording, replayed: &Recording) {
         live.jobs.iter().map(decisions).collect::<Vec<_>>(),
         Vec::from_iter(replayed.jobs.iter().map(decisions))
     );
+}
+
+fn assert_some_jobs_are_uber(live: &Recording) {
     assert!(live.jobs.iter().any(|job| job.job.uber) && live.jobs.iter().any(|job| !job.job.uber));
 }
 
-fn assert_close_times(live: &Recording, replayed: &Recording) {
+pub fn assert_close_times(live: &Recording, replayed: &Recording) {
     for (live, replayed) in live.jobs.iter().zip(&replayed.jobs) {
         let times = [live, replayed].map(job_time);
         println!("{}: {times:?} ms, live and replayed", live.spec.name);
@@ -56,6 +59,7 @@ async fn on_an_idle_cluster_each_job_takes_the_time_of_its_replay() {
     let scenario = scenario(IDLE);
     let (live, replayed) = (live(&scenario, Options { attempts: true, ..max_speed() }).await, replayed(&scenario));
     assert_same_decisions(&live, &replayed);
+    assert_some_jobs_are_uber(&live);
     assert_close_times(&live, &replayed);
     assert_eq!(live.attempts.len(), replayed.attempts.len());
     for counter in [Counter::TotalLaunchedMaps, Counter::TotalLaunchedReduces, Counter::HdfsBytesRead] {
@@ -68,6 +72,7 @@ async fn assert_busy_medians_agree(scheduler: &str) {
     let scenario = scenario(&format!("scheduler = {scheduler:?}\n{BUSY}"));
     let (live, replayed) = (live(&scenario, max_speed()).await, replayed(&scenario));
     assert_same_decisions(&live, &replayed);
+    assert_some_jobs_are_uber(&live);
     let median = |run: &Recording| {
         let mut times: Vec<Millis> = run.jobs.iter().map(job_time).collect();
         times.sort_unstable();
@@ -118,5 +123,7 @@ async fn the_scenarios_faults_have_the_effect_that_they_have_in_a_replay() {
 #[tokio::test]
 async fn a_clock_that_cannot_keep_up_says_so() {
     let (_cluster, client) = start(scenario(""), max_speed()).await;
-    wait_for(&client, u64::MAX / 2, |cluster| cluster.clock.is_some_and(|it| it.actual_speed < it.speed / 2.0)).await;
+    // The speed is measured each second of wall time, in which far less than this passes.
+    let within = 6 * 3_600_000;
+    wait_for(&client, within, |cluster| cluster.clock.is_some_and(|it| it.actual_speed < it.speed / 2.0)).await;
 }

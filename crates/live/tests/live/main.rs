@@ -3,6 +3,7 @@
 mod agreement;
 mod outside_scheduler;
 mod protocol;
+mod random_agreement;
 mod slow_readers;
 mod support;
 mod trouble;
