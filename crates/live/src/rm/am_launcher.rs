@@ -3,10 +3,13 @@
 //! A job's events run one after another, and the job ends only after the last. A NodeManager answers a stop once the
 //! master has sent its records, so those are in the history before the job ends or its next master starts.
 
+use std::collections::{BTreeMap, VecDeque};
+
 use tonic::Status;
 use yarnsim_model::{
     AppId, AppRecord, AppState, Container, ContainerCommand, ContainerId, Exit, ExitStatus, NodeId, Record, Time,
 };
+use yarnsim_world::History;
 
 use super::jobs::JobStatus;
 use super::{Rm, State};
@@ -24,6 +27,53 @@ pub enum LauncherEvent {
     Kill(Container),
 }
 
+/// The events that are under way or waiting, for each job that has any.
+#[derive(Default)]
+pub struct AmLauncher {
+    queues: BTreeMap<AppId, EventQueue>,
+}
+
+#[derive(Default)]
+struct EventQueue {
+    /// The first is under way.
+    events: VecDeque<(Time, LauncherEvent)>,
+    /// The ResourceManager's record of the job's end, held back until the master's records have come in.
+    pending_record: Option<Box<AppRecord>>,
+}
+
+impl AmLauncher {
+    /// Returns whether it is the job's only event, so that no task runs the queue yet.
+    fn push(&mut self, app: AppId, now: Time, event: LauncherEvent) -> bool {
+        let queue = self.queues.entry(app).or_default();
+        queue.events.push_back((now, event));
+        queue.events.len() == 1
+    }
+
+    /// Holds the record back while its job has events. Otherwise it goes to the history at once.
+    pub fn record_when_done(&mut self, record: Box<AppRecord>, history: &mut History) {
+        match self.queues.get_mut(&record.app) {
+            Some(queue) => queue.pending_record = Some(record),
+            None => history.record(Record::App(record)),
+        }
+    }
+
+    /// Ends the event that is under way, and returns the next.
+    fn finish_event(&mut self, app: AppId, history: &mut History) -> Option<(Time, LauncherEvent)> {
+        let queue = self.queues.get_mut(&app)?;
+        queue.events.pop_front();
+        if let Some(&next) = queue.events.front() {
+            return Some(next);
+        }
+        let record = self.queues.remove(&app)?.pending_record?;
+        history.record(Record::App(record));
+        None
+    }
+
+    pub fn take_pending_records(&mut self) -> impl Iterator<Item = Box<AppRecord>> {
+        self.queues.values_mut().filter_map(|queue| queue.pending_record.take())
+    }
+}
+
 impl State {
     pub fn command(&mut self, node: NodeId, command: ContainerCommand) {
         match command {
@@ -31,7 +81,8 @@ impl State {
                 let (name, address, now) = (self.ids().node_name(node), self.hosts.address_text(node), self.now);
                 tracing::info!(container = %self.stamp.container(id), node = name, time_ms = now.0, "master launched");
                 self.jobs.note(id.app(), Event::MasterLaunched, now, |JobStatus { report, .. }| {
-                    (report.master_node, report.master_address) = (name, address);
+                    report.master_node = name;
+                    report.master_address = address;
                     report.launch_ms.get_or_insert(now.0);
                 });
                 self.enqueue_launcher_event(id.app(), LauncherEvent::Start(node, id));
@@ -61,31 +112,14 @@ impl State {
     }
 
     pub fn enqueue_launcher_event(&mut self, app: AppId, event: LauncherEvent) {
-        let Some(tracked) = self.jobs.tracked.get_mut(&app) else { return };
         if let LauncherEvent::Stop(_, master, _) = event {
-            tracked.stopped_master = Some(master);
+            self.jobs.note_master_stopped(master);
         }
-        tracked.launcher_events.push_back((self.now, event));
-        if tracked.launcher_events.len() == 1 {
+        let is_first = self.launcher.push(app, self.now, event);
+        if is_first {
             let caller = self.daemon.caller(self.now, &format!("launcher {}", app.0));
             self.daemon.spawn(run_launcher(self.handle(), app, caller, event));
         }
-    }
-
-    pub fn record_after_launcher(&mut self, record: Box<AppRecord>) {
-        match self.jobs.tracked.get_mut(&record.app) {
-            Some(tracked) if !tracked.launcher_events.is_empty() => tracked.pending_record = Some(record),
-            _ => self.history.record(Record::App(record)),
-        }
-    }
-
-    fn finish_launcher_event(&mut self, app: AppId) -> Option<(Time, LauncherEvent)> {
-        let tracked = self.jobs.tracked.get_mut(&app)?;
-        tracked.launcher_events.pop_front();
-        if let Some(record) = tracked.pending_record.take_if(|_| tracked.launcher_events.is_empty()) {
-            self.history.record(Record::App(record));
-        }
-        tracked.launcher_events.front().copied()
     }
 
     fn start_request(&self, node: NodeId, id: ContainerId) -> Option<api::StartMasterRequest> {
@@ -97,7 +131,7 @@ impl State {
             submit_ms: job.spec.submit.0,
             previous_json: wire::write_json(previous),
             sent_ms: None,
-            place: self.jobs.tracked[&id.app()].place? as u32,
+            place: self.jobs.place(id.app())? as u32,
         })
     }
 }
@@ -110,7 +144,7 @@ async fn run_launcher(rm: Rm, app: AppId, mut caller: Caller, mut event: Launche
             if !done && matches!(event, LauncherEvent::Kill(_)) {
                 state.force_kill(app);
             }
-            state.finish_launcher_event(app)
+            state.launcher.finish_event(app, &mut state.history)
         });
         let Some((at, next)) = next else { return };
         caller.resume(at);

@@ -9,7 +9,7 @@ use yarnsim_world::{Job, modelled_keys};
 
 use super::State;
 use super::jobs::JobWatch;
-use super::state::{Phase, Scheduled};
+use super::schedule::Scheduled;
 use crate::api::job_report::{Kind, State as JobState};
 use crate::wire::{self, invalid};
 use crate::{api, limits};
@@ -19,7 +19,7 @@ static MODELLED: LazyLock<Modelled> = LazyLock::new(|| Modelled::new(&modelled_k
 impl State {
     pub fn submit_from_scenario(&mut self, job: Job) {
         let (app, _) = self.admit(job, false, String::new());
-        self.arrived.push(app);
+        self.schedule.note_arrival(app);
     }
 
     /// A client's job.
@@ -28,7 +28,7 @@ impl State {
             return self.jobs.follow(app);
         }
         self.check_archive()?;
-        if self.phase == Phase::Stopping {
+        if self.is_stopping() {
             return Err(Status::unavailable("the cluster is stopping"));
         }
         if self.history.open_jobs() >= limits::UNFINISHED_JOBS {
@@ -39,7 +39,7 @@ impl State {
         let unmanaged = matches!(sent.work, Some(api::job::Work::Unmanaged(_)));
         let mut spec = JobSpec { submit: self.now, ..wire::read_job(sent)? };
         trim_job(&mut spec, self.world.scenario(), &MODELLED).map_err(invalid)?;
-        let job = self.world.prepare(self.jobs.placed, spec.into()).map_err(invalid)?;
+        let job = self.world.prepare(self.jobs.next_place(), spec.into()).map_err(invalid)?;
         let tasks = match &job.spec.work {
             Work::Containers(work) => work.groups.iter().map(|group| u64::from(group.count)).sum(),
             Work::MapReduce(_) => job.plan().map_or(0, |plan| u64::from(plan.maps) + u64::from(plan.reduces)),
@@ -51,7 +51,7 @@ impl State {
             )));
         }
         if !unmanaged {
-            self.archive.submitted(&job.spec);
+            self.results.archive().submitted(&job.spec);
             self.check_archive()?;
         }
         let job_watch = self.admit(job, unmanaged, request_id);
@@ -95,7 +95,7 @@ impl State {
         tracing::info!(application = %report.application_id, name = ?report.name, time_ms = self.now.0, "submitted");
         let job_watch = self.jobs.track(app, report, request_id);
         if let Some(age) = spec.kill_after {
-            self.plan(self.now + age, Scheduled::Kill(app));
+            self.schedule.add(self.now + age, Scheduled::Kill(app));
         }
         self.apply_effects();
         job_watch

@@ -13,12 +13,27 @@ use yarnsim_model::AppId;
 
 use super::Rm;
 use super::jobs::JobWatch;
-use super::state::Scheduled;
+use super::schedule::Scheduled;
 use crate::api::admin_service_server::AdminService;
 use crate::api::client_service_server::ClientService;
 use crate::api::job_event::Kind as Event;
 use crate::wire::{self, invalid};
 use crate::{RpcResult, api, limits};
+
+/// A permit for each streaming call that may be under way.
+pub struct StreamLimits {
+    listings: Arc<Semaphore>,
+    watches: Arc<Semaphore>,
+}
+
+impl StreamLimits {
+    pub fn new() -> StreamLimits {
+        StreamLimits {
+            listings: Arc::new(Semaphore::new(limits::LISTINGS)),
+            watches: Arc::new(Semaphore::new(limits::WATCHES)),
+        }
+    }
+}
 
 type Events = ReceiverStream<Result<api::JobEvent, Status>>;
 type Listener = mpsc::Sender<Result<api::JobEvent, Status>>;
@@ -61,10 +76,10 @@ impl ClientService for Rm {
 
     async fn list_jobs(&self, request: Request<api::ListJobsRequest>) -> RpcResult<Self::ListJobsStream> {
         let (rm, include_ended) = (self.clone(), request.get_ref().include_ended);
-        let mut unlisted = AppId(1)..AppId(self.lock().jobs.submitted + 1);
+        let mut unlisted = AppId(1)..AppId(self.lock().jobs.submitted() + 1);
         self.listing(std::iter::from_fn(move || {
             let state = rm.lock();
-            let mut jobs = state.jobs.tracked.range(unlisted.clone()).map(|(&app, job)| (app, job.status.borrow()));
+            let mut jobs = state.jobs.statuses_in(unlisted.clone());
             let (app, status) = jobs.find(|(_, status)| include_ended || !status.report.has_ended())?;
             unlisted.start = AppId(app.0 + 1);
             Some(state.job_report(app, &status))
@@ -94,7 +109,7 @@ impl ClientService for Rm {
     }
 
     async fn list_nodes(&self, _: Request<api::ListNodesRequest>) -> RpcResult<Self::ListNodesStream> {
-        let (rm, nodes) = (self.clone(), self.lock().node_ids());
+        let (rm, nodes) = (self.clone(), self.lock().hosts.nodes.ids());
         self.listing(nodes.map(move |node| rm.lock().node_report(node)))
     }
 }
@@ -106,8 +121,8 @@ impl AdminService for Rm {
         if !(0.0..=limits::SPEED).contains(&speed) {
             return Err(invalid(format!("the speed is from 0 to {}, not {speed}", limits::SPEED)));
         }
-        let mut state = self.lock();
-        state.set_speed(speed);
+        let state = &mut *self.lock();
+        state.pacer.set_speed(speed, &state.hosts);
         Ok(Response::new(state.clock_report()))
     }
 
@@ -145,7 +160,7 @@ impl Rm {
     }
 
     fn listing<T>(&self, items: impl Iterator<Item = T> + Send + 'static) -> RpcResult<BoxStream<T>> {
-        let permit = acquire_permit(&self.lock().listings, limits::LISTINGS, "listings")?;
+        let permit = acquire_permit(&self.lock().streams.listings, limits::LISTINGS, "listings")?;
         Ok(Response::new(Box::pin(tokio_stream::iter(items.map(move |item| {
             let _held = &permit;
             Ok(item)
@@ -157,7 +172,7 @@ impl Rm {
     where
         F: Future<Output = Result<(), Status>> + Send + 'static,
     {
-        let permit = acquire_permit(&self.lock().watches, limits::WATCHES, "calls that follow jobs")?;
+        let permit = acquire_permit(&self.lock().streams.watches, limits::WATCHES, "calls that follow jobs")?;
         let (listener, events) = mpsc::channel(4);
         let (task, rm) = (task(listener.clone()), self.clone());
         self.lock().daemon.spawn(async move {
@@ -211,7 +226,7 @@ impl Rm {
                 let job = job.unwrap_or_default();
                 let (client, arrival) = oneshot::channel();
                 let permit = buffer_bytes.acquire_many(job.encoded_len() as u32 + 1024).await.map_err(stopped)?;
-                self.lock().plan(start + after_ms, Scheduled::Arrival(job.into(), client));
+                self.lock().schedule.add(start + after_ms, Scheduled::Arrival(job.into(), client));
                 planned.send((arrival, permit)).map_err(stopped)?;
             }
             Ok(())

@@ -6,34 +6,33 @@ use yarnsim_model::{AppId, ExitStatus, Fault, FaultKind, NodeId};
 use super::State;
 use super::am_launcher::LauncherEvent;
 use crate::api;
-use crate::api::node_report::State as NodeState;
 use crate::wire::{self, invalid};
 
 impl State {
     /// Carries out a fault, and returns the node that it changed. [`State::apply_effects`] tells the hosts.
     pub fn apply_fault(&mut self, fault: FaultKind) -> Option<NodeId> {
         if let FaultKind::KillMaster(place) = fault {
-            self.kill_master(*self.arrived.get(place)?);
+            self.kill_master(self.schedule.scenario_app(place)?);
         }
         let node = self.world.apply(fault)?;
         let sent = wire::write_fault(fault, self.world.topology()).expect("the fault is a node's");
         tracing::info!(node = sent.target, kind = sent.kind().as_str_name(), time_ms = self.now.0, "fault");
-        self.hosts.change.faults.push(sent);
+        self.hosts.note_fault(sent);
         if let FaultKind::Crash(_) = fault {
             self.rm.note_silence(self.now, node);
         }
         if let FaultKind::Decommission(_) = fault {
             self.rm.remove_node(self.now, node);
-            let slot = &mut self.hosts.slots[node.index()];
-            (slot.inactive_state, slot.orphaned) = (Some(NodeState::Decommissioned), false);
+            self.hosts.nodes.note_decommissioned(node);
         }
         Some(node)
     }
 
     /// Applies a node's fault that is not in the scenario, and archives it if the scenario has the node.
     pub fn apply_and_archive_fault(&mut self, kind: FaultKind) {
-        if self.apply_fault(kind).is_some_and(|node| node.index() < self.scenario_nodes) {
-            self.archive.fault_applied(&Fault { at: self.now, kind }, self.world.topology());
+        let changed = self.apply_fault(kind);
+        if changed.is_some_and(|node| node.index() < self.scenario_nodes) {
+            self.results.archive().fault_applied(&Fault { at: self.now, kind }, self.world.topology());
         }
     }
 
@@ -41,11 +40,13 @@ impl State {
     pub fn inject(&mut self, sent: &api::Fault) -> Result<(), Status> {
         if sent.kind() == api::fault::Kind::KillAm {
             let app = self.ids().app(&sent.target)?;
-            if !self.kill_master(app) {
+            let had_master = self.kill_master(app);
+            if !had_master {
                 return Err(Status::not_found(format!("{} has no master in the cluster now", sent.target)));
             }
-            if let Some(place) = self.jobs.tracked[&app].place {
-                self.archive
+            if let Some(place) = self.jobs.place(app) {
+                self.results
+                    .archive()
                     .fault_applied(&Fault { at: self.now, kind: FaultKind::KillMaster(place) }, self.world.topology());
             }
             return Ok(());

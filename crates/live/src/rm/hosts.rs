@@ -1,70 +1,87 @@
-//! The processes that run the nodes: how they attach, keep time, send their masters' records and detach.
+//! The attached hosts, which are the processes that run the nodes, and the messages to them.
 
 use std::collections::BTreeMap;
-use std::net::SocketAddr;
 use std::time::Duration;
 
 use tokio::sync::mpsc;
-use tokio_stream::wrappers::UnboundedReceiverStream;
-use tonic::{Request, Response, Status, Streaming};
-use yarnsim_model::{FaultKind, Health, NodeId, NodeSpec, RELEASE, Record, Time};
+use tonic::Status;
+use yarnsim_model::{NodeId, Time};
 
-use super::web::Latencies;
-use super::{Rm, State};
-use crate::api::host_service_server::HostService;
-use crate::api::node_report::State as NodeState;
-use crate::api::{cluster_message, host_message};
-use crate::wire::{self, quoted};
-use crate::{Address, RpcResult, api};
+use super::node_table::NodeTable;
+use crate::api::cluster_message::Message;
+use crate::{Address, api};
 
 const LONGEST_SILENCE: Duration = Duration::from_secs(5);
 
-type Outbox = mpsc::UnboundedSender<Result<api::ClusterMessage, Status>>;
+pub type Outbox = mpsc::UnboundedSender<Result<api::ClusterMessage, Status>>;
 
 pub struct Hosts {
+    pub nodes: NodeTable,
     attached: BTreeMap<u64, AttachedHost>,
     last_id: u64,
-    /// Indexed by [`NodeId`].
-    pub slots: Vec<NodeSlot>,
     /// What the hosts have yet to be told.
-    pub change: api::Change,
-    pub heartbeats: u64,
-    pub allocate: Latencies,
+    change: api::Change,
 }
 
 struct AttachedHost {
     address: Address,
     outbox: Outbox,
+    /// It has done everything that was due before this.
     settled: Time,
     silence: Duration,
 }
 
-/// What the daemon knows of a node beyond the ledger.
-#[derive(Clone, Default)]
-pub struct NodeSlot {
-    pub host: Option<u64>,
-    /// It went down with its host, and comes up with the next.
-    pub orphaned: bool,
-    /// Of its last registration by this host.
-    pub incarnation: u32,
-    pub response_id: u32,
-    pub last_heartbeat: Time,
-    /// Its state while the scheduler does not have it. `None` if it has never registered.
-    pub inactive_state: Option<NodeState>,
+impl AttachedHost {
+    fn send(&self, message: Message) {
+        // If its stream has broken, it is about to be detached.
+        self.outbox.send(Ok(api::ClusterMessage { message: Some(message) })).ok();
+    }
 }
 
 impl Hosts {
     pub fn new(nodes: usize) -> Hosts {
-        let (attached, change, allocate) = Default::default();
-        Hosts { attached, last_id: 0, slots: vec![NodeSlot::default(); nodes], change, heartbeats: 0, allocate }
+        Hosts { nodes: NodeTable::new(nodes), attached: BTreeMap::new(), last_id: 0, change: api::Change::default() }
+    }
+
+    pub fn next_id(&mut self) -> u64 {
+        self.last_id += 1;
+        self.last_id
+    }
+
+    pub fn attach(&mut self, address: Address, outbox: Outbox, now: Time, welcome: api::Welcome, tick: api::Tick) {
+        let id = welcome.host_id;
+        let host = AttachedHost { address, outbox, settled: now, silence: Duration::ZERO };
+        host.send(Message::Welcome(welcome));
+        host.send(Message::Tick(tick));
+        self.attached.insert(id, host);
+    }
+
+    /// Returns its address, or `None` if it was not attached.
+    pub fn detach(&mut self, id: u64) -> Option<Address> {
+        self.attached.remove(&id).map(|host| host.address)
     }
 
     pub fn address(&self, node: NodeId) -> Option<&Address> {
-        Some(&self.attached[&self.slots[node.index()].host?].address)
+        Some(&self.attached[&self.nodes.host(node)?].address)
     }
 
     pub fn address_text(&self, node: NodeId) -> String {
         self.address(node).map(Address::to_string).unwrap_or_default()
+    }
+
+    pub fn note_beat(&mut self, id: u64, settled: Time) {
+        if let Some(host) = self.attached.get_mut(&id) {
+            host.settled = settled;
+            host.silence = Duration::ZERO;
+        }
+    }
+
+    /// Adds to each host's silence, and returns those that have been silent for too long.
+    pub fn add_silence(&mut self, passed: Duration) -> Vec<u64> {
+        for host in self.attached.values_mut() {
+            host.silence += passed;
+        }
+        self.attached.iter().filter(|(_, host)| host.silence > LONGEST_SILENCE).map(|(&id, _)| id).collect()
     }
 
     /// How far the slowest host has got.
@@ -73,171 +90,29 @@ impl Hosts {
     }
 
     pub fn tick(&self, tick: api::Tick) {
-        self.broadcast(&cluster_message::Message::Tick(tick));
+        self.broadcast(&Message::Tick(tick));
     }
 
+    pub fn add_node(&mut self, node: api::Node) {
+        self.change.added.push(node);
+        self.nodes.add();
+    }
+
+    pub fn note_fault(&mut self, fault: api::Fault) {
+        self.change.faults.push(fault);
+    }
+
+    /// Tells the hosts of the faults since the last call. An added node is always followed by its join.
     pub fn announce_change(&mut self, now: Time) {
         if !self.change.faults.is_empty() {
             let change = api::Change { time_ms: now.0, ..std::mem::take(&mut self.change) };
-            self.broadcast(&cluster_message::Message::Change(change));
+            self.broadcast(&Message::Change(change));
         }
     }
 
-    fn broadcast(&self, message: &cluster_message::Message) {
+    fn broadcast(&self, message: &Message) {
         for host in self.attached.values() {
-            // If its stream has broken, it is about to be detached.
-            host.outbox.send(Ok(api::ClusterMessage { message: Some(message.clone()) })).ok();
+            host.send(message.clone());
         }
-    }
-}
-
-impl State {
-    pub fn drop_silent_hosts(&mut self, passed: Duration) {
-        self.hosts.attached.values_mut().for_each(|host| host.silence += passed);
-        while let Some((&id, _)) = self.hosts.attached.iter().find(|(_, host)| host.silence > LONGEST_SILENCE) {
-            self.detach(id, false);
-        }
-    }
-
-    fn attach(&mut self, hello: api::Hello, outbox: Outbox) -> Result<u64, String> {
-        if hello.version != RELEASE {
-            return Err(format!(
-                "the ResourceManager is yarnsim {RELEASE}, and this host is {}",
-                quoted(&hello.version)
-            ));
-        }
-        let address: SocketAddr = hello.address.parse().map_err(|_| "a host's address is an IP address and a port")?;
-        crate::net::check_exposure(address, self.daemon.token.as_ref()).map_err(|error| error.to_string())?;
-        let nodes = if hello.nodes.is_empty() { self.free_nodes(hello.take)? } else { self.named_nodes(hello.nodes)? };
-        self.hosts.last_id += 1;
-        let id = self.hosts.last_id;
-        for &node in &nodes {
-            let slot = &mut self.hosts.slots[node.index()];
-            (slot.host, slot.incarnation) = (Some(id), 0);
-            if std::mem::take(&mut slot.orphaned) {
-                self.apply_and_archive_fault(FaultKind::Join(node));
-            }
-        }
-        self.hosts.announce_change(self.now);
-        tracing::info!(%address, nodes = nodes.len(), "a host has attached");
-        let greeting = [
-            cluster_message::Message::Welcome(self.welcome(id, &nodes)),
-            cluster_message::Message::Tick(self.daemon.clock.tick()),
-        ];
-        greeting.into_iter().for_each(|message| drop(outbox.send(Ok(api::ClusterMessage { message: Some(message) }))));
-        let host = AttachedHost { address: address.into(), outbox, settled: self.now, silence: Duration::ZERO };
-        self.hosts.attached.insert(id, host);
-        Ok(id)
-    }
-
-    fn welcome(&self, host_id: u64, nodes: &[NodeId]) -> api::Welcome {
-        let (scenario, topology) = (self.world.scenario(), self.world.topology());
-        let faults_since_start = |(spec, id): (&NodeSpec, u32)| {
-            let (node, condition) = (NodeId(id), topology.condition(NodeId(id)));
-            let faults = [
-                (spec.present && condition.health == Health::Down).then_some(FaultKind::Crash(node)),
-                (!spec.present && condition.health != Health::Down).then_some(FaultKind::Join(node)),
-                (condition.health == Health::Bad).then_some(FaultKind::Bad(node)),
-                (condition.speed != spec.speed).then_some(FaultKind::Slow(node, condition.speed / spec.speed)),
-            ];
-            faults.into_iter().flatten().filter_map(|fault| wire::write_fault(fault, topology))
-        };
-        api::Welcome {
-            host_id,
-            stamp: self.stamp.0,
-            seed: scenario.seed,
-            site: wire::write_conf(&scenario.site),
-            overrides: wire::write_conf(&scenario.overrides),
-            record_attempts: self.record_attempts,
-            heartbeat_interval_ms: self.rm.heartbeat_interval(),
-            network: Some(self.daemon.network),
-            cluster: Some(api::Change {
-                time_ms: self.now.0,
-                added: scenario.nodes.iter().map(Into::into).collect(),
-                faults: scenario.nodes.iter().zip(0..).flat_map(faults_since_start).collect(),
-            }),
-            nodes: nodes.iter().map(|&node| self.ids().node_name(node)).collect(),
-        }
-    }
-
-    /// The host's nodes go down. Unless it `shut_down_cleanly`, the ResourceManager notices only when they expire.
-    fn detach(&mut self, id: u64, shut_down_cleanly: bool) {
-        let Some(host) = self.hosts.attached.remove(&id) else { return };
-        self.daemon.forget(&host.address);
-        if !shut_down_cleanly {
-            tracing::warn!(address = %host.address, "a NodeManager process is gone; its nodes will expire");
-        }
-        for node in self.node_ids() {
-            if self.hosts.slots[node.index()].host.take_if(|host| *host == id).is_none() || !self.world.is_up(node) {
-                continue;
-            }
-            self.apply_and_archive_fault(if shut_down_cleanly {
-                FaultKind::Decommission(node)
-            } else {
-                FaultKind::Crash(node)
-            });
-            let slot = &mut self.hosts.slots[node.index()];
-            slot.orphaned = true;
-            if shut_down_cleanly {
-                slot.inactive_state = Some(NodeState::Shutdown);
-            }
-        }
-    }
-
-    fn on_beat(&mut self, id: u64, beat: &api::Beat) {
-        if let Some(host) = self.hosts.attached.get_mut(&id) {
-            (host.settled, host.silence) = (Time(beat.settled_ms), Duration::ZERO);
-            beat.allocate_micros.iter().for_each(|&micros| self.hosts.allocate.add(micros));
-            self.extend_clock_limit();
-        }
-    }
-}
-
-#[tonic::async_trait]
-impl HostService for Rm {
-    type AttachStream = UnboundedReceiverStream<Result<api::ClusterMessage, Status>>;
-
-    async fn attach(&self, request: Request<Streaming<api::HostMessage>>) -> RpcResult<Self::AttachStream> {
-        let mut inbox = request.into_inner();
-        let Some(host_message::Message::Hello(hello)) = inbox.message().await?.and_then(|first| first.message) else {
-            return Err(wire::invalid("a host begins with Hello"));
-        };
-        let (outbox, messages) = mpsc::unbounded_channel();
-        let id = self.act(None, |state| state.attach(hello, outbox)).map_err(Status::failed_precondition)?;
-        let rm = self.clone();
-        self.lock().daemon.spawn(async move {
-            let shut_down_cleanly = loop {
-                match inbox.message().await.ok().flatten().and_then(|next| next.message) {
-                    Some(host_message::Message::Beat(beat)) => rm.act(None, |state| state.on_beat(id, &beat)),
-                    other => break matches!(other, Some(host_message::Message::Goodbye(_))),
-                }
-            };
-            rm.act(None, |state| state.detach(id, shut_down_cleanly));
-        });
-        Ok(Response::new(messages.into()))
-    }
-
-    async fn record(&self, request: Request<api::RecordRequest>) -> RpcResult<api::RecordResponse> {
-        let request = request.into_inner();
-        let activity = wire::read_json("activity_json", &request.activity_json)?;
-        let records = request.records_json.iter().filter_map(|json| wire::read_json("records_json", json).transpose());
-        let records: Vec<Record> = records.collect::<Result<_, _>>()?;
-        self.act(request.sent_ms, |state| {
-            let attempt = state.ids().attempt(&request.attempt_id)?;
-            let is_known = |node: NodeId| node.index() < state.hosts.slots.len();
-            let is_its_own = |record: &Record| match record {
-                Record::Attempt(it) => it.app == attempt.app && it.container.is_none_or(|(_, node)| is_known(node)),
-                Record::Job(it) => it.app == attempt.app,
-                _ => false,
-            };
-            if !records.iter().all(is_its_own) {
-                return Err(wire::invalid("a master records only its own job and attempts"));
-            }
-            if let Some(activity) = activity {
-                state.rm.note_activity(state.now, attempt, activity);
-            }
-            records.into_iter().for_each(|record| state.history.record(record));
-            Ok(Response::new(api::RecordResponse {}))
-        })
     }
 }

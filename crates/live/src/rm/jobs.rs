@@ -1,42 +1,38 @@
 //! What clients can learn of the jobs, kept until a while after each has ended.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::ops::RangeBounds;
 
 use tokio::sync::watch;
 use tonic::Status;
-use yarnsim_model::{AppId, AppRecord, ClusterStamp, ContainerId, Counters, JobHistory, Outcome, Time};
+use yarnsim_model::{AppId, ClusterStamp, ContainerId, Counters, JobHistory, Outcome, Time};
 
-use super::am_launcher::LauncherEvent;
 use crate::api;
 use crate::api::job_event::Kind as Event;
 use crate::api::job_report::State as JobState;
 
 pub struct Jobs {
-    pub tracked: BTreeMap<AppId, TrackedJob>,
+    tracked: BTreeMap<AppId, TrackedJob>,
     /// Those of them that have ended, oldest first, and how many of those are kept.
     completed: VecDeque<AppId>,
     kept: usize,
     by_request: HashMap<String, AppId>,
-    pub submitted: u32,
+    submitted: u32,
     /// Those of them that a scenario can describe: all but the unmanaged.
-    pub placed: usize,
+    placed: usize,
     /// How many have ever ended in each state.
-    pub ended_by_state: BTreeMap<JobState, u64>,
+    ended_by_state: BTreeMap<JobState, u64>,
     /// Those of them whose master did not unregister.
-    pub ended_by_rm: BTreeMap<JobState, u64>,
+    ended_by_rm: BTreeMap<JobState, u64>,
 }
 
-pub struct TrackedJob {
-    pub status: watch::Sender<JobStatus>,
+struct TrackedJob {
+    status: watch::Sender<JobStatus>,
     request_id: String,
     /// Among the jobs of the run folder's scenario.
-    pub place: Option<usize>,
-    /// The first is under way.
-    pub launcher_events: VecDeque<(Time, LauncherEvent)>,
-    /// The last master that an errand was to stop.
-    pub stopped_master: Option<ContainerId>,
-    /// The ResourceManager's account, while errands are left that may bring in the master's.
-    pub pending_record: Option<Box<AppRecord>>,
+    place: Option<usize>,
+    /// The last master that the launcher was told to stop.
+    stopped_master: Option<ContainerId>,
 }
 
 pub struct JobStatus {
@@ -53,8 +49,16 @@ pub type JobWatch = (AppId, watch::Receiver<JobStatus>);
 
 impl Jobs {
     pub fn new(kept: usize) -> Jobs {
-        let (tracked, completed, by_request, ended_by_state, ended_by_rm) = Default::default();
-        Jobs { tracked, completed, kept, by_request, submitted: 0, placed: 0, ended_by_state, ended_by_rm }
+        Jobs {
+            tracked: BTreeMap::new(),
+            completed: VecDeque::new(),
+            kept,
+            by_request: HashMap::new(),
+            submitted: 0,
+            placed: 0,
+            ended_by_state: BTreeMap::new(),
+            ended_by_rm: BTreeMap::new(),
+        }
     }
 
     pub fn track(&mut self, app: AppId, report: api::JobReport, request_id: String) -> JobWatch {
@@ -66,9 +70,7 @@ impl Jobs {
         }
         let milestones = vec![(Event::Submitted, Time(report.submit_ms))];
         let (status, reader) = watch::channel(JobStatus { report, counters: Counters::default(), milestones });
-        let (launcher_events, stopped_master, pending_record) = Default::default();
-        self.tracked
-            .insert(app, TrackedJob { status, request_id, place, launcher_events, stopped_master, pending_record });
+        self.tracked.insert(app, TrackedJob { status, request_id, place, stopped_master: None });
         (app, reader)
     }
 
@@ -80,6 +82,52 @@ impl Jobs {
     /// Those that have been forgotten count too.
     pub fn ended(&self) -> u64 {
         self.ended_by_state.values().sum()
+    }
+
+    /// Those that have been forgotten count too.
+    pub fn count_in(&self, state: JobState) -> u64 {
+        let known = || self.statuses().filter(|(_, status)| status.report.state() == state).count() as u64;
+        self.ended_by_state.get(&state).copied().unwrap_or_else(known)
+    }
+
+    /// How many have ended in this state without their master unregistering.
+    pub fn ended_by_rm(&self, state: JobState) -> u64 {
+        self.ended_by_rm.get(&state).copied().unwrap_or(0)
+    }
+
+    pub fn submitted(&self) -> u32 {
+        self.submitted
+    }
+
+    /// The job's index in the run folder's scenario. `None` if it is unmanaged.
+    pub fn place(&self, app: AppId) -> Option<usize> {
+        self.tracked[&app].place
+    }
+
+    pub fn next_place(&self) -> usize {
+        self.placed
+    }
+
+    /// Oldest first.
+    pub fn statuses(&self) -> impl DoubleEndedIterator<Item = (AppId, watch::Ref<'_, JobStatus>)> {
+        self.statuses_in(..)
+    }
+
+    pub fn statuses_in(
+        &self,
+        apps: impl RangeBounds<AppId>,
+    ) -> impl DoubleEndedIterator<Item = (AppId, watch::Ref<'_, JobStatus>)> {
+        self.tracked.range(apps).map(|(&app, job)| (app, job.status.borrow()))
+    }
+
+    pub fn was_stopped(&self, master: ContainerId) -> bool {
+        self.tracked[&master.app()].stopped_master == Some(master)
+    }
+
+    pub fn note_master_stopped(&mut self, master: ContainerId) {
+        if let Some(tracked) = self.tracked.get_mut(&master.app()) {
+            tracked.stopped_master = Some(master);
+        }
     }
 
     pub fn follow(&self, app: AppId) -> Result<JobWatch, Status> {
@@ -119,10 +167,6 @@ impl Jobs {
             status.report.unregistered = true;
             false
         });
-    }
-
-    pub fn take_pending_records(&mut self) -> impl Iterator<Item = Box<AppRecord>> {
-        self.tracked.values_mut().filter_map(|tracked| tracked.pending_record.take())
     }
 
     pub fn end(&mut self, history: JobHistory, stamp: ClusterStamp) {

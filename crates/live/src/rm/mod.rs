@@ -3,15 +3,19 @@
 mod am_launcher;
 mod app_manager;
 mod application_master_service;
+mod archive;
 mod client_service;
 mod faults;
+mod host_service;
 mod hosts;
 mod jobs;
 mod node_assignment;
+mod node_table;
 mod pacer;
 mod redundant_faults;
 mod reports;
 mod resource_tracker;
+mod schedule;
 mod stall;
 mod state;
 mod web;
@@ -21,11 +25,12 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, SystemTime};
 
+pub use archive::Archive;
 use state::State;
 use tokio::net::TcpListener;
 use tokio::time::{Instant, sleep};
 use tonic::service::Routes;
-use yarnsim_model::{ClusterStamp, Fault, JobSpec, Recorder, Recording, Scenario, Time, Topology};
+use yarnsim_model::{ClusterStamp, Scenario, Time};
 
 use crate::api::admin_service_server::{self, AdminServiceServer};
 use crate::api::client_service_server::{self, ClientServiceServer};
@@ -76,29 +81,6 @@ impl Default for Options {
     }
 }
 
-/// Where a live cluster's results go. Clients hear that a job has ended only after the archive has it.
-///
-/// Its own methods report what is not in the scenario. They name a job by its index, from 0, among the scenario's jobs
-/// and the submitted ones together, in order of arrival.
-pub trait Archive: Recorder + Any + Send {
-    /// A client's job has arrived, at `job.submit`.
-    fn submitted(&mut self, _job: &JobSpec) {}
-
-    /// A client has asked to kill a job.
-    fn killed(&mut self, _at: Time, _place: usize) {}
-
-    /// A master or one of the scenario's nodes has had a fault, from a client or with its process.
-    fn fault_applied(&mut self, _fault: &Fault, _topology: &Topology) {}
-
-    /// Why a write failed, if one has. The cluster then confirms nothing more, and its owner
-    /// should stop it: see [`Cluster::archive_failed`].
-    fn failure(&self) -> Option<String> {
-        None
-    }
-}
-
-impl Archive for Recording {}
-
 /// The ResourceManager's state, as its services and tasks share it. Nothing waits while it holds the lock.
 #[derive(Clone)]
 struct Rm(Arc<Mutex<State>>);
@@ -121,7 +103,7 @@ impl Rm {
 
     /// Returns once the archive has failed.
     async fn archive_failed(self) {
-        let mut failure = self.lock().archive_failure.subscribe();
+        let mut failure = self.lock().results.watch_failure();
         failure.wait_for(Option::is_some).await.expect("the state outlives its handle");
     }
 }
@@ -165,7 +147,7 @@ impl Bound {
     /// Starts the clock, once the nodes of this process have registered.
     pub async fn start<A: Archive>(self, archive: A) -> Result<Cluster<A>, Error> {
         let Bound { rm, listener, address, web, options } = self;
-        rm.lock().archive = Box::new(archive);
+        rm.lock().results.replace_archive(Box::new(archive));
         let daemon = rm.lock().daemon.clone();
         let (small, large) = (limits::MESSAGE_BYTES, limits::DAEMON_MESSAGE_BYTES);
         let routes = Routes::new(ClientServiceServer::new(rm.clone()).max_decoding_message_size(small))

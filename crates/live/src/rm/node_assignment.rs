@@ -7,16 +7,15 @@ use yarnsim_model::{NodeId, Resource};
 
 use super::State;
 use super::faults::check_speed;
-use super::hosts::NodeSlot;
 use crate::api;
 use crate::wire::{self, quoted};
 
 impl State {
     pub fn free_nodes(&self, take: u32) -> Result<Vec<NodeId>, String> {
-        let slots = self.hosts.slots.iter().zip(0..);
-        let free: Vec<NodeId> = slots.filter(|(slot, _)| slot.host.is_none()).map(|(_, id)| NodeId(id)).collect();
+        let nodes = &self.hosts.nodes;
+        let free: Vec<NodeId> = nodes.ids().filter(|&node| nodes.host(node).is_none()).collect();
         let wanted = if take == 0 { free.len().max(1) } else { take as usize };
-        let (have, all) = (free.len(), self.hosts.slots.len());
+        let (have, all) = (free.len(), self.hosts.nodes.count());
         let too_few = || format!("only {have} of the cluster's {all} nodes are not running yet; --add makes new ones");
         free.get(..wanted).map(<[_]>::to_vec).ok_or_else(too_few)
     }
@@ -25,11 +24,12 @@ impl State {
     pub fn named_nodes(&mut self, nodes: Vec<api::Node>) -> Result<Vec<NodeId>, String> {
         let mut names = BTreeSet::new();
         for node in &nodes {
+            let is_repeat = !names.insert(node.name.clone());
+            if is_repeat && !node.name.is_empty() {
+                return Err(format!("{} is named twice", quoted(&node.name)));
+            }
             match self.world.topology().host(&node.name) {
-                _ if !node.name.is_empty() && !names.insert(node.name.clone()) => {
-                    return Err(format!("{} is named twice", quoted(&node.name)));
-                }
-                Some(id) if self.hosts.slots[id.index()].host.is_some() => {
+                Some(id) if self.hosts.nodes.host(id).is_some() => {
                     return Err(format!("{} already runs at {}", node.name, self.hosts.address_text(id)));
                 }
                 Some(_) => {}
@@ -37,7 +37,7 @@ impl State {
             }
         }
         let new = nodes.iter().filter(|node| self.world.topology().host(&node.name).is_none()).count();
-        if self.hosts.slots.len() + new > NODES as usize {
+        if self.hosts.nodes.count() + new > NODES as usize {
             return Err(format!("a cluster has at most {NODES} nodes"));
         }
         let id = |mut node: api::Node| {
@@ -45,12 +45,11 @@ impl State {
                 return id;
             }
             if node.name.is_empty() {
-                let mut numbered = (self.hosts.slots.len() + 1..).map(|number| format!("node-{number}"));
+                let mut numbered = (self.hosts.nodes.count() + 1..).map(|number| format!("node-{number}"));
                 let is_free = |name: &String| self.world.topology().host(name).is_none() && !names.contains(name);
                 node.name = numbered.find(is_free).expect("the numbers do not run out");
             }
-            self.hosts.change.added.push(node.clone());
-            self.hosts.slots.push(NodeSlot { orphaned: true, ..NodeSlot::default() });
+            self.hosts.add_node(node.clone());
             self.world.add_node(node.into())
         };
         Ok(nodes.into_iter().map(id).collect())

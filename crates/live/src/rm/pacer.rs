@@ -1,48 +1,95 @@
 //! Keeps the clock a little ahead of the slowest daemon, and says when that is slower than was asked for.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, timeout};
 use yarnsim_model::{Millis, Time};
 
-use super::{Rm, State};
-use crate::{api, clock};
+use super::Rm;
+use super::hosts::Hosts;
+use crate::api;
+use crate::clock::{self, Clock};
 
-/// The longest that the timekeeper sleeps.
+/// Of [`run_clock`].
 const LONGEST_SLEEP: Duration = Duration::from_millis(100);
 const MEASURING_WINDOW: Duration = Duration::from_secs(1);
 const BETWEEN_WARNINGS: Duration = Duration::from_secs(30);
 
 pub struct Pacer {
+    clock: Arc<Clock>,
     slack: Millis,
-    pub limit: Time,
+    limit: Time,
     /// The wall time that the clock has given up, in all and since `window_start`.
-    pub lost: Duration,
+    lost: Duration,
     lost_in_window: Duration,
     window_start: Instant,
-    /// The part of the speed that was held up to then.
+    /// The part of the speed that was achieved in the last window.
     achieved_fraction: f64,
     last_warning: Option<Instant>,
 }
 
 impl Pacer {
-    pub fn new(heartbeat_interval: Millis) -> Pacer {
-        let (slack, (limit, lost, lost_in_window, last_warning)) =
-            (clock::slack(heartbeat_interval), Default::default());
-        Pacer { slack, limit, lost, lost_in_window, window_start: Instant::now(), achieved_fraction: 1.0, last_warning }
+    pub fn new(clock: Arc<Clock>, heartbeat_interval: Millis) -> Pacer {
+        Pacer {
+            clock,
+            slack: clock::slack(heartbeat_interval),
+            limit: Time::ZERO,
+            lost: Duration::ZERO,
+            lost_in_window: Duration::ZERO,
+            window_start: Instant::now(),
+            achieved_fraction: 1.0,
+            last_warning: None,
+        }
     }
 
-    fn measure(&mut self, speed: f64) {
-        if self.window_start.elapsed() < MEASURING_WINDOW {
+    /// No daemon may pass this time.
+    pub fn limit(&self) -> Time {
+        self.limit
+    }
+
+    pub fn lost(&self) -> Duration {
+        self.lost
+    }
+
+    /// Moves the limit a little beyond `settled`, which every daemon has reached.
+    pub fn extend_limit(&mut self, settled: Time, hosts: &Hosts) {
+        let limit = settled + self.slack;
+        let lost = self.clock.extend(limit);
+        self.lost += lost;
+        self.lost_in_window += lost;
+        if limit > self.limit {
+            self.limit = limit;
+            hosts.tick(self.clock.tick());
+        }
+    }
+
+    pub fn set_speed(&mut self, speed: f64, hosts: &Hosts) {
+        self.clock.set_speed(speed);
+        hosts.tick(self.clock.tick());
+        self.start_window(1.0);
+    }
+
+    pub fn report(&self, now: Time) -> api::Clock {
+        let speed = self.clock.speed();
+        api::Clock { now_ms: now.0, speed, actual_speed: speed * self.achieved_fraction }
+    }
+
+    fn start_window(&mut self, achieved_fraction: f64) {
+        self.achieved_fraction = achieved_fraction;
+        self.lost_in_window = Duration::ZERO;
+        self.window_start = Instant::now();
+    }
+
+    fn measure(&mut self) {
+        let window = self.window_start.elapsed();
+        if window < MEASURING_WINDOW {
             return;
         }
-        let lost = std::mem::take(&mut self.lost_in_window);
-        self.achieved_fraction = (1.0 - lost.div_duration_f64(self.window_start.elapsed())).max(0.0);
-        self.window_start = Instant::now();
-        if self.achieved_fraction < 0.95
-            && self.last_warning.is_none_or(|last_warning| last_warning.elapsed() > BETWEEN_WARNINGS)
-        {
+        self.start_window((1.0 - self.lost_in_window.div_duration_f64(window)).max(0.0));
+        if self.achieved_fraction < 0.95 && self.last_warning.is_none_or(|at| at.elapsed() > BETWEEN_WARNINGS) {
             self.last_warning = Some(self.window_start);
+            let speed = self.clock.speed();
             let actual = speed * self.achieved_fraction;
             tracing::warn!("the machine cannot keep up, so the clock has slowed from speed {speed} to {actual:.2}");
         }
@@ -52,49 +99,18 @@ impl Pacer {
 pub async fn run_clock(rm: Rm) {
     let (clock, step) = {
         let state = rm.lock();
-        (state.daemon.clock.clone(), state.pacer.slack / 2)
+        (state.pacer.clock.clone(), state.pacer.slack / 2)
     };
     loop {
         let began = Instant::now();
         timeout(LONGEST_SLEEP, clock.run_until(clock.settled() + step)).await.ok();
         rm.act(None, |state| {
-            // If this whole process stood still, that is no silence of its peers.
+            // If this whole process was suspended, that time does not count against its peers.
             state.drop_silent_hosts(began.elapsed().min(2 * LONGEST_SLEEP));
             state.extend_clock_limit();
-            state.check_for_stall();
-            state.pacer.measure(clock.speed());
+            state.stall.check(state.now, &state.world, &state.rm, state.schedule.faults(), state.stamp);
+            state.pacer.measure();
         });
         tokio::task::yield_now().await;
-    }
-}
-
-impl State {
-    pub fn extend_clock_limit(&mut self) {
-        let settled = self.daemon.clock.settled().min(self.hosts.settled());
-        self.advance(settled);
-        let limit = settled + self.pacer.slack;
-        let lost = self.daemon.clock.extend(limit);
-        self.pacer.lost += lost;
-        self.pacer.lost_in_window += lost;
-        if limit > self.pacer.limit {
-            self.pacer.limit = limit;
-            self.hosts.tick(self.daemon.clock.tick());
-        }
-    }
-
-    pub fn set_speed(&mut self, speed: f64) {
-        self.daemon.clock.set_speed(speed);
-        self.hosts.tick(self.daemon.clock.tick());
-        self.pacer = Pacer {
-            lost_in_window: Duration::ZERO,
-            window_start: Instant::now(),
-            achieved_fraction: 1.0,
-            ..self.pacer
-        };
-    }
-
-    pub fn clock_report(&self) -> api::Clock {
-        let speed = self.daemon.clock.speed();
-        api::Clock { now_ms: self.now.0, speed, actual_speed: speed * self.pacer.achieved_fraction }
     }
 }

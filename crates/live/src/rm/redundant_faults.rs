@@ -43,7 +43,7 @@ impl State {
         if self.has_finished(app) {
             return Some("had already finished");
         }
-        let has_died = self.jobs.tracked[&app].stopped_master == Some(master.id) || !self.world.is_up(master.node);
+        let has_died = self.jobs.was_stopped(master.id) || !self.world.is_up(master.node);
         has_died.then_some("had already lost its master")
     }
 }

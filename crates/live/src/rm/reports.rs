@@ -6,7 +6,6 @@ use yarnsim_yarn::ledger::QueueId;
 use super::State;
 use super::jobs::JobStatus;
 use crate::api;
-use crate::api::job_report::State as JobState;
 use crate::api::node_report::State as NodeState;
 
 impl State {
@@ -34,10 +33,8 @@ impl State {
         &self,
         is_wanted: impl Fn(&api::JobReport) -> bool,
     ) -> impl DoubleEndedIterator<Item = api::JobReport> {
-        self.jobs.tracked.iter().filter_map(move |(&id, tracked)| {
-            let status = tracked.status.borrow();
-            is_wanted(&status.report).then(|| self.job_report(id, &status))
-        })
+        let wanted = self.jobs.statuses().filter(move |(_, status)| is_wanted(&status.report));
+        wanted.map(|(id, status)| self.job_report(id, &status))
     }
 
     pub fn cluster_report(&self) -> api::ClusterReport {
@@ -60,28 +57,20 @@ impl State {
             unfinished_jobs: self.history.open_jobs() as u32,
             ended_jobs: self.jobs.ended(),
             queues: queues.collect(),
-            stall: self.stall.cause.clone(),
+            stall: self.stall.cause().to_owned(),
         }
     }
 
     pub fn node_state(&self, node: NodeId) -> NodeState {
-        let inactive_state = || self.hosts.slots[node.index()].inactive_state.unwrap_or(NodeState::New);
-        if self.rm.ledger().is_active(node) { NodeState::Running } else { inactive_state() }
+        if self.rm.ledger().is_active(node) { NodeState::Running } else { self.hosts.nodes.inactive_state(node) }
     }
 
     pub fn nodes_in(&self, state: NodeState) -> usize {
-        self.node_ids().filter(|&node| self.node_state(node) == state).count()
-    }
-
-    /// Those that have been forgotten count too.
-    pub fn jobs_in(&self, state: JobState) -> u64 {
-        let known =
-            || self.jobs.tracked.values().filter(|job| job.status.borrow().report.state() == state).count() as u64;
-        self.jobs.ended_by_state.get(&state).copied().unwrap_or_else(known)
+        self.hosts.nodes.ids().filter(|&node| self.node_state(node) == state).count()
     }
 
     pub fn node_reports(&self) -> impl Iterator<Item = api::NodeReport> {
-        self.node_ids().map(|node| self.node_report(node))
+        self.hosts.nodes.ids().map(|node| self.node_report(node))
     }
 
     pub fn node_report(&self, id: NodeId) -> api::NodeReport {
@@ -96,11 +85,7 @@ impl State {
             total: Some(spec.capacity.into()),
             allocated: Some(in_ledger.map_or(Resource::ZERO, |node| node.total - node.free).into()),
             containers: in_ledger.map_or(0, |node| node.containers.len() as u32),
-            last_heartbeat_ms: self.hosts.slots[id.index()].last_heartbeat.0,
+            last_heartbeat_ms: self.hosts.nodes.last_heartbeat(id).0,
         }
-    }
-
-    pub fn node_ids(&self) -> impl Iterator<Item = NodeId> + use<> {
-        (0..self.hosts.slots.len() as u32).map(NodeId)
     }
 }

@@ -4,7 +4,6 @@ use tonic::{Request, Response, Status};
 use yarnsim_model::{ContainerUpdate, ExitStatus, NodeHeartbeat, NodeId, Refusal};
 
 use super::{Rm, State};
-use crate::api::node_report::State as NodeState;
 use crate::api::node_response::Action;
 use crate::api::tracker_service_server::TrackerService;
 use crate::wire::Ids;
@@ -29,7 +28,7 @@ impl TrackerService for Rm {
 impl State {
     fn hosted_node(&self, name: &str, host: u64) -> Result<NodeId, Status> {
         let node = self.ids().node(name)?;
-        let is_its_host = self.hosts.slots[node.index()].host == Some(host);
+        let is_its_host = self.hosts.nodes.host(node) == Some(host);
         is_its_host
             .then_some(node)
             .ok_or_else(|| Status::failed_precondition(format!("host {host} does not run {name}")))
@@ -39,22 +38,19 @@ impl State {
         if !self.world.is_up(node) {
             return Err(Refusal::Shutdown("the node is down".to_owned()));
         }
-        let slot = &mut self.hosts.slots[node.index()];
-        if incarnation > slot.incarnation {
+        if self.hosts.nodes.is_new_registration(node, incarnation) {
             self.rm.register_node(self.now, &self.world.registration(node))?;
-            (slot.incarnation, slot.response_id) = (incarnation, 0);
-            (slot.last_heartbeat, slot.inactive_state) = (self.now, Some(NodeState::Lost));
+            self.hosts.nodes.note_registration(node, incarnation, self.now);
         }
         Ok(api::NodeResponse::default())
     }
 
     fn heartbeat(&mut self, request: &api::HeartbeatRequest) -> Result<api::NodeResponse, Status> {
         let node = self.hosted_node(&request.node, request.host_id)?;
-        self.hosts.heartbeats += 1;
+        self.metrics.note_heartbeat();
         let ids = Ids { stamp: self.stamp, topology: self.world.topology() };
-        let slot = &mut self.hosts.slots[node.index()];
         // The ResourceManager would take a stray copy for a node that has rebooted, and drop its containers.
-        if request.incarnation != slot.incarnation || request.response_id.saturating_add(1) < slot.response_id {
+        if self.hosts.nodes.is_stale_heartbeat(node, request.incarnation, request.response_id) {
             return Err(Status::aborted("a later heartbeat has overtaken this one"));
         }
         let update = |update: &api::ContainerUpdate| {
@@ -63,7 +59,7 @@ impl State {
         let updates: Vec<_> = request.updates.iter().map(update).collect::<Result<_, Status>>()?;
         let heartbeat = NodeHeartbeat { node, response_id: request.response_id, updates: &updates };
         Ok(self.rm.node_heartbeat(self.now, &heartbeat).map_or_else(refuse, |response| {
-            (slot.response_id, slot.last_heartbeat) = (response.response_id, self.now);
+            self.hosts.nodes.note_heartbeat(node, response.response_id, self.now);
             let cleanup = response.cleanup.iter().map(|&id| ids.container_name(id)).collect();
             api::NodeResponse { response_id: response.response_id, cleanup, ..Default::default() }
         }))

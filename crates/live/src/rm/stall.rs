@@ -4,20 +4,19 @@
 
 use std::collections::HashMap;
 
-use yarnsim_model::{AppAttemptId, Time, WorkStatus};
-use yarnsim_world::StallWatch;
-use yarnsim_yarn::ledger::App;
-
-use super::State;
 use crate::api;
+use yarnsim_model::{AppAttemptId, ClusterStamp, Time, WorkStatus};
+use yarnsim_world::{FaultSchedule, StallWatch, World};
+use yarnsim_yarn::ResourceManager;
+use yarnsim_yarn::ledger::App;
 
 #[derive(Default)]
 pub struct StallMonitor {
     watch: Option<StallWatch>,
     /// From each master's last heartbeat.
     work_statuses: HashMap<AppAttemptId, WorkStatus>,
-    /// Empty unless the last look found a stall.
-    pub cause: String,
+    /// Empty unless the last check found a stall.
+    cause: String,
 }
 
 impl StallMonitor {
@@ -28,20 +27,29 @@ impl StallMonitor {
     ) {
         self.work_statuses.insert(master, WorkStatus { completed, working_since: working_since_ms.map(Time) });
     }
-}
 
-impl State {
-    pub fn check_for_stall(&mut self) {
-        let State { now, world, rm, faults, stall: StallMonitor { watch, work_statuses, cause }, stamp, .. } = self;
+    pub fn cause(&self) -> &str {
+        &self.cause
+    }
+
+    pub fn check(
+        &mut self,
+        now: Time,
+        world: &World,
+        rm: &ResourceManager,
+        faults: &FaultSchedule,
+        stamp: ClusterStamp,
+    ) {
+        let StallMonitor { watch, work_statuses, cause } = self;
         let watch = watch.get_or_insert_with(|| StallWatch::prompt(world, rm));
-        if *now < watch.next_look() {
+        if now < watch.next_look() {
             return;
         }
         let apps = rm.ledger().apps();
         work_statuses.retain(|master, _| apps.get(master.app).is_some_and(|app| app.attempt == *master));
         let work_status =
             |id| work_statuses.get(&apps[id].attempt).copied().unwrap_or_else(|| presumed_work_status(&apps[id]));
-        let has_stalled = watch.look(*now, world, rm, faults, work_status);
+        let has_stalled = watch.look(now, world, rm, faults, work_status);
         let Some((app, why)) = has_stalled.then(|| watch.causes(world, rm).next()).flatten() else {
             return cause.clear();
         };

@@ -1,28 +1,27 @@
-//! What the daemon keeps around the ResourceManager's state machine, and the work that falls due by itself.
+//! The daemon's parts around the ResourceManager's state machine, as Hadoop's `RMContext` holds them.
+//!
+//! Each part owns its fields. The methods of [`State`], here and in the services, are the steps that span several parts.
 
-use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, Weak};
 
-use tokio::sync::{Semaphore, oneshot, watch};
 use tonic::Status;
-use yarnsim_model::{
-    AppId, AttemptRecord, ClusterStamp, ConfError, JobHistory, QueueSample, Record, Recorder, Recording, Scenario,
-    Time, Topology,
-};
-use yarnsim_world::{FaultSchedule, History, Job, World};
+use yarnsim_model::{AppId, ClusterStamp, ConfError, Record, Recording, Scenario, Time};
+use yarnsim_world::{History, World};
 use yarnsim_yarn::{Effect, ResourceManager, keys};
 
-use super::am_launcher::LauncherEvent;
+use super::am_launcher::{AmLauncher, LauncherEvent};
+use super::archive::Results;
+use super::client_service::StreamLimits;
 use super::hosts::Hosts;
-use super::jobs::{JobWatch, Jobs};
+use super::jobs::Jobs;
 use super::pacer::Pacer;
+use super::schedule::{Schedule, Scheduled};
 use super::stall::StallMonitor;
+use super::web::CallMetrics;
 use super::{Archive, Options, Rm};
+use crate::api;
 use crate::caller::Daemon;
 use crate::wire::Ids;
-use crate::{api, limits};
-
-const KEPT_SAMPLES: usize = 10_000;
 
 pub struct State {
     pub shared: Weak<Mutex<State>>,
@@ -33,41 +32,26 @@ pub struct State {
     pub world: World,
     pub rm: ResourceManager,
     pub history: History,
-    pub archive: Box<dyn Archive>,
-    pub archive_failure: watch::Sender<Option<String>>,
-    pub record_attempts: bool,
+    pub results: Results,
     pub jobs: Jobs,
-    /// A permit for each call of these kinds that may be under way.
-    pub listings: Arc<Semaphore>,
-    pub watches: Arc<Semaphore>,
+    pub launcher: AmLauncher,
     pub hosts: Hosts,
+    pub schedule: Schedule,
     pub pacer: Pacer,
-    pub phase: Phase,
     pub stall: StallMonitor,
+    pub streams: StreamLimits,
+    pub metrics: CallMetrics,
+    pub record_attempts: bool,
     /// How many nodes the scenario has. Those that hosts add come after them.
     pub scenario_nodes: usize,
-    pub faults: FaultSchedule,
-    /// The scenario's jobs that are yet to come, and the applications of those that have.
-    pub arrivals: VecDeque<Job>,
-    pub arrived: Vec<AppId>,
-    /// By time, then in the order in which they were planned.
-    agenda: BTreeMap<(Time, u64), Scheduled>,
-    plans: u64,
-    /// The latest samples, for the live page.
-    pub timeline: VecDeque<QueueSample>,
+    phase: Phase,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Phase {
+enum Phase {
     Starting,
     Running,
     Stopping,
-}
-
-pub enum Scheduled {
-    /// A job of a client's workload, unless that client has gone.
-    Arrival(Box<api::Job>, oneshot::Sender<Result<JobWatch, Status>>),
-    Kill(AppId),
 }
 
 impl State {
@@ -75,29 +59,25 @@ impl State {
         let world = World::new(scenario, options.attempts);
         let rm = world.resource_manager()?;
         let scenario = world.scenario();
+        let daemon = Daemon::new(Time::ZERO, options.network, scenario.seed, options.token.clone());
         Ok(State {
             shared: Weak::new(),
-            daemon: Daemon::new(Time::ZERO, options.network, scenario.seed, options.token.clone()),
             stamp,
             now: Time::ZERO,
             history: History::default(),
-            archive: Box::new(Recording::default()),
-            archive_failure: watch::Sender::default(),
-            record_attempts: options.attempts,
+            results: Results::new(),
             jobs: Jobs::new(scenario.cluster_settings().get::<u32>(&keys::MAX_COMPLETED)? as usize),
-            listings: Arc::new(Semaphore::new(limits::LISTINGS)),
-            watches: Arc::new(Semaphore::new(limits::WATCHES)),
+            launcher: AmLauncher::default(),
             hosts: Hosts::new(scenario.nodes.len()),
-            pacer: Pacer::new(rm.heartbeat_interval()),
-            phase: Phase::Starting,
+            schedule: Schedule::new(&world)?,
+            pacer: Pacer::new(daemon.clock.clone(), rm.heartbeat_interval()),
             stall: StallMonitor::default(),
+            streams: StreamLimits::new(),
+            metrics: CallMetrics::new(),
+            record_attempts: options.attempts,
             scenario_nodes: scenario.nodes.len(),
-            faults: FaultSchedule::new(&world)?,
-            arrivals: world.prepare_all()?.into(),
-            arrived: Vec::new(),
-            agenda: BTreeMap::new(),
-            plans: 0,
-            timeline: VecDeque::new(),
+            phase: Phase::Starting,
+            daemon,
             world,
             rm,
         })
@@ -116,31 +96,41 @@ impl State {
         self.phase = Phase::Running;
         // The scenario's first jobs come before any client's, as they will in a replay of the run folder.
         self.advance(Time::ZERO);
-        self.set_speed(speed);
+        self.pacer.set_speed(speed, &self.hosts);
     }
 
-    pub fn plan(&mut self, at: Time, planned: Scheduled) {
-        self.plans += 1;
-        self.agenda.insert((at, self.plans), planned);
+    pub fn is_stopping(&self) -> bool {
+        self.phase == Phase::Stopping
+    }
+
+    pub fn clock_report(&self) -> api::Clock {
+        self.pacer.report(self.now)
+    }
+
+    /// Advances to the time that every daemon has reached, and lets the clock run a little beyond it.
+    pub fn extend_clock_limit(&mut self) {
+        let settled = self.daemon.clock.settled().min(self.hosts.settled());
+        self.advance(settled);
+        self.pacer.extend_limit(settled, &self.hosts);
     }
 
     /// Moves on to `goal`, or as near as the clock allows, and does what falls due on the way, in a replay's order.
     pub fn advance(&mut self, goal: Time) {
-        let goal = goal.min(self.pacer.limit);
+        let goal = goal.min(self.pacer.limit());
         while self.phase == Phase::Running && self.next_due() <= goal {
             let now = self.now.max(self.next_due());
             self.now = now;
             if self.rm.next_tick() <= now {
                 self.rm.tick(now);
             }
-            while let Some(fault) = self.faults.pop(now) {
+            while let Some(fault) = self.schedule.pop_fault(now) {
                 self.apply_fault(fault);
             }
-            while let Some(job) = self.arrivals.pop_front_if(|job| job.spec.submit <= now) {
+            while let Some(job) = self.schedule.pop_arrival(now) {
                 self.submit_from_scenario(job);
             }
-            while let Some(first) = self.agenda.first_entry().filter(|first| first.key().0 <= now) {
-                match first.remove() {
+            while let Some(scheduled) = self.schedule.pop_added(now) {
+                match scheduled {
                     Scheduled::Arrival(_, client) if client.is_closed() => {}
                     Scheduled::Arrival(job, client) => drop(client.send(self.submit(*job, String::new()))),
                     Scheduled::Kill(app) => self.kill(app),
@@ -152,9 +142,7 @@ impl State {
     }
 
     fn next_due(&self) -> Time {
-        let arrival = self.arrivals.front().map_or(Time::NEVER, |job| job.spec.submit);
-        let planned = self.agenda.keys().next().map_or(Time::NEVER, |&(at, _)| at);
-        self.rm.next_tick().min(self.faults.next_time()).min(arrival).min(planned)
+        self.rm.next_tick().min(self.schedule.next_time())
     }
 
     /// Carries out what the ResourceManager has asked for, and publishes what has been recorded.
@@ -163,35 +151,23 @@ impl State {
         for effect in std::mem::take(self.rm.effects()) {
             match effect {
                 Effect::Node(node, command) => self.command(node, command),
-                Effect::Record(Record::App(record)) => self.record_after_launcher(record),
+                Effect::Record(Record::App(record)) => self.launcher.record_when_done(record, &mut self.history),
                 Effect::Record(record) => self.history.record(record),
                 Effect::AmHasUpdates(_) | Effect::NodeHasUpdates(_) => {}
             }
         }
-        let mut publisher = Publisher {
-            archive: &mut *self.archive,
-            jobs: &mut self.jobs,
-            timeline: &mut self.timeline,
-            stamp: self.stamp,
-        };
-        self.history.publish(&self.world, &mut publisher);
-        self.notice_archive_failure();
+        self.history.publish(&self.world, &mut self.results.publisher(&mut self.jobs, self.stamp));
+        // A failure stops the cluster here. Clients hear of it from their own calls.
+        self.check_archive().ok();
     }
 
-    fn notice_archive_failure(&mut self) {
-        if let Some(failure) = self.archive.failure() {
-            self.phase = Phase::Stopping;
-            self.archive_failure.send_if_modified(|known| known.replace(failure).is_none());
-        }
-    }
-
-    /// Call this before confirming anything that the archive should have kept.
+    /// Stops the cluster if a write has failed. Call this before confirming anything that the archive should have kept.
     pub fn check_archive(&mut self) -> Result<(), Status> {
-        self.notice_archive_failure();
-        match &*self.archive_failure.borrow() {
-            Some(failure) => Err(Status::data_loss(format!("the cluster has stopped: {failure}"))),
-            None => Ok(()),
+        let checked = self.results.check();
+        if checked.is_err() {
+            self.phase = Phase::Stopping;
         }
+        checked
     }
 
     /// Kills the job as Hadoop's client does: through its master if that can be reached.
@@ -204,8 +180,8 @@ impl State {
 
     /// Archives a client's kill, and carries it out. The job must not have finished.
     pub fn kill_for_client(&mut self, app: AppId) {
-        if let Some(place) = self.jobs.tracked[&app].place {
-            self.archive.killed(self.now, place);
+        if let Some(place) = self.jobs.place(app) {
+            self.results.archive().killed(self.now, place);
         }
         self.kill(app);
     }
@@ -218,7 +194,7 @@ impl State {
     pub fn kill_everything(&mut self) {
         const CAUSE: &str = "The cluster was stopped.";
         self.phase = Phase::Stopping;
-        self.agenda.clear();
+        self.schedule.clear_added();
         for app in self.rm.ledger().apps().ids() {
             // The second call ends one whose master has unregistered, as that master said.
             self.rm.kill(self.now, app, CAUSE).and_then(|()| self.rm.abandon(self.now, app, CAUSE)).ok();
@@ -227,42 +203,11 @@ impl State {
 
     /// Records every job, whether or not its master has sent its records.
     pub fn finish_recording(&mut self) -> Box<dyn Archive> {
-        for record in self.jobs.take_pending_records() {
+        for record in self.launcher.take_pending_records() {
             self.history.record(Record::App(record));
         }
         self.rm.sample_queues();
         self.apply_effects();
-        std::mem::replace(&mut self.archive, Box::new(Recording::default()))
-    }
-}
-
-/// Passes results to the archive, and then to clients.
-struct Publisher<'a> {
-    archive: &'a mut dyn Archive,
-    jobs: &'a mut Jobs,
-    timeline: &'a mut VecDeque<QueueSample>,
-    stamp: ClusterStamp,
-}
-
-impl Recorder for Publisher<'_> {
-    fn job(&mut self, mut history: JobHistory) {
-        // The job ends when the ResourceManager hears of it, since its waits are counted until then.
-        history.job.finish = history.job.finish.and(history.app.finish);
-        self.archive.job(history.clone());
-        if self.archive.failure().is_none() {
-            self.jobs.end(history, self.stamp);
-        }
-    }
-
-    fn attempt(&mut self, attempt: &AttemptRecord, topology: &Topology) {
-        self.archive.attempt(attempt, topology);
-    }
-
-    fn sample(&mut self, sample: &QueueSample) {
-        self.archive.sample(sample);
-        if self.timeline.len() == KEPT_SAMPLES {
-            self.timeline.pop_front();
-        }
-        self.timeline.push_back(sample.clone());
+        self.results.replace_archive(Box::new(Recording::default()))
     }
 }

@@ -14,6 +14,26 @@ use crate::{api, wire};
 const BOUNDS: [u32; 14] =
     [250, 500, 1_000, 2_000, 3_000, 5_000, 7_500, 10_000, 15_000, 20_000, 50_000, 100_000, 250_000, 1_000_000];
 
+/// The metrics that are counted as calls arrive. The others are read from the state at each scrape.
+pub struct CallMetrics {
+    heartbeats: u64,
+    allocate: Latencies,
+}
+
+impl CallMetrics {
+    pub fn new() -> CallMetrics {
+        CallMetrics { heartbeats: 0, allocate: Latencies::default() }
+    }
+
+    pub fn note_heartbeat(&mut self) {
+        self.heartbeats += 1;
+    }
+
+    pub fn note_allocate(&mut self, micros: u32) {
+        self.allocate.add(micros);
+    }
+}
+
 /// How long calls took, in wall time.
 #[derive(Clone, Default)]
 pub struct Latencies {
@@ -87,7 +107,7 @@ pub fn render(rm: &Rm) -> impl IntoResponse + use<> {
     page.family("clock_seconds", "Simulated time since the cluster started.").is(clock.now_ms as f64 / 1000.0);
     page.family("clock_speed", "The speed asked for.").is(clock.speed);
     page.family("clock_actual_speed", "The speed held over the last second.").is(clock.actual_speed);
-    page.family("clock_lost_seconds_total", "Wall time that the clock gave up.").is(state.pacer.lost.as_secs_f64());
+    page.family("clock_lost_seconds_total", "Wall time that the clock gave up.").is(state.pacer.lost().as_secs_f64());
 
     page.family("nodes", "Nodes, as the ResourceManager sees them.");
     for it in [NodeState::New, NodeState::Running, NodeState::Lost, NodeState::Decommissioned, NodeState::Shutdown] {
@@ -102,14 +122,14 @@ pub fn render(rm: &Rm) -> impl IntoResponse + use<> {
 
     page.family("jobs", "Jobs that have not ended.");
     for it in [JobState::Accepted, JobState::Running] {
-        page.sample("", &[("state", it.as_str_name())], state.jobs_in(it));
+        page.sample("", &[("state", it.as_str_name())], state.jobs.count_in(it));
     }
     page.family("jobs_ended_total", "Jobs that have ended.");
     for it in [JobState::Succeeded, JobState::Failed, JobState::Killed, JobState::Rejected] {
-        page.sample("", &[("state", it.as_str_name())], state.jobs_in(it));
+        page.sample("", &[("state", it.as_str_name())], state.jobs.count_in(it));
     }
-    page.family("node_heartbeats_total", "Heartbeats received.").is(state.hosts.heartbeats);
+    page.family("node_heartbeats_total", "Heartbeats received.").is(state.metrics.heartbeats);
     page.family("allocate_seconds", "The wall time of allocate calls, as masters see it.")
-        .histogram(&state.hosts.allocate);
+        .histogram(&state.metrics.allocate);
     ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], page.text)
 }

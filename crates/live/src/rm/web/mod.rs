@@ -15,7 +15,7 @@ use axum::{Router, middleware};
 use budget::Budget;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use hyper_util::server::conn::auto;
-pub use metrics::Latencies;
+pub use metrics::CallMetrics;
 use tokio::net::TcpListener;
 
 use super::Rm;

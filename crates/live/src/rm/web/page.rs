@@ -23,10 +23,10 @@ pub fn render(rm: &Rm) -> Html<String> {
 
 pub fn views(rm: &Rm) -> Html<String> {
     let state = rm.lock();
-    let (cluster, running) = (state.cluster_report(), state.jobs_in(JobState::Running));
+    let (cluster, running) = (state.cluster_report(), state.jobs.count_in(JobState::Running));
     let jobs: Vec<_> = state.job_reports(|_| true).rev().take(LISTED).collect();
     let nodes: Vec<_> = state.node_reports().take(LISTED).collect();
-    let (mut samples, now) = (Vec::from(state.timeline.clone()), state.now);
+    let (mut samples, now) = (state.results.timeline(), state.now);
     drop(state);
 
     // Extends each queue's last sample to the end of the chart.

@@ -63,8 +63,8 @@ pub fn field(rm: &Rm, id: String, name: &str) -> Result<Json<Value>, RestError> 
 pub fn statistics(rm: &Rm, filters: Filters) -> Result<Response, RestError> {
     let (states, kind) = (states(&filters)?, filters.words("applicationTypes").into_iter().next());
     let mut counts = HashMap::<&str, u64>::new();
-    for tracked in rm.lock().jobs.tracked.values() {
-        let job = &tracked.status.borrow().report;
+    for (_, status) in rm.lock().jobs.statuses() {
+        let job = &status.report;
         *counts.entry(app_state(job).0).or_default() += u64::from(is_among(kind.as_slice(), app_type(job)));
     }
     let kind = kind.as_deref().unwrap_or("*").to_lowercase();

@@ -99,14 +99,13 @@ fn metrics(rm: &Rm) -> Json<Value> {
     let (total, root) = (ledger.cluster_total(), ledger.queue(QueueId::ROOT).total);
     let available = total - root.allocated - root.reserved;
     let containers = queues::queue_counts(ledger).swap_remove(QueueId::ROOT.index());
-    let ended_by_rm =
-        |ended_by_state: &[JobState]| ended_by_state.iter().filter_map(|it| jobs.ended_by_rm.get(it)).sum::<u64>();
-    let (failed, killed) = (ended_by_rm(&[JobState::Failed, JobState::Rejected]), ended_by_rm(&[JobState::Killed]));
+    let failed = jobs.ended_by_rm(JobState::Failed) + jobs.ended_by_rm(JobState::Rejected);
+    let killed = jobs.ended_by_rm(JobState::Killed);
     Json(json!({ "clusterMetrics": {
-        "appsSubmitted": jobs.submitted,
+        "appsSubmitted": jobs.submitted(),
         "appsCompleted": jobs.ended() - failed - killed,
-        "appsPending": state.jobs_in(JobState::Accepted),
-        "appsRunning": state.jobs_in(JobState::Running),
+        "appsPending": state.jobs.count_in(JobState::Accepted),
+        "appsRunning": state.jobs.count_in(JobState::Running),
         "appsFailed": failed,
         "appsKilled": killed,
         "reservedMB": root.reserved.memory_mb,
@@ -122,7 +121,7 @@ fn metrics(rm: &Rm) -> Json<Value> {
         "containersAllocated": containers.allocated,
         "containersReserved": containers.reserved,
         "containersPending": containers.pending,
-        "totalNodes": state.hosts.slots.len() - state.nodes_in(NodeState::New),
+        "totalNodes": state.hosts.nodes.count() - state.nodes_in(NodeState::New),
         "activeNodes": state.nodes_in(NodeState::Running),
         "lostNodes": state.nodes_in(NodeState::Lost),
         "decommissionedNodes": state.nodes_in(NodeState::Decommissioned),
