@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use tokio::task::JoinHandle;
 use tracing::Instrument;
-use yarnsim_model::{Activity, Record, Time};
+use yarnsim_model::{Activity, Record, Time, Topology};
 
 use super::session::Session;
 use crate::api::host_service_client::HostServiceClient;
-use crate::{api, wire};
+use crate::api::{self, record_request};
 
 /// Keeps each call well below the limit on a message.
 const RECORDS_PER_CALL: usize = 1000;
@@ -16,7 +16,7 @@ const RECORDS_PER_CALL: usize = 1000;
 pub struct HistoryClient {
     session: Arc<Session>,
     attempt_id: String,
-    unsent: Vec<String>,
+    unsent: Vec<api::HistoryRecord>,
     /// It has a task of its own, so that the master's end cannot cut it short.
     delivery: Option<JoinHandle<Option<()>>>,
 }
@@ -26,8 +26,8 @@ impl HistoryClient {
         HistoryClient { session, attempt_id, unsent: Vec::new(), delivery: None }
     }
 
-    pub fn add(&mut self, record: &Record) {
-        self.unsent.push(wire::write_json(Some(record)));
+    pub fn add(&mut self, record: &Record, topology: &Topology) {
+self.unsent.push(self.session.ids(topology).write_record(record));
     }
 
     /// Returns once the history has every record, and the master's new activity if it has one.
@@ -37,8 +37,8 @@ impl HistoryClient {
             let mut history = HostServiceClient::new(self.session.rm.clone());
             let mut request = api::RecordRequest {
                 attempt_id: self.attempt_id.clone(),
-                records_json: Vec::new(),
-                activity_json: wire::write_json(activity.as_ref()),
+                records: Vec::new(),
+                activity: activity.map(|activity| record_request::Activity::from(activity).into()),
                 sent_ms: Some(now.0),
             };
             let delivery = async move {
@@ -46,7 +46,7 @@ impl HistoryClient {
                     earlier.await.ok();
                 }
                 loop {
-                    request.records_json = records.by_ref().take(RECORDS_PER_CALL).collect();
+                    request.records = records.by_ref().take(RECORDS_PER_CALL).collect();
                     if let Err(status) = history.record(request.clone()).await {
                         tracing::info!(cause = status.message(), "part of the job's history is lost");
                     }

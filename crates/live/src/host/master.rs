@@ -171,7 +171,7 @@ impl MasterDriver {
                 MasterEffect::Timer { at, token } => {
                     self.timers.insert((at.max(now + 1), self.session.daemon.clock.next_timer()), token);
                 }
-                MasterEffect::Record(record) => self.history_client.add(&record),
+                MasterEffect::Record(record) => self.history_client.add(&record, &self.topology),
                 call => self.calls.push_back(call),
             }
         }

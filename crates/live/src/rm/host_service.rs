@@ -131,22 +131,12 @@ impl HostService for Rm {
 
     async fn record(&self, request: Request<api::RecordRequest>) -> RpcResult<api::RecordResponse> {
         let request = request.into_inner();
-        let activity = wire::read_json("activity_json", &request.activity_json)?;
-        let records = request.records_json.iter().filter_map(|json| wire::read_json("records_json", json).transpose());
-        let records: Vec<Record> = records.collect::<Result<_, _>>()?;
         self.act(request.sent_ms, |state| {
             let attempt = state.ids().attempt(&request.attempt_id)?;
-            let is_known = |node: NodeId| node.index() < state.hosts.nodes.count();
-            let is_its_own = |record: &Record| match record {
-                Record::Attempt(it) => it.app == attempt.app && it.container.is_none_or(|(_, node)| is_known(node)),
-                Record::Job(it) => it.app == attempt.app,
-                _ => false,
-            };
-            if !records.iter().all(is_its_own) {
-                return Err(wire::invalid("a master records only its own job and attempts"));
-            }
-            if let Some(activity) = activity {
-                state.rm.note_activity(state.now, attempt, activity);
+            let records = request.records.iter().map(|sent| state.ids().read_record(attempt.app, sent));
+let records: Vec<Record> = records.collect::<Result<_, _>>()?;
+if request.activity.is_some() {
+state.rm.note_activity(state.now, attempt, request.activity().into());
             }
             records.into_iter().for_each(|record| state.history.record(record));
             Ok(Response::new(api::RecordResponse {}))

@@ -4,6 +4,7 @@ mod ids;
 mod jobs;
 mod nodes;
 mod protocol;
+mod records;
 
 pub use ids::Ids;
 pub use jobs::read_job;
@@ -60,10 +61,15 @@ pub fn write_counters(counters: &Counters) -> Vec<api::Counter> {
     counters.iter().map(write).collect()
 }
 
+/// Skips those that this release does not know.
+fn read_counters(counters: &[api::Counter]) -> Counters {
+    counters.iter().filter_map(|counter| Some((Counter::from_name(&counter.name)?, counter.value))).collect()
+}
+
 impl api::JobReport {
     /// Those of its counters that this release knows.
     pub fn counters(&self) -> Counters {
-        self.counters.iter().filter_map(|counter| Some((Counter::from_name(&counter.name)?, counter.value))).collect()
+        read_counters(&self.counters)
     }
 
     /// Whether its state is final.

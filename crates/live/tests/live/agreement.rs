@@ -1,7 +1,7 @@
 //! One scenario, live and replayed. Every live run here is at a speed that the machine cannot hold.
 
 use yarnsim_live::Options;
-use yarnsim_model::{Counter, JobHistory, Millis, Recording};
+use yarnsim_model::{Counter, JobHistory, Millis, Outcome, Recording, Role};
 
 use crate::support::{job_time, live, max_speed, replayed, scenario, start, wait_for};
 
@@ -62,6 +62,9 @@ async fn on_an_idle_cluster_each_job_takes_the_time_of_its_replay() {
     assert_some_jobs_are_uber(&live);
     assert_close_times(&live, &replayed);
     assert_eq!(live.attempts.len(), replayed.attempts.len());
+// Every field of a task's record crosses the wire. The job that is killed ends a little later live.
+let tasks = replayed.attempts.iter().filter(|it| it.state == Outcome::Succeeded && !matches!(it.role, Role::Master(_)));
+for attempt in tasks { assert!(live.attempts.contains(attempt), "{attempt:?}"); }
     for counter in [Counter::TotalLaunchedMaps, Counter::TotalLaunchedReduces, Counter::HdfsBytesRead] {
         let values = |run: &Recording| run.jobs.iter().map(|job| job.job.counters.get(counter)).collect::<Vec<_>>();
         assert_eq!(values(&live), values(&replayed), "{counter:?}");
