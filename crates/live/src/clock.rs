@@ -161,7 +161,7 @@ impl Clock {
         self.change(|state| state.set_target(state.target_now().min(state.limit.0 as f64), speed));
     }
 
-    /// Moves the limit on. The clock makes up for a short delay; beyond that it gives up wall time, and returns how much.
+    /// Moves the limit on. The clock makes up for a short delay. Beyond that it gives up wall time, which is returned.
     pub fn extend(&self, limit: Time) -> Duration {
         const CATCH_UP_MS: f64 = 250.0;
         self.change(|state| {

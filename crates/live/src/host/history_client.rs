@@ -27,7 +27,7 @@ impl HistoryClient {
     }
 
     pub fn add(&mut self, record: &Record, topology: &Topology) {
-self.unsent.push(self.session.ids(topology).write_record(record));
+        self.unsent.push(self.session.ids(topology).write_record(record));
     }
 
     /// Returns once the history has every record, and the master's new activity if it has one.

@@ -134,9 +134,9 @@ impl HostService for Rm {
         self.act(request.sent_ms, |state| {
             let attempt = state.ids().attempt(&request.attempt_id)?;
             let records = request.records.iter().map(|sent| state.ids().read_record(attempt.app, sent));
-let records: Vec<Record> = records.collect::<Result<_, _>>()?;
-if request.activity.is_some() {
-state.rm.note_activity(state.now, attempt, request.activity().into());
+            let records: Vec<Record> = records.collect::<Result<_, _>>()?;
+            if request.activity.is_some() {
+                state.rm.note_activity(state.now, attempt, request.activity().into());
             }
             records.into_iter().for_each(|record| state.history.record(record));
             Ok(Response::new(api::RecordResponse {}))

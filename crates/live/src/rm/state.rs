@@ -1,6 +1,6 @@
 //! The daemon's parts around the ResourceManager's state machine, as Hadoop's `RMContext` holds them.
 //!
-//! Each part owns its fields. The methods of [`State`], here and in the services, are the steps that span several parts.
+//! Each part owns its fields. The methods of [`State`], here and in the services, are steps that span several parts.
 
 use std::sync::{Arc, Mutex, Weak};
 

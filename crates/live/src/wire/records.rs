@@ -2,7 +2,8 @@
 
 use tonic::Status;
 use yarnsim_model::{
-    Activity, AppId, AttemptRecord, JobRecord, Locality, Outcome, Record, Role, TaskAttemptId, TaskDetail, TaskKind, Time,
+    Activity, AppId, AttemptRecord, JobRecord, Locality, Outcome, Record, Role, TaskAttemptId, TaskDetail, TaskKind,
+    Time,
 };
 
 use super::{Ids, invalid, read_counters, read_json, resource, write_counters, write_json};
@@ -31,7 +32,15 @@ same_variants!(TaskKind, api::task_attempt::Kind, [Map, Reduce]);
 same_variants!(
     Activity,
     record_request::Activity,
-    [StartingUp, RecoveringFromNodeLoss, RepeatingPreemptedWork, Retrying, StartingReducesLate, HoldingIdleReduces, Working]
+    [
+        StartingUp,
+        RecoveringFromNodeLoss,
+        RepeatingPreemptedWork,
+        Retrying,
+        StartingReducesLate,
+        HoldingIdleReduces,
+        Working
+    ]
 );
 
 impl Ids<'_> {
@@ -47,7 +56,9 @@ impl Ids<'_> {
     /// A record from the master of `app`.
     pub fn read_record(self, app: AppId, sent: &api::HistoryRecord) -> Result<Record, Status> {
         match &sent.record {
-            Some(history_record::Record::Attempt(attempt)) => Ok(Record::Attempt(self.read_attempt(app, attempt)?.into())),
+            Some(history_record::Record::Attempt(attempt)) => {
+                Ok(Record::Attempt(self.read_attempt(app, attempt)?.into()))
+            }
             Some(history_record::Record::JobJson(json)) => {
                 let job = read_json::<Box<JobRecord>>("job_json", json)?.filter(|job| job.app == app);
                 job.map(Record::Job).ok_or_else(|| invalid("a master records only its own job"))

@@ -62,9 +62,12 @@ async fn on_an_idle_cluster_each_job_takes_the_time_of_its_replay() {
     assert_some_jobs_are_uber(&live);
     assert_close_times(&live, &replayed);
     assert_eq!(live.attempts.len(), replayed.attempts.len());
-// Every field of a task's record crosses the wire. The job that is killed ends a little later live.
-let tasks = replayed.attempts.iter().filter(|it| it.state == Outcome::Succeeded && !matches!(it.role, Role::Master(_)));
-for attempt in tasks { assert!(live.attempts.contains(attempt), "{attempt:?}"); }
+    // Every field of a task's record crosses the wire. The job that is killed ends a little later live.
+    let tasks =
+        replayed.attempts.iter().filter(|it| it.state == Outcome::Succeeded && !matches!(it.role, Role::Master(_)));
+    for attempt in tasks {
+        assert!(live.attempts.contains(attempt), "{attempt:?}");
+    }
     for counter in [Counter::TotalLaunchedMaps, Counter::TotalLaunchedReduces, Counter::HdfsBytesRead] {
         let values = |run: &Recording| run.jobs.iter().map(|job| job.job.counters.get(counter)).collect::<Vec<_>>();
         assert_eq!(values(&live), values(&replayed), "{counter:?}");

@@ -98,7 +98,7 @@ fn metrics(rm: &Rm) -> Json<Value> {
     let (ledger, jobs) = (state.rm.ledger(), &state.jobs);
     let (total, root) = (ledger.cluster_total(), ledger.queue(QueueId::ROOT).total);
     let available = total - root.allocated - root.reserved;
-    let containers = queues::queue_counts(ledger).swap_remove(QueueId::ROOT.index());
+    let containers = queues::count_by_queue(ledger).swap_remove(QueueId::ROOT.index());
     let failed = jobs.ended_by_rm(JobState::Failed) + jobs.ended_by_rm(JobState::Rejected);
     let killed = jobs.ended_by_rm(JobState::Killed);
     Json(json!({ "clusterMetrics": {

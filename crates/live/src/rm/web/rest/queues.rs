@@ -30,7 +30,7 @@ struct UserCounts {
 }
 
 /// Indexed by [`QueueId`].
-pub fn queue_counts(ledger: &Ledger) -> Vec<QueueCounts<'_>> {
+pub fn count_by_queue(ledger: &Ledger) -> Vec<QueueCounts<'_>> {
     let mut queues = vec![QueueCounts::default(); ledger.queues().len()];
     for (_, app) in ledger.apps().iter() {
         let pending: u64 = app.asks.wanted().map(|set| u64::from(set.count())).sum();
@@ -39,19 +39,19 @@ pub fn queue_counts(ledger: &Ledger) -> Vec<QueueCounts<'_>> {
         user.active_apps += u64::from(app.activated);
         user.pending_apps += u64::from(!app.activated);
         for queue in ledger.path_to_root(app.queue) {
-            let queue_counts = &mut queues[queue.index()];
-            queue_counts.active_apps += u64::from(app.activated);
-            queue_counts.pending_apps += u64::from(!app.activated);
-            queue_counts.allocated += u64::from(app.live_containers);
-            queue_counts.reserved += app.reservations.len() as u64;
-            queue_counts.pending += pending;
+            let counts = &mut queues[queue.index()];
+            counts.active_apps += u64::from(app.activated);
+            counts.pending_apps += u64::from(!app.activated);
+            counts.allocated += u64::from(app.live_containers);
+            counts.reserved += app.reservations.len() as u64;
+            counts.pending += pending;
         }
     }
     queues
 }
 
 pub fn scheduler_info(state: &State) -> Value {
-    let queues = QueueInfoBuilder { state, ledger: state.rm.ledger(), queue_counts: queue_counts(state.rm.ledger()) };
+    let queues = QueueInfoBuilder { state, ledger: state.rm.ledger(), counts: count_by_queue(state.rm.ledger()) };
     match state.rm.scheduler().name() {
         "capacity" => merge(queues.capacity(QueueId::ROOT), json!({ "type": "capacityScheduler" })),
         "fair" => json!({ "type": "fairScheduler", "rootQueue": queues.fair(QueueId::ROOT) }),
@@ -62,7 +62,7 @@ pub fn scheduler_info(state: &State) -> Value {
 struct QueueInfoBuilder<'a> {
     state: &'a State,
     ledger: &'a Ledger,
-    queue_counts: Vec<QueueCounts<'a>>,
+    counts: Vec<QueueCounts<'a>>,
 }
 
 impl QueueInfoBuilder<'_> {
@@ -75,26 +75,26 @@ impl QueueInfoBuilder<'_> {
             QueueMetric::Resource(resource) => json!(resource_info(resource)),
         };
         let metrics = self.state.rm.scheduler().queue_facts(self.ledger, id).into_iter();
-        let QueueCounts { allocated, reserved, pending, .. } = self.queue_counts[id.index()];
+        let QueueCounts { allocated, reserved, pending, .. } = self.counts[id.index()];
         let counts =
             json!({ "allocatedContainers": allocated, "reservedContainers": reserved, "pendingContainers": pending });
         merge(metrics.map(|(name, metric)| (name, value(metric))).collect(), counts)
     }
 
     fn capacity(&self, id: QueueId) -> Value {
-        let (queue, queue_counts) = (self.ledger.queue(id), &self.queue_counts[id.index()]);
+        let (queue, counts) = (self.ledger.queue(id), &self.counts[id.index()]);
         let common = json!({
             "queueName": queue.name(),
             "queuePath": &*queue.path,
-            "numApplications": queue_counts.active_apps + queue_counts.pending_apps,
+            "numApplications": counts.active_apps + counts.pending_apps,
             "resourcesUsed": resource_info(queue.total.allocated + queue.total.reserved),
         });
         let own = match queue.children.as_slice() {
             [] => json!({
                 "type": "capacitySchedulerLeafQueueInfo",
-                "numActiveApplications": queue_counts.active_apps,
-                "numPendingApplications": queue_counts.pending_apps,
-                "numContainers": queue_counts.allocated + queue_counts.reserved,
+                "numActiveApplications": counts.active_apps,
+                "numPendingApplications": counts.pending_apps,
+                "numContainers": counts.allocated + counts.reserved,
                 "users": { "user": self.users(id) },
             }),
             children => {
@@ -113,11 +113,11 @@ impl QueueInfoBuilder<'_> {
                 "numPendingApplications": user.pending_apps,
             })
         };
-        self.queue_counts[queue.index()].users.iter().map(user).collect()
+        self.counts[queue.index()].users.iter().map(user).collect()
     }
 
     fn fair(&self, id: QueueId) -> Value {
-        let (queue, queue_counts) = (self.ledger.queue(id), &self.queue_counts[id.index()]);
+        let (queue, counts) = (self.ledger.queue(id), &self.counts[id.index()]);
         let common = json!({
             "queueName": &*queue.path,
             "usedResources": resource_info(queue.total.allocated),
@@ -127,8 +127,8 @@ impl QueueInfoBuilder<'_> {
         let own = match queue.children.as_slice() {
             [] if id != QueueId::ROOT => json!({
                 "type": "fairSchedulerLeafQueueInfo",
-                "numActiveApps": queue_counts.active_apps,
-                "numPendingApps": queue_counts.pending_apps,
+                "numActiveApps": counts.active_apps,
+                "numPendingApps": counts.pending_apps,
             }),
             children => {
                 json!({ "childQueues": { "queue": children.iter().map(|&child| self.fair(child)).collect::<Value>() } })
@@ -151,7 +151,7 @@ impl QueueInfoBuilder<'_> {
             "usedNodeCapacity": used,
             "availNodeCapacity": total - used,
             "totalNodeCapacity": total,
-            "numContainers": self.queue_counts[QueueId::ROOT.index()].allocated,
+            "numContainers": self.counts[QueueId::ROOT.index()].allocated,
         })
     }
 }
