@@ -27,7 +27,7 @@ type ActivationOrder = (Reverse<i32>, AppId);
 
 /// The applications that wait for activation, grouped by user and AM resource. If the first of a group cannot be
 /// activated, neither can the rest, so only the first of each is tested.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct PendingApps {
     groups: FxHashMap<(UserIndex, AmResource), BTreeSet<ActivationOrder>>,
     first_of_groups: BTreeMap<ActivationOrder, (UserIndex, AmResource)>,

@@ -10,6 +10,7 @@ use super::users_manager::UserIndex;
 use crate::ledger::QueueId;
 
 /// What the scheduler keeps of an admitted application.
+#[derive(Clone)]
 pub(super) struct SchedulerApplication {
     pub queue: QueueId,
     pub user: UserIndex,
@@ -18,7 +19,7 @@ pub(super) struct SchedulerApplication {
     pub attempt: FiCaSchedulerApp,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct FiCaSchedulerApp {
     pub am_resource: AmResource,
     pub rank: AppRank,
@@ -37,7 +38,7 @@ pub(super) struct FiCaSchedulerApp {
 }
 
 /// The usage from which an attempt's headroom is worked out.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) enum HeadroomProvider {
     /// No traversal has reached the attempt yet, and its headroom is zero until one does.
     #[default]

@@ -15,7 +15,7 @@ use super::users_manager::UsersManager;
 use super::{LeafContext, PartitionMode, reserved_by, used};
 use crate::Ledger;
 use crate::calculator::Scale;
-use crate::ledger::QueueId;
+use crate::ledger::{App, QueueId};
 
 pub(super) struct QueueTraversal<'a> {
     pub config: &'a CapacityConfig,
@@ -44,7 +44,7 @@ pub(super) struct TraversalEffects {
     pub activated_by_sort: Vec<AppId>,
 }
 
-enum Assignment {
+pub(super) enum Assignment {
     Proposal(Proposal),
     /// If a request exceeds the room left in its queue, that room is blocked for the queues that come later.
     Nothing {
@@ -55,11 +55,18 @@ enum Assignment {
 const NOTHING: Assignment = Assignment::Nothing { blocked: Resource::ZERO };
 
 impl QueueTraversal<'_> {
+    /// Tries the requests for the node's label, then, if the label is not exclusive, the requests without one.
     #[inline]
-    pub fn run(mut self, leaves: &mut [LeafQueue]) -> Option<Proposal> {
-        match self.assign_in_parent(leaves, QueueId::ROOT, self.ledger.partition_total(self.mode.asked())) {
-            Assignment::Proposal(proposal) => Some(proposal),
-            Assignment::Nothing { .. } => None,
+    pub fn run(mut self, leaves: &mut [LeafQueue]) -> Option<(Proposal, PartitionMode)> {
+        loop {
+            let total = self.ledger.partition_total(self.mode.asked());
+            if let Assignment::Proposal(proposal) = self.assign_in_parent(leaves, QueueId::ROOT, total) {
+                return Some((proposal, self.mode));
+            }
+            if self.mode.is_borrowed || self.ledger.labels()[self.mode.partition.index()].exclusive {
+                return None;
+            }
+            self.mode.is_borrowed = true;
         }
     }
 
@@ -92,10 +99,12 @@ impl QueueTraversal<'_> {
         let mut children = self.order.children_in_reverse(id, self.mode);
         let mut spare = all_spare;
         loop {
-            (children, spare) = self.skip_cache.skip_cached(config, children, spare);
+            if config.uses_caches {
+                (children, spare) = self.skip_cache.skip_cached(config, children, spare);
+            }
             let Some(&child) = children.split_off_last() else { break };
             let held = used(self.ledger, child, partition);
-            let limit = config.calculator.round_down(spare + held, config.minimum);
+            let limit = config.child_limit(held, spare);
             let assignment = match self.tree[child].is_leaf() {
                 true => self.assign_in_leaf(&mut leaves[child.index()], child, limit, held, spare),
                 false => self.assign_in_parent(leaves, child, limit),
@@ -122,7 +131,7 @@ impl QueueTraversal<'_> {
     }
 
     #[inline]
-    fn assign_in_leaf(
+    pub fn assign_in_leaf(
         &mut self,
         leaf: &mut LeafQueue,
         id: QueueId,
@@ -158,8 +167,8 @@ impl QueueTraversal<'_> {
             }
             let user_limit = *user_limit.get_or_insert_with(|| users.read_limit(&context, mode));
             self.apps[rank.app].attempt.headroom_provider = HeadroomProvider::Current;
-            if !self.has_demand_in_mode(rank.app) {
-                if !is_full {
+            if !has_demand_in_mode(self.config, self.ledger.app(rank.app), mode) {
+                if !is_full && self.config.uses_caches {
                     without_demand.push(rank);
                 }
                 continue;
@@ -174,7 +183,11 @@ impl QueueTraversal<'_> {
             };
             break;
         }
-        self.activities.record_visit(id, mode, stop);
+        // Explanations quote a leaf's last visit that was not skipped, and must be the same without the caches.
+        let is_recorded = self.config.uses_caches || !self.skip_cache.would_skip(self.config, id, spare);
+        if is_recorded {
+            self.activities.record_visit(id, mode, stop);
+        }
         for rank in &without_demand {
             offer_lists[list].remove(rank);
         }
@@ -190,19 +203,13 @@ impl QueueTraversal<'_> {
         if let Assignment::Nothing { blocked } = assignment
             && self.ledger.queue(id).total.reserved == Resource::ZERO
             && !has_labels
+            && is_recorded
         {
             let cached =
                 (self.effects.keys_reached == keys_reached).then_some(CachedVisit { held, blocked, reaches_app });
             self.skip_cache.record_failed_visit(self.config, id, spare, cached);
         }
         assignment
-    }
-
-    #[inline]
-    fn has_demand_in_mode(&self, app: AppId) -> bool {
-        let app = self.ledger.app(app);
-        let may_not_borrow = self.mode.is_borrowed && app.awaits_master && !self.config.masters_borrow;
-        !may_not_borrow && app.asks.wanted().any(|asks| asks.partition == self.mode.asked())
     }
 
     #[inline]
@@ -247,4 +254,10 @@ impl QueueTraversal<'_> {
         };
         allocator.assign(&mut application.attempt, self.effects)
     }
+}
+
+#[inline]
+pub(super) fn has_demand_in_mode(config: &CapacityConfig, app: &App, mode: PartitionMode) -> bool {
+    let may_not_borrow = mode.is_borrowed && app.awaits_master && !config.masters_borrow;
+    !may_not_borrow && app.asks.wanted().any(|asks| asks.partition == mode.asked())
 }

@@ -29,8 +29,8 @@ impl CapacityScheduler {
             let spare = limit - used(ledger, id, Partition::DEFAULT);
             for index in 0..ledger.queue(id).children.len() {
                 let child = ledger.queue(id).children[index];
-                let allowed = spare + used(ledger, child, Partition::DEFAULT);
-                self.update_limits(ledger, child, self.config.calculator.round_down(allowed, self.config.minimum));
+                let held = used(ledger, child, Partition::DEFAULT);
+                self.update_limits(ledger, child, self.config.child_limit(held, spare));
             }
             return;
         }

@@ -46,7 +46,7 @@ impl CapacityScheduler {
             if effects.ceiling_changed {
                 changed = true;
                 self.exhausted_partitions.clear();
-            } else if effects.keys_reached == 0 {
+            } else if effects.keys_reached == 0 && self.config.uses_caches {
                 self.exhausted_partitions.push(ledger.node(node).partition);
             }
             changed |= effects.counters_changed;
@@ -76,7 +76,6 @@ impl CapacityScheduler {
         changed
     }
 
-    /// Tries the requests for the node's label, then, if the label is not exclusive, the requests without one.
     #[inline]
     fn propose(
         &mut self,
@@ -87,16 +86,8 @@ impl CapacityScheduler {
         let CapacityScheduler { config, tree, order, skip_cache, activities, leaves, apps, .. } = self;
         let order = order.get_mut();
         order.refresh(config, tree, ledger);
-        let mut mode = PartitionMode::own(ledger.node(node).partition);
-        loop {
-            let proposal =
-                QueueTraversal { config, tree, order, skip_cache, activities, ledger, apps, node, mode, effects }
-                    .run(leaves);
-            if proposal.is_some() || mode.is_borrowed || ledger.labels()[mode.partition.index()].exclusive {
-                return proposal.zip(Some(mode));
-            }
-            mode.is_borrowed = true;
-        }
+        let mode = PartitionMode::own(ledger.node(node).partition);
+        QueueTraversal { config, tree, order, skip_cache, activities, ledger, apps, node, mode, effects }.run(leaves)
     }
 
     /// Returns false if the proposal would take the user or a queue over its limit after all.

@@ -13,6 +13,7 @@ use super::{LeafContext, PartitionMode, used};
 use crate::Ledger;
 use crate::ledger::QueueId;
 
+#[derive(Clone)]
 pub(super) struct LeafQueue {
     pub users: UsersManager,
     pub pending: PendingApps,
@@ -54,6 +55,22 @@ impl LeafQueue {
         for list in &mut self.offer_lists {
             list.insert(attempt.rank);
         }
+    }
+
+    /// Puts every active attempt on every offer list.
+    pub fn fill_offer_lists(&mut self, apps: &AppMap<SchedulerApplication>) {
+        let attempts: Vec<_> = self.active_apps(apps).map(|application| &application.attempt).collect();
+        for attempt in attempts {
+            self.add_to_offer_lists(attempt);
+        }
+    }
+
+    /// Leaves out the attempts that Hadoop activated after their end.
+    pub fn active_apps<'a>(
+        &self,
+        apps: &'a AppMap<SchedulerApplication>,
+    ) -> impl Iterator<Item = &'a SchedulerApplication> {
+        self.active.iter().filter_map(|&rank| apps.get(rank.app).filter(|application| application.attempt.rank == rank))
     }
 
     /// Puts an active attempt on the offer lists that serve requests with this label.

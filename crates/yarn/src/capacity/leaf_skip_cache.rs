@@ -10,10 +10,10 @@ use super::config::CapacityConfig;
 use crate::ledger::QueueId;
 
 /// By [`QueueId`].
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct LeafSkipCache(Vec<LeafEntry>);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct LeafEntry {
     /// What the leaf held plus all that its parent could spare, when a traversal last reached one of its applications.
     /// This is one of Hadoop's stale figures (`cachedResourceLimitsForHeadroom`), not a shortcut.
@@ -26,7 +26,7 @@ struct LeafEntry {
 
 /// The outcome of a visit. It would be the same again as long as the parent can spare a minimum allocation beyond
 /// `blocked`, because the leaf's own limits then bind first.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct CachedVisit {
     pub held: Resource,
     /// The room that the queues after it may not use.
@@ -73,6 +73,27 @@ impl LeafSkipCache {
         let entry = &mut self.0[leaf.index()];
         entry.is_unchanged = false;
         entry.cached = None;
+    }
+
+    pub fn invalidate_all(&mut self) {
+        for index in 0..self.0.len() {
+            self.invalidate(QueueId(index as u32));
+        }
+    }
+
+    /// Whether [`LeafSkipCache::skip_cached`] would skip the leaf.
+    pub fn would_skip(&self, config: &CapacityConfig, leaf: QueueId, spare: Resource) -> bool {
+        let LeafEntry { is_unchanged, cached, .. } = self.0[leaf.index()];
+        is_unchanged && !config.calculator.any(spare)
+            || cached.is_some_and(|cached| config.calculator.fits(cached.blocked + config.minimum, spare))
+    }
+
+    pub fn is_unchanged(&self, leaf: QueueId) -> bool {
+        self.0[leaf.index()].is_unchanged
+    }
+
+    pub fn cached_visit(&self, leaf: QueueId) -> Option<CachedVisit> {
+        self.0[leaf.index()].cached
     }
 
     /// Applies the cached visits of the siblings, from the end of the list until one needs a real visit. Returns the

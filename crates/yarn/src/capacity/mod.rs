@@ -1,8 +1,8 @@
 //! Hadoop's `CapacityScheduler`: a tree of queues with guarantees and maximums, and limits for each user.
 //!
-//! An application is placed in a queue ([`admission`]) and waits until the AM limits allow its master ([`activation`]).
-//! Then each node's [`heartbeat`] starts a traversal of the queues ([`assign_containers`]), which offers the node to
-//! one application after another ([`container_allocator`]).
+//! An application is placed in a queue ([`admission`]) and waits until the AM limits allow its master (`activation`).
+//! Then each node's `heartbeat` starts a traversal of the queues (`assign_containers`), which offers the node to
+//! one application after another (`container_allocator`).
 //!
 //! Hadoop keeps several figures that it refreshes only when something reads them, and its decisions depend on when that
 //! was. Those stale figures are kept here too, and their comments say so.
@@ -13,6 +13,7 @@ mod admission;
 mod app;
 mod assign_containers;
 mod async_scheduling;
+mod audit;
 mod auto_creation;
 mod cluster_resource;
 mod config;
@@ -200,7 +201,10 @@ impl Scheduler for CapacityScheduler {
     fn headroom_matters(&self, ledger: &Ledger) -> bool {
         let has_free_memory =
             |partition| ledger.partition_total(partition).memory_mb > used(ledger, QueueId::ROOT, partition).memory_mb;
-        !self.stale_user_limits.is_empty() || self.counts_cpu() || ledger.partitions().any(has_free_memory)
+        !self.config.uses_caches
+            || !self.stale_user_limits.is_empty()
+            || self.counts_cpu()
+            || ledger.partitions().any(has_free_memory)
     }
 
     fn counts_cpu(&self) -> bool {
@@ -383,6 +387,19 @@ impl Scheduler for CapacityScheduler {
 
     fn setting(&self, ledger: &Ledger, queue: QueueId, cause: Cause) -> Option<(String, String)> {
         self.governing_setting(ledger, queue, cause)
+    }
+
+    fn disable_caches(&mut self) {
+        self.config.uses_caches = false;
+        self.exhausted_partitions.clear();
+
+        for leaf in &mut self.leaves {
+            leaf.fill_offer_lists(&self.apps);
+        }
+    }
+
+    fn audit(&self, ledger: &Ledger) -> Result<(), String> {
+        self.audit_caches(ledger)
     }
 
     fn wants_heartbeats(&self, ledger: &Ledger) -> bool {

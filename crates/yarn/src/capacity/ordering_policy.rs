@@ -55,6 +55,7 @@ struct QueueRank {
 
 /// For each parent and partition mode, the children that have demand, in order. Only the queues that have changed are
 /// sorted again, when the order is next read.
+#[derive(Clone)]
 pub(super) struct QueueOrder {
     modes: Vec<PartitionMode>,
     /// By queue, then by [`PartitionMode::index`].
@@ -65,7 +66,7 @@ pub(super) struct QueueOrder {
     has_changed: Vec<bool>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct OrderEntry {
     /// The queue's rank among its siblings, or `None` if it has no demand.
     rank: Option<QueueRank>,
@@ -76,13 +77,8 @@ struct OrderEntry {
 
 impl QueueOrder {
     pub fn new(ledger: &Ledger) -> QueueOrder {
-        let partitions = ledger.labels().iter().zip((0..).map(Partition));
-        let modes = partitions.flat_map(|(label, partition)| {
-            [Some(PartitionMode::own(partition)), (!label.exclusive).then_some(PartitionMode::borrowed(partition))]
-        });
-
         QueueOrder {
-            modes: modes.flatten().collect(),
+            modes: PartitionMode::all(ledger).collect(),
             entries: Vec::new(),
             stride: 2 * ledger.labels().len(),
             changed: Vec::new(),
@@ -112,12 +108,16 @@ impl QueueOrder {
 
     #[inline]
     pub fn refresh(&mut self, config: &CapacityConfig, tree: &QueueTree, ledger: &Ledger) {
+        if !config.uses_caches {
+            self.sort_all(config, tree, ledger);
+            return;
+        }
         while let Some(queue) = self.changed.pop() {
             self.has_changed[queue.index()] = false;
             let Some(parent) = ledger.queue(queue).parent else { continue };
             for &mode in &self.modes {
-                let has_demand = ledger.queue(queue).usage(mode.asked()).pending.memory_mb > 0;
-                let rank = has_demand.then(|| rank(config, tree, ledger, queue, parent, mode.partition));
+                let rank =
+                    has_demand(ledger, queue, mode).then(|| rank(config, tree, ledger, queue, parent, mode.partition));
                 let entry = |queue: QueueId| queue.index() * self.stride + mode.index();
                 if self.entries[entry(queue)].rank == rank {
                     continue;
@@ -145,6 +145,30 @@ impl QueueOrder {
             }
         }
     }
+
+    /// Sorts the children of every parent, whatever has changed, as Hadoop does.
+    #[cold]
+    pub fn sort_all(&mut self, config: &CapacityConfig, tree: &QueueTree, ledger: &Ledger) {
+        for (parent, _) in tree.iter() {
+            for &mode in &self.modes {
+                let mut children: Vec<QueueId> = ledger
+                    .queue(parent)
+                    .children
+                    .iter()
+                    .copied()
+                    .filter(|&child| has_demand(ledger, child, mode))
+                    .collect();
+                children
+                    .sort_by_cached_key(|&child| Reverse(rank(config, tree, ledger, child, parent, mode.partition)));
+                self.entries[parent.index() * self.stride + mode.index()].children = children;
+            }
+        }
+    }
+}
+
+#[inline]
+fn has_demand(ledger: &Ledger, queue: QueueId, mode: PartitionMode) -> bool {
+    ledger.queue(queue).usage(mode.asked()).pending.memory_mb > 0
 }
 
 #[inline]

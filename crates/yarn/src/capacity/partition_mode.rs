@@ -2,6 +2,8 @@
 
 use yarnsim_model::Partition;
 
+use crate::Ledger;
+
 /// The nodes of one partition, as offered to the requests for their label or, if borrowed, to the requests without a
 /// label.
 #[derive(Clone, Copy, Debug)]
@@ -11,6 +13,12 @@ pub(super) struct PartitionMode {
 }
 
 impl PartitionMode {
+    /// Every mode in which the cluster's nodes can be offered.
+    pub fn all(ledger: &Ledger) -> impl Iterator<Item = PartitionMode> {
+        let lent = ledger.partitions().filter(|partition| !ledger.labels()[partition.index()].exclusive);
+        ledger.partitions().map(PartitionMode::own).chain(lent.map(PartitionMode::borrowed))
+    }
+
     #[inline]
     pub fn own(partition: Partition) -> PartitionMode {
         PartitionMode { partition, is_borrowed: false }

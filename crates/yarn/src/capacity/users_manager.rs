@@ -13,7 +13,7 @@ use crate::ledger::UserId;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct UserIndex(u32);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct UsersManager {
     indices: FxHashMap<UserId, UserIndex>,
     users: Vec<User>,
@@ -32,6 +32,7 @@ pub(super) struct UsersManager {
     totals: Vec<PartitionTotals>,
 }
 
+#[derive(Clone)]
 pub(super) struct User {
     id: UserId,
     pub weight: f32,

@@ -1,7 +1,10 @@
 //! Small cases whose outcome can be worked out by hand.
 
 use yarnsim_engine::{Options, Replay};
-use yarnsim_model::{Cause, Fault, FaultKind, JobSpec, Label, NodeId, Outcome, Recording, Scenario, Time};
+use yarnsim_model::{
+    AppId, Cause, ContainerGroup, ContainerWork, Distribution, Fault, FaultKind, JobSpec, Label, NodeId, Outcome,
+    Recording, Resource, Scenario, Time, Work,
+};
 
 use super::{MINUTE, governing_key, held_at, running_at, with};
 use crate::support::{check, cluster, containers};
@@ -56,6 +59,64 @@ fn applications_beyond_the_parallel_limit_wait_and_those_beyond_the_maximum_are_
     assert_eq!((held_at(&run, MINUTE), held_at(&run, 3 * MINUTE)), (vec![2, 0, 0], vec![0, 2, 0]));
     assert_eq!(run.jobs[0].app.outcome, Outcome::Rejected);
     assert_eq!(governing_key(&run, Cause::RunningAppLimit), Some("yarn.scheduler.capacity.user.max-parallel-apps"));
+}
+
+/// A reservation fills the cluster, and Ann's master reads its headroom while she is the only user. If a replay skipped
+/// that reading, her next would count Bob too and halve her AM limit.
+#[test]
+fn a_headroom_reading_in_a_full_cluster_counts_the_users_for_the_am_limit() {
+    let group = |memory_mb, delay| ContainerGroup {
+        count: 1,
+        size: Resource::new(memory_mb, 1),
+        priority: 20 + (delay / 1000) as i32,
+        duration: Distribution::Fixed(2 * MINUTE),
+        delay,
+        host: None,
+    };
+    let job = |user: &str, submit, master_mb, groups| {
+        let work = ContainerWork { master: Resource::new(master_mb, 1), groups, lifetime: None };
+        JobSpec { user: user.to_owned(), submit: Time(submit), ..JobSpec::new("job", Work::Containers(work)) }
+    };
+    let jobs = [
+        job("ann", 0, 3072, vec![group(3072, 0), group(2048, 20_000), group(1024, 40_000)]),
+        job("bob", 30_000, 3072, vec![group(1024, 0)]),
+        job("ann", 50_000, 1024, vec![group(1024, 0)]),
+    ];
+    let settings = ".minimum-user-limit-percent=50 .maximum-am-resource-percent=0.6";
+    // After the first two containers, only the larger node has room for a minimum allocation.
+    let mut scenario = with(&cluster(2, 3584, &[], jobs), settings);
+    scenario.nodes[0].capacity.memory_mb = 4608;
+    let (_, run) = check(&scenario);
+    let waits_for_am_limit = |app| {
+        let job = run.jobs.iter().find(|job| job.app.app == AppId(app)).unwrap();
+        job.app.waits.iter().any(|wait| wait.reason.cause == Cause::AmLimit)
+    };
+    assert_eq!([1, 2, 3].map(waits_for_am_limit), [false, true, false]);
+}
+
+#[test]
+fn a_request_that_exceeds_its_queues_room_blocks_that_room_for_its_siblings() {
+    let job = |queue, count, memory_mb| {
+        let mut job = JobSpec { kill_after: Some(2 * MINUTE), ..greedy("u", queue) };
+        let Work::Containers(work) = &mut job.work else { unreachable!() };
+        work.groups[0].count = count;
+        work.groups[0].size.memory_mb = memory_mb;
+        job
+    };
+    let settings = format!("{TWO_QUEUES} .root.a.capacity=10 .root.a.maximum-capacity=20 .root.b.capacity=90");
+    // Of 40 GB, the masters hold 2 and queue a blocks 7. That leaves room for seven containers of 4 GB.
+    assert_eq!(held_at(&run(&settings, [job("a", 1, 8192), job("b", 10, 4096)]), MINUTE), [1, 1 + 7]);
+}
+
+/// Hadoop then removes the user, whose running job must go back on the offer lists. The audit checks that.
+#[test]
+fn killing_a_held_job_lets_its_users_running_job_finish() {
+    let of = |user: &str| JobSpec { user: user.to_owned(), ..containers(1, 2 * MINUTE) };
+    let held = JobSpec { kill_after: Some(MINUTE), ..of("ann") };
+    let later = JobSpec { submit: Time(20_000), ..of("bob") };
+    let run = run(".user.max-parallel-apps=1", [of("ann"), held, later]);
+    let outcomes: Vec<_> = run.jobs.iter().map(|job| (job.app.app.0, job.app.outcome)).collect();
+    assert_eq!(outcomes, [(2, Outcome::Killed), (1, Outcome::Succeeded), (3, Outcome::Succeeded)]);
 }
 
 #[test]

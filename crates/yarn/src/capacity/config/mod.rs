@@ -38,6 +38,8 @@ pub(super) struct CapacityConfig {
     pub applications_per_queue: Option<i32>,
     pub max_priority: i32,
     pub checks_acls: bool,
+    /// False after [`Scheduler::disable_caches`](crate::Scheduler::disable_caches). No setting changes it.
+    pub uses_caches: bool,
     /// The scheduler's own keys, kept for the queues and users that appear later.
     conf: Conf,
 }
@@ -66,16 +68,22 @@ impl CapacityConfig {
             applications_per_queue: Some(settings.get(&keys::APPLICATIONS_PER_QUEUE)?).filter(|&most| most > 0),
             max_priority: settings.get(&keys::MAX_PRIORITY)?,
             checks_acls: settings.get(&keys::ACLS)?,
+            uses_caches: true,
             conf: own_keys(settings),
         })
+    }
+
+    /// The most that a queue may hold, if it holds `held` and its parent has `spare` left.
+    #[inline]
+    pub fn child_limit(&self, held: Resource, spare: Resource) -> Resource {
+        self.calculator.round_down(spare + held, self.minimum)
     }
 
     pub fn settings(&self) -> Settings<'_> {
         Settings::new([&self.conf])
     }
 
-    /// How many applications the user may run at once. [`RunLimits`](crate::RunLimits) enforces that, in place of
-    /// Hadoop's `CSMaxRunningAppsEnforcer`.
+    /// How many applications the user may run at once. [`RunLimits`](crate::RunLimits) enforces that.
     pub fn parallel_limit(&self, user: &str) -> Result<i32, ConfError> {
         let settings = self.settings();
         settings.find(&keys::USER_PARALLEL.at(&[user]))?.map_or_else(|| settings.get(&keys::PARALLEL_PER_USER), Ok)

@@ -23,7 +23,7 @@ pub enum CreationMethod {
 pub struct QueueConfig {
     pub creation: CreationMethod,
     pub(super) sources: Vec<String>,
-    /// By the index of the label in [`CapacityConfig::labels`](super::Config::labels).
+    /// By the index of the label in [`CapacityConfig::labels`](super::CapacityConfig::labels).
     pub quotas: Vec<Quota>,
     pub is_absolute: bool,
     /// The labels that it may use. `None` allows all.
