@@ -1,6 +1,6 @@
 //! Hadoop's `CapacityScheduler`: a tree of queues with guarantees and maximums, and limits for each user.
 //!
-//! An application is placed in a queue ([`admission`]) and waits until the AM limits allow its master (`activation`).
+//! An application is placed in a queue (`admission`) and waits until the AM limits allow its master (`activation`).
 //! Then each node's `heartbeat` starts a traversal of the queues (`assign_containers`), which offers the node to
 //! one application after another (`container_allocator`).
 //!
