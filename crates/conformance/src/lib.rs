@@ -1,6 +1,6 @@
 //! Plays the same scripts on real Hadoop and on yarnsim, and compares every step.
 //!
-//! [`generate`] writes a [`Script`] from a seed. [`Hadoop`] plays it and gives a [`Recording`]: each step with all that
+//! [`generate`] writes a [`Script`] from a seed. [`Hadoop`] plays it and gives a [`Transcript`]: each step with all that
 //! it changed. [`compare`] plays those steps on yarnsim's ResourceManager and demands the same words.
 
 mod benchmark;

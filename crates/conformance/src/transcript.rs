@@ -36,7 +36,7 @@ impl Transcript {
         text.split_terminator("\nend\n").map(|script| Script::parse(script).map(Transcript)).collect()
     }
 
-    /// Replaces the recordings that [`Recording::committed`] reads.
+    /// Replaces the recordings that [`Transcript::committed`] reads.
     pub fn commit(kind: Kind, recordings: &[Transcript]) -> Result<()> {
         let mut file = GzEncoder::new(File::create(archive(kind))?, Compression::best());
         recordings.iter().try_for_each(|recording| writeln!(file, "{}end", recording.0))?;
