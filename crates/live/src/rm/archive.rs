@@ -28,7 +28,7 @@ pub trait Archive: Recorder + Any + Send {
     fn fault_applied(&mut self, _fault: &Fault, _topology: &Topology) {}
 
     /// Why a write failed, if one has. The cluster then confirms nothing more, and its owner
-    /// should stop it: see [`Cluster::archive_failed`].
+    /// should stop it: see [`crate::Cluster::archive_failed`].
     fn failure(&self) -> Option<String> {
         None
     }
