@@ -226,7 +226,7 @@ impl CapacityScheduler {
     fn larger_ask_in_queue(&self, ledger: &Ledger, app: AppId, mode: PartitionMode) -> Option<Reason> {
         let queue = self.apps[app].queue;
         let StopReason::BlockingRequest(ask) = self.activities.stop(queue, mode)? else { return None };
-        if !is_still_wanted(ledger, ask) || self.apps[ask.app].attempt.rank >= self.apps[app].attempt.rank {
+        if !still_asks(ledger, ask.app) || self.apps[ask.app].attempt.rank >= self.apps[app].attempt.rank {
             return None;
         }
         let reason = Reason::new(Cause::BehindLargerAsk, describe(ledger, queue, ask) + ", which stops the queue");
@@ -250,7 +250,7 @@ impl CapacityScheduler {
         let own = self.apps[app].queue;
         let kept_under = |parent: QueueId| {
             self.activities.blocking_requests(mode).filter(move |&(leaf, ask)| {
-                leaf != own && is_still_wanted(ledger, ask) && ledger.path_to_root(leaf).any(|queue| queue == parent)
+                leaf != own && still_asks(ledger, ask.app) && ledger.path_to_root(leaf).any(|queue| queue == parent)
             })
         };
         let is_short = |&parent: &QueueId| {
@@ -267,7 +267,7 @@ impl CapacityScheduler {
     fn own_larger_ask(&self, ledger: &Ledger, app: AppId, mode: PartitionMode) -> Option<Reason> {
         let queue = self.apps[app].queue;
         let StopReason::BlockingRequest(ask) = self.activities.stop(queue, mode)? else { return None };
-        let is_own = ask.app == app && is_still_wanted(ledger, ask);
+        let is_own = ask.app == app && ledger.app(app).asks.next_key(None) == Some(ask.key);
         is_own.then(|| Reason::new(Cause::QueueMaximum, describe(ledger, queue, ask)))
     }
 
@@ -346,8 +346,9 @@ impl CapacityScheduler {
     }
 }
 
-fn is_still_wanted(ledger: &Ledger, ask: BlockingRequest) -> bool {
-    ledger.apps().get(ask.app).and_then(|app| app.asks.get(ask.key)).is_some_and(|asks| asks.count() > 0)
+/// Any ask will do: a master can take one back and send it again between two looks, and be in the way all along.
+fn still_asks(ledger: &Ledger, app: AppId) -> bool {
+    ledger.apps().get(app).is_some_and(|app| app.asks.has_demand())
 }
 
 fn describe(ledger: &Ledger, leaf: QueueId, BlockingRequest { app, size, room, .. }: BlockingRequest) -> String {

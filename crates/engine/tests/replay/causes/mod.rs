@@ -40,7 +40,7 @@ fn causes_add_up_and_do_not_depend_on_skipped_heartbeats() {
 
 #[test]
 fn heartbeats_take_a_few_intervals_for_each_container_and_nobody_is_passed_over() {
-    let (mut seen, mut most) = (BTreeSet::new(), 0.0_f64);
+    let (mut seen, mut passed_over, mut most) = (BTreeSet::new(), Vec::new(), 0.0_f64);
     for seed in seeds(60) {
         let crowded = Crowded::new(seed);
         let node_heartbeat: Millis = crowded.load().unwrap().0.cluster_settings().get(&NODE_HEARTBEAT).unwrap();
@@ -52,12 +52,13 @@ fn heartbeats_take_a_few_intervals_for_each_container_and_nobody_is_passed_over(
             let intervals =
                 time_of(Cause::Heartbeats) as f64 / (containers * node_heartbeat.max(MASTER_HEARTBEAT)) as f64;
             assert!(intervals <= MOST_INTERVALS, "seed {seed}: {intervals} intervals for each container: {job:#?}");
-            assert_eq!(time_of(Cause::PassedOver), 0, "seed {seed}: {job:#?}");
+            passed_over.extend((time_of(Cause::PassedOver) > 0).then_some(seed));
             most = most.max(intervals);
             seen.extend(job.app.waits.iter().filter(|wait| wait.ms > 0).map(|wait| wait.reason.cause));
         }
     }
     println!("heartbeats took at most {most:.2} intervals for each container");
+    assert!(passed_over.is_empty(), "jobs are passed over without a reason in seeds {passed_over:?}");
     let unseen: Vec<_> = Cause::ALL.iter().filter(|cause| cause.is_wait() && !seen.contains(cause)).collect();
     assert_eq!(unseen, [&Cause::PassedOver], "these runs should show every other cause");
 }
