@@ -15,7 +15,7 @@ pub struct Args {
     /// The run folder [default: the newest under runs/]
     run: Option<PathBuf>,
 
-    /// A job's id, its id in the trace, its name, its number, or `slowest`
+    /// A job's id, its id in the trace, its name, its number, its workflow, or `slowest`
     job: Option<String>,
 
     #[command(flatten)]
@@ -29,7 +29,7 @@ pub fn execute(args: Args) -> Result<()> {
     };
     let run = runs::open(named.as_deref())?;
     match job {
-        Some(job) => args.format.print(&JobExplanation::new(&run.find_job(&job)?)),
+        Some(job) => args.format.print(&JobExplanation::in_run(&run, &run.find_job(&job)?)?),
         None => args.format.print(&RunExplanation::of(&run)?),
     }
 }

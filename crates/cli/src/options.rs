@@ -74,11 +74,11 @@ pub struct Options {
     #[arg(long, value_name = "OLD=NEW", value_parser = renaming, help_heading = "Workload")]
     pub map_queue: Vec<(String, String)>,
 
-    /// Leave out the jobs submitted before this, such as 9h into the workload
+    /// Start here, such as 9h into the workload or "2024-03-01 09:30" in UTC; earlier jobs only load the cluster
     #[arg(long, value_name = "TIME", help_heading = "Workload")]
     pub from: Option<String>,
 
-    /// Leave out the jobs submitted from this time on
+    /// Leave out the jobs submitted from this time or date on
     #[arg(long, value_name = "TIME", help_heading = "Workload")]
     pub until: Option<String>,
 

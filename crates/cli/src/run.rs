@@ -55,7 +55,8 @@ pub fn execute(mut args: Args) -> Result<()> {
         plan.outside_scheduler();
     }
     let mut loaded = options::load(&plan)?;
-    let (jobs, out) = (loaded.scenario.jobs.len(), args.out.as_deref());
+    let jobs = loaded.scenario.jobs.iter().filter(|job| !job.is_background).count();
+    let (start, out) = (loaded.scenario.start, args.out.as_deref());
     let options = yarnsim_engine::Options { attempts: args.attempts, every_heartbeat: args.every_heartbeat };
     let runner = match args.scheduler_at {
         Some(address) => {
@@ -68,7 +69,7 @@ pub fn execute(mut args: Args) -> Result<()> {
     };
     let bar = output::progress(jobs, "jobs");
     let run = runner.run(move |now, ended_jobs| {
-        bar.set_message(format!("at {}", text::duration(now.0)));
+        bar.set_message(format!("at {}", text::duration(now - start)));
         bar.set_position(ended_jobs);
     })?;
     let printed = args.format.print(&run.summary);

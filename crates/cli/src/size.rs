@@ -19,7 +19,8 @@ use crate::run::DEFAULT_SCENARIO;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  yarnsim size day.toml --target \"p95 job time under 10 minutes in queue prod\"")]
 pub struct Args {
-    /// What must hold: a percentile, mean or max of job time, wait or AM wait, or the makespan; may be repeated
+    /// What must hold: a percentile, mean or max of job time, wait, AM wait, workflow time or lateness, the makespan,
+    /// or "no missed deadlines"; may be repeated
     #[arg(long = "target", value_name = "TARGET", required = true)]
     #[arg(value_parser = |text: &str| Target::parse(text, units::duration))]
     targets: Vec<Target>,

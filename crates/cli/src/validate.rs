@@ -1,7 +1,8 @@
 //! `yarnsim validate`: replays recorded jobs, and sets the simulated times against the recorded ones.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use yarnsim_formats::Loaded;
 use yarnsim_report::new_file;
 use yarnsim_studies::Validator;
 
@@ -13,10 +14,15 @@ use crate::output::{self, Format};
 ///
 /// The simulation sees how long each task took, but not when any task started or any job finished.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  yarnsim validate history/done --conf etc/hadoop --fit --plot replay.html")]
+#[command(after_help = "Examples:\n  yarnsim validate history/done --conf etc/hadoop --fit --plot replay.html\n  \
+                        yarnsim validate before-tuning --against after-tuning")]
 pub struct Args {
     /// A job history, a folder of them or a Rumen trace
     path: PathBuf,
+
+    /// Replay PATH with the settings and the cluster of this other record of the same jobs, and compare with that one
+    #[arg(long, value_name = "OTHER", conflicts_with = "fit")]
+    against: Option<PathBuf>,
 
     /// Fit the fixed overheads to every other job, and report the error on the rest
     #[arg(long)]
@@ -33,17 +39,25 @@ pub struct Args {
     options: Options,
 }
 
-pub fn execute(mut args: Args) -> Result<()> {
+pub fn execute(args: Args) -> Result<()> {
     args.plot.as_deref().map(new_file::check).transpose()?;
-    // The run folder of these histories names them already.
-    let Options { scenario, conf, workloads, scheduler, .. } = args.options.clone();
-    if !(Options { scenario, conf, workloads, scheduler, ..Options::default() }).plan(None)?.has_workload(&args.path)? {
-        args.options.workloads.insert(0, args.path.clone());
-    }
-    let loaded = args.options.load(None)?;
+    let loaded = load(&args.path, args.options.clone())?;
     output::notices(&loaded.notices);
-    let validation = Validator::new(loaded.scenario)?.validate(args.path.display(), args.fit)?;
+    let validator = match &args.against {
+        Some(other) => Validator::against(&loaded.scenario, load(other, args.options)?.scenario)?,
+        None => Validator::new(loaded.scenario)?,
+    };
+    let validation = validator.validate(args.path.display(), args.fit)?;
     let printed = args.format.print(&validation);
     args.plot.iter().try_for_each(|path| new_file::write(path, validation.html()))?;
     printed
+}
+
+fn load(path: &Path, mut options: Options) -> Result<Loaded> {
+    // The run folder of these histories names them already.
+    let Options { scenario, conf, workloads, scheduler, .. } = options.clone();
+    if !(Options { scenario, conf, workloads, scheduler, ..Options::default() }).plan(None)?.has_workload(path)? {
+        options.workloads.insert(0, path.to_owned());
+    }
+    Ok(options.load(None)?)
 }

@@ -2,7 +2,7 @@
 
 use yarnsim_model::failure_rates::SeededFailure;
 use yarnsim_model::{
-    AmContext, Millis, NodeTask, NodeTaskId, Outcome, PlannedEnd, RerunCause, TaskEnd, TaskUsage, Time,
+    AmContext, Contention, Millis, NodeTask, NodeTaskId, Outcome, PlannedEnd, RerunCause, TaskUsage, Time,
 };
 
 use crate::{DagRun, ExecutorId, MishapKind, Preference, TaskLocality};
@@ -26,6 +26,7 @@ pub struct Attempt {
     pub(crate) locality: TaskLocality,
     /// When it was handed to its node, or [`Time::NEVER`] while it waits for its container or its input.
     pub(crate) working_since: Time,
+    contention: Contention,
 }
 
 impl Attempt {
@@ -71,9 +72,16 @@ impl DagRun {
 
     /// The attempt that a node reports on, unless it has ended already.
     #[inline]
-    pub fn reported(&self, end: &TaskEnd) -> Option<AttemptKey> {
-        let attempt = self.attempts.get(end.id.number as usize).filter(|attempt| attempt.is_working())?;
-        (self.executors[attempt.executor].container.id == end.id.container).then_some(AttemptKey(end.id.number))
+    pub fn reported(&self, task: NodeTaskId) -> Option<AttemptKey> {
+        let attempt = self.attempts.get(task.number as usize).filter(|attempt| attempt.is_working())?;
+        (self.executors[attempt.executor].container.id == task.container).then_some(AttemptKey(task.number))
+    }
+
+    /// See [`ApplicationMaster::on_contention`](yarnsim_model::ApplicationMaster::on_contention).
+    pub fn on_contention(&mut self, now: Time, task: NodeTaskId, contention: Contention) {
+        if let Some(AttemptKey(key)) = self.reported(task) {
+            self.slowed.set(now, &mut self.attempts[key as usize].contention, contention);
+        }
     }
 
     /// Gives a slot of the executor to the stage's closest pending task that is no further than `allowed`.
@@ -114,8 +122,19 @@ impl DagRun {
         self.skewed += u32::from(state.time > stage_state.skewed_ms);
         self.launched_attempts += 1;
         self.executors.take_slot(now, executor);
-        let (start, working_since, mishap) = (now, Time::NEVER, None);
-        let attempt = Attempt { stage, task, executor, start, is_speculative, mishap, number, locality, working_since };
+        let (start, working_since, mishap, contention) = (now, Time::NEVER, None, Contention::NONE);
+        let attempt = Attempt {
+            stage,
+            task,
+            executor,
+            start,
+            is_speculative,
+            mishap,
+            number,
+            locality,
+            working_since,
+            contention,
+        };
         AttemptKey(self.attempts.insert(attempt) as u32)
     }
 
@@ -131,6 +150,7 @@ impl DagRun {
         let (work, state) = (&self.dag.stages[stage as usize], self.stages[stage as usize].tasks[task as usize]);
         let mishap = work.tasks.mishap(task, state.mishaps).filter(|_| !is_speculative);
         let mut work_ms = f64::from(mishap.map_or(state.time, |mishap| mishap.time.max(1)));
+        let rates = work.rates;
         if let Preference::Cache(maker) = work.preference {
             work_ms += self.recompute_partition(maker, task, executor);
         }
@@ -138,6 +158,7 @@ impl DagRun {
         let executor = &self.executors[executor];
         let mut node_task = NodeTask::new(NodeTaskId { container: executor.container.id, number: key.0 }, work_ms);
         node_task.demand.startup_ms = (warm_at.max(context.now) - context.now) as f64;
+        node_task.demand.rates = rates;
         let mut mishap = mishap.map(|mishap| mishap.kind);
         match mishap {
             Some(MishapKind::Fails | MishapKind::Crashes) => node_task.planned_end = PlannedEnd::FailsAt(1.0),
@@ -175,7 +196,9 @@ impl DagRun {
     /// Frees the attempt's slot, and records it. A task that is not done must be enqueued again.
     #[inline]
     pub fn end_attempt(&mut self, context: &mut AmContext, key: AttemptKey, end: AttemptEnd) -> Attempt {
-        let attempt = self.attempts.remove(key.0 as usize);
+        let mut attempt = self.attempts.remove(key.0 as usize);
+        let contention = attempt.contention.factor;
+        self.slowed.set(context.now, &mut attempt.contention, Contention::NONE);
         let executor = &self.executors[attempt.executor];
         let finish = executor.died.map_or(context.now, |died| died.max(attempt.start));
         if matches!(end, AttemptEnd::Overtaken | AttemptEnd::Preempted) && attempt.is_working() {
@@ -192,6 +215,7 @@ impl DagRun {
             task.mishaps = task.mishaps.saturating_add(1);
         }
         let (ran_ms, worked_ms) = (finish - attempt.start, finish.max(attempt.working_since) - attempt.working_since);
+        let worked_ms = if contention > 1.0 { (worked_ms as f32 / contention) as Millis } else { worked_ms };
         let done_ms = if end == AttemptEnd::Succeeded { task.time.into() } else { worked_ms.min(task.time.into()) };
         stage.done_ms += done_ms;
         stage.remote_ms += if attempt.locality >= TaskLocality::Rack { done_ms } else { 0 };

@@ -13,6 +13,7 @@ mod job_order;
 mod pending;
 mod preferences;
 mod record;
+mod redivision;
 mod run;
 mod stage;
 mod timers;

@@ -166,7 +166,7 @@ impl DagRun {
             self.executors.remove(context.now, id);
         }
         let counters = self.counters(context.now, logged_ms);
-        let mut record = JobRecord { counters, ..self.record.take()? };
+        let mut record = JobRecord { counters, slowed_ms: self.slowed.lost_ms(), ..self.record.take()? };
         let usage = &mut record.usage;
         for (work, stage) in self.dag.stages.iter().zip(&self.stages) {
             work.usage.part(stage.done_ms, stage.all_ms).charge(usage, self.settings.replication.into());

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use slab::Slab;
 use yarnsim_model::failure_rates::FailureRates;
 use yarnsim_model::{
-    Activity, AmContext, BlockPlacement, ConfError, Container, ContainerCommand, ContainerId, ExitStatus, JobRecord,
-    KeyedRng, MasterEffect, MasterSetup, Millis, NodeId, Outcome, Progress, RerunCause, RerunCounts, Settings, Time,
-    Topology, WorkStatus,
+    Activity, AmContext, BlockPlacement, Cause, ConfError, Container, ContainerCommand, ContainerId, Device,
+    ExitStatus, JobRecord, KeyedRng, MasterEffect, MasterSetup, Millis, NodeId, Outcome, Progress, RerunCause,
+    RerunCounts, Settings, SlowedTasks, Time, Topology, WorkStatus,
 };
 
 use crate::job_order::JobOrder;
@@ -63,6 +63,7 @@ pub struct DagRun {
     pub(crate) skewed: u32,
     /// The tasks that have to run again, and are not done.
     pub(crate) reruns: RerunCounts,
+    pub slowed: SlowedTasks,
 
     /// Its predecessor's record, which it adds to. It is taken when the master ends.
     pub(crate) record: Option<JobRecord>,
@@ -102,6 +103,7 @@ impl DagRun {
             done: 0,
             skewed: 0,
             reruns: RerunCounts::default(),
+            slowed: SlowedTasks::after(record.slowed_ms),
             record: Some(JobRecord { app: container.app(), ..record }),
             record_attempts,
             launched_attempts: 0,
@@ -266,6 +268,12 @@ impl DagRun {
             }
             cause => Some(cause.activity()),
         }
+    }
+
+    /// The cause of time in which tasks run and none waits.
+    #[inline]
+    pub fn running_cause(&self) -> Cause {
+        self.slowed.saturated(self.running_count()).map_or(Cause::Running, Device::cause)
     }
 
     /// `other_work_since` is when a wait of the master's own began that will end by itself.

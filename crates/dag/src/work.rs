@@ -3,7 +3,7 @@
 //! A live cluster's run folder stores this as JSON, so the names of the fields are part of that format.
 
 use serde::{Deserialize, Serialize};
-use yarnsim_model::{Distribution, KeyedRng, Millis};
+use yarnsim_model::{Distribution, KeyedRng, Millis, Rates};
 
 use crate::StageUsage;
 
@@ -54,6 +54,8 @@ pub struct StageWork {
     /// For a vertex of Tez: its tasks are all scheduled at once, whatever its edges.
     pub starts_at_once: bool,
     pub usage: StageUsage,
+    /// What each task uses of its node. With none, it takes its time however crowded the node is.
+    pub rates: Rates,
 }
 
 /// What a stage reads of an earlier one.

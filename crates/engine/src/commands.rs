@@ -2,7 +2,6 @@
 
 use yarnsim_model::{ConfError, Container, ContainerCommand, FaultKind, JobKey, JobSpec, NodeId, Time};
 use yarnsim_world::{Command, CommandError, Commands, Driver, RunParts};
-use yarnsim_yarn::NodeManager;
 
 use crate::Replay;
 
@@ -52,8 +51,17 @@ impl Driver for Replay {
         listens
     }
 
+    fn send_release(&mut self, master: Container) {
+        self.call_master(master.id.app(), |am, context| am.on_launched_jobs_end(context));
+    }
+
+    fn on_planned(&mut self) {
+        self.stall_watch.wait_until(self.agenda.last_planned());
+    }
+
     fn on_node_added(&mut self, node: NodeId) {
-        self.nodes.push(NodeManager::new(node));
+        self.nodes.push(self.world.node_manager(node));
+        self.uplinks.add_node(node, self.world.topology().rack_of(node));
         self.nm_heartbeats.add_node();
     }
 

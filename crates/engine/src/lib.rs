@@ -28,6 +28,7 @@ mod masters;
 mod nm_heartbeats;
 mod node_watchers;
 mod nodes;
+mod prefetch;
 mod replay;
 mod timer_wheel;
 

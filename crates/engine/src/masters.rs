@@ -1,12 +1,13 @@
 //! Drives the application masters.
 
 use yarnsim_model::{
-    Activity, AmContext, AppAttemptId, AppId, AppMap, ApplicationMaster, ContainerId, ExitStatus, MasterEffect, NodeId,
-    TaskEnd, TimerId,
+    Activity, AmContext, AppAttemptId, AppId, AppMap, ApplicationMaster, ContainerId, Contention, ExitStatus,
+    MasterEffect, NodeId, NodeTaskId, TaskEnd, TimerId,
 };
-use yarnsim_world::AmRmClient;
+use yarnsim_world::{AmRmClient, Commands};
 
 use crate::am_heartbeats::AmHeartbeats;
+use crate::prefetch::prefetch_nodes;
 use crate::replay::{Ending, Event, Replay};
 
 /// An application master whose container is running.
@@ -61,6 +62,12 @@ impl Replay {
         }
     }
 
+    pub(crate) fn report_contention(&mut self, task: NodeTaskId, contention: Contention) {
+        if is_running(&self.masters, task.container.attempt) {
+            self.call_master(task.container.app(), |am, context| am.on_contention(context, task, contention));
+        }
+    }
+
     /// Reaches only the running masters that have used the node, and their tasks.
     pub(crate) fn notify_condition_change(&mut self, node: NodeId) {
         for master in self.node_watchers.of(node, |master| is_running(&self.masters, master)) {
@@ -96,6 +103,7 @@ impl Replay {
             AmContext { now: self.now, topology: self.world.topology(), effects: &mut self.master_effects };
         client.heartbeat(&mut context, &mut self.request);
         let response = self.rm.allocate(self.now, client.container.attempt, &self.request);
+        response.iter().for_each(|response| prefetch_nodes(&self.nodes, &response.granted));
         client.on_allocation(&mut context, response.as_ref().copied());
         heartbeats.set_interval(client.master.heartbeat_interval(), app, &mut self.headroom_polls);
         let container = client.container;
@@ -113,7 +121,7 @@ impl Replay {
         }
         let Some(RunningAm { client, .. }) = self.masters.get_mut(am_container.app()) else { return };
         if let Some(activity) = client.changed_activity() {
-            self.rm.note_activity(self.now, am_container.attempt, activity);
+            self.note_activity(am_container.attempt, activity);
         }
         self.update_heartbeat_need(am_container.app());
     }

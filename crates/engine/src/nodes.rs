@@ -1,6 +1,7 @@
 //! Drives the NodeManagers.
 
-use yarnsim_model::{AppAttemptId, ContainerCommand, NodeId, TaskCommand, Time};
+use yarnsim_model::{AppAttemptId, ContainerCommand, NodeId, RackId, TaskCommand, Time};
+use yarnsim_world::{NewShare, Uplinks};
 use yarnsim_yarn::{NodeEffect, TaskKey};
 
 use crate::replay::{Event, Replay};
@@ -18,7 +19,7 @@ impl Replay {
             self.rm.record_skipped_node_heartbeat(node, self.nm_heartbeats.last_heartbeat(node, self.now));
         }
         self.nm_heartbeats.remove(node);
-        self.nodes[node.index()].reset(&mut self.node_effects);
+        self.nodes[node.index()].reset(self.now, &mut self.node_effects);
         // Its own masters must end as lost with it, before the other masters are told.
         self.carry_out_node_effects(node);
         self.notify_condition_change(node);
@@ -58,7 +59,11 @@ impl Replay {
 
     #[inline]
     pub(crate) fn on_task_timer(&mut self, node: NodeId, key: TaskKey) {
-        if let Some(end) = self.nodes[node.index()].on_task_timer(self.now, key) {
+        let end = self.nodes[node.index()].on_task_timer(self.now, key, &mut self.node_effects);
+        if !self.node_effects.is_empty() {
+            self.carry_out_node_effects(node);
+        }
+        if let Some(end) = end {
             self.report_task(end);
         }
     }
@@ -134,22 +139,38 @@ impl Replay {
         }
     }
 
+    fn change_uplink(&mut self, node: NodeId, rate: u32, change: fn(&mut Uplinks, RackId, u32) -> Option<NewShare>) {
+        let Some((share, nodes)) = change(&mut self.uplinks, self.world.topology().rack_of(node), rate) else { return };
+        for node in nodes {
+            self.nodes[node.index()].set_uplink_share(self.now, share, &mut self.node_effects);
+            if !self.node_effects.is_empty() {
+                self.carry_out_node_effects(node);
+            }
+        }
+    }
+
     #[inline]
     fn carry_out_node_effects(&mut self, node: NodeId) {
         if self.nodes[node.index()].has_news() {
             self.nm_heartbeats.require(node);
         }
-        let mut effects = std::mem::take(&mut self.node_effects);
-        for effect in effects.drain(..) {
-            match effect {
+        // An effect can lead to a call to another node, whose effects then follow these in the same list.
+        let own = self.node_effects_taken..self.node_effects.len();
+        self.node_effects_taken = own.end;
+        for index in own.clone() {
+            match self.node_effects[index] {
                 NodeEffect::Timer(at) => self.set_timer(at, Event::NmTimer(node)),
                 NodeEffect::TaskTimer(at, key) => self.set_timer(at, Event::TaskTimer(node, key)),
                 NodeEffect::TaskKilled(end) => self.report_task(end),
+                NodeEffect::Contention(task, contention) => self.report_contention(task, contention),
+                NodeEffect::UplinkTaken(rate) => self.change_uplink(node, rate, Uplinks::take),
+                NodeEffect::UplinkLeft(rate) => self.change_uplink(node, rate, Uplinks::leave),
                 NodeEffect::MasterStarted(container) => self.start_master(container, node),
                 NodeEffect::MasterEnded(container, exit) => self.end_master(container, exit),
                 NodeEffect::HeartbeatNow => self.out_of_band.push_back(node),
             }
         }
-        self.node_effects = effects;
+        self.node_effects.truncate(own.start);
+        self.node_effects_taken = own.start;
     }
 }

@@ -6,7 +6,7 @@ use std::collections::{BinaryHeap, VecDeque};
 use yarnsim_model::{
     AllocateRequest, AppId, AppMap, ConfError, MasterEffect, NodeId, Recorder, Scenario, Time, TimerId,
 };
-use yarnsim_world::{Agenda, CommandError, Commands, History, OpenTasks, StallWatch, World, check_time};
+use yarnsim_world::{Agenda, CommandError, Commands, History, OpenTasks, StallWatch, Uplinks, World, check_time};
 use yarnsim_yarn::{Effect, Ledger, NodeEffect, NodeManager, ResourceManager, Scheduler, TaskKey};
 
 use crate::headroom_polls::HeadroomPolls;
@@ -52,6 +52,7 @@ pub struct Replay {
     pub(crate) has_ended: bool,
 
     pub(crate) nodes: Vec<NodeManager>,
+    pub(crate) uplinks: Uplinks,
     pub(crate) node_watchers: NodeWatchers,
     pub(crate) nm_heartbeats: NmHeartbeats,
     /// The offset of `now` within the nodes' heartbeat interval.
@@ -73,6 +74,8 @@ pub struct Replay {
     pub(crate) request: AllocateRequest,
     pub(crate) master_effects: Vec<MasterEffect>,
     pub(crate) node_effects: Vec<NodeEffect>,
+    /// So many of those are being carried out already.
+    pub(crate) node_effects_taken: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -122,7 +125,8 @@ impl Replay {
             open_tasks: OpenTasks::new(&world)?,
             ending: Ending::Finished,
             has_ended: false,
-            nodes: (0..node_count as u32).map(NodeId).map(NodeManager::new).collect(),
+            nodes: (0..node_count as u32).map(|node| world.node_manager(NodeId(node))).collect(),
+            uplinks: Uplinks::new(&world, (0..node_count as u32).map(NodeId)),
             node_watchers: NodeWatchers::default(),
             nm_heartbeats: NmHeartbeats::new(rm.heartbeat_interval(), node_count),
             phase: 0,
@@ -137,6 +141,7 @@ impl Replay {
             request: AllocateRequest::default(),
             master_effects: Vec::new(),
             node_effects: Vec::new(),
+            node_effects_taken: 0,
             world,
             rm,
         };
@@ -230,7 +235,9 @@ impl Replay {
         self.phase = self.nm_heartbeats.phase_at(now);
         self.last_am_played = AppId(0);
         let mut due = std::mem::take(&mut self.due);
-        self.timers.take(now, &mut due);
+        if self.timers.take(now, &mut due) {
+            self.prefetch_nodes_with_timers();
+        }
         if self.rm.next_tick().min(self.agenda.next_time()) <= now {
             self.record_skipped_heartbeats();
             self.play_agenda();
@@ -279,7 +286,7 @@ impl Replay {
     }
 
     /// Timers are at least a millisecond away, so that none joins the instant being played.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn set_timer(&mut self, at: Time, event: Event) {
         self.timers.add(at.max(self.now + 1), event);
     }
@@ -306,6 +313,7 @@ impl Replay {
                 Effect::AmHasUpdates(app) => self.plan_heartbeat(app),
                 Effect::NodeHasUpdates(node) => self.nm_heartbeats.require(node),
                 Effect::Record(record) => self.history.record(record),
+                Effect::Finished(app, outcome) => self.on_finished(app, outcome),
                 Effect::SchedulerFailed(error) => self.ending = Ending::SchedulerFailed(error),
             }
         }

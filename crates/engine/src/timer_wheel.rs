@@ -17,6 +17,7 @@ pub struct TimerWheel<E> {
     busy_pages: CircularBitSet,
     /// Emptied slots of `by_page`. Reusing them keeps memory in proportion to the events that are pending.
     spare: Vec<Vec<(Time, E)>>,
+    opened: Vec<(Time, E)>,
 }
 
 impl<E: Copy> TimerWheel<E> {
@@ -28,11 +29,12 @@ impl<E: Copy> TimerWheel<E> {
             by_page: vec![Vec::new(); PAGES as usize],
             busy_pages: CircularBitSet::new(PAGES as usize),
             spare: Vec::new(),
+            opened: Vec::new(),
         }
     }
 
     /// `at` must be later than the last instant taken.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, at: Time, event: E) {
         if at.0 / PAGE == self.open_page {
             let slot = (at.0 % PAGE) as usize;
@@ -59,29 +61,35 @@ impl<E: Copy> TimerWheel<E> {
     }
 
     /// Moves on to `now`, which must not be past [`TimerWheel::next_time`], and swaps its events into the empty `due`.
+    /// Returns whether [`TimerWheel::near_events`] are new.
     #[inline]
-    pub fn take(&mut self, now: Time, due: &mut Vec<E>) {
-        if now.0 / PAGE != self.open_page {
-            self.open(now.0 / PAGE);
-        }
+    pub fn take(&mut self, now: Time, due: &mut Vec<E>) -> bool {
+        let has_new_events = now.0 / PAGE != self.open_page && self.open(now.0 / PAGE);
         let slot = (now.0 % PAGE) as usize;
         if self.busy_milliseconds.contains(slot) {
             self.busy_milliseconds.set(slot, false);
             std::mem::swap(&mut self.by_millisecond[slot], due);
         }
+        has_new_events
     }
 
-    fn open(&mut self, page: u64) {
+    /// The events that were waiting for the open page when it was opened.
+    pub fn near_events(&self) -> impl Iterator<Item = E> + Clone {
+        self.opened.iter().map(|&(_, event)| event)
+    }
+
+    fn open(&mut self, page: u64) -> bool {
         self.open_page = page;
         let slot = (page % PAGES) as usize;
-        if self.busy_pages.contains(slot) {
-            self.busy_pages.set(slot, false);
-            let mut events = std::mem::take(&mut self.by_page[slot]);
-            for (at, event) in events.drain(..) {
-                self.add(at, event);
-            }
-            self.spare.push(events);
+        if !self.busy_pages.contains(slot) {
+            return false;
         }
+        self.busy_pages.set(slot, false);
+        let events = std::mem::take(&mut self.by_page[slot]);
+        events.iter().for_each(|&(at, event)| self.add(at, event));
+        self.opened.clear();
+        self.spare.push(std::mem::replace(&mut self.opened, events));
+        true
     }
 }
 

@@ -16,6 +16,20 @@ yarnsim_model::keys! {
     ALLOCATION_FILE = "yarn.scheduler.fair.allocation.file", "fair-scheduler.xml";
     /// A file of the Capacity scheduler's JSON mapping rules, found like the allocation file.
     MAPPING_RULE_FILE = "yarn.scheduler.capacity.mapping-rule-json-file", "";
+    /// Whether recorded jobs of one workflow follow each other. If false, each is submitted at its recorded time.
+    INFER_WORKFLOWS = "yarnsim.workflows.infer", "true";
+    /// In a recorded job's configuration, the workflow that it belongs to.
+    WORKFLOW_ID = "mapreduce.workflow.id", "";
+    /// The same, by Hive.
+    HIVE_QUERY_ID = "hive.query.id", "";
+    /// The same, by Pig.
+    PIG_SCRIPT_ID = "pig.script.id", "";
+    /// The same, by Oozie.
+    OOZIE_JOB_ID = "oozie.job.id", "";
+    /// Its action in that.
+    OOZIE_ACTION_ID = "oozie.action.id", "";
+    /// Its tags, which Oozie and Hive also use.
+    JOB_TAGS = "mapreduce.job.tags", "";
     /// Memory of a node that an SLS trace or nodes file names without a size.
     SLS_NODE_MEMORY = "yarn.sls.nm.memory.mb", "10240";
     /// Vcores of a node that an SLS trace or nodes file names without a size.

@@ -15,6 +15,8 @@ pub(crate) const LABELS: usize = 1000;
 pub(crate) const QUEUES: usize = 10_000;
 /// Counting each node that a fault affects.
 pub const FAULTS: usize = 1_000_000;
+/// The jobs that all `after` and `waits_for` name between them.
+pub(crate) const LINKS: usize = 10_000_000 / SHRINK as usize;
 /// Of an XML element.
 pub(crate) const ATTRIBUTES: usize = 256;
 /// Of a CSV file.

@@ -21,3 +21,24 @@ impl SharedConfs {
         }
     }
 }
+
+/// Changed copies of layers, so that jobs which shared one and get the same change still do. It keeps each original,
+/// so that no other layer takes its address.
+pub(crate) struct ChangedConfs<Change>(HashMap<(*const Conf, Change), [Arc<Conf>; 2]>);
+
+impl<Change> Default for ChangedConfs<Change> {
+    fn default() -> Self {
+        ChangedConfs(HashMap::new())
+    }
+}
+
+impl<Change: Eq + std::hash::Hash> ChangedConfs<Change> {
+    pub fn get(&mut self, layer: &Arc<Conf>, change: Change, apply: impl FnOnce(&mut Conf)) -> Arc<Conf> {
+        let make = || {
+            let mut conf = Conf::clone(layer);
+            apply(&mut conf);
+            [layer.clone(), Arc::new(conf)]
+        };
+        self.0.entry((Arc::as_ptr(layer), change)).or_insert_with(make)[1].clone()
+    }
+}

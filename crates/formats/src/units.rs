@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
-use yarnsim_model::{Distribution, Millis};
+use yarnsim_model::{Distribution, Millis, Rates, Time};
 
 use crate::error::suggest;
 use crate::limits;
@@ -60,6 +60,55 @@ pub fn duration(text: &str) -> Result<Millis, String> {
     let span = humantime::parse_duration(&text).map_err(|_| "expected a duration such as 500ms, 10s or 2h 30m")?;
     let millis = Millis::try_from(span.as_millis()).ok().filter(|&millis| millis <= limits::TIME);
     millis.ok_or_else(|| "that is over the limit of 100 years".into())
+}
+
+/// The Unix time of a date that starts with its year: `2024-03-01 09:30`, `2024/03/01` or `2024-03-01T09:30:00+01:00`.
+/// It is in UTC unless it gives an offset.
+pub fn date(text: &str) -> Option<Time> {
+    let text = text.trim().trim_end_matches("UTC").trim_end().replace('/', "-");
+    // ISO 8601 also allows 20240301, which is a number.
+    text.get(4..5).filter(|&separator| separator == "-")?;
+    let in_utc = || text.parse::<jiff::civil::DateTime>().ok()?.to_zoned(jiff::tz::TimeZone::UTC).ok();
+    let moment = text.parse::<jiff::Timestamp>().ok().or_else(|| Some(in_utc()?.timestamp()))?;
+    moment.as_millisecond().try_into().ok().map(Time)
+}
+
+/// Thousandths of a core.
+pub(crate) fn cores(text: &str) -> Result<u32, String> {
+    number(0.01..=limits::VCORES as f64)(text).map(|cores| (cores * f64::from(Rates::CORE)).round() as u32)
+}
+
+/// KiB a second, from a number of disks or a rate.
+pub(crate) fn disks(text: &str) -> Result<u32, String> {
+    match text.trim().parse::<f64>() {
+        Ok(_) => number(0.01..=10_000.0)(text).map(|disks| (disks * f64::from(Rates::DISK)) as u32),
+        Err(_) => rate(text),
+    }
+}
+
+/// KiB a second, from bytes as in `600MiB/s`, or from bits, in powers of 1000, as in `10Gbit/s` and `10Gbps`.
+pub(crate) fn rate(text: &str) -> Result<u32, String> {
+    const EXPECTED: &str = "expected a rate such as 10Gbit/s or 600MiB/s, from 1KiB/s to 1TiB/s";
+    let lower = text.trim().to_lowercase();
+    let amount = ["/s", "/sec", "ps"].iter().find_map(|ending| lower.strip_suffix(ending)).unwrap_or(&lower).trim_end();
+    // `Gb` are bits and `GB` bytes. Of `gb` only `gbps` is clear.
+    let is_bits = ["Kb", "Mb", "Gb", "Tb"].iter().any(|unit| text.contains(unit)) || text.trim_end().ends_with("bps");
+    let bits = ["bits", "bit"]
+        .iter()
+        .find_map(|unit| amount.strip_suffix(unit))
+        .or(amount.strip_suffix('b').filter(|_| is_bits));
+    let bytes = match bits {
+        Some(bits) => {
+            let power = ['k', 'm', 'g', 't'].iter().position(|&prefix| bits.ends_with(prefix)).ok_or(EXPECTED)?;
+            bits[..bits.len() - 1].trim().parse::<f64>().map_err(|_| EXPECTED)? * 1000_f64.powi(power as i32 + 1) / 8.0
+        }
+        None if text.contains('B') || amount.ends_with("ib") => size(amount).map_err(|_| EXPECTED)? as f64,
+        None => return Err(EXPECTED.into()),
+    };
+    Some(bytes / 1024.0)
+        .filter(|kib| (1.0..=f64::from(1 << 30)).contains(kib))
+        .map(|kib| kib as u32)
+        .ok_or(EXPECTED.into())
 }
 
 /// A duration, or a distribution of them such as `uniform(5s, 10s)`.
@@ -180,6 +229,27 @@ mod tests {
         assert_eq!(duration("20").unwrap_err(), "a duration needs a unit, as in 20s or 20ms");
         assert_eq!(duration("-1s").unwrap_err(), "it cannot be negative");
         assert!(duration("200years").is_err());
+    }
+
+    #[test]
+    fn a_rate_says_whether_it_is_bits_or_bytes() {
+        for text in ["1Gbit/s", "1 Gbps", "1gbps", "1Gb/s", "1000 Mbit", "1GBIT/S", "0.001 Tbits/sec"] {
+            assert_eq!(rate(text), Ok(Rates::GIGABIT), "{text}");
+        }
+        for text in ["200MiB/s", "200 MB/s", "200mib/s", "200MBps", "2"] {
+            assert_eq!(disks(text), Ok(2 * Rates::DISK), "{text}");
+        }
+        for text in ["", "10", "10G", "10gb/s", "0Gbit", "-1Gbit", "Gbit", "9999TiB/s"] {
+            assert!(rate(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_date_is_in_utc_unless_it_gives_an_offset() {
+        for text in ["2024-03-01 09:30", "2024/03/01 09:30:00", "2024-03-01T10:30+01:00", " 2024-03-01 09:30:00 UTC"] {
+            assert_eq!(date(text), Some(Time(1_709_285_400_000)), "{text}");
+        }
+        assert_eq!(["20240301", "9h", "01/03/2024", "1969-01-01"].map(date), [None; 4]);
     }
 
     #[test]

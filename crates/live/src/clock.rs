@@ -2,7 +2,8 @@
 //!
 //! The clock follows a target, which is wall time times the speed, and never passes a limit. Work under way keeps a
 //! [`ClockGuard`] on the instant that it belongs to. The ResourceManager moves every daemon's limit to a little beyond
-//! the earliest guard, so a machine that cannot keep up slows the clock instead of changing the results.
+//! the earliest guard, so a machine that cannot keep up slows the clock instead of changing the results. What is due
+//! at the limit itself waits, which lets the ResourceManager go first in an instant.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
@@ -31,6 +32,8 @@ pub fn slack(heartbeat_interval: Millis) -> Millis {
 pub enum WakeOrder {
     /// What follows at once from something else, and retries.
     Urgent,
+    /// A node's heartbeat after a container has ended. From [`Clock::next_out_of_band`].
+    OutOfBand(u64),
     /// From [`Clock::next_timer`].
     Timer(u64),
     Master(u32),
@@ -98,6 +101,16 @@ impl Clock {
         WakeOrder::Timer(lock(&self.state).next_id())
     }
 
+    /// The same for a heartbeat out of band.
+    pub fn next_out_of_band(&self) -> WakeOrder {
+        WakeOrder::OutOfBand(lock(&self.state).next_id())
+    }
+
+    /// Whether work is under way at exactly this instant, and none before it.
+    pub fn is_held_at(&self, at: Time) -> bool {
+        lock(&self.state).first_guard() == at
+    }
+
     /// Waits until `at`, and holds the clock there. Sleepers wake in order of time, then `order`.
     pub fn until(&self, at: Time, order: WakeOrder) -> impl Future<Output = ClockGuard> + use<> {
         let (sender, woken) = oneshot::channel();
@@ -115,18 +128,20 @@ impl Clock {
         }
     }
 
-    /// Wakes sleepers until the clock has settled at `goal`. Only one task may call this.
-    pub async fn run_until(self: &Arc<Self>, goal: Time) {
+    /// Wakes sleepers until the clock has settled `step` after `from`, or has moved on to its limit. Only one task may
+    /// call this.
+    pub async fn run_from(self: &Arc<Self>, from: Time, step: Millis) {
         loop {
-            let (woken, settled, next_wakeup) = {
+            let (woken, has_arrived, next_wakeup) = {
                 let mut state = lock(&self.state);
-                (state.take_due(self), state.settled(), state.next_wakeup(goal))
+                let goal = (from + step).min(state.limit).max(from + 1);
+                (state.take_due(self), state.settled() >= goal, state.next_wakeup(goal))
             };
             for (sleeper, guard) in woken {
                 // A sleeper that has stopped waiting drops the guard.
                 sleeper.send(guard).ok();
             }
-            if settled >= goal {
+            if has_arrived {
                 return;
             }
             match next_wakeup {
@@ -227,7 +242,7 @@ impl ClockState {
 
     fn take_due(&mut self, clock: &Arc<Clock>) -> Vec<(oneshot::Sender<ClockGuard>, ClockGuard)> {
         let (now, mut due) = (self.now(), Vec::new());
-        while self.first_sleeper() <= now && self.may_wake(self.first_sleeper()) {
+        while self.first_sleeper() <= now && self.first_sleeper() < self.limit && self.may_wake(self.first_sleeper()) {
             let ((at, ..), sleeper) = self.sleepers.pop_first().expect("a sleeper is due");
             if !sleeper.is_closed() {
                 due.push((sleeper, self.guard(clock, at)));
@@ -264,7 +279,7 @@ mod tests {
     }
 
     async fn run_briefly(clock: &Arc<Clock>) {
-        timeout(Duration::from_millis(5), clock.run_until(Time::NEVER)).await.ok();
+        timeout(Duration::from_millis(5), clock.run_from(Time::ZERO, Millis::MAX)).await.ok();
     }
 
     #[tokio::test]

@@ -2,9 +2,10 @@
 
 use std::ops::{Index, IndexMut};
 
-use yarnsim_model::{Locality, NodeId, Time, TimerId};
+use yarnsim_model::{Contention, Locality, NodeId, Time, TimerId};
 
 use crate::TaskKind;
+use crate::cost::Demand;
 use crate::kind::{PerKind, TaskAttemptId};
 use crate::planned_outcome::PlannedOutcome;
 use crate::progress_curve::ProgressCurve;
@@ -49,6 +50,9 @@ pub struct TaskAttempt {
     /// progress and its shuffle.
     pub slowdown: f32,
     pub node_slowdown: f64,
+    /// As its node last reported, and how much later that has made the end of a reduce's copying.
+    pub contention: Contention,
+    pub copy_delay_ms: f32,
     /// How close a map is to its input.
     pub distance: Locality,
     pub speculative: bool,
@@ -88,6 +92,11 @@ impl TaskAttempt {
             self.state,
             AttemptState::Running(NextEvent::MapsEnd | NextEvent::ShuffleEnd | NextEvent::FetchFailure)
         )
+    }
+
+    /// How long a reduce needs for its shuffle if it never waits for a map.
+    pub fn copy_ms(&self, demand: &Demand) -> f64 {
+        (demand.copy_ms * self.total_slowdown() + f64::from(self.copy_delay_ms)).max(0.0)
     }
 
     #[inline]

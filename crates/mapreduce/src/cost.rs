@@ -1,6 +1,6 @@
 //! What a task's data costs in time, disk traffic, CPU and memory.
 
-use yarnsim_model::{ConfError, Key, Locality, Millis, Settings};
+use yarnsim_model::{ConfError, Device, Key, Locality, Millis, Rates, Settings};
 
 use crate::conf::{LONGEST_OVERHEAD, TaskConf};
 use crate::keys::*;
@@ -67,6 +67,42 @@ pub struct Demand {
     pub sort_ms: f64,
     /// The input whose distance adds time. A task whose time is given has none.
     pub distant_bytes: f64,
+    /// What it uses of its node while it works, and a reduce while it starts and copies. A task whose time is given
+    /// uses nothing.
+    pub rates: Rates,
+    pub copy_rates: Rates,
+}
+
+impl Demand {
+    /// Spreads what the task uses over its phases. It has one thread, and reads its local files back from memory.
+    pub fn model_rates(&mut self, kind: TaskKind, replication: usize) {
+        let (output, replicas) = (self.flow.output as f64, replication as f64);
+        let rates =
+            |cpu_ms: f64, disk_bytes, network_bytes, ms| Rates::of_task(cpu_ms.min(ms), disk_bytes, network_bytes, ms);
+        let (mut cpu_ms, mut disk_bytes, mut ms) = (self.cpu_ms as f64, output * replicas, self.main_ms + self.sort_ms);
+        if kind == TaskKind::Map {
+            cpu_ms += self.startup_ms;
+            disk_bytes += self.hdfs_read as f64 + self.local_written as f64;
+            ms += self.startup_ms;
+        } else {
+            let shuffle = self.flow.shuffle as f64;
+            disk_bytes += self.local_read.saturating_sub(self.flow.shuffle) as f64;
+            self.copy_rates = rates(self.startup_ms, shuffle, shuffle, self.startup_ms + self.copy_ms);
+        }
+        self.rates = rates(cpu_ms, disk_bytes, output * (replicas - 1.0), ms);
+    }
+
+    /// [`Demand::rates`] with the traffic of a map that works for `main_ms` at this distance from its input.
+    #[inline]
+    pub fn rates_at(&self, distance: Locality, main_ms: f64) -> Rates {
+        if distance == Locality::NodeLocal || self.distant_bytes == 0.0 {
+            return self.rates;
+        }
+        let input = Rates::of_task(0.0, 0.0, self.distant_bytes, self.startup_ms + main_ms + self.sort_ms);
+        let add = |rates: Rates, device| rates.with(device, rates[device].saturating_add(input[device]));
+        let rates = add(self.rates, Device::Network);
+        if distance == Locality::OffSwitch { add(rates, Device::Uplink) } else { rates }
+    }
 }
 
 /// What the cost of a task depends on besides its own data.

@@ -34,13 +34,21 @@ impl Demands {
 
         if let Some(replay) = &work.replay {
             let tasks = recorded_tasks(replay, kind).iter().zip(0..);
-            let each = |(task, index)| recorded(kind, task, replay.uber, even(index), cost, task_context);
+            let rates = PerKind::new(replay.map_rates, replay.reduce_rates)[kind];
+            let each = |(task, index)| Demand {
+                rates,
+                copy_rates: rates,
+                ..recorded(kind, task, replay.uber, even(index), cost, task_context)
+            };
             return Demands::listed(tasks.map(each));
         }
         let time = PerKind::new(work.map_time, work.reduce_time)[kind];
         let demand = |task: u32, flow| {
             let mut demand = cost.demand(kind, flow, task_context);
             vary(kind, &mut demand, time, cost, rng.at(task.into()));
+            if time.is_none() {
+                demand.model_rates(kind, task_context.replication);
+            }
             demand
         };
         let varies = time.map_or(cost.spread > 0.0, |time| !matches!(time, Distribution::Fixed(_)));

@@ -17,7 +17,14 @@ impl JobPlan {
             }
         }
         let findings = job_record.findings.iter().cloned().chain(self.too_large(&app.allocation_limits));
-        app.waits.extend(findings.map(Wait::finding));
+        app.waits.extend(findings.chain(self.memory_exceeded()).map(Wait::finding));
+    }
+
+    fn memory_exceeded(&self) -> Option<Reason> {
+        let replay = self.work.replay.as_ref().filter(|replay| !replay.uber && !self.uber.is_uber())?;
+        [(Map, "a map", MAP_MEMORY), (Reduce, "a reduce", REDUCE_MEMORY)].into_iter().find_map(|(kind, who, key)| {
+            Reason::memory_exceeded(who, replay.used_memory_mb(kind), self.conf.tasks[kind].size, key.name)
+        })
     }
 
     fn too_large(&self, limits: &[AllocationLimit]) -> Option<Reason> {

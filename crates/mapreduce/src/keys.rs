@@ -53,7 +53,7 @@ yarnsim_model::keys! {
     NEW_API = "mapred.mapper.new-api", "true";
     /// The old API's hint. If set, also the maps of a job without input.
     MAPS = "mapreduce.job.maps", "2";
-    /// The reduces of a job that does not say.
+    /// The reduces of a job that does not say. Overriding it divides a recorded job's reduces afresh.
     REDUCES = "mapreduce.job.reduces", "1";
     /// A job with more maps is refused; -1 allows any number.
     MAX_MAPS = "mapreduce.job.max.map", "-1";

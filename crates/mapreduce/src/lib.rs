@@ -23,6 +23,7 @@ mod plan;
 mod planned_outcome;
 mod progress_curve;
 mod recorded;
+mod redivision;
 mod shuffle;
 pub mod sizes;
 mod speculator;

@@ -1,9 +1,10 @@
 //! What a replay keeps of a recorded job: the work that it did, without the waits that its cluster caused.
 
 use serde::{Deserialize, Serialize};
-use yarnsim_model::Millis;
+use yarnsim_model::{Millis, Rates};
 
-use crate::CounterSet;
+use crate::demand::recorded_tasks;
+use crate::{Counter, CounterSet, TaskKind};
 
 /// The tasks of a recorded job, to be played again.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -14,6 +15,19 @@ pub struct RecordedTasks {
     pub reduces: Vec<RecordedWork>,
     /// The job ran uber, so its times hold no start-up of a container.
     pub uber: bool,
+    /// What a task of each kind uses of its node. With none, it takes its time however crowded the node is.
+    #[serde(default)]
+    pub map_rates: Rates,
+    #[serde(default)]
+    pub reduce_rates: Rates,
+}
+
+impl RecordedTasks {
+    /// The most physical memory that a task of the kind used.
+    pub fn used_memory_mb(&self, kind: TaskKind) -> u64 {
+        let used = recorded_tasks(self, kind).iter().filter_map(|task| task.counters.get(Counter::PhysicalMemoryBytes));
+        used.max().unwrap_or(0) >> 20
+    }
 }
 
 /// A task that fails as often as it did, and then succeeds. Attempts that are killed use up nothing.

@@ -139,7 +139,7 @@ impl Shuffle {
 
     /// When a reduce that waits for nothing more has copied its last output.
     pub fn end(&self, reduce: &TaskAttempt, demand: &Demand, maps: &Tasks) -> Time {
-        let (up, copy_ms) = (reduce.curve.startup_end, demand.copy_ms * reduce.total_slowdown());
+        let (up, copy_ms) = (reduce.curve.startup_end, reduce.copy_ms(demand));
         let unhindered = up + nearest_instant(copy_ms).0;
         if let Some(tail_ms) = demand.tail_ms {
             return unhindered.max(self.last_arrival + nearest_instant(tail_ms * reduce.total_slowdown()).0);
@@ -181,7 +181,6 @@ impl Shuffle {
 pub fn copied(reduce: &TaskAttempt, demand: &Demand, maps: &Tasks, at: Time) -> f64 {
     let known =
         maps.successes.partition_point(|success| success.at + POLL <= at || success.at <= reduce.curve.startup_end);
-    let time_for = (at - reduce.curve.startup_end) as f64 / (demand.copy_ms * reduce.total_slowdown()).max(1.0)
-        * f64::from(maps.total());
+    let time_for = (at - reduce.curve.startup_end) as f64 / reduce.copy_ms(demand).max(1.0) * f64::from(maps.total());
     time_for.min(known as f64)
 }

@@ -70,6 +70,11 @@ impl TaskState {
 }
 
 impl Tasks {
+    #[inline]
+    pub fn prefetch(&self, task: u32) {
+        yarnsim_model::prefetch(&self.tasks, task as usize, 1);
+    }
+
     pub fn new(count: u32) -> Tasks {
         Tasks {
             tasks: vec![Task::default(); count as usize],

@@ -62,7 +62,7 @@ impl ContainerId {
 }
 
 /// The ResourceManager's start time in Unix milliseconds, which Hadoop writes into every id.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ClusterStamp(pub u64);
 
 impl ClusterStamp {

@@ -2,8 +2,8 @@
 
 use crate::{
     Activity, AllocateRequest, AllocateResponse, AmRegistration, AttemptRecord, Container, ContainerCommand,
-    ContainerId, Counters, Exit, ExitStatus, FinalStatus, JobRecord, Millis, NodeId, NodeTask, NodeTaskId, Record,
-    Refusal, Resource, StageId, TaskCommand, TaskEnd, Time, TimerId, Topology,
+    ContainerId, Contention, Counters, Exit, ExitStatus, FinalStatus, JobRecord, Millis, NodeId, NodeTask, NodeTaskId,
+    Record, Refusal, Resource, StageId, TaskCommand, TaskEnd, Time, TimerId, Topology,
 };
 
 /// An application master as a state machine: something goes in with the time, and effects come out.
@@ -26,6 +26,9 @@ pub trait ApplicationMaster: Send {
     /// A task from [`AmContext::start_task`] has ended. Nothing is heard of one whose node goes down.
     fn on_task_end(&mut self, _context: &mut AmContext, _end: TaskEnd) {}
 
+    /// Saturated hardware slows a task down by another factor from now on. Small changes are not reported.
+    fn on_contention(&mut self, _context: &mut AmContext, _task: NodeTaskId, _contention: Contention) {}
+
     /// Fills in the next allocate call. The request comes empty, and the driver sets its response id.
     fn heartbeat(&mut self, context: &mut AmContext, request: &mut AllocateRequest);
 
@@ -39,6 +42,9 @@ pub trait ApplicationMaster: Send {
     /// container on, or that it has named in [`MasterEffect::Watch`]. The node has dealt with the tasks there. This is
     /// not a YARN message: the master must still find out as Hadoop's would.
     fn on_condition_change(&mut self, _context: &mut AmContext, _node: NodeId) {}
+
+    /// The jobs in its [`Links::waits_for`](crate::Links::waits_for) have ended. No framework needs to know.
+    fn on_launched_jobs_end(&mut self, _context: &mut AmContext) {}
 
     /// A client asks the master to kill its job.
     fn on_kill(&mut self, context: &mut AmContext);

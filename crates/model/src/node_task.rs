@@ -1,6 +1,6 @@
 //! The tasks that masters hand to nodes. A master says what a task demands, and the node says when it has ended.
 
-use crate::{ContainerId, Millis, Time};
+use crate::{ContainerId, Millis, Rates, Time};
 
 /// Names a task that a node runs. A container may run any number, at once or in turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,6 +19,8 @@ pub struct TaskDemand {
     pub work_ms: f64,
     /// Comes last, such as a sort or a commit.
     pub finish_ms: f64,
+    /// What it uses all along. If there is less to be had, it takes longer.
+    pub rates: Rates,
 }
 
 /// How a task ends if its node lets it.
@@ -30,6 +32,8 @@ pub enum PlannedEnd {
     FailsAt(f64),
     /// This long after its start at normal speed, whatever its demand.
     FailsAfter(f64),
+    /// When its demand has been met it stays, using nothing, until it is stopped.
+    Waits,
 }
 
 /// One run of a task, in a container that has been started.

@@ -117,6 +117,8 @@ pub struct JobRecord {
     pub gantt: GanttSample,
     /// How long its masters so far had a call to a dead node under way.
     pub dead_node_calls_ms: Millis,
+    /// By [`Device`](crate::Device): how much longer its tasks took because that was saturated.
+    pub slowed_ms: [Millis; 4],
     /// What its framework has to say of it, beyond where its time went.
     pub findings: Vec<Reason>,
     /// Empty unless the master died first.
@@ -200,6 +202,8 @@ pub struct JobHistory {
     pub app: AppRecord,
     /// From its last master, or from the plan alone if none ever ran.
     pub job: JobRecord,
+    /// For a job from before the run's start: by how much. Its own times then count from its submission.
+    pub earlier_ms: Millis,
 }
 
 impl JobHistory {
@@ -211,6 +215,9 @@ impl JobHistory {
 
 /// Where a driver streams its results.
 pub trait Recorder {
+    /// Called for each job that has a record of its own, before anything else about it.
+    fn recorded_job_submitted(&mut self, _app: AppId, _job: &JobSpec) {}
+
     /// Called once for each job, when its application has ended, be it rejected or stalled.
     fn job(&mut self, job: JobHistory);
 

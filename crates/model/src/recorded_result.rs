@@ -6,6 +6,10 @@ use crate::{ContainerUsage, Counters, FinalStatus, Millis, StageId, TaskUsage};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RecordedResult {
     pub outcome: Option<FinalStatus>,
+    /// Whether its id has Hadoop's form and no other job of the scenario has it, so that results can go by it.
+    pub keeps_id: bool,
+    /// How far its master's clock was ahead of the ResourceManager's. The ages below include that.
+    pub clock_offset_ms: i64,
     pub master_start: Option<Millis>,
     pub launch: Option<Millis>,
     pub last_task_finish: Option<Millis>,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Allocations, Conf, JobKey, JobSpec, Label, NodeId, Resource, Settings, Time};
+use crate::{Allocations, Conf, JobKey, JobSpec, Label, NodeId, Rates, Resource, Settings, Time};
 
 /// A cluster, its settings, its jobs and its faults. With the seed, they fix a replay's results.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -22,6 +22,10 @@ pub struct Scenario {
     pub jobs: Vec<Arc<JobSpec>>,
     /// In order of time.
     pub faults: Vec<Fault>,
+    /// Results count their time from here. The jobs that come earlier make the cluster as busy as it was then.
+    pub start: Time,
+    /// The Unix time of the start, if the workload has dates.
+    pub start_date: Option<Time>,
 }
 
 impl Scenario {
@@ -42,6 +46,8 @@ pub struct NodeSpec {
     pub name: String,
     pub rack: String,
     pub capacity: Resource,
+    /// What its tasks share. The uplink is its whole rack's.
+    pub hardware: Rates,
     pub label: Option<Label>,
     /// How fast tasks run here; 1 is normal.
     pub speed: f64,
@@ -50,9 +56,10 @@ pub struct NodeSpec {
 }
 
 impl NodeSpec {
-    /// A node without a label, of normal speed, that is there from the start.
+    /// A node without a label, of normal speed, that is there from the start and has a core for each vcore.
     pub fn new(name: impl Into<String>, rack: impl Into<String>, capacity: Resource) -> NodeSpec {
-        NodeSpec { name: name.into(), rack: rack.into(), capacity, label: None, speed: 1.0, present: true }
+        let hardware = Rates::of_machine((capacity.vcores().max(1) as u32).saturating_mul(Rates::CORE));
+        NodeSpec { name: name.into(), rack: rack.into(), capacity, hardware, label: None, speed: 1.0, present: true }
     }
 }
 

@@ -15,6 +15,12 @@ pub fn in_seconds(ms: Millis) -> String {
     if ms < 60_000 { format!("{} s", ms as f64 / 1000.0) } else { format!("{} s", ms / 1000) }
 }
 
+/// A Unix time to the second, as in `2024-03-01 09:30:00`.
+pub fn in_utc(unix: Time) -> String {
+    let date = i64::try_from(unix.0).ok().and_then(|ms| jiff::Timestamp::from_millisecond(ms).ok());
+    date.unwrap_or(jiff::Timestamp::MAX).strftime("%F %T").to_string()
+}
+
 /// An instant, counted from the start of the run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Time(pub u64);

@@ -152,6 +152,11 @@ impl Names {
     }
 
     /// The names, indexed by number.
+    pub fn list(&self) -> &[String] {
+        &self.list
+    }
+
+    /// The same.
     pub fn into_list(self) -> Vec<String> {
         self.list
     }

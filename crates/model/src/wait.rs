@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::{Framework, Millis, Resource, Time, intern};
+use crate::{Device, Framework, Millis, Resource, Time, intern};
 
 macro_rules! causes {
     (
@@ -73,6 +73,14 @@ causes! {
     Retries = "retries",
     /// All that is left is work that was lost with a node, or noticing that it was.
     NodeLoss = "node loss",
+    /// It is a launcher, and the jobs that it has submitted have not ended.
+    LaunchedJobs = "launched jobs",
+    /// The job asks for nothing, and its tasks are slowed down by others on their nodes' cores.
+    CoresSaturated = "cores saturated",
+    /// The same on their disks, their links, or their racks' uplinks.
+    DisksSaturated = "disks saturated",
+    NetworkSaturated = "network saturated",
+    UplinkSaturated = "uplink saturated",
     /// Containers were larger than asked for. This and the rest are findings, which take no time.
     Rounding = "rounding",
     /// The scheduler gave out more of a node's vcores than it has.
@@ -80,6 +88,8 @@ causes! {
     ..
     /// An ask was above the maximum allocation.
     TooLarge = "container too large",
+    /// Its tasks really used more memory than their containers now have.
+    MemoryExceeded = "memory exceeded",
     /// The job's priority did not count in full.
     PriorityIgnored = "priority ignored",
 }
@@ -91,11 +101,17 @@ impl Cause {
         common.copied().unwrap_or_else(|| Cause::Framework(intern(name)))
     }
 
+    /// Whether it is a wait that no empty cluster has, and that more containers or fewer limits would end.
+    pub fn is_hindrance(self) -> bool {
+        let is_saturation = Device::ALL.iter().any(|device| device.cause() == self);
+        self.is_wait() && !is_saturation && !matches!(self, Cause::StartUp | Cause::Heartbeats | Cause::LaunchedJobs)
+    }
+
     /// Whether time with this cause was spent waiting. A finding takes no time.
     pub fn is_wait(self) -> bool {
-        use Cause::{PriorityIgnored, Rounding, Running, TooLarge, VcoresIgnored};
+        use Cause::{MemoryExceeded, PriorityIgnored, Rounding, Running, TooLarge, VcoresIgnored};
         match self {
-            Running | Rounding | VcoresIgnored | TooLarge | PriorityIgnored => false,
+            Running | Rounding | VcoresIgnored | TooLarge | MemoryExceeded | PriorityIgnored => false,
             Cause::Framework(_) => !Framework::declared().any(|framework| framework.working_causes.contains(&self)),
             _ => true,
         }
@@ -143,6 +159,17 @@ impl Reason {
         let detail = format!("{who} asks for {} {unit}, and {}", amount(size), clauses.join(", and "));
         let key = if in_memory { &first.memory_key } else { &first.vcores_key };
         Some(Reason::new(Cause::TooLarge, detail).governed_by(key, amount(first.size)))
+    }
+
+    /// Says so if `who` really used more memory than its container has.
+    pub fn memory_exceeded(who: &str, used_mb: u64, size: Resource, key: &str) -> Option<Reason> {
+        let detail = || {
+            format!(
+                "{who} used {used_mb} MB in the record; a NodeManager that checks memory would kill its container, but it is replayed as if it fitted"
+            )
+        };
+        (used_mb > size.memory_mb() as u64)
+            .then(|| Reason::new(Cause::MemoryExceeded, detail()).governed_by(key, size.memory_mb()))
     }
 
     /// Names the setting that governs it. The value may be empty.

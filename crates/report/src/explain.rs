@@ -5,11 +5,12 @@ use std::fmt::{self, Display};
 use std::path::Path;
 
 use serde::Serialize;
-use yarnsim_model::{Cause, Millis, Outcome, Reason};
+use yarnsim_model::{Cause, Millis, Outcome, Reason, in_utc};
 
 use crate::causes::{CauseTotal, Causes};
 use crate::text::{Table, counted, duration, or_dash, percent, plain};
 use crate::top_n::TopN;
+use crate::workflows::{CriticalPath, WorkflowTimes};
 use crate::{Job, Result, RunFolder};
 
 const WAITERS_SHOWN: usize = 5;
@@ -30,6 +31,15 @@ pub struct JobExplanation<'a> {
     /// The longest first; findings, which take no time, last.
     causes: Vec<CauseTotal>,
     recorded: Option<RecordedAndSimulated>,
+    /// In UTC, if the run has dates.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    submit_date: Option<String>,
+    /// From its submission. It is negative if it had passed by then.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    deadline_ms: Option<i64>,
+    /// Of its workflow.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    critical_path: Option<CriticalPath>,
 }
 
 /// A replayed job's ages, as its history has them and as simulated.
@@ -42,6 +52,15 @@ struct RecordedAndSimulated {
 }
 
 impl<'a> JobExplanation<'a> {
+    /// With the job's date and its workflow, which the run knows.
+    pub fn in_run(run: &RunFolder, job: &'a Job) -> Result<JobExplanation<'a>> {
+        Ok(JobExplanation {
+            submit_date: run.header().start_date_ms.map(|start| in_utc(job.date(job.submit_ms, start))),
+            critical_path: job.workflow().map(|workflow| CriticalPath::of(run, workflow)).transpose()?,
+            ..JobExplanation::new(job)
+        })
+    }
+
     /// It needs nothing but the job.
     pub fn new(job: &'a Job) -> JobExplanation<'a> {
         let mut causes = Causes::default();
@@ -59,7 +78,7 @@ impl<'a> JobExplanation<'a> {
             diagnostics: &job.diagnostics,
             uber: job.uber,
             not_uber: &job.not_uber,
-            elapsed_ms: elapsed(job),
+            elapsed_ms: job.elapsed(),
             causes: times.chain(findings).collect(),
             recorded: job.recorded.map(|recorded| RecordedAndSimulated {
                 recorded_am_wait_ms: recorded.am_start_ms,
@@ -67,6 +86,9 @@ impl<'a> JobExplanation<'a> {
                 recorded_time_ms: recorded.finish_ms,
                 simulated_time_ms: job.time(),
             }),
+            submit_date: None,
+            deadline_ms: job.deadline_ms().map(|deadline| deadline as i64 - job.submit_ms as i64),
+            critical_path: None,
         }
     }
 }
@@ -74,8 +96,13 @@ impl<'a> JobExplanation<'a> {
 impl Display for JobExplanation<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [name, user, queue] = [self.name, self.user, self.queue].map(plain);
-        writeln!(f, "{} ({name}), from {user} in {queue}", self.job_id)?;
-        writeln!(f, "{} after {}", self.state.name(), duration(self.elapsed_ms))?;
+        let date = self.submit_date.as_ref().map(|date| format!(", submitted {date} UTC")).unwrap_or_default();
+        writeln!(f, "{} ({name}), from {user} in {queue}{date}", self.job_id)?;
+        let deadline = self.deadline_ms.map(|deadline| {
+            let side = if self.elapsed_ms as i64 > deadline { "past" } else { "before" };
+            format!(", {} {side} its deadline", duration(deadline.abs_diff(self.elapsed_ms as i64)))
+        });
+        writeln!(f, "{} after {}{}", self.state.name(), duration(self.elapsed_ms), deadline.unwrap_or_default())?;
         if !self.diagnostics.is_empty() {
             writeln!(f, "{}", plain(self.diagnostics))?;
         }
@@ -94,7 +121,7 @@ impl Display for JobExplanation<'_> {
             row("job time", times.recorded_time_ms, times.simulated_time_ms);
             write!(f, "\n{table}")?;
         }
-        Ok(())
+        self.critical_path.iter().try_for_each(|path| write!(f, "\n{path}"))
     }
 }
 
@@ -113,6 +140,8 @@ pub struct RunExplanation<'a> {
     rounding_mb_ms: u128,
     memory_mb_ms: u128,
     longest_waits: Vec<Waiter>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    slowest_workflow: Option<CriticalPath>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -130,9 +159,11 @@ impl<'a> RunExplanation<'a> {
     pub fn of(run: &'a RunFolder) -> Result<RunExplanation<'a>> {
         let (mut jobs, mut elapsed_ms, mut rounding_mb_ms, mut memory_mb_ms) = (0, 0, 0, 0);
         let (mut causes, mut waiters) = (Causes::default(), TopN::new(WAITERS_SHOWN));
+        let mut workflows = WorkflowTimes::default();
         run.for_each_job(|job| {
+            workflows.add(&job.figures());
             jobs += 1;
-            elapsed_ms += elapsed(job);
+            elapsed_ms += job.elapsed();
             rounding_mb_ms += u128::from(job.reserved.rounding_mb_ms);
             memory_mb_ms += u128::from(job.reserved.memory_mb_ms);
             causes.add(job);
@@ -141,13 +172,15 @@ impl<'a> RunExplanation<'a> {
                 waiters.offer((Reverse(waited_ms), job.number), || Waiter {
                     job_id: job.job_id.clone(),
                     name: job.name.clone(),
-                    elapsed_ms: elapsed(job),
+                    elapsed_ms: job.elapsed(),
                     waited_ms,
                     leading_cause: longest.reason.cause,
                 });
             }
         })?;
+        let slowest = workflows.times().max_by_key(|&(_, time)| time);
         Ok(RunExplanation {
+            slowest_workflow: slowest.map(|(name, _)| CriticalPath::of(run, name)).transpose()?,
             folder: run.path(),
             jobs,
             stall: run.header().stall.as_deref(),
@@ -183,16 +216,13 @@ impl Display for RunExplanation<'_> {
             }
             write!(f, "\n{table}")?;
         }
+        self.slowest_workflow.iter().try_for_each(|path| write!(f, "\nThe slowest workflow\n{path}"))?;
         if self.jobs > 0 {
             let folder = self.folder.display();
             writeln!(f, "\nFor one job's causes, add its id, name or number, or: yarnsim explain {folder} slowest")?;
         }
         Ok(())
     }
-}
-
-fn elapsed(job: &Job) -> Millis {
-    job.waits.iter().map(|wait| wait.ms).sum()
 }
 
 /// A heading for each cause, with its arithmetic and its setting beneath.

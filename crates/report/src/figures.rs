@@ -3,6 +3,8 @@
 use serde::Serialize;
 use yarnsim_model::{Millis, Outcome};
 
+use crate::workflows::WorkflowTimes;
+
 /// What became of a set of jobs, and what they took.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Figures {
@@ -29,6 +31,20 @@ pub struct Figures {
     pub wasted_ms: Millis,
     /// The container time in which reduces had nothing to copy.
     pub idle_reduce_ms: Millis,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workflows: Option<usize>,
+    /// From the first submission to the last end, of the workflows whose jobs all succeeded or failed as recorded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workflow_time_ms: Option<Spread<Millis>>,
+    /// The jobs that have one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deadlines: Option<usize>,
+    /// A job that does not succeed misses its deadline.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missed_deadlines: Option<usize>,
+    /// The memory-time and vcore-time less what came before the start of the run, as if each job held it evenly.
+    #[serde(skip)]
+    pub(crate) held_in_run: [u64; 2],
 }
 
 impl Figures {
@@ -47,10 +63,15 @@ impl Figures {
 }
 
 /// What one job adds to [`Figures`].
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct JobFigures {
     pub state: Outcome,
     pub uber: bool,
+    pub fails_as_recorded: bool,
+    pub workflow: Option<Box<str>>,
+    pub deadline_ms: Option<Millis>,
+    /// As in [`Job`](crate::Job), like the times around it.
+    pub earlier_ms: Millis,
     pub submit_ms: Millis,
     pub finish_ms: Option<Millis>,
     pub am_wait_ms: Option<Millis>,
@@ -75,6 +96,28 @@ impl JobFigures {
     pub fn time(&self) -> Option<Millis> {
         self.finish_ms.map(|finish| finish.saturating_sub(self.submit_ms))
     }
+
+    /// Whether its times count: it succeeded, or it failed as it did in its record.
+    pub fn is_complete(&self) -> bool {
+        self.succeeded() || self.fails_as_recorded
+    }
+
+    /// When it ended, from the start of the run.
+    pub fn end(&self) -> Option<Millis> {
+        self.finish_ms.map(|finish| finish.saturating_sub(self.earlier_ms))
+    }
+
+    /// How long after its deadline it ended. `None` if it has none, or is not complete.
+    pub fn lateness(&self) -> Option<Millis> {
+        Some(self.finish_ms.filter(|_| self.is_complete())?.saturating_sub(self.deadline_ms?))
+    }
+
+    fn part_in_run(&self, held: u64) -> u64 {
+        match self.end().zip(self.finish_ms) {
+            Some((end, finish)) if end < finish => (held as f64 * end as f64 / finish as f64) as u64,
+            _ => held,
+        }
+    }
 }
 
 /// Adds jobs up, in any order. It keeps two numbers of each, for the percentiles.
@@ -86,6 +129,7 @@ pub(crate) struct FiguresBuilder {
     /// Of the jobs that succeeded, as are the waits.
     pub job_times: Vec<Millis>,
     am_waits: Vec<Millis>,
+    workflows: WorkflowTimes,
 }
 
 impl FiguresBuilder {
@@ -100,7 +144,15 @@ impl FiguresBuilder {
             Outcome::Rejected => &mut sums.rejected,
             Outcome::Stalled => &mut sums.stalled,
         } += 1;
-        sums.makespan_ms = sums.makespan_ms.max(job.finish_ms.unwrap_or(0));
+        sums.makespan_ms = sums.makespan_ms.max(job.end().unwrap_or(0));
+        for (sum, held) in sums.held_in_run.iter_mut().zip([job.memory_mb_ms, job.vcore_ms]) {
+            *sum = sum.saturating_add(job.part_in_run(held));
+        }
+        if job.deadline_ms.is_some() {
+            *sums.deadlines.get_or_insert(0) += 1;
+            *sums.missed_deadlines.get_or_insert(0) += usize::from(job.lateness() != Some(0));
+        }
+        self.workflows.add(job);
         for (sum, part) in [
             (&mut sums.containers, job.containers),
             (&mut sums.preempted_containers, job.preempted_containers),
@@ -124,6 +176,8 @@ impl FiguresBuilder {
             job_time_ms: Spread::of_times(self.job_times.iter().copied()),
             am_wait_ms: Spread::of_times(self.am_waits.iter().copied()),
             data_local: ratio(self.local_maps as f64, self.placed_maps as f64),
+            workflows: Some(self.workflows.times().count()).filter(|&count| count > 0),
+            workflow_time_ms: Spread::of_times(self.workflows.times().filter_map(|(_, time)| time)),
             ..self.sums
         }
     }

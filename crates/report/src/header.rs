@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use yarnsim_model::{ClusterStamp, FIRST_RELEASE, Millis, QueueSample, RELEASE, Resource, Scenario};
+use yarnsim_model::{ClusterStamp, FIRST_RELEASE, Millis, QueueSample, RELEASE, Resource, Scenario, Time};
 
 /// What cannot be worked out from the jobs and the timeline. It opens `summary.json`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,6 +18,9 @@ pub struct Header {
     pub scheduler: String,
     pub seed: u64,
     pub cluster_timestamp: ClusterStamp,
+    /// The Unix time from which the run's times count, if its workload has dates.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub start_date_ms: Option<Time>,
     /// This, the racks and the capacity count the nodes that are there at the start.
     pub nodes: usize,
     pub racks: usize,
@@ -54,6 +57,7 @@ impl Header {
             scheduler: scheduler.to_owned(),
             seed: scenario.seed,
             cluster_timestamp: stamp,
+            start_date_ms: scenario.start_date.filter(|_| stamp == ClusterStamp::REPLAY),
             nodes: present().count(),
             racks: present().map(|node| &node.rack).collect::<BTreeSet<_>>().len(),
             capacity: present().map(|node| node.capacity).sum(),

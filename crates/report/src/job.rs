@@ -5,13 +5,13 @@ use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 use yarnsim_model::{
-    Cause, ClusterStamp, ContainerUsage, Counters, JobHistory, JobKey, Millis, Outcome, TaskUsage, Wait,
+    ClusterStamp, ContainerUsage, Counters, JobHistory, JobKey, JobSpec, Links, Millis, Outcome, TaskUsage, Time, Wait,
 };
 
 use crate::figures::JobFigures;
 use crate::{ExpectedFailure, mapreduce};
 
-/// A line of `jobs.jsonl`. Times count from the start of the run.
+/// A line of `jobs.jsonl`. Times count from the start of the run, or from its submission if that was earlier.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Job {
     pub job_id: String,
@@ -53,6 +53,16 @@ pub struct Job {
     /// Each stage's name and its number of tasks, for a job whose tasks are not `maps` and `reduces`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stages: Vec<(String, u32)>,
+    /// How long before the start of the run it was submitted.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub earlier_ms: Millis,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub links: Option<Box<Links>>,
+}
+
+#[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
+fn is_zero(ms: &Millis) -> bool {
+    *ms == 0
 }
 
 /// How a replayed job really fared. Times are the job's age.
@@ -65,12 +75,12 @@ pub struct Recorded {
 impl Job {
     pub(crate) fn new(history: JobHistory, stamp: ClusterStamp) -> Job {
         let (finish, expected_failure) = (history.finish(), ExpectedFailure::of(&history));
-        let JobHistory { key, spec, app, job, .. } = history;
+        let JobHistory { key, spec, app, job, earlier_ms } = history;
         let (maps, reduces) = mapreduce::task_counts(&job);
         let other_stages = job.stages.iter().filter(|stage| ![mapreduce::MAPS, mapreduce::REDUCES].contains(&stage.id));
         let recorded = spec.actual.as_ref();
         Job {
-            job_id: stamp.job(app.app).to_string(),
+            job_id: recorded_id(&spec, stamp).map_or_else(|| stamp.job(app.app).to_string(), str::to_owned),
             number: app.app.0,
             key: Some(key).filter(|key| key.0 + 1 != app.app.0),
             source_id: spec.source_id.clone(),
@@ -97,7 +107,32 @@ impl Job {
             expected_failure,
             framework: Some(spec.work.framework().name.into()),
             stages: other_stages.map(|stage| (stage.id.to_string(), stage.tasks)).collect(),
+            earlier_ms,
+            links: spec.links.clone(),
         }
+    }
+
+    /// One of its times, counted from the start of the run. It is negative before that.
+    pub(crate) fn in_run(&self, ms: Millis) -> i64 {
+        ms as i64 - self.earlier_ms as i64
+    }
+
+    /// The Unix time of one of its times, in a run that has dates.
+    pub(crate) fn date(&self, ms: Millis, start_date: Time) -> Time {
+        Time(start_date.0.saturating_add_signed(self.in_run(ms)))
+    }
+
+    pub(crate) fn workflow(&self) -> Option<&str> {
+        self.links.as_ref().map(|links| links.workflow.as_str()).filter(|name| !name.is_empty())
+    }
+
+    pub(crate) fn deadline_ms(&self) -> Option<Millis> {
+        Some(self.links.as_ref()?.deadline?.0)
+    }
+
+    /// What [`Links`] call it.
+    pub(crate) fn link_name(&self) -> &str {
+        if self.source_id.is_empty() { &self.name } else { &self.source_id }
     }
 
     /// The name of the framework that ran it.
@@ -124,10 +159,14 @@ impl Job {
         self.finish_ms.map(|finish| finish.saturating_sub(self.submit_ms))
     }
 
+    /// The sum of its causes' times. For a stalled job it runs until the stall was declared.
+    pub(crate) fn elapsed(&self) -> Millis {
+        self.waits.iter().map(|wait| wait.ms).sum()
+    }
+
     /// Its waits, less those that it would have on an empty cluster without limits.
     pub(crate) fn hindrances(&self) -> impl Iterator<Item = &Wait> {
-        let hinders = |cause: Cause| cause.is_wait() && !matches!(cause, Cause::StartUp | Cause::Heartbeats);
-        self.waits.iter().filter(move |wait| wait.ms > 0 && hinders(wait.reason.cause))
+        self.waits.iter().filter(|wait| wait.ms > 0 && wait.reason.cause.is_hindrance())
     }
 
     /// From submission until its first master was launched.
@@ -150,6 +189,10 @@ impl Job {
         JobFigures {
             state: self.state,
             uber: self.uber,
+            fails_as_recorded: self.expected_failure == Some(ExpectedFailure::AsRecorded),
+            workflow: self.workflow().map(Box::from),
+            deadline_ms: self.deadline_ms(),
+            earlier_ms: self.earlier_ms,
             submit_ms: self.submit_ms,
             finish_ms: self.finish_ms,
             am_wait_ms: self.am_wait(),
@@ -164,6 +207,11 @@ impl Job {
             idle_reduce_ms: self.used.map_or(0, |used| used.awaiting_input_ms),
         }
     }
+}
+
+/// The id in its record, if the run's results go by that. A live cluster has given out ids of its own.
+pub(crate) fn recorded_id(job: &JobSpec, stamp: ClusterStamp) -> Option<&str> {
+    (stamp == ClusterStamp::REPLAY && job.actual.as_ref()?.keeps_id).then_some(&job.source_id)
 }
 
 pub(crate) type Slowness = (Reverse<Option<Millis>>, u32);

@@ -34,6 +34,7 @@ mod top_n;
 mod trace;
 pub mod usage;
 pub mod validation;
+mod workflows;
 
 pub use causes::CauseTotal;
 pub use error::{Error, Result};

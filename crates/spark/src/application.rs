@@ -75,7 +75,9 @@ impl Application for SparkApplication {
                 wait.reason = Arc::new(reason);
             }
         }
-        app.waits.extend(self.idle_executors(job).map(Wait::finding));
+        let (used_mb, size) = (self.dag.executor_used_mb, self.conf.executor_size);
+        let memory = Reason::memory_exceeded("an executor", used_mb, size, keys::EXECUTOR_MEMORY.name);
+        app.waits.extend(self.idle_executors(job).into_iter().chain(memory).map(Wait::finding));
         // In client mode the log also covers the wait for the master.
         if let Some(finish) = job.finish.filter(|_| !self.conf.is_cluster_mode) {
             let logged_ms = self.conf.client_ms + (finish - app.submit);

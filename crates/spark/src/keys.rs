@@ -5,6 +5,8 @@ yarnsim_model::keys! {
     DEPLOY_MODE = "spark.submit.deployMode", "client";
     /// The queue of an application that names none itself.
     QUEUE = "spark.yarn.queue", "default";
+    /// How many tasks read a shuffle of Spark SQL. Overriding it divides a log's stages of that size afresh.
+    SHUFFLE_PARTITIONS = "spark.sql.shuffle.partitions", "200";
     /// The application's priority.
     PRIORITY = "spark.yarn.priority", "";
     /// How many masters it may have, if that is fewer than the ResourceManager allows.

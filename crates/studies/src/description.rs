@@ -1,7 +1,7 @@
 //! A workload's sizes and its load, worked out without simulating.
 
 use std::any::Any;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
 use std::ops::Range;
 
@@ -9,7 +9,7 @@ use serde::Serialize;
 use yarnsim_dag::StageUsage;
 use yarnsim_formats::Loaded;
 use yarnsim_mapreduce::{JobPlan, MapReduceWork};
-use yarnsim_model::{DemandEstimate, Millis};
+use yarnsim_model::{DemandEstimate, Millis, Scenario, Time, in_utc};
 use yarnsim_report::percentile;
 use yarnsim_report::text::{self, Table};
 use yarnsim_spark::SparkWork;
@@ -33,6 +33,10 @@ pub struct Description {
     containers: u64,
     /// From the first submission to the last.
     span_ms: Millis,
+    /// Of those two, in UTC, if the workload has dates.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dates: Option<[String; 2]>,
+    workflows: usize,
     queues: Vec<Group>,
     users: Vec<Group>,
     /// How many jobs each framework has.
@@ -80,7 +84,9 @@ struct Spread {
 
 impl Description {
     /// Refuses a scenario without jobs.
-    pub fn of(loaded: Loaded) -> Result<Description> {
+    pub fn of(mut loaded: Loaded) -> Result<Description> {
+        loaded.scenario.jobs.retain(|job| !job.is_background);
+        loaded.scenario.faults.clear();
         if loaded.scenario.jobs.is_empty() {
             return Err(Error::Input(
                 "there are no jobs to inspect; name a workload, as in `yarnsim inspect day.tsv`".into(),
@@ -90,12 +96,13 @@ impl Description {
         let mut jobs = world.prepare_all()?;
         jobs.sort_by_key(|job| job.spec.submit);
         let estimates = world.demand_estimates(&jobs)?;
-        let nodes = &world.scenario().nodes;
+        let Scenario { nodes, start, start_date, .. } = world.scenario();
         let cluster_mb = nodes.iter().map(|node| node.capacity.memory_mb() as f64).sum::<f64>().max(1.0);
         let node_mb = cluster_mb / nodes.len() as f64;
         let queues: Vec<String> = jobs.iter().map(|job| job.submission().queue).collect();
         let all = || jobs.iter().zip(&estimates);
-        let first = jobs[0].spec.submit;
+        let (first, last) = (jobs[0].spec.submit, jobs[jobs.len() - 1].spec.submit);
+        let workflows = jobs.iter().filter_map(|job| Some(&job.spec.links.as_ref()?.workflow));
         let span = all().map(|(job, its)| (job.spec.submit - first) as f64 + its.duration_ms).fold(1.0, f64::max);
         // A job of up to an hour counts in the hour of its arrival.
         let hours = |job: &Job, its: &DemandEstimate| {
@@ -134,7 +141,9 @@ impl Description {
             formats: loaded.formats.iter().map(|format| format.name()).collect(),
             jobs: jobs.len(),
             containers: estimates.iter().map(|estimate| estimate.containers).sum(),
-            span_ms: jobs[jobs.len() - 1].spec.submit - first,
+            span_ms: last - first,
+            dates: start_date.map(|date| [first, last].map(|time| in_utc(Time((date + time.0) - *start)))),
+            workflows: BTreeSet::from_iter(workflows.filter(|name| !name.is_empty())).len(),
             queues: groups(queues.iter(), &estimates),
             users: groups(jobs.iter().map(|job| &job.spec.user), &estimates),
             maps: Spread::of(plans().map(|plan| plan.maps.into())),
@@ -212,7 +221,12 @@ impl Display for Description {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let source = if self.formats.is_empty() { String::new() } else { format!(" ({})", self.formats.join(", ")) };
         let (jobs, containers) = (text::counted(self.jobs, "job"), text::counted(self.containers, "container"));
-        writeln!(f, "{jobs}{source} with {containers}, submitted over {}\n", text::duration(self.span_ms))?;
+        writeln!(f, "{jobs}{source} with {containers}, submitted over {}", text::duration(self.span_ms))?;
+        self.dates.iter().try_for_each(|[first, last]| writeln!(f, "From {first} to {last} UTC"))?;
+        if self.workflows > 0 {
+            writeln!(f, "They form {}.", text::counted(self.workflows, "workflow"))?;
+        }
+        writeln!(f)?;
 
         if self.frameworks.len() > 1 {
             let counts =

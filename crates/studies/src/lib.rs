@@ -3,6 +3,7 @@
 mod description;
 mod error;
 mod load;
+mod pairing;
 mod recorded;
 mod runner;
 mod simulate;

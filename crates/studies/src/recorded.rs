@@ -81,6 +81,8 @@ fn job(spec: &JobSpec, actual: &RecordedResult, number: u32) -> Result<Job> {
         expected_failure: None,
         framework: Some(spec.work.framework().name.into()),
         stages: Vec::new(),
+        earlier_ms: 0,
+        links: None,
     })
 }
 

@@ -1,4 +1,4 @@
-//! What is to happen to a run, and when: faults, arrivals and kills.
+//! What is to happen to a run, and when: faults, arrivals, the release of launchers, and kills.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use yarnsim_model::{AppId, ConfError, FaultKind, JobKey, JobSpec, Time};
 
+use crate::workflows::{Consequence, Workflows};
 use crate::{FaultSchedule, Job, World};
 
 /// The run's jobs by key, and the commands that are not yet due. [`Driver`](crate::Driver) plays it.
@@ -14,8 +15,10 @@ pub struct Agenda {
     jobs: Vec<JobSlot>,
     faults: FaultSchedule,
     arrivals: JobQueue,
+    releases: JobQueue,
     kills: JobQueue,
-    /// The earliest of the three, kept because a replay asks at every instant.
+    pub(crate) workflows: Workflows,
+    /// The earliest of all, kept because a replay asks at every instant.
     next_time: Time,
     last_planned: Time,
 }
@@ -33,15 +36,20 @@ impl Agenda {
             jobs: Vec::with_capacity(jobs.len()),
             faults: FaultSchedule::new(world)?,
             arrivals: JobQueue::default(),
+            releases: JobQueue::default(),
             kills: JobQueue::default(),
+            workflows: Workflows::new(&world.scenario.jobs),
             next_time: Time::NEVER,
             last_planned: Time::ZERO,
         };
         agenda.update_next_time();
         for job in jobs {
-            let at = job.spec.submit;
+            let (at, kill_at) = (job.spec.submit, job.spec.links.as_ref().and_then(|links| links.kill_at));
             let key = agenda.add_job(job);
-            agenda.plan_arrival(at, key);
+            kill_at.into_iter().for_each(|at| agenda.plan_kill(at, key));
+            if !agenda.workflows.is_waiting(key) {
+                agenda.plan_arrival(at, key);
+            }
         }
         for fault in &world.scenario.faults {
             agenda.plan_fault(fault.at, fault.kind);
@@ -109,6 +117,19 @@ impl Agenda {
         }
     }
 
+    /// Each is at least a millisecond away, like any timer.
+    pub(crate) fn plan_consequences(&mut self, now: Time, consequences: Vec<Consequence>) {
+        for consequence in consequences {
+            match consequence {
+                Consequence::Submit(at, job) => self.plan_arrival(at.max(now + 1), job),
+                Consequence::Release(at, job) => {
+                    self.releases.push(at.max(now + 1), job);
+                    self.note_planned(at.max(now + 1));
+                }
+            }
+        }
+    }
+
     pub(crate) fn plan_kill(&mut self, at: Time, job: JobKey) {
         self.kills.push(at, job);
         self.note_planned(at);
@@ -132,13 +153,20 @@ impl Agenda {
         self.arrivals.pop(now)
     }
 
+    pub(crate) fn pop_release(&mut self, now: Time) -> Option<JobKey> {
+        self.releases.pop(now)
+    }
+
     pub(crate) fn pop_kill(&mut self, now: Time) -> Option<JobKey> {
         self.kills.pop(now)
     }
 
     /// Call this once everything that was due has been popped.
     pub(crate) fn update_next_time(&mut self) {
-        self.next_time = self.faults.next_time().min(self.arrivals.next_time()).min(self.kills.next_time());
+        self.next_time = [&self.arrivals, &self.releases, &self.kills]
+            .map(JobQueue::next_time)
+            .into_iter()
+            .fold(self.faults.next_time(), Time::min);
     }
 
     /// Hands over a job that has no application yet, as submitted at `now` under `app`.

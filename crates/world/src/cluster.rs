@@ -9,7 +9,8 @@ use yarnsim_model::{
 };
 use yarnsim_yarn::capacity::keys::{MONITOR_POLICIES, MONITORS};
 use yarnsim_yarn::{
-    CapacityScheduler, DynScheduler, FairScheduler, FifoScheduler, Ledger, ResourceManager, keys as yarn_keys,
+    CapacityScheduler, DynScheduler, FairScheduler, FifoScheduler, Ledger, NodeManager, ResourceManager,
+    keys as yarn_keys,
 };
 
 use crate::blocks::DataNodes;
@@ -105,6 +106,11 @@ impl World {
             capacity: spec.capacity,
             partition: partition.unwrap_or(Partition::DEFAULT),
         }
+    }
+
+    /// The node's NodeManager, with nothing running.
+    pub fn node_manager(&self, node: NodeId) -> NodeManager {
+        NodeManager::new(node, self.scenario.nodes[node.index()].hardware)
     }
 
     /// When a node that is there from the start first heartbeats. Real nodes start at unrelated times.

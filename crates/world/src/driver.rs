@@ -1,11 +1,13 @@
 //! Applies commands, and plays the agenda, in the same way for a replay and for a live cluster.
 
 use yarnsim_model::{
-    AppId, AppState, Container, ContainerCommand, ExitStatus, FaultKind, JobKey, NodeId, NodeSpec, Submission, Time,
+    Activity, AppAttemptId, AppId, AppState, Cause, Container, ContainerCommand, ExitStatus, FaultKind, JobKey, NodeId,
+    NodeSpec, Outcome, Submission, Time,
 };
 use yarnsim_yarn::ResourceManager;
 
 use crate::command::check_time;
+use crate::workflows::{Consequence, Workflows};
 use crate::{Agenda, Command, CommandError, History, Job, World};
 
 /// What every driver has.
@@ -31,6 +33,12 @@ pub trait Driver {
     /// Asks a master that has registered to kill its job. Returns false if it is known not to listen.
     fn send_kill(&mut self, master: Container) -> bool;
 
+    /// Tells a launcher's master that the jobs which it waits for have ended.
+    fn send_release(&mut self, master: Container);
+
+    /// A job's start or end has put something on the agenda.
+    fn on_planned(&mut self) {}
+
     /// The world has a new machine, which is down until it joins.
     fn on_node_added(&mut self, node: NodeId);
 
@@ -48,7 +56,7 @@ pub trait Driver {
 /// What any [`Driver`] can do.
 pub trait Commands: Driver + Sized {
     /// Does what is due now. A tie can decide who gets a container, so the order is fixed: the ResourceManager's periodic
-    /// work, faults, arrivals, kills.
+    /// work, faults, arrivals, the release of launchers, kills.
     fn play_agenda(&mut self) {
         let RunParts { now, rm, .. } = self.parts();
         if rm.next_tick() <= now {
@@ -64,6 +72,13 @@ pub trait Commands: Driver + Sized {
             self.carry_out_effects();
         }
         self.submit_client_jobs();
+        while let Some(job) = self.parts().agenda.pop_release(now) {
+            let RunParts { rm, agenda, .. } = self.parts();
+            if let Some(master) = agenda.app(job).and_then(|app| registered_master(rm, app)) {
+                self.send_release(master);
+                self.carry_out_effects();
+            }
+        }
         while let Some(job) = self.parts().agenda.pop_kill(now) {
             kill(self, job);
             self.carry_out_effects();
@@ -123,11 +138,28 @@ pub trait Commands: Driver + Sized {
             // Like any timer, it is at least a millisecond away.
             agenda.plan_kill(now + age.max(1), key);
         }
-        let submission = submission(&job);
+        let mut submission = submission(&job);
+        submission.objection = agenda.workflows.objection(key).or(submission.objection);
         history.open(app, job);
         // A rejection reaches the results as a record.
         rm.submit(now, app, &submission).ok();
         self.on_submitted(app, submission);
+    }
+
+    /// Call this for [`Effect::Finished`](yarnsim_yarn::Effect::Finished).
+    #[inline]
+    fn on_finished(&mut self, app: AppId, outcome: Outcome) {
+        follow_workflow(self, app, |workflows, now, job| workflows.on_end(now, job, outcome));
+    }
+
+    /// A master has something else to say of its time. That is also how a launcher says that it runs.
+    #[inline]
+    fn note_activity(&mut self, master: AppAttemptId, activity: Activity) {
+        let RunParts { now, rm, .. } = self.parts();
+        rm.note_activity(now, master, activity);
+        if activity == Activity::Busy(Cause::LaunchedJobs) {
+            follow_workflow(self, master.app, Workflows::on_launcher_running);
+        }
     }
 
     /// Kills a job through the ResourceManager, because its master cannot be reached.
@@ -152,6 +184,20 @@ fn kill(driver: &mut impl Driver, job: JobKey) {
     let was_sent = registered_master(rm, app).is_some_and(|master| driver.send_kill(master));
     if !was_sent {
         driver.force_kill(app);
+    }
+}
+
+fn follow_workflow(
+    driver: &mut impl Driver,
+    app: AppId,
+    event: impl FnOnce(&mut Workflows, Time, JobKey) -> Vec<Consequence>,
+) {
+    let RunParts { now, history, agenda, .. } = driver.parts();
+    let Some((job, _)) = history.job(app) else { return };
+    let consequences = event(&mut agenda.workflows, now, job.key);
+    if !consequences.is_empty() {
+        agenda.plan_consequences(now, consequences);
+        driver.on_planned();
     }
 }
 

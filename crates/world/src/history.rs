@@ -1,10 +1,14 @@
 //! Joins the ResourceManager's record of each application with its master's, as a job history server would.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use yarnsim_model::{
-    AppId, AppMap, ApplicationMaster, AttemptRecord, ContainerId, JobHistory, JobRecord, NodeId, QueueSample, Record,
-    Recorder,
+    AppId, AppMap, ApplicationMaster, AttemptRecord, ContainerId, JobHistory, JobRecord, JobSpec, NodeId, QueueSample,
+    Record, Recorder, Time,
 };
 
+use crate::run_start::{self, EarlySamples};
 use crate::{Job, World, waste};
 
 /// Holds the records that the state machines give, until they are published to a [`Recorder`].
@@ -12,6 +16,11 @@ use crate::{Job, World, waste};
 pub struct History {
     /// The jobs that have been submitted and have not ended.
     open: AppMap<(Job, Option<JobRecord>)>,
+    /// The jobs with a record of their own that have been submitted since the last publishing.
+    submitted: Vec<(AppId, Arc<JobSpec>)>,
+    /// The applications that only load the cluster.
+    background: HashSet<AppId>,
+    early_samples: EarlySamples,
     attempts: Vec<AttemptRecord>,
     samples: Vec<QueueSample>,
     ended: Vec<JobHistory>,
@@ -20,6 +29,8 @@ pub struct History {
 impl History {
     /// Call this before the ResourceManager hears of the job.
     pub fn open(&mut self, app: AppId, job: Job) {
+        self.submitted.extend(job.spec.actual.is_some().then(|| (app, job.spec.clone())));
+        self.background.extend(job.spec.is_background.then_some(app));
         self.open.insert(app, (job, None));
     }
 
@@ -53,7 +64,13 @@ impl History {
                     let mut job_record = job_record.unwrap_or_else(|| job.unstarted(app.app));
                     job.application.explain(&mut app, &mut job_record);
                     waste::explain(&mut app.waits, &job_record, &*job.application);
-                    self.ended.push(JobHistory { key: job.key, spec: job.spec, app: *app, job: job_record });
+                    self.ended.push(JobHistory {
+                        key: job.key,
+                        spec: job.spec,
+                        app: *app,
+                        job: job_record,
+                        earlier_ms: 0,
+                    });
                 }
             }
             Record::Attempt(attempt) => self.attempts.push(*attempt),
@@ -67,10 +84,22 @@ impl History {
         if self.attempts.is_empty() && self.samples.is_empty() && self.ended.is_empty() {
             return;
         }
-        for attempt in self.attempts.drain(..).filter(|_| world.record_attempts) {
-            recorder.attempt(&attempt, &world.topology);
+        self.submitted.drain(..).for_each(|(app, job)| recorder.recorded_job_submitted(app, &job));
+        if !world.record_attempts {
+            self.attempts.clear();
         }
+        if world.scenario.start > Time::ZERO {
+            self.count_from(world.scenario.start);
+        }
+        self.attempts.drain(..).for_each(|attempt| recorder.attempt(&attempt, &world.topology));
         self.samples.drain(..).for_each(|sample| recorder.sample(&sample));
         self.ended.drain(..).for_each(|job| recorder.job(job));
+    }
+
+    fn count_from(&mut self, start: Time) {
+        let attempts = self.attempts.drain(..).filter(|attempt| !self.background.contains(&attempt.app));
+        self.attempts = attempts.filter_map(|attempt| run_start::attempt(start, attempt)).collect();
+        self.samples = self.samples.drain(..).flat_map(|sample| self.early_samples.add(start, sample)).collect();
+        self.ended = self.ended.drain(..).filter_map(|job| run_start::job(start, job)).collect();
     }
 }

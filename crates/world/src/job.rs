@@ -10,6 +10,7 @@ use yarnsim_model::{
 use crate::World;
 use crate::blocks::DataNodes;
 use crate::clients::Clients;
+use crate::launcher::Launcher;
 
 /// Cheap to clone.
 #[derive(Clone)]
@@ -67,7 +68,7 @@ impl Job {
         node: NodeId,
         previous: Option<&JobRecord>,
     ) -> Box<dyn ApplicationMaster> {
-        self.application.master(MasterSetup {
+        let master = self.application.master(MasterSetup {
             container,
             node,
             submit: self.spec.submit,
@@ -75,7 +76,12 @@ impl Job {
             blocks: self.data_nodes.clone(),
             record_attempts: self.record_attempts,
             previous: previous.cloned(),
-        })
+        });
+        if self.spec.is_launcher() {
+            Box::new(Launcher::new(master, self.application.task_count() > 0))
+        } else {
+            master
+        }
     }
 
     /// The record of a job that never had a master.

@@ -21,7 +21,7 @@ pub fn modelled_keys() -> Vec<yarnsim_model::Key> {
     of_cluster
         .into_iter()
         .chain(of_frameworks)
-        .chain([yarnsim_model::failure_rates::ALL, ALL])
+        .chain([yarnsim_model::failure_rates::ALL, yarnsim_model::hardware::ALL, ALL])
         .flatten()
         .copied()
         .collect()

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use yarnsim_model::{Application, Cause, JobRecord, Reason, Wait, in_seconds};
+use yarnsim_model::{Application, Cause, Device, JobRecord, Reason, Wait, in_seconds};
 
 /// Adds each loss to the wait with the same cause, or as a finding if there is no such wait.
 pub fn explain(waits: &mut Vec<Wait>, job_record: &JobRecord, application: &dyn Application) {
@@ -14,6 +14,11 @@ pub fn explain(waits: &mut Vec<Wait>, job_record: &JobRecord, application: &dyn 
     ];
     for (cause, ms, how) in losses.into_iter().filter(|&(_, ms, _)| ms > 0) {
         add(waits, Reason::new(cause, format!("{} of work was lost {how}", in_seconds(ms))));
+    }
+    for (device, ms) in Device::ALL.into_iter().zip(job_record.slowed_ms).filter(|&(_, ms)| ms > 0) {
+        let shared = ["their nodes' cores", "their nodes' disks", "their nodes' links", "their racks' uplinks"];
+        let detail = format!("its tasks took {} longer in all, sharing {}", in_seconds(ms), shared[device as usize]);
+        add(waits, Reason::new(device.cause(), detail).governed_by(device.key().name, ""));
     }
     for reason in application.losses(job_record) {
         add(waits, reason);

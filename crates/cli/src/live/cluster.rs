@@ -14,7 +14,7 @@ use super::archive::RunFolderArchive;
 use super::remote::{self, TokenArgs};
 use super::signals::stop_signal;
 use crate::error::{Error, Result};
-use crate::options::Options;
+use crate::options::{self, Options};
 use crate::output::{self, Format};
 use crate::runs;
 
@@ -81,7 +81,7 @@ pub fn execute(args: Args) -> Result<()> {
 
 pub async fn serve(args: DaemonArgs, with_nodes: bool) -> Result<()> {
     folder::check(args.out.as_deref())?;
-    let loaded = args.options.load(None)?;
+    let loaded = options::load(args.options.plan(None)?.without_warm_up())?;
     let [listen, web] =
         [remote::DEFAULT_ADDRESS, DEFAULT_WEB].map(|text| text.parse().expect("a default is an address"));
     let options = yarnsim_live::Options {

@@ -112,6 +112,23 @@ pub fn execute(args: Args) -> Result<()> {
     })
 }
 
+/// A cluster keeps the order only of the jobs in its own scenario.
+fn check_links(jobs: &[Arc<JobSpec>]) -> Result<()> {
+    const REMEDY: &str = "give them to `yarnsim cluster` or `yarnsim run`, which keep their order";
+    let links = jobs.iter().filter_map(|job| job.links.as_ref());
+    let (stated, recorded): (Vec<_>, Vec<_>) =
+        links.filter(|links| links.after.len() + links.waits_for.len() > 0).partition(|links| links.recorded.is_none());
+    if !stated.is_empty() {
+        return Err(Error::Input(format!(
+            "--scenario: jobs with `after` or `waits_for` cannot be submitted one by one; {REMEDY}"
+        )));
+    }
+    if !recorded.is_empty() {
+        output::notices(&[format!("jobs that followed others are submitted at their recorded times; {REMEDY}")]);
+    }
+    Ok(())
+}
+
 impl Args {
     fn is_one_job(&self) -> bool {
         self.workloads.is_empty() && self.scenario.is_none()
@@ -129,8 +146,9 @@ impl Args {
         for path in &self.workloads {
             plan.workload(path);
         }
-        let mut loaded = plan.preview(&yarnsim_world::modelled_keys())?;
+        let mut loaded = plan.without_warm_up().preview(&yarnsim_world::modelled_keys())?;
         output::notices(loaded.job_notices());
+        check_links(&loaded.scenario.jobs)?;
         if self.is_one_job() {
             loaded.scenario.jobs.push(self.job.spec(&own).into());
         }

@@ -71,6 +71,18 @@ pub struct Fields<'a> {
     pub split_locations: Cow<'a, str>,
     #[serde(borrow, alias = "trackerName", alias = "nodeManagerHost")]
     pub hostname: Cow<'a, str>,
+    #[serde(alias = "nodeManagerPort")]
+    pub port: i32,
+    #[serde(borrow)]
+    pub error: Cow<'a, str>,
+    #[serde(deserialize_with = "text")]
+    pub workflow_id: String,
+    #[serde(deserialize_with = "text")]
+    pub workflow_node_name: String,
+    #[serde(deserialize_with = "text")]
+    pub workflow_adjacencies: String,
+    #[serde(deserialize_with = "text")]
+    pub workflow_tags: String,
     #[serde(borrow)]
     pub rackname: Cow<'a, str>,
     /// Whether the attempt ran on a host of its split.
@@ -100,19 +112,23 @@ fn branch<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Re
     deserializer.deserialize_map(Branch(PhantomData))
 }
 
-/// Reads a locality that is bare, null or wrapped in a union.
 fn node_local<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
+    text(deserializer).map(|locality| locality == "NODE_LOCAL")
+}
+
+/// Reads a string that is bare, null or wrapped in a union.
+fn text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     #[derive(Deserialize)]
     #[serde(untagged)]
-    enum Locality {
+    enum Text {
         Bare(String),
         Wrapped { string: String },
         Null,
     }
 
-    Ok(match Locality::deserialize(deserializer)? {
-        Locality::Bare(string) | Locality::Wrapped { string } => string == "NODE_LOCAL",
-        Locality::Null => false,
+    Ok(match Text::deserialize(deserializer)? {
+        Text::Bare(string) | Text::Wrapped { string } => string,
+        Text::Null => String::new(),
     })
 }
 

@@ -8,9 +8,11 @@ use yarnsim_model::FinalStatus;
 use super::event::{Event, EventType, Fields};
 use crate::limits;
 use crate::recorded::{RecordedAttempt, RecordedJob, RecordedTask, recorded_time};
+use crate::workload::chains::WorkflowMarks;
 
 /// Hadoop's client keeps 15 by default.
 const MAX_SPLIT_HOSTS: usize = 100;
+const MAX_LOST_HOSTS: usize = 100;
 
 #[derive(Default)]
 pub struct JobBuilder {
@@ -27,7 +29,10 @@ impl JobBuilder {
         match kind {
             EventType::AmStarted => {
                 job.master_start = job.master_start.or(recorded_time(fields.start_time));
-                job.master_host = Some(fields.hostname.into_owned());
+                job.masters += 1;
+                if job.master_host.is_none() {
+                    (job.master_host, job.master_port) = (Some(fields.hostname.into_owned()), fields.port);
+                }
             }
             EventType::JobSubmitted => {
                 if self.submitted && job.id != fields.jobid {
@@ -36,6 +41,13 @@ impl JobBuilder {
                 self.submitted = true;
                 job.submit = recorded_time(fields.submit_time).ok_or("JOB_SUBMITTED has no submitTime")?;
                 job.queue = Some(fields.job_queue_name).filter(|queue| !queue.is_empty());
+                job.workflow = WorkflowMarks {
+                    id: fields.workflow_id,
+                    node: fields.workflow_node_name,
+                    adjacencies: fields.workflow_adjacencies,
+                    tags: fields.workflow_tags,
+                    ..WorkflowMarks::default()
+                };
                 (job.id, job.name, job.user) = (fields.jobid.into_owned(), fields.job_name, fields.user_name);
             }
             EventType::JobQueueChanged => job.queue = Some(fields.job_queue_name),
@@ -96,6 +108,12 @@ impl JobBuilder {
         let (kind, task) = task_of(&fields.taskid)?;
         let number = fields.attempt_id.rsplit('_').next().and_then(|number| number.parse().ok());
         let number = number.ok_or_else(|| format!("{:?} is not an attempt's id", fields.attempt_id))?;
+        // The words of `JobImpl` and of the ResourceManager.
+        let is_lost = ["unusable node", "*lost* node"].iter().any(|words| fields.error.contains(words));
+        let lost_hosts = &mut self.job.lost_hosts;
+        if is_lost && lost_hosts.len() < MAX_LOST_HOSTS && lost_hosts.iter().all(|(host, _)| *host != fields.hostname) {
+            lost_hosts.extend(recorded_time(fields.finish_time).map(|at| (fields.hostname.to_string(), at)));
+        }
         let Some(RecordedTask { attempts, split_hosts, .. }) = self.job.tasks_mut(kind).get_mut(task) else {
             self.job.stray_attempts.extend(outcome);
             return Ok(());
@@ -119,6 +137,7 @@ impl JobBuilder {
         }
         let had_succeeded = attempt.outcome == Some(FinalStatus::Succeeded);
         attempt.outcome = outcome;
+        attempt.port = fields.port;
         // A finished map that is later lost keeps the time and the counters of its work.
         if !had_succeeded {
             attempt.finish = recorded_time(fields.finish_time);

@@ -8,6 +8,7 @@ use yarnsim_dag::counters::EXECUTOR_MILLIS;
 use yarnsim_model::{Conf, JobSpec, Millis, Resource};
 
 use super::{Properties, Timestamp};
+use crate::recorded_run::RecordedRun;
 use crate::workload::hosts::normal_name;
 
 /// A process that seems to have taken longer to launch is taken to have waited for the cluster.
@@ -17,6 +18,7 @@ pub(crate) const LONGEST_LAUNCH: Millis = 15_000;
 pub(crate) struct LoggedApplication {
     pub spec: JobSpec,
     pub held: Vec<HeldContainers>,
+    pub run: RecordedRun,
     /// Its cluster gave a node several containers at one heartbeat.
     pub came_in_bulk: bool,
     /// The ways in which a replay departs from the log, and how often.

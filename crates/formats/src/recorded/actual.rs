@@ -13,6 +13,8 @@ pub fn of(job: &RecordedJob) -> RecordedResult {
     let held = |tasks: &[RecordedTask]| time_of(tasks.iter().flat_map(|task| &task.attempts));
     let output_bytes = file_system_total(job, Counter::HdfsBytesWritten);
     RecordedResult {
+        keeps_id: false,
+        clock_offset_ms: 0,
         other_masters_ms: 0,
         reserved: None,
         outcome: job.outcome,

@@ -1,13 +1,18 @@
 //! A MapReduce job as a history or a Rumen trace tells it, and the one set of rules that make it a [`JobSpec`].
 
 mod actual;
+mod run;
 mod settings;
 mod tasks;
 
 use std::sync::Arc;
 
+pub use settings::IMPLIED;
 use yarnsim_mapreduce::{Counter, CounterGroup, CounterSet, MapReduceWork, TaskKind};
 use yarnsim_model::{Conf, FinalStatus, JobSpec, Millis, Time};
+
+use crate::recorded_run::RecordedRun;
+use crate::workload::chains::WorkflowMarks;
 
 /// Times are Unix milliseconds, and what the record does not say is `None`.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -20,6 +25,12 @@ pub struct RecordedJob {
     /// Of its first master. A job from before YARN has none.
     pub master_start: Option<Time>,
     pub master_host: Option<String>,
+    pub master_port: i32,
+    /// How many it had.
+    pub masters: u32,
+    /// The hosts that a master was told were lost, and when.
+    pub lost_hosts: Vec<(String, Time)>,
+    pub workflow: WorkflowMarks,
     pub launch: Option<Time>,
     pub finish: Option<Time>,
     pub outcome: Option<FinalStatus>,
@@ -51,6 +62,8 @@ pub struct RecordedAttempt {
     pub shuffle_finish: Option<Time>,
     pub finish: Option<Time>,
     pub host: Option<String>,
+    /// Of its NodeManager.
+    pub port: i32,
     pub rack: Option<String>,
     pub counters: CounterSet,
 }
@@ -76,12 +89,13 @@ impl std::ops::AddAssign for Gaps {
 
 impl RecordedJob {
     /// The job to simulate. Its submission is still in Unix time, and its split hosts have their recorded names.
-    pub fn to_spec(&self) -> (JobSpec, Gaps) {
+    pub fn to_spec(&self) -> (JobSpec, RecordedRun, Gaps) {
         let (replay, drawn_durations) = tasks::replay(self);
         let doomed = replay.maps.iter().chain(&replay.reduces).any(|task| task.doomed);
         let unexplained = self.outcome == Some(FinalStatus::Failed) && !doomed;
         let actual = actual::of(self);
         let (inherited, hadoop) = settings::completed(self, &replay);
+        let run = run::of(self, &replay);
         let work = MapReduceWork {
             maps: Some(self.maps.len() as u32),
             reduces: Some(self.reduces.len() as u32),
@@ -103,7 +117,7 @@ impl RecordedJob {
             ..JobSpec::new(&self.name, work)
         };
         let stray_attempts = self.stray_attempts.len() as u64;
-        (spec, Gaps { drawn_durations, stray_attempts, unexplained_failures: unexplained.into() })
+        (spec, run, Gaps { drawn_durations, stray_attempts, unexplained_failures: unexplained.into() })
     }
 
     pub fn tasks(&self, kind: TaskKind) -> &[RecordedTask] {
@@ -122,6 +136,10 @@ impl RecordedJob {
 
     pub fn attempts(&self) -> impl Iterator<Item = &RecordedAttempt> {
         self.maps.iter().chain(&self.reduces).flat_map(|task| &task.attempts)
+    }
+
+    fn succeeded(&self) -> bool {
+        self.outcome == Some(FinalStatus::Succeeded)
     }
 
     fn elapsed(&self) -> Option<Millis> {

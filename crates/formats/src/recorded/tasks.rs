@@ -11,6 +11,8 @@ use super::{RecordedAttempt, RecordedJob, RecordedTask};
 
 /// A reduce asks its master for finished maps this often.
 const POLL_INTERVAL: Millis = 1000;
+/// About what a task's process takes to start, which its counter of CPU time leaves out.
+const STARTUP: Millis = 2000;
 /// A straggler that had got less far was probably stuck, and its speed says little.
 const LEAST_SHARE_DONE: f64 = 0.1;
 
@@ -18,7 +20,10 @@ const LEAST_SHARE_DONE: f64 = 0.1;
 pub fn replay(job: &RecordedJob) -> (RecordedTasks, u64) {
     let mut rules = Rules { job, map_ends: MapEnds::of(job), hosts: Names::default(), drawn: 0 };
     let (maps, reduces) = (rules.tasks(TaskKind::Map), rules.tasks(TaskKind::Reduce));
-    (RecordedTasks { hosts: rules.hosts.into_list(), maps, reduces, uber: job.uber }, rules.drawn)
+    (
+        RecordedTasks { hosts: rules.hosts.into_list(), maps, reduces, uber: job.uber, ..RecordedTasks::default() },
+        rules.drawn,
+    )
 }
 
 /// When the job's maps succeeded, in order.
@@ -150,7 +155,11 @@ impl Rules<'_> {
         let (bytes, longest) = (attempt.count(Counter::ReduceShuffleBytes), shuffled - start);
         Some(match rate {
             Some(rate) => PhaseTimes { time, copy: rate.time_for(bytes).clamp(tail, longest), copy_limit: None, tail },
-            None => PhaseTimes { time, copy: tail, copy_limit: Some(longest), tail },
+            None => {
+                // It cannot have spent more CPU time after the shuffle than it had time.
+                let copy = attempt.count(Counter::CpuMilliseconds).checked_sub(time).map_or(0, |ms| ms + STARTUP);
+                PhaseTimes { time, copy: copy.clamp(tail, longest), copy_limit: Some(longest), tail }
+            }
         })
     }
 

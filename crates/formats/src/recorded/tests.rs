@@ -97,7 +97,7 @@ fn a_stragglers_time_is_extended_by_the_records_that_it_had_left() {
 #[test]
 fn missing_durations_come_from_siblings_and_are_counted() {
     let killed = job(Killed, [map(0, 10), task([]), task([attempt(Killed, 0, 25)])], [task([])]);
-    let (spec, gaps) = killed.to_spec();
+    let (spec, _, gaps) = killed.to_spec();
     let replay = replay(&killed);
     assert_eq!(replay.maps.iter().map(|map| map.time).collect::<Vec<_>>(), [10, 10, 25]);
     assert_eq!(replay.reduces[0].time, 100_000);
@@ -106,7 +106,7 @@ fn missing_durations_come_from_siblings_and_are_counted() {
 
 #[test]
 fn a_job_that_failed_without_a_failed_task_is_killed_at_its_age() {
-    let (spec, gaps) = job(Failed, [map(0, 10)], []).to_spec();
+    let (spec, _, gaps) = job(Failed, [map(0, 10)], []).to_spec();
     assert_eq!((spec.kill_after, gaps.unexplained_failures), (Some(100_000), 1));
 }
 

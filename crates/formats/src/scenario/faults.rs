@@ -19,14 +19,16 @@ pub(super) fn read(
     nodes: &[NodeSpec],
     jobs: &mut [Arc<JobSpec>],
     mut faults: Vec<Fault>,
+    start: Time,
 ) -> Result<Vec<Fault>> {
     let ids = LazyCell::new(|| index(nodes.iter().map(|node| [node.name.as_str()])));
     let racks = LazyCell::new(|| index(nodes.iter().map(|node| [node.rack.trim_matches('/')])));
     let places = LazyCell::new(|| index(jobs.iter().map(|job| [job.name.as_str(), &job.source_id])));
     let mut kills = Vec::new();
+    faults.iter_mut().for_each(|fault| fault.at = start + fault.at.0);
     for table in root.tables("faults")? {
         table.allow(&["at", "kind", "node", "rack", "speed", "job", "job_number"])?;
-        let at = Time(table.need("at", units::duration)?);
+        let at = start + table.need("at", units::duration)?;
         let kind = table.need("kind", |kind| {
             let word = kind.trim().to_lowercase().replace('_', "-");
             KINDS
@@ -43,8 +45,8 @@ pub(super) fn read(
             };
             if kind == "kill-am" {
                 faults.push(Fault { at, kind: FaultKind::KillMaster(JobKey(place as u32)) });
-            } else if at >= jobs[place].submit {
-                kills.push((place, at - jobs[place].submit));
+            } else if at >= jobs[place].submit || jobs[place].links.is_some() {
+                kills.push((place, at));
             } else {
                 return Err(Error::new(&table.origin, "this kill comes before its job is submitted; make it later"));
             }
@@ -65,9 +67,12 @@ pub(super) fn read(
             .map_err(|problem| Error::new(&table.origin, problem))?;
     }
     drop(places);
-    for (place, age) in kills {
-        let job = Arc::make_mut(&mut jobs[place]);
-        job.kill_after = Some(job.kill_after.map_or(age, |planned| planned.min(age)));
+    for (place, at) in kills {
+        let JobSpec { submit, kill_after, links, .. } = Arc::make_mut(&mut jobs[place]);
+        match links {
+            Some(links) => links.kill_at = links.kill_at.into_iter().chain([at]).min(),
+            None => *kill_after = kill_after.iter().copied().chain([at - *submit]).min(),
+        }
     }
     faults.sort_by_key(|fault| fault.at);
     Ok(faults)

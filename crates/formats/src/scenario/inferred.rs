@@ -46,6 +46,14 @@ pub(super) fn sizes(
     Ok(())
 }
 
+/// A node held `held_mb` of recorded containers at once, so it had no less.
+pub(super) fn node_memory(site: &mut Site, held_mb: i64, notices: &mut Vec<Notice>) {
+    if site.assume_at_least(NODE_MEMORY.name, held_mb, 8192) {
+        notices
+            .push(Notice::new(format!("assumed {} = {held_mb}, the most that a recorded node held", NODE_MEMORY.name)));
+    }
+}
+
 /// Where the defaults or a client's copy of the configuration could not hold a trace's containers, its cluster must
 /// have allowed more. `logged` is the largest container of any Spark or Tez application.
 pub(super) fn room(

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use yarnsim_model::{Conf, JobSpec, Time};
 
+use super::links;
 use super::table::{Table, Value};
 use crate::limits::Declared;
 use crate::shared_confs::SharedConfs;
@@ -17,8 +18,23 @@ const COMMON: [&str; 10] =
 /// The jobs of a scenario's own tables.
 pub(super) fn read_all(tables: &[&Table]) -> Result<Jobs> {
     let (mut jobs, mut declared, mut shared) = (Vec::new(), Declared::default(), SharedConfs::default());
+    let copies = |table: &&Table| {
+        let count = table.get("count", units::whole(2..=limits::JOBS)).ok()??;
+        Some((table.get("name", units::name).ok()??, count))
+    };
+    let (counts, mut link_count) = (tables.iter().filter_map(copies).collect(), 0);
     for table in tables {
-        read(table, &mut declared, |mut job| {
+        let (own_links, first) = (links::read(table)?, jobs.len());
+        let count = table.get("count", units::whole(0..=limits::JOBS))?.unwrap_or(1);
+        let submit = Time(table.get("submit", units::duration)?.unwrap_or(0));
+        read(table, &links::KEYS, &mut declared, |mut job| {
+            job.links.clone_from(&own_links);
+            if let Some(links) = &mut job.links {
+                links::for_copy(links, ((jobs.len() - first) as u32 + 1, count), &counts);
+                links.deadline = links.deadline.map(|deadline| deadline + (job.submit - submit));
+                link_count += links.after.len() + links.waits_for.len();
+                limits::at_most(link_count, limits::LINKS, "links between jobs")?;
+            }
             limits::check_job(&job)?;
             shared.share(&mut job);
             jobs.push(Box::new(job));
@@ -31,10 +47,11 @@ pub(super) fn read_all(tables: &[&Table]) -> Result<Jobs> {
 /// Gives `add` the job that a table describes, or its `count` copies. It may refuse one, with a reason.
 pub(crate) fn read(
     table: &Table,
+    other_keys: &[&'static str],
     declared: &mut Declared,
     mut add: impl FnMut(JobSpec) -> Result<(), String>,
 ) -> Result<()> {
-    let job = read_one(table)?;
+    let job = read_one(table, other_keys)?;
     let count = table.get("count", units::whole(0..=limits::JOBS))?.unwrap_or(1);
     let every = table.get("every", units::duration)?.unwrap_or(0);
     let copy = |copy: u32| JobSpec {
@@ -48,8 +65,9 @@ pub(crate) fn read(
         .map_err(|problem| Error::new(&table.origin, problem))
 }
 
-pub(crate) fn read_one(table: &Table) -> Result<JobSpec> {
-    table.allow(&COMMON.into_iter().chain(work::keys()).collect::<Vec<_>>())?;
+/// `other_keys` are those that the caller reads.
+pub(crate) fn read_one(table: &Table, other_keys: &[&'static str]) -> Result<JobSpec> {
+    table.allow(&COMMON.into_iter().chain(work::keys()).chain(other_keys.iter().copied()).collect::<Vec<_>>())?;
     let text = |text: &str| Ok(text.to_owned());
     let layer = |key| table.conf(key).map(Arc::new);
     Ok(JobSpec {
@@ -61,6 +79,8 @@ pub(crate) fn read_one(table: &Table) -> Result<JobSpec> {
         kill_after: table.get("kill_after", units::duration)?,
         inherited: layer("inherited")?,
         hadoop: layer("hadoop")?,
+        links: None,
+        is_background: false,
         actual: None,
         work: work::read(table)?,
     })

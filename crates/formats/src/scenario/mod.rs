@@ -1,11 +1,14 @@
 //! Reads a scenario file and the files that it names into a [`Scenario`].
 
 mod appended;
+mod changes;
 mod faults;
+mod hardware;
 mod inferred;
 mod inputs;
 mod job_notices;
 pub(crate) mod jobs;
+mod links;
 mod nodes;
 mod plan;
 mod recorded_load;
@@ -20,6 +23,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use appended::{appended_fault, appended_job, appended_kill};
+pub use changes::under_settings_of;
+use hardware::HardwareRules;
 use inputs::Inputs;
 pub use plan::Plan;
 use site::Site;
@@ -31,7 +36,7 @@ use crate::work::{WorkFormat, format_of};
 use crate::workload::{self, Context, Format};
 use crate::{Error, Result, input, limits, units};
 
-const KEYS: [&str; 14] = [
+const KEYS: [&str; 15] = [
     "format",
     "release",
     "seed",
@@ -44,6 +49,7 @@ const KEYS: [&str; 14] = [
     "env",
     "workloads",
     "jobs",
+    "changes",
     "faults",
     "inputs",
 ];
@@ -113,7 +119,9 @@ impl Plan {
         let modelled = Modelled::new(simulated);
 
         let mut own_jobs = jobs::read_all(&plan.root.tables("jobs")?)?;
-        let classes = plan.class_settings()?;
+        let changes = changes::read(&plan.root)?;
+        let mut classes = plan.class_settings()?;
+        classes.extend(changes.iter().map(|change| change.hadoop.clone()));
         let variants: Vec<Conf> = self.varied.iter().map(|(key, value)| Conf::from_iter([(key, value)])).collect();
         let own_layers = own_jobs.iter().map(|job| &*job.hadoop).chain(&classes).chain(&variants);
         let mut site = Site::read(&plan, &own_layers.collect::<Vec<&Conf>>(), &modelled)?;
@@ -121,12 +129,34 @@ impl Plan {
         site.inline_mapping_rules(&mut plan)?;
         let allocations = Arc::new(site.allocations(&mut plan, &mut notices)?);
 
-        let context = Context { settings: site.settings(), modelled: &modelled, seed, cache: self.cache.as_deref() };
+        // The jobs from before a window would take the numbers that faults go by.
+        if plan.numbers_jobs()? {
+            plan.without_warm_up();
+        }
+        let mut hardware = HardwareRules::read(&site)?;
+        let described = hardware.described(&plan.root.tables("nodes")?)?;
+        let (settings, cache) = (site.settings(), self.cache.as_deref());
+        let context = Context { settings, modelled: &modelled, seed, cache, hardware: described };
         let workloads = plan.root.tables("workloads")?;
         let mut workload = workload::read(&workloads, &context)?;
+        for job in &mut own_jobs {
+            job.submit = workload.start + job.submit.0;
+            job.links.iter_mut().flat_map(|links| &mut links.deadline).for_each(|at| *at = workload.start + at.0);
+        }
         let job_confs =
             own_jobs.iter().chain(&workload.jobs).filter(|job| job.actual.is_none()).map(|job| &*job.hadoop);
-        notices.extend(hadoop::ineffective::notices(&context.settings, &site.files, job_confs, &modelled)?);
+        notices.extend(hadoop::ineffective::notices(
+            &context.settings,
+            &site.files,
+            job_confs.chain(changes.iter().map(|change| &change.hadoop)),
+            &modelled,
+        )?);
+        let recorded_memory = job_notices::RecordedMemory::of(&workload.jobs, workload.node_memory_mb);
+        notices.extend(changes::apply(
+            &changes,
+            &site,
+            own_jobs.iter_mut().chain(&mut workload.jobs).map(Box::as_mut),
+        )?);
         notices.append(&mut workload.notices);
         // An input that is named twice would give its notices twice.
         let mut seen = HashSet::new();
@@ -143,6 +173,9 @@ impl Plan {
             nodes::Cluster::read(&plan.root, site.files.workers.as_deref(), workload.hosts, &context, &mut notices)?;
 
         inferred::sizes(&mut site, &workload.jobs, cluster.is_sized(), &mut notices)?;
+        if !cluster.is_sized() {
+            inferred::node_memory(&mut site, workload.node_memory_mb, &mut notices);
+        }
         let load = recorded_load::Load::new(workload.load, &site, &workload.jobs)?;
         let has_other_jobs = !own_jobs.is_empty()
             || workload.formats.iter().any(|format| !matches!(format, Format::Spark | Format::Tez));
@@ -154,7 +187,10 @@ impl Plan {
             load.fit(hosts, is_sized_by_logs && !has_other_jobs, &mut site, &mut notices)?;
         }
         inferred::queues(&mut site, &mut workload.jobs, &mut notices)?;
-        let (nodes, joins) = cluster.build(&mut site, &mut notices)?;
+        hardware.shown = workload.hardware;
+        let (nodes, joins) = cluster.build(&mut site, &hardware, &mut notices)?;
+        notices.extend(described.and_then(|described| hardware.notice(described)));
+        notices.extend(recorded_memory.and_then(|recorded| recorded.exceeded(&nodes)).map(Notice::new));
         inferred::labels(&mut workload.jobs, &nodes, &mut notices);
         inferred::name_hosts(&mut workload.jobs, &nodes, &mut notices);
         let cluster_notices = before_cluster..notices.len();
@@ -163,9 +199,10 @@ impl Plan {
         let mut jobs: Vec<Arc<JobSpec>> = traced.iter().cloned().chain(own_jobs.into_iter().map(Arc::from)).collect();
         check_totals(&jobs)?;
         jobs.sort_by_key(|job| job.submit);
+        links::resolve(&mut jobs)?;
         notices.extend(job_notices::reduces_unchanged(&site, &jobs).map(Notice::new));
-        notices.extend(job_notices::long_gap_between_jobs(&jobs).map(Notice::new));
-        let faults = faults::read(&plan.root, &nodes, &mut jobs, joins)?;
+        notices.extend(job_notices::long_gap_between_jobs(&jobs, workload.start).map(Notice::new));
+        let faults = faults::read(&plan.root, &nodes, &mut jobs, joins, workload.start)?;
 
         let mut inputs = [plan.root.paths("topology")?, site.files.files.clone(), workload.inputs].concat();
         inputs.extend(site.files.workers.iter().chain(&site.files.missing).cloned());
@@ -175,7 +212,17 @@ impl Plan {
         let (site, overrides) = site.into_layers();
         let [site, overrides] = [site, overrides].map(|layer| Arc::new(used.trim(&layer)));
         Ok(Loaded {
-            scenario: Scenario { seed, nodes, site, overrides, allocations, jobs, faults },
+            scenario: Scenario {
+                seed,
+                nodes,
+                site,
+                overrides,
+                allocations,
+                jobs,
+                faults,
+                start: workload.start,
+                start_date: workload.start_date,
+            },
             notices: notices.iter().map(|notice| wording.sentence(notice)).collect(),
             formats: workload.formats,
             traced,

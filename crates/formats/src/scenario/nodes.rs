@@ -5,6 +5,7 @@ use std::path::Path;
 
 use yarnsim_model::{Conf, Fault, FaultKind, Key, Label, NodeId, NodeSpec, Resource, Settings, Time};
 
+use super::hardware::HardwareRules;
 use super::site::Site;
 use super::table::Table;
 use crate::keys::{NODE_LABELS, NODE_MEMORY, NODE_VCORES};
@@ -67,27 +68,32 @@ impl<'a> Cluster<'a> {
     }
 
     /// The nodes, and the joining of those that come later.
-    pub fn build(self, site: &mut Site, notices: &mut Vec<Notice>) -> Result<(Vec<NodeSpec>, Vec<Fault>)> {
+    pub fn build(
+        self,
+        site: &mut Site,
+        hardware: &HardwareRules,
+        notices: &mut Vec<Notice>,
+    ) -> Result<(Vec<NodeSpec>, Vec<Fault>)> {
         let sizes = NodeSizes::new(&site.conf, &site.overrides)?;
         if self.kinds.iter().any(|kind| kind.entry("label").is_some()) {
             site.assume(NODE_LABELS.name, true);
         }
-        let node = |(name, host): (&String, &Host)| NodeSpec {
-            label: host.label.clone(),
-            ..NodeSpec::new(
-                name,
-                host.rack.as_deref().unwrap_or("/default-rack"),
-                sizes.of(host.memory_mb, host.vcores),
-            )
+        let default_kind = Table::default();
+        let node = |(name, host): (&String, &Host)| {
+            let size = sizes.of(host.memory_mb, host.vcores);
+            Ok(NodeSpec {
+                label: host.label.clone(),
+                hardware: hardware.of(&default_kind, size)?,
+                ..NodeSpec::new(name, host.rack.as_deref().unwrap_or("/default-rack"), size)
+            })
         };
-        let (mut nodes, mut joins): (Vec<NodeSpec>, _) = (self.hosts.iter().map(node).collect(), Vec::new());
+        let (mut nodes, mut joins) = (self.hosts.iter().map(node).collect::<Result<Vec<_>>>()?, Vec::new());
         if let Some(source) = self.inferred_from.filter(|_| !nodes.is_empty()) {
             notices.push(Notice::new(format!("assumed the cluster that {source} shows: {}", summary(&nodes))));
         }
-        let default_kind = Table::default();
         let kinds = if self.kinds.is_empty() && nodes.is_empty() { vec![&default_kind] } else { self.kinds };
         for kind in &kinds {
-            add_kind(kind, &sizes, &mut nodes, &mut joins)?;
+            add_kind(kind, &sizes, hardware, &mut nodes, &mut joins)?;
         }
         if !site.settings().get(&NODE_LABELS)? && nodes.iter().any(|node| node.label.is_some()) {
             nodes.iter_mut().for_each(|node| node.label = None);
@@ -126,8 +132,28 @@ fn check(nodes: &[NodeSpec]) -> Result<(), String> {
     ))
 }
 
-fn add_kind(kind: &Table, sizes: &NodeSizes, nodes: &mut Vec<NodeSpec>, joins: &mut Vec<Fault>) -> Result<()> {
-    kind.allow(&["count", "racks", "rack", "memory", "vcores", "label", "exclusive", "speed", "join_at"])?;
+fn add_kind(
+    kind: &Table,
+    sizes: &NodeSizes,
+    hardware: &HardwareRules,
+    nodes: &mut Vec<NodeSpec>,
+    joins: &mut Vec<Fault>,
+) -> Result<()> {
+    kind.allow(&[
+        "count",
+        "racks",
+        "rack",
+        "memory",
+        "vcores",
+        "label",
+        "exclusive",
+        "speed",
+        "join_at",
+        "cores",
+        "disks",
+        "network",
+        "uplink",
+    ])?;
     let count = kind.get("count", units::whole(0..=limits::NODES))?.unwrap_or(DEFAULT_COUNT);
     limits::at_most(nodes.len() as u32 + count, limits::NODES, "nodes")
         .map_err(|problem| Error::new(&kind.origin, problem))?;
@@ -142,15 +168,16 @@ fn add_kind(kind: &Table, sizes: &NodeSizes, nodes: &mut Vec<NodeSpec>, joins: &
     let label = kind.get("label", units::name)?.map(|name| Label { name, exclusive });
     let speed = kind.get("speed", speed)?.unwrap_or(1.0);
     let join_at = kind.get("join_at", units::duration)?;
+    let hardware = hardware.of(kind, capacity)?;
     for index in 0..count {
         joins.extend(join_at.map(|at| Fault { at: Time(at), kind: FaultKind::Join(NodeId(nodes.len() as u32)) }));
+        let rack = rack.clone().unwrap_or_else(|| format!("/rack-{}", index % racks + 1));
         nodes.push(NodeSpec {
-            name: format!("node-{}", nodes.len() + 1),
-            rack: rack.clone().unwrap_or_else(|| format!("/rack-{}", index % racks + 1)),
-            capacity,
             label: label.clone(),
             speed,
             present: join_at.is_none(),
+            hardware,
+            ..NodeSpec::new(format!("node-{}", nodes.len() + 1), rack, capacity)
         });
     }
     Ok(())

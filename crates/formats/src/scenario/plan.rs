@@ -174,6 +174,12 @@ impl Plan {
         Ok(self)
     }
 
+    /// Has a window start on an empty cluster, and no job come before time zero. A live cluster has no earlier time.
+    pub fn without_warm_up(&mut self) -> &mut Plan {
+        self.root.tables_mut("workloads").for_each(|workload| workload.set("warm_up", Value::text("0s"), ""));
+        self
+    }
+
     /// Renames a queue in every workload.
     pub fn map_queue(&mut self, old: &str, new: &str) -> Result<&mut Plan> {
         self.workloads("--map-queue")?

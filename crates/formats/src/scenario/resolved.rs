@@ -42,6 +42,7 @@ impl Plan {
         }
         trim(&mut self.root, &["hadoop", "overrides"], used)?;
         self.root.tables_mut("jobs").try_for_each(|job| trim(job, &["hadoop", "inherited"], used))?;
+        self.root.tables_mut("changes").try_for_each(|change| trim(change, &["hadoop"], used))?;
         let mut classes = self.root.tables_mut("workloads").flat_map(|workload| workload.tables_mut("classes"));
         classes.try_for_each(|class| trim(class, &["hadoop"], used))
     }

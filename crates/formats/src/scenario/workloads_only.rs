@@ -14,6 +14,7 @@ impl Plan {
             settings: Settings::new([]),
             modelled: &Modelled::new(simulated),
             seed: 1,
+            hardware: None,
             cache: self.cache.as_deref(),
         };
         let workload = workload::read(&self.root.tables("workloads")?, &context)?;

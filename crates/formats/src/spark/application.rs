@@ -36,7 +36,7 @@ fn replay(log: &SparkLog) -> Result<LoggedApplication> {
     let conf = SparkConf::read(&Settings::new([&own]))?;
     let start_up = StartUp::of(log, &conf, started);
     let times = SlotTimes::of(log, conf.executor_size.vcores() as u32 / conf.slots);
-    let (mut dag, mut used) = work::of(log, &conf, &times, start_up.user_code, end);
+    let (mut dag, mut used, run) = work::of(log, &conf, &times, start_up.user_code, end);
 
     let lifetimes = || log.executors.iter().filter_map(|executor| Some((executor, log.lifetime(executor)?)));
     let executor_ms: u64 = lifetimes().map(|(_, life)| life.end - life.start).fold(0, u64::saturating_add);
@@ -96,6 +96,7 @@ fn replay(log: &SparkLog) -> Result<LoggedApplication> {
     let name = if log.name.is_empty() { "spark" } else { &log.name };
     Ok(LoggedApplication {
         held: HeldContainers::of_log((submit..end, conf.master_size), conf.executor_size, executors),
+        run,
         came_in_bulk: start_up.came_in_bulk,
         remarks,
         spec: JobSpec {

@@ -10,6 +10,8 @@ use super::slot_times::SlotTimes;
 use super::stage_tasks::{self, StageTasks, Timed};
 use super::{SparkLog, Stage, TaskLocality};
 use crate::logs::Timestamp;
+use crate::recorded_run::{self, Part, RecordedRun, StageLoad};
+use crate::workload::hosts::{normal_name, short_name};
 
 /// The driver is taken to need no longer than this to ship a stage that it has submitted. The rest is a wait for slots.
 const LONGEST_SHIPPING: Millis = 1000;
@@ -45,17 +47,24 @@ struct Builder<'a> {
     has_few_hosts: bool,
     /// Of all attempts, even those that are not replayed.
     usage: StageUsage,
+    run: RecordedRun,
+    /// By executor: its host's number in `run`.
+    nodes: Vec<u32>,
 }
 
-/// The work, and what all attempts used. Driver time counts from `user_code_start` to `end`.
+/// The work, what all attempts used, and how they ran. Driver time counts from `user_code_start` to `end`.
 pub(super) fn of(
     log: &SparkLog,
     conf: &SparkConf,
     times: &SlotTimes,
     user_code_start: Timestamp,
     end: Timestamp,
-) -> (Dag, StageUsage) {
+) -> (Dag, StageUsage, RecordedRun) {
+    let mut run = RecordedRun::default();
+    let nodes = log.executors.iter().map(|it| run.nodes.add(short_name(&normal_name(&it.host)))).collect();
     let mut builder = Builder {
+        run,
+        nodes,
         log,
         dag: Dag::default(),
         spans: Vec::new(),
@@ -81,9 +90,9 @@ pub(super) fn of(
     builder.add_stage_delays(&jobs, times);
     builder.add_cache_lifetimes(&jobs);
     let last_end = jobs.iter().map(|job| job.end).fold(user_code_start, Timestamp::max);
-    let Builder { dag, hosts, usage, .. } = builder;
+    let Builder { dag, hosts, usage, run, .. } = builder;
     let (jobs, tail) = (in_order(jobs, user_code_start), end.saturating_sub(last_end));
-    (Dag { jobs, tail, hosts: hosts.into_list(), ..dag }, usage)
+    (Dag { jobs, tail, hosts: hosts.into_list(), ..dag }, usage, run)
 }
 
 impl<'a> Builder<'a> {
@@ -130,6 +139,17 @@ impl<'a> Builder<'a> {
         let ends = winners.iter().map(|task| task.launched + task.duration);
         self.spans.push(Span { submitted, first_launch, end: ends.max().unwrap_or(first_launch) });
         self.places.insert(id, place);
+        self.run.stages.push(StageLoad::of_log(&usage));
+        for ((task, &ms), index) in winners.iter().zip(&recorded.times).zip(0..).filter(|_| usage.cpu_ms.is_some()) {
+            let (start, node) = (task.launched, self.nodes[task.executor as usize]);
+            self.run.spans.extend((ms > 0).then_some(recorded_run::Span {
+                start,
+                ms,
+                node,
+                stage: place,
+                part: Part::Work(index),
+            }));
+        }
         let tasks = Tasks::Recorded(recorded);
         self.dag.stages.push(StageWork { number: id, inputs, tasks, preference, usage, ..StageWork::default() });
     }

@@ -54,7 +54,7 @@ fn replay(history: &TezHistory) -> Result<LoggedApplication> {
         .iter()
         .try_for_each(|dag| builder.add_dag(dag))
         .map_err(|problem| Error::in_file(&history.path, problem))?;
-    let mut dag = builder.finish(end);
+    let (mut dag, run) = builder.finish(end);
     // A session outlives a DAG that fails.
     let is_session =
         history.dags.len() > 1 || history.properties.get("tez.am.mode.session").is_some_and(|it| it == "true");
@@ -99,6 +99,7 @@ fn replay(history: &TezHistory) -> Result<LoggedApplication> {
     let user = Some(&history.user).filter(|user| !user.is_empty()).or(first_dag.and_then(|dag| dag.user.as_ref()));
     Ok(LoggedApplication {
         held: HeldContainers::of_log((submit..end, conf.master_size), conf.task_size, in_use),
+        run,
         came_in_bulk: came_in_bulk(history),
         remarks: vec![(
             "Tez applications with an unfinished DAG, replayed as far as they had come",

@@ -3,10 +3,12 @@
 use yarnsim_dag::{
     Dag, DataMovement, Edge, JobWork, Mishap, MishapKind, Preference, RecordedTasks, StageUsage, StageWork, Tasks,
 };
-use yarnsim_model::{Locality, Millis, Names};
+use yarnsim_model::{Locality, Millis, Names, Rates};
 
 use super::{Attempt, Status, Task, TezHistory, Vertex};
 use crate::logs::Timestamp;
+use crate::recorded_run::{Part, RecordedRun, StageLoad};
+use crate::workload::hosts::{normal_name, short_name};
 
 /// The ends of the names of the vertex managers that schedule all tasks at once.
 const IMMEDIATE_MANAGERS: [&str; 3] =
@@ -19,6 +21,7 @@ pub(super) struct Builder<'a> {
     most_failures: usize,
     dag: Dag,
     hosts: Names,
+    run: RecordedRun,
     /// By stage: when each task, and the last of them, ended.
     ends: Vec<(Vec<Timestamp>, Timestamp)>,
     /// When the last task so far ended.
@@ -39,6 +42,7 @@ impl<'a> Builder<'a> {
             most_failures,
             dag: Dag::default(),
             hosts: Names::default(),
+            run: RecordedRun::default(),
             ends: Vec::new(),
             last_end: master_up,
         }
@@ -61,8 +65,8 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    pub fn finish(self, end: Timestamp) -> Dag {
-        Dag { tail: end.saturating_sub(self.last_end), hosts: self.hosts.into_list(), ..self.dag }
+    pub fn finish(self, end: Timestamp) -> (Dag, RecordedRun) {
+        (Dag { tail: end.saturating_sub(self.last_end), hosts: self.hosts.into_list(), ..self.dag }, self.run)
     }
 
     fn add_vertex(
@@ -90,13 +94,17 @@ impl<'a> Builder<'a> {
             let mishap =
                 |attempt| Mishap { task: index, time: self.work_ms(attempt, &inputs, index), kind: MishapKind::Fails };
             recorded.mishaps.extend(failed.take(self.most_failures).map(mishap));
-            recorded.times.push(self.work_ms(winner, &inputs, index));
+            let (work_ms, end) = (self.work_ms(winner, &inputs, index), self.end_of(winner));
+            recorded.times.push(work_ms);
+            if let Some(host) = self.host_of(winner) {
+                let (during, stage) = ((end - Millis::from(work_ms), end), self.dag.stages.len() as u32);
+                self.run.add_span(short_name(&normal_name(host)), during, stage, Part::Work(index));
+            }
             usage.add(&usage_of(winner));
         }
         let has_preference = tasks.iter().any(|(_, winner)| winner.counters.locality.is_some());
         for (_, winner) in tasks.iter().filter(|_| has_preference) {
-            let node =
-                winner.container.and_then(|container| self.history.containers[container as usize].node.as_deref());
+            let node = self.host_of(winner);
             recorded.hosts.push(
                 node.filter(|_| winner.counters.locality != Some(Locality::OffSwitch)).map(|node| self.hosts.add(node)),
             );
@@ -105,6 +113,7 @@ impl<'a> Builder<'a> {
         let last_end = ends.iter().copied().max().unwrap_or(0);
         self.ends.push((ends, last_end));
         self.last_end = self.last_end.max(last_end);
+        self.run.stages.push(StageLoad::of_log(&usage));
         let is_immediate = |manager: &String| IMMEDIATE_MANAGERS.iter().any(|name| manager.ends_with(name));
         self.dag.stages.push(StageWork {
             number: self.dag.stages.len() as u32,
@@ -115,6 +124,7 @@ impl<'a> Builder<'a> {
             cached_until: None,
             starts_at_once: vertex.manager.as_ref().map_or(!vertex.initializers.is_empty(), is_immediate),
             usage,
+            rates: Rates::ZERO,
         });
     }
 
@@ -124,6 +134,10 @@ impl<'a> Builder<'a> {
         let longest =
             || started().max_by_key(|attempt| self.end_of(attempt).saturating_sub(attempt.started.unwrap_or(0)));
         started().find(|attempt| attempt.status == Status::Succeeded).or_else(longest)
+    }
+
+    fn host_of(&self, attempt: &Attempt) -> Option<&'a str> {
+        self.history.containers[attempt.container? as usize].node.as_deref()
     }
 
     fn end_of(&self, attempt: &Attempt) -> Timestamp {

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use yarnsim_containers::ContainerWork;
 use yarnsim_containers::totals::TotalsWork;
 use yarnsim_dag::Dag;
-use yarnsim_mapreduce::MapReduceWork;
+use yarnsim_mapreduce::{MapReduceWork, RecordedTasks};
 use yarnsim_model::{Framework, JobSpec, Resource, Work};
 use yarnsim_spark::SparkWork;
 use yarnsim_tez::TezWork;
@@ -133,20 +133,28 @@ pub(crate) fn hosts_mut(work: &mut Arc<dyn Work>) -> Vec<&mut String> {
     listed.and_then(|listed| (listed.as_format_mut)(work)).map_or_else(Vec::new, WorkFormat::hosts_mut)
 }
 
-/// The work of a Spark or Tez application.
-pub(crate) fn dag_of(work: &dyn Work) -> Option<&Dag> {
-    let of_spark = work.downcast_ref::<SparkWork>().map(|work| &*work.dag);
-    of_spark.or_else(|| work.downcast_ref::<TezWork>().map(|work| &*work.dag))
-}
-
-/// The same, to be changed. If other jobs share it, this job gets a copy.
+/// The work of a Spark or Tez application. If other jobs share it, this job gets a copy.
 pub(crate) fn dag_mut(work: &mut Arc<dyn Work>) -> Option<&mut Dag> {
-    dag_of(&**work)?;
-    let work: &mut dyn Work = dyn_clone::arc_make_mut(work);
-    let work: &mut dyn Any = work;
-    let dag = match work.is::<SparkWork>() {
-        true => &mut work.downcast_mut::<SparkWork>()?.dag,
-        false => &mut work.downcast_mut::<TezWork>()?.dag,
+    let dag = match work.downcast_ref::<SparkWork>() {
+        Some(_) => &mut downcast_mut::<SparkWork>(work)?.dag,
+        None => &mut downcast_mut::<TezWork>(work)?.dag,
     };
     Some(Arc::make_mut(dag))
+}
+
+/// The tasks of a recorded MapReduce job.
+pub(crate) fn replay_of(work: &dyn Work) -> Option<&RecordedTasks> {
+    work.downcast_ref::<MapReduceWork>()?.replay.as_ref()
+}
+
+/// The same, to be changed. If other jobs share them, this job gets a copy.
+pub(crate) fn replay_mut(work: &mut Arc<dyn Work>) -> Option<&mut RecordedTasks> {
+    downcast_mut::<MapReduceWork>(work)?.replay.as_mut()
+}
+
+/// The work as a `W`, to be changed. If other jobs share it, this job gets a copy.
+pub(crate) fn downcast_mut<W: Work>(work: &mut Arc<dyn Work>) -> Option<&mut W> {
+    work.downcast_ref::<W>()?;
+    let work: &mut dyn Work = dyn_clone::arc_make_mut(work);
+    (work as &mut dyn Any).downcast_mut()
 }

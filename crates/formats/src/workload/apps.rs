@@ -9,6 +9,7 @@ use yarnsim_containers::totals::TotalsWork;
 use yarnsim_mapreduce::keys::{AM_LABEL, JOB_LABEL, PRIORITY};
 use yarnsim_model::{Conf, ContainerUsage, FinalStatus, JobSpec, Millis, RecordedResult, Resource, Settings};
 
+use super::chains::WorkflowMarks;
 use super::json::{self, Object, missing};
 use super::{Context, Format, Remark, Trace};
 use crate::keys::{APPS_MASTER_MEMORY, APPS_MAX_CONTAINER_MEMORY};
@@ -45,10 +46,12 @@ pub(super) fn read(text: impl BufRead, path: &Path, context: &Context) -> Result
         }
         app.text("amHostHttpAddress").map(|address| trace.seen_hosts.add(&address, None));
         match job(app, &assumptions)? {
-            Some((job, remarks)) => {
-                let held = held(&job);
+            Some((mut job, remarks)) => {
+                let tags = app.text("applicationTags").unwrap_or_default();
+                let (held, marks) = (held(&job), WorkflowMarks { tags, ..WorkflowMarks::default() }.complete(&mut job));
                 trace.add(job, Format::Apps, &remarks)?;
-                trace.jobs.last_mut().expect("it has just been added").held = held;
+                let added = trace.jobs.last_mut().expect("it has just been added");
+                (added.held, added.marks) = (held, marks);
                 Ok(())
             }
             None => {

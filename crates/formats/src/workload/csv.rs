@@ -1,13 +1,12 @@
 //! A row for each job, as saved from a spreadsheet. Columns are named like a scenario's `[[jobs]]` fields or Hadoop's keys.
 
-use std::time::UNIX_EPOCH;
-
 use super::rows::{Row, Rows};
 use super::{Format, Trace};
 use crate::error::{bad_value, closest, quoted};
 use crate::scenario::jobs;
 use crate::scenario::table::{Table, Value};
 use crate::{Notice, Result, limits, units};
+use yarnsim_model::Time;
 
 const TEXTS: [&str; 4] = ["name", "id", "user", "queue"];
 const NUMBERS: [&str; 11] = [
@@ -110,7 +109,7 @@ pub(super) fn read(mut rows: Rows) -> Result<Trace> {
         // Files that were joined repeat their header.
         if row.cells != header.cells {
             let add = |job| trace.add(job, Format::Csv, &[]);
-            jobs::read(&table(&row, &columns, &rows)?, &mut declared, add)?;
+            jobs::read(&table(&row, &columns, &rows)?, &[], &mut declared, add)?;
         }
     }
     Ok(trace)
@@ -150,7 +149,7 @@ fn table(row: &Row, columns: &[Column], rows: &Rows) -> Result<Table> {
             |name: &str| rows.plain_number(cell).map_err(|problem| rows.error(row, bad_value(name, cell, &problem)));
         match column {
             Column::Field(field, _) if TEXTS.contains(field) => table.set(field, Value::text(cell), &origin),
-            Column::Field("submit", _) if let Some(millis) = unix_millis(cell) => {
+            Column::Field("submit", _) if let Some(Time(millis)) = units::date(cell) => {
                 table.set("submit", Value::Text(format!("{millis}ms")), &origin)
             }
             Column::Field(field, unit) => {
@@ -170,12 +169,4 @@ fn table(row: &Row, columns: &[Column], rows: &Rows) -> Result<Table> {
         }
     }
     Ok(table)
-}
-
-/// Of a date that starts with its year, as in `2024-03-01 09:30:00`, `2024/03/01 09:30` or `2024-03-01`.
-fn unix_millis(cell: &str) -> Option<u128> {
-    let date = cell.replace('/', "-");
-    let moment =
-        ["", ":00", " 00:00:00"].iter().find_map(|rest| humantime::parse_rfc3339_weak(&(date.clone() + rest)).ok());
-    Some(moment?.duration_since(UNIX_EPOCH).ok()?.as_millis())
 }

@@ -159,7 +159,7 @@ impl JobClass {
             units::whole(1..=1_000_000)(text.trim().strip_suffix('%').ok_or("expected a percentage such as 50%")?)
         };
         let class = JobClass {
-            job: jobs::read_one(&fixed)?,
+            job: jobs::read_one(&fixed, &[])?,
             maps: table.get("maps", tasks)?,
             reduces: table.get("reduces", tasks)?,
             input: table.get("input", sizes)?,

@@ -18,7 +18,7 @@ pub(super) fn is_companion(path: &Path) -> bool {
 pub(super) fn read(path: &Path, alone: bool, context: &Context) -> Result<Trace> {
     let mut job = history::read(input::open(path)?, path)?;
     let mut trace = Trace::default();
-    let mut remark = Some("job histories without a readable _conf.xml, run with the settings that their records imply");
+    let mut remark = Some(super::neighbours::WITHOUT_CONF);
     let mut sought = conf_candidates(path, &job.id);
     let found = sought.iter().position(|conf| conf.is_file());
     match found.map(|index| hadoop::read_job_conf(&sought[index], context.modelled)) {

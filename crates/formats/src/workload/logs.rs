@@ -36,7 +36,7 @@ fn trace<Log>(
     damage: fn(&Log) -> &Damage,
 ) -> Vec<Result<Trace>> {
     let trace = || {
-        let LoggedApplication { spec, held, came_in_bulk, remarks } = application(&attempts)?;
+        let LoggedApplication { spec, held, run, came_in_bulk, remarks } = application(&attempts)?;
         let mut trace = Trace { came_in_bulk, ..Trace::default() };
         held.iter()
             .filter_map(|containers| containers.host.as_ref())
@@ -44,6 +44,7 @@ fn trace<Log>(
         let id = spec.source_id.clone();
         trace.add(spec, format, &remarks).map_err(|problem| Error::new(id, problem))?;
         trace.jobs[0].held = held.into();
+        trace.jobs[0].run = Some(run.into());
         trace.notices.extend(attempts.iter().filter_map(|log| damage(log).problems.first()).map(Notice::partly_read));
         Ok(trace)
     };

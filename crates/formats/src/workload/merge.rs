@@ -52,6 +52,13 @@ pub(super) fn count_each_job_once(trace: &mut Trace) {
     for job in trace.jobs.iter_mut().filter(|job| is_logged(job)) {
         entries.get(&job.spec.source_id).into_iter().for_each(|entry| listed::complete(&mut job.spec, entry));
     }
+    // The list has the tags that a log lacks.
+    let marks = trace.jobs.iter().filter(|job| job.format == Format::Apps);
+    let marks: HashMap<_, _> =
+        marks.filter_map(|job| Some((ClusterStamp::parse_app(&job.spec.source_id)?, job.marks.clone()?))).collect();
+    for job in trace.jobs.iter_mut().filter(|job| job.marks.is_none()) {
+        job.marks = ClusterStamp::parse_app(&job.spec.source_id).and_then(|id| marks.get(&id).cloned());
+    }
     let count = repeated.iter().filter(|&&repeated| repeated).count();
     if count > entries.len() {
         let count = count - entries.len();

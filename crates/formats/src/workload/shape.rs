@@ -3,16 +3,29 @@
 use std::collections::HashMap;
 
 use rand::Rng;
-use yarnsim_model::{JobSpec, KeyedRng, Millis, Settings, Time};
+use yarnsim_model::{JobSpec, KeyedRng, Millis, Settings, Time, in_utc};
 
 use super::Traced;
+use super::filter::{JobFilter, queue_of, without_root};
+use super::window::Window;
 use crate::keys::JOB_QUEUE;
 use crate::scenario::table::Table;
 use crate::work::{WorkFormat, format_of};
 use crate::{Error, Result, limits, units};
 
-pub(super) const KEYS: [&str; 10] =
-    ["queues", "users", "from", "until", "only_queue", "only_user", "only_name", "load", "map_queue", "start"];
+pub(super) const KEYS: [&str; 11] = [
+    "queues",
+    "users",
+    "from",
+    "until",
+    "warm_up",
+    "only_queue",
+    "only_user",
+    "only_name",
+    "load",
+    "map_queue",
+    "start",
+];
 
 /// A copy that scaling adds arrives at most this long after its original, so that the day keeps its shape.
 const COPY_DELAY: Millis = 60 * 60 * 1000;
@@ -21,15 +34,12 @@ const COPY_DELAY: Millis = 60 * 60 * 1000;
 pub(super) struct Shape {
     queues: Option<Weighted<String>>,
     users: Option<Weighted<String>>,
-    from: Millis,
-    until: Millis,
-    only_queue: Vec<String>,
-    only_user: Vec<String>,
-    only_name: Vec<String>,
+    pub window: Window,
+    filter: JobFilter,
     load: f64,
     /// By the old name, without `root.`.
     map_queue: HashMap<String, String>,
-    start: Millis,
+    pub start: Millis,
 }
 
 impl Shape {
@@ -41,11 +51,8 @@ impl Shape {
         Ok(Shape {
             queues: Weighted::read(table, "queues")?,
             users: Weighted::read(table, "users")?,
-            from: table.get("from", units::duration)?.unwrap_or(0),
-            until: table.get("until", units::duration)?.unwrap_or(Millis::MAX),
-            only_queue: table.list("only_queue", units::name)?,
-            only_user: table.list("only_user", units::name)?,
-            only_name: table.list("only_name", units::name)?,
+            window: Window::read(table)?,
+            filter: JobFilter::read(table)?,
             load: table.get("load", units::load)?.unwrap_or(1.0),
             map_queue: renamed.collect::<Result<_>>()?,
             start: table.get("start", units::duration)?.unwrap_or(0),
@@ -57,8 +64,15 @@ impl Shape {
         self.queues.is_some() || self.users.is_some() || self.load > 1.0
     }
 
-    /// `jobs` are in order of submission.
-    pub fn apply(&self, mut jobs: Vec<Traced>, settings: &Settings, rng: KeyedRng) -> Result<Vec<Traced>> {
+    /// `jobs` are in order of submission, and `epoch` is the time zero of those with dates. Each job that is kept gets
+    /// its offset.
+    pub fn apply(
+        &self,
+        mut jobs: Vec<Traced>,
+        epoch: Option<Time>,
+        settings: &Settings,
+        rng: KeyedRng,
+    ) -> Result<Vec<Traced>> {
         let refusal = |problem: String| Error::new("the workload", problem);
         let usual_queue = settings.find::<String>(JOB_QUEUE)?.filter(|queue| queue != "default");
         for (job, index) in jobs.iter_mut().zip(0..) {
@@ -69,21 +83,33 @@ impl Shape {
             self.draw_queue_and_user(job, rng.at(index));
             job.queue = job.queue.take().or_else(|| usual_queue.clone());
         }
-        let (total, last) = (jobs.len(), jobs.last().map_or(0, |job| job.spec.submit.0));
-        jobs.retain(|job| self.keeps(&job.spec));
+        let epoch_of = |job: &Traced| epoch.filter(|_| job.has_unix_time());
+        let last = jobs.last().map(|job| match epoch_of(job) {
+            Some(_) => in_utc(job.spec.submit),
+            None => units::write_duration(job.spec.submit.0),
+        });
+        for job in &mut jobs {
+            let bounds = self.window.bounds(epoch_of(job))?;
+            let place = bounds.place(&job.spec).filter(|_| self.filter.keeps(&job.spec));
+            job.spec.is_background = place == Some(true);
+            job.offset = place.map(|_| job.spec.submit.0 as i64 - bounds.from.0 as i64 + self.start as i64);
+        }
+        let total = jobs.len();
+        jobs.retain(|job| job.offset.is_some());
         limits::at_most((jobs.len() as f64 * self.load) as u64, limits::JOBS.into(), "jobs").map_err(refusal)?;
         if self.load != 1.0 {
-            jobs = scale(jobs, self.load, rng.named("load"));
+            let (background, within): (Vec<_>, Vec<_>) = jobs.into_iter().partition(|job| job.spec.is_background);
+            jobs = scale(background, self.load, rng.named("background"));
+            jobs.extend(scale(within, self.load, rng.named("load")));
         }
-        if jobs.is_empty() && total > 0 {
-            let last = units::write_duration(last);
+        if let Some(last) = last.filter(|_| jobs.iter().all(|job| job.spec.is_background)) {
             let problem = format!(
                 "the window, filters and load leave none of its {total} jobs, the last of which arrives at {last}"
             );
             return Err(refusal(format!("{problem}; `yarnsim inspect` lists its queues and users")));
         }
-        for Traced { spec, .. } in &mut jobs {
-            spec.submit = Time(spec.submit.0 - self.from) + self.start;
+        for Traced { spec, offset, .. } in &mut jobs {
+            spec.submit = Time(offset.unwrap_or(0).max(0) as u64);
             let renamed = self.map_queue.get(without_root(queue_of(spec))).or_else(|| self.map_queue.get("*"));
             spec.queue = renamed.cloned().or(spec.queue.take());
             limits::check_job(spec).map_err(refusal)?;
@@ -99,33 +125,14 @@ impl Shape {
             job.user = users.draw(&mut rng.named("user")).clone();
         }
     }
-
-    fn keeps(&self, job: &JobSpec) -> bool {
-        let passes =
-            |filter: &[String], test: &dyn Fn(&str) -> bool| filter.is_empty() || filter.iter().any(|word| test(word));
-        let queue = queue_of(job);
-        let is_within =
-            |parent: &str| queue.match_indices('.').any(|(end, _)| without_root(parent) == without_root(&queue[..end]));
-        (self.from..self.until).contains(&job.submit.0)
-            && passes(&self.only_queue, &|name| without_root(name) == without_root(queue) || is_within(name))
-            && passes(&self.only_user, &|user| user == job.user)
-            && passes(&self.only_name, &|part| job.name.to_lowercase().contains(&part.to_lowercase()))
-    }
-}
-
-fn queue_of(job: &JobSpec) -> &str {
-    job.queue.as_deref().unwrap_or("default")
-}
-
-fn without_root(queue: &str) -> &str {
-    queue.strip_prefix("root.").unwrap_or(queue)
 }
 
 /// Keeps `load` copies of each job on average. Rounding runs through the jobs in order of size. A few large jobs
 /// hold most of a real workload's work, and a random sample would take too many or too few of them.
 fn scale(jobs: Vec<Traced>, load: f64, rng: KeyedRng) -> Vec<Traced> {
     let (Some(first), Some(last)) = (jobs.first(), jobs.last()) else { return jobs };
-    let (first, span) = (first.spec.submit, last.spec.submit - first.spec.submit + 1);
+    let offset = |job: &Traced| job.offset.unwrap_or(0);
+    let (first, span) = (offset(first), offset(last).abs_diff(offset(first)) + 1);
     let mut by_size: Vec<usize> = (0..jobs.len()).collect();
     by_size.sort_by_cached_key(|&index| std::cmp::Reverse(size(&jobs[index].spec)));
     let mut copies = vec![0; jobs.len()];
@@ -137,10 +144,14 @@ fn scale(jobs: Vec<Traced>, load: f64, rng: KeyedRng) -> Vec<Traced> {
         let copy = |number: u64| {
             let mut copy = Traced { remarks: Vec::new(), ..job.clone() };
             let delay = rng.at(index).at(number).random_range(0..span.min(COPY_DELAY));
-            copy.spec.submit = first + (job.spec.submit - first + delay) % span;
+            copy.offset = Some(first + ((offset(&job).abs_diff(first) + delay) % span) as i64);
             let label = if job.spec.source_id.is_empty() { &mut copy.spec.name } else { &mut copy.spec.source_id };
             *label += &format!("+{number}");
             copy.spec.actual = None;
+            if let Some(links) = &mut copy.spec.links {
+                let names = links.after.iter_mut().chain(&mut links.waits_for).chain([&mut links.workflow]);
+                names.for_each(|name| *name += &format!("+{number}"));
+            }
             copy
         };
         let added: Vec<Traced> = (1..copies).map(copy).collect();

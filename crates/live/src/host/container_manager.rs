@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::sync::oneshot;
 use tonic::{Request, Response, Status};
-use yarnsim_model::{ContainerCommand, ContainerId, Exit, JobKey, JobSpec, Time};
+use yarnsim_model::{ContainerCommand, ContainerId, Exit, JobKey, JobSpec, Links, Time};
 
 use super::CurrentSession;
 use super::master::{MasterEvent, MasterHandle};
@@ -30,7 +30,9 @@ impl ContainerService for CurrentSession {
     async fn start_master(&self, request: Request<api::StartMasterRequest>) -> RpcResult<api::ContainerResults> {
         let request = request.into_inner();
         let (session, now) = self.session_at(request.sent_ms)?;
-        let spec = JobSpec { submit: Time(request.submit_ms), ..wire::read_job(request.job.unwrap_or_default())? };
+        let links = Some(Box::new(Links { waits_for: request.waits_for, ..Links::default() }));
+        let spec =
+            JobSpec { submit: Time(request.submit_ms), links, ..wire::read_job(request.job.unwrap_or_default())? };
         let mut state = session.state();
         let ids = session.ids(&state.topology);
         let (container, node) = (ids.container(&request.container_id)?, ids.node(&request.node)?);
@@ -61,6 +63,12 @@ impl JobService for CurrentSession {
     async fn kill(&self, request: Request<api::MasterCall>) -> RpcResult<api::KillResponse> {
         let (master, now) = self.master(request.get_ref())?;
         master.send(now, MasterEvent::Kill);
+        Ok(Response::new(api::KillResponse {}))
+    }
+
+    async fn release(&self, request: Request<api::MasterCall>) -> RpcResult<api::KillResponse> {
+        let (master, now) = self.master(request.get_ref())?;
+        master.send(now, MasterEvent::LaunchedJobsEnded);
         Ok(Response::new(api::KillResponse {}))
     }
 }

@@ -11,8 +11,8 @@ use tonic::Status;
 use tracing::Instrument;
 use yarnsim_model::{
     Activity, AllocateRequest, AmContext, AmRegistration, AppAttemptId, ApplicationMaster, ContainerCommand,
-    ContainerId, ExitStatus, FinalStatus, MasterEffect, NodeId, NodeTaskId, TaskCommand, TaskEnd, Time, TimerId,
-    Topology, WorkStatus,
+    ContainerId, Contention, ExitStatus, FinalStatus, MasterEffect, NodeId, NodeTaskId, TaskCommand, TaskEnd, Time,
+    TimerId, Topology, WorkStatus,
 };
 use yarnsim_world::AmRmClient;
 
@@ -31,6 +31,8 @@ pub enum MasterEvent {
     Conditions(Arc<[NodeId]>, Arc<Topology>),
     StartFailed(ContainerId),
     TaskEnded(TaskEnd),
+    Contention(NodeTaskId, Contention),
+    LaunchedJobsEnded,
     Kill,
     Status(oneshot::Sender<api::MasterStatus>),
 }
@@ -208,9 +210,15 @@ impl MasterDriver {
                     self.call_master(|master, context| master.on_task_end(context, end));
                 }
             }
+            MasterEvent::Contention(task, contention) => {
+                if self.tasks.contains(&task) {
+                    self.call_master(|master, context| master.on_contention(context, task, contention));
+                }
+            }
             MasterEvent::StartFailed(container) => {
                 self.call_master(|master, context| master.on_start_failed(context, container))
             }
+            MasterEvent::LaunchedJobsEnded => self.call_master(|master, context| master.on_launched_jobs_end(context)),
             MasterEvent::Kill if self.client.is_registered() => {
                 self.call_master(|master, context| master.on_kill(context))
             }

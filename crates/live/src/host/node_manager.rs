@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use tokio::sync::Notify;
 use tokio_util::sync::{CancellationToken, DropGuard};
-use yarnsim_model::{ContainerCommand, ContainerId, Millis, NodeId, NodeResponse, TaskCommand, TaskEnd, Time};
+use yarnsim_model::{ContainerCommand, ContainerId, Millis, NodeId, NodeResponse, TaskCommand, Time};
 use yarnsim_yarn::{NodeEffect, NodeManager, TaskKey};
 
 use super::session::{HostState, Session};
-use super::umbilical::{MasterAddress, report_task};
+use super::umbilical::{MasterAddress, TaskNews, report_tasks};
 use crate::api;
 use crate::api::node_response::Action;
 use crate::api::tracker_service_client::TrackerServiceClient;
@@ -27,12 +27,15 @@ pub struct Node {
     /// Each is a task's, or else a container's.
     timers: BTreeMap<(Time, WakeOrder), Option<TaskKey>>,
     next_heartbeat: (Time, WakeOrder),
+    /// Each container that ends brings a heartbeat of its own.
+    out_of_band: BTreeSet<(Time, WakeOrder)>,
     /// Tells the task that something is due sooner than it thought.
     wakeup: Arc<Notify>,
     started: HashMap<ContainerId, Started>,
     next_prune: Time,
-    /// Tasks that have ended, and whose masters have yet to be told.
-    unreported: Vec<TaskEnd>,
+    /// What its tasks' masters have yet to be told, and since when.
+    unreported: Vec<TaskNews>,
+    next_report: (Time, WakeOrder),
 }
 
 /// A container that runs, or has lately been started.
@@ -45,17 +48,19 @@ struct Started {
 }
 
 impl Node {
-    pub fn new(id: NodeId) -> Node {
+    pub fn new(manager: NodeManager) -> Node {
         Node {
-            manager: NodeManager::new(id),
+            manager,
             running: None,
             incarnation: 0,
             timers: BTreeMap::new(),
             next_heartbeat: (Time::NEVER, WakeOrder::Urgent),
+            out_of_band: BTreeSet::new(),
             wakeup: Arc::default(),
             started: HashMap::new(),
             next_prune: Time::ZERO,
             unreported: Vec::new(),
+            next_report: (Time::NEVER, WakeOrder::Urgent),
         }
     }
 
@@ -99,7 +104,8 @@ impl Node {
     }
 
     fn next_step(&self) -> (Time, WakeOrder) {
-        self.timers.keys().next().map_or(self.next_heartbeat, |&timer| timer.min(self.next_heartbeat))
+        let others = self.timers.keys().next().into_iter().chain(self.out_of_band.first());
+        others.copied().fold(self.next_heartbeat.min(self.next_report), Ord::min)
     }
 
     fn prune_started(&mut self, now: Time) {
@@ -134,7 +140,8 @@ impl HostState {
     pub fn stop_node(&mut self, id: NodeId, now: Time) {
         if let Some(node) = self.nodes.get_mut(&id).filter(|node| node.is_up()) {
             node.running = None;
-            self.drive(id, now, NodeManager::reset);
+            node.out_of_band.clear();
+            self.drive(id, now, |manager, effects| manager.reset(now, effects));
         }
     }
 
@@ -174,15 +181,22 @@ impl HostState {
 
     fn drive(&mut self, id: NodeId, now: Time, call: impl FnOnce(&mut NodeManager, &mut Vec<NodeEffect>)) {
         let node = self.nodes.get_mut(&id).expect("this host runs the node");
-        let (planned, mut effects) = (node.next_step(), Vec::new());
+        let (planned, mut effects, mut new_share) = (node.next_step(), Vec::new(), None);
+        let rack = self.world.topology().rack_of(id);
         call(&mut node.manager, &mut effects);
         let timer = |at: Time| (at.max(now + 1), self.clock.next_timer());
         for effect in effects {
             match effect {
                 NodeEffect::Timer(at) => _ = node.timers.insert(timer(at), None),
                 NodeEffect::TaskTimer(at, key) => _ = node.timers.insert(timer(at), Some(key)),
-                NodeEffect::TaskKilled(end) => node.unreported.push(end),
-                NodeEffect::HeartbeatNow => node.next_heartbeat = node.next_heartbeat.min((now, WakeOrder::Urgent)),
+                NodeEffect::TaskKilled(end) => node.unreported.push(TaskNews::Ended(end)),
+                NodeEffect::Contention(task, contention) => {
+                    node.unreported.push(TaskNews::Contention(task, contention));
+                    node.next_report = node.next_report.min((now, WakeOrder::Urgent));
+                }
+                NodeEffect::UplinkTaken(rate) => new_share = self.uplinks.take(rack, rate).or(new_share),
+                NodeEffect::UplinkLeft(rate) => new_share = self.uplinks.leave(rack, rate).or(new_share),
+                NodeEffect::HeartbeatNow => _ = node.out_of_band.insert((now, self.clock.next_out_of_band())),
                 // Whoever gave the command has the job, and starts its master.
                 NodeEffect::MasterStarted(_) => {}
                 NodeEffect::MasterEnded(container, exit) => {
@@ -193,6 +207,14 @@ impl HostState {
         if node.next_step() < planned {
             node.wakeup.notify_one();
         }
+        let Some((share, nodes)) = new_share else { return };
+        for node in nodes {
+            self.set_uplink_share(node, now, share);
+        }
+    }
+
+    fn set_uplink_share(&mut self, id: NodeId, now: Time, share: f64) {
+        self.drive(id, now, |manager, effects| manager.set_uplink_share(now, share, effects));
     }
 }
 
@@ -210,7 +232,8 @@ impl NodeStatusUpdater {
         while self.register().await {
             while self.next_heartbeat().await {}
             tracing::info!(node = self.name, "told to resynchronise");
-            self.session.state().drive(self.id, self.caller.now(), NodeManager::reset);
+            let now = self.caller.now();
+            self.session.state().drive(self.id, now, |manager, effects| manager.reset(now, effects));
         }
     }
 
@@ -244,7 +267,7 @@ impl NodeStatusUpdater {
                 () = self.caller.wait_until(at, order) => {}
                 () = wakeup.notified() => continue,
             }
-            let heartbeat = self.step(order);
+            let heartbeat = self.step((at, order));
             self.report_tasks();
             if let Some(request) = heartbeat {
                 break request;
@@ -266,25 +289,36 @@ impl NodeStatusUpdater {
 
     fn report_tasks(&self) {
         let mut state = self.session.state();
-        let Node { unreported, started, .. } = state.node(self.id);
-        let addressed = |end: TaskEnd| Some((started.get(&end.id.container)?.master.clone()?, end));
-        let reports: Vec<_> = unreported.drain(..).filter_map(addressed).collect();
+        let Node { unreported, next_report, started, .. } = state.node(self.id);
+        next_report.0 = Time::NEVER;
+        let mut by_master = BTreeMap::new();
+        for news in unreported.drain(..) {
+            let container = news.task().container;
+            if let Some(master) = started.get(&container).and_then(|started| started.master.clone()) {
+                by_master.entry(container.attempt).or_insert((master, Vec::new())).1.push(news);
+            }
+        }
         drop(state);
-        for (master, end) in reports {
-            report_task(&self.session, self.caller.now(), master, end);
+        for (master, news) in by_master.into_values() {
+            report_tasks(&self.session, self.caller.now(), master, news);
         }
     }
 
-    /// Does what is due, and returns the heartbeat if one is.
-    fn step(&self, order: WakeOrder) -> Option<api::HeartbeatRequest> {
+    /// Does the one thing that it has waited for, and returns the heartbeat if that is one.
+    fn step(&self, due: (Time, WakeOrder)) -> Option<api::HeartbeatRequest> {
         let (mut state, now) = (self.session.state(), self.caller.now());
         let node = state.node(self.id);
-        while let Some(timer) = node.timers.first_entry().filter(|timer| timer.key().0 <= now) {
-            node.unreported.extend(timer.remove().and_then(|task| node.manager.on_task_timer(now, task)));
+        match node.timers.remove(&due) {
+            Some(Some(task)) => {
+                let mut end = None;
+                state.drive(self.id, now, |manager, effects| end = manager.on_task_timer(now, task, effects));
+                state.node(self.id).unreported.extend(end.map(TaskNews::Ended));
+            }
+            Some(None) => state.drive(self.id, now, |manager, effects| manager.on_timer(now, effects)),
+            None => {}
         }
-        state.drive(self.id, now, |manager, effects| manager.on_timer(now, effects));
         let node = state.node(self.id);
-        if node.next_heartbeat > (now, order) {
+        if !node.out_of_band.remove(&due) && node.next_heartbeat != due {
             return None;
         }
         node.next_heartbeat = (now + self.session.heartbeat_interval, WakeOrder::Node(self.id.0));

@@ -10,7 +10,7 @@ use tokio_stream::wrappers::UnboundedReceiverStream;
 use tokio_util::sync::DropGuard;
 use tonic::{Status, Streaming};
 use yarnsim_model::{ClusterStamp, ContainerId, FaultKind, Millis, NodeId, Scenario, Time, Topology};
-use yarnsim_world::World;
+use yarnsim_world::{Uplinks, World};
 
 use super::master::{MasterEvent, MasterHandle};
 use super::node_manager::Node;
@@ -46,6 +46,7 @@ pub struct HostState {
     pub topology: Arc<Topology>,
     /// Those that this host runs.
     pub nodes: BTreeMap<NodeId, Node>,
+    pub uplinks: Uplinks,
     pub masters: BTreeMap<ContainerId, MasterHandle>,
     pub allocate_micros: Vec<u32>,
 }
@@ -85,7 +86,8 @@ impl Attachment {
         let topology = Arc::new(world.topology().clone());
         let ids = Ids { stamp, topology: &topology };
         let own: Vec<NodeId> = welcome.nodes.iter().map(|name| ids.node(name)).collect::<Result<_, _>>()?;
-        let nodes = own.iter().map(|&node| (node, Node::new(node))).collect();
+        let nodes = own.iter().map(|&node| (node, Node::new(world.node_manager(node)))).collect();
+        let uplinks = Uplinks::new(&world, own.iter().copied());
         let daemon = Daemon::new(now, welcome.network.unwrap_or_default(), welcome.seed, token);
         let clock = daemon.clock.clone();
         let session = Arc::new(Session {
@@ -102,6 +104,7 @@ impl Attachment {
                 world,
                 topology,
                 nodes,
+                uplinks,
                 masters: BTreeMap::new(),
                 allocate_micros: Vec::new(),
             }),
@@ -174,7 +177,7 @@ impl Session {
         let (clock, step) = (&self.daemon.clock, clock::slack(self.heartbeat_interval) / 2);
         let mut settled = clock.settled();
         loop {
-            timeout(BEAT, clock.run_until(settled + step)).await.ok();
+            timeout(BEAT, clock.run_from(settled, step)).await.ok();
             settled = clock.settled();
             let allocate_micros = std::mem::take(&mut self.state().allocate_micros);
             self.send(FromHost::Beat(api::Beat { settled_ms: settled.0, allocate_micros }));

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tonic::{Request, Response, Status};
-use yarnsim_model::{NodeId, TaskCommand, TaskEnd, Time};
+use yarnsim_model::{Contention, NodeId, NodeTaskId, TaskCommand, TaskEnd, Time};
 
 use super::CurrentSession;
 use super::master::MasterEvent;
@@ -58,17 +58,54 @@ impl UmbilicalService for CurrentSession {
         }
         Ok(Response::new(api::TaskResponse {}))
     }
+
+    async fn report_contention(&self, request: Request<api::ContentionReport>) -> RpcResult<api::TaskResponse> {
+        let (session, now) = self.session_at(request.get_ref().sent_ms)?;
+        let state = session.state();
+        let (task, contention) = session.ids(&state.topology).read_contention(request.get_ref())?;
+        if let Some(master) = state.master_of(task.container.attempt) {
+            master.send(now, MasterEvent::Contention(task, contention));
+        }
+        Ok(Response::new(api::TaskResponse {}))
+    }
 }
 
-/// Tells the master in the background, so that a slow one does not delay the node's heartbeats.
-pub fn report_task(session: &Arc<Session>, now: Time, master: MasterAddress, end: TaskEnd) {
-    let topology = session.state().topology.clone();
-    let request = session.ids(&topology).write_task_end(end);
-    let mut caller = session.daemon.caller(now, &format!("task {} {}", request.container_id, request.number));
+/// What a node has to tell a task's master.
+#[derive(Clone, Copy)]
+pub enum TaskNews {
+    Ended(TaskEnd),
+    Contention(NodeTaskId, Contention),
+}
+
+impl TaskNews {
+    pub fn task(self) -> NodeTaskId {
+        match self {
+            TaskNews::Ended(TaskEnd { id, .. }) | TaskNews::Contention(id, _) => id,
+        }
+    }
+}
+
+/// Tells the master, in order. It does so in the background, so that a slow one does not delay the node's heartbeats.
+pub fn report_tasks(session: &Arc<Session>, now: Time, master: MasterAddress, news: Vec<TaskNews>) {
+    let (topology, first) = (session.state().topology.clone(), news[0].task());
+    let name = format!("task {} {}", session.stamp.container(first.container), first.number);
+    let mut caller = session.daemon.caller(now, &name);
     let client = UmbilicalServiceClient::new(session.daemon.channel(&master.address));
     let own_session = session.clone();
     session.daemon.spawn(async move {
-        let is_peer_up = || own_session.state().world.is_up(master.node);
-        caller.call_while(NODE_TRIES, is_peer_up, stamped!(client, report_task, request)).await.ok();
+        let (ids, is_peer_up) = (own_session.ids(&topology), || own_session.state().world.is_up(master.node));
+        for news in news {
+            match news {
+                TaskNews::Ended(end) => {
+                    let send = stamped!(client, report_task, ids.write_task_end(end));
+                    caller.call_while(NODE_TRIES, is_peer_up, send).await.ok();
+                }
+                // A retry could arrive after later news.
+                TaskNews::Contention(task, contention) => {
+                    let send = stamped!(client, report_contention, ids.write_contention(task, contention));
+                    caller.call_while(1, is_peer_up, send).await.ok();
+                }
+            }
+        }
     });
 }

@@ -25,6 +25,7 @@ pub enum LauncherEvent {
     Start(NodeId, ContainerId),
     Stop(NodeId, ContainerId, ExitStatus),
     Kill(Container),
+    Release(Container),
 }
 
 /// The events that are under way or waiting, for each job that has any.
@@ -125,6 +126,7 @@ impl State {
             job: Some((&*job.spec).into()),
             submit_ms: job.spec.submit.0,
             previous: previous.map(|record| self.ids().write_job_record(record)),
+            waits_for: job.spec.links.iter().flat_map(|links| links.waits_for.clone()).collect(),
             sent_ms: None,
             place: self.jobs.replay_key(id.app())?.0,
         })
@@ -141,10 +143,12 @@ async fn run_launcher(rm: Rm, app: AppId, mut caller: Caller, mut event: Launche
             }
             state.launcher.finish_event(app, &mut state.history)
         });
-        let Some((at, next)) = next else { return };
+        let Some((at, next)) = next else { break };
         caller.resume(at);
         event = next;
     }
+    caller.release_clock();
+    rm.act(None, State::extend_clock_limit);
 }
 
 async fn run(rm: &Rm, caller: &mut Caller, event: LauncherEvent) -> Option<()> {
@@ -167,6 +171,10 @@ async fn run(rm: &Rm, caller: &mut Caller, event: LauncherEvent) -> Option<()> {
         LauncherEvent::Kill(master) => {
             let (client, request) = rm.lock().job_service(master)?;
             caller.call_while(NODE_TRIES, hosted(master.node), stamped!(client, kill, request)).await.map(drop)
+        }
+        LauncherEvent::Release(master) => {
+            let (client, request) = rm.lock().job_service(master)?;
+            caller.call_while(NODE_TRIES, hosted(master.node), stamped!(client, release, request)).await.map(drop)
         }
     };
     answer.inspect_err(|status| tracing::debug!(cause = status.message(), "a call to a node has failed")).ok()

@@ -1,7 +1,7 @@
 //! How commands reach a live cluster's nodes and masters.
 
 use yarnsim_model::{AppId, Container, ContainerCommand, FaultKind, NodeId, Record, Submission};
-use yarnsim_world::{Driver, RunParts};
+use yarnsim_world::{Commands, Driver, RunParts};
 use yarnsim_yarn::Effect;
 
 use super::State;
@@ -20,6 +20,7 @@ impl Driver for State {
                 Effect::Node(node, command) => self.command(node, command),
                 Effect::Record(Record::App(record)) => self.launcher.record_when_done(record, &mut self.history),
                 Effect::Record(record) => self.history.record(record),
+                Effect::Finished(app, outcome) => self.on_finished(app, outcome),
                 Effect::AmHasUpdates(_) | Effect::NodeHasUpdates(_) => {}
                 Effect::SchedulerFailed(error) => unreachable!("a live cluster's scheduler is built in, yet: {error}"),
             }
@@ -34,6 +35,10 @@ impl Driver for State {
     fn send_kill(&mut self, master: Container) -> bool {
         self.enqueue_launcher_event(master.id.app(), LauncherEvent::Kill(master));
         true
+    }
+
+    fn send_release(&mut self, master: Container) {
+        self.enqueue_launcher_event(master.id.app(), LauncherEvent::Release(master));
     }
 
     fn on_node_added(&mut self, node: NodeId) {

@@ -7,6 +7,7 @@ use tokio::sync::mpsc;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::{Request, Response, Status, Streaming};
 use yarnsim_model::{FaultKind, Health, NodeId, NodeSpec, RELEASE, Record, Time};
+use yarnsim_world::Commands;
 
 use super::hosts::Outbox;
 use super::{Rm, State};
@@ -136,7 +137,7 @@ impl HostService for Rm {
             let records = request.records.iter().map(|sent| state.ids().read_record(attempt.app, sent));
             let records: Vec<Record> = records.collect::<Result<_, _>>()?;
             if let Some(activity) = &request.activity {
-                state.rm.note_activity(state.now, attempt, activity.into());
+                state.note_activity(attempt, activity.into());
             }
             records.into_iter().for_each(|record| state.history.record(record));
             Ok(Response::new(api::RecordResponse {}))

@@ -52,9 +52,10 @@ impl Pacer {
         self.lost
     }
 
-    /// Moves the limit a little beyond `settled`, which every daemon has reached.
-    pub fn extend_limit(&mut self, settled: Time, hosts: &Hosts) {
-        let limit = settled + self.slack;
+    /// Moves the limit a little beyond `settled`, which every daemon has reached. It stops at `next_due`, the
+    /// ResourceManager's own next work, and stays there until the calls that follow from that have been made.
+    pub fn extend_limit(&mut self, settled: Time, next_due: Time, hosts: &Hosts) {
+        let limit = if self.clock.is_held_at(self.limit) { self.limit } else { (settled + self.slack).min(next_due) };
         let lost = self.clock.extend(limit);
         self.lost += lost;
         self.lost_in_window += lost;
@@ -103,7 +104,7 @@ pub async fn run_clock(rm: Rm) {
     };
     loop {
         let began = Instant::now();
-        timeout(LONGEST_SLEEP, clock.run_until(clock.settled() + step)).await.ok();
+        timeout(LONGEST_SLEEP, clock.run_from(clock.settled(), step)).await.ok();
         rm.act(None, |state| {
             // If this whole process was suspended, that time does not count against its peers.
             state.drop_silent_hosts(began.elapsed().min(2 * LONGEST_SLEEP));

@@ -116,7 +116,9 @@ impl State {
     pub fn extend_clock_limit(&mut self) {
         let settled = self.daemon.clock.settled().min(self.hosts.settled());
         self.advance(settled);
-        self.pacer.extend_limit(settled, &self.hosts);
+        let next_due = self.rm.next_tick().min(self.agenda.next_time());
+        let next_due = if self.phase == Phase::Running { next_due } else { Time::NEVER };
+        self.pacer.extend_limit(settled, next_due, &self.hosts);
     }
 
     /// Moves on to `goal`, or as near as the clock allows, and does what falls due on the way.

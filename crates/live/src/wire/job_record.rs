@@ -54,6 +54,7 @@ impl Ids<'_> {
                 racers: job.gantt.racers,
             }),
             dead_node_calls_ms: job.dead_node_calls_ms,
+            slowed_ms: job.slowed_ms.into(),
             findings: job.findings.iter().cloned().map(finding).collect(),
             recovery: Some(self.write_recovery(&job.recovery)),
         }
@@ -80,6 +81,7 @@ impl Ids<'_> {
             usage: sent.usage.unwrap_or_default().into(),
             gantt: sent.gantt.as_ref().map(gantt).unwrap_or_default(),
             dead_node_calls_ms: sent.dead_node_calls_ms,
+            slowed_ms: sent.slowed_ms.as_slice().try_into().unwrap_or_default(),
             findings: sent.findings.iter().map(finding).collect(),
             recovery: sent.recovery.as_ref().map(|sent| self.read_recovery(sent)).transpose()?.unwrap_or_default(),
         })

@@ -1,7 +1,7 @@
 //! Nodes, and what happens to them.
 
 use tonic::Status;
-use yarnsim_model::{FaultKind, Label, NodeSpec, Topology};
+use yarnsim_model::{FaultKind, Label, NodeSpec, Rates, Topology};
 
 use super::{invalid, quoted, resource};
 use crate::api::fault::Kind;
@@ -17,6 +17,7 @@ impl From<&NodeSpec> for api::Node {
             exclusive_label: spec.label.as_ref().is_some_and(|label| label.exclusive),
             speed: spec.speed,
             present: spec.present,
+            hardware: Some(spec.hardware.into()),
         }
     }
 }
@@ -24,13 +25,14 @@ impl From<&NodeSpec> for api::Node {
 impl From<api::Node> for NodeSpec {
     fn from(node: api::Node) -> NodeSpec {
         let label = Some(Label { name: node.label, exclusive: node.exclusive_label });
+        let plain = NodeSpec::new(node.name, node.rack, resource(node.capacity));
         NodeSpec {
-            name: node.name,
-            rack: node.rack,
-            capacity: resource(node.capacity),
+            // A device that can do nothing would stop its tasks for good.
+            hardware: node.hardware.map_or(plain.hardware, |sent| Rates(Rates::from(sent).0.map(|rate| rate.max(1)))),
             label: label.filter(|label| !label.name.is_empty()),
             speed: node.speed,
             present: node.present,
+            ..plain
         }
     }
 }
@@ -60,4 +62,21 @@ pub fn read_fault(fault: &api::Fault, topology: &Topology) -> Result<FaultKind, 
         Kind::Bad => FaultKind::Bad(node()?),
         Kind::KillAm | Kind::Unspecified => return Err(invalid("a fault needs a kind")),
     })
+}
+
+impl From<Rates> for api::Rates {
+    fn from(Rates([millicores, disks, network, uplink]): Rates) -> api::Rates {
+        api::Rates {
+            millicores,
+            disk_kib_per_second: disks,
+            network_kib_per_second: network,
+            uplink_kib_per_second: uplink,
+        }
+    }
+}
+
+impl From<api::Rates> for Rates {
+    fn from(sent: api::Rates) -> Rates {
+        Rates([sent.millicores, sent.disk_kib_per_second, sent.network_kib_per_second, sent.uplink_kib_per_second])
+    }
 }

@@ -1,7 +1,9 @@
 //! The commands for tasks, and the reports of their ends.
 
 use tonic::Status;
-use yarnsim_model::{NodeId, NodeTask, NodeTaskId, PlannedEnd, TaskCommand, TaskDemand, TaskEnd, TaskResult, Time};
+use yarnsim_model::{
+    Contention, Device, NodeId, NodeTask, NodeTaskId, PlannedEnd, TaskCommand, TaskDemand, TaskEnd, TaskResult, Time,
+};
 
 use super::{Ids, invalid};
 use crate::api::task_start::Failure;
@@ -20,8 +22,10 @@ impl Ids<'_> {
                     PlannedEnd::Succeeds => None,
                     PlannedEnd::FailsAt(fraction) => Some(Failure::FailsAt(fraction)),
                     PlannedEnd::FailsAfter(ms) => Some(Failure::FailsAfterMs(ms)),
+                    PlannedEnd::Waits => Some(Failure::Waits(true)),
                 },
                 container_exit_ms: task.container_exit_ms,
+                rates: Some(task.demand.rates.into()),
             }),
             TaskCommand::Stop(_) => None,
         };
@@ -42,10 +46,12 @@ impl Ids<'_> {
             startup_ms: not_negative("startup_ms", start.startup_ms)?,
             work_ms: not_negative("work_ms", start.work_ms)?,
             finish_ms: not_negative("finish_ms", start.finish_ms)?,
+            rates: start.rates.unwrap_or_default().into(),
         };
         let slowdown = not_negative("slowdown", start.slowdown.unwrap_or(1.0).into())? as f32;
         let planned_end = match start.failure {
-            None => PlannedEnd::Succeeds,
+            None | Some(Failure::Waits(false)) => PlannedEnd::Succeeds,
+            Some(Failure::Waits(true)) => PlannedEnd::Waits,
             Some(Failure::FailsAt(fraction)) => PlannedEnd::FailsAt(not_negative("fails_at", fraction)?),
             Some(Failure::FailsAfterMs(ms)) => PlannedEnd::FailsAfter(not_negative("fails_after_ms", ms)?),
         };
@@ -77,6 +83,23 @@ impl Ids<'_> {
         };
         let id = NodeTaskId { container: self.container(&sent.container_id)?, number: sent.number };
         Ok(TaskEnd { id, result, at: Time(sent.at_ms) })
+    }
+
+    pub fn write_contention(
+        self,
+        task: NodeTaskId,
+        Contention { factor, device }: Contention,
+    ) -> api::ContentionReport {
+        let container_id = self.container_name(task.container);
+        api::ContentionReport { container_id, number: task.number, factor, device: device as i32, sent_ms: None }
+    }
+
+    pub fn read_contention(self, sent: &api::ContentionReport) -> Result<(NodeTaskId, Contention), Status> {
+        if !(1.0..f32::INFINITY).contains(&sent.factor) {
+            return Err(invalid(format!("factor is {}; expected 1 or more", sent.factor)));
+        }
+        let task = NodeTaskId { container: self.container(&sent.container_id)?, number: sent.number };
+        Ok((task, Contention { factor: sent.factor, device: Device::ALL[sent.device() as usize] }))
     }
 }
 

@@ -4,7 +4,7 @@
 
 use std::collections::VecDeque;
 
-use yarnsim_model::{LocationMap, NodeId, RackId, ResourceName, Time, Topology};
+use yarnsim_model::{LocationMap, NodeId, RackId, ResourceName, Time, Topology, prefetch};
 
 use super::ContainerRequest;
 
@@ -135,6 +135,14 @@ impl MapRequests {
         let entry = self.push(request, true);
         self.retries.push_back(entry);
         self.open_retries += 1;
+    }
+
+    /// Prefetches the request that each node would take. The first pass fetches the link that leads to it.
+    #[inline]
+    pub fn prefetch_requests(&self, nodes: impl Iterator<Item = NodeId> + Clone) {
+        let heads = nodes.filter_map(|node| Some(self.rows[0].get(node.index())?.head)).filter(|&head| head != NONE);
+        heads.clone().for_each(|head| prefetch(&self.links, head.saturating_sub(4) as usize, 9));
+        heads.for_each(|head| prefetch(&self.entries, self.links[head as usize].entry as usize, 2));
     }
 
     #[inline]

@@ -291,6 +291,7 @@ impl ContainerAllocator {
                 (None, Reduce) => self.releases.push(container.id),
             }
         }
+        self.maps.prefetch_requests(unmatched.iter().map(|&grant| granted[grant].node));
         for matched in [Locality::NodeLocal, Locality::RackLocal, Locality::OffSwitch] {
             unmatched.retain(|&grant| {
                 let request = self.match_map(&granted[grant], matched);

@@ -15,7 +15,12 @@ impl MapReduceMaster {
         match self.state {
             JobState::New | JobState::Inited | JobState::Setup => return Activity::StartingUp,
             JobState::Running if !self.has_launched => return Activity::StartingUp,
-            JobState::Running if self.uber => return self.subtask_rerun_cause().activity(),
+            JobState::Running if self.uber => {
+                return match self.subtask_rerun_cause() {
+                    RerunCause::None => self.slowed.activity(1),
+                    rerun_cause => rerun_cause.activity(),
+                };
+            }
             JobState::Running => {}
             JobState::Stopping(_) => return Activity::RecoveringFromNodeLoss,
             _ => return Activity::Working,
@@ -40,6 +45,7 @@ impl MapReduceMaster {
             RerunCause::None if self.allocator.waiting(Map) > 0 && holds_idle_reduces() => {
                 Activity::HoldingIdleContainers(REDUCERS_IDLING)
             }
+            RerunCause::None => self.slowed.activity(running_reduces + maps.count(TaskState::Running)),
             _ => rerun_cause.activity(),
         }
     }

@@ -1,8 +1,8 @@
 //! Launches task attempts, plans their progress and ends them, as in `TaskAttemptImpl`.
 
 use yarnsim_model::{
-    AmContext, ContainerCommand, ContainerId, ContainerStatus, Exit, ExitStatus, Health, Locality, MasterEffect,
-    Millis, NodeId, PlannedEnd, Time, TimerId,
+    AmContext, ContainerCommand, ContainerId, ContainerStatus, Contention, Exit, ExitStatus, Health, Locality,
+    MasterEffect, Millis, NodeId, PlannedEnd, Time, TimerId,
 };
 
 use super::MapReduceMaster;
@@ -56,6 +56,8 @@ impl MapReduceMaster {
             planned_outcome,
             slowdown,
             node_slowdown,
+            contention: Contention::NONE,
+            copy_delay_ms: 0.0,
             distance,
             speculative: request.speculative,
             is_second,
@@ -128,7 +130,7 @@ impl MapReduceMaster {
                 return PlannedWork::ENDLESS;
             }
         };
-        PlannedWork { main_ms, sort_ms: demand.sort_ms, end }
+        PlannedWork { main_ms, sort_ms: demand.sort_ms, rates: demand.rates_at(attempt.distance, main_ms), end }
     }
 
     /// Moves an attempt's timer to when it is due.
@@ -219,6 +221,7 @@ impl MapReduceMaster {
         self.accounting.count_attempt_end(kind, end_reason, attempt_usage.ran, node_is_down);
         self.accounting.charge(kind, self.demands[kind].of(task), attempt_usage);
         self.tasks[kind].get_mut(task).live -= 1;
+        self.slowed.set(context.now, &mut self.attempts[handle].contention, Contention::NONE);
         self.attempts[handle].state = match end_reason {
             EndReason::Succeeded => AttemptState::SuccessFinishingContainer,
             EndReason::Failed => AttemptState::FailFinishingContainer,

@@ -25,8 +25,8 @@ use launcher::NmCall;
 use timer::Timer;
 use yarnsim_model::{
     Activity, AllocateRequest, AllocateResponse, AmContext, AmRegistration, ApplicationMaster, AttemptRecord,
-    ContainerId, Counters, ExitStatus, GanttSample, HeartbeatNeed, KeyedRng, MasterSetup, Millis, NodeId, Progress,
-    Refusal, RerunCause, Resource, TaskEnd, Time, TimerId, Timers, WorkStatus,
+    ContainerId, Contention, Counters, ExitStatus, GanttSample, HeartbeatNeed, KeyedRng, MasterSetup, Millis, NodeId,
+    NodeTaskId, Progress, Refusal, RerunCause, Resource, SlowedTasks, TaskEnd, Time, TimerId, Timers, WorkStatus,
 };
 
 use crate::JobPlan;
@@ -64,6 +64,7 @@ pub struct MapReduceMaster {
     shuffle: Shuffle,
     speculator: Speculator,
     accounting: JobAccounting,
+    slowed: SlowedTasks,
     demands: PerKind<Demands>,
     earlier_work: PerKind<Vec<Demand>>,
     missing_map_output: MissingMapOutput,
@@ -109,6 +110,7 @@ impl MapReduceMaster {
             shuffle: Shuffle::new(plan.maps),
             speculator: Speculator::new(conf.speculation.clone()),
             accounting: JobAccounting::new(previous.usage),
+            slowed: SlowedTasks::after(previous.slowed_ms),
             earlier_work: earlier_work(&plan, &demands),
             demands,
             missing_map_output: MissingMapOutput::default(),
@@ -158,6 +160,7 @@ impl MapReduceMaster {
         if !response.granted.is_empty() {
             let mut assignments = std::mem::take(&mut self.assignments);
             self.allocator.assign(&response.granted, &mut assignments);
+            assignments.iter().for_each(|assigned| self.tasks[assigned.kind].prefetch(assigned.request.task));
             for Assignment { grant, kind, request, matched } in assignments.drain(..) {
                 let container = &response.granted[grant];
                 self.accounting.count_launch(kind, container.size, matched);
@@ -195,6 +198,11 @@ impl ApplicationMaster for MapReduceMaster {
 
     fn on_task_end(&mut self, context: &mut AmContext, end: TaskEnd) {
         self.on_attempt_end(context, end);
+        self.after_event(context);
+    }
+
+    fn on_contention(&mut self, context: &mut AmContext, task: NodeTaskId, contention: Contention) {
+        self.apply_contention(context, task, contention);
         self.after_event(context);
     }
 

@@ -1,6 +1,6 @@
 //! A reduce from its launch to the end of its shuffle: waiting for maps, failing to fetch, and being preempted.
 
-use yarnsim_model::{AmContext, PlannedEnd, Time, nearest_instant};
+use yarnsim_model::{AmContext, Contention, PlannedEnd, Rates, Time, nearest_instant};
 
 use super::MapReduceMaster;
 use super::tasks::AttemptReason;
@@ -12,7 +12,8 @@ use crate::planned_outcome::PlannedOutcome;
 use crate::shuffle::copied;
 
 impl MapReduceMaster {
-    /// A shuffle waits on other tasks, so the master times it, and the node gets the work after it only then.
+    /// A shuffle waits on other tasks, so the master times it, and the node gets the work after it only then. The
+    /// copying loads the node as if every map were done.
     pub(super) fn begin_shuffle(&mut self, now: Time, handle: AttemptHandle) -> PlannedWork {
         self.shuffle.shuffling += 1;
         let reduce = &mut self.attempts[handle];
@@ -21,8 +22,11 @@ impl MapReduceMaster {
             return PlannedWork { end: PlannedEnd::FailsAfter(ms.into()), ..PlannedWork::ENDLESS };
         }
         reduce.lacks_output = self.shuffle.has_losses();
+        let demand = self.demands[Reduce].of(reduce.id.task);
+        let copying =
+            PlannedWork { main_ms: demand.copy_ms, sort_ms: 0.0, rates: demand.copy_rates, end: PlannedEnd::Waits };
         self.plan_shuffle(now, handle);
-        PlannedWork::ENDLESS
+        if copying.rates == Rates::ZERO { PlannedWork::ENDLESS } else { copying }
     }
 
     /// Works out what a copying reduce is waiting for.
@@ -75,13 +79,14 @@ impl MapReduceMaster {
 
     pub(super) fn end_shuffle(&mut self, context: &mut AmContext, handle: AttemptHandle) {
         let reduce = &self.attempts[handle];
-        let copying = nearest_instant(self.demands[Reduce].of(reduce.id.task).copy_ms * reduce.total_slowdown()).0;
+        let copying = nearest_instant(reduce.copy_ms(self.demands[Reduce].of(reduce.id.task))).0;
         let waited_for_maps = self.shuffle.last_arrival() - reduce.curve.startup_end;
         add(
             &mut self.accounting.usage.awaiting_input_ms,
             waited_for_maps.min(context.now - (reduce.curve.startup_end + copying)),
         );
         self.shuffle.shuffling -= 1;
+        self.slowed.set(context.now, &mut self.attempts[handle].contention, Contention::NONE);
         let work = self.begin_work(handle, context.now);
         self.speculator.invalidate_forecast(Reduce);
         self.reset_timer(context, handle);

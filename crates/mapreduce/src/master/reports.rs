@@ -166,6 +166,7 @@ impl MapReduceMaster {
             counters,
             modelled,
             gantt: std::mem::take(&mut self.gantt),
+            slowed_ms: self.slowed.lost_ms(),
             dead_node_calls_ms: self.times.calling_ms + self.times.calling_since.map_or(0, |since| context.now - since),
             usage: self.usage_with_master(context.now),
             ..self.plan.planned_record()

@@ -1,5 +1,7 @@
 //! The rows of `attempts.csv`. There can be millions, so they are put together byte by byte.
 
+use std::collections::HashMap;
+
 use yarnsim_model::{AppId, AttemptRecord, AttemptUsage, ClusterStamp, Locality, Role, Time};
 
 use crate::text;
@@ -12,12 +14,13 @@ pub(super) struct AttemptRows {
     stamp: ClusterStamp,
     /// Each node's name as a cell, by its id.
     nodes: Vec<String>,
+    recorded_ids: HashMap<AppId, String>,
     text: Text,
 }
 
 impl AttemptRows {
     pub fn new(stamp: ClusterStamp) -> AttemptRows {
-        AttemptRows { stamp, nodes: Vec::new(), text: Text::default() }
+        AttemptRows { stamp, nodes: Vec::new(), recorded_ids: HashMap::new(), text: Text::default() }
     }
 
     /// In the order of their ids.
@@ -25,22 +28,30 @@ impl AttemptRows {
         self.nodes.extend(names.iter().map(|name| quoted(name)));
     }
 
+    pub fn add_recorded_ids(&mut self, ids: &[(AppId, String)]) {
+        self.recorded_ids.extend(ids.iter().cloned());
+    }
+
     pub fn text(&mut self, rows: &[AttemptRecord]) -> &[u8] {
         self.text.0.clear();
-        let mut app = Text::default();
+        let mut job_id = Text::default();
         for of_app in rows.chunk_by(|left, right| left.app == right.app) {
-            let AppId(number) = of_app[0].app;
-            app.0.clear();
-            app.put("_").number(self.stamp.0).put("_").padded(number, 4);
-            of_app.iter().for_each(|row| self.add(row, &app.0));
+            let app = of_app[0].app;
+            job_id.0.clear();
+            match self.recorded_ids.get(&app) {
+                Some(id) => job_id.put(id),
+                None => job_id.put("job_").number(self.stamp.0).put("_").padded(app.0, 4),
+            };
+            let prefix = job_id.0.iter().take_while(|&&byte| byte != b'_').count();
+            of_app.iter().for_each(|row| self.add(row, &job_id.0, &job_id.0[prefix..]));
         }
         &self.text.0
     }
 
     /// `app` is the `_<stamp>_<application>` that all of the row's ids share.
-    fn add(&mut self, attempt: &AttemptRecord, app: &[u8]) {
+    fn add(&mut self, attempt: &AttemptRecord, job_id: &[u8], app: &[u8]) {
         let AttemptRows { nodes, text: line, .. } = self;
-        line.put("job").put(app);
+        line.put(job_id);
         match attempt.role {
             Role::Master(number) => line.put(",appattempt").put(app).put("_").padded(number, 6).put(",am,"),
             Role::Task(id) => {

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use yarnsim_model::{AttemptRecord, GanttBar, Interval, QueueSample};
+use yarnsim_model::{AppId, AttemptRecord, GanttBar, Interval, QueueSample};
 
 use super::attempts::{self, AttemptRows};
 use super::{
@@ -21,6 +21,8 @@ const BUFFER_BYTES: usize = 1 << 18;
 pub(super) struct Batch {
     /// The names of the nodes that no earlier batch had.
     pub nodes: Vec<String>,
+    /// The applications since the last batch that go by their recorded ids.
+    pub recorded_ids: Vec<(AppId, String)>,
     pub attempts: Vec<AttemptRecord>,
     pub samples: Vec<QueueSample>,
     pub jobs: Vec<(Job, Vec<GanttBar>, Vec<Interval>)>,
@@ -29,6 +31,7 @@ pub(super) struct Batch {
 impl Batch {
     pub fn clear(&mut self) {
         self.nodes.clear();
+        self.recorded_ids.clear();
         self.attempts.clear();
         self.samples.clear();
         self.jobs.clear();
@@ -86,6 +89,7 @@ impl Files {
         let folder = &self.folder;
         if let Some((rows, file)) = &mut self.attempts {
             rows.add_nodes(&batch.nodes);
+            rows.add_recorded_ids(&batch.recorded_ids);
             check(folder, ATTEMPTS, file.write_all(rows.text(&batch.attempts)))?;
         }
         for sample in &batch.samples {
@@ -107,7 +111,9 @@ impl Files {
         check(folder, GANTT, self.gantt.flush())?;
         check(folder, JOB_DETAILS, self.details.flush())?;
         // `jobs.csv` comes last, so that a job that is in it is in the other files too.
-        batch.jobs.iter().try_for_each(|(job, ..)| check(folder, JOBS, self.jobs.serialize(rows::job(job))))?;
+        for (job, ..) in &batch.jobs {
+            check(folder, JOBS, self.jobs.serialize(rows::job(job, self.header.start_date_ms)))?;
+        }
         check(folder, JOBS, self.jobs.flush())
     }
 

@@ -21,7 +21,7 @@ struct Names<'a> {
 
 impl RunFolder {
     /// Finds a job by its job or application id, its id in the trace, its name or its number, in that order.
-    /// Failing those, `slowest` is the slowest job that succeeded, or of all if none did.
+    /// Failing those, a workflow stands for its last job, and `slowest` is the slowest job that succeeded, or of all if none did.
     pub fn find_job(&self, wanted: &str) -> Result<Job> {
         let wanted = wanted.trim();
         let (id, number) = (wanted.replacen("application_", "job_", 1), wanted.parse());
@@ -31,7 +31,8 @@ impl RunFolder {
                 line.split_once(r#","user":"#).map_or_else(|| line.to_owned(), |(names, _)| [names, "}"].concat());
             let job: Names = serde_json::from_str(&opening)?;
             let has_source_id = !wanted.is_empty() && (job.source_id == wanted || job.source_id == id);
-            let tests = [job.job_id == id, has_source_id, job.name == wanted, number == Ok(job.number)];
+            let tests =
+                [job.job_id == id || job.job_id == wanted, has_source_id, job.name == wanted, number == Ok(job.number)];
             let passed = tests.iter().position(|&passes| passes);
             passed.map(|test| Ok((test, serde_json::from_str::<Box<Job>>(line)?))).transpose()
         };
@@ -42,6 +43,11 @@ impl RunFolder {
                 first.offer((*test, job.number), || Job::clone(job));
             }
         })?;
+        if counts == [0; 4]
+            && let Some(job) = self.last_job_of(wanted)?
+        {
+            return Ok(job);
+        }
         if counts == [0; 4] && wanted.eq_ignore_ascii_case("slowest") {
             return self.slowest_job()?.ok_or_else(|| Error::input(wanted, "this run has no jobs"));
         }
@@ -51,6 +57,12 @@ impl RunFolder {
             _ => "this run has no such job; give a job_id, source_id or name from its jobs.csv".to_owned(),
         };
         Err(Error::input(wanted, problem))
+    }
+
+    fn last_job_of(&self, workflow: &str) -> Result<Option<Job>> {
+        let mut last = None;
+        self.for_each_job(|job| last = (job.workflow() == Some(workflow)).then(|| job.clone()).or(last.take()))?;
+        Ok(last)
     }
 
     fn slowest_job(&self) -> Result<Option<Job>> {

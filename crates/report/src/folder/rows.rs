@@ -1,18 +1,22 @@
 //! The rows of `jobs.csv`, `waits.csv`, `intervals.csv` and `timeline.csv`.
 
 use serde::Serialize;
-use yarnsim_model::{Interval, QueueSample, Reason, Resource, Time, Wait};
+use yarnsim_model::{Interval, Millis, QueueSample, Reason, Resource, Time, Wait, in_utc};
 
 use crate::Job;
 use crate::text::csv_cell;
 
-pub(super) const JOB_COLUMNS: &str =
-    "job_id,source_id,name,user,queue,state,uber,not_uber,maps,reduces,submit_ms,am_start_ms,finish_ms,framework";
+pub(super) const JOB_COLUMNS: &str = "job_id,source_id,name,user,queue,state,uber,not_uber,maps,reduces,submit_ms,\
+                                      am_start_ms,finish_ms,framework,workflow,deadline_ms,submit_date,finish_date";
 
-pub(super) fn job(job: &Job) -> impl Serialize {
+pub(super) fn job(job: &Job, start_date: Option<Time>) -> impl Serialize {
     let names = [&job.source_id, &job.name, &job.user, &job.queue].map(|name| csv_cell(name));
-    let times = (job.submit_ms, job.am_start_ms, job.finish_ms);
-    (&job.job_id, names, job.state, job.uber, job.not_uber.join("; "), job.maps, job.reduces, times, job.framework())
+    let in_run = |ms: Option<Millis>| ms.map(|ms| job.in_run(ms));
+    let times = [Some(job.submit_ms), job.am_start_ms, job.finish_ms].map(in_run);
+    let workflow = (job.workflow().map(csv_cell), in_run(job.deadline_ms()));
+    let dates = [Some(job.submit_ms), job.finish_ms].map(|ms| Some(in_utc(job.date(ms?, start_date?))));
+    let tasks = (job.uber, job.not_uber.join("; "), job.maps, job.reduces);
+    (&job.job_id, names, job.state, tasks, times, job.framework(), workflow, dates)
 }
 
 pub(super) const WAIT_COLUMNS: &str = "job_id,cause,ms,key,value,detail";
@@ -25,7 +29,7 @@ pub(super) fn wait(job: &Job, wait: &Wait) -> impl Serialize {
 pub(super) const INTERVAL_COLUMNS: &str = "job_id,start_ms,end_ms,cause";
 
 pub(super) fn interval(job: &Job, interval: &Interval) -> impl Serialize {
-    (&job.job_id, interval.start, interval.end, interval.cause)
+    (&job.job_id, job.in_run(interval.start.0), job.in_run(interval.end.0), interval.cause)
 }
 
 pub(super) const TIMELINE_COLUMNS: &str = "time_ms,queue,used_mb,used_vcores,pending_mb,pending_vcores,\

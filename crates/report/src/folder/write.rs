@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread::{self, JoinHandle};
 
-use yarnsim_model::{AttemptRecord, ClusterStamp, JobHistory, NodeId, QueueSample, Recorder, Topology};
+use yarnsim_model::{AppId, AttemptRecord, ClusterStamp, JobHistory, JobSpec, NodeId, QueueSample, Recorder, Topology};
 
 use super::files::{Batch, Files};
+use crate::job::recorded_id;
 use crate::{Error, Header, Job, Result, Summary};
 
 /// A batch is written once it has this many records of a kind.
@@ -144,6 +145,10 @@ impl RunWriter {
 }
 
 impl Recorder for RunWriter {
+    fn recorded_job_submitted(&mut self, app: AppId, job: &JobSpec) {
+        self.batch.recorded_ids.extend(recorded_id(job, self.stamp).map(|id| (app, id.to_owned())));
+    }
+
     fn job(&mut self, mut history: JobHistory) {
         self.ended_jobs += 1;
         let (bars, intervals) = (mem::take(&mut history.job.gantt.bars), mem::take(&mut history.app.intervals));

@@ -4,12 +4,15 @@ use std::ops::Range;
 
 use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, Ranged, ValueFormatter};
 use plotters::coord::types::RangedCoordf64;
+use yarnsim_model::{Time, in_utc};
 
 use crate::text;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Scale {
     Millis,
+    /// Milliseconds from this Unix time, shown as dates.
+    Dates(Time),
     /// Logarithmic.
     LogMillis,
     Megabytes,
@@ -68,6 +71,11 @@ impl Axis {
                 let label = text::duration(value as u64).replace(".0s", "s");
                 label.trim_end_matches(" 00s").trim_end_matches(" 00m").to_owned()
             }
+            Scale::Dates(start) => {
+                let date = in_utc(*start + value as u64);
+                let (day, time) = date.split_once(' ').unwrap_or_default();
+                if time == "00:00:00" { day } else { time.strip_suffix(":00").unwrap_or(time) }.to_owned()
+            }
             Scale::Megabytes => text::bytes((value * 1_048_576.0) as u64).replace(".0 ", " "),
             Scale::Share => text::percent(value).replace(".0%", "%"),
             Scale::Number => text::decimal(value).trim_end_matches('0').trim_end_matches('.').to_owned(),
@@ -104,9 +112,10 @@ impl Ranged for Axis {
             return Vec::new();
         }
         let least_step = (range.end - range.start) / most as f64;
+        let origin = if let Scale::Dates(start) = self.scale { start.0 as f64 } else { 0.0 };
         let multiples = |step: f64| {
-            let indices = (range.start / step).ceil() as u64..=(range.end / step) as u64;
-            indices.map(|index| index as f64 * step).collect()
+            let indices = ((origin + range.start) / step).ceil() as u64..=((origin + range.end) / step) as u64;
+            indices.map(|index| index as f64 * step - origin).collect()
         };
         let doubling = |first: f64| (0..64).map(move |power| first * 2f64.powi(power));
         let round_times = || ROUND_SECONDS.into_iter().chain(doubling(43_200.0)).map(|seconds| seconds * 1000.0);
@@ -120,6 +129,7 @@ impl Ranged for Axis {
             Scale::Millis | Scale::LogMillis if least_step > 500.0 => {
                 round_times().find(|&step| step >= least_step).map_or_else(decimal, multiples)
             }
+            Scale::Dates(_) => round_times().find(|&step| step >= least_step).map_or_else(decimal, multiples),
             Scale::Megabytes => doubling(1.0).find(|&step| step >= least_step).map_or_else(decimal, multiples),
             Scale::Share | Scale::Number => decimal(),
             Scale::Millis | Scale::LogMillis => decimal().into_iter().filter(|value| value.fract() == 0.0).collect(),

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use yarnsim_model::{Cause, Millis, Outcome};
+use yarnsim_model::{Cause, Millis, Outcome, Time, in_utc};
 
 use super::{Axis, Cell, Chart, Colour, Markup, Scale, Size, Table, notes};
 use crate::figures::{FiguresBuilder, percentile, ratio};
@@ -27,7 +27,10 @@ struct JobRow {
     uber: bool,
     /// Its maps, its reduces, and the tasks of all its stages.
     tasks: [u64; 3],
-    times: [Option<Millis>; 3],
+    /// From the start of the run.
+    submit_ms: i64,
+    times: [Option<Millis>; 2],
+    workflow: Option<Box<str>>,
     longest_wait: Option<Cause>,
     framework: String,
 }
@@ -47,29 +50,39 @@ impl JobList {
                 uber: job.uber,
                 tasks: [job.maps.into(), job.reduces.into(), job.tasks()],
                 framework: job.framework().to_owned(),
-                times: [Some(job.submit_ms), job.am_wait(), job.time()],
+                submit_ms: job.in_run(job.submit_ms),
+                times: [job.am_wait(), job.time()],
+                workflow: job.workflow().map(Box::from),
                 longest_wait: longest.map(|wait| wait.reason.cause),
             })
         });
     }
 
     /// `all` is how many jobs were added.
-    pub fn table(&self, all: usize) -> Markup {
+    pub fn table(&self, all: usize, start_date: Option<Time>) -> Markup {
         let names = ["Job", "Name", "User", "Queue", "State"];
         let numbers = [">Maps", ">Reduces", ">Submitted", ">AM wait", ">Time", "Longest wait"];
         // MapReduce's own columns say all about its tasks.
         let has_other_stages =
             self.0.iter().any(|job| matches!(job.tasks, [maps, reduces, all] if all > maps + reduces));
         let general = if has_other_stages { 2 } else { 0 };
-        let mut table =
-            Table::new(names.into_iter().chain(["Framework", ">Tasks"].into_iter().take(general)).chain(numbers));
+        let has_workflows = self.0.iter().any(|job| job.workflow.is_some());
+        let headings = names.into_iter().chain(["Framework", ">Tasks"].into_iter().take(general)).chain(numbers);
+        let mut table = Table::new(headings.chain(has_workflows.then_some("Workflow")));
         for job in self.0.iter() {
             let state = format!("{}{}", job.state.name(), if job.uber { " uber" } else { "" });
             let names = job.names.iter().chain([&state]).map(Cell::text);
             let [maps, reduces, all] = job.tasks.map(Cell::count);
             let tasks = [Cell::text(&job.framework), all].into_iter().take(general).chain([maps, reduces]);
             let cause = Cell::text(job.longest_wait.map_or("", Cause::name));
-            table.row(names.chain(tasks).chain(job.times.map(Cell::duration)).chain([cause]));
+            let submitted = match start_date {
+                Some(start) => in_utc(Time(start.0.saturating_add_signed(job.submit_ms))),
+                None => duration(job.submit_ms.unsigned_abs()),
+            };
+            let submitted = Cell::Number(submitted, Some(job.submit_ms as f64));
+            let workflow = has_workflows.then(|| Cell::text(job.workflow.as_deref().unwrap_or_default()));
+            let times = [submitted].into_iter().chain(job.times.map(Cell::duration));
+            table.row(names.chain(tasks).chain(times).chain([cause]).chain(workflow));
         }
         let cut = (all > MAX_ROWS).then(|| format!("The slowest {} are listed; jobs.csv has all.", count(MAX_ROWS)));
         notes(cut) + table.markup()

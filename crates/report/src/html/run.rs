@@ -93,11 +93,11 @@ impl<'a> Report<'a> {
         if jobs > 0 {
             let times = grid([time_distribution(summary, &self.summariser.queues), cause_chart(&summary.causes)]);
             body.extend([
-                section("Queues", queue_charts(timeline) + queue_table(summary)),
+                section("Queues", queue_charts(timeline, summary.header.start_date_ms) + queue_table(summary)),
                 section("Job times and causes of waiting", times + cause_table(&summary.causes)),
                 section("Inside the jobs", grid(drawn.iter().map(|job| gantt(job, &bars[&job.number])))),
                 section(&format!("Usage by {}", usage.heading.to_lowercase()), usage_views(&usage)),
-                section("Jobs", self.list.table(jobs)),
+                section("Jobs", self.list.table(jobs, summary.header.start_date_ms)),
             ]);
         }
         body.push(section("Notices", notes(&summary.header.notices)));

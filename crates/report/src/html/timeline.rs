@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use yarnsim_model::{Millis, QueueSample};
+use yarnsim_model::{Millis, QueueSample, Time, in_utc};
 
 use super::chart::Point;
 use super::{Axis, Chart, Colour, Markup, Scale, Size, grid};
@@ -12,9 +12,9 @@ use crate::text::{bytes, duration};
 const STEPS: u64 = 400;
 
 /// Use and pending demand with the queues stacked, then each of the busiest queues against its guarantee.
-/// `samples` are in order of time.
-pub fn queue_charts(samples: &[QueueSample]) -> Markup {
-    let Some(steps) = Steps::over(samples) else { return Markup::default() };
+/// `samples` are in order of time, which counts from `start_date` if there is one.
+pub fn queue_charts(samples: &[QueueSample], start_date: Option<Time>) -> Markup {
+    let Some(steps) = Steps::over(samples, start_date) else { return Markup::default() };
     let mut by_queue = HashMap::<&str, Vec<MemorySample>>::new();
     for QueueSample { at, queue, used, pending, guaranteed_mb, .. } in samples {
         let level =
@@ -77,13 +77,14 @@ struct Steps {
     start: Millis,
     length: Millis,
     count: u64,
+    start_date: Option<Time>,
 }
 
 impl Steps {
-    fn over(samples: &[QueueSample]) -> Option<Steps> {
+    fn over(samples: &[QueueSample], start_date: Option<Time>) -> Option<Steps> {
         let (start, span) = (samples.first()?.at.0, samples.last()?.at - samples.first()?.at);
         let length = span.div_ceil(STEPS).max(1).next_multiple_of(1000);
-        Some(Steps { start, length, count: span.div_ceil(length).max(1) })
+        Some(Steps { start, length, count: span.div_ceil(length).max(1), start_date })
     }
 
     fn edge(self, step: usize) -> f64 {
@@ -120,7 +121,8 @@ impl Steps {
     }
 
     fn chart(self, title: &str, size: Size) -> Chart {
-        Chart::new(title, size, Axis::new(Scale::Millis, ""), Axis::new(Scale::Megabytes, "").including(0.0))
+        let time = Axis::new(self.start_date.map_or(Scale::Millis, Scale::Dates), "");
+        Chart::new(title, size, time, Axis::new(Scale::Megabytes, "").including(0.0))
     }
 
     fn stacked(
@@ -133,8 +135,8 @@ impl Steps {
         let mut chart = self.chart(title, Size::Full(height));
         let (named, others) = queues.split_at(queues.len().min(Colour::SERIES.len()));
         let mut floor = vec![0.0; self.count as usize];
-        let mut tips: Vec<String> =
-            (0..floor.len()).map(|step| format!("at {}", duration(self.edge(step) as u64))).collect();
+        let moment = |ms: Millis| self.start_date.map_or_else(|| duration(ms), |start| in_utc(start + ms) + " UTC");
+        let mut tips = Vec::from_iter((0..floor.len()).map(|step| format!("at {}", moment(self.edge(step) as u64))));
         for (index, layer) in named.chunks(1).chain([others]).filter(|layer| !layer.is_empty()).enumerate() {
             let name = if index < named.len() { layer[0].name } else { "other queues" };
             let mut ceiling = floor.clone();
@@ -163,7 +165,7 @@ mod tests {
 
     #[test]
     fn a_step_holds_the_mean_over_its_time() {
-        let steps = Steps { start: 1000, length: 2000, count: 3 };
+        let steps = Steps { start: 1000, length: 2000, count: 3, start_date: None };
         assert_eq!(steps.means([(2000, 100), (4000, 300), (9000, 7)].into_iter()), [50.0, 200.0, 300.0]);
     }
 }

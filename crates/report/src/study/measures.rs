@@ -27,7 +27,7 @@ const fn measure(name: &'static str, label: &'static str, unit: Unit, read: fn(&
 }
 
 /// The count of jobs that did not succeed comes first.
-pub static MEASURES: [Measure; 18] = {
+pub static MEASURES: [Measure; 21] = {
     use Unit::{Count, Millis, Ratio, Share};
     [
         measure("unsuccessful", "Jobs that did not succeed", Count, |it| {
@@ -52,6 +52,13 @@ pub static MEASURES: [Measure; 18] = {
             Some(it.figures.preempted_containers as f64)
         }),
         measure("makespan_ms", "Makespan", Millis, |it| Some(it.figures.makespan_ms as f64)),
+        measure("workflow_time_p50_ms", "Workflow time p50", Millis, |it| {
+            Some(it.figures.workflow_time_ms?.p50 as f64)
+        }),
+        measure("workflow_time_p95_ms", "Workflow time p95", Millis, |it| {
+            Some(it.figures.workflow_time_ms?.p95 as f64)
+        }),
+        measure("missed_deadlines", "Missed deadlines", Count, |it| Some(it.figures.missed_deadlines? as f64)),
     ]
 };
 

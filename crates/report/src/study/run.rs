@@ -21,6 +21,7 @@ pub struct Run {
 pub struct CompactJob {
     pub(super) key: JobKey,
     pub(super) number: u32,
+    pub(super) job_id: Box<str>,
     pub source_id: Box<str>,
     pub name: Box<str>,
     pub(super) queue: Box<str>,
@@ -32,12 +33,12 @@ pub struct CompactJob {
 
 impl CompactJob {
     fn of(job: &Job) -> CompactJob {
-        let texts = [&job.source_id, &job.name, &job.queue, &job.diagnostics];
-        let [source_id, name, queue, diagnostics] = texts.map(|text| text.as_str().into());
+        let texts = [&job.job_id, &job.source_id, &job.name, &job.queue, &job.diagnostics];
+        let [job_id, source_id, name, queue, diagnostics] = texts.map(|text| text.as_str().into());
         let causes = job.waits.iter().map(|wait| (wait.reason.cause, wait.ms)).collect();
         let Job { number, expected_failure, .. } = *job;
         let (key, figures) = (job.key(), job.figures());
-        CompactJob { key, number, source_id, name, queue, diagnostics, causes, figures, expected_failure }
+        CompactJob { key, number, job_id, source_id, name, queue, diagnostics, causes, figures, expected_failure }
     }
 
     /// What became of it.
@@ -52,7 +53,7 @@ impl CompactJob {
 
     /// Whether its times count: it succeeded, or it failed as it did in its record.
     pub(super) fn is_complete(&self) -> bool {
-        self.figures.succeeded() || self.expected_failure == Some(ExpectedFailure::AsRecorded)
+        self.figures.is_complete()
     }
 
     /// Whether the configuration failed, killed, rejected or stalled it. That leaves the other jobs more room.
@@ -113,7 +114,7 @@ impl Run {
 
 fn span<'a>(jobs: impl Iterator<Item = &'a CompactJob> + Clone) -> (Millis, Millis) {
     let start = jobs.clone().map(|job| job.figures.submit_ms).min();
-    (start.unwrap_or(0), jobs.filter_map(|job| job.figures.finish_ms).max().unwrap_or(0))
+    (start.unwrap_or(0), jobs.filter_map(|job| job.figures.end()).max().unwrap_or(0))
 }
 
 impl Recorder for Run {

@@ -42,7 +42,7 @@ impl Scores {
             wait_ms: spread(|job| Some(job.figures.held_back_ms)),
             fairness: ratio(sum * sum, slowdowns.len() as f64 * squares),
             slowdown: Spread::of(slowdowns),
-            memory_utilisation: ratio(figures.memory_mb_ms as f64, available_mb_ms),
+            memory_utilisation: ratio(figures.held_in_run[0] as f64, available_mb_ms),
             figures,
         }
     }

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::fmt::{self, Display, Formatter};
 
+use yarnsim_model::in_utc;
+
 use super::{LISTED, ListedJob, Summary};
 use crate::figures::ratio;
 use crate::text::{self, Table, count, counted, duration, or_dash, percent};
@@ -69,9 +71,23 @@ impl Summary {
                 preempted => format!("{thrown_away}; {} preempted", counted(preempted, "container")),
             }
         });
+        let dates = header
+            .start_date_ms
+            .map(|start| format!("{} to {} UTC", in_utc(start), in_utc(start + figures.makespan_ms)));
+        let workflows = figures.workflows.map(|workflows| match figures.workflow_time_ms {
+            Some(time) => {
+                let [p50, p95, max] = [time.p50, time.p95, time.max].map(duration);
+                format!("{}; from end to end p50 {p50}, p95 {p95}, max {max}", count(workflows))
+            }
+            None => format!("{}; none succeeded", count(workflows)),
+        });
+        let deadlines = figures.missed_deadlines.zip(figures.deadlines);
         let lines = [
             ("Cluster", Some(cluster)),
+            ("Dates", dates),
             ("Work", Some(work)),
+            ("Workflows", workflows),
+            ("Deadlines", deadlines.map(|(missed, all)| format!("{} of {} missed", count(missed), count(all)))),
             ("Held", held),
             ("Locality", local),
             ("Wasted", wasted),

@@ -95,13 +95,13 @@ impl Summariser {
         let (memory_mb_ms, vcore_ms) = header.available(self.first_submit.unwrap_or(0), figures.makespan_ms, timeline);
         let queue = |(queue, builder): (&String, &FiguresBuilder)| {
             let figures = builder.figures();
-            let memory_utilisation = ratio(figures.memory_mb_ms as f64, memory_mb_ms);
+            let memory_utilisation = ratio(figures.held_in_run[0] as f64, memory_mb_ms);
             QueueSummary { queue: queue.clone(), figures, memory_utilisation }
         };
         Summary {
             header,
-            memory_utilisation: ratio(figures.memory_mb_ms as f64, memory_mb_ms),
-            vcore_utilisation: ratio(figures.vcore_ms as f64, vcore_ms),
+            memory_utilisation: ratio(figures.held_in_run[0] as f64, memory_mb_ms),
+            vcore_utilisation: ratio(figures.held_in_run[1] as f64, vcore_ms),
             figures,
             causes: self.causes.ranked(),
             queues: self.queues.iter().map(queue).collect(),

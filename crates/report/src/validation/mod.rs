@@ -30,6 +30,13 @@ pub struct JobTimes {
     pub recorded_in_jobs_ms: Option<Millis>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub simulated_in_jobs_ms: Option<Millis>,
+    /// How far its master's clock was ahead of the ResourceManager's. The recorded time includes that, so the
+    /// estimates do too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub clock_offset_ms: Option<i64>,
+    /// For a what-if, the estimate that nothing changes: the recorded time of the job whose work was replayed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unchanged_ms: Option<Millis>,
 }
 
 impl JobTimes {
@@ -109,6 +116,39 @@ pub struct Fit {
     pub held_out: Errors,
 }
 
+/// What differs between two records of the same jobs, when one is replayed under the settings of the other.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct WhatIf {
+    /// By key, or `nodes`: the value in the record that was replayed, and that in the other.
+    pub changes: BTreeMap<String, [String; 2]>,
+    /// Of assuming that the changes make no difference.
+    pub no_change: Errors,
+    /// The jobs of either record without a counterpart that succeeded.
+    pub unpaired_jobs: usize,
+}
+
+impl Display for WhatIf {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.changes.is_empty() {
+            writeln!(f, "The two records differ in nothing that is simulated.\n")?;
+        } else {
+            let mut table = Table::new(["Changed", "from", "to"]);
+            self.changes
+                .iter()
+                .for_each(|(key, [from, to])| table.row([key, from, to].map(|it| text::shortened(it, 70))));
+            writeln!(f, "{table}")?;
+        }
+        if self.unpaired_jobs > 0 {
+            writeln!(
+                f,
+                "Not compared, for want of a counterpart that succeeded: {}.",
+                text::counted(self.unpaired_jobs, "job")
+            )?;
+        }
+        Ok(())
+    }
+}
+
 /// A replay, compared with the record of its jobs.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Validation {
@@ -121,6 +161,8 @@ pub struct Validation {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub in_jobs: Option<Errors>,
     pub fit: Option<Fit>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub against: Option<WhatIf>,
     pub jobs: Vec<JobTimes>,
 }
 
@@ -153,11 +195,13 @@ impl Validation {
 
 impl Display for Validation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.against.iter().try_for_each(|what_if| write!(f, "{what_if}"))?;
         let (all, same) = (text::counted(self.recorded_jobs, "recorded job"), text::count(self.same_outcome));
         writeln!(f, "Replayed {all}; {same} ended as recorded.\n")?;
         writeln!(f, "Error in job time, over the {} that succeeded", text::counted(self.jobs.len(), "job"))?;
         let mut errors = Table::new(["", ">median", ">90th pct", ">median time", ">bias", ">within 5% or a heartbeat"]);
         errors.row(self.replay.row("replay"));
+        self.against.iter().for_each(|what_if| errors.row(what_if.no_change.row("assuming no change")));
         errors.row(self.no_queueing.row("each job alone"));
         if let Some(in_jobs) = &self.in_jobs {
             errors.row(in_jobs.row("inside jobs and DAGs"));
@@ -202,6 +246,8 @@ mod tests {
             alone_ms: None,
             recorded_in_jobs_ms: None,
             simulated_in_jobs_ms: None,
+            clock_offset_ms: None,
+            unchanged_ms: None,
         }
     }
 

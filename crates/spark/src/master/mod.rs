@@ -15,9 +15,9 @@ use dynamic_allocation::AllocationManager;
 use task_scheduler::TaskScheduler;
 use yarnsim_dag::{Dag, DagRun, ExecutorId, MasterTimers};
 use yarnsim_model::{
-    Activity, AllocateRequest, AllocateResponse, AmContext, AmRegistration, ApplicationMaster, ContainerId, Counters,
-    ExitStatus, FinalStatus, Health, HeartbeatNeed, MasterEffect, MasterSetup, Millis, NodeId, Progress, Refusal,
-    RerunCause, TaskEnd, Time, TimerId, WorkStatus,
+    Activity, AllocateRequest, AllocateResponse, AmContext, AmRegistration, ApplicationMaster, ContainerId, Contention,
+    Counters, ExitStatus, FinalStatus, Health, HeartbeatNeed, MasterEffect, MasterSetup, Millis, NodeId, NodeTaskId,
+    Progress, Refusal, RerunCause, TaskEnd, Time, TimerId, WorkStatus,
 };
 
 use crate::{SparkConf, causes};
@@ -168,10 +168,14 @@ impl ApplicationMaster for SparkMaster {
     }
 
     fn on_task_end(&mut self, context: &mut AmContext, end: TaskEnd) {
-        if let Some(attempt) = self.run.reported(&end) {
+        if let Some(attempt) = self.run.reported(end.id) {
             self.on_attempt_end(context, attempt, end.result);
             self.watch_load(context);
         }
+    }
+
+    fn on_contention(&mut self, context: &mut AmContext, task: NodeTaskId, contention: Contention) {
+        self.run.on_contention(context.now, task, contention);
     }
 
     fn heartbeat(&mut self, context: &mut AmContext, request: &mut AllocateRequest) {
@@ -240,12 +244,12 @@ impl ApplicationMaster for SparkMaster {
         }
         run.special_activity().unwrap_or_else(|| match (pending, run.running_count()) {
             (0, 0) => Activity::Busy(causes::DRIVER_TIME),
-            (0, _) => Activity::Busy(yarnsim_model::Cause::Running),
+            (0, _) => Activity::Busy(run.running_cause()),
             _ if self.free_slots() > 0 => Activity::Busy(causes::LOCALITY_WAIT),
             (_, running) if run.executors.up_count() < self.conf.executors_for(pending + running) => {
                 Activity::Delayed(causes::WAITING_FOR_EXECUTORS)
             }
-            _ => Activity::Working,
+            (_, running) => run.slowed.activity(running),
         })
     }
 

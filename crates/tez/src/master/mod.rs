@@ -12,8 +12,8 @@ use vertices::RunningDag;
 use yarnsim_dag::{Asks, Dag, DagRun, ExecutorId, MasterTimers};
 use yarnsim_model::{
     Activity, AllocateRequest, AllocateResponse, AmContext, AmRegistration, ApplicationMaster, Blacklist, Cause,
-    ContainerId, Counters, ExitStatus, FinalStatus, Health, HeartbeatNeed, MasterEffect, MasterSetup, Millis, NodeId,
-    Progress, Refusal, RerunCause, TaskEnd, Time, TimerId, WorkStatus,
+    ContainerId, Contention, Counters, ExitStatus, FinalStatus, Health, HeartbeatNeed, MasterEffect, MasterSetup,
+    Millis, NodeId, NodeTaskId, Progress, Refusal, RerunCause, TaskEnd, Time, TimerId, WorkStatus,
 };
 
 use crate::{CONTAINER_LAUNCH, IDLE_SESSION, TASKS_AWAITING_INPUT, TezConf, VERTEX_INITIALIZATION};
@@ -140,9 +140,13 @@ impl ApplicationMaster for TezMaster {
     }
 
     fn on_task_end(&mut self, context: &mut AmContext, end: TaskEnd) {
-        if let Some(attempt) = self.run.reported(&end) {
+        if let Some(attempt) = self.run.reported(end.id) {
             self.on_attempt_end(context, attempt, end.result);
         }
+    }
+
+    fn on_contention(&mut self, context: &mut AmContext, task: NodeTaskId, contention: Contention) {
+        self.run.on_contention(context.now, task, contention);
     }
 
     fn heartbeat(&mut self, context: &mut AmContext, request: &mut AllocateRequest) {
@@ -222,7 +226,7 @@ impl ApplicationMaster for TezMaster {
         self.run.special_activity().unwrap_or_else(|| match (self.run.pending_count(), self.run.running_count()) {
             (0, 0) => Activity::Busy(VERTEX_INITIALIZATION),
             (0, _) if executors.up_count() < executors.held_count() => Activity::Busy(CONTAINER_LAUNCH),
-            (0, _) => Activity::Busy(Cause::Running),
+            (0, _) => Activity::Busy(self.run.running_cause()),
             _ if self.dag.awaiting_input > 0 => Activity::HoldingIdleContainers(TASKS_AWAITING_INPUT),
             _ => Activity::Delayed(Cause::Heartbeats),
         })

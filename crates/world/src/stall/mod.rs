@@ -7,6 +7,8 @@
 mod diagnosis;
 mod timeouts;
 
+use std::collections::HashMap;
+
 use yarnsim_model::{AppId, ConfError, Millis, NodeId, Time, WorkStatus};
 use yarnsim_yarn::ResourceManager;
 
@@ -162,8 +164,10 @@ impl StallWatch {
 
     /// After a look that found a stall: each job, oldest first, with what it waits for and what stands in its way.
     pub fn causes(&self, history: &History, rm: &ResourceManager) -> impl Iterator<Item = (AppId, String)> {
-        self.jobs.iter().map(|job| {
-            let mut cause = diagnosis::diagnose(history, rm, job.app);
+        let named = |job: &JobWatch| Some((history.job(job.app)?.0.spec.link_name(), job.app));
+        let by_name: HashMap<&str, AppId> = self.jobs.iter().rev().filter_map(named).collect();
+        self.jobs.iter().map(move |job| {
+            let mut cause = diagnosis::diagnose(history, rm, job.app, &by_name);
             if job.is_livelocked() {
                 cause = format!("{cause} {}", diagnosis::describe_livelock(rm, job.app));
             }

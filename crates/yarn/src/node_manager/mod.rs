@@ -4,15 +4,17 @@
 //!
 //! `ContainersMonitorImpl`, which kills containers for their memory, is not modelled.
 
+mod sharing;
 mod tasks;
 #[cfg(test)]
 mod tests;
 
+use sharing::Hardware;
+use tasks::RunningTask;
 pub use tasks::TaskKey;
-use tasks::{RunningTask, RunningTasks, tasks_of};
 use yarnsim_model::{
-    AppAttemptId, Condition, ContainerCommand, ContainerId, ContainerUpdate, Exit, ExitStatus, NodeHeartbeat, NodeId,
-    NodeResponse, NodeTask, NodeTaskId, TaskCommand, TaskEnd, Time,
+    AppAttemptId, Condition, ContainerCommand, ContainerId, ContainerUpdate, Contention, Exit, ExitStatus,
+    NodeHeartbeat, NodeId, NodeResponse, NodeTask, NodeTaskId, Rates, TaskCommand, TaskEnd, Time, prefetch,
 };
 
 /// One node's containers and tasks, and what it has yet to report of them. The driver times its heartbeats.
@@ -21,7 +23,11 @@ pub struct NodeManager {
     id: NodeId,
     response_id: u32,
     running: Vec<RunningContainer>,
-    tasks: RunningTasks,
+    /// In no particular order.
+    tasks: Vec<RunningTask>,
+    /// Counts the tasks that have started, to give each a key.
+    started_tasks: u32,
+    hardware: Hardware,
     /// What the ResourceManager has not acknowledged.
     updates: Vec<ContainerUpdate>,
     /// How many updates the unanswered heartbeat carries. A retry must carry the same ones, since the
@@ -47,6 +53,12 @@ pub enum NodeEffect {
     TaskTimer(Time, TaskKey),
     /// Tell the master of a task that was killed with its container.
     TaskKilled(TaskEnd),
+    /// Tell the task's master.
+    Contention(NodeTaskId, Contention),
+    /// A task wants so much of the rack's uplink. Answer any change of share with [`NodeManager::set_uplink_share`].
+    UplinkTaken(u32),
+    /// It no longer does.
+    UplinkLeft(u32),
     /// Run the application's master in this container.
     MasterStarted(ContainerId),
     /// The master in this container must end. The status is [`ExitStatus::ABORTED`] if the node has gone down.
@@ -57,12 +69,14 @@ pub enum NodeEffect {
 
 impl NodeManager {
     /// A node that has just registered.
-    pub fn new(id: NodeId) -> NodeManager {
+    pub fn new(id: NodeId, hardware: Rates) -> NodeManager {
         NodeManager {
             id,
             response_id: 0,
             running: Vec::new(),
-            tasks: RunningTasks::with_key(),
+            tasks: Vec::new(),
+            started_tasks: 0,
+            hardware: Hardware::new(hardware),
             updates: Vec::new(),
             in_flight: None,
         }
@@ -81,7 +95,7 @@ impl NodeManager {
                 }
             }
             ContainerCommand::Stop(id, status) => {
-                self.tasks.retain(|_, task| task.id.container != id);
+                self.remove_tasks(now, effects, |task| task.id.container == id);
                 self.end(now, effects, |container| (container.id == id).then_some(status));
             }
         }
@@ -98,7 +112,7 @@ impl NodeManager {
     ) {
         match command {
             TaskCommand::Start(task) => self.start_task(now, condition, &task, effects),
-            TaskCommand::Stop(id) => self.stop_task(id),
+            TaskCommand::Stop(id) => self.stop_task(now, id, effects),
         }
     }
 
@@ -110,11 +124,15 @@ impl NodeManager {
         master: AppAttemptId,
         effects: &mut Vec<NodeEffect>,
     ) {
-        for key in tasks_of(&self.tasks, master) {
-            let task = &mut self.tasks[key];
+        let mut own = Vec::from_iter(self.tasks.iter_mut().filter(|task| task.id.container.attempt == master));
+        // This order does not depend on what ran here before.
+        own.sort_unstable_by_key(|task| (task.id.number, task.id.container));
+        for task in own {
             task.apply_condition(now, condition);
-            plan_end(key, task, find(&mut self.running, task.id.container), effects);
+            let container = find(&mut self.running, task.id.container);
+            plan_end(task, container, effects);
         }
+        self.share_hardware(now, effects);
     }
 
     /// Ends the containers whose time has come.
@@ -125,11 +143,43 @@ impl NodeManager {
 
     /// Ends the task, unless it has been stopped or its end has moved. Its master must be told.
     #[inline]
-    pub fn on_task_timer(&mut self, now: Time, key: TaskKey) -> Option<TaskEnd> {
-        if now < self.tasks.get(key)?.end {
+    pub fn on_task_timer(&mut self, now: Time, key: TaskKey, effects: &mut Vec<NodeEffect>) -> Option<TaskEnd> {
+        let index = self.tasks.iter().position(|task| task.key == key)?;
+        let task = &mut self.tasks[index];
+        if now < task.end {
+            if task.timer <= now {
+                set_timer(task, effects);
+            }
             return None;
         }
-        self.tasks.remove(key).map(|task| task.report())
+        let report = task.report();
+        self.hardware.remove(std::mem::take(&mut task.rates), effects);
+        if !task.is_exit_planned && task.container_exit().is_some() {
+            let container = find(&mut self.running, task.id.container);
+            plan_exit(task, container, effects);
+        }
+        match report {
+            Some(_) => _ = self.tasks.swap_remove(index),
+            None => task.end = Time::NEVER,
+        }
+        self.share_hardware(now, effects);
+        report
+    }
+
+    /// Prefetches what the start of a container and its task will write.
+    #[inline]
+    pub fn prefetch_for_start(&self) {
+        prefetch(&self.tasks, self.tasks.len(), 1);
+        prefetch(&self.running, self.running.len(), 1);
+        prefetch(&self.updates, self.updates.len(), 1);
+    }
+
+    /// Prefetches what the end of a task and its container will read.
+    #[inline]
+    pub fn prefetch_for_end(&self) {
+        prefetch(&self.tasks, 0, self.tasks.len().min(8));
+        prefetch(&self.running, 0, self.running.len().min(8));
+        prefetch(&self.updates, 0, 1);
     }
 
     /// The heartbeat to send. Until [`NodeManager::on_response`], another call gives the same one, for a retry.
@@ -153,12 +203,13 @@ impl NodeManager {
     }
 
     /// Loses every container and task without a word to anybody, as in a crash or before registering again.
-    pub fn reset(&mut self, effects: &mut Vec<NodeEffect>) {
+    pub fn reset(&mut self, now: Time, effects: &mut Vec<NodeEffect>) {
         let masters = self.running.iter().filter(|container| container.is_master);
         effects.extend(masters.map(|container| NodeEffect::MasterEnded(container.id, ExitStatus::ABORTED)));
-        // The table is kept, so that no timer that is still set can name a later task.
-        self.tasks.clear();
-        *self = NodeManager { tasks: std::mem::take(&mut self.tasks), ..NodeManager::new(self.id) };
+        self.remove_tasks(now, effects, |_| true);
+        self.running.clear();
+        self.updates.clear();
+        (self.response_id, self.in_flight) = (0, None);
     }
 
     /// Whether the next heartbeat has anything to report.
@@ -174,7 +225,7 @@ impl NodeManager {
 
     /// The tasks that run here, in no particular order.
     pub fn tasks(&self) -> impl ExactSizeIterator<Item = NodeTaskId> {
-        self.tasks.values().map(|task| task.id)
+        self.tasks.iter().map(|task| task.id)
     }
 
     #[inline]
@@ -190,22 +241,38 @@ impl NodeManager {
     #[inline]
     fn start_task(&mut self, now: Time, condition: Condition, task: &NodeTask, effects: &mut Vec<NodeEffect>) {
         let container = find(&mut self.running, task.id.container);
-        let mut task = RunningTask::start(now, task, condition);
+        self.started_tasks = self.started_tasks.wrapping_add(1);
+        let mut task = RunningTask::start(now, TaskKey(self.started_tasks), task, condition);
         if container.is_none() && !task.outlives_container() {
             // Its timer reports it, so a master that tries again at once cannot stop time from passing.
             task = task.killed(now);
         }
-        plan_end(self.tasks.insert(task), &task, container, effects);
+        plan_end(&mut task, container, effects);
+        self.hardware.add(task.rates, effects);
+        self.tasks.push(task);
+        self.share_hardware(now, effects);
     }
 
-    fn stop_task(&mut self, id: NodeTaskId) {
-        let Some((key, &task)) = self.tasks.iter().find(|(_, task)| task.id == id) else { return };
-        self.tasks.remove(key);
-        if task.container_exit().is_some()
-            && let Some(container) = find(&mut self.running, id.container)
-        {
-            container.exit = Exit::NEVER;
+    fn stop_task(&mut self, now: Time, id: NodeTaskId, effects: &mut Vec<NodeEffect>) {
+        for task in self.remove_tasks(now, effects, |task| task.id == id) {
+            if task.is_exit_planned
+                && let Some(container) = find(&mut self.running, id.container)
+            {
+                container.exit = Exit::NEVER;
+            }
         }
+    }
+
+    fn remove_tasks(
+        &mut self,
+        now: Time,
+        effects: &mut Vec<NodeEffect>,
+        is_gone: impl Fn(&RunningTask) -> bool,
+    ) -> Vec<RunningTask> {
+        let gone = Vec::from_iter(self.tasks.extract_if(.., |task| is_gone(task)));
+        gone.iter().for_each(|task| self.hardware.remove(task.rates, effects));
+        self.share_hardware(now, effects);
+        gone
     }
 
     /// Ends each container for which `ending` gives a status.
@@ -236,13 +303,9 @@ impl NodeManager {
     }
 
     fn kill_tasks(&mut self, now: Time, container: ContainerId, effects: &mut Vec<NodeEffect>) {
-        self.tasks.retain(|_, task| {
-            let is_killed = task.id.container == container && !task.outlives_container();
-            if is_killed {
-                effects.push(NodeEffect::TaskKilled(task.killed(now).report()));
-            }
-            !is_killed
-        });
+        let killed =
+            self.remove_tasks(now, effects, |task| task.id.container == container && !task.outlives_container());
+        effects.extend(killed.iter().filter_map(|task| task.killed(now).report()).map(NodeEffect::TaskKilled));
     }
 }
 
@@ -254,15 +317,27 @@ fn find(running: &mut [RunningContainer], id: ContainerId) -> Option<&mut Runnin
 
 /// Sets the task's timer, and then its container's if that exits after it.
 #[inline]
-fn plan_end(key: TaskKey, task: &RunningTask, container: Option<&mut RunningContainer>, effects: &mut Vec<NodeEffect>) {
-    if task.end != Time::NEVER {
-        effects.push(NodeEffect::TaskTimer(task.end, key));
-    }
+fn plan_end(task: &mut RunningTask, container: Option<&mut RunningContainer>, effects: &mut Vec<NodeEffect>) {
+    set_timer(task, effects);
+    plan_exit(task, container, effects);
+}
+
+#[inline]
+fn plan_exit(task: &mut RunningTask, container: Option<&mut RunningContainer>, effects: &mut Vec<NodeEffect>) {
     let Some(container) = container else { return };
     container.has_tasks |= !task.outlives_container();
     if let Some(exit) = task.container_exit() {
         container.exit = exit;
+        task.is_exit_planned = true;
         effects.extend(timer(exit));
+    }
+}
+
+#[inline]
+fn set_timer(task: &mut RunningTask, effects: &mut Vec<NodeEffect>) {
+    task.timer = task.end;
+    if task.end != Time::NEVER {
+        effects.push(NodeEffect::TaskTimer(task.end, task.key));
     }
 }
 

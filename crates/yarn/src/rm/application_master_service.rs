@@ -78,6 +78,8 @@ impl ResourceManager {
         diagnostics.clone_into(&mut application.record.diagnostics);
         if application.master.is_none() {
             self.end_application(id.app, status.into());
+        } else {
+            self.effects.push(super::Effect::Finished(id.app, status.into()));
         }
         Ok(())
     }

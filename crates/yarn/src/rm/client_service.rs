@@ -57,6 +57,7 @@ impl ResourceManager {
             }
             Err(reason) => {
                 let record = AppRecord { diagnostics: reason.clone(), finish: Some(now), ..record };
+                self.effects.push(Effect::Finished(id, Outcome::Rejected));
                 self.effects.push(Effect::Record(Record::App(Box::new(record))));
                 Err(Refusal::Rejected(reason))
             }

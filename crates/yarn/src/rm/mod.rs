@@ -12,8 +12,8 @@ use liveness::LivenessMonitor;
 use resource_tracker::RmNode;
 use rm_app::{RmApp, RmAppAttemptState};
 use yarnsim_model::{
-    AppId, AppMap, ConfError, ContainerCommand, ContainerId, ContainerStatus, ExitStatus, Millis, NodeId, QueueSample,
-    Record, Resource, Settings, Time,
+    AppId, AppMap, ConfError, ContainerCommand, ContainerId, ContainerStatus, ExitStatus, Millis, NodeId, Outcome,
+    QueueSample, Record, Resource, Settings, Time,
 };
 
 use crate::ledger::{Decision, Ledger, RmContainerState};
@@ -60,6 +60,8 @@ pub enum Effect {
     /// The same for a node.
     NodeHasUpdates(NodeId),
     Record(Record),
+    /// Its client would now see it as over, though its containers may not have gone. This can come twice.
+    Finished(AppId, Outcome),
     /// End the run with this error, since nothing more will be granted. It comes once. See [`Change::Failed`].
     SchedulerFailed(String),
 }

@@ -60,6 +60,13 @@ impl ResourceManager {
         Ok(&self.nodes[id.index()].response)
     }
 
+    /// Prefetches what the node's heartbeat will read first.
+    #[inline]
+    pub fn prefetch_node(&self, node: NodeId) {
+        yarnsim_model::prefetch(&self.nodes, node.index(), 1);
+        yarnsim_model::prefetch(std::slice::from_ref(self.ledger.node(node)), 0, 1);
+    }
+
     /// The node has stopped heartbeating, so its room is of no use to anybody. A scheduler that does not wait for
     /// heartbeats would soon notice that.
     pub fn note_silence(&mut self, now: Time, node: NodeId) {

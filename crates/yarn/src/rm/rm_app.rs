@@ -214,6 +214,7 @@ impl ResourceManager {
         self.scheduler.app_removed(&mut self.ledger, id);
         let RmApp { mut record, placement, .. } = self.apps.remove(id).expect("the application is live");
         record.outcome = outcome;
+        self.effects.push(Effect::Finished(id, outcome));
         self.waits.close(self.ledger.now, &mut record);
         self.add_reasons(&mut record, placement.queue);
         if outcome != Outcome::Stalled {

@@ -49,7 +49,7 @@ fn current_views(rm: &Rm) -> Markup {
         html::notes((rows == LISTED).then(|| format!("The {which} {} are listed.", count(rows))))
     };
     headline(&cluster, running)
-        + section("Queues", html::queue_charts(&samples) + queue_table(&cluster))
+        + section("Queues", html::queue_charts(&samples, None) + queue_table(&cluster))
         + section("Jobs", cut(jobs.len(), "newest") + job_table(&jobs, now))
         + section("Nodes", cut(nodes.len(), "first") + node_table(&nodes))
 }

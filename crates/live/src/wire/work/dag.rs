@@ -98,6 +98,7 @@ fn write_stage(stage: &StageWork) -> api::DagStage {
         delay_ms: stage.delay,
         starts_at_once: stage.starts_at_once,
         number: Some(stage.number),
+        rates: Some(stage.rates.into()),
         ..tasks
     }
 }
@@ -135,6 +136,7 @@ fn read_stage(sent: api::DagStage, place: u32) -> Result<StageWork, Status> {
         cached_until: sent.cached_until,
         starts_at_once: sent.starts_at_once,
         usage: same_usage!(sent.usage.unwrap_or_default(), StageUsage),
+        rates: sent.rates.unwrap_or_default().into(),
     })
 }
 

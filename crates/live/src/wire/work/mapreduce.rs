@@ -14,6 +14,8 @@ pub fn write(work: &MapReduceWork) -> api::MapReduceWork {
         maps: tasks.maps.iter().map(write_task).collect(),
         reduces: tasks.reduces.iter().map(write_task).collect(),
         uber: tasks.uber,
+        map_rates: Some(tasks.map_rates.into()),
+        reduce_rates: Some(tasks.reduce_rates.into()),
     };
     api::MapReduceWork {
         maps: work.maps,
@@ -31,7 +33,8 @@ pub fn read(sent: api::MapReduceWork) -> Result<MapReduceWork, Status> {
     let tasks = |sent: Vec<api::RecordedTask>| sent.into_iter().map(read_task).collect::<Result<_, Status>>();
     let replay = |sent: api::RecordedTasks| {
         let (maps, reduces) = (tasks(sent.maps)?, tasks(sent.reduces)?);
-        Ok::<_, Status>(RecordedTasks { hosts: sent.hosts, maps, reduces, uber: sent.uber })
+        let [map_rates, reduce_rates] = [sent.map_rates, sent.reduce_rates].map(|sent| sent.unwrap_or_default().into());
+        Ok::<_, Status>(RecordedTasks { hosts: sent.hosts, maps, reduces, uber: sent.uber, map_rates, reduce_rates })
     };
     Ok(MapReduceWork {
         maps: sent.maps,

@@ -66,6 +66,9 @@ impl Comparison {
         let mut table = Table::new(["", ">A", ">B", ">Change", ">"]);
         for measure in &MEASURES[1..] {
             let [a, b] = self.overall.each_ref().map(measure.read);
+            if a.or(b).is_none() {
+                continue;
+            }
             let is_earned = |&change: &f64| change == 0.0 || self.lost[usize::from(measure.improves_by(change))] == 0;
             let change = a.zip(b).map(|(a, b)| b - a).filter(is_earned);
             let relative = change

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use differences::{Difference, differences};
 use serde::Serialize;
-use yarnsim_model::{AppId, Cause, Millis, Outcome};
+use yarnsim_model::{Cause, Millis, Outcome};
 
 use super::{CompactJob, Run, Scores};
 use crate::{Error, Result, RunFolder};
@@ -82,7 +82,7 @@ impl Comparison {
         for jobs in matches {
             match jobs {
                 [Some(a), Some(b)] if a.figures.succeeded() && b.figures.succeeded() => pairs.push([a, b]),
-                _ => left_out.extend(UnpairedJob::of(jobs, &runs)),
+                _ => left_out.extend(UnpairedJob::of(jobs)),
             }
         }
         left_out.sort_by_key(|job| job.state[0] == job.state[1]);
@@ -102,7 +102,7 @@ impl Comparison {
         pairs.sort_by_cached_key(|&pair| added_time(pair));
         let winners = (lost[1] == 0).then(|| &pairs[..pairs.partition_point(|&pair| added_time(pair) < 0)]);
         let losers = (lost[0] == 0).then(|| &pairs[pairs.partition_point(|&pair| added_time(pair) <= 0)..]);
-        let changed_job = |&pair| ChangedJob::of(pair, &runs[0]);
+        let changed_job = |&pair| ChangedJob::of(pair);
         Ok(Comparison {
             runs: [0, 1].map(|side| ComparedRun::of(&names[side], &runs[side])),
             differences: differences(folders, shown)?,
@@ -142,10 +142,6 @@ fn added_time([a, b]: [&CompactJob; 2]) -> i64 {
     b.figures.time().unwrap_or(0) as i64 - a.figures.time().unwrap_or(0) as i64
 }
 
-fn job_id(job: &CompactJob, run: &Run) -> String {
-    run.header.cluster_timestamp.job(AppId(job.number)).to_string()
-}
-
 impl ComparedRun {
     fn of(name: &str, run: &Run) -> ComparedRun {
         ComparedRun {
@@ -159,11 +155,10 @@ impl ComparedRun {
 }
 
 impl UnpairedJob {
-    fn of(jobs: [Option<&CompactJob>; 2], runs: &[Run; 2]) -> Option<UnpairedJob> {
-        let known = jobs.into_iter().zip(runs).filter_map(|(job, run)| Some((job?, run)));
-        let (job, run) = known.min_by_key(|(job, _)| job.figures.succeeded())?;
+    fn of(jobs: [Option<&CompactJob>; 2]) -> Option<UnpairedJob> {
+        let job = jobs.into_iter().flatten().min_by_key(|job| job.figures.succeeded())?;
         Some(UnpairedJob {
-            job_id: job_id(job, run),
+            job_id: job.job_id.to_string(),
             name: job.name.to_string(),
             state: jobs.map(|job| job.map(CompactJob::state)),
             diagnostics: job.diagnostics.to_string(),
@@ -172,14 +167,14 @@ impl UnpairedJob {
 }
 
 impl ChangedJob {
-    fn of(pair @ [a, b]: [&CompactJob; 2], run_a: &Run) -> ChangedJob {
+    fn of(pair @ [a, b]: [&CompactJob; 2]) -> ChangedJob {
         let time_with = |job: &CompactJob, cause| {
             job.causes.iter().filter(|(listed, _)| *listed == cause).map(|&(_, ms)| ms as i64).sum::<i64>()
         };
         let causes = a.causes.iter().chain(&b.causes).map(|&(cause, _)| cause);
         let weight = |&cause: &Cause| (time_with(b, cause) - time_with(a, cause)) * added_time(pair).signum();
         ChangedJob {
-            job_id: job_id(a, run_a),
+            job_id: a.job_id.to_string(),
             name: a.name.to_string(),
             queue: a.queue.to_string(),
             time_ms: pair.map(|job| job.figures.time().unwrap_or(0)),

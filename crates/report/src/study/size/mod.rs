@@ -48,6 +48,9 @@ impl SizeResult {
                 format!("no job counts for {target}; the jobs' queues are [{queues}]"),
             ));
         }
+        if let Some((target, what)) = targets.iter().find_map(|target| Some((target, target.lacks(run)?))) {
+            return Err(Error::input("--target", format!("no job counts for {target}, as none has {what}")));
+        }
         let covered = || run.jobs.iter().filter(|job| targets.iter().any(|target| target.covers(job)));
         let lost: Vec<&CompactJob> = run.jobs.iter().filter(|job| job.is_lost()).collect();
         let [rejected, stalled, failed, killed] =
