@@ -3,7 +3,7 @@ export YARNSIM_DATA ?= $(abspath ../shared/data)
 FLOOR_SOURCE ?= ../shared/tools/floor.rs
 
 SCRIPTS ?= 100
-RECORDINGS ?= defaults uber alone crowded-capacity crowded-fair dead-node dead-node-short-wait restart
+RECORDINGS ?= defaults uber alone crowded-capacity crowded-fair dead-node dead-node-short-wait restart what-if
 TARGETS ?= $(basename $(notdir $(wildcard fuzz/targets/*.rs)))
 YARNSIM ?= target/release/yarnsim
 
@@ -73,7 +73,7 @@ conformance: ## Compare the schedulers on SCRIPTS fresh random scripts. CONF=fol
 mapreduce-harness: ## Build the harness that runs real jobs
 	mvn --quiet --batch-mode -f tests/hadoop/pom.xml -pl mapreduce compile
 
-mapreduce-recordings: mapreduce-harness ## Record the RECORDINGS afresh, in 45 minutes on an idle machine
+mapreduce-recordings: mapreduce-harness ## Record the RECORDINGS afresh, in an hour on an idle machine
 	for name in $(RECORDINGS); do tests/hadoop/mapreduce/record.sh $$name || exit; done
 
 spark-tez-recordings: $(SPARK_TEZ)/target/spark.jar ## Record the SPARK_TEZ_RECORDINGS afresh, in 25 minutes on an idle machine

@@ -9,25 +9,25 @@ const MINUTE: u64 = 60_000;
 
 /// Runs `line`, which must exit with `code`, and returns all that `explain` says of the job.
 #[track_caller]
-fn explain(desk: &Desk, code: i32, line: &str, job: &str) -> Value {
+pub fn explain(desk: &Desk, code: i32, line: &str, job: &str) -> Value {
     desk.exits(code, &format!("run {line}"));
     desk.ok(&format!("explain {job} --json")).json()
 }
 
-fn find<'a>(explanation: &'a Value, cause: &str) -> Option<&'a Value> {
+pub fn find<'a>(explanation: &'a Value, cause: &str) -> Option<&'a Value> {
     explanation["causes"].as_array().unwrap().iter().find(|found| found["cause"] == cause)
 }
 
 /// Returns the time of the cause.
 #[track_caller]
-fn assert_cause(explanation: &Value, cause: &str, key: &str, detail: &[&str]) -> u64 {
+pub fn assert_cause(explanation: &Value, cause: &str, key: &str, detail: &[&str]) -> u64 {
     let found = find(explanation, cause).unwrap_or_else(|| panic!("no {cause} in {explanation:#}"));
     assert_eq!(found["key"], key, "{found}");
     assert_holds(found["detail"].as_str().unwrap(), detail);
     found["ms"].as_u64().unwrap()
 }
 
-fn elapsed(explanation: &Value) -> u64 {
+pub fn elapsed(explanation: &Value) -> u64 {
     explanation["elapsed_ms"].as_u64().unwrap()
 }
 

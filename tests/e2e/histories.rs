@@ -8,7 +8,7 @@ use crate::real_jobs::{RECORDINGS, recording};
 use crate::support::{Desk, assert_holds};
 
 /// A desk with a recording's `conf` and `done` folders on it.
-fn desk_with(name: &str) -> Desk {
+pub fn desk_with(name: &str) -> Desk {
     let desk = Desk::new();
     for folder in ["conf", "done"] {
         for file in recording(name).join(folder).read_dir().unwrap().map(Result::unwrap) {
@@ -19,7 +19,7 @@ fn desk_with(name: &str) -> Desk {
 }
 
 /// The name in `done` of the history of the job with this name.
-fn history_of(desk: &Desk, job: &str) -> String {
+pub fn history_of(desk: &Desk, job: &str) -> String {
     let mut files = desk.path("done").read_dir().unwrap().map(|file| file.unwrap().file_name().into_string().unwrap());
     format!("done/{}", files.find(|file| file.contains(&format!("-{}-", job.replace('-', "%2D")))).unwrap())
 }

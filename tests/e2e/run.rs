@@ -22,7 +22,8 @@ fn the_folder_has_its_files_and_they_agree() {
     assert_eq!(names.join(" "), expected);
     let header = |name| desk.read(name).lines().next().unwrap().to_owned();
     let jobs =
-        "job_id,source_id,name,user,queue,state,uber,not_uber,maps,reduces,submit_ms,am_start_ms,finish_ms,framework";
+        "job_id,source_id,name,user,queue,state,uber,not_uber,maps,reduces,submit_ms,am_start_ms,finish_ms,framework,\
+         workflow,deadline_ms,submit_date,finish_date";
     assert_eq!(header("run/jobs.csv"), jobs);
     let attempts = "job_id,attempt_id,kind,container_id,node,memory_mb,vcores,requested_ms,start_ms,finish_ms,state,";
     assert!(header("run/attempts.csv").starts_with(attempts));

@@ -26,6 +26,8 @@ pub(crate) struct Span {
     pub node: u32,
     pub stage: u32,
     pub part: Part,
+    /// The cores that its attempt kept busy, or 0 if only its stage's mean is known.
+    pub cores: f32,
 }
 
 /// Which of the replayed times a [`Span`] is. The numbers are tasks.
@@ -61,10 +63,10 @@ pub(crate) struct MasterRun {
 }
 
 impl RecordedRun {
-    pub fn add_span(&mut self, node: &str, (start, end): (u64, u64), stage: u32, part: Part) {
+    pub fn add_span(&mut self, node: &str, (start, end): (u64, u64), stage: u32, part: Part, cores: f32) {
         let ms = end.saturating_sub(start).try_into().unwrap_or(u32::MAX);
         if ms > 0 {
-            self.spans.push(Span { start, ms, node: self.nodes.add(node), stage, part });
+            self.spans.push(Span { start, ms, node: self.nodes.add(node), stage, part, cores });
         }
     }
 }

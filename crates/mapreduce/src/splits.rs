@@ -78,18 +78,21 @@ pub(crate) struct SplitHosts {
     placement: Arc<dyn BlockPlacement>,
     /// The node for each of [`RecordedTasks::hosts`].
     recorded: Vec<Option<NodeId>>,
+    /// The record is of a test cluster on one host, whose input is local to each of its nodes.
+    is_everywhere: bool,
     found: Vec<NodeId>,
 }
 
 impl SplitHosts {
     pub fn new(rules: &SplitRules, splits: Splits, rng: KeyedRng, placement: Arc<dyn BlockPlacement>) -> SplitHosts {
         let SplitRules { replication, max_hosts, .. } = *rules;
-        SplitHosts { splits, replication, max_hosts, rng, placement, recorded: Vec::new(), found: Vec::new() }
+        SplitHosts { splits, replication, max_hosts, rng, placement, recorded: Vec::new(), is_everywhere: false, found: Vec::new() }
     }
 
     pub fn resolve(&mut self, replay: &RecordedTasks, topology: &Topology) {
         let node = |name: &String| topology.host(name).or_else(|| self.placement.stand_in(name));
         self.recorded = replay.hosts.iter().map(node).collect();
+        self.is_everywhere = replay.hosts == ["localhost"];
     }
 
     /// A split without data has no hosts.
@@ -98,6 +101,9 @@ impl SplitHosts {
         self.found.clear();
         if let Some(replay) = replay {
             let hosts = replay.maps[task as usize].split_hosts.iter();
+            if self.is_everywhere && hosts.len() > 0 {
+                self.placement.place(self.rng.at(task.into()), self.max_hosts, &mut self.found);
+            }
             for &node in hosts.filter_map(|&host| self.recorded.get(host as usize)?.as_ref()) {
                 if !self.found.contains(&node) {
                     self.found.push(node);

@@ -1,5 +1,6 @@
 #!/bin/sh
-# Records afresh a folder of recordings/, the uber decisions or Hadoop's defaults: record.sh alone | ... | uber | defaults
+# Records afresh a folder of recordings/, the uber decisions or Hadoop's defaults:
+# record.sh alone | ... | what-if | uber | defaults
 set -eu
 module=$(dirname "$(realpath "$0")")
 recording=$module/recordings/$1
@@ -22,6 +23,13 @@ if [ "$1" = uber ]; then
     isolated yarnsim.mapreduce.UberDecisions "$recording.jsonl"
 elif [ "$1" = defaults ]; then
     isolated yarnsim.mapreduce.Defaults "$module/../../../crates/model/src/conf/defaults.txt"
+elif [ "$1" = what-if ]; then
+    while read -r variant settings; do
+        # shellcheck disable=SC2086 # Each setting is an argument.
+        isolated yarnsim.mapreduce.RunJobs "$recording/plan.json" "$work/$variant" $settings </dev/null
+        java yarnsim.mapreduce.KeepFixtures "$work/$variant" "$recording/$variant"
+        rm "$recording/$variant/am.jsonl"
+    done <"$recording/variants.txt"
 else
     isolated yarnsim.mapreduce.RunJobs "$recording/plan.json" "$work"
     java yarnsim.mapreduce.KeepFixtures "$work" "$recording"

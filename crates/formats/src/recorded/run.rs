@@ -10,6 +10,8 @@ use crate::workload::hosts::{normal_name, short_name};
 
 /// The interval of a master's heartbeats, by default.
 const HEARTBEAT: Millis = 1000;
+/// No JVM starts a task with less CPU time.
+const LEAST_STARTUP_MS: f64 = 500.0;
 
 pub fn of(job: &RecordedJob, replay: &RecordedTasks) -> RecordedRun {
     let mut run = RecordedRun { lost_hosts: job.lost_hosts.clone(), ..RecordedRun::default() };
@@ -19,11 +21,12 @@ pub fn of(job: &RecordedJob, replay: &RecordedTasks) -> RecordedRun {
         return run;
     }
     let last_map_end = job.maps.iter().filter_map(|map| map.winner()?.finish).max().unwrap_or(Time::NEVER);
+    let startup_ms = startup_cpu_ms(job);
     for (kind, work) in [(TaskKind::Map, &replay.maps), (TaskKind::Reduce, &replay.reduces)] {
         for ((task, work), index) in job.tasks(kind).iter().zip(work).zip(0..) {
-            add_spans(&mut run, (kind, index), task, work, last_map_end);
+            add_spans(&mut run, (kind, index), task, work, last_map_end, startup_ms);
         }
-        run.stages.push(load(job, kind));
+        run.stages.push(load(job, kind, startup_ms));
     }
     run
 }
@@ -35,13 +38,17 @@ fn add_spans(
     task: &RecordedTask,
     work: &RecordedWork,
     last_map_end: Time,
+    startup_ms: f64,
 ) {
     let winner = task.winner();
     for attempt in &task.attempts {
         let Some(((start, finish), host)) = attempt.span().zip(attempt.host.as_deref()) else { continue };
         let node = node_name(host, attempt.port);
-        let mut add = |start: Time, end: Time, part| run.add_span(&node, (start.0, end.0), kind as u32, part);
-        match (kind, winner.is_some_and(|winner| std::ptr::eq(winner, attempt))) {
+        let is_winner = winner.is_some_and(|winner| std::ptr::eq(winner, attempt));
+        let cpu_ms = if is_winner { attempt.count(Counter::CpuMilliseconds) as f64 + startup_ms } else { 0.0 };
+        let cores = (cpu_ms / (work.copy + work.time).max(1) as f64) as f32;
+        let mut add = |start: Time, end: Time, part| run.add_span(&node, (start.0, end.0), kind as u32, part, cores);
+        match (kind, is_winner) {
             (TaskKind::Map, true) => add(start, finish, Part::Work(index)),
             (TaskKind::Map, false) => add(start, finish, Part::Other),
             (TaskKind::Reduce, true) => {
@@ -59,13 +66,24 @@ fn node_name(host: &str, port: i32) -> String {
     if host == "localhost" { format!("{host}:{port}") } else { short_name(&host).to_owned() }
 }
 
-/// Hadoop's counter of CPU time leaves out the start of a task's process, which keeps a core busy.
-fn load(job: &RecordedJob, kind: TaskKind) -> Option<StageLoad> {
+/// Hadoop's counter of CPU time leaves out the start of a task's process, which keeps a core busy. That took no longer
+/// than any map had left beside its counted time.
+fn startup_cpu_ms(job: &RecordedJob) -> f64 {
+    let usual_ms = Settings::new([&*job.inherited, &*job.own]).get(&TASK_STARTUP_MS).unwrap_or(0.0);
+    let left_ms = |map: &RecordedAttempt| {
+        let (start, finish) = map.span()?;
+        Some((finish - start) as f64 - map.count(Counter::CpuMilliseconds) as f64)
+    };
+    let maps = job.maps.iter().filter_map(RecordedTask::winner);
+    maps.filter_map(left_ms).map(|ms| ms.max(LEAST_STARTUP_MS)).fold(usual_ms, f64::min)
+}
+
+fn load(job: &RecordedJob, kind: TaskKind, startup_ms: f64) -> Option<StageLoad> {
     let winners = || job.tasks(kind).iter().filter_map(RecordedTask::winner);
     let total = |counter| winners().map(|winner| winner.count(counter) as f64).sum::<f64>();
     let cpu_ms = Some(total(Counter::CpuMilliseconds)).filter(|&ms| ms > 0.0)?;
     let settings = Settings::new([&*job.inherited, &*job.own]);
-    let startups_ms = settings.get::<f64>(&TASK_STARTUP_MS).ok()? * winners().count() as f64;
+    let startups_ms = startup_ms * winners().count() as f64;
     let remote_input = |task: &RecordedTask| {
         let is_local =
             |winner: &&RecordedAttempt| winner.host.as_ref().is_some_and(|host| task.split_hosts.contains(host));

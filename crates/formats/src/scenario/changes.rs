@@ -22,7 +22,6 @@ const SAME_SIZE: f64 = 0.15;
 
 /// Settings for some of the jobs.
 pub(super) struct Change {
-    origin: String,
     filter: JobFilter,
     pub hadoop: Conf,
 }
@@ -30,7 +29,7 @@ pub(super) struct Change {
 pub(super) fn read(root: &Table) -> Result<Vec<Change>> {
     let read_one = |table: &Table| {
         table.allow(&["only_queue", "only_user", "only_name", "hadoop"])?;
-        Ok(Change { origin: table.origin.clone(), filter: JobFilter::read(table)?, hadoop: table.conf("hadoop")? })
+        Ok(Change { filter: JobFilter::read(table)?, hadoop: table.conf("hadoop")? })
     };
     root.tables("changes")?.into_iter().map(read_one).collect()
 }
@@ -64,8 +63,8 @@ pub(super) fn apply<'a>(
         let is_forced = |key: &Key| is_changed(key.name) || site.overrides.entry(key.name).is_some();
         redivide(work, source_id, &Settings::new([&**inherited, &own]), &now, &is_forced)?;
     }
-    let unused = changes.iter().zip(is_used).filter(|(_, is_used)| !is_used);
-    Ok(unused.map(|(change, _)| Notice::new("a change that no job matches: ").file(&change.origin)).collect())
+    let unused = (1..).zip(is_used).filter(|(_, is_used)| !is_used);
+    Ok(unused.map(|(number, _)| Notice::new(format!("no job matches table {number} of [[changes]]"))).collect())
 }
 
 /// The job `other` of the scenario, but with the recorded work and the overheads of `job`. The work is divided afresh

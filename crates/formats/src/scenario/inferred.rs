@@ -54,6 +54,15 @@ pub(super) fn node_memory(site: &mut Site, held_mb: i64, notices: &mut Vec<Notic
     }
 }
 
+/// For records whose maps did not wait for the nodes that held their input.
+pub(super) fn no_locality_delay(site: &mut Site, notices: &mut Vec<Notice>) -> Result<()> {
+    let key = format!("{CAPACITY}.node-locality-delay");
+    if SchedulerKind::of(&site.settings())? == SchedulerKind::Capacity && site.assume(&key, -1) {
+        notices.push(Notice::new(format!("assumed {key} = -1, since the recorded maps did not wait for locality")));
+    }
+    Ok(())
+}
+
 /// Where the defaults or a client's copy of the configuration could not hold a trace's containers, its cluster must
 /// have allowed more. `logged` is the largest container of any Spark or Tez application.
 pub(super) fn room(

@@ -187,6 +187,9 @@ impl Plan {
             load.fit(hosts, is_sized_by_logs && !has_other_jobs, &mut site, &mut notices)?;
         }
         inferred::queues(&mut site, &mut workload.jobs, &mut notices)?;
+        if workload.shows_no_locality_delay {
+            inferred::no_locality_delay(&mut site, &mut notices)?;
+        }
         hardware.shown = workload.hardware;
         let (nodes, joins) = cluster.build(&mut site, &hardware, &mut notices)?;
         notices.extend(described.and_then(|described| hardware.notice(described)));

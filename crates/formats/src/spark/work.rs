@@ -143,6 +143,7 @@ impl<'a> Builder<'a> {
         for ((task, &ms), index) in winners.iter().zip(&recorded.times).zip(0..).filter(|_| usage.cpu_ms.is_some()) {
             let (start, node) = (task.launched, self.nodes[task.executor as usize]);
             self.run.spans.extend((ms > 0).then_some(recorded_run::Span {
+                cores: 0.0,
                 start,
                 ms,
                 node,

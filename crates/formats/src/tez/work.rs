@@ -98,7 +98,7 @@ impl<'a> Builder<'a> {
             recorded.times.push(work_ms);
             if let Some(host) = self.host_of(winner) {
                 let (during, stage) = ((end - Millis::from(work_ms), end), self.dag.stages.len() as u32);
-                self.run.add_span(short_name(&normal_name(host)), during, stage, Part::Work(index));
+                self.run.add_span(short_name(&normal_name(host)), during, stage, Part::Work(index), 0.0);
             }
             usage.add(&usage_of(winner));
         }

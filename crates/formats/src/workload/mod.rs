@@ -15,6 +15,7 @@ pub(crate) mod hosts;
 mod incidents;
 mod json;
 mod listed;
+mod locality;
 mod logs;
 mod merge;
 mod neighbours;
@@ -133,6 +134,10 @@ impl Trace {
         let places: BTreeSet<_> = attempts.chain(job.master_host.as_deref().map(|host| (host, None))).collect();
         places.into_iter().for_each(|(host, rack)| _ = self.seen_hosts.add(host, rack));
         let (mut spec, run, gaps) = job.to_spec();
+        // A test cluster runs several NodeManagers on one host. Their ports change when it restarts.
+        for number in 2..=run.nodes.list().iter().filter(|name| name.starts_with("localhost:")).count() {
+            self.seen_hosts.add(&format!("localhost-{number}"), None);
+        }
         let marks = job.workflow.clone().complete(&mut spec);
         let mut remarks = vec![
             ("task durations that the record lacks, drawn from sibling tasks", gaps.drawn_durations),
@@ -183,6 +188,8 @@ pub(crate) struct Workload {
     pub hardware: KnownHardware,
     /// See [`node_memory::most_held`].
     pub node_memory_mb: i64,
+    /// See [`locality::shows_no_delay`].
+    pub shows_no_locality_delay: bool,
     /// See [`Scenario::start`](yarnsim_model::Scenario::start), and the date of that.
     pub start: Time,
     pub start_date: Option<Time>,
@@ -260,6 +267,7 @@ impl Workload {
         trace.notices.extend(clocks::find_offsets(jobs));
         neighbours::learn_overheads(jobs, trace.seen_hosts.len());
         self.node_memory_mb = self.node_memory_mb.max(node_memory::most_held(jobs, &context.settings)?);
+        self.shows_no_locality_delay |= locality::shows_no_delay(jobs);
         if let Some(described) = context.hardware {
             let shown = crowding::remove(jobs, described);
             self.hardware = std::array::from_fn(|device| self.hardware[device].max(shown[device]));

@@ -26,7 +26,12 @@ fn jobs_are_spread_over_queues_and_users_by_weight() {
 
 #[test]
 fn a_window_starts_the_run() {
-    let jobs = shaped("from = '1h'\nuntil = '2h'\nstart = '5s'");
+    let jobs = shaped("from = '1h'\nuntil = '2h'\nwarm_up = '10m'");
+    let (background, within) = jobs.split_at(10);
+    assert!(background.iter().all(|job| job.is_background) && within.iter().all(|job| !job.is_background));
+    assert_eq!((within.len(), within[0].source_id.as_str()), (60, "job60"));
+
+    let jobs = shaped("from = '1h'\nuntil = '2h'\nstart = '5s'\nwarm_up = '0s'");
     assert_eq!((jobs.len(), jobs[0].source_id.as_str(), jobs[0].submit.0), (60, "job60", 5000));
 }
 

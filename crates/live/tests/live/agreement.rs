@@ -59,7 +59,10 @@ pub fn assert_close_times(live: &Recording, replayed: &Recording) {
         let times = [live, replayed].map(job_time);
         println!("{}: {times:?} ms, live and replayed", live.spec.name);
         assert!(times[0].abs_diff(times[1]) <= FIVE_HEARTBEATS, "{}: {times:?}", live.spec.name);
-        assert_eq!((live.app.submit, live.app.attempts), (replayed.app.submit, replayed.app.attempts));
+        assert_eq!(live.app.attempts, replayed.app.attempts);
+        // A job that follows another inherits the difference in its end.
+        let tolerance = if live.spec.links.is_some() { FIVE_HEARTBEATS } else { 0 };
+        assert!(live.app.submit.0.abs_diff(replayed.app.submit.0) <= tolerance, "{}", live.spec.name);
     }
 }
 

@@ -162,3 +162,26 @@ async fn all_frameworks_mixed() {
     }
     assert!(preempted > 0, "the scenarios exercise preemption");
 }
+
+#[tokio::test]
+async fn launchers_and_chains_on_saturated_machines() {
+    for seed in seeds() {
+        let rng = &mut KeyedRng::new(seed);
+        let [maps, reduces] = [rng.random_range(6..=12), rng.random_range(1..=3)];
+        let work = format!("maps = {maps}, reduces = {reduces}, input = '400MiB'");
+        let live = assert_runs_agree(&scenario(&format!(
+            "seed = {seed}
+            nodes = [{{ count = 3, cores = 1, disks = '30MiB/s' }}]
+            hadoop = {{ 'yarn.scheduler.capacity.maximum-am-resource-percent' = 0.5 }}
+            jobs = [
+              {{ name = 'launcher', maps = 1, reduces = 0, map_time = '1s', waits_for = ['first', 'second'] }},
+              {{ name = 'first', {work} }},
+              {{ name = 'second', after = 'first', {work} }},
+              {{ name = 'last', after = 'launcher', framework = 'spark', stages = [{{ tasks = 2, time = '3s' }}] }},
+            ]"
+        )))
+        .await;
+        assert_eq!(Vec::from_iter(live.jobs.iter().map(|job| &job.spec.name)), ["first", "second", "launcher", "last"]);
+        assert!(live.jobs[0].job.slowed_ms.iter().sum::<u64>() > 0);
+    }
+}

@@ -65,7 +65,9 @@ fn heartbeats_take_a_few_intervals_for_each_container_and_nobody_is_passed_over(
         .chain(&[causes::SLOWSTART, causes::REDUCERS_IDLING])
         .filter(|cause| cause.is_wait() && !seen.contains(cause))
         .collect();
-    assert_eq!(unseen, [&Cause::PassedOver], "these runs should show every other cause");
+    // These runs have no launchers and ample machines. `properties` has both.
+    let elsewhere = [Cause::LaunchedJobs, Cause::DisksSaturated, Cause::NetworkSaturated, Cause::UplinkSaturated];
+    assert_eq!(unseen, Vec::from_iter([&Cause::PassedOver].into_iter().chain(&elsewhere)), "these runs should show the others");
 }
 
 /// In these, a larger ask takes each container that it fits and stops its queue in between, out of step with the looks.

@@ -108,7 +108,7 @@ impl<'a> Nodes<'a> {
             let job = &self.jobs[place as usize];
             let span = job.span(index);
             let [start, end] = [span.start, span.end()].map(|time| time.saturating_add_signed(-job.clock_offset_ms()));
-            Stay { start, end, stage: self.first_stages[place as usize] + span.stage as usize }
+            Stay { start, end, stage: self.first_stages[place as usize] + span.stage as usize, cores: span.cores }
         };
         Timeline::new(spans.iter().map(stay).collect())
     }

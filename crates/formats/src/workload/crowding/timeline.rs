@@ -18,6 +18,17 @@ pub struct Stay {
     pub end: u64,
     /// Counted over all jobs.
     pub stage: usize,
+    /// As in [`Span`](crate::recorded_run::Span).
+    pub cores: f32,
+}
+
+impl Stay {
+    /// A task that got more of the cores than its stage's mean also moved its bytes faster.
+    fn load(&self, achieved: &[Load]) -> Load {
+        let mean = achieved[self.stage];
+        let pace = f64::from(self.cores) * f64::from(Rates::CORE) / mean[0].max(1.0);
+        if pace > 0.0 { mean.map(|rate| rate * pace) } else { mean }
+    }
 }
 
 /// What ran on the node during some stays, summed over each of their milliseconds. It includes those stays themselves.
@@ -69,7 +80,7 @@ impl Timeline {
                 so_far.add(&Company { ms, tasks: tasks * ms, load: load.map(|rate| rate * ms) }, 1.0);
                 levels.push((load, ms));
             }
-            let (sign, rates) = (if is_start { 1.0 } else { -1.0 }, achieved[self.stays[index as usize].stage]);
+            let (sign, rates) = (if is_start { 1.0 } else { -1.0 }, self.stays[index as usize].load(achieved));
             companies[index as usize].add(&so_far, -sign);
             tasks += sign;
             load = std::array::from_fn(|device| load[device] + sign * rates[device]);

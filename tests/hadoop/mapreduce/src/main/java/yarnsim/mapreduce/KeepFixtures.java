@@ -23,6 +23,7 @@ public final class KeepFixtures {
           "<property><name>(script\\..*|dfs\\.(blocksize|replication)"
               + "|yarn\\.app\\.mapreduce\\.am\\.resource\\..*"
               + "|yarn\\.scheduler\\.m..imum-allocation-mb"
+              + "|yarn\\.nodemanager\\.resource\\.(memory-mb|cpu-vcores)"
               + "|mapreduce\\.(map|reduce)\\."
               + "(memory\\.mb|cpu\\.vcores|speculative|maxattempts|failures\\.maxpercent)"
               + "|mapreduce\\.task\\.(timeout|io\\.sort\\.mb)"

@@ -20,20 +20,22 @@ import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 
 /**
- * Runs a plan's jobs on Hadoop's mini cluster, configured by the site files on the class path.
+ * Runs a plan's jobs on Hadoop's mini cluster, configured by the site files on the class path
+ * and by any further arguments of the form {@code key=value}.
  *
  * <p>Leaves in the work folder the histories, each job's counters as its client saw them, and the
  * containers' logs, for {@link KeepFixtures}.
  */
 public final class RunJobs {
-  private static final int NODES = 3;
+  private static final String NODES = "mini-cluster.nodes";
 
   private RunJobs() {}
 
   public static void main(String[] args) {
     try {
       requireOnlyLoopback();
-      run(Plan.read(Path.of(args[0])), Path.of(args[1]).toAbsolutePath());
+      var settings = List.of(args).subList(2, args.length);
+      run(Plan.read(Path.of(args[0])), Path.of(args[1]).toAbsolutePath(), settings);
       System.exit(0);
     } catch (Exception error) {
       error.printStackTrace();
@@ -51,17 +53,28 @@ public final class RunJobs {
     }
   }
 
-  private static void run(List<Plan> plans, Path work) throws Exception {
+  private static void run(List<Plan> plans, Path work, List<String> settings) throws Exception {
     System.setProperty("test.build.data", work.resolve("data").toString());
-    var conf = new YarnConfiguration(new JobConf());
+    var conf =
+        new YarnConfiguration(new JobConf()) {
+          /** The mini cluster would replace the configured executor with the default one. */
+          @Override
+          public void setClass(String name, Class<?> type, Class<?> supertype) {
+            if (!name.equals(NM_CONTAINER_EXECUTOR)) {
+              super.setClass(name, type, supertype);
+            }
+          }
+        };
+    settings.stream().map(text -> text.split("=", 2)).forEach(pair -> conf.set(pair[0], pair[1]));
     conf.set("hadoop.tmp.dir", work.resolve("tmp").toString());
     conf.setBoolean("dfs.permissions.enabled", false);
     conf.set("yarn.app.mapreduce.am.staging-dir", "/staging");
     conf.set(
         YarnConfiguration.YARN_MINICLUSTER_NM_PMEM_MB, conf.get(YarnConfiguration.NM_PMEM_MB));
+    int workers = conf.getInt(NODES, 3);
     // A node that has gone stays away, so each has a spare.
-    int nodes = NODES + (int) plans.stream().filter(Plan::losesNode).count();
-    try (var hdfs = new MiniDFSCluster.Builder(conf).numDataNodes(NODES).build();
+    int nodes = workers + (int) plans.stream().filter(Plan::losesNode).count();
+    try (var hdfs = new MiniDFSCluster.Builder(conf).numDataNodes(workers).build();
         var yarn = new MiniMRYarnCluster("cluster", nodes)) {
       hdfs.waitActive();
       yarn.init(conf);
