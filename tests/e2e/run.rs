@@ -21,8 +21,7 @@ fn the_folder_has_its_files_and_they_agree() {
     let expected = "attempts.csv gantt.csv intervals.csv jobs.csv jobs.jsonl report.html scenario.toml summary.json timeline.csv waits.csv";
     assert_eq!(names.join(" "), expected);
     let header = |name| desk.read(name).lines().next().unwrap().to_owned();
-    let jobs =
-        "job_id,source_id,name,user,queue,state,uber,not_uber,maps,reduces,submit_ms,am_start_ms,finish_ms,framework,\
+    let jobs = "job_id,source_id,name,user,queue,state,uber,not_uber,maps,reduces,submit_ms,am_start_ms,finish_ms,framework,\
          workflow,deadline_ms,submit_date,finish_date";
     assert_eq!(header("run/jobs.csv"), jobs);
     let attempts = "job_id,attempt_id,kind,container_id,node,memory_mb,vcores,requested_ms,start_ms,finish_ms,state,";

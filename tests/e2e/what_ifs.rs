@@ -125,7 +125,10 @@ fn changes_reach_only_the_jobs_that_they_choose() {
           { only_user = "analytics", hadoop = { "mapreduce.job.reduces" = 5 } },
           { only_name = "no such job", hadoop = { "mapreduce.job.reduces" = 9 } },
         ]"#;
-    assert_holds(&desk.write("s.toml", scenario).ok("run s.toml --out run").out, &["no job matches table 2 of [[changes]]"]);
+    assert_holds(
+        &desk.write("s.toml", scenario).ok("run s.toml --out run").out,
+        &["no job matches table 2 of [[changes]]"],
+    );
     assert_eq!(["wordcount", "sleep"].map(|name| number(&job_named(&desk, "run", name), "reduces")), [5, 1]);
     desk.ok("run run --out again");
     assert_eq!(desk.files("run"), desk.files("again"));

@@ -27,7 +27,10 @@ impl RecordedTasks {
         let fetch_ms = settings.get::<f64>(&FETCH_MS)? / settings.get::<f64>(&PARALLEL_COPIES)?.max(1.0);
         let shortest = old.iter().map(|task| task.copy + task.time).min().unwrap_or(0) as f64;
         let warm_up_ms = self.warm_up_ms();
-        let fixed_ms = self.startup_ms(settings)? + warm_up_ms + fetch_ms * self.maps.len() as f64;
+        // Every map paid the same to start, so it cost no more than the shortest took.
+        let shortest_map = self.maps.iter().map(|map| map.time as f64).fold(f64::INFINITY, f64::min);
+        let start_ms = (self.startup_ms(settings)? + warm_up_ms).min(shortest_map * MOST_FIXED_SHARE);
+        let fixed_ms = start_ms + fetch_ms * self.maps.len() as f64;
         let fixed_ms = fixed_ms.min(shortest * MOST_FIXED_SHARE);
 
         let total = |part: fn(&RecordedWork) -> Millis| old.iter().map(|task| part(task) as f64).sum::<f64>();

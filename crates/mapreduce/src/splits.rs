@@ -86,13 +86,22 @@ pub(crate) struct SplitHosts {
 impl SplitHosts {
     pub fn new(rules: &SplitRules, splits: Splits, rng: KeyedRng, placement: Arc<dyn BlockPlacement>) -> SplitHosts {
         let SplitRules { replication, max_hosts, .. } = *rules;
-        SplitHosts { splits, replication, max_hosts, rng, placement, recorded: Vec::new(), is_everywhere: false, found: Vec::new() }
+        SplitHosts {
+            splits,
+            replication,
+            max_hosts,
+            rng,
+            placement,
+            recorded: Vec::new(),
+            is_everywhere: false,
+            found: Vec::new(),
+        }
     }
 
     pub fn resolve(&mut self, replay: &RecordedTasks, topology: &Topology) {
         let node = |name: &String| topology.host(name).or_else(|| self.placement.stand_in(name));
         self.recorded = replay.hosts.iter().map(node).collect();
-        self.is_everywhere = replay.hosts == ["localhost"];
+        self.is_everywhere = replay.hosts.iter().all(|host| host == "localhost");
     }
 
     /// A split without data has no hosts.

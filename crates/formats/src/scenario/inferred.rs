@@ -32,7 +32,10 @@ pub(super) fn sizes(
     let mut assumed = Vec::new();
     for key in [NODE_MEMORY.name, NODE_VCORES.name].into_iter().chain(limits).filter(|_| !nodes_are_sized) {
         let mut counts = BTreeMap::<i64, usize>::new();
-        for value in jobs.iter().filter_map(|job| job.inherited.entry(key)?.value.trim().parse().ok()) {
+        let recorded = jobs
+            .iter()
+            .filter_map(|job| job.hadoop.entry(key).filter(|_| job.actual.is_some()).or(job.inherited.entry(key)));
+        for value in recorded.filter_map(|entry| entry.value.trim().parse().ok()) {
             *counts.entry(value).or_default() += 1;
         }
         let usual = counts.into_iter().filter(|&(value, _)| value > 0).max_by_key(|&(_, count)| count);

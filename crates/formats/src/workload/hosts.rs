@@ -74,6 +74,8 @@ pub(crate) fn normal_name(name: &str) -> String {
         Some((host, rest)) if !rest.contains(':') || rest.contains('/') => host,
         _ => name,
     };
+    // A master resolves the addresses that HDFS gives it.
+    let host = if host == "127.0.0.1" { "localhost" } else { host };
     host.replace('\\', "").trim_end_matches('.').to_lowercase()
 }
 

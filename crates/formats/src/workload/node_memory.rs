@@ -14,8 +14,11 @@ use crate::logs::peak;
 /// The most that any node's containers held at once, in MB. It is 0 if some job's configuration gives the nodes' size.
 pub(super) fn most_held(jobs: &[Traced], settings: &Settings) -> Result<i64, ConfError> {
     let histories = || jobs.iter().filter(|job| job.format == Format::History);
-    let gives_size =
-        |job: &Traced| job.spec.inherited.entry(NODE_MEMORY.name).is_some_and(|entry| entry.value.trim() != "-1");
+    let gives_size = |job: &Traced| {
+        Settings::new([&*job.spec.inherited, &*job.spec.hadoop])
+            .entry(NODE_MEMORY.name)
+            .is_some_and(|entry| entry.value.trim() != "-1")
+    };
     if histories().next().is_none() || histories().any(gives_size) {
         return Ok(0);
     }

@@ -181,7 +181,8 @@ async fn launchers_and_chains_on_saturated_machines() {
             ]"
         )))
         .await;
-        assert_eq!(Vec::from_iter(live.jobs.iter().map(|job| &job.spec.name)), ["first", "second", "launcher", "last"]);
-        assert!(live.jobs[0].job.slowed_ms.iter().sum::<u64>() > 0);
+        let [launcher, first, second, last] = [0, 1, 2, 3].map(|key| live.jobs[key].finish());
+        assert!([first, second, launcher, last].is_sorted());
+        assert!(live.jobs[1].job.slowed_ms.iter().sum::<u64>() > 0);
     }
 }

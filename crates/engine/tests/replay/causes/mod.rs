@@ -67,7 +67,11 @@ fn heartbeats_take_a_few_intervals_for_each_container_and_nobody_is_passed_over(
         .collect();
     // These runs have no launchers and ample machines. `properties` has both.
     let elsewhere = [Cause::LaunchedJobs, Cause::DisksSaturated, Cause::NetworkSaturated, Cause::UplinkSaturated];
-    assert_eq!(unseen, Vec::from_iter([&Cause::PassedOver].into_iter().chain(&elsewhere)), "these runs should show the others");
+    assert_eq!(
+        unseen,
+        Vec::from_iter([&Cause::PassedOver].into_iter().chain(&elsewhere)),
+        "these runs should show the others"
+    );
 }
 
 /// In these, a larger ask takes each container that it fits and stops its queue in between, out of step with the looks.

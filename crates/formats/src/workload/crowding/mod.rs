@@ -22,6 +22,8 @@ use crate::work;
 const LEAST: Load = [Rates::CORE as f64, Rates::DISK as f64, Rates::GIGABIT as f64];
 /// Tasks that never used half a core or a fifth of a disk between them say nothing about their machines.
 const TELLING: [f64; 2] = [0.5 * LEAST[0], 0.2 * LEAST[1]];
+/// Cores are rounded down unless the next is this near, since part of a task's CPU time is estimated.
+const NEARLY_A_CORE: f64 = 0.25;
 
 /// A machine's cores, disks and network, as far as they are known.
 pub(crate) type KnownHardware = [Option<u32>; 3];
@@ -47,7 +49,7 @@ pub(super) fn remove(jobs: &mut [Traced], described: KnownHardware) -> KnownHard
     let nodes = Nodes::new(jobs);
     let (sustained, companies) = nodes.survey(&achieved);
     let mut shown: Load = std::array::from_fn(|device| sustained[device].max(LEAST[device]));
-    shown[0] = (shown[0] / LEAST[0]).round() * LEAST[0];
+    shown[0] = (shown[0] / LEAST[0] + NEARLY_A_CORE).floor() * LEAST[0];
     // A machine that is described as smaller than the record shows is not the one that the jobs ran on.
     let capacity = std::array::from_fn(|device| shown[device].max(described[device].unwrap_or(0).into()));
 
@@ -180,7 +182,7 @@ fn shorten(job: &mut Traced, span: u32, lost_ms: f32) {
     if let Some(replay) = work::replay_mut(&mut job.spec.work) {
         let task = &mut [&mut replay.maps, &mut replay.reduces][stage as usize][task as usize];
         if matches!(part, Part::Copy(_)) {
-            task.copy = shortened(task.copy);
+            (task.copy, task.copy_limit) = (shortened(task.copy), task.copy_limit.map(shortened));
         } else {
             let failures = task.failures.iter_mut().map(|failure| &mut failure.time);
             failures.chain(&mut task.straggler_time).chain([&mut task.time]).for_each(|time| *time = shortened(*time));

@@ -33,7 +33,7 @@ pub fn full_speed_rates(achieved: Load, company: &Company, capacity: Load, trust
     let mut rates: Load = std::array::from_fn(|device| achieved[device] / in_use[device].max(1.0));
     if suspicion(scarcest) > 0.0 {
         let sharers = (node_load[scarcest] / achieved[scarcest]).max(1.0);
-        let computing = achieved[Device::Cores as usize] / f64::from(Rates::CORE) / THREADS;
+        let computing = rates[Device::Cores as usize] / f64::from(Rates::CORE) / THREADS;
         let transferring = if scarcest == Device::Cores as usize { 0.0 } else { EXPOSED_TRANSFER / sharers };
         let slowdown = (computing + transferring).recip().clamp(1.0, sharers);
         let belief = suspicion(scarcest) * how_far(slowdown, WAITING);

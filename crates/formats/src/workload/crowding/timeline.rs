@@ -5,7 +5,7 @@ use yarnsim_model::{Contention, Rates};
 
 /// No real node runs more tasks at once. Copies of one history do, and say nothing about hardware.
 const MOST_TASKS: usize = 512;
-/// A node has shown the throughput that it reached for this share of its busy time.
+/// A node has shown the throughput that it kept up around this share of its tasks' time.
 const SUSTAINED: f64 = 0.05;
 
 /// Of cores, disks and network, in the units of [`Rates`].
@@ -72,28 +72,19 @@ impl Timeline {
     /// The throughput that the node sustained, and each stay's company. `achieved` has each stage's mean rates.
     pub fn survey(&self, achieved: &[Load]) -> (Load, impl Iterator<Item = (usize, Company)>) {
         let mut companies = vec![Company::default(); self.stays.len()];
-        let (mut so_far, mut levels) = (Company::default(), Vec::new());
+        let mut so_far = Company::default();
         let (mut since, mut tasks, mut load) = (0, 0.0, [0.0; 3]);
         for &(at, is_start, index) in &self.events {
             let ms = (at - std::mem::replace(&mut since, at)) as f64;
             if tasks > 0.0 && ms > 0.0 {
                 so_far.add(&Company { ms, tasks: tasks * ms, load: load.map(|rate| rate * ms) }, 1.0);
-                levels.push((load, ms));
             }
             let (sign, rates) = (if is_start { 1.0 } else { -1.0 }, self.stays[index as usize].load(achieved));
             companies[index as usize].add(&so_far, -sign);
             tasks += sign;
             load = std::array::from_fn(|device| load[device] + sign * rates[device]);
         }
-        let sustained = std::array::from_fn(|device| {
-            levels.sort_unstable_by(|(a, _), (b, _)| b[device].total_cmp(&a[device]));
-            let mut ms_above = 0.0;
-            let is_sustained = |&&(_, ms): &&(Load, f64)| {
-                ms_above += ms;
-                ms_above >= SUSTAINED * so_far.ms
-            };
-            levels.iter().find(is_sustained).map_or(0.0, |(load, _)| load[device])
-        });
+        let sustained = std::array::from_fn(|device| sustained(&companies, device));
         (sustained, self.stays.iter().map(|stay| stay.stage).zip(companies))
     }
 
@@ -121,4 +112,17 @@ impl Timeline {
         }
         lost_ms
     }
+}
+
+/// A record gives only each task's mean rate, so the load of an instant means little. That over a task's life does.
+fn sustained(companies: &[Company], device: usize) -> f64 {
+    let lived = companies.iter().filter(|company| company.ms > 0.0);
+    let mut levels = Vec::from_iter(lived.map(|company| (company.load[device] / company.ms, company.ms)));
+    levels.sort_unstable_by(|(a, _), (b, _)| b.total_cmp(a));
+    let mut ms_to_go = SUSTAINED * levels.iter().map(|(_, ms)| ms).sum::<f64>();
+    let is_sustained = |&(_, ms): &(f64, f64)| {
+        ms_to_go -= ms;
+        ms_to_go <= 0.0
+    };
+    levels.into_iter().find(is_sustained).map_or(0.0, |(load, _)| load)
 }
