@@ -2,11 +2,11 @@
 <configuration>
 <property><name>dfs.blocksize</name><value>134217728</value><final>false</final><source>hdfs-default.xml</source><source>job.xml</source></property>
 <property><name>dfs.replication</name><value>1</value><final>false</final><source>programmatically</source><source>job.xml</source></property>
-<property><name>mapreduce.job.maps</name><value>11</value><final>false</final><source>programmatically</source><source>job.xml</source></property>
+<property><name>mapreduce.job.maps</name><value>14</value><final>false</final><source>programmatically</source><source>job.xml</source></property>
 <property><name>mapreduce.job.name</name><value>held-out</value><final>false</final><source>programmatically</source><source>job.xml</source></property>
 <property><name>mapreduce.job.queuename</name><value>default</value><final>false</final><source>mapred-default.xml</source><source>job.xml</source></property>
 <property><name>mapreduce.job.reduce.slowstart.completedmaps</name><value>0.05</value><final>false</final><source>mapred-default.xml</source><source>job.xml</source></property>
-<property><name>mapreduce.job.reduces</name><value>6</value><final>false</final><source>programmatically</source><source>job.xml</source></property>
+<property><name>mapreduce.job.reduces</name><value>2</value><final>false</final><source>mapred-site.xml</source><source>job.xml</source></property>
 <property><name>mapreduce.job.ubertask.maxmaps</name><value>9</value><final>false</final><source>mapred-default.xml</source><source>job.xml</source></property>
 <property><name>mapreduce.job.ubertask.maxreduces</name><value>1</value><final>false</final><source>mapred-default.xml</source><source>job.xml</source></property>
 <property><name>mapreduce.map.cpu.vcores</name><value>1</value><final>false</final><source>mapred-default.xml</source><source>job.xml</source></property>
@@ -22,7 +22,7 @@
 <property><name>yarn.app.mapreduce.am.resource.cpu-vcores</name><value>1</value><final>false</final><source>mapred-default.xml</source><source>job.xml</source></property>
 <property><name>yarn.app.mapreduce.am.resource.mb</name><value>1024</value><final>false</final><source>mapred-site.xml</source><source>job.xml</source></property>
 <property><name>yarn.nodemanager.resource.cpu-vcores</name><value>8</value><final>false</final><source>yarn-site.xml</source><source>job.xml</source></property>
-<property><name>yarn.nodemanager.resource.memory-mb</name><value>4096</value><final>false</final><source>yarn-site.xml</source><source>job.xml</source></property>
+<property><name>yarn.nodemanager.resource.memory-mb</name><value>8192</value><final>false</final><source>programmatically</source><source>job.xml</source></property>
 <property><name>yarn.scheduler.maximum-allocation-mb</name><value>2048</value><final>false</final><source>yarn-site.xml</source><source>job.xml</source></property>
 <property><name>yarn.scheduler.minimum-allocation-mb</name><value>1024</value><final>false</final><source>yarn-default.xml</source><source>job.xml</source></property>
 </configuration>

@@ -2,7 +2,7 @@
 <configuration>
 <property><name>dfs.blocksize</name><value>134217728</value><final>false</final><source>hdfs-default.xml</source><source>job.xml</source></property>
 <property><name>dfs.replication</name><value>1</value><final>false</final><source>programmatically</source><source>job.xml</source></property>
-<property><name>mapreduce.job.maps</name><value>11</value><final>false</final><source>programmatically</source><source>job.xml</source></property>
+<property><name>mapreduce.job.maps</name><value>14</value><final>false</final><source>programmatically</source><source>job.xml</source></property>
 <property><name>mapreduce.job.name</name><value>held-out</value><final>false</final><source>programmatically</source><source>job.xml</source></property>
 <property><name>mapreduce.job.queuename</name><value>default</value><final>false</final><source>mapred-default.xml</source><source>job.xml</source></property>
 <property><name>mapreduce.job.reduce.slowstart.completedmaps</name><value>0.05</value><final>false</final><source>mapred-default.xml</source><source>job.xml</source></property>
