@@ -75,8 +75,5 @@ fn hardware_that_makes_no_sense_is_refused() {
 fn a_history_shows_its_machines_and_the_run_says_so() {
     let done = crate::real_jobs::recording("what-if/base/done");
     let printed = Desk::new().ok(&format!("run --workload {}", done.display()));
-    assert_holds(
-        &printed.out,
-        &["2 nodes", "estimated from the most that the recorded tasks got of a node: cores = 1,"],
-    );
+    assert_holds(&printed.out, &["2 nodes", "gigabit: cores = 1,"]);
 }

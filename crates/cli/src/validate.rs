@@ -44,7 +44,12 @@ pub fn execute(args: Args) -> Result<()> {
     let loaded = load(&args.path, args.options.clone())?;
     output::notices(&loaded.notices);
     let validator = match &args.against {
-        Some(other) => Validator::against(&loaded.scenario, load(other, args.options)?.scenario)?,
+        Some(path) => {
+            let other = load(path, args.options)?;
+            let its_own = other.notices.iter().filter(|notice| !loaded.notices.contains(notice));
+            output::notices(&Vec::from_iter(its_own.map(|notice| format!("{}: {notice}", path.display()))));
+            Validator::against(&loaded.scenario, other.scenario)?
+        }
         None => Validator::new(loaded.scenario)?,
     };
     let validation = validator.validate(args.path.display(), args.fit)?;

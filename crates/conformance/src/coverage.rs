@@ -92,6 +92,10 @@ fn kind_of_call(call: &str) -> Option<&'static str> {
         "lose" => "nodes lost",
         "kill" => "kills by the client",
         "finish" => "masters unregistered",
+        "refresh" => "refreshes",
+        "move" => "moves",
+        "priority" => "changes of priority",
+        "drain" => "nodes drained",
         _ => return None,
     })
 }
@@ -119,6 +123,8 @@ fn event(call: &str, fact: &str) -> Option<&'static str> {
         "app" if fact.contains("active") => "first attempts activated",
         "refused" if call == "submit" => "rejected submissions",
         "refused" if call == "allocate" => "refused allocate calls",
+        "refused" if call == "refresh" => "refused refreshes",
+        "refused" if call == "move" => "refused moves",
         "headroom" | "room" => "headrooms",
         _ => return None,
     })

@@ -65,10 +65,10 @@ impl Observer {
         let facts = &mut self.facts;
         match self.subject.play(step) {
             Ok(Answer::Nothing) => {}
-            Ok(Answer::Admitted(app)) => {
+            Ok(Answer::Placed(app)) => {
                 let ledger = self.subject.rm.ledger();
                 facts.push(format!("queue {}", ledger.queue(ledger.app(app).queue).path));
-                self.apps.insert(app, None);
+                self.apps.entry(app).or_default();
             }
             Ok(Answer::Registered(registration)) => {
                 facts.push(format!("maximum {}", Size(registration.maximum_allocation)));

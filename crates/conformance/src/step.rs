@@ -19,6 +19,12 @@ pub enum Step {
     Register(AppAttemptId),
     Allocate(AppAttemptId, AllocateRequest),
     Finish(AppAttemptId),
+    /// With the file that takes the place of the one whose name it starts with.
+    Refresh(String),
+    Move(AppId, String),
+    Priority(AppId, i32),
+    Drain(NodeId),
+    Recommission(NodeId),
 }
 
 impl Step {
@@ -53,6 +59,11 @@ impl Step {
                 Step::Allocate(parse_attempt(attempt)?, parse_request(parts, topology)?)
             }
             ["finish", attempt] => Step::Finish(parse_attempt(attempt)?),
+            ["refresh", file] => Step::Refresh(file.to_owned()),
+            ["move", app, queue] => Step::Move(AppId(app.parse()?), queue.to_owned()),
+            ["priority", app, priority] => Step::Priority(AppId(app.parse()?), priority.parse()?),
+            ["drain", host] => Step::Drain(node(host)?),
+            ["recommission", host] => Step::Recommission(node(host)?),
             _ => bail!("no such step: {line}"),
         })
     }

@@ -17,6 +17,8 @@ use crate::{Machine, Script, Step};
 pub struct Subject {
     pub rm: ResourceManager,
     pub topology: Topology,
+    /// Without its lines, and with the files as the last refresh left them.
+    site: Script,
     now: Time,
     /// By node: how it registers, and the id of its last response.
     nodes: Vec<(NodeRegistration, u32)>,
@@ -27,7 +29,7 @@ pub struct Subject {
 /// What the caller of a step is told.
 pub enum Answer<'a> {
     Nothing,
-    Admitted(AppId),
+    Placed(AppId),
     Registered(AmRegistration),
     Allocated(&'a AllocateResponse),
     Heartbeat(&'a NodeResponse),
@@ -39,22 +41,23 @@ impl Subject {
         script: &Script,
         tamper: impl FnOnce(Box<dyn DynScheduler>) -> Box<dyn DynScheduler>,
     ) -> Result<Subject> {
-        let folder = tempfile::tempdir()?;
-        for (name, text) in &script.files {
-            fs::write(folder.path().join(name), text)?;
-        }
-        let mut plan = Plan::default();
-        let plan = script.overrides.iter().fold(plan.conf(folder.path()), |plan, (key, value)| plan.define(key, value));
         let spec = |machine: &Machine| NodeSpec {
             label: script.labels.iter().find(|label| machine.label.as_ref() == Some(&label.name)).cloned(),
             ..NodeSpec::new(&machine.host, &machine.rack, machine.size)
         };
-        let scenario = Scenario { nodes: script.machines.iter().map(spec).collect(), ..plan.preview(&[])?.scenario };
+        let scenario = Scenario { nodes: script.machines.iter().map(spec).collect(), ..read_site(script)? };
         let world = World::new(scenario, false);
         let rm = world.resource_manager_with(|ledger| world.configured_scheduler(ledger).map(tamper))?;
         let nodes = world.present_nodes().map(|node| (world.registration(node), 0)).collect();
         let topology = world.topology().clone();
-        Ok(Subject { rm, topology, now: Time::ZERO, nodes, masters: vec![0] })
+        Ok(Subject {
+            rm,
+            topology,
+            site: Script { lines: Vec::new(), ..script.clone() },
+            now: Time::ZERO,
+            nodes,
+            masters: vec![0],
+        })
     }
 
     #[must_use]
@@ -83,7 +86,7 @@ impl Subject {
                 assert_eq!(self.rm.new_application(), *app, "scripts number their applications from 1");
                 self.masters.push(0);
                 self.rm.submit(now, *app, submission)?;
-                return Ok(Answer::Admitted(*app));
+                return Ok(Answer::Placed(*app));
             }
             // Hadoop remembers an application that has ended, and is content to kill it again.
             Step::Kill(app) => _ = self.rm.kill(now, *app, ""),
@@ -95,6 +98,11 @@ impl Subject {
                 return Ok(Answer::Allocated(response));
             }
             Step::Finish(attempt) => self.rm.unregister_master(now, *attempt, FinalStatus::Succeeded, "")?,
+            Step::Refresh(file) => self.refresh(file)?,
+            Step::Move(app, queue) => return self.rm.move_application(now, *app, queue).map(|()| Answer::Placed(*app)),
+            Step::Priority(app, priority) => self.rm.update_priority(now, *app, *priority)?,
+            Step::Drain(node) => self.rm.start_decommissioning(now, *node),
+            Step::Recommission(node) => self.rm.recommission(now, *node),
         }
         Ok(Answer::Nothing)
     }
@@ -105,6 +113,13 @@ impl Subject {
             self.rm.tick(self.now);
         }
         self.now = until;
+    }
+
+    fn refresh(&mut self, file: &str) -> Result<(), Refusal> {
+        let (replaced, _) = file.rsplit_once('.').expect("the name ends in a number");
+        self.site.files.insert(replaced.to_owned(), self.site.files[file].clone());
+        let scenario = read_site(&self.site).map_err(|error| Refusal::Rejected(error.to_string()))?;
+        self.rm.refresh_queues(self.now, &scenario.cluster_settings(), &scenario.allocations)
     }
 
     fn join(&mut self, node: NodeId) -> Result<(), Refusal> {
@@ -119,4 +134,14 @@ impl Subject {
         self.masters[attempt.app.index()] = 0;
         self.rm.register_master(self.now, attempt).map(Answer::Registered)
     }
+}
+
+fn read_site(script: &Script) -> Result<Scenario> {
+    let folder = tempfile::tempdir()?;
+    for (name, text) in script.files.iter().filter(|(name, _)| name.ends_with(".xml")) {
+        fs::write(folder.path().join(name), text)?;
+    }
+    let mut plan = Plan::default();
+    let plan = script.overrides.iter().fold(plan.conf(folder.path()), |plan, (key, value)| plan.define(key, value));
+    Ok(plan.preview(&[])?.scenario)
 }

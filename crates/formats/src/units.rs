@@ -65,10 +65,12 @@ pub fn duration(text: &str) -> Result<Millis, String> {
 /// The Unix time of a date that starts with its year: `2024-03-01 09:30`, `2024/03/01` or `2024-03-01T09:30:00+01:00`.
 /// It is in UTC unless it gives an offset.
 pub fn date(text: &str) -> Option<Time> {
-    let text = text.trim().trim_end_matches("UTC").trim_end().replace('/', "-");
+    let text = text.trim().trim_end_matches("UTC").trim_end().replace('/', "-").replace(" +", "+").replace(" -", "-");
     // ISO 8601 also allows 20240301, which is a number.
     text.get(4..5).filter(|&separator| separator == "-")?;
-    let in_utc = || text.parse::<jiff::civil::DateTime>().ok()?.to_zoned(jiff::tz::TimeZone::UTC).ok();
+    // A zone's name alone would be passed over.
+    let civil = Some(&text).filter(|text| !text.contains('['));
+    let in_utc = || civil?.parse::<jiff::civil::DateTime>().ok()?.to_zoned(jiff::tz::TimeZone::UTC).ok();
     let moment = text.parse::<jiff::Timestamp>().ok().or_else(|| Some(in_utc()?.timestamp()))?;
     moment.as_millisecond().try_into().ok().map(Time)
 }

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use yarnsim_model::Millis;
+use yarnsim_model::{Millis, Time, in_utc};
 
 use crate::folder::{self, ATTEMPTS};
 use crate::{Error, Job, Result, RunFolder, new_file, text};
@@ -39,6 +39,8 @@ struct Process {
     job_id: String,
     name: String,
     uber: bool,
+    /// The date of its submission, if the run has dates.
+    submitted: Option<Time>,
 }
 
 /// Writes the attempts of the `chosen` jobs, or of all if there are none, to the new file `out`.
@@ -53,7 +55,11 @@ pub fn write_trace(run: &RunFolder, chosen: &[Job], out: &Path) -> Result<()> {
     }
     let (mut jobs, mut attempts) = (BTreeMap::new(), 0);
     let add = |job: &Job| {
-        jobs.insert(job.number, Process { job_id: job.job_id.clone(), name: job.name.clone(), uber: job.uber });
+        let submitted = run.header().start_date_ms.map(|start| job.date(job.submit_ms, start));
+        jobs.insert(
+            job.number,
+            Process { job_id: job.job_id.clone(), name: job.name.clone(), uber: job.uber, submitted },
+        );
         attempts += job.reserved.containers.max(job.tasks());
     };
     if chosen.is_empty() {
@@ -99,7 +105,8 @@ fn job_events(pid: u32, job: &Process, mut attempts: Vec<AttemptRow>) -> Vec<Val
         let [ts, dur] = [start, finish.saturating_sub(start)].map(|millis| millis.saturating_mul(1000));
         json!({"ph": "X", "name": name, "pid": pid, "tid": tid, "ts": ts, "dur": dur})
     };
-    let mut events = vec![naming("process_name", 0, format!("{} {}", job.job_id, job.name))];
+    let date = job.submitted.map(|date| format!(", submitted {} UTC", in_utc(date))).unwrap_or_default();
+    let mut events = vec![naming("process_name", 0, format!("{} {}{date}", job.job_id, job.name))];
     // Masters sort first, so that an uber job's tasks nest inside theirs.
     attempts.sort_by(|left, right| (&left.kind, left.start_ms).cmp(&(&right.kind, right.start_ms)));
     let mut tracks = 0;

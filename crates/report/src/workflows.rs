@@ -105,14 +105,21 @@ fn end(job: &Job) -> i64 {
 }
 
 /// In order of submission.
-fn path(jobs: &[Job]) -> Vec<&Job> {
+fn path<'a>(jobs: &'a [Job]) -> Vec<&'a Job> {
     let mut unvisited = HashMap::<&str, Vec<&Job>>::new();
     jobs.iter().for_each(|job| unvisited.entry(job.link_name()).or_default().push(job));
-    let last = jobs.iter().max_by_key(|job| (end(job), job.number));
+    let launched =
+        |job: &'a Job| job.links.iter().flat_map(|links| &links.waits_for).map(move |name| (name.as_str(), job));
+    let launchers = HashMap::<&str, &Job>::from_iter(jobs.iter().flat_map(launched));
+    let last =
+        jobs.iter().max_by_key(|job| (end(job), job.number)).inspect(|job| _ = unvisited.remove(job.link_name()));
     // With each job comes the submission of its launcher: what had ended by then held nothing up.
     let (mut path, mut open) = (Vec::new(), Vec::from_iter(last.map(|job| (job, i64::MIN))));
     while let Some((job, since)) = open.pop() {
         path.push(job);
+        // A job ends after its launcher if that stalled before it could submit it.
+        let launcher = launchers.get(job.link_name()).filter(|it| unvisited.remove(it.link_name()).is_some());
+        open.extend(launcher.map(|&launcher| (launcher, since)));
         let Some(links) = &job.links else { continue };
         for (names, since) in [(&links.after, since), (&links.waits_for, job.in_run(job.submit_ms))] {
             let named = names.iter().filter_map(|name| unvisited.get(name.as_str())).flatten();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use yarnsim_formats::under_settings_of;
 use yarnsim_mapreduce::MapReduceWork;
-use yarnsim_mapreduce::keys::REDUCES;
+use yarnsim_mapreduce::keys::{MAPS, REDUCES};
 use yarnsim_model::{JobSpec, Key, Resource, Scenario};
 use yarnsim_world::modelled_keys;
 
@@ -25,7 +25,9 @@ impl Pairing {
         let (counterparts, keys) = (pair(before, &after), modelled_keys());
         for (&place, job) in &counterparts {
             let twin = under_settings_of(job, &after.jobs[place], &after)?;
-            for (key, values) in changed_settings(&keys, [(before, job), (&after, &twin)]) {
+            let names = (job.name != twin.name)
+                .then(|| ("name, paired by order".to_owned(), [&**job, &twin].map(|job| job.name.clone())));
+            for (key, values) in changed_settings(&keys, [(before, job), (&after, &twin)]).into_iter().chain(names) {
                 changes.entry(key).or_insert(values);
             }
             after.jobs[place] = twin.into();
@@ -74,6 +76,7 @@ fn changed_settings(keys: &[Key], jobs: [(&Scenario, &JobSpec); 2]) -> Vec<(Stri
         Some(replay) if key.name == REDUCES.name => replay.reduces.len().to_string(),
         _ => scenario.job_settings(job).entry(key.name).map_or(key.default, |entry| entry.value.trim()).to_owned(),
     };
-    let values = keys.iter().map(|key| (key, jobs.map(|job| value(key, job))));
+    // A client sets the number of maps from its splits.
+    let values = keys.iter().filter(|key| key.name != MAPS.name).map(|key| (key, jobs.map(|job| value(key, job))));
     values.filter(|(_, [from, to])| from != to).map(|(key, values)| (key.name.to_owned(), values)).collect()
 }

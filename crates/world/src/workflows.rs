@@ -31,6 +31,8 @@ struct Member {
     children: Vec<JobKey>,
     launchers: Vec<JobKey>,
     open_children: u32,
+    /// The name of a job that it launched and that did not succeed.
+    failed_child: Option<String>,
     has_ended: bool,
 }
 
@@ -93,21 +95,20 @@ impl Workflows {
     pub fn on_end(&mut self, now: Time, key: JobKey, outcome: Outcome) -> Vec<Consequence> {
         let Some(member) = self.0.get_mut(&key).filter(|member| !member.has_ended) else { return Vec::new() };
         member.has_ended = true;
-        let Member { name, followers, children, launchers, .. } = member;
+        let Member { name, followers, children, launchers, objection, failed_child, .. } = member;
         let [followers, unlaunched, launchers] = [followers, children, launchers].map(std::mem::take);
-        let failure = format!("Not run, because {name:?} did not succeed.");
+        let failed = (outcome != Outcome::Succeeded).then(|| name.clone()).or(failed_child.take());
+        let failure = failed.as_ref().map(|name| format!("Not run, because {name:?} did not succeed."));
+        // A recorded job did run however the one before it ended, so only a stall keeps it from running.
+        let never_ran = outcome == Outcome::Stalled || objection.is_some();
         let mut consequences = Vec::new();
-        for follower in followers {
-            let goes_on =
-                outcome == Outcome::Succeeded || (self.0[&follower].recorded.is_some() && outcome != Outcome::Stalled);
-            consequences.extend(self.stop_awaiting(now, follower, (!goes_on).then_some(&failure)));
-        }
-        for child in unlaunched {
-            let objection = self.0[&child].recorded.is_none() || outcome == Outcome::Stalled;
-            consequences.extend(self.stop_awaiting(now, child, objection.then_some(&failure)));
+        for next in followers.into_iter().chain(unlaunched) {
+            let objection = failure.as_ref().filter(|_| never_ran || self.0[&next].recorded.is_none());
+            consequences.extend(self.stop_awaiting(now, next, objection));
         }
         for key in launchers {
             let launcher = self.0.get_mut(&key).expect("a launcher is a member");
+            launcher.failed_child = launcher.failed_child.take().or(failed.clone());
             launcher.open_children -= 1;
             let at = now + launcher.recorded.map_or(0, |gaps| gaps.linger);
             consequences.extend((launcher.open_children == 0).then_some(Consequence::Release(at, key)));

@@ -27,6 +27,12 @@ yarnsim_model::keys! {
     MASTER_BLACKLISTING = "yarn.resourcemanager.am-scheduling.node-blacklisting-enabled", "false";
     /// The fraction of nodes at which a master's blacklist is ignored.
     MASTER_BLACKLIST_LIMIT = "yarn.resourcemanager.am-scheduling.node-blacklisting-disable-threshold", "0.2";
+    /// The node label of masters that name none. It is ignored if no node has it.
+    MASTER_LABEL = "yarn.resourcemanager.node-labels.am.default-node-label-expression", "";
+    /// The same, as Amazon EMR spells it.
+    EMR_MASTER_LABEL = "yarn.node-labels.am.default-node-label-expression", "";
+    /// The time between scans for applications that are past their lifetime.
+    LIFETIME_SCAN = "yarn.resourcemanager.application-timeouts.monitor.interval-ms", "3000";
     /// How many jobs that have ended a live cluster can still report on.
     MAX_COMPLETED = "yarn.resourcemanager.max-completed-applications", "1000";
     /// The time between the rows of `timeline.csv`; 0 chooses one that suits the workload's length and the number

@@ -9,6 +9,7 @@ pub mod capacity;
 pub mod fair;
 mod fifo;
 mod heap;
+mod java_sort;
 pub mod keys;
 pub mod ledger;
 mod node_manager;

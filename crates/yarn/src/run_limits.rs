@@ -14,8 +14,8 @@ use crate::ledger::{App, Ledger, QueueId, UserId};
 pub struct RunLimits {
     queues: Vec<AppCount>,
     users: Vec<AppCount>,
-    /// For each application that is held back, a number that rises in order of arrival.
-    tickets: FxHashMap<AppId, u64>,
+    /// For each application that is held back, its place in its queue's line and in its user's.
+    tickets: FxHashMap<AppId, [u64; 2]>,
     next_ticket: u64,
 }
 
@@ -24,6 +24,13 @@ pub struct RunLimits {
 pub enum RunLimit {
     User(UserId, i64),
     Queue(QueueId, i64),
+}
+
+/// Where held applications wait.
+#[derive(Clone, Copy)]
+enum Line {
+    Leaf(QueueId),
+    User(UserId),
 }
 
 /// The applications of one queue or user.
@@ -74,10 +81,10 @@ impl RunLimits {
         AppCount::at(&mut self.users, app.user.0 as usize).limit = user_limit;
         let runs = self.may_run(ledger, app);
         if runs {
-            self.count(ledger, app, 1);
+            self.count(ledger, app.user, app.queue, 1);
         } else {
             self.next_ticket += 1;
-            self.tickets.insert(id, self.next_ticket);
+            self.tickets.insert(id, [self.next_ticket; 2]);
             self.queues[app.queue.index()].held.insert(self.next_ticket, id);
             self.users[app.user.0 as usize].held.insert(self.next_ticket, id);
         }
@@ -86,9 +93,14 @@ impl RunLimits {
 
     /// The first limit that leaves no place for an application that has entered.
     pub fn reached(&self, ledger: &Ledger, app: &App) -> Option<RunLimit> {
-        let user = Some(&self.users[app.user.0 as usize]).filter(|count| !count.is_below_limit());
-        user.map(|count| RunLimit::User(app.user, count.limit)).or_else(|| {
-            let queue = ledger.path_to_root(app.queue).find(|queue| !self.queues[queue.index()].is_below_limit())?;
+        self.reached_in(ledger, app.user, app.queue)
+    }
+
+    /// The same for an application of this user in this leaf.
+    pub(crate) fn reached_in(&self, ledger: &Ledger, user: UserId, leaf: QueueId) -> Option<RunLimit> {
+        let of_user = Some(&self.users[user.0 as usize]).filter(|count| !count.is_below_limit());
+        of_user.map(|count| RunLimit::User(user, count.limit)).or_else(|| {
+            let queue = ledger.path_to_root(leaf).find(|queue| !self.queues[queue.index()].is_below_limit())?;
             Some(RunLimit::Queue(queue, self.queues[queue.index()].limit))
         })
     }
@@ -110,51 +122,99 @@ impl RunLimits {
         if self.stop_holding(app) {
             return Vec::new();
         }
-        self.count(ledger, app, -1);
-        if self.tickets.is_empty() { Vec::new() } else { self.release(ledger, app) }
+        self.count(ledger, app.user, app.queue, -1);
+        self.release_after(ledger, app.user, app.queue)
     }
 
-    /// Goes through the lines that the places freed by `gone` could shorten, in order of start time.
-    fn release(&mut self, ledger: &Ledger, gone: &App) -> Vec<AppId> {
+    /// An attempt has moved here from another leaf. If it is held, it joins the end of its new leaf's line. Otherwise
+    /// the two leaves are counted anew, and their parents only `with_parents`.
+    pub(crate) fn moved(&mut self, ledger: &Ledger, id: AppId, from: QueueId, with_parents: bool) {
+        let app = ledger.app(id);
+        if let Some([ticket, _]) = self.tickets.get_mut(&id) {
+            self.queues[from.index()].held.remove(ticket);
+            self.next_ticket += 1;
+            *ticket = self.next_ticket;
+            self.queues[app.queue.index()].held.insert(self.next_ticket, id);
+        } else if with_parents {
+            self.count(ledger, app.user, from, -1);
+            self.count(ledger, app.user, app.queue, 1);
+        } else {
+            self.queues[from.index()].running -= 1;
+            self.queues[app.queue.index()].running += 1;
+        }
+    }
+
+    /// Lets a held attempt run if every limit has a place for it. Returns whether it did.
+    pub(crate) fn try_release(&mut self, ledger: &Ledger, id: AppId) -> bool {
+        let app = ledger.app(id);
+        let is_released = self.may_run(ledger, app) && self.stop_holding(app);
+        if is_released {
+            self.count(ledger, app.user, app.queue, 1);
+        }
+        is_released
+    }
+
+    /// The queues' limits have been set anew, and `user_limit` gives the users'. Returns those that may now run.
+    pub(crate) fn reload(&mut self, ledger: &Ledger, user_limit: impl Fn(&str) -> i64) -> Vec<AppId> {
         AppCount::at(&mut self.queues, ledger.queues().len() - 1);
-        let top = ledger.path_to_root(gone.queue).filter(|queue| self.queues[queue.index()].has_one_place()).last();
-        // A line is a leaf's, or else the user's.
+        for (user, count) in (0..).map(UserId).zip(&mut self.users) {
+            count.limit = user_limit(ledger.user_name(user));
+        }
+        let mut lines = Vec::new();
+        self.open_leaves(ledger, QueueId::ROOT, &mut lines);
+        self.release(ledger, &lines, QueueId::ROOT, usize::MAX)
+    }
+
+    /// Returns those that may run now that the user has one application fewer in the leaf.
+    pub(crate) fn release_after(&mut self, ledger: &Ledger, user: UserId, leaf: QueueId) -> Vec<AppId> {
+        if self.tickets.is_empty() {
+            return Vec::new();
+        }
+        AppCount::at(&mut self.queues, ledger.queues().len() - 1);
+        let top = ledger.path_to_root(leaf).filter(|queue| self.queues[queue.index()].has_one_place()).last();
         let mut lines = Vec::new();
         if let Some(top) = top {
             self.open_leaves(ledger, top, &mut lines);
         }
-        let user = gone.user.0 as usize;
-        if self.users[user].has_one_place() {
-            lines.push(None);
+        if self.users[user.0 as usize].has_one_place() {
+            lines.push(Line::User(user));
         }
-        let next_in = |limits: &RunLimits, line: Option<QueueId>, after: u64| {
-            let count = line.map_or(&limits.users[user], |leaf| &limits.queues[leaf.index()]);
+        self.release(ledger, &lines, top.unwrap_or(leaf), lines.len())
+    }
+
+    /// Goes through the lines in order of start time, until `most` are released. The leaves are all under `top`.
+    fn release(&mut self, ledger: &Ledger, lines: &[Line], top: QueueId, most: usize) -> Vec<AppId> {
+        let next_in = |limits: &RunLimits, line: Line, after: u64| {
+            let count = match line {
+                Line::Leaf(leaf) => &limits.queues[leaf.index()],
+                Line::User(user) => &limits.users[user.0 as usize],
+            };
             let next = count.held.range(after + 1..).next().map(|(&ticket, &id)| (ticket, id));
             (next.map_or(Time::NEVER, |(_, id)| ledger.app(id).started), (line, next))
         };
         let (mut fronts, by_start) = (Heap::default(), |a: &(Time, _), b: &(Time, _)| a.0.cmp(&b.0));
-        for &line in &lines {
+        for &line in lines {
             fronts.push(next_in(self, line, 0), by_start);
         }
         let mut released = Vec::new();
-        while released.len() < lines.len()
+        while released.len() < most
             && let Some((_, (line, Some((ticket, id))))) = fronts.pop(by_start)
         {
-            if self.may_run(ledger, ledger.app(id)) && self.stop_holding(ledger.app(id)) {
-                self.count(ledger, ledger.app(id), 1);
+            if self.try_release(ledger, id) {
                 released.push(id);
             }
-            if line.is_none() || top.is_some_and(|top| self.queues[top.index()].is_below_limit()) {
+            if matches!(line, Line::User(_)) || self.queues[top.index()].is_below_limit() {
                 fronts.push(next_in(self, line, ticket), by_start);
             }
         }
         released
     }
 
-    fn open_leaves(&self, ledger: &Ledger, queue: QueueId, leaves: &mut Vec<Option<QueueId>>) {
+    fn open_leaves(&self, ledger: &Ledger, queue: QueueId, leaves: &mut Vec<Line>) {
         if self.queues[queue.index()].is_below_limit() {
             let children = &ledger.queue(queue).children;
-            leaves.extend(self.queues[queue.index()].is_leaf.unwrap_or(children.is_empty()).then_some(Some(queue)));
+            leaves
+                .extend(self.queues[queue.index()].is_leaf.unwrap_or(children.is_empty()).then_some(Line::Leaf(queue)));
             children.iter().for_each(|&child| self.open_leaves(ledger, child, leaves));
         }
     }
@@ -163,16 +223,16 @@ impl RunLimits {
         self.reached(ledger, app).is_none()
     }
 
-    fn count(&mut self, ledger: &Ledger, app: &App, change: i64) {
-        self.users[app.user.0 as usize].running += change;
-        ledger.path_to_root(app.queue).for_each(|queue| self.queues[queue.index()].running += change);
+    fn count(&mut self, ledger: &Ledger, user: UserId, leaf: QueueId, change: i64) {
+        self.users[user.0 as usize].running += change;
+        ledger.path_to_root(leaf).for_each(|queue| self.queues[queue.index()].running += change);
     }
 
     /// Returns whether the application was held.
     fn stop_holding(&mut self, app: &App) -> bool {
-        let Some(ticket) = self.tickets.remove(&app.attempt.app) else { return false };
-        self.queues[app.queue.index()].held.remove(&ticket);
-        self.users[app.user.0 as usize].held.remove(&ticket);
+        let Some([in_queue, of_user]) = self.tickets.remove(&app.attempt.app) else { return false };
+        self.queues[app.queue.index()].held.remove(&in_queue);
+        self.users[app.user.0 as usize].held.remove(&of_user);
         true
     }
 }

@@ -79,6 +79,12 @@ impl Cluster {
         if !self.labels.is_empty() {
             site.set("yarn.node-labels.enabled", true);
             site.feature("node labels");
+            let mut draws = rng.named("master label");
+            if draws.random_bool(0.15) {
+                let label = pick(&mut draws, &self.labels).name;
+                site.set("yarn.resourcemanager.node-labels.am.default-node-label-expression", label);
+                site.feature("default label of masters");
+            }
         }
         if rng.random_bool(0.4) {
             site.set("yarn.resourcemanager.am.max-attempts", rng.random_range(1..=4));

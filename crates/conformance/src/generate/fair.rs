@@ -5,7 +5,7 @@ use std::fmt::Display;
 use rand::Rng;
 use yarnsim_model::{KeyedRng, Resource};
 
-use super::{Cluster, Site, Target, pick};
+use super::{Action, Cluster, Site, Target, pick};
 
 /// Groups and users are among them, so that placement rules find declared queues.
 const NAMES: [&str; 10] = ["a", "b", "Z", "default", "eng", "ops", "lab", "ann", "bob", "ed_dot_x"];
@@ -42,7 +42,8 @@ const ODD_VALUES: [&str; 26] = [
 
 pub fn configure(rng: &mut KeyedRng, cluster: &Cluster, site: &mut Site) {
     let (fussiness, sloppiness) = (pick(rng, &[0.3, 0.6, 1.0, 1.5]), if rng.random_bool(0.06) { 0.1 } else { 0.0 });
-    let mut generator = FairGenerator { rng, cluster, site, fussiness, sloppiness, parents: Vec::new() };
+    let mut generator =
+        FairGenerator { rng, cluster, site, fussiness, sloppiness, parents: Vec::new(), is_refresh: false };
     generator.assignment();
     generator.preemption();
     if generator.chance(0.03) {
@@ -50,6 +51,9 @@ pub fn configure(rng: &mut KeyedRng, cluster: &Cluster, site: &mut Site) {
     } else {
         let xml = generator.allocations();
         generator.site.files.insert("fair-scheduler.xml".to_owned(), xml);
+        if generator.site.actions.contains(&Action::Refresh) {
+            generator.refreshes();
+        }
     }
     let strays = ["default", "default", "default", "adhoc", "root.adhoc.nested", "root.ANN"];
     for _ in 0..generator.site.targets.len().div_ceil(4).max(1) {
@@ -67,6 +71,8 @@ struct FairGenerator<'a> {
     sloppiness: f64,
     /// The paths of the parent queues so far.
     parents: Vec<String>,
+    /// Whether it is writing a later version of the file.
+    is_refresh: bool,
 }
 
 impl FairGenerator<'_> {
@@ -136,6 +142,22 @@ impl FairGenerator<'_> {
         self.key(0.15, "masters spared preemption", "scheduler.fair.am.preemption", &[false]);
     }
 
+    /// Whole new files, in which each queue stays a leaf or a parent. Hadoop would pass over a mistyped one in silence.
+    fn refreshes(&mut self) {
+        // The site's own file is not read again, and reservations are not modelled.
+        let site_keys = self.site.yarn_site.len();
+        if self.sloppiness > 0.0 || self.site.features.contains("reservable queues") {
+            self.site.features.remove("refreshed queues");
+            return;
+        }
+        self.is_refresh = true;
+        for _ in 0..4 {
+            let xml = self.allocations();
+            self.site.add_refresh("fair-scheduler.xml", xml);
+        }
+        self.site.yarn_site.truncate(site_keys);
+    }
+
     fn allocations(&mut self) -> String {
         let default_policy = pick(self.rng, &["fair", "fair", "drf"]);
         let timeout_chance = if self.site.preempts { 1.5 } else { 0.05 };
@@ -176,7 +198,10 @@ impl FairGenerator<'_> {
 
     fn queue(&mut self, prefix: &str, name: &str, policy_above: &str, default_policy: &str) -> String {
         let path = format!("{prefix}{name}");
-        let is_parent = prefix.is_empty() || (path.matches('.').count() < 3 && self.chance(0.25));
+        let is_parent = match self.is_refresh {
+            true => prefix.is_empty() || self.parents.contains(&path),
+            false => prefix.is_empty() || (path.matches('.').count() < 3 && self.chance(0.25)),
+        };
         // Now and then one that does not suit its place, which Hadoop accepts and then does without.
         let policy = match (self.chance(0.01), policy_above, is_parent) {
             (true, ..) | (_, "drf", false) => pick(self.rng, &["drf", "drf", "fair", "fifo"]),
@@ -198,7 +223,8 @@ impl FairGenerator<'_> {
             body += &format!("\n{}\n", self.children(&path, policy, default_policy));
         } else {
             body += &self.element(0.25, "AM share", "maxAMShare", &[0.05, 0.16, 0.3, 0.9, 1.0, -1.0]);
-            body += &self.element(0.02, "reservable queues", "reservation", &["true"]);
+            body +=
+                &self.element(if self.is_refresh { 0.0 } else { 0.02 }, "reservable queues", "reservation", &["true"]);
             let preempts = f64::from(self.site.preempts);
             let key = format!("scheduler.fair.am.preemption.{path}");
             self.key(0.1 * preempts, "masters spared preemption", &key, &[false, true]);

@@ -17,7 +17,7 @@ pub use folder::Folder;
 use rand::Rng;
 pub use saturated::saturated;
 pub use site::properties_xml;
-use site::{Site, Target};
+use site::{Action, Site, Target};
 use yarnsim_model::KeyedRng;
 
 use crate::Script;
@@ -62,6 +62,7 @@ pub fn script(kind: Kind, seed: u64) -> Script {
     let cluster = Cluster::random(&mut rng.named("cluster"), label_chance);
     let mut site = Site { yarn_site: vec![kind.setting()], ..Site::default() };
     cluster.configure(&mut rng.named("manager"), &mut site);
+    choose_actions(&mut rng.named("actions"), kind, &mut site);
     match kind {
         Kind::Fifo => {
             site.targets.push(Target::new("default"));
@@ -75,6 +76,25 @@ pub fn script(kind: Kind, seed: u64) -> Script {
     assemble(rng, cluster, site)
 }
 
+fn choose_actions(rng: &mut KeyedRng, kind: Kind, site: &mut Site) {
+    let actions = [
+        (Action::Drain, "nodes that are drained"),
+        (Action::Move, "applications that are moved"),
+        (Action::Refresh, "refreshed queues"),
+        (Action::Priority, "priorities that are changed"),
+    ];
+    let possible = match kind {
+        // Once Hadoop's FIFO has shrunk a node, it throws whenever an application ends.
+        Kind::Fifo => &[],
+        Kind::Fair => &actions[..3],
+        Kind::Capacity => &actions[..],
+    };
+    for &(action, feature) in possible.iter().filter(|_| rng.random_bool(0.3)) {
+        site.actions.push(action);
+        site.feature(feature);
+    }
+}
+
 fn assemble(rng: KeyedRng, cluster: Cluster, mut site: Site) -> Script {
     let lines = steps::random(rng.named("steps"), &cluster, &site);
     let watch_headroom = rng.named("watch").random_bool(0.5);
@@ -86,12 +106,12 @@ fn assemble(rng: KeyedRng, cluster: Cluster, mut site: Site) -> Script {
     Script { features: site.features, files: site.files, overrides, labels, machines, seed, watch_headroom, lines }
 }
 
-/// A script says when a node is lost, and has no threads that schedule between its steps.
+/// A script says when a node is lost, and its nodes may be silent for long. The last two are not modelled.
 const OVERRIDES: [(&str, &str); 6] = [
     ("yarn.nm.liveness-monitor.expiry-interval-ms", "10000000"),
     ("yarn.am.liveness-monitor.expiry-interval-ms", "10000000"),
     ("yarn.resourcemanager.rm.container-allocation.expiry-interval-ms", "10000000"),
-    ("yarn.scheduler.capacity.schedule-asynchronously.enable", "false"),
+    ("yarn.scheduler.skip.node.multiplier", "10000"),
     ("yarn.scheduler.capacity.multi-node-placement-enabled", "false"),
     ("yarn.scheduler.fair.continuous-scheduling-enabled", "false"),
 ];

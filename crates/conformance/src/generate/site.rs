@@ -19,6 +19,18 @@ pub struct Site {
     pub preempts: bool,
     /// Whether asks want at most one container on each host.
     pub one_per_host: bool,
+    /// What an operator does now and then.
+    pub actions: Vec<Action>,
+    /// The names of the files that refreshes bring in, in order.
+    pub refreshes: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Action {
+    Refresh,
+    Move,
+    Priority,
+    Drain,
 }
 
 /// A queue as a client would name it. It need not exist.
@@ -38,6 +50,13 @@ impl Target {
 impl Site {
     pub fn set(&mut self, key: impl Into<String>, value: impl ToString) {
         self.yarn_site.push((key.into(), value.to_string()));
+    }
+
+    /// Adds a later version of the file, for a refresh.
+    pub fn add_refresh(&mut self, file: &str, text: String) {
+        let name = format!("{file}.{}", self.refreshes.len() + 1);
+        self.files.insert(name.clone(), text);
+        self.refreshes.push(name);
     }
 
     /// Counts the script under this row of the coverage table.

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use rand::Rng;
 use yarnsim_model::{KeyedRng, Resource};
 
-use super::{Cluster, Site, pick};
+use super::{Action, Cluster, Site, pick};
 use crate::step::Size;
 
 const LINES: usize = 1000;
@@ -61,6 +61,7 @@ struct StepGenerator<'a> {
     turn: usize,
     exit_percent: u32,
     submitted: usize,
+    refreshed: usize,
     /// Those that the script has not ended. Some were rejected or have failed, which it cannot know.
     apps: Vec<App>,
 }
@@ -89,6 +90,7 @@ pub fn random(mut rng: KeyedRng, cluster: &Cluster, site: &Site) -> Vec<String> 
         turn: 0,
         exit_percent: 0,
         submitted: 0,
+        refreshed: 0,
         apps,
     };
     generator.write()
@@ -110,6 +112,7 @@ impl StepGenerator<'_> {
             }
             match self.rng.random_range(0..100) {
                 _ if self.apps.is_empty() => self.submit(),
+                0..2 if !self.site.actions.is_empty() => self.act(),
                 0..55 => self.heartbeat(),
                 55..84 => self.call(),
                 84..94 => self.pause(),
@@ -165,6 +168,25 @@ impl StepGenerator<'_> {
             let app = self.apps[self.rng.random_range(0..self.apps.len())].id;
             self.lines.push(format!("master-crashes {app} {status}"));
         }
+    }
+
+    fn act(&mut self) {
+        let app = self.apps[self.rng.random_range(0..self.apps.len())].id;
+        let line = match pick(&mut self.rng, &self.site.actions) {
+            Action::Refresh => {
+                let Some(file) = self.site.refreshes.get(self.refreshed) else { return };
+                self.refreshed += 1;
+                format!("refresh {file}")
+            }
+            Action::Move => format!("move {app} {}", pick(&mut self.rng, &self.site.targets).queue),
+            Action::Priority => format!("priority {app} {}", self.rng.random_range(0..8)),
+            Action::Drain => {
+                let verb = pick(&mut self.rng, &["drain", "recommission"]);
+                // The first node stays in service, so that the largest container never comes to nothing.
+                format!("{verb} {}", pick(&mut self.rng, &self.cluster.machines[1..]).host)
+            }
+        };
+        self.lines.push(line);
     }
 
     fn end_app(&mut self) {

@@ -70,12 +70,10 @@ fn most_applications_come_from_those_whom_the_acls_name() {
 
 #[test]
 fn what_a_comparison_leaves_out_is_named() {
-    let folder =
-        capacity_folder(&[("schedule-asynchronously.enable", "true"), ("multi-node-placement-enabled", "true")]);
+    let folder = capacity_folder(&[("multi-node-placement-enabled", "true")]);
     let caveats = examined(&folder, "hidden-settings => fs.defaultFS; yarn.resourcemanager.reservation-system.enable");
     let caveats = caveats.unwrap();
     for line in [
-        "Overrode yarn.scheduler.capacity.schedule-asynchronously.enable = true with false\n",
         "Overrode yarn.scheduler.capacity.multi-node-placement-enabled = true with false\n",
         "Hid from Hadoop: fs.defaultFS, yarn.resourcemanager.reservation-system.enable\n",
     ] {

@@ -12,7 +12,6 @@ use crate::keys::SchedulerKind;
 use crate::{Error, Notice};
 
 const CAPACITY: &str = "yarn.scheduler.capacity.";
-const ASYNCHRONOUS: &str = "yarn.scheduler.capacity.schedule-asynchronously.enable";
 const CAPACITY_PREEMPTION: &str = "yarn.resourcemanager.monitor.capacity.";
 const FAIR: &str = "yarn.scheduler.fair.";
 const MONITOR_POLICIES: &str = "yarn.resourcemanager.scheduler.monitor.policies";
@@ -134,9 +133,6 @@ impl Checker<'_> {
         let is_switch = || self.modelled.matching(name).any(|key| is_boolean(key.default));
         if !is_boolean(value) && !value.is_empty() && !value.contains("${") && is_switch() {
             return Some("is neither true nor false, and has no effect".to_owned());
-        }
-        if name == ASYNCHRONOUS && value.eq_ignore_ascii_case("true") {
-            return Some("is only approximated, so a real cluster may decide differently".to_owned());
         }
         if name == MONITOR_POLICIES {
             let other =

@@ -1,8 +1,8 @@
 //! A MapReduce job as a history or a Rumen trace tells it, and the one set of rules that make it a [`JobSpec`].
 
 mod actual;
-mod run;
 mod settings;
+mod spans;
 mod tasks;
 
 use std::sync::Arc;
@@ -95,7 +95,7 @@ impl RecordedJob {
         let unexplained = self.outcome == Some(FinalStatus::Failed) && !doomed;
         let actual = actual::of(self);
         let (inherited, hadoop) = settings::completed(self, &replay);
-        let run = run::of(self, &replay);
+        let run = spans::of(self, &replay);
         let work = MapReduceWork {
             maps: Some(self.maps.len() as u32),
             reduces: Some(self.reduces.len() as u32),

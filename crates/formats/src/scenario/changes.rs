@@ -5,7 +5,7 @@ use std::sync::Arc;
 use yarnsim_mapreduce::keys::{BLOCK_SIZE, MAX_SPLIT, MIN_SPLIT, REDUCES};
 use yarnsim_mapreduce::{MapReduceWork, RecordedTasks};
 use yarnsim_model::conf::ByteSize;
-use yarnsim_model::{Conf, JobSpec, Key, Scenario, Settings};
+use yarnsim_model::{Conf, JobSpec, Key, Millis, Scenario, Settings, Time};
 use yarnsim_spark::SparkWork;
 use yarnsim_spark::keys::SHUFFLE_PARTITIONS;
 
@@ -14,22 +14,30 @@ use super::table::Table;
 use crate::keys::JOB_QUEUE;
 use crate::shared_confs::ChangedConfs;
 use crate::workload::filter::JobFilter;
-use crate::{Error, Notice, Result, limits, work};
+use crate::{Error, Notice, Result, limits, units, work};
 
 const SPLIT_KEYS: [Key; 3] = [BLOCK_SIZE, MIN_SPLIT, MAX_SPLIT];
 /// Sizes that differ by less than this share are taken for the same, as a split may run over.
 const SAME_SIZE: f64 = 0.15;
+/// A combined split can be nearly this many times the maximum.
+const LARGEST_OVERRUN: f64 = 2.0;
 
 /// Settings for some of the jobs.
 pub(super) struct Change {
     filter: JobFilter,
     pub hadoop: Conf,
+    /// From the start of the run.
+    deadline: Option<Millis>,
 }
 
 pub(super) fn read(root: &Table) -> Result<Vec<Change>> {
     let read_one = |table: &Table| {
-        table.allow(&["only_queue", "only_user", "only_name", "hadoop"])?;
-        Ok(Change { filter: JobFilter::read(table)?, hadoop: table.conf("hadoop")? })
+        table.allow(&["only_queue", "only_user", "only_name", "hadoop", "deadline"])?;
+        Ok(Change {
+            filter: JobFilter::read(table)?,
+            hadoop: table.conf("hadoop")?,
+            deadline: table.get("deadline", units::duration)?,
+        })
     };
     root.tables("changes")?.into_iter().map(read_one).collect()
 }
@@ -38,13 +46,17 @@ pub(super) fn read(root: &Table) -> Result<Vec<Change>> {
 pub(super) fn apply<'a>(
     changes: &[Change],
     site: &Site,
+    start: Time,
     jobs: impl Iterator<Item = &'a mut JobSpec>,
 ) -> Result<Vec<Notice>> {
-    let divides =
-        [REDUCES, SHUFFLE_PARTITIONS].iter().chain(&SPLIT_KEYS).any(|key| site.overrides.entry(key.name).is_some());
-    if changes.is_empty() && !divides {
+    let is_given = |key: &&Key| {
+        changes.iter().map(|it| &it.hadoop).chain([&site.overrides]).any(|it| it.entry(key.name).is_some())
+    };
+    let dividing = Vec::from_iter([&REDUCES, &SHUFFLE_PARTITIONS].into_iter().chain(&SPLIT_KEYS).filter(is_given));
+    if changes.is_empty() && dividing.is_empty() {
         return Ok(Vec::new());
     }
+    let (mut has_records, mut has_divided) = (false, false);
     let (mut changed_confs, mut is_used) = (ChangedConfs::default(), vec![false; changes.len()]);
     for job in jobs {
         let chosen = Vec::from_iter((0..changes.len()).filter(|&place| changes[place].filter.keeps(job)));
@@ -54,6 +66,10 @@ pub(super) fn apply<'a>(
             job.hadoop = changed_confs.get(&own, chosen.clone(), lay_over);
             chosen.iter().for_each(|&place| is_used[place] = true);
         }
+        if let Some(deadline) = chosen.iter().rev().find_map(|&place| changes[place].deadline) {
+            job.links.get_or_insert_default().deadline = Some(start + deadline);
+        }
+        has_records |= job.actual.is_some();
         let is_changed = |name: &str| chosen.iter().any(|&place| changes[place].hadoop.entry(name).is_some());
         let JobSpec { inherited, hadoop, work, queue, source_id, .. } = job;
         let now = Settings::new([&**inherited, &site.conf, hadoop, &site.overrides]);
@@ -61,10 +77,13 @@ pub(super) fn apply<'a>(
             *queue = now.find(JOB_QUEUE)?;
         }
         let is_forced = |key: &Key| is_changed(key.name) || site.overrides.entry(key.name).is_some();
-        redivide(work, source_id, &Settings::new([&**inherited, &own]), &now, &is_forced)?;
+        has_divided |= redivide(work, source_id, &Settings::new([&**inherited, &own]), &now, &is_forced)?;
     }
     let unused = (1..).zip(is_used).filter(|(_, is_used)| !is_used);
-    Ok(unused.map(|(number, _)| Notice::new(format!("no job matches table {number} of [[changes]]"))).collect())
+    let unused = unused.map(|(number, _)| format!("no job matches table {number} of [[changes]]"));
+    let idle = dividing.iter().filter(|_| has_records && !has_divided);
+    let idle = idle.map(|key| format!("{} changes the number of tasks of no recorded job", key.name));
+    Ok(unused.chain(idle).map(Notice::new).collect())
 }
 
 /// The job `other` of the scenario, but with the recorded work and the overheads of `job`. The work is divided afresh
@@ -88,13 +107,15 @@ pub fn under_settings_of(job: &JobSpec, other: &JobSpec, scenario: &Scenario) ->
     Ok(JobSpec { work, ..twin })
 }
 
+/// Returns whether that changes the number of tasks.
 fn redivide(
     work: &mut Arc<dyn yarnsim_model::Work>,
     id: &str,
     recorded: &Settings,
     now: &Settings,
     is_forced: &dyn Fn(&Key) -> bool,
-) -> Result<()> {
+) -> Result<bool> {
+    let mut has_divided = false;
     let too_many = |problem: String| Error::new(id, problem);
     let divides_tasks = SPLIT_KEYS.iter().chain([&REDUCES]).any(is_forced) && work::replay_of(&**work).is_some();
     if divides_tasks && let Some(MapReduceWork { maps, reduces, replay: Some(replay), .. }) = work::downcast_mut(work) {
@@ -107,17 +128,20 @@ fn redivide(
         if is_forced(&REDUCES) {
             replay.set_reduces(now.get_within(&REDUCES, 0..=limits::TASKS)?, now)?;
         }
-        (*maps, *reduces) = (Some(replay.maps.len() as u32), Some(replay.reduces.len() as u32));
+        let counts = (Some(replay.maps.len() as u32), Some(replay.reduces.len() as u32));
+        has_divided = counts != (*maps, *reduces);
+        (*maps, *reduces) = counts;
     }
     if let Some(spark) = work.downcast_ref::<SparkWork>().filter(|_| is_forced(&SHUFFLE_PARTITIONS)) {
         let (old, new) = (recorded.get(&SHUFFLE_PARTITIONS)?, now.get_within(&SHUFFLE_PARTITIONS, 1..=limits::TASKS)?);
         let stages = spark.dag.stages_of_shuffle(old);
         limits::at_most(stages.len() as u64 * u64::from(new), limits::DECLARED_TASKS, "tasks").map_err(too_many)?;
         if let Some(dag) = work::dag_mut(work).filter(|_| old != new) {
+            has_divided = !stages.is_empty();
             stages.into_iter().for_each(|stage| dag.redivide(stage, new));
         }
     }
-    Ok(())
+    Ok(has_divided)
 }
 
 /// The limit that the recorded splits were up against moves, and the others still hold. `None` if nothing changes.
@@ -130,12 +154,16 @@ fn new_split_size(replay: &RecordedTasks, recorded: &Settings, now: &Settings) -
     let (old, [block, min, max]) = (limits(recorded)?, limits(now)?);
     let size = replay.split_size();
     let is_near = |limit: u64| (size as f64 / limit as f64 - 1.0).abs() < SAME_SIZE;
-    // Hive and Pig combine blocks up to the maximum.
-    let wanted = match old {
-        [_, _, old_max] if is_near(old_max) => max,
-        [old_block, old_min, _] if is_near(old_block) || is_near(old_min) => block,
-        _ => size,
+    let [old_block, old_min, old_max] = old;
+    let overrun = size as f64 / old_max as f64;
+    let wanted = match overrun {
+        // No limit had a say, as in a file that cannot be split.
+        LARGEST_OVERRUN.. => size,
+        // Hive and Pig combine blocks until they pass the maximum.
+        _ if overrun > 1.0 - SAME_SIZE => (max as f64 * overrun) as u64,
+        _ if is_near(old_block) || is_near(old_min) => block.min(max),
+        _ => size.min(max),
     };
-    let new = wanted.min(max).max(min);
+    let new = wanted.max(min);
     Ok((size > 0 && !is_near(new) && old != [block, min, max]).then_some(new))
 }

@@ -8,6 +8,7 @@ use yarnsim_model::conf::Entry;
 use yarnsim_model::{JobSpec, NodeSpec, Resource};
 use yarnsim_spark::keys as spark;
 use yarnsim_world::AskRounding;
+use yarnsim_yarn::keys::{EMR_MASTER_LABEL, MASTER_LABEL};
 
 use super::site::Site;
 use crate::keys::{JOB_QUEUE, NODE_MEMORY, NODE_VCORES, SchedulerKind};
@@ -120,6 +121,22 @@ pub(super) fn labels(jobs: &mut [Box<JobSpec>], nodes: &[NodeSpec], notices: &mu
             "labels of the workload that no node has, whose applications run anywhere: {listed}"
         )));
     }
+}
+
+/// The ResourceManager ignores a default label for masters that no node has.
+pub(super) fn master_label(site: &Site, nodes: &[NodeSpec], notices: &mut Vec<Notice>) -> Result<()> {
+    for key in [MASTER_LABEL, EMR_MASTER_LABEL] {
+        let label = site.settings().find::<String>(key.name)?.filter(|label| !label.is_empty());
+        let is_known =
+            |label: &String| nodes.iter().any(|node| node.label.as_ref().is_some_and(|it| it.name == *label));
+        let lacking = label.filter(|label| !is_known(label));
+        notices.extend(
+            lacking.map(|label| {
+                Notice::new(format!("{} = {label} has no effect, since no node has that label", key.name))
+            }),
+        );
+    }
+    Ok(())
 }
 
 /// Calls each host that the jobs name as the cluster does. For one that it lacks, a node will stand in, chosen by the

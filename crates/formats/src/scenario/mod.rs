@@ -155,6 +155,7 @@ impl Plan {
         notices.extend(changes::apply(
             &changes,
             &site,
+            workload.start,
             own_jobs.iter_mut().chain(&mut workload.jobs).map(Box::as_mut),
         )?);
         notices.append(&mut workload.notices);
@@ -191,10 +192,12 @@ impl Plan {
             inferred::no_locality_delay(&mut site, &mut notices)?;
         }
         hardware.shown = workload.hardware;
-        let (nodes, joins) = cluster.build(&mut site, &hardware, &mut notices)?;
+        let (mut nodes, joins) = cluster.build(&mut site, &hardware, &mut notices)?;
+        hardware::share_uplinks(&mut nodes);
         notices.extend(described.and_then(|described| hardware.notice(described)));
         notices.extend(recorded_memory.and_then(|recorded| recorded.exceeded(&nodes)).map(Notice::new));
         inferred::labels(&mut workload.jobs, &nodes, &mut notices);
+        inferred::master_label(&site, &nodes, &mut notices)?;
         inferred::name_hosts(&mut workload.jobs, &nodes, &mut notices);
         let cluster_notices = before_cluster..notices.len();
 

@@ -107,7 +107,7 @@ struct Member {
 }
 
 /// Links the jobs of each workflow. `jobs` are in order of submission.
-pub(super) fn infer(jobs: &mut [Traced]) -> Option<Notice> {
+pub(super) fn infer(jobs: &mut [Traced]) {
     let marks = Vec::from_iter(jobs.iter().filter_map(|job| job.marks.clone()));
     let with_id = marks.iter().filter(|marks| !marks.oozie_id.is_empty());
     let tagged = with_id.filter_map(|marks| Some((marks.tag("oozie-")?, marks.oozie_id.as_str()))).collect();
@@ -116,20 +116,29 @@ pub(super) fn infer(jobs: &mut [Traced]) -> Option<Notice> {
         let name = member.marks.workflow(&tagged).unwrap_or_default().to_owned();
         workflows.entry(name).or_default().push(member);
     }
-    let mut followers = 0;
     for (workflow, members) in &workflows {
         for (member, links) in members.iter().zip(link(members)) {
-            let job = &mut jobs[member.place].spec;
-            followers += usize::from(!links.after.is_empty()) + links.waits_for.len();
-            if !links.waits_for.is_empty() {
-                drop_waiting(job);
-            }
-            job.links = Some(Box::new(Links { workflow: workflow.clone(), ..links }));
+            jobs[member.place].spec.links = Some(Box::new(Links { workflow: workflow.clone(), ..links }));
         }
     }
-    let notice =
-        format!("jobs that follow others in their recorded workflows, submitted after the recorded gap: {followers}");
-    (followers > 0).then(|| Notice::new(notice))
+}
+
+/// Call this on the jobs that the filters have left. A launcher that has lost all its jobs keeps its recorded time.
+pub(super) fn keep_links(jobs: &mut [Traced]) -> Option<Notice> {
+    let linked = jobs.iter().filter(|job| job.spec.links.is_some());
+    let ids = HashSet::<String>::from_iter(linked.map(|job| job.spec.source_id.clone()));
+    let mut followers = HashSet::new();
+    for job in jobs.iter_mut().map(|job| &mut job.spec) {
+        let Some(links) = job.links.as_mut().filter(|links| links.recorded.is_some()) else { continue };
+        links.after.retain(|id| ids.contains(id));
+        links.waits_for.retain(|id| ids.contains(id));
+        followers.extend(links.after.first().map(|_| &job.source_id).into_iter().chain(&links.waits_for).cloned());
+        if !links.waits_for.is_empty() {
+            drop_waiting(job);
+        }
+    }
+    let notice = "jobs that follow others in their recorded workflows, submitted after the recorded gap";
+    (!followers.is_empty()).then(|| Notice::new(format!("{notice}: {}", followers.len())))
 }
 
 impl Member {

@@ -273,7 +273,7 @@ impl Workload {
             self.hardware = std::array::from_fn(|device| self.hardware[device].max(shown[device]));
         }
         if context.settings.get(&INFER_WORKFLOWS)? {
-            trace.notices.extend(chains::infer(jobs));
+            chains::infer(jobs);
         }
         Ok(())
     }
@@ -284,7 +284,8 @@ impl Workload {
         let (mut all, mut start_dates) = (Vec::new(), BTreeSet::new());
         for ((shape, jobs), place) in groups.into_iter().zip(0..) {
             let has_dates = jobs.iter().any(Traced::has_unix_time);
-            let jobs = shape.apply(jobs, epoch, &context.settings, context.rng().named("shape").at(place))?;
+            let mut jobs = shape.apply(jobs, epoch, &context.settings, context.rng().named("shape").at(place))?;
+            self.notices.extend(chains::keep_links(&mut jobs));
             if has_dates {
                 let start_date = Time(shape.window.bounds(epoch)?.from - Time(shape.start));
                 self.notices.extend(incidents::notices(&jobs, start_date));

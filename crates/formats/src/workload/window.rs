@@ -54,11 +54,11 @@ impl Window {
                 "its jobs have no dates, so give `from` and `until` as times such as 9h",
             )),
         };
-        Ok(Bounds {
-            from: time(self.from.unwrap_or(Moment::After(0)))?,
-            until: self.until.map_or(Ok(Time::NEVER), time)?,
-            warm_up: self.from.map(|_| self.warm_up),
-        })
+        let (from, until) = (time(self.from.unwrap_or(Moment::After(0)))?, self.until.map_or(Ok(Time::NEVER), time)?);
+        if self.from.is_some() && from > until {
+            return Err(Error::new("the workload", "`from` is later than `until`"));
+        }
+        Ok(Bounds { from, until, warm_up: self.from.map(|_| self.warm_up) })
     }
 }
 

@@ -20,7 +20,8 @@ struct Names<'a> {
 }
 
 impl RunFolder {
-    /// Finds a job by its job or application id, its id in the trace, its name or its number, in that order.
+    /// Finds a job by its job or application id, its id in the trace, its name, the number that ends its id, or its place
+    /// in the run, in that order.
     /// Failing those, a workflow stands for its last job, and `slowest` is the slowest job that succeeded, or of all if none did.
     pub fn find_job(&self, wanted: &str) -> Result<Job> {
         let wanted = wanted.trim();
@@ -31,24 +32,25 @@ impl RunFolder {
                 line.split_once(r#","user":"#).map_or_else(|| line.to_owned(), |(names, _)| [names, "}"].concat());
             let job: Names = serde_json::from_str(&opening)?;
             let has_source_id = !wanted.is_empty() && (job.source_id == wanted || job.source_id == id);
-            let tests =
-                [job.job_id == id || job.job_id == wanted, has_source_id, job.name == wanted, number == Ok(job.number)];
+            let ends_id = number.is_ok() && job.job_id.rsplit('_').next().map(str::parse).as_ref() == Some(&number);
+            let has_id = job.job_id == id || job.job_id == wanted;
+            let tests = [has_id, has_source_id, job.name == wanted, ends_id, number == Ok(job.number)];
             let passed = tests.iter().position(|&passes| passes);
             passed.map(|test| Ok((test, serde_json::from_str::<Box<Job>>(line)?))).transpose()
         };
-        let (mut first, mut counts) = (TopN::new(1), [0; 4]);
+        let (mut first, mut counts) = (TopN::new(1), [0; 5]);
         self.for_each_line(if_wanted, |found| {
             if let Some((test, job)) = found {
                 counts[*test] += 1;
                 first.offer((*test, job.number), || Job::clone(job));
             }
         })?;
-        if counts == [0; 4]
+        if counts == [0; 5]
             && let Some(job) = self.last_job_of(wanted)?
         {
             return Ok(job);
         }
-        if counts == [0; 4] && wanted.eq_ignore_ascii_case("slowest") {
+        if counts == [0; 5] && wanted.eq_ignore_ascii_case("slowest") {
             return self.slowest_job()?.ok_or_else(|| Error::input(wanted, "this run has no jobs"));
         }
         let problem = match (first.iter().next(), counts.into_iter().find(|&count| count > 0)) {

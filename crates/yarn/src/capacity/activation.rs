@@ -46,11 +46,13 @@ impl PendingApps {
         self.change_group(user, am_resource, |group| group.remove(&activation_order));
     }
 
+    pub fn contains(&self, app: &App, user: UserIndex, am_resource: AmResource) -> bool {
+        self.groups.get(&(user, am_resource)).is_some_and(|group| group.contains(&activation_order(app)))
+    }
+
     /// Remembers the rank of an attempt that has ended, if it is still pending.
     pub fn keep_after_end(&mut self, app: &App, user: UserIndex, am_resource: AmResource, rank: AppRank) {
-        let is_pending =
-            self.groups.get(&(user, am_resource)).is_some_and(|group| group.contains(&activation_order(app)));
-        if is_pending {
+        if self.contains(app, user, am_resource) {
             self.ended.insert(rank.app, rank);
         }
     }

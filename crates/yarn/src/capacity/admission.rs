@@ -39,15 +39,20 @@ impl CapacityScheduler {
         if own.creation == CreationMethod::Managed && mapped.is_none() {
             return Err(format!("Only a queue mapping can send an application to {path}."));
         }
-        if own.is_stopped {
-            return Err(format!("Queue {path} is STOPPED."));
-        }
+        self.check_running(ledger, queue)?;
         let label = own.default_label.as_deref().unwrap_or_default();
         let default_partition = ledger.partition(label).or(submission.label.as_ref().map(|_| Partition::DEFAULT));
         let default_partition = default_partition.ok_or_else(|| format!("The cluster has no label {label}."))?;
         let priority =
             submission.priority.or_else(|| Some(self.leaf_config(validating_queue?).default_priority)).unwrap_or(0);
         Ok(Placement { queue, priority: priority.min(self.config.max_priority), default_partition, validating_queue })
+    }
+
+    pub(super) fn check_running(&self, ledger: &Ledger, leaf: QueueId) -> Result<(), String> {
+        match ledger.path_to_root(leaf).find(|&queue| self.tree[queue].config.is_stopped) {
+            Some(stopped) => Err(format!("Queue {} is STOPPED.", ledger.queue(stopped).path)),
+            None => Ok(()),
+        }
     }
 
     fn create_for(&mut self, ledger: &mut Ledger, name: &str, submission: &Submission) -> Result<QueueId, String> {

@@ -14,6 +14,8 @@ use crate::ledger::QueueId;
 pub(super) struct SchedulerApplication {
     pub queue: QueueId,
     pub user: UserIndex,
+    /// The one that it was submitted with.
+    pub priority: i32,
     /// Whether it counts among its user's applications with demand. This outlives an attempt.
     pub has_counted_demand: bool,
     pub attempt: FiCaSchedulerApp,
@@ -23,6 +25,8 @@ pub(super) struct SchedulerApplication {
 pub(super) struct FiCaSchedulerApp {
     pub am_resource: AmResource,
     pub rank: AppRank,
+    /// The memory that it held and asked for when it was last sorted under `fair` ordering.
+    pub sorted_load_mb: [i64; 2],
     pub is_unsorted: bool,
     pub headroom_provider: HeadroomProvider,
     counters: SmallVec<[(SchedulerRequestKey, KeyCounters); 3]>,
@@ -46,6 +50,8 @@ pub(super) enum HeadroomProvider {
     Current,
     /// What its user held when they were removed, by partition. It is used until a traversal next reaches the attempt.
     Frozen(Vec<Resource>),
+    /// That of its user in the queue that it was moved from, until a traversal reaches it in the new one.
+    Moved(QueueId, UserIndex),
 }
 
 /// The counters of one scheduler key.
@@ -71,6 +77,17 @@ impl KeyCounters {
     pub fn remove_reservation(&mut self) {
         self.reservations -= 1;
         self.re_reservations = 0;
+    }
+}
+
+impl SchedulerApplication {
+    /// The queue, and the user in it, whose limits give its headroom.
+    #[inline]
+    pub fn headroom_source(&self) -> (QueueId, UserIndex) {
+        match self.attempt.headroom_provider {
+            HeadroomProvider::Moved(queue, user) => (queue, user),
+            _ => (self.queue, self.user),
+        }
     }
 }
 

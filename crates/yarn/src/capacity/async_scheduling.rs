@@ -1,19 +1,22 @@
-//! Asynchronous scheduling, for which Hadoop has `CapacityScheduler.AsyncScheduleThread`. Here it is a repeatable pass
-//! that offers each node one container.
+//! Asynchronous scheduling: Hadoop's `CapacityScheduler.schedule`, which a thread calls at short intervals to offer each
+//! node one container. Here a pass takes no time, and each proposal is committed before the next is made.
 
 use std::collections::BTreeMap;
 use std::ops::Bound;
 
 use rustc_hash::FxHashSet;
-use yarnsim_model::{ConfError, Millis, NodeId, Resource, Settings};
+use yarnsim_model::{ConfError, Millis, NodeId, Resource, Settings, Time};
 
 use super::{CapacityScheduler, PeriodicTimer, keys};
 use crate::Ledger;
 
 pub(super) struct AsyncScheduling {
     pub timer: PeriodicTimer,
-    /// The nodes that have room or a reservation, and how much was free when each was last seen.
-    open_nodes: BTreeMap<NodeId, Resource>,
+    /// Every node's serial, in order, and the same by node.
+    serials: Vec<u32>,
+    serials_by_node: Vec<Option<u32>>,
+    /// By serial: the nodes that have room or a reservation, and how much was free when each was last seen.
+    open_nodes: BTreeMap<u32, (NodeId, Resource)>,
     silent_nodes: FxHashSet<NodeId>,
 }
 
@@ -25,6 +28,8 @@ impl AsyncScheduling {
         let interval: Millis = settings.get(&keys::ASYNC_SCHEDULING_INTERVAL)?;
         Ok(Some(AsyncScheduling {
             timer: PeriodicTimer::every(interval.max(1)),
+            serials: Vec::new(),
+            serials_by_node: Vec::new(),
             open_nodes: BTreeMap::new(),
             silent_nodes: FxHashSet::default(),
         }))
@@ -32,53 +37,61 @@ impl AsyncScheduling {
 
     /// Skips the node until it leaves the cluster.
     pub fn exclude(&mut self, node: NodeId) {
-        self.open_nodes.remove(&node);
+        self.open_nodes.retain(|_, &mut (other, _)| other != node);
         self.silent_nodes.insert(node);
     }
 
+    /// The node has joined, left or been resized, and so has lost its place in the order.
     pub fn node_changed(&mut self, ledger: &Ledger, node: NodeId) {
-        self.silent_nodes.remove(&node);
+        self.serials_by_node.resize(self.serials_by_node.len().max(node.index() + 1), None);
+        let serial = ledger.is_active(node).then(|| ledger.node(node).serial);
+        if let Some(old) = std::mem::replace(&mut self.serials_by_node[node.index()], serial) {
+            self.serials.retain(|&other| other != old);
+            self.open_nodes.remove(&old);
+        }
+        match serial {
+            Some(serial) => self.serials.push(serial),
+            None => _ = self.silent_nodes.remove(&node),
+        }
         self.update_node(ledger, node);
     }
 
     /// Records the node's free room, and schedules a pass if that has changed.
+    #[inline]
     pub fn update_node(&mut self, ledger: &Ledger, id: NodeId) {
         let node = ledger.node(id);
         if !ledger.is_active(id)
             || self.silent_nodes.contains(&id)
             || !ledger.has_room(id) && node.reservation.is_none()
         {
-            self.open_nodes.remove(&id);
-            return;
-        }
-        let free_before = self.open_nodes.insert(id, node.free);
-        if free_before != Some(node.free) {
+            self.open_nodes.remove(&node.serial);
+        } else if self.open_nodes.insert(node.serial, (id, node.free)) != Some((id, node.free)) {
             self.timer.arm(ledger.now());
         }
+    }
+
+    /// Hadoop starts at a random node. Here the time chooses it.
+    fn first_serial(&self, now: Time) -> Option<u32> {
+        const GOLDEN_RATIO: u64 = 0x9E37_79B9_7F4A_7C15;
+        let place = (now.0.wrapping_mul(GOLDEN_RATIO) >> 32).checked_rem(self.serials.len() as u64)?;
+        Some(self.serials[place as usize])
     }
 }
 
 impl CapacityScheduler {
-    /// Offers each node once, and returns whether anything changed. Hadoop starts at a random node; here the time
-    /// chooses it.
+    /// Offers each node once, and the first again at the end, as Hadoop does. Returns whether anything changed.
     pub(super) fn schedule_all_nodes(&mut self, ledger: &mut Ledger) -> bool {
-        const GOLDEN_RATIO: u64 = 0x9E37_79B9_7F4A_7C15;
-        let Some(&last) =
-            self.async_scheduling.as_ref().and_then(|async_scheduling| async_scheduling.open_nodes.keys().next_back())
-        else {
+        let Some(first) = self.async_scheduling.as_ref().and_then(|it| it.first_serial(ledger.now())) else {
             return false;
         };
-        let start = NodeId(((ledger.now().0.wrapping_mul(GOLDEN_RATIO) >> 32) % (u64::from(last.0) + 1)) as u32);
         let mut changed = false;
-        for (mut from, to) in [(Bound::Included(start), Bound::Unbounded), (Bound::Unbounded, Bound::Excluded(start))] {
+        for (mut from, to) in [(Bound::Included(first), Bound::Unbounded), (Bound::Unbounded, Bound::Included(first))] {
             while self.has_work(ledger)
-                && let Some((&node, _)) = self
-                    .async_scheduling
-                    .as_ref()
-                    .and_then(|async_scheduling| async_scheduling.open_nodes.range((from, to)).next())
+                && let Some((&serial, &(node, _))) =
+                    self.async_scheduling.as_ref().and_then(|it| it.open_nodes.range((from, to)).next())
             {
-                from = Bound::Excluded(node);
-                let node_changed = self.allocate_to_node(ledger, node, 1);
+                from = Bound::Excluded(serial);
+                let node_changed = !ledger.is_decommissioning(node) && self.allocate_to_node(ledger, node, 1);
                 if node_changed && let Some(async_scheduling) = &mut self.async_scheduling {
                     changed = true;
                     async_scheduling.timer.arm(ledger.now());

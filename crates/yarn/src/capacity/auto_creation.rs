@@ -4,7 +4,7 @@
 use yarnsim_model::{ConfError, Resource, Submission};
 
 use super::CapacityScheduler;
-use super::config::{CapacityType, CreationMethod, QueueConfig, QueueScope, Quota};
+use super::config::{CapacityConfig, CapacityType, CreationMethod, QueueConfig, QueueScope, Quota};
 use super::queue_tree::{QueueTree, or_else};
 use crate::Ledger;
 use crate::ledger::QueueId;
@@ -95,9 +95,9 @@ impl CapacityScheduler {
                 return Err(format!("{path} already has {siblings} children (max-queues)"));
             }
             if is_managed {
-                self.apply_template(ledger, above, &mut queue_config)?;
+                self.tree.apply_template(&self.config, ledger, above, &mut queue_config)?;
             } else {
-                self.set_default_weights(ledger, above, &mut queue_config)?;
+                self.tree.set_default_weights(ledger, above, &mut queue_config)?;
             }
             let id = self.tree.add(&self.config, ledger, above, name, queue_config);
             self.init_queue(ledger, id);
@@ -120,19 +120,21 @@ impl CapacityScheduler {
         }
         Ok(())
     }
+}
 
+impl QueueTree {
     /// Gives a new queue a weight of 1 wherever it has none.
-    fn set_default_weights(
+    pub fn set_default_weights(
         &self,
         ledger: &Ledger,
         parent: QueueId,
         queue_config: &mut QueueConfig,
     ) -> Result<(), String> {
-        let above = &self.tree[parent].config;
+        let above = &self[parent].config;
         for (quota, of_parent) in queue_config.quotas.iter_mut().zip(&above.quotas) {
             quota.weight = quota.weight.or((quota.is_configured || of_parent.is_configured).then_some(1.0));
         }
-        let siblings = || ledger.queue(parent).children.iter().map(|&child| &self.tree[child].config);
+        let siblings = || ledger.queue(parent).children.iter().map(|&child| &self[child].config);
         if CapacityType::of(siblings(), above) != Ok(CapacityType::Weight)
             || CapacityType::of([&*queue_config], above) != Ok(CapacityType::Weight)
         {
@@ -142,17 +144,18 @@ impl CapacityScheduler {
     }
 
     /// Gives a new leaf its parent's template, with no guarantee where the parent's is used up.
-    fn apply_template(
+    pub fn apply_template(
         &mut self,
+        config: &CapacityConfig,
         ledger: &Ledger,
         parent: QueueId,
         queue_config: &mut QueueConfig,
     ) -> Result<(), String> {
         const TOLERANCE: f32 = 0.001;
         let children = ledger.queue(parent).children.iter();
-        let promised: f32 = children.map(|&child| self.tree[child].shares[0].fraction).sum();
-        let cluster = self.config.calculator.scale(ledger.cluster_total());
-        let above = &mut self.tree[parent];
+        let promised: f32 = children.map(|&child| self[child].shares[0].fraction).sum();
+        let cluster = config.calculator.scale(ledger.cluster_total());
+        let above = &mut self[parent];
         let LeafQueueTemplate(capacities) = above.template.as_mut().expect("the parent is managed");
         if above.config.parent.is_some_and(|parent| parent.refuses_excess)
             && capacities[0].per_leaf + promised > above.shares[0].fraction

@@ -90,7 +90,8 @@ impl CapacityScheduler {
         QueueTraversal { config, tree, order, skip_cache, activities, ledger, apps, node, mode, effects }.run(leaves)
     }
 
-    /// Returns false if the proposal would take the user or a queue over its limit after all.
+    /// Returns false if the proposal would take the user or a queue over its limit after all, or if the node is being
+    /// decommissioned.
     #[inline]
     fn commit(&mut self, ledger: &mut Ledger, node: NodeId, mode: PartitionMode, proposal: &Proposal) -> bool {
         let &Proposal { app, key, locality, size, kind, user_limit } = proposal;
@@ -108,6 +109,7 @@ impl CapacityScheduler {
         };
         if calculator.scale(ledger.cluster_total()).less(user_limit, of_user)
             || !ledger.path_to_root(queue).all(stays_within_maximum)
+            || ledger.is_decommissioning(node)
         {
             return false;
         }
@@ -155,6 +157,10 @@ impl CapacityScheduler {
         let counters = application.attempt.counters(key);
         let before = *counters;
         match allocator.retry_reservation(asks, counters).filter(|proposal| proposal.kind == ProposalKind::Grant) {
+            _ if ledger.is_decommissioning(node) => {
+                counters.re_reservations = before.re_reservations;
+                *counters != before
+            }
             Some(proposal) => {
                 counters.remove_reservation();
                 application.attempt.overcharge_mb += proposal.size.memory_mb() - size.memory_mb();

@@ -77,6 +77,10 @@ yarnsim_model::keys! {
     QUEUE_APPLICATIONS = "yarn.scheduler.capacity.<queue>.maximum-applications", "-1";
     /// How many applications may run at once in this queue and those under it.
     QUEUE_PARALLEL = "yarn.scheduler.capacity.<queue>.max-parallel-apps", "";
+    /// The most seconds from an application's submission until it is killed; 0 for no limit. Inherited.
+    LIFETIME = "yarn.scheduler.capacity.<queue>.maximum-application-lifetime", "-1";
+    /// A shorter time that applies in its place. Inherited.
+    DEFAULT_LIFETIME = "yarn.scheduler.capacity.<queue>.default-application-lifetime", "-1";
     /// The largest container, as in `memory=8G,vcores=4`. Inherited.
     ALLOCATION = "yarn.scheduler.capacity.<queue>.maximum-allocation", "";
     /// The memory of the largest container. Inherited.
@@ -135,7 +139,7 @@ yarnsim_model::keys! {
     /// The same for parents only.
     PARENT_TEMPLATE = "yarn.scheduler.capacity.<queue>.auto-queue-creation-v2.parent-template.<setting>", "";
 
-    /// Switches on preemption between Capacity's queues.
+    /// Switches on Capacity's preemption.
     MONITORS = "yarn.resourcemanager.scheduler.monitor.enable", "false";
     /// The monitors to run. Only `ProportionalCapacityPreemptionPolicy` is modelled.
     MONITOR_POLICIES = "yarn.resourcemanager.scheduler.monitor.policies", "ProportionalCapacityPreemptionPolicy";
@@ -166,6 +170,35 @@ yarnsim_model::keys! {
         "yarn.resourcemanager.monitor.capacity.preemption.",
         "preemption-to-balance-queue-after-satisfied.max-wait-before-kill"
     ), "300000";
+
+    /// Whether containers are chosen so as to make room for a reservation on its node.
+    FOR_RESERVATIONS = "yarn.resourcemanager.monitor.capacity.preemption.select_based_on_reserved_containers", "false";
+    /// Whether a queue below its guarantee may clear a node that it has reserved of queues with a lower priority.
+    FOR_PRIORITY =
+        "yarn.scheduler.capacity.ordering-policy.priority-utilization.underutilized-preemption.enabled", "false";
+    /// How long that reservation must have waited.
+    FOR_PRIORITY_DELAY = concat!(
+        "yarn.scheduler.capacity.ordering-policy.priority-utilization.",
+        "underutilized-preemption.reserved-container-delay-ms"
+    ), "60000";
+    /// Whether applications preempt others in their own queue, for their priority or their user's limit.
+    INTRA_QUEUE = "yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.enabled", "false";
+    /// Whether this queue is spared that. Inherited.
+    NO_INTRA_QUEUE = "yarn.scheduler.capacity.<queue>.intra-queue-preemption.disable_preemption", "false";
+    /// The part of its guarantee that a queue must use before that begins.
+    INTRA_QUEUE_THRESHOLD =
+        "yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.minimum-threshold", "0.5";
+    /// The part of its guarantee that one round may take for that.
+    INTRA_QUEUE_LIMIT =
+        "yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.max-allowable-limit", "0.2";
+    /// `userlimit_first` takes no user below their limit; `priority_first` does, for a higher priority.
+    INTRA_QUEUE_ORDER = concat!(
+        "yarn.resourcemanager.monitor.capacity.preemption.",
+        "intra-queue-preemption.preemption-order-policy"
+    ), "userlimit_first";
+    /// Whether an application loses containers within its queue only while it is over in every resource.
+    INTRA_QUEUE_CONSERVATIVE =
+        "yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.conservative-drf", "true";
 }
 
 /// Settings that are not modelled, and are read only to refuse the values that Hadoop refuses.
@@ -176,7 +209,5 @@ pub(super) mod unmodelled {
         Key { name, default, meaning: "" }
     }
 
-    pub const LIFETIME: Key = key("yarn.scheduler.capacity.<queue>.maximum-application-lifetime", "-1");
-    pub const DEFAULT_LIFETIME: Key = key("yarn.scheduler.capacity.<queue>.default-application-lifetime", "-1");
     pub const RESERVABLE: Key = key("yarn.scheduler.capacity.<queue>.reservable", "false");
 }

@@ -11,7 +11,7 @@ use super::ordering_policy::AppRank;
 use super::users_manager::{UserIndex, UsersManager};
 use super::{LeafContext, PartitionMode, used};
 use crate::Ledger;
-use crate::ledger::QueueId;
+use crate::ledger::{App, QueueId};
 
 #[derive(Clone)]
 pub(super) struct LeafQueue {
@@ -111,6 +111,24 @@ impl LeafQueue {
         }
     }
 
+    fn forget_unsorted(&mut self, attempt: &mut FiCaSchedulerApp) {
+        if std::mem::take(&mut attempt.is_unsorted) {
+            self.unsorted.retain(|&id| id != attempt.rank.app);
+        }
+    }
+
+    /// Ranks an attempt afresh after a change of its priority or of the ordering. As in Hadoop, a sort that it was due
+    /// is lost.
+    pub fn rerank(&mut self, ordering: AppOrdering, app: &App, attempt: &mut FiCaSchedulerApp) {
+        self.forget_unsorted(attempt);
+        let old = std::mem::replace(&mut attempt.rank, AppRank::new(ordering, app, attempt.sorted_load_mb));
+        for list in self.offer_lists.iter_mut().chain([&mut self.active]) {
+            if list.remove(&old) {
+                list.insert(attempt.rank);
+            }
+        }
+    }
+
     /// Updates the ranks that are out of date. In Hadoop this also activates, without charging it, an unmanaged master
     /// that asked for containers while it was pending. Such attempts are added to `activated_by_sort`.
     #[inline]
@@ -126,8 +144,8 @@ impl LeafQueue {
             if attempt.is_unsorted {
                 attempt.is_unsorted = false;
                 let (old, app) = (attempt.rank, ledger.app(id));
-                attempt.rank =
-                    old.with_load(ordering, app.allocated.memory_mb() + attempt.overcharge_mb, app.pending.memory_mb());
+                attempt.sorted_load_mb = [app.allocated.memory_mb() + attempt.overcharge_mb, app.pending.memory_mb()];
+                attempt.rank = AppRank::new(ordering, app, attempt.sorted_load_mb);
                 for list in &mut self.offer_lists {
                     let was_listed = list.remove(&old);
                     if was_listed {
@@ -147,7 +165,8 @@ impl LeafQueue {
     /// Takes out an attempt that is still in the ledger.
     pub fn remove(&mut self, ledger: &Ledger, apps: &mut AppMap<SchedulerApplication>, id: AppId, is_held: bool) {
         let user_index = apps[id].user;
-        let FiCaSchedulerApp { am_resource, rank, .. } = std::mem::take(&mut apps[id].attempt);
+        let FiCaSchedulerApp { am_resource, rank, .. } = apps[id].attempt;
+        self.forget_unsorted(&mut apps[id].attempt);
         let was_active = self.active.remove(&rank);
         if was_active {
             for list in &mut self.offer_lists {
@@ -192,25 +211,26 @@ impl LeafQueue {
 
     /// What the application's master is told that it could still get, over all the labels that it has asked for.
     pub fn headroom(&mut self, context: &LeafContext, application: &SchedulerApplication) -> Resource {
-        let ledger = context.ledger;
-        let SchedulerApplication { queue, user, attempt, .. } = application;
+        let (ledger, attempt, (queue, user)) = (context.ledger, &application.attempt, application.headroom_source());
         let asked =
             if ledger.labels().len() > 1 { &ledger.app(attempt.rank.app).request_log.partitions[..] } else { &[] };
         let mut headroom = Resource::ZERO;
         for &partition in if asked.is_empty() { &[Partition::DEFAULT] } else { asked } {
             let held = match &attempt.headroom_provider {
                 HeadroomProvider::None => return Resource::ZERO,
-                HeadroomProvider::Current => self.users[*user].usage[partition.index()].used,
+                HeadroomProvider::Current | HeadroomProvider::Moved(..) => {
+                    self.users[user].usage[partition.index()].used
+                }
                 HeadroomProvider::Frozen(held) => held[partition.index()],
             };
             let limit = self.users.read_limit(context, PartitionMode::own(partition));
-            let for_user = self.users.weighted(context, *user, limit) - held;
+            let for_user = self.users.weighted(context, user, limit) - held;
             let ceiling = if partition == Partition::DEFAULT {
                 context.ceiling()
             } else {
                 context.queue.share(partition).maximum
             };
-            let room = for_user.min_each(ceiling - used(ledger, *queue, partition)).max_each(Resource::ZERO);
+            let room = for_user.min_each(ceiling - used(ledger, queue, partition)).max_each(Resource::ZERO);
             let (calculator, total) = (context.config.calculator, ledger.partition_total(partition));
             let free = total - used(ledger, QueueId::ROOT, partition);
             headroom += calculator.scale(total).min(free, calculator.round_down(room, context.config.minimum));

@@ -25,15 +25,18 @@ mod leaf_context;
 mod leaf_queue;
 mod leaf_skip_cache;
 mod mapping;
+mod moves;
 mod obstacles;
 mod ordering_policy;
 mod partition_mode;
 mod periodic_timer;
 mod preemption;
 mod queue_tree;
+mod refresh;
 mod users_manager;
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use activation::AmResource;
 use activities::Activities;
@@ -50,7 +53,9 @@ use periodic_timer::PeriodicTimer;
 use preemption::PreemptionPolicy;
 use queue_tree::QueueTree;
 use rustc_hash::FxHashSet;
-use yarnsim_model::{AppId, AppMap, ConfError, NodeId, Partition, Resource, Settings, Submission, Time};
+use yarnsim_model::{
+    Allocations, AppId, AppMap, ConfError, Millis, NodeId, Partition, Resource, Settings, Submission, Time,
+};
 
 use crate::calculator::Calculator;
 use crate::ledger::{Ledger, QueueId, RmContainer};
@@ -187,11 +192,12 @@ impl Scheduler for CapacityScheduler {
 
     fn headroom(&mut self, ledger: &Ledger, app: AppId) -> Resource {
         let application = &self.apps[app];
-        let context = LeafContext::new(&self.config, &self.tree, &self.skip_cache, ledger, application.queue);
-        let leaf = &mut self.leaves[application.queue.index()];
+        let (queue, _) = application.headroom_source();
+        let context = LeafContext::new(&self.config, &self.tree, &self.skip_cache, ledger, queue);
+        let leaf = &mut self.leaves[queue.index()];
         let headroom = leaf.headroom(&context, application);
         if !self.stale_user_limits.is_empty() && leaf.users.are_limits_read() {
-            self.stale_user_limits.remove(&application.queue);
+            self.stale_user_limits.remove(&queue);
         }
         headroom
     }
@@ -222,7 +228,10 @@ impl Scheduler for CapacityScheduler {
     ) -> Result<(), String> {
         let user = self.check_counts(ledger, to.queue, &submission.user)?;
         let attempt = FiCaSchedulerApp::new(self.first_am_resource(ledger, submission, to), AppRank::default());
-        self.apps.insert(app, SchedulerApplication { queue: to.queue, user, has_counted_demand: false, attempt });
+        self.apps.insert(
+            app,
+            SchedulerApplication { queue: to.queue, user, priority: to.priority, has_counted_demand: false, attempt },
+        );
         Ok(())
     }
 
@@ -232,7 +241,7 @@ impl Scheduler for CapacityScheduler {
             Some((size, partition)) if app.attempt.number > 1 => AmResource { size, partition },
             _ => self.apps[id].attempt.am_resource,
         };
-        let rank = AppRank::new(self.leaf_config(app.queue).ordering, app);
+        let rank = AppRank::new(self.leaf_config(app.queue).ordering, app, [0, 0]);
         let (application, leaf) = (&mut self.apps[id], &mut self.leaves[app.queue.index()]);
         application.attempt = FiCaSchedulerApp::new(am_resource, rank);
         leaf.inactive += 1;
@@ -247,6 +256,7 @@ impl Scheduler for CapacityScheduler {
     fn attempt_removed(&mut self, ledger: &mut Ledger, app: AppId) {
         let queue = self.apps[app].queue;
         self.leaves[queue.index()].remove(ledger, &mut self.apps, app, self.run_limits.is_held(app));
+        self.apps[app].attempt = FiCaSchedulerApp::default();
         self.stale_user_limits.remove(&queue);
         self.activate(ledger, queue);
         for released in self.run_limits.leave(ledger, app) {
@@ -304,6 +314,36 @@ impl Scheduler for CapacityScheduler {
         if let Some(async_scheduling) = &mut self.async_scheduling {
             async_scheduling.node_changed(ledger, node);
         }
+    }
+
+    fn node_resized(&mut self, ledger: &mut Ledger, node: NodeId, _: Resource) {
+        // Hadoop sets the node's label again, which costs the node its reservation.
+        if ledger.node(node).reservation.is_some() {
+            self.cancel_reservation(ledger, node);
+        }
+        self.node_changed(ledger, node);
+    }
+
+    fn lifetime(&self, queue: QueueId) -> Option<Millis> {
+        self.tree[queue].config.lifetimes.default_ms()
+    }
+
+    fn move_app(&mut self, ledger: &mut Ledger, app: AppId, queue: &str) -> Result<(), String> {
+        self.move_application(ledger, app, queue)
+    }
+
+    fn update_priority(&mut self, ledger: &mut Ledger, app: AppId, priority: i32) -> Result<(), String> {
+        self.update_application_priority(ledger, app, priority.min(self.config.max_priority));
+        Ok(())
+    }
+
+    fn refresh(&mut self, ledger: &mut Ledger, settings: &Settings, _: &Arc<Allocations>) -> Result<(), String> {
+        self.reinitialize(ledger, settings)
+    }
+
+    fn default_partition(&self, ledger: &Ledger, queue: QueueId) -> Partition {
+        let label = self.tree[queue].config.default_label.as_deref();
+        label.and_then(|label| ledger.partition(label)).unwrap_or(Partition::DEFAULT)
     }
 
     fn node_fell_silent(&mut self, node: NodeId) {
@@ -383,7 +423,8 @@ impl HeartbeatHints for CapacityScheduler {
 
     #[inline]
     fn hears_every_allocate(&self, ledger: &Ledger, app: AppId) -> bool {
-        self.leaf_config(ledger.app(app).queue).hears_every_allocate()
+        let queues = [ledger.app(app).queue, self.apps[app].headroom_source().0];
+        queues.into_iter().any(|queue| self.leaf_config(queue).hears_every_allocate())
     }
 }
 

@@ -22,23 +22,19 @@ pub(super) struct AppRank {
 }
 
 impl AppRank {
-    /// The rank until the application is first sorted again.
-    pub fn new(ordering: AppOrdering, app: &App) -> AppRank {
-        match ordering {
-            AppOrdering::Fifo => AppRank { load: -i64::from(app.priority), app: app.attempt.app, ..AppRank::default() },
-            _ => AppRank { load: 0, started: app.started, is_idle: true, app: app.attempt.app },
-        }
-    }
-
-    /// The rank under `fair` ordering with this much memory in use and asked for.
-    pub fn with_load(self, ordering: AppOrdering, used_mb: i64, pending_mb: i64) -> AppRank {
+    /// The rank with this much memory in use and asked for.
+    #[inline]
+    pub fn new(ordering: AppOrdering, app: &App, [used_mb, pending_mb]: [i64; 2]) -> AppRank {
         let demand = used_mb + pending_mb;
         let load = match ordering {
+            AppOrdering::Fifo => {
+                return AppRank { load: -i64::from(app.priority), app: app.attempt.app, ..AppRank::default() };
+            }
             // Positive floats sort as their bits do.
             AppOrdering::FairBySize if used_mb > 0 => (used_mb as f64 / size_weight(demand)).to_bits() as i64,
             _ => used_mb,
         };
-        AppRank { load, is_idle: demand == 0, ..self }
+        AppRank { load, started: app.started, is_idle: demand == 0, app: app.attempt.app }
     }
 }
 
@@ -194,14 +190,13 @@ fn rank(
     let has_guarantee = share.fraction != 0.0;
     let base = if has_guarantee { scale.max(share.guarantee, config.minimum) } else { total };
     let utilization = scale.divide(used(ledger, id, partition), base).abs();
-    let by_priority = tree[parent].config.parent.is_some_and(|parent| parent.orders_by_priority);
     let size = match queue.config.quota(partition).guarantee {
         Resource::ZERO => (Resource::ZERO.amounts(), share.fraction.abs().to_bits()),
         size => (size.amounts(), 0),
     };
     QueueRank {
         class: u8::from(!share.is_accessible) << 2 | u8::from(!has_guarantee) << 1 | u8::from(utilization >= 1.0),
-        priority: Reverse(if by_priority { queue.config.priority } else { 0 }),
+        priority: Reverse(tree.priority(parent, id)),
         utilization: utilization.to_bits(),
         size: Reverse(size),
         queue: id,

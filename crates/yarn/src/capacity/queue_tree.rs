@@ -40,6 +40,11 @@ pub(super) struct QueueShare {
 }
 
 impl CsQueue {
+    fn new(config: &CapacityConfig, own: QueueConfig) -> CsQueue {
+        let share = |label: &String| QueueShare { is_accessible: own.may_use(label), ..QueueShare::default() };
+        CsQueue { shares: config.labels.iter().map(share).collect(), config: own, template: None }
+    }
+
     /// The most that it may hold of the mode's partition. No maximum applies to what is borrowed.
     #[inline]
     pub fn maximum(&self, ledger: &Ledger, mode: PartitionMode) -> Resource {
@@ -83,7 +88,7 @@ impl QueueTree {
             return Err(scope.error(&keys::CHILDREN, "expected the names of one or more queues"));
         }
         let mut tree = QueueTree::default();
-        tree.push(config, QueueConfig::read(&scope, None, CreationMethod::Configured, false)?);
+        tree.queues.push(CsQueue::new(config, QueueConfig::read(&scope, None, CreationMethod::Configured, false)?));
         tree.read_children(&scope, ledger, QueueId::ROOT)?;
         Ok(tree)
     }
@@ -108,6 +113,11 @@ impl QueueTree {
                 self.read_children(&scope, ledger, id)?;
             }
         }
+        self.check_children(scope, ledger, parent)
+    }
+
+    /// Whether the children's capacities go together. `scope` is the parent's.
+    fn check_children(&self, scope: &QueueScope, ledger: &Ledger, parent: QueueId) -> Result<(), ConfError> {
         let children = ledger.queue(parent).children.iter();
         let children: Vec<_> = children.map(|&child| (&*ledger.queue(child).path, &self[child].config)).collect();
         if children.is_empty() { Ok(()) } else { check_children(scope, &self[parent].config, &children) }
@@ -123,15 +133,36 @@ impl QueueTree {
         own: QueueConfig,
     ) -> QueueId {
         let id = ledger.add_queue(parent, name);
-        let known = self.short_names.entry(name.to_owned()).or_insert(Some(id));
-        *known = known.filter(|&known| ledger.queue(known).path == ledger.queue(id).path).and(Some(id));
-        self.push(config, own);
+        self.add_short_name(ledger, id);
+        self.queues.push(CsQueue::new(config, own));
         id
     }
 
-    fn push(&mut self, config: &CapacityConfig, own: QueueConfig) {
-        let share = |label: &String| QueueShare { is_accessible: own.may_use(label), ..QueueShare::default() };
-        self.queues.push(CsQueue { shares: config.labels.iter().map(share).collect(), config: own, template: None });
+    fn add_short_name(&mut self, ledger: &Ledger, id: QueueId) {
+        let known = self.short_names.entry(ledger.queue(id).name().to_owned()).or_insert(Some(id));
+        *known = known.filter(|&known| ledger.queue(known).path == ledger.queue(id).path).and(Some(id));
+    }
+
+    /// Takes over the queues of `new`, a tree that belongs to the ledger `new_ledger`. Those that stay keep their ids.
+    pub fn replace(&mut self, ledger: &mut Ledger, new: QueueTree, new_ledger: &Ledger) {
+        for (id, _) in self.iter() {
+            if ledger.has_queue(id) && new_ledger.find_queue(&ledger.queue(id).path).is_none() {
+                ledger.remove_queue(id);
+            }
+        }
+        self.short_names.clear();
+        for (queue, place) in new.queues.into_iter().zip(new_ledger.queues()) {
+            let Some(parent) = place.parent.and_then(|parent| ledger.find_queue(&new_ledger.queue(parent).path)) else {
+                self[QueueId::ROOT] = queue;
+                continue;
+            };
+            let id = ledger.find_queue(&place.path).unwrap_or_else(|| ledger.add_queue(parent, place.name()));
+            self.add_short_name(ledger, id);
+            match self.queues.get_mut(id.index()) {
+                Some(old) => *old = queue,
+                None => self.queues.push(queue),
+            }
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (QueueId, &CsQueue)> {
@@ -141,6 +172,12 @@ impl QueueTree {
     /// By its full path, or by a short name that no other queue has.
     pub fn find(&self, ledger: &Ledger, name: &str) -> Option<QueueId> {
         ledger.find_queue(name).or_else(|| *self.short_names.get(name)?)
+    }
+
+    /// The child's rank among its siblings, which counts only under `priority-utilization`.
+    #[inline]
+    pub fn priority(&self, parent: QueueId, child: QueueId) -> i32 {
+        if self[parent].config.parent.is_some_and(|it| it.orders_by_priority) { self[child].config.priority } else { 0 }
     }
 
     pub fn is_ambiguous(&self, name: &str) -> bool {

@@ -66,6 +66,7 @@ struct PartitionTotals {
     used_by_active_users: Resource,
     /// Indexed by `is_borrowed`.
     limits: [ComputedLimit; 2],
+    limit_among_all: ComputedLimit,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -227,6 +228,13 @@ impl UsersManager {
         self.version += 1;
     }
 
+    /// Gives each user the weight of a new configuration.
+    pub fn update_weights(&mut self, weight: impl Fn(UserId) -> f32) {
+        self.users.iter_mut().for_each(|user| user.weight = weight(user.id));
+        self.active_users.iter_mut().for_each(|(user, weight)| *weight = self.users[user.0 as usize].weight);
+        self.total_weight = self.active_users.iter().map(|&(_, weight)| weight).sum();
+    }
+
     /// Counts the fractions afresh, for a cluster or a share that has changed.
     pub fn recount(&mut self, calculator: Calculator, ledger: &Ledger) {
         let holds_some = |user: &&mut User| user.usage.iter().any(|usage| usage.used != Resource::ZERO);
@@ -260,6 +268,19 @@ impl UsersManager {
         self.totals[partition].limits[borrowed].limit
     }
 
+    /// The same if the queue is shared among all its users, with or without demand. Only preemption reads it.
+    pub fn read_limit_among_all(&mut self, context: &LeafContext, partition: Partition) -> Resource {
+        if self.totals[partition.index()].limit_among_all.stamp != self.version + 1 {
+            let mut users = Vec::from_iter(self.users.iter().filter(|user| user.is_registered));
+            users.sort_unstable_by_key(|user| context.ledger.user_name(user.id));
+            let weight = users.iter().map(|user| user.weight).sum();
+            let limit = self.divided_limit(context, PartitionMode::own(partition), |current| (current, weight));
+            self.totals[partition.index()].limit_among_all = ComputedLimit { stamp: self.version + 1, limit };
+            self.pending_only_users_seen = self.pending_only_users;
+        }
+        self.totals[partition.index()].limit_among_all.limit
+    }
+
     /// Whether the limit of every partition, when not borrowed, is up to date, so that reading it would change nothing.
     pub fn are_limits_read(&self) -> bool {
         self.totals.iter().all(|totals| totals.limits[0].stamp == self.version + 1)
@@ -268,6 +289,18 @@ impl UsersManager {
     /// An equal part of what the active users hold, raised to `minimum-user-limit-percent` of what the queue has or is
     /// guaranteed, and capped by `user-limit-factor`.
     pub fn limit(&self, context: &LeafContext, mode: PartitionMode) -> Resource {
+        let used = self.totals[mode.partition.index()].used_by_active_users + context.config.minimum;
+        self.divided_limit(context, mode, |_| (used, self.total_weight))
+    }
+
+    /// `shared` is given what the queue has or is guaranteed, and returns what is divided and by how much weight.
+    #[inline]
+    fn divided_limit(
+        &self,
+        context: &LeafContext,
+        mode: PartitionMode,
+        shared: impl FnOnce(Resource) -> (Resource, f32),
+    ) -> Resource {
         let (calculator, minimum) = (context.config.calculator, context.config.minimum);
         let (totals, share) = (&self.totals[mode.partition.index()], context.queue.share(mode.partition));
         let total = context.ledger.partition_total(mode.partition);
@@ -275,7 +308,8 @@ impl UsersManager {
         let guarantee = scale.max(share.guarantee, minimum);
         let consumed = calculator.multiply_and_round_up(total, totals.fraction.into(), minimum);
         let current = if scale.less(consumed, guarantee) { guarantee } else { consumed + minimum };
-        let equal_part = calculator.map(totals.used_by_active_users + minimum, |used| match self.total_weight {
+        let (shared, total_weight) = shared(current);
+        let equal_part = calculator.map(shared, |used| match total_weight {
             0.0 => 0,
             weight => ceil(used as f32 / weight),
         });

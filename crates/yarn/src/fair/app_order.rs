@@ -7,7 +7,7 @@ use yarnsim_model::{AppId, Resource, ResourceType, SchedulingPolicy};
 use super::FsAppAttempt;
 use super::blocked_leaves::BlockedLeaves;
 use super::config::SiteConfig;
-use super::queue_manager::QueueManager;
+use super::queue_manager::{FsQueue, QueueManager};
 use super::request_buckets::{Bucket, BucketKey, FullNodeInterest};
 use super::shares::ShareRule;
 use crate::ledger::{App, Ledger};
@@ -36,6 +36,13 @@ impl FsAppAttempt {
         let is_new_bucket = leaf.buckets.insert(bucket_key, self.entry);
         if is_new_bucket && bucket_key.awaits_master {
             blocked.unblock(queues, app.queue);
+        }
+    }
+
+    /// Takes it out of its bucket in this leaf, until it is relisted.
+    pub fn unlist(&mut self, leaf: &mut FsQueue) {
+        if let Some(bucket_key) = self.bucket.take() {
+            leaf.buckets.remove(bucket_key, &self.entry);
         }
     }
 

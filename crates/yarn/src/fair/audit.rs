@@ -73,7 +73,10 @@ impl FairScheduler {
         let leaf = &self.queues[id];
         let attempts = || apps.iter().map(|&app| &self.attempts[app]);
         check(leaf.uncapped_demand == attempts().map(|attempt| attempt.demand).sum(), "demand")?;
-        check(leaf.am_usage == attempts().map(|attempt| attempt.am_resource).sum::<Resource>(), "AM usage")?;
+        check(
+            leaf.am_usage + leaf.moved_am_usage == attempts().map(|attempt| attempt.am_resource).sum::<Resource>(),
+            "AM usage",
+        )?;
         let claims = attempts().filter_map(|attempt| attempt.share_rule.claim());
         check(leaf.solver.agrees_with(claims.chain(self.updates.departed_claims(id))), "shares")?;
 

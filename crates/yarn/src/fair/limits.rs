@@ -1,7 +1,7 @@
 //! The limits that hold an application back on every node: Hadoop's `FSQueue.fitsInMaxShare` and
 //! `FSLeafQueue.canRunAppAM`.
 
-use yarnsim_model::{AppId, Resource, ResourceLimit};
+use yarnsim_model::{Allocations, AppId, Resource, ResourceLimit};
 
 use super::queue_manager::QueueManager;
 use super::request_buckets::BucketKey;
@@ -21,13 +21,12 @@ fn check(queue: QueueId, limit: Resource, used: Resource, ask: Resource) -> Resu
     if (used + ask).fits_in(limit) { Ok(()) } else { Err(LimitExceeded { queue, limit, used, ask }) }
 }
 
-impl QueueManager {
-    /// How many applications the user may run at once. [`RunLimits`](crate::RunLimits) enforces that.
-    pub fn max_running_apps_of(&self, user: &str) -> i32 {
-        let file = &self.allocations;
-        file.user_max_apps.get(user).copied().or(file.user_max_apps_default).unwrap_or(i32::MAX)
-    }
+/// How many applications the user may run at once. [`RunLimits`](crate::RunLimits) enforces that.
+pub(super) fn max_running_apps(file: &Allocations, user: &str) -> i64 {
+    file.user_max_apps.get(user).copied().or(file.user_max_apps_default).unwrap_or(i32::MAX).into()
+}
 
+impl QueueManager {
     /// The `maxResources` of the leaf and of every queue above it.
     #[inline]
     pub fn check_maximums(&self, ledger: &Ledger, leaf: QueueId, ask: Resource) -> Result<(), LimitExceeded> {

@@ -18,6 +18,7 @@ mod java_tree_order;
 pub mod keys;
 mod limits;
 mod locality;
+mod moves;
 mod node_tracker;
 mod node_update;
 mod parent_queue;
@@ -30,6 +31,7 @@ mod queue_config;
 mod queue_manager;
 mod queue_order;
 mod reference;
+mod reload;
 mod request_buckets;
 mod reservations;
 mod shares;
@@ -124,12 +126,24 @@ impl FairScheduler {
         self.queues.relist_up_to_root(ledger, ledger.app(id).queue);
     }
 
+    /// The attempt has ended or is moving, and is in no bucket.
+    fn leave_leaf(&mut self, ledger: &Ledger, attempt: &FsAppAttempt, leaf: QueueId) {
+        self.updates.record_departure(ledger, &mut self.queues, attempt, leaf);
+        self.queues[leaf].am_usage -= attempt.am_resource;
+        self.blocked.unblock(&mut self.queues, leaf);
+        self.queues.relist_up_to_root(ledger, leaf);
+    }
+
     /// The attempt has passed every `maxRunningApps`.
     fn make_runnable(&mut self, ledger: &mut Ledger, id: AppId) {
         ledger.activate(id);
+        self.join_leaf(ledger, id);
+    }
+
+    fn join_leaf(&mut self, ledger: &Ledger, id: AppId) {
         let app = ledger.app(id);
         let leaf = &mut self.queues[app.queue];
-        if leaf.config.policy == SchedulingPolicy::Fifo {
+        if app.activated && leaf.config.policy == SchedulingPolicy::Fifo {
             self.attempts[id].arrival = leaf.fifo.add(id, app.started);
         }
         self.updates.mark(ledger, &mut self.attempts[id]);
@@ -197,19 +211,15 @@ impl Scheduler for FairScheduler {
         let entry = request_buckets::AppEntry::new(app, ledger.now());
         self.attempts.insert(app, FsAppAttempt { weight, entry, starvation, ..FsAppAttempt::default() });
         self.starvation.add_attempt(app);
-        let user_limit = self.queues.max_running_apps_of(ledger.user_name(ledger.app(app).user));
-        if self.queues.run_limits.enter(ledger, app, user_limit.into()) {
+        let user_limit = limits::max_running_apps(&self.queues.allocations, ledger.user_name(ledger.app(app).user));
+        if self.queues.run_limits.enter(ledger, app, user_limit) {
             self.make_runnable(ledger, app);
         }
     }
 
     fn attempt_removed(&mut self, ledger: &mut Ledger, id: AppId) {
         let attempt = self.attempts.remove(id).expect("the attempt was added");
-        self.updates.record_departure(ledger, &mut self.queues, &attempt);
-        let leaf = ledger.app(id).queue;
-        self.queues[leaf].am_usage -= attempt.am_resource;
-        self.blocked.unblock(&mut self.queues, leaf);
-        self.queues.relist_up_to_root(ledger, leaf);
+        self.leave_leaf(ledger, &attempt, ledger.app(id).queue);
         for released in self.queues.run_limits.leave(ledger, id) {
             self.make_runnable(ledger, released);
         }
@@ -238,6 +248,21 @@ impl Scheduler for FairScheduler {
             self.preempted_for.forget_node(node);
             self.resize(ledger, ledger.cluster_total() + total);
         }
+    }
+
+    fn node_resized(&mut self, ledger: &mut Ledger, node: NodeId, before: Resource) {
+        let SchedulerNode { rack, total, .. } = *ledger.node(node);
+        self.nodes.move_to_end(node, rack);
+        self.follow_cluster_size(ledger, ledger.cluster_total() - total + before);
+        self.updates.schedule(ledger.earliest_tick());
+    }
+
+    fn move_app(&mut self, ledger: &mut Ledger, app: AppId, queue: &str) -> Result<(), String> {
+        self.move_application(ledger, app, queue)
+    }
+
+    fn refresh(&mut self, ledger: &mut Ledger, settings: &Settings, file: &Arc<Allocations>) -> Result<(), String> {
+        self.reload(ledger, settings, file)
     }
 
     #[inline]

@@ -29,6 +29,13 @@ impl NodeTracker {
         *self.departures.entry(node).or_default() += 1;
     }
 
+    /// As when Hadoop gives a node another size.
+    pub fn move_to_end(&mut self, node: NodeId, rack: RackId) {
+        for nodes in [&mut self.all, &mut self.by_rack[rack.index()]] {
+            nodes.sort_by_key(|&other| other == node);
+        }
+    }
+
     pub fn departures(&self, node: NodeId) -> u32 {
         self.departures.get(&node).copied().unwrap_or(0)
     }

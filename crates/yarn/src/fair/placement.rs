@@ -40,12 +40,7 @@ impl QueuePlacementPolicy {
     ) -> Result<QueueId, String> {
         let path = self.choose_path(ledger, queues, submission)?;
         let id = queues.id_for(ledger, &path);
-        if !queues[id].config.reservable {
-            return Ok(id);
-        }
-        let child = format!("{path}.{}-default", ledger.queue(id).name());
-        let child = queues.id_for(ledger, &child);
-        queues.create_leaf(ledger, child).map(|()| child)
+        queues.serving_queue(ledger, id)
     }
 
     fn choose_path(&self, ledger: &Ledger, queues: &QueueManager, submission: &Submission) -> Result<String, String> {

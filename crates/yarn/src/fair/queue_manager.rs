@@ -65,6 +65,8 @@ pub(super) struct FsQueue {
     // Only for a leaf.
     pub buckets: RequestBuckets,
     pub am_usage: Resource,
+    /// The masters that were moved here. Hadoop never adds them to `am_usage`, yet takes them off when they leave.
+    pub moved_am_usage: Resource,
     pub fifo: FifoApps,
     pub starvation: LeafStarvation,
 }
@@ -78,31 +80,51 @@ pub(super) enum QueueKind {
     Parent,
 }
 
+impl FsQueue {
+    fn not_created(id: QueueId, parent: QueueId) -> FsQueue {
+        FsQueue { parent: Some(parent), entry: ChildEntry { queue: id, ..ChildEntry::default() }, ..FsQueue::default() }
+    }
+}
+
 impl QueueManager {
     pub fn new(ledger: &mut Ledger, allocations: Arc<Allocations>) -> QueueManager {
-        let declared = &allocations.queues;
-        let container_limits = declared.iter().filter_map(|queue| queue.settings.max_container);
         let mut manager = QueueManager {
             queues: vec![FsQueue::default()],
             leaves: Vec::new(),
             run_limits: RunLimits::default(),
-            allocations: allocations.clone(),
-            declarations: declared.iter().enumerate().map(|(index, queue)| (queue.path.clone(), index)).collect(),
+            allocations: Arc::default(),
+            declarations: FxHashMap::default(),
             over_max_count: 0,
             root_share: Resource::ZERO,
-            smallest_container: container_limits.fold(ledger.minimum_allocation(), Resource::min_each),
+            smallest_container: ledger.minimum_allocation(),
         };
+        manager.set_allocations(allocations);
         manager.initialize(ledger, QueueId::ROOT, QueueKind::Parent, manager.resolve_config(ledger, QueueId::ROOT));
-        manager[QueueId::ROOT].declared = true;
+        manager.create_declared(ledger);
+        manager
+    }
+
+    /// Queues that are created or configured from now on go by this file.
+    pub fn set_allocations(&mut self, allocations: Arc<Allocations>) {
+        let declared = &allocations.queues;
+        let container_limits = declared.iter().filter_map(|queue| queue.settings.max_container);
+        self.smallest_container = container_limits.fold(self.smallest_container, Resource::min_each);
+        self.declarations = declared.iter().enumerate().map(|(index, queue)| (queue.path.clone(), index)).collect();
+        self.allocations = allocations;
+    }
+
+    /// Creates the queues of the allocation file that do not exist yet.
+    pub fn create_declared(&mut self, ledger: &mut Ledger) {
+        self.ids().for_each(|id| self[id].declared = id == QueueId::ROOT);
+        let allocations = self.allocations.clone();
         for (kind, is_parent) in [(QueueKind::Leaf, false), (QueueKind::Parent, true)] {
-            for queue in declared.iter().filter(|queue| queue.is_parent == is_parent) {
-                let id = manager.id_for(ledger, &rooted(&queue.path));
-                // Hadoop starts without a queue whose policy does not suit its place, and rejects the jobs sent there.
-                let created = manager.create(ledger, id, kind);
-                manager[id].declared |= created.is_ok();
+            for queue in allocations.queues.iter().filter(|queue| queue.is_parent == is_parent) {
+                let id = self.id_for(ledger, &rooted(&queue.path));
+                // Hadoop does without a queue whose policy does not suit its place, and rejects the jobs sent there.
+                let created = self.create(ledger, id, kind);
+                self[id].declared |= created.is_ok();
             }
         }
-        manager
     }
 
     /// Parents come before their children.
@@ -121,14 +143,20 @@ impl QueueManager {
             let (parent, name) = path.rsplit_once('.').expect("a full path starts at the root");
             let parent = self.id_for(ledger, parent);
             let id = ledger.add_queue(parent, name);
-            self.queues.push(FsQueue {
-                parent: Some(parent),
-                entry: ChildEntry { queue: id, ..ChildEntry::default() },
-                ..FsQueue::default()
-            });
+            self.queues.push(FsQueue::not_created(id, parent));
             self.run_limits.set_leaf(id, false);
             id
         })
+    }
+
+    /// The queue itself, unless it is reservable: applications without a reservation go to a child of that.
+    pub fn serving_queue(&mut self, ledger: &mut Ledger, id: QueueId) -> Result<QueueId, String> {
+        if !self[id].config.reservable {
+            return Ok(id);
+        }
+        let child = format!("{}.{}-default", ledger.queue(id).path, ledger.queue(id).name());
+        let child = self.id_for(ledger, &child);
+        self.create_leaf(ledger, child).map(|()| child)
     }
 
     pub fn create_leaf(&mut self, ledger: &Ledger, id: QueueId) -> Result<(), String> {
@@ -181,7 +209,7 @@ impl QueueManager {
         self.declarations.get(&*ledger.queue(id).path).map(|&index| &self.allocations.queues[index].settings)
     }
 
-    fn resolve_config(&self, ledger: &Ledger, id: QueueId) -> QueueConfig {
+    pub fn resolve_config(&self, ledger: &Ledger, id: QueueId) -> QueueConfig {
         let parent = self[id].parent.map(|parent| &self[parent].config);
         QueueConfig::new(self.declaration(ledger, id), &self.allocations.defaults, parent)
     }
@@ -196,6 +224,23 @@ impl QueueManager {
         queue.config = config;
         if kind == QueueKind::Leaf {
             self.leaves.push(id);
+        }
+    }
+
+    /// Undoes the creation of a queue without applications, and of those under it.
+    pub fn remove(&mut self, id: QueueId) {
+        self[id].children.clone().into_iter().for_each(|child| self.remove(child));
+        let blank = FsQueue::not_created(id, self[id].parent.expect("the root stays"));
+        let queue = std::mem::replace(&mut self[id], blank);
+        self.leaves.retain(|&leaf| leaf != id);
+        self.run_limits.set_leaf(id, false);
+        let parent = queue.parent.expect("the root stays");
+        self[parent].children.retain(|&child| child != id);
+        self[parent].uncapped_demand -= queue.demand;
+        self[parent].solver.replace(queue.claim, None);
+        self[parent].steady_solver.replace(Some(queue.full_claim()), None);
+        for sibling in self[parent].children.clone() {
+            self[sibling].entry.name_order -= u32::from(self[sibling].entry.name_order > queue.entry.name_order);
         }
     }
 

@@ -133,6 +133,14 @@ impl StarvationMonitor {
         self.next_app_check[app.index()] = Time::ZERO;
     }
 
+    /// The application has moved between these leaves, with what it is owed and with the delay of its next check.
+    pub fn move_attempt(&mut self, queues: &mut QueueManager, app: AppId, [from, to]: [QueueId; 2]) {
+        queues[from].starvation.owed.retain(|&other| other != app);
+        queues[to].starvation.owed.push(app);
+        let delay_end = self.next_app_check[app.index()];
+        self.delay_ends.insert(self.delay_ends.partition_point(|&(at, _)| at < delay_end), (delay_end, to));
+    }
+
     /// Does what a check would have done at `then`, when nothing had changed since the last.
     pub fn repeat_check(&mut self, then: Time) {
         if self.is_above_threshold {

@@ -48,6 +48,11 @@ impl UpdateState {
         }
     }
 
+    /// Has the next update look at these leaves and the queues above them.
+    pub fn mark_leaves(&mut self, leaves: &[QueueId]) {
+        self.leaves.extend(leaves);
+    }
+
     /// Has the next update look at the attempt.
     #[inline]
     pub fn mark(&mut self, ledger: &Ledger, attempt: &mut FsAppAttempt) {
@@ -66,15 +71,26 @@ impl UpdateState {
         }
     }
 
-    /// An attempt has ended. Its demand and its share last until the next update.
-    pub fn record_departure(&mut self, ledger: &Ledger, queues: &mut QueueManager, attempt: &FsAppAttempt) {
+    /// An attempt has ended or moved. Its demand and its share last until the next update.
+    pub fn record_departure(
+        &mut self,
+        ledger: &Ledger,
+        queues: &mut QueueManager,
+        attempt: &FsAppAttempt,
+        from: QueueId,
+    ) {
         let (id, app) = (attempt.id(), ledger.app(attempt.id()));
-        let leaf = &mut queues[app.queue];
+        let leaf = &mut queues[from];
         leaf.uncapped_demand -= attempt.demand;
         leaf.fifo.runnable.remove(&(app.started, attempt.arrival, id));
         leaf.fifo.share_holder.take_if(|share_holder| *share_holder == id);
-        self.departures.push((app.queue, attempt.share_rule.claim()));
+        self.departures.push((from, attempt.share_rule.claim()));
         self.schedule(ledger.earliest_tick());
+    }
+
+    /// Takes the claims of the attempts that have left off their leaves. Returns whether there were any.
+    pub fn settle_departures(&mut self, queues: &mut QueueManager) -> bool {
+        self.departures.drain(..).fold(false, |any, (leaf, claim)| queues[leaf].solver.replace(claim, None) || any)
     }
 
     /// Does what the updates that were skipped until `now` would have done.
@@ -105,9 +121,7 @@ impl FairScheduler {
         for &leaf in &leaves {
             has_new_work |= self.pass_on_fifo_share(ledger, leaf);
         }
-        for (leaf, claim) in self.updates.departures.drain(..) {
-            has_new_work |= self.queues[leaf].solver.replace(claim, None);
-        }
+        has_new_work |= self.updates.settle_departures(&mut self.queues);
         for id in apps.drain(..) {
             let attempt = &mut self.attempts[id];
             let was_listed = attempt.bucket.is_some();
@@ -162,12 +176,16 @@ impl FairScheduler {
         true
     }
 
-    /// A node has joined or left a cluster of size `before`. Percentages and dominant resources follow at once, and an
-    /// update is due.
+    /// A node has joined or left a cluster of size `before`, so an update is due.
     pub(super) fn resize(&mut self, ledger: &Ledger, before: Resource) {
         self.updates.catch_up(ledger.now(), &mut self.starvation);
         self.updates.last = ledger.now();
         self.updates.due = ledger.now();
+        self.follow_cluster_size(ledger, before);
+    }
+
+    /// Percentages and dominant resources follow the cluster's size at once.
+    pub(super) fn follow_cluster_size(&mut self, ledger: &Ledger, before: Resource) {
         for id in self.queues.apps_to_relist(&self.config, before, ledger.cluster_total()) {
             self.attempts[id].relist(ledger, &self.config, &mut self.queues, &mut self.blocked);
         }

@@ -11,7 +11,7 @@ use yarnsim_model::{
 
 use super::container_locations::ContainerLocations;
 use super::scheduling_info::Demand;
-use super::{AppSchedulingInfo, Decision, Ledger, QueueId, RmContainer};
+use super::{AppSchedulingInfo, Decision, Ledger, QueueId, ResourceUsage, RmContainer};
 use crate::Placement;
 
 /// A user's number, from [`Ledger::user`].
@@ -163,6 +163,32 @@ impl Ledger {
 
     pub(crate) fn app_mut(&mut self, id: AppId) -> &mut App {
         &mut self.apps[id]
+    }
+
+    /// Charges all that the application holds, has reserved and asks for to another leaf.
+    pub(crate) fn move_app(&mut self, id: AppId, to: QueueId) {
+        let from = std::mem::replace(&mut self.apps[id].queue, to);
+        for (partition, usage) in self.partitions().zip(self.count_usage(self.app(id))) {
+            self.charge(from, partition, |total| total.add(usage, -1));
+            self.charge(to, partition, |total| total.add(usage, 1));
+        }
+        self.changed_apps.push(id);
+    }
+
+    /// By partition.
+    pub(crate) fn count_usage(&self, app: &App) -> Vec<ResourceUsage> {
+        let mut usage = vec![ResourceUsage::default(); self.labels.len()];
+        for (id, node) in app.containers() {
+            let size = self.container(node, id).map_or(Resource::ZERO, |container| container.size);
+            usage[self.node(node).partition.index()].allocated += size;
+        }
+        for node in app.reservations.iter().map(|&node| self.node(node)) {
+            usage[node.partition.index()].reserved += node.reservation.iter().map(|reserved| reserved.size).sum();
+        }
+        for asks in app.asks.wanted() {
+            usage[asks.partition.index()].pending += asks.size() * asks.count().into();
+        }
+        usage
     }
 
     pub(crate) fn add_app(&mut self, app: App) {

@@ -2,7 +2,7 @@
 
 use yarnsim_model::Resource;
 
-use super::{App, Ledger, ResourceUsage, RmContainer, RmContainerState};
+use super::{Ledger, ResourceUsage, RmContainer, RmContainerState};
 
 impl Ledger {
     /// Describes the first total that does not add up, or the first node with more memory granted than it has.
@@ -17,7 +17,7 @@ impl Ledger {
         for (id, node) in self.nodes() {
             let occupied: Resource = node.containers.iter().map(|container| container.size).sum();
             agree(&node.name, node.total - node.free, occupied)?;
-            if node.free.memory_mb() < 0 {
+            if node.free.memory_mb() < 0 && !self.is_decommissioning(id) {
                 return Err(format!("{} is over-committed: {} free", node.name, node.free));
             }
             for container in node.containers.iter().filter(is_live) {
@@ -52,7 +52,7 @@ impl Ledger {
             agree("an application", booked, total(&by_partition))?;
             for queue in self.path_to_root(app.queue) {
                 for (sum, &usage) in counted[queue.index()].iter_mut().zip(&by_partition) {
-                    *sum = total(&[*sum, usage]);
+                    sum.add(usage, 1);
                 }
             }
         }
@@ -62,22 +62,6 @@ impl Ledger {
         }
         Ok(())
     }
-
-    /// By partition.
-    fn count_usage(&self, app: &App) -> Vec<ResourceUsage> {
-        let mut usage = vec![ResourceUsage::default(); self.labels.len()];
-        for (id, node) in app.containers() {
-            let size = self.container(node, id).map_or(Resource::ZERO, |container| container.size);
-            usage[self.node(node).partition.index()].allocated += size;
-        }
-        for node in app.reservations.iter().map(|&node| self.node(node)) {
-            usage[node.partition.index()].reserved += node.reservation.iter().map(|reserved| reserved.size).sum();
-        }
-        for asks in app.asks.wanted() {
-            usage[asks.partition.index()].pending += asks.size() * asks.count().into();
-        }
-        usage
-    }
 }
 
 fn is_live(container: &&RmContainer) -> bool {
@@ -85,11 +69,9 @@ fn is_live(container: &&RmContainer) -> bool {
 }
 
 fn total(parts: &[ResourceUsage]) -> ResourceUsage {
-    ResourceUsage {
-        allocated: parts.iter().map(|part| part.allocated).sum(),
-        reserved: parts.iter().map(|part| part.reserved).sum(),
-        pending: parts.iter().map(|part| part.pending).sum(),
-    }
+    let mut total = ResourceUsage::default();
+    parts.iter().for_each(|&part| total.add(part, 1));
+    total
 }
 
 fn agree<T: PartialEq + std::fmt::Debug>(what: &str, booked: T, counted: T) -> Result<(), String> {

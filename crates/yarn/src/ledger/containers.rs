@@ -82,6 +82,7 @@ impl Ledger {
         assert!(previous.is_none(), "a node holds at most one reservation");
         self.change_reserved(app, node, size);
         self.last_reservation = Some((app, self.now));
+        self.reserved_at.insert(reservation.id, self.now);
         self.note(Decision::Reserved(node, reservation));
     }
 
@@ -89,6 +90,7 @@ impl Ledger {
     pub fn unreserve(&mut self, node: NodeId) -> Reservation {
         let reservation = *self.nodes[node.index()].reservation.take().expect("the node is reserved");
         let app = reservation.id.app();
+        self.reserved_at.remove(&reservation.id);
         self.apps[app].reservations.retain(|&reserved| reserved != node);
         self.change_reserved(app, node, Resource::ZERO - reservation.size);
         self.note(Decision::Unreserved(node, reservation));
@@ -97,10 +99,22 @@ impl Ledger {
 
     /// Turns the node's reservation into a grant that keeps its container number.
     pub fn fulfil(&mut self, node: NodeId, locality: Locality) -> ContainerId {
+        let reserved_at = self.reserved_at[&self.node(node).reservation.as_ref().expect("the node is reserved").id];
         let Reservation { id, key, size, .. } = self.unreserve(node);
+        self.reserved_at.insert(id, reserved_at);
         self.occupy(id, key, node, locality, size);
         self.container_mut(node, id).expect("it has just been granted").was_reserved = true;
         id
+    }
+
+    /// When the container, or the reservation that it began as, was made.
+    pub fn creation_time(&self, container: &RmContainer) -> Time {
+        self.reserved_at(container.id).unwrap_or(container.granted)
+    }
+
+    /// `None` unless the id is that of a reservation, or of a live container that began as one.
+    pub fn reserved_at(&self, id: ContainerId) -> Option<Time> {
+        self.reserved_at.get(&id).copied()
     }
 
     /// Notes that a container has been chosen for preemption. No simulated master acts on the warning.
@@ -202,6 +216,9 @@ impl Ledger {
         }
         if held.state == RmContainerState::Stopping {
             return None;
+        }
+        if held.was_reserved {
+            self.reserved_at.remove(&id);
         }
         let app = &mut self.apps[id.app()];
         app.locations.remove(id.number);

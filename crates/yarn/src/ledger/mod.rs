@@ -43,6 +43,9 @@ pub struct Ledger {
     labels: Vec<Label>,
     nodes: Vec<SchedulerNode>,
     node_count: u32,
+    last_node_serial: u32,
+    /// Of the nodes that are being decommissioned: the capacity that each registered with.
+    original_totals: FxHashMap<NodeId, Resource>,
     /// By node: [`Ledger::has_room`], which a replay asks far more often than it needs the node itself.
     has_room_by_node: FixedBitSet,
     nodes_with_room: u32,
@@ -69,6 +72,8 @@ pub struct Ledger {
     pub(crate) changed: bool,
     /// By partition.
     masters_memory_mb: Vec<i64>,
+    /// When each reservation was made, for as long as it or the container that it became lasts.
+    reserved_at: FxHashMap<ContainerId, Time>,
     /// Kept only while somebody is listening.
     pub(crate) decisions: Option<Vec<Decision>>,
 }
@@ -114,6 +119,8 @@ impl Ledger {
             labels: labels.to_vec(),
             nodes: Vec::new(),
             node_count: 0,
+            last_node_serial: 0,
+            original_totals: FxHashMap::default(),
             has_room_by_node: FixedBitSet::new(),
             nodes_with_room: 0,
             node_sizes: FxHashMap::default(),
@@ -132,6 +139,7 @@ impl Ledger {
             changed_apps: Vec::new(),
             changed: false,
             masters_memory_mb: vec![0; labels.len()],
+            reserved_at: FxHashMap::default(),
             decisions: None,
         })
     }

@@ -18,10 +18,12 @@ pub struct SchedulerNode {
     pub(crate) is_silent: bool,
     /// In the order in which they were granted. Those that are [`RmContainerState::Stopping`](super::RmContainerState::Stopping) only occupy space.
     pub containers: VecDeque<RmContainer>,
-    /// Its capacity, in use or not.
+    /// Its capacity, in use or not. While it is being decommissioned, that is what it held at its last heartbeat.
     pub total: Resource,
     pub reservation: Option<Box<Reservation>>,
     pub name: Box<str>,
+    /// Rises in the order in which nodes joined or were last resized, which is the order of Hadoop's searches.
+    pub(crate) serial: u32,
 }
 
 impl Ledger {
@@ -72,6 +74,14 @@ impl Ledger {
     #[inline]
     pub fn is_reserved(&self, id: NodeId) -> bool {
         self.queue(QueueId::ROOT).total.reserved != Resource::ZERO && self.node(id).reservation.is_some()
+    }
+
+    /// Those that hold a reservation, in the order in which Hadoop comes to them.
+    pub(crate) fn reserved_nodes(&self) -> Vec<(NodeId, &Reservation)> {
+        let nodes = self.apps.iter().flat_map(|(_, app)| &app.reservations);
+        let mut nodes = Vec::from_iter(nodes.filter_map(|&id| Some((id, self.node(id).reservation.as_deref()?))));
+        nodes.sort_unstable_by_key(|&(id, _)| self.node(id).serial);
+        nodes
     }
 
     /// Those that have room, in order of id.
@@ -139,10 +149,58 @@ impl Ledger {
         self.change_free(id, total);
         self.node_count += 1;
         self.partition_node_counts[partition.index()] += 1;
+        self.add_capacity(id, total);
+    }
+
+    /// Its free space turns negative if it holds more than `total`.
+    pub(crate) fn resize_node(&mut self, id: NodeId, total: Resource) {
+        let SchedulerNode { partition, total: before, .. } = *self.node(id);
+        self.remove_capacity(partition, before);
+        self.add_capacity(id, total);
+        self.nodes[id.index()].total = total;
+        self.change_free(id, total - before);
+    }
+
+    fn add_capacity(&mut self, id: NodeId, total: Resource) {
+        self.last_node_serial += 1;
+        self.nodes[id.index()].serial = self.last_node_serial;
+        let partition = self.node(id).partition;
         self.cluster_total += total;
         self.partition_totals[partition.index()] += total;
         *self.node_sizes.entry(total).or_default() += 1;
         self.largest_node = Some(self.largest_node.map_or(total, |largest| largest.max_each(total)));
+    }
+
+    fn remove_capacity(&mut self, partition: Partition, total: Resource) {
+        self.cluster_total -= total;
+        self.partition_totals[partition.index()] -= total;
+        self.node_sizes.entry(total).and_modify(|count| *count -= 1);
+        self.node_sizes.retain(|_, count| *count > 0);
+        self.largest_node = self.node_sizes.keys().copied().reduce(Resource::max_each);
+    }
+
+    /// Makes a ledger without nodes as large as another, so that shares can be worked out in it.
+    pub(crate) fn copy_totals(&mut self, other: &Ledger) {
+        (self.cluster_total, self.partition_totals) = (other.cluster_total, other.partition_totals.clone());
+    }
+
+    pub(crate) fn set_configured_maximum(&mut self, maximum: Resource) {
+        self.maximum = maximum;
+    }
+
+    /// Whether the node is in Hadoop's `DECOMMISSIONING` state.
+    #[inline]
+    pub fn is_decommissioning(&self, id: NodeId) -> bool {
+        !self.original_totals.is_empty() && self.original_totals.contains_key(&id)
+    }
+
+    pub(crate) fn start_decommissioning(&mut self, id: NodeId) {
+        self.original_totals.entry(id).or_insert(self.nodes[id.index()].total);
+    }
+
+    /// Returns the capacity that the node registered with, if it was being decommissioned.
+    pub(crate) fn stop_decommissioning(&mut self, id: NodeId) -> Option<Resource> {
+        self.original_totals.remove(&id)
     }
 
     pub(crate) fn note_silence(&mut self, id: NodeId) {
@@ -153,16 +211,14 @@ impl Ledger {
     /// The node must hold no live container and no reservation.
     pub(crate) fn remove_node(&mut self, id: NodeId) {
         self.change_free(id, Resource::ZERO - self.node(id).free);
+        self.stop_decommissioning(id);
         let node = &mut self.nodes[id.index()];
         node.active = false;
         node.containers.clear();
+        let SchedulerNode { partition, total, .. } = *node;
         self.node_count -= 1;
-        self.partition_node_counts[node.partition.index()] -= 1;
-        self.cluster_total -= node.total;
-        self.partition_totals[node.partition.index()] -= node.total;
-        self.node_sizes.entry(node.total).and_modify(|count| *count -= 1);
-        let sizes = self.node_sizes.iter().filter(|(_, count)| **count > 0);
-        self.largest_node = sizes.map(|(&size, _)| size).reduce(Resource::max_each);
+        self.partition_node_counts[partition.index()] -= 1;
+        self.remove_capacity(partition, total);
     }
 
     #[inline]

@@ -46,6 +46,14 @@ pub struct ResourceUsage {
     pub pending: Resource,
 }
 
+impl ResourceUsage {
+    pub(super) fn add(&mut self, other: ResourceUsage, sign: i64) {
+        self.allocated += other.allocated * sign;
+        self.reserved += other.reserved * sign;
+        self.pending += other.pending * sign;
+    }
+}
+
 impl Queue {
     pub(super) fn new(path: Arc<str>, parent: Option<QueueId>, partitions: usize) -> Queue {
         let by_partition = vec![ResourceUsage::default(); if partitions > 1 { partitions } else { 0 }];
@@ -75,13 +83,26 @@ impl Ledger {
         id
     }
 
+    /// Takes an empty queue out of the tree. Its id stays valid, and is not used again.
+    pub(crate) fn remove_queue(&mut self, id: QueueId) {
+        let Queue { path, parent, .. } = &self.queues[id.index()];
+        self.queue_paths.remove(path);
+        let parent = parent.expect("the root stays");
+        self.queues[parent.index()].children.retain(|&child| child != id);
+    }
+
+    /// False for a queue that a refresh has removed.
+    pub fn has_queue(&self, id: QueueId) -> bool {
+        self.find_queue(&self.queue(id).path) == Some(id)
+    }
+
     /// Panics unless the id came from this ledger.
     #[inline]
     pub fn queue(&self, id: QueueId) -> &Queue {
         &self.queues[id.index()]
     }
 
-    /// Indexed by [`QueueId`]; a parent comes before its children.
+    /// Indexed by [`QueueId`]; a parent comes before its children. Those that have been removed are still here.
     pub fn queues(&self) -> &[Queue] {
         &self.queues
     }
@@ -113,6 +134,15 @@ impl Ledger {
                 change(usage);
             }
             next = queue.parent;
+        }
+    }
+
+    /// Has every busy leaf sampled again, since its guarantee may have changed.
+    pub(crate) fn touch_leaves(&mut self) {
+        for id in (1..self.queues.len() as u32).map(QueueId) {
+            if self.queue(id).children.is_empty() && self.queue(id).total != ResourceUsage::default() {
+                self.charge(id, Partition::DEFAULT, |_| {});
+            }
         }
     }
 

@@ -1,4 +1,6 @@
-//! What clients ask of the ResourceManager: submit, kill and report. Hadoop's `ClientRMService` and `RMAppManager`.
+//! What clients ask of the ResourceManager: submit, kill, move, change a priority and report. Hadoop's `ClientRMService` and `RMAppManager`.
+
+use std::borrow::Cow;
 
 use yarnsim_model::{
     AppAttemptId, AppId, AppRecord, AppState, Container, ContainerUsage, Outcome, Partition, Record, Refusal, Resource,
@@ -48,8 +50,9 @@ impl ResourceManager {
             intervals: Vec::new(),
             allocation_limits: Vec::new(),
         };
-        match self.admit(id, submission, &mut record) {
+        match self.admit(id, &self.with_master_label(submission), &mut record) {
             Ok(application) => {
+                self.lifetime_ends.extend(application.lifetime_end.map(|at| (at, id)));
                 self.apps.insert(id, application);
                 self.waits.open(now, id);
                 self.start_attempt(id);
@@ -70,6 +73,40 @@ impl ResourceManager {
             Some(RmAppAttemptState::Finishing(_)) => Ok(()),
             _ => self.abort(now, id, Outcome::Killed, diagnostics),
         }
+    }
+
+    /// Moves an application, with its containers, to another queue. No ACL is checked, as for an administrator.
+    pub fn move_application(&mut self, now: Time, id: AppId, queue: &str) -> Result<(), Refusal> {
+        self.check_active(now, id)?;
+        self.scheduler.move_app(&mut self.ledger, id, queue).map_err(Refusal::Rejected)?;
+        self.follow_queue(id);
+        Ok(())
+    }
+
+    /// Changes the priority of the application's running attempt. As in Hadoop, a later attempt has the first again.
+    pub fn update_priority(&mut self, now: Time, id: AppId, priority: i32) -> Result<(), Refusal> {
+        self.check_active(now, id)?;
+        self.scheduler.update_priority(&mut self.ledger, id, priority).map_err(Refusal::Rejected)
+    }
+
+    fn check_active(&mut self, now: Time, id: AppId) -> Result<(), Refusal> {
+        self.advance_for_change(now);
+        match self.apps.get(id).ok_or(Refusal::UnknownApplication)?.attempt.state {
+            RmAppAttemptState::Finishing(_) => Err(Refusal::Rejected("The application has finished.".to_owned())),
+            _ => Ok(()),
+        }
+    }
+
+    /// Takes over the queue that the ledger has for the application, and that queue's default label.
+    pub(super) fn follow_queue(&mut self, id: AppId) {
+        let (application, queue) = (&mut self.apps[id], self.ledger.app(id).queue);
+        application.queue_partition = self.scheduler.default_partition(&self.ledger, queue);
+        application.placement.queue = queue;
+        application.placement.default_partition = application.own_partition.unwrap_or(application.queue_partition);
+        application.record.queue = self.ledger.queue(queue).path.to_string();
+        self.ledger.app_mut(id).default_partition = application.placement.default_partition;
+        self.ledger.changed_apps.push(id);
+        self.ledger.changed = true;
     }
 
     /// Ends an application because the cluster can make no further progress.
@@ -100,10 +137,22 @@ impl ResourceManager {
         Ok(())
     }
 
+    fn with_master_label<'a>(&self, submission: &'a Submission) -> Cow<'a, Submission> {
+        let mut submission = Cow::Borrowed(submission);
+        if self.master_label.is_some()
+            && let Some(ask) = &mut submission.to_mut().master
+            && ask.label.as_ref().is_none_or(String::is_empty)
+        {
+            ask.label.clone_from(&self.master_label);
+        }
+        submission
+    }
+
     fn admit(&mut self, id: AppId, submission: &Submission, record: &mut AppRecord) -> Result<RmApp, String> {
         if let Some(objection) = &submission.objection {
             return Err(objection.clone());
         }
+        let queues_before = self.ledger.queues().len();
         let mut placement = self.scheduler.place(&mut self.ledger, submission)?;
         let queue_partition = placement.default_partition;
         placement.default_partition = self.partition(submission.label.as_deref(), queue_partition)?;
@@ -124,7 +173,11 @@ impl ResourceManager {
         self.scheduler.admit(&mut self.ledger, id, submission, &placement)?;
         let ignored = submission.priority.and_then(|asked| self.ignored_priority(asked, &placement));
         record.waits.extend(ignored.map(Wait::finding));
+        // Hadoop looks the lifetime up before it creates a queue.
+        let lifetime = self.scheduler.lifetime(placement.queue).filter(|_| placement.queue.index() < queues_before);
         Ok(RmApp {
+            lifetime_end: lifetime.map(|ms| (self.ledger.now + ms).next_tick(self.lifetime_scan_interval)),
+            own_partition: submission.label.as_ref().map(|_| placement.default_partition),
             attempt: RmAppAttempt::new(0),
             name: submission.name.as_str().into(),
             user: self.ledger.user(&submission.user),

@@ -1,5 +1,5 @@
-//! Expires silent nodes and masters, and containers that were never started. Hadoop's `NMLivelinessMonitor`,
-//! `AMLivelinessMonitor` and `ContainerAllocationExpirer`.
+//! Expires silent nodes and masters, containers that were never started, and applications past their lifetime. Hadoop's
+//! `NMLivelinessMonitor`, `AMLivelinessMonitor`, `ContainerAllocationExpirer` and `RMAppLifetimeMonitor`.
 
 use yarnsim_model::{AppAttemptId, ExitStatus, Millis, NodeId, Time};
 
@@ -57,6 +57,12 @@ impl ResourceManager {
         }
         if let Some(deadline) = self.container_monitor.scan(now) {
             self.expire_containers(deadline);
+        }
+        while let Some(&(at, id)) = self.lifetime_ends.first().filter(|&&(at, _)| at <= now) {
+            self.lifetime_ends.remove(&(at, id));
+            let reason = "The ResourceManager killed it at the end of its queue's default-application-lifetime or \
+                          maximum-application-lifetime.";
+            self.kill(now, id, reason).expect("an application that ends takes its lifetime with it");
         }
     }
 

@@ -1,11 +1,14 @@
 //! Hadoop's `ResourceManager`. Each protocol that it serves has a file; this one holds what they share.
 
+mod admin_service;
 mod application_master_service;
 mod client_service;
 mod explain;
 mod liveness;
 mod resource_tracker;
 mod rm_app;
+
+use std::collections::BTreeSet;
 
 pub use client_service::AppReport;
 use liveness::LivenessMonitor;
@@ -42,6 +45,11 @@ pub struct ResourceManager {
     node_monitor: LivenessMonitor,
     master_monitor: LivenessMonitor,
     container_monitor: LivenessMonitor,
+    /// When the lifetime monitor will find each application that has a lifetime to be past it.
+    lifetime_ends: BTreeSet<(Time, AppId)>,
+    lifetime_scan_interval: Millis,
+    /// The label of a master that names none.
+    master_label: Option<String>,
     timeline_step: Millis,
     /// The step doubles each time that this many rows have been recorded, unless a setting fixes it.
     rows_per_step: Option<usize>,
@@ -78,7 +86,15 @@ impl ResourceManager {
         }
         let is_step_fixed = settings.get::<Millis>(&keys::TIMELINE_STEP)? > 0;
         let rows_per_step = (!is_step_fixed).then(|| (ledger.queues().len() * 20_000).min(500_000));
+        let master_label = match settings.find::<String>(keys::MASTER_LABEL.name)? {
+            None => settings.find(keys::EMR_MASTER_LABEL.name)?,
+            label => label,
+        };
         Ok(ResourceManager {
+            lifetime_ends: BTreeSet::new(),
+            lifetime_scan_interval: settings.get_within(&keys::LIFETIME_SCAN, 1..=u32::MAX.into())?,
+            // A site's files are often used with nodes that were described without their labels.
+            master_label: master_label.filter(|label| !label.is_empty() && ledger.partition(label).is_some()),
             ledger,
             scheduler,
             has_scheduler_failed: false,
@@ -167,7 +183,8 @@ impl ResourceManager {
     /// When periodic work is next due: a scan for what has expired, or the scheduler's own.
     #[inline]
     pub fn next_tick(&self) -> Time {
-        self.next_expiry_scan().min(self.next_scheduler_tick())
+        let next_lifetime_end = self.lifetime_ends.first().map_or(Time::NEVER, |&(at, _)| at);
+        self.next_expiry_scan().min(next_lifetime_end).min(self.next_scheduler_tick())
     }
 
     #[inline]
@@ -282,6 +299,9 @@ impl ResourceManager {
         self.ledger.last_change = self.ledger.now;
         let Some(held) = self.ledger.release(node, status.id, reported_by == ReportedBy::Node) else { return };
         let app = status.id.app();
+        if reported_by == ReportedBy::ResourceManager && self.ledger.is_decommissioning(node) {
+            self.effects.push(Effect::NodeHasUpdates(node));
+        }
         self.ledger.note(Decision::Ended(status));
         self.scheduler.container_released(&mut self.ledger, node, &held);
         if held.state == RmContainerState::Allocated {

@@ -52,7 +52,11 @@ impl ResourceManager {
             node.response.response_id = next_response_id(heartbeat.response_id);
             hand_over(&mut node.cleanup, &mut node.response.cleanup);
             self.apply_updates(heartbeat);
-            self.schedule(|scheduler, ledger| scheduler.node_update(ledger, id));
+            if self.ledger.is_decommissioning(id) {
+                self.update_decommissioning_node(id);
+            } else {
+                self.schedule(|scheduler, ledger| scheduler.node_update(ledger, id));
+            }
         } else if next_response_id(heartbeat.response_id) != node.response.response_id {
             self.remove_node(now, id);
             return Err(Refusal::Resync);

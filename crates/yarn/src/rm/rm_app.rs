@@ -19,6 +19,9 @@ pub(super) struct RmApp {
     pub placement: Placement,
     /// The queue's default label. If it has one, masters are told of the nodes with that label only.
     pub queue_partition: Partition,
+    /// The label of its asks that name none, if it was submitted with one.
+    pub own_partition: Option<Partition>,
+    pub lifetime_end: Option<Time>,
     /// The rounded size and the partition of its master, unless that is unmanaged.
     pub master: Option<(Resource, Partition)>,
     pub master_as_asked: Resource,
@@ -212,7 +215,10 @@ impl ResourceManager {
     pub(super) fn end_application(&mut self, id: AppId, outcome: Outcome) {
         self.end_attempt(id, outcome);
         self.scheduler.app_removed(&mut self.ledger, id);
-        let RmApp { mut record, placement, .. } = self.apps.remove(id).expect("the application is live");
+        let RmApp { mut record, placement, lifetime_end, .. } = self.apps.remove(id).expect("the application is live");
+        if let Some(at) = lifetime_end {
+            self.lifetime_ends.remove(&(at, id));
+        }
         record.outcome = outcome;
         self.effects.push(Effect::Finished(id, outcome));
         self.waits.close(self.ledger.now, &mut record);

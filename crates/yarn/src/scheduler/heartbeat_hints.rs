@@ -26,7 +26,7 @@ pub trait HeartbeatHints {
     }
 
     /// True for an application whose [`Scheduler::headroom`] can affect later results after all, so that a replay must
-    /// read it even where it skips the allocate call. It must not change while the attempt runs.
+    /// read it even where it skips the allocate call. Only a move or a refresh may change it.
     fn hears_every_allocate(&self, _ledger: &Ledger, _app: AppId) -> bool {
         false
     }

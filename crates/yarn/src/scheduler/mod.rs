@@ -6,10 +6,12 @@
 mod diagnostics;
 mod heartbeat_hints;
 
+use std::sync::Arc;
+
 pub use diagnostics::{Diagnostics, QueueMetric};
 pub(crate) use diagnostics::{in_scarce_unit, largest_share};
 pub use heartbeat_hints::{DynScheduler, HeartbeatHints};
-use yarnsim_model::{AppId, NodeId, Partition, Resource, Submission, Time};
+use yarnsim_model::{Allocations, AppId, Millis, NodeId, Partition, Resource, Settings, Submission, Time};
 
 use crate::calculator::Calculator;
 use crate::ledger::{Ledger, QueueId, RmContainer};
@@ -95,6 +97,35 @@ pub trait Scheduler: Send {
 
     /// The node has joined or left; [`Ledger::is_active`] tells which.
     fn node_changed(&mut self, _ledger: &mut Ledger, _node: NodeId) {}
+
+    /// A node that is being decommissioned, or has been recommissioned, has another capacity than `before`. It may now
+    /// hold more than it has.
+    fn node_resized(&mut self, _ledger: &mut Ledger, _node: NodeId, _before: Resource) {}
+
+    /// How long after its submission an application in this queue is killed.
+    fn lifetime(&self, _queue: QueueId) -> Option<Millis> {
+        None
+    }
+
+    /// Moves a running attempt to the queue with this name, or says why not.
+    fn move_app(&mut self, _ledger: &mut Ledger, _app: AppId, _queue: &str) -> Result<(), String> {
+        Err(format!("The {} scheduler cannot move applications.", self.name()))
+    }
+
+    /// Gives a running attempt another priority, or says why not.
+    fn update_priority(&mut self, _ledger: &mut Ledger, _app: AppId, _priority: i32) -> Result<(), String> {
+        Err(format!("The {} scheduler cannot change an application's priority.", self.name()))
+    }
+
+    /// Takes on the queues of a new configuration, or says why it keeps the old.
+    fn refresh(&mut self, _ledger: &mut Ledger, _: &Settings, _: &Arc<Allocations>) -> Result<(), String> {
+        Err(format!("The {} scheduler has no queues to refresh.", self.name()))
+    }
+
+    /// What [`Placement::default_partition`] would now be in this queue. It is asked after a move or a refresh.
+    fn default_partition(&self, _ledger: &Ledger, _queue: QueueId) -> Partition {
+        Partition::DEFAULT
+    }
 
     /// When periodic work, such as preemption, is next due. [`Scheduler::tick`] is called until that is later than now.
     fn next_tick(&self, _ledger: &Ledger) -> Time {

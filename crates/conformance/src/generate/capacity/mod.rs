@@ -2,13 +2,14 @@
 
 mod mappings;
 mod queues;
+mod refreshes;
 
 use std::fmt::Display;
 
 use rand::Rng;
 use yarnsim_model::KeyedRng;
 
-use super::{Cluster, Site, Target, pick, properties_xml};
+use super::{Action, Cluster, Site, Target, pick, properties_xml};
 
 /// Values as people mistype them. Hadoop accepts some and refuses the rest.
 const ODD_VALUES: [&str; 22] = [
@@ -52,11 +53,15 @@ pub fn configure(rng: &mut KeyedRng, cluster: &Cluster, site: &mut Site) {
     generator.preemption();
     generator.tree();
     generator.mappings();
+    generator.lifetimes();
     if generator.rng.random_bool(0.08) {
         generator.spoil();
     }
     let xml = properties_xml(&generator.properties);
     generator.site.files.insert("capacity-scheduler.xml".to_owned(), xml);
+    if generator.site.actions.contains(&Action::Refresh) {
+        generator.refreshes();
+    }
 }
 
 struct CapacityGenerator<'a> {
@@ -109,6 +114,11 @@ impl CapacityGenerator<'_> {
         self.offer(0.5, "delay scheduling", "node-locality-delay", &["-1", "0", "1", "3", "6"]);
         self.offer(0.4, "delay scheduling", "rack-locality-additional-delay", &["0", "2", "5", "40"]);
         self.offer(0.3, "delay scheduling", "rack-locality-full-reset", &["false"]);
+        if self.offer(0.2, "asynchronous scheduling", "schedule-asynchronously.enable", &["true"]).is_some() {
+            // Shorter than any interval of preemption, which then comes second in a millisecond that they share.
+            let interval = self.pick(&[50, 130, 400]);
+            self.set("schedule-asynchronously.scheduling-interval-ms", interval);
+        }
         let (caps, cap) = ("per-heartbeat caps", |name| format!("per-node-heartbeat.{name}"));
         self.offer(0.1, caps, cap("multiple-assignments-enabled"), &["false"]);
         // Without a cap, Hadoop never returns from a heartbeat in which a proposal exceeds a maximum in one resource.
@@ -146,6 +156,15 @@ impl CapacityGenerator<'_> {
         }
     }
 
+    fn lifetimes(&mut self) {
+        if self.chance(0.15) {
+            for path in [self.leaves.clone(), vec!["root".to_owned()]].concat() {
+                self.offer(0.4, "lifetimes", format!("{path}.maximum-application-lifetime"), &["0", "20", "30", "45"]);
+                self.offer(0.2, "lifetimes", format!("{path}.default-application-lifetime"), &["0", "6", "10", "21"]);
+            }
+        }
+    }
+
     fn preemption(&mut self) {
         if !self.chance(0.4) {
             return;
@@ -168,7 +187,40 @@ impl CapacityGenerator<'_> {
         for (probability, name, values) in options {
             if self.chance(probability) {
                 let value = self.pick(values);
-                self.site.set(format!("yarn.resourcemanager.monitor.capacity.preemption.{name}"), value);
+                self.set_preemption(name, value);
+            }
+        }
+        self.more_selectors();
+    }
+
+    fn set_preemption(&mut self, name: &str, value: &str) {
+        self.site.set(format!("yarn.resourcemanager.monitor.capacity.preemption.{name}"), value);
+    }
+
+    fn more_selectors(&mut self) {
+        if self.chance(0.3) {
+            self.set_preemption("select_based_on_reserved_containers", "true");
+            self.site.feature("preemption for reservations");
+        }
+        let (feature, prefix) =
+            ("preemption for queue priority", "ordering-policy.priority-utilization.underutilized-preemption");
+        if self.offer(0.5, feature, format!("{prefix}.enabled"), &["true"]).is_some() {
+            self.offer(3.0, feature, format!("{prefix}.reserved-container-delay-ms"), &["0", "1000", "4000"]);
+        }
+        if self.chance(0.45) {
+            self.site.feature("preemption within a queue");
+            let options: [(f64, &str, &[&str]); 5] = [
+                (1.0, "enabled", &["true"]),
+                (0.5, "minimum-threshold", &["0", "0.2", "0.9"]),
+                (0.7, "max-allowable-limit", &["0.1", "0.5", "1"]),
+                (0.5, "preemption-order-policy", &["priority_first", "priority_first", "USERLIMIT_FIRST"]),
+                (0.3, "conservative-drf", &["false"]),
+            ];
+            for (probability, name, values) in options {
+                if self.chance(probability) {
+                    let value = self.pick(values);
+                    self.set_preemption(&format!("intra-queue-preemption.{name}"), value);
+                }
             }
         }
     }

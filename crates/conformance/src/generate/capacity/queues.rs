@@ -54,7 +54,8 @@ impl CapacityGenerator<'_> {
         let mode = if is_absolute { Mode::Absolute } else { self.pick(&[Mode::Percent, Mode::Percent, Mode::Weight]) };
         let is_root = path == "root";
         let order = ["priority-utilization", "priority-utilization", "utilization"];
-        self.offer(0.3, "queue priorities", format!("{path}.ordering-policy"), &order);
+        let chance = if self.site.features.contains("preemption for queue priority") { 2.0 } else { 0.3 };
+        self.offer(chance, "queue priorities", format!("{path}.ordering-policy"), &order);
         self.offer(0.08, "max-parallel-apps", format!("{path}.max-parallel-apps"), &["2", "3", "5"]);
         if !is_root && self.chance(0.2) {
             return self.managed(path, portions, mode);
@@ -172,6 +173,10 @@ impl CapacityGenerator<'_> {
                 &["true", "true", "false"],
             );
         }
+        let within = "preemption within a queue";
+        if self.site.features.contains(within) {
+            self.offer(0.1, within, format!("{path}.intra-queue-preemption.disable_preemption"), &["true", "false"]);
+        }
         if self.site.features.contains("ACLs") {
             let key = self.pick(&["acl_submit_applications", "acl_administer_queue"]);
             self.offer(0.7, "ACLs", format!("{path}.{key}"), &["*", "ann,bob", "cy ops", " lab,sales"]);
@@ -179,7 +184,7 @@ impl CapacityGenerator<'_> {
     }
 
     /// Settings that suit a leaf or its template. Returns the `minimum-user-limit-percent`, if it sets one.
-    fn leaf(&mut self, path: &str, labels: &[String]) -> Option<String> {
+    pub(super) fn leaf(&mut self, path: &str, labels: &[String]) -> Option<String> {
         let key = |name: &str| format!("{path}.{name}");
         self.offer(0.7, "user limits", key("user-limit-factor"), &["0.5", "1.5", "2", "3", "10", "10", "-1"]);
         self.offer(0.3, "AM limits", key("maximum-am-resource-percent"), &["0", "0.15", "0.4", "1"]);

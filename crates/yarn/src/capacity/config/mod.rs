@@ -1,6 +1,7 @@
 //! Hadoop's `CapacitySchedulerConfiguration`: reads the scheduler's settings, and refuses what Hadoop refuses.
 
 mod amounts;
+mod lifetimes;
 mod queue;
 mod quota;
 mod scope;
@@ -71,6 +72,12 @@ impl CapacityConfig {
             uses_caches: true,
             conf: own_keys(settings),
         })
+    }
+
+    /// With the settings of `old` that Hadoop reads only when it starts.
+    pub fn after(self, old: &CapacityConfig) -> CapacityConfig {
+        let &CapacityConfig { calculator, minimum, masters_borrow, max_priority, checks_acls, uses_caches, .. } = old;
+        CapacityConfig { calculator, minimum, masters_borrow, max_priority, checks_acls, uses_caches, ..self }
     }
 
     /// The most that a queue may hold, if it holds `held` and its parent has `spare` left.

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use yarnsim_model::{Acl, ConfError, Key, Partition, Resource};
 
 use super::amounts::container_size;
-use super::keys::{self, unmodelled};
+use super::keys;
+use super::lifetimes::Lifetimes;
 use super::quota::{Quota, quotas};
 use super::{QueueScope, class_name};
 
@@ -30,14 +31,16 @@ pub struct QueueConfig {
     labels: Option<Vec<String>>,
     pub default_label: Option<String>,
     pub largest_container: Resource,
+    /// Whether it is `STOPPED` or `DRAINING`. A refresh changes that only if it `names_state`.
     pub is_stopped: bool,
+    pub names_state: bool,
     pub priority: i32,
     pub is_preemptable: bool,
+    pub is_preemptable_within: bool,
     pub parallel_limit: i32,
     pub user_weights: BTreeMap<String, f32>,
     acls: [Acl; 2],
-    /// Inherited, and read only to check the default against it.
-    lifetime: i64,
+    pub lifetimes: Lifetimes,
     /// Exactly one of `leaf` and `parent` is `Some`.
     pub leaf: Option<LeafConfig>,
     pub parent: Option<ParentConfig>,
@@ -90,6 +93,10 @@ impl QueueConfig {
             let default = if scope.is_root() { Acl::EVERYBODY } else { Acl::NOBODY };
             Ok(scope.text(key)?.map_or(default, |text| Acl::parse(&text)))
         };
+        let is_allowed = |disabling_key, of_parent: fn(&QueueConfig) -> bool| {
+            let is_disabled = scope.find::<bool>(disabling_key)?;
+            Ok::<_, ConfError>(is_disabled.map_or(parent_config.is_none_or(of_parent), |is_disabled| !is_disabled))
+        };
         let config = QueueConfig {
             creation,
             sources: scope.sources.clone(),
@@ -99,14 +106,14 @@ impl QueueConfig {
             default_label: scope.find(&keys::DEFAULT_LABEL)?.or_else(|| inherits_label?.default_label.clone()),
             largest_container: largest_container(scope, parent_config)?,
             is_stopped: is_stopped(scope, parent_config)?,
+            names_state: scope.text(&keys::STATE)?.is_some(),
             priority: scope.get(&keys::PRIORITY)?,
-            is_preemptable: !scope
-                .find(&keys::NO_PREEMPTION)?
-                .unwrap_or(parent_config.is_some_and(|q| !q.is_preemptable)),
+            is_preemptable: is_allowed(&keys::NO_PREEMPTION, |parent| parent.is_preemptable)?,
+            is_preemptable_within: is_allowed(&keys::NO_INTRA_QUEUE, |parent| parent.is_preemptable_within)?,
             parallel_limit: scope.get_or(&keys::QUEUE_PARALLEL, &keys::PARALLEL)?,
             user_weights: user_weights(scope, parent_config)?,
             acls: [acl(&keys::SUBMITTERS)?, acl(&keys::ADMINISTRATORS)?],
-            lifetime: lifetime(scope, parent_config)?,
+            lifetimes: Lifetimes::read(scope, parent_config.map(|parent_config| parent_config.lifetimes))?,
             leaf: is_leaf.then(|| LeafConfig::read(scope, flexible_leaf)).transpose()?,
             parent: (!is_leaf).then(|| ParentConfig::read(scope, parent_config, creation)).transpose()?,
         };
@@ -252,13 +259,4 @@ fn user_weights(scope: &QueueScope, parent_config: Option<&QueueConfig>) -> Resu
         }
     }
     Ok(weights)
-}
-
-fn lifetime(scope: &QueueScope, parent_config: Option<&QueueConfig>) -> Result<i64, ConfError> {
-    let own: i64 = scope.get(&unmodelled::LIFETIME)?;
-    let longest = parent_config.filter(|_| own < 0).map_or(own, |parent_config| parent_config.lifetime);
-    if scope.get::<i64>(&unmodelled::DEFAULT_LIFETIME)? > longest && longest > 0 && parent_config.is_some() {
-        return Err(scope.error(&unmodelled::DEFAULT_LIFETIME, format!("it exceeds the maximum lifetime, {longest}")));
-    }
-    Ok(longest)
 }

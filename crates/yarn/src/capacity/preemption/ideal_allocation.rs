@@ -26,8 +26,9 @@ pub(super) struct TempQueue {
     /// What it holds beyond its guarantee in queues that are safe from preemption.
     pub untouchable: Resource,
     pub ideal: Resource,
-    /// What it should give back.
+    /// What it should give back, and how much of that the present pass is to take.
     pub to_be_preempted: Resource,
+    pub target: Resource,
 }
 
 impl TempQueue {
@@ -46,6 +47,8 @@ pub(super) struct PreemptableResourceCalculator<'a> {
     pub budget: Resource,
     /// By [`QueueId`].
     pub temp_queues: &'a mut [TempQueue],
+    /// Gets each queue that wants more, whenever it comes to the front.
+    pub underserved: &'a mut Vec<QueueId>,
 }
 
 /// The queues that want more, the one furthest below its guarantee first.
@@ -69,9 +72,7 @@ impl PreemptableResourceCalculator<'_> {
         self.compute_untouchable(QueueId::ROOT, self.calculator.scale(total));
         let root = &mut self.temp_queues[QueueId::ROOT.index()];
         root.ideal = root.guarantee;
-        for (parent, _) in self.tree.iter() {
-            self.share_among_children(parent);
-        }
+        self.share_among_children(QueueId::ROOT);
     }
 
     /// Returns how much of what the queue holds beyond its guarantee can be preempted.
@@ -110,6 +111,7 @@ impl PreemptableResourceCalculator<'_> {
             temp_queue.to_be_preempted =
                 if scale.less(kept, temp_queue.used) { multiply(temp_queue.used - kept, part) } else { Resource::ZERO };
         }
+        children.iter().for_each(|&child| self.share_among_children(child));
     }
 
     /// Starts each queue at what it uses of its guarantee, then hands out `spare` step by step to the most underserved.
@@ -142,6 +144,7 @@ impl PreemptableResourceCalculator<'_> {
             {
                 most_underserved.extend(underserved.heap.pop(by_rank));
             }
+            self.underserved.extend(most_underserved.iter().chain(underserved.heap.items().first()).map(|&(_, id)| id));
             let offered = spare;
             for (_, id) in most_underserved.drain(..) {
                 underserved.guarantees -= self.temp_queues[id.index()].guarantee;
@@ -161,14 +164,14 @@ impl PreemptableResourceCalculator<'_> {
                 spare = surplus(spare, taken);
             }
         }
+        self.underserved.extend(std::iter::from_fn(|| underserved.heap.pop(by_rank)).map(|(_, id)| id));
         left.unwrap_or(spare)
     }
 
     fn enqueue(&self, underserved: &mut UnderservedQueues, parent: QueueId, id: QueueId, scale: Scale) {
         let TempQueue { ideal, guarantee, fraction, .. } = self.temp_queues[id.index()];
         let served = if scale.is_positive(guarantee) { scale.divide(ideal, guarantee) } else { f32::MAX };
-        let by_priority = self.tree[parent].config.parent.is_some_and(|parent| parent.orders_by_priority);
-        let priority = if by_priority { self.tree[id].config.priority } else { 0 };
+        let priority = self.tree.priority(parent, id);
         underserved.heap.push(((served >= 1.0, Reverse(priority), served), id), by_rank);
         underserved.guarantees += guarantee;
         underserved.has_incomplete_guarantee |=

@@ -143,6 +143,10 @@ final class Actors {
     }
   }
 
+  void applicationEnded(ApplicationId app) {
+    masters.remove(app);
+  }
+
   void answered(ApplicationAttemptId attempt, AllocateResponse response) {
     Master master = masters.get(attempt.getApplicationId());
     for (Container container : response.getAllocatedContainers()) {

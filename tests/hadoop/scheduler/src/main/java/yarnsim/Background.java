@@ -8,20 +8,26 @@ import java.util.Map;
 import java.util.TimerTask;
 import java.util.concurrent.PriorityBlockingQueue;
 import java.util.function.Consumer;
+import org.apache.hadoop.yarn.server.resourcemanager.RMContext;
 import org.apache.hadoop.yarn.server.resourcemanager.monitor.SchedulingEditPolicy;
 import org.apache.hadoop.yarn.server.resourcemanager.monitor.SchedulingMonitor;
+import org.apache.hadoop.yarn.server.resourcemanager.rmapp.monitor.RMAppLifetimeMonitor;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.AbstractYarnScheduler;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler;
+import org.apache.hadoop.yarn.util.AbstractLivelinessMonitor;
 import org.slf4j.LoggerFactory;
 
-/** Does on the script's clock what schedulers leave to threads: Fair's update and preemption, Capacity's monitors. */
+/** Does on the script's clock what Hadoop leaves to threads: Fair's update and preemption, and the monitors. */
 final class Background {
   /** Null under other schedulers. */
   private Runnable fairUpdate;
   private long updateInterval;
 
-  Background(AbstractYarnScheduler<?, ?> scheduler, Consumer<RMContainer> warned) throws ReflectiveOperationException {
+  Background(RMContext context, Consumer<RMContainer> warned) throws ReflectiveOperationException {
+    var scheduler = (AbstractYarnScheduler<?, ?>) context.getScheduler();
+    scanLifetimes(context.getRMAppLifetimeMonitor());
     if (scheduler instanceof FairScheduler fair) {
       Runnable preemption = preemptionPass(fair, warned);
       fairUpdate =
@@ -32,6 +38,9 @@ final class Background {
       updateInterval = (long) readField(fair, "updateInterval", true);
       ScriptClock.every(updateInterval, fairUpdate);
     }
+    if (scheduler instanceof CapacityScheduler capacity) {
+      AsyncScheduling.startIfEnabled(capacity);
+    }
     var monitors = (Map<?, ?>) readField(scheduler.getSchedulingMonitorManager(), "runningSchedulingMonitors", true);
     for (Object monitor : monitors.values()) {
       SchedulingEditPolicy policy = ((SchedulingMonitor) monitor).getSchedulingEditPolicy();
@@ -39,7 +48,27 @@ final class Background {
     }
   }
 
-  /** A node that joins or leaves wakes Fair's update thread. */
+  /** The monitor's own loop, which an interval of -1 ends after one scan. It goes before other periodic work. */
+  private static void scanLifetimes(RMAppLifetimeMonitor monitor) throws ReflectiveOperationException {
+    long interval = (long) readField(monitor, "monitorInterval", true);
+    writeField(monitor, "monitorInterval", -1L, true);
+    var constructor = Class.forName(AbstractLivelinessMonitor.class.getName() + "$PingChecker")
+        .getDeclaredConstructor(AbstractLivelinessMonitor.class);
+    constructor.setAccessible(true);
+    Runnable checker = (Runnable) constructor.newInstance(monitor);
+    ScriptClock.after(interval, new Runnable() {
+      @Override
+      public void run() {
+        try {
+          checker.run();
+        } catch (IllegalArgumentException cannotSleep) {
+          ScriptClock.after(interval, this);
+        }
+      }
+    });
+  }
+
+  /** A node that joins or leaves wakes Fair's update thread. A reload is taken to come just before an update. */
   void nodesChanged() {
     if (fairUpdate != null) {
       fairUpdate.run();

@@ -3,6 +3,7 @@ package yarnsim;
 import java.lang.management.ManagementFactory;
 import java.lang.management.ThreadMXBean;
 import java.lang.reflect.UndeclaredThrowableException;
+import java.nio.file.Path;
 import java.security.PrivilegedExceptionAction;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -79,10 +80,11 @@ final class Cluster implements SteppedResourceManager.Listener, AutoCloseable {
   private final AbstractYarnScheduler<?, ?> scheduler;
   private final Background background;
   private final Observer observer;
+  private final Operator operator;
   /** CPU time spent inside Hadoop since the last `stopwatch` step; negative before the first. */
   private long nanos = -1;
 
-  Cluster(Script script, Configuration conf, Actors actors) throws Exception {
+  Cluster(Script script, Configuration conf, Path folder, Actors actors) throws Exception {
     this.script = script;
     this.actors = actors;
     Site.RACKS.clear();
@@ -94,9 +96,20 @@ final class Cluster implements SteppedResourceManager.Listener, AutoCloseable {
     if (!script.labels.isEmpty()) {
       context.getNodeLabelManager().addToCluserNodeLabels(script.labels);
     }
-    background = new Background(scheduler, this::warned);
+    background = new Background(context, this::warned);
+    operator = new Operator(rm, folder);
     observer = new Observer(context, script.watchHeadroom);
     rm.drain();
+  }
+
+  /** Whether the step would meet a fault of Hadoop's that yarnsim does not copy. It is then left out. */
+  boolean avoids(String step) {
+    String[] words = step.split(" ", 4);
+    return switch (words[0]) {
+      case "priority" -> operator.isHeld(Words.app(words[1]));
+      case "move" -> operator.isIn(Words.app(words[1]), words[2]);
+      default -> false;
+    };
   }
 
   /** Returns Hadoop's answer, and all that the step changed. */
@@ -105,7 +118,10 @@ final class Cluster implements SteppedResourceManager.Listener, AutoCloseable {
     String[] words = step.split(" ");
     try {
       switch (words[0]) {
-        case "time" -> run(() -> ScriptClock.advance(Long.parseLong(words[1]), rm::drain));
+        case "time" -> {
+          run(() -> ScriptClock.advance(Long.parseLong(words[1]), rm::drain));
+          nodes.keySet().forEach(observer::visited);
+        }
         case "join" -> join(words[1]);
         case "lose" -> lose(words[1]);
         case "heartbeat" -> heartbeat(words);
@@ -114,6 +130,18 @@ final class Cluster implements SteppedResourceManager.Listener, AutoCloseable {
         case "register" -> register(Words.attempt(words[1]));
         case "allocate" -> allocate(words);
         case "finish" -> finish(Words.attempt(words[1]));
+        case "refresh" -> {
+          operator.refresh(words[1]);
+          rm.drain();
+          nodesChanged();
+        }
+        case "move" -> {
+          operator.move(Words.app(words[1]), words[2]);
+          facts.add(queueOf(Words.app(words[1])));
+        }
+        case "priority" -> operator.updatePriority(Words.app(words[1]), Integer.parseInt(words[2]));
+        case "drain" -> operator.drain(words[1]);
+        case "recommission" -> operator.recommission(words[1]);
         case "hidden-settings" -> facts.addAll(Site.HIDDEN);
         case "stopwatch" -> {
           facts.add("nanos " + Math.max(nanos, 0));
@@ -122,10 +150,10 @@ final class Cluster implements SteppedResourceManager.Listener, AutoCloseable {
         default -> throw new IllegalArgumentException("no such step: " + step);
       }
     } catch (YarnException refusal) {
-      rm.drain();
       facts.add("refused");
     }
-    observer.report(words[0], facts);
+    rm.drain();
+    observer.report(words[0], facts).forEach(actors::applicationEnded);
     return facts;
   }
 
@@ -219,14 +247,18 @@ final class Cluster implements SteppedResourceManager.Listener, AutoCloseable {
     if (app.getState() == RMAppState.FAILED) {
       throw new YarnException();
     }
-    ApplicationAttemptId attempt = app.getCurrentAppAttempt().getAppAttemptId();
-    var queue = scheduler.getApplicationAttempt(attempt).getQueue();
-    String path = queue instanceof CSQueue capacity ? capacity.getQueuePath() : queue.getQueueName();
-    facts.add("queue " + (scheduler instanceof FifoScheduler ? "root." + path : path));
+    facts.add(queueOf(id));
     observer.submitted(id);
     if (submission.getUnmanagedAM()) {
-      actors.startUnmanagedMaster(attempt);
+      actors.startUnmanagedMaster(app.getCurrentAppAttempt().getAppAttemptId());
     }
+  }
+
+  private String queueOf(ApplicationId id) {
+    ApplicationAttemptId attempt = context.getRMApps().get(id).getCurrentAppAttempt().getAppAttemptId();
+    var queue = scheduler.getApplicationAttempt(attempt).getQueue();
+    String path = queue instanceof CSQueue capacity ? capacity.getQueuePath() : queue.getQueueName();
+    return "queue " + (scheduler instanceof FifoScheduler ? "root." + path : path);
   }
 
   private void kill(ApplicationId id) throws Exception {
@@ -234,7 +266,6 @@ final class Cluster implements SteppedResourceManager.Listener, AutoCloseable {
     if (app != null && !app.isAppFinalStateStored()) {
       var owner = UserGroupInformation.createRemoteUser(app.getUser());
       callAs(owner, () -> rm.getClientRMService().forceKillApplication(KillApplicationRequest.newInstance(id)));
-      actors.attemptEnded(app.getCurrentAppAttempt().getAppAttemptId());
     }
   }
 

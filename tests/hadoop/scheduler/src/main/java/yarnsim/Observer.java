@@ -71,12 +71,13 @@ final class Observer {
     }
   }
 
-  /** Only the node that has just sent a heartbeat can gain a reservation. */
+  /** Only a node that has just been offered, at its heartbeat or in a pass, can gain a reservation. */
   void visited(String host) {
     reservations.putIfAbsent(host, "-");
   }
 
-  void report(String call, List<String> facts) throws IllegalAccessException {
+  /** Returns the applications that have ended. */
+  List<ApplicationId> report(String call, List<String> facts) throws IllegalAccessException {
     // Thousands of applications are too many to look at after every heartbeat.
     boolean routine = (call.equals("heartbeat") || call.equals("allocate")) && !masterEnded;
     boolean appsMayHaveChanged = !routine || apps.size() < 100;
@@ -94,22 +95,23 @@ final class Observer {
       }
     }
     reservations.values().removeIf("-"::equals);
-    if (appsMayHaveChanged) {
-      reportApps(facts);
-    }
+    List<ApplicationId> endedApps = appsMayHaveChanged ? reportApps(facts) : List.of();
     if (watchHeadroom) {
       apps.keySet().forEach(app -> reportHeadroom(context.getRMApps().get(app), facts));
     }
+    return endedApps;
   }
 
-  private void reportApps(List<String> facts) throws IllegalAccessException {
+  private List<ApplicationId> reportApps(List<String> facts) throws IllegalAccessException {
     for (var entry : apps.entrySet()) {
       String now = state(context.getRMApps().get(entry.getKey()));
       if (!now.equals(entry.setValue(now))) {
         facts.add("app " + entry.getKey().getId() + " " + now);
       }
     }
-    apps.values().removeIf("ended"::equals);
+    var endedApps = apps.keySet().stream().filter(app -> apps.get(app).equals("ended")).toList();
+    endedApps.forEach(apps::remove);
+    return endedApps;
   }
 
   private String reservation(String host) {

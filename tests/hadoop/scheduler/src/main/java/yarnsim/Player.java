@@ -26,7 +26,7 @@ public final class Player {
       // Hadoop finds its files by having their folder on the class path.
       try (var classPath = new URLClassLoader(new URL[] {folder.toUri().toURL()}, hadoop)) {
         Thread.currentThread().setContextClassLoader(classPath);
-        play(script, classPath, output);
+        play(script, folder, classPath, output);
       } finally {
         FileUtils.deleteDirectory(folder.toFile());
       }
@@ -35,11 +35,11 @@ public final class Player {
     }
   }
 
-  private static void play(Script script, ClassLoader folder, PrintWriter output) throws Exception {
+  private static void play(Script script, Path folder, ClassLoader classPath, PrintWriter output) throws Exception {
     Actors actors = new Actors(script.seed);
     Cluster cluster;
     try {
-      cluster = new Cluster(script, Site.read(folder, script.overrides), actors);
+      cluster = new Cluster(script, Site.read(classPath, script.overrides), folder, actors);
     } catch (RuntimeException refusal) {
       output.println("invalid " + cause(refusal));
       return;
@@ -47,6 +47,9 @@ public final class Player {
     try (cluster) {
       for (int index = 0; index < script.lines.size(); index++) {
         for (String step : actors.steps(script.lines.get(index))) {
+          if (cluster.avoids(step)) {
+            continue;
+          }
           try {
             output.println(step + " => " + String.join("; ", cluster.play(step)));
           } catch (RuntimeException crash) {

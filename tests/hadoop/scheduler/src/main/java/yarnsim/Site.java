@@ -29,7 +29,7 @@ public final class Site {
       Pattern.compile(
           "yarn\\.(scheduler\\.(?!configuration)|acl\\.|admin\\.|cluster\\.|resource-types|node-labels\\.enabled"
               + "|(am|nm)\\.liveness|resourcemanager\\.(scheduler\\.(class|monitor)|monitor\\.|am[.-]|nodemanagers\\."
-              + "|node-labels\\.am\\.|max-completed)).*");
+              + "|node-labels\\.am\\.|application-timeouts\\.|max-completed)).*");
 
   private static final Configuration DEFAULTS = new YarnConfiguration();
 

@@ -72,6 +72,9 @@ final class TamingLoader extends URLClassLoader {
   private Map<String, String> standIns(String name) {
     Map<String, String> standIns = new HashMap<>();
     standIns.put("java/util/Timer", "yarnsim/ScriptTimer");
+    if (name.equals(RM + "scheduler.capacity.CapacityScheduler")) {
+      standIns.put("java/util/Random", "yarnsim/ScriptRandom");
+    }
     if (pinOrder) {
       standIns.put("java/util/HashMap", "java/util/LinkedHashMap");
       standIns.put("java/util/HashSet", "java/util/LinkedHashSet");
