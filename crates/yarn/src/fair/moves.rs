@@ -10,8 +10,11 @@ use crate::ledger::{Ledger, QueueId};
 
 impl FairScheduler {
     pub(super) fn move_application(&mut self, ledger: &mut Ledger, id: AppId, name: &str) -> Result<(), String> {
-        let to = ledger.find_queue(&rooted(name)).map(|queue| self.queues.serving_queue(ledger, queue)).transpose()?;
-        let to = to.filter(|&queue| self.queues[queue].kind == QueueKind::Leaf);
+        let to = ledger.find_queue(&rooted(name));
+        // Hadoop looks for a reservable queue's default child only under its full name.
+        let to = to
+            .map(|queue| if name.starts_with("root.") { self.queues.serving_queue(ledger, queue) } else { Ok(queue) });
+        let to = to.transpose()?.filter(|&queue| self.queues[queue].kind == QueueKind::Leaf);
         let to = to.ok_or_else(|| format!("There is no leaf queue {name}."))?;
         let (from, was_runnable) = (ledger.app(id).queue, ledger.app(id).activated);
         if to == from {

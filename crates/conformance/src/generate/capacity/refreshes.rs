@@ -8,11 +8,11 @@ const VERSIONS: usize = 8;
 impl CapacityGenerator<'_> {
     pub(super) fn refreshes(&mut self) {
         // What a refresh does to the leaves under `auto-create-child-queue` is not compared.
-        if self.leaves.is_empty() || self.creators.iter().any(|creator| !creator.is_flexible) {
+        if self.creators.iter().any(|creator| !creator.is_flexible) {
             self.site.features.remove("refreshed queues");
             return;
         }
-        for _ in 0..VERSIONS {
+        while self.site.refreshes.len() < VERSIONS && !self.leaves.is_empty() {
             let (leaf, before) = (self.pick(&self.leaves.clone()), self.properties.clone());
             let is_kept = match self.pick(&[0, 0, 0, 1, 1, 2, 2, 3, 4, 5, 6]) {
                 0 => self.change_limits(&leaf),
@@ -53,7 +53,7 @@ impl CapacityGenerator<'_> {
     fn swap_capacities(&mut self, leaf: &str) -> bool {
         let others = self.leaves.iter().filter(|other| parent_of(other) == parent_of(leaf)).cloned();
         let keys = [leaf.to_owned(), self.pick(&others.collect::<Vec<_>>())].map(|path| format!("{path}.capacity"));
-        if let [Some(first), Some(second)] = [self.get(&keys[0]), self.get(&keys[1])] {
+        if let [Some(first), Some(second)] = [0, 1].map(|index| self.get(&keys[index]).filter(|it| it != "0w")) {
             self.set(&keys[0], second);
             self.set(&keys[1], first);
         }
@@ -92,7 +92,9 @@ impl CapacityGenerator<'_> {
         if let Some((own, left)) = percent(&heir).zip(percent(leaf)) {
             self.set(format!("{heir}.capacity"), own + left);
         }
-        self.chance(0.5)
+        let is_kept = self.chance(0.5);
+        self.leaves.retain(|other| !is_kept || other != leaf);
+        is_kept
     }
 
     fn make_parent(&mut self, leaf: &str) -> bool {
@@ -123,10 +125,10 @@ fn parent_of(path: &str) -> &str {
     path.rsplit_once('.').map_or(path, |(parent, _)| parent)
 }
 
-/// A capacity of nothing, in the same mode.
+/// A capacity of nothing, in the same mode. Hadoop keeps the old share of a queue whose weight becomes 0.
 fn nothing_like(capacity: &str) -> &'static str {
     match capacity.chars().last() {
-        Some('w') => "0w",
+        Some('w') => "0.01w",
         Some(']') => "[memory=0,vcores=0]",
         _ => "0",
     }
