@@ -44,6 +44,8 @@ pub(crate) enum Part {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct StageLoad {
     pub cpu_ms: f64,
+    /// The part of that which no counter shows.
+    pub estimated_cpu_ms: f64,
     pub disk_bytes: f64,
     pub network_bytes: f64,
 }
@@ -84,7 +86,7 @@ impl StageLoad {
     /// `local_bytes` are read from the file system or written to local files, which are read back from memory.
     pub fn new(cpu_ms: f64, local_bytes: f64, fetched_bytes: f64, output_bytes: f64, replicas: f64) -> StageLoad {
         let network_bytes = fetched_bytes + output_bytes * (replicas - 1.0);
-        StageLoad { cpu_ms, disk_bytes: local_bytes + output_bytes * replicas, network_bytes }
+        StageLoad { cpu_ms, estimated_cpu_ms: 0.0, disk_bytes: local_bytes + output_bytes * replicas, network_bytes }
     }
 
     pub fn of_log(usage: &StageUsage) -> Option<StageLoad> {

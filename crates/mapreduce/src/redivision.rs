@@ -14,6 +14,10 @@ const USUAL_WARM_UP_MS: f64 = 2000.0;
 const LONGEST_WARM_UP_MS: f64 = 5000.0;
 /// Even the shortest task spends a little on its data.
 const MOST_FIXED_SHARE: f64 = 0.95;
+/// The most of a task's time that is taken for a fixed cost because its counters do not account for it.
+const NOISE_MS: f64 = 3000.0;
+/// A slow machine's pace in fetching, spilling and writing.
+const BYTES_PER_MS: f64 = 20_000.0;
 /// As `FileInputFormat` lets a split run over.
 const SPLIT_SLOP: f64 = 1.1;
 
@@ -34,8 +38,13 @@ impl RecordedTasks {
         let fixed_ms = fixed_ms.min(shortest * MOST_FIXED_SHARE);
 
         let total = |part: fn(&RecordedWork) -> Millis| old.iter().map(|task| part(task) as f64).sum::<f64>();
-        let all_fixed_ms = fixed_ms * old.len() as f64;
-        let data_ms = total(|task| task.copy + task.time) - all_fixed_ms;
+        let (all_ms, count_before) = (total(|task| task.copy + task.time), old.len() as f64);
+        // Short tasks differ by seconds for other reasons than their data, which must not be added up as work.
+        let shown_ms = old.iter().map(|task| data_ms_shown(task, warm_up_ms)).sum::<f64>();
+        let most_ms = all_ms - fixed_ms * count_before;
+        let data_ms = shown_ms.clamp((most_ms - NOISE_MS * count_before).max(0.0), most_ms.max(0.0));
+        let all_fixed_ms = all_ms - data_ms;
+        let fixed_ms = all_fixed_ms / count_before;
         let copy_share = (total(|task| task.copy) - all_fixed_ms).max(0.0) / data_ms.max(1.0);
         let tail = (total(|task| task.tail) / old.len() as f64) as Millis;
         let copy_limit = total(|task| task.copy_limit.unwrap_or(0));
@@ -131,6 +140,14 @@ impl RecordedTasks {
 
 fn input_bytes(map: &RecordedWork) -> u64 {
     Flow::recorded(TaskKind::Map, &map.counters).input
+}
+
+/// The time that a reduce's counters show it to have spent on its data. Infinite if it has none.
+fn data_ms_shown(reduce: &RecordedWork, warm_up_ms: f64) -> f64 {
+    let bytes = [ReduceShuffleBytes, HdfsBytesWritten].map(|counter| reduce.counters.get(counter).unwrap_or(0) as f64);
+    let computing_ms =
+        reduce.counters.get(CpuMilliseconds).map_or(f64::INFINITY, |ms| (ms as f64 - warm_up_ms).max(0.0));
+    computing_ms + bytes.iter().sum::<f64>() / BYTES_PER_MS
 }
 
 fn pieces(map: &RecordedWork, size: u64) -> u64 {

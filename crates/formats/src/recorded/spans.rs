@@ -94,7 +94,9 @@ fn load(job: &RecordedJob, kind: TaskKind, startup_ms: f64) -> Option<StageLoad>
     let fetched = total(Counter::ReduceShuffleBytes) + job.tasks(kind).iter().map(remote_input).sum::<f64>();
     let local_bytes = total(Counter::HdfsBytesRead) + total(Counter::FileBytesWritten);
     let replicas = settings.get_within(&REPLICATION, 1..=512).ok()?;
-    Some(StageLoad::new(cpu_ms + startups_ms, local_bytes, fetched, total(Counter::HdfsBytesWritten), replicas.into()))
+    let load =
+        StageLoad::new(cpu_ms + startups_ms, local_bytes, fetched, total(Counter::HdfsBytesWritten), replicas.into());
+    Some(StageLoad { estimated_cpu_ms: startups_ms, ..load })
 }
 
 fn master(job: &RecordedJob, run: &mut RecordedRun) -> Option<MasterRun> {

@@ -15,15 +15,15 @@ use yarnsim_mapreduce::MapReduceWork;
 use yarnsim_model::{Millis, Rates};
 
 use super::Traced;
-use crate::recorded_run::{Part, RecordedRun, Span};
+use crate::recorded_run::{Part, RecordedRun, Span, StageLoad};
 use crate::work;
 
 /// The least that any machine has: a core, a disk and a gigabit.
 const LEAST: Load = [Rates::CORE as f64, Rates::DISK as f64, Rates::GIGABIT as f64];
 /// Tasks that never used half a core or a fifth of a disk between them say nothing about their machines.
 const TELLING: [f64; 2] = [0.5 * LEAST[0], 0.2 * LEAST[1]];
-/// Cores are rounded down unless the next is this near, since part of a task's CPU time is estimated.
-const NEARLY_A_CORE: f64 = 0.25;
+/// Cores are rounded up if the tasks got this much beyond a whole number, which mean rates alone would not give them.
+const PART_OF_A_CORE: f64 = 0.25;
 
 /// A machine's cores, disks and network, as far as they are known.
 pub(crate) type KnownHardware = [Option<u32>; 3];
@@ -46,10 +46,12 @@ pub(super) fn remove(jobs: &mut [Traced], described: KnownHardware) -> KnownHard
     if achieved.iter().all(|&rates| rates == [0.0; 3]) {
         return [None; 3];
     }
-    let nodes = Nodes::new(jobs);
-    let (sustained, companies) = nodes.survey(&achieved);
+    let counted_share =
+        |load: &Option<StageLoad>| load.map_or(1.0, |load| 1.0 - load.estimated_cpu_ms / load.cpu_ms.max(1.0));
+    let (nodes, counted) = (Nodes::new(jobs), Vec::from_iter(runs().flat_map(|run| &run.stages).map(counted_share)));
+    let (sustained, companies) = nodes.survey(&achieved, &counted);
     let mut shown: Load = std::array::from_fn(|device| sustained[device].max(LEAST[device]));
-    shown[0] = (shown[0] / LEAST[0] + NEARLY_A_CORE).floor() * LEAST[0];
+    shown[0] = (shown[0] / LEAST[0] - PART_OF_A_CORE).ceil() * LEAST[0];
     // A machine that is described as smaller than the record shows is not the one that the jobs ran on.
     let capacity = std::array::from_fn(|device| shown[device].max(described[device].unwrap_or(0).into()));
 
@@ -116,10 +118,10 @@ impl<'a> Nodes<'a> {
     }
 
     /// The most that any node sustained, and each stage's company.
-    fn survey(&self, achieved: &[Load]) -> (Load, Vec<Company>) {
+    fn survey(&self, achieved: &[Load], counted: &[f64]) -> (Load, Vec<Company>) {
         let of_node = |spans: &Vec<SpanId>| {
             let timeline = self.timeline(spans)?;
-            let (sustained, companies) = timeline.survey(achieved);
+            let (sustained, companies) = timeline.survey(achieved, counted);
             // A stage's spans are next to each other.
             let mut by_stage = Vec::<(usize, Company)>::new();
             for (stage, company) in companies {

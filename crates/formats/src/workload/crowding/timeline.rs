@@ -1,7 +1,7 @@
 //! Goes through what ran on one recorded node, from each start or end to the next.
 
 use yarnsim_model::hardware::fair_share;
-use yarnsim_model::{Contention, Rates};
+use yarnsim_model::{Contention, Device, Rates};
 
 /// No real node runs more tasks at once. Copies of one history do, and say nothing about hardware.
 const MOST_TASKS: usize = 512;
@@ -69,8 +69,9 @@ impl Timeline {
         Some(Timeline { stays, events })
     }
 
-    /// The throughput that the node sustained, and each stay's company. `achieved` has each stage's mean rates.
-    pub fn survey(&self, achieved: &[Load]) -> (Load, impl Iterator<Item = (usize, Company)>) {
+    /// The throughput that the node sustained, and each stay's company. `achieved` has each stage's mean rates, and
+    /// `counted` the share of its CPU time that counters show. Only that is evidence of cores.
+    pub fn survey(&self, achieved: &[Load], counted: &[f64]) -> (Load, impl Iterator<Item = (usize, Company)>) {
         let mut companies = vec![Company::default(); self.stays.len()];
         let mut so_far = Company::default();
         let (mut since, mut tasks, mut load) = (0, 0.0, [0.0; 3]);
@@ -84,7 +85,13 @@ impl Timeline {
             tasks += sign;
             load = std::array::from_fn(|device| load[device] + sign * rates[device]);
         }
-        let sustained = std::array::from_fn(|device| sustained(&companies, device));
+        let sustained = std::array::from_fn(|device| {
+            let share = |stay: &Stay| if device == Device::Cores as usize { counted[stay.stage] } else { 1.0 };
+            let lived = self.stays.iter().zip(&companies).filter(|(_, company)| company.ms > 0.0);
+            sustained(
+                lived.map(|(stay, company)| (share(stay) * company.load[device] / company.ms, company.ms)).collect(),
+            )
+        });
         (sustained, self.stays.iter().map(|stay| stay.stage).zip(companies))
     }
 
@@ -114,10 +121,9 @@ impl Timeline {
     }
 }
 
-/// A record gives only each task's mean rate, so the load of an instant means little. That over a task's life does.
-fn sustained(companies: &[Company], device: usize) -> f64 {
-    let lived = companies.iter().filter(|company| company.ms > 0.0);
-    let mut levels = Vec::from_iter(lived.map(|company| (company.load[device] / company.ms, company.ms)));
+/// A record gives only each task's mean rate, so the load of an instant means little. That over a task's life does:
+/// `levels` has it for each task, with the length of that life.
+fn sustained(mut levels: Vec<(f64, f64)>) -> f64 {
     levels.sort_unstable_by(|(a, _), (b, _)| b.total_cmp(a));
     let mut ms_to_go = SUSTAINED * levels.iter().map(|(_, ms)| ms).sum::<f64>();
     let is_sustained = |&(_, ms): &(f64, f64)| {
