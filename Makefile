@@ -3,7 +3,7 @@ export YARNSIM_DATA ?= $(abspath ../shared/data)
 FLOOR_SOURCE ?= ../shared/tools/floor.rs
 
 SCRIPTS ?= 100
-RECORDINGS ?= defaults uber alone crowded-capacity crowded-fair dead-node dead-node-short-wait restart what-if
+RECORDINGS ?= defaults uber alone crowded-capacity crowded-fair dead-node dead-node-short-wait rest restart what-if
 TARGETS ?= $(basename $(notdir $(wildcard fuzz/targets/*.rs)))
 YARNSIM ?= target/release/yarnsim
 

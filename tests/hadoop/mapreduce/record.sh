@@ -1,6 +1,6 @@
 #!/bin/sh
 # Records afresh a folder of recordings/, the uber decisions or Hadoop's defaults:
-# record.sh alone | ... | what-if | uber | defaults
+# record.sh alone | ... | what-if | rest | uber | defaults
 set -eu
 module=$(dirname "$(realpath "$0")")
 recording=$module/recordings/$1
@@ -30,6 +30,11 @@ elif [ "$1" = what-if ]; then
         java yarnsim.mapreduce.KeepFixtures "$work/$variant" "$recording/$variant"
         rm "$recording/$variant/am.jsonl"
     done <"$recording/variants.txt"
+elif [ "$1" = rest ]; then
+    for scheduler in capacity capacity-absolute fair fifo; do
+        isolated -cp "$recording/$scheduler:$CLASSPATH" \
+            yarnsim.mapreduce.RestAnswers "$recording/paths.txt" "$recording/$scheduler.jsonl.gz"
+    done
 else
     isolated yarnsim.mapreduce.RunJobs "$recording/plan.json" "$work"
     java yarnsim.mapreduce.KeepFixtures "$work" "$recording"

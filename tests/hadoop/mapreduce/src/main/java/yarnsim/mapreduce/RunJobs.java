@@ -45,7 +45,7 @@ public final class RunJobs {
   }
 
   /** The shuffle handler and the AM listen on every interface, whatever the settings say. */
-  private static void requireOnlyLoopback() throws IOException {
+  static void requireOnlyLoopback() throws IOException {
     for (var network : NetworkInterface.networkInterfaces().toList()) {
       if (network.isUp() && !network.isLoopback()) {
         throw new IOException("run in a network namespace with only loopback, as record.sh does");

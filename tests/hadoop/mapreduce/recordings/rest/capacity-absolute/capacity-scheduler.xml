@@ -1,0 +1,21 @@
+<?xml version="1.0"?>
+<configuration>
+  <property><name>yarn.scheduler.capacity.resource-calculator</name><value>org.apache.hadoop.yarn.util.resource.DominantResourceCalculator</value></property>
+  <property><name>yarn.scheduler.capacity.queue-mappings</name><value>u:cyd:root.teams.%user</value></property>
+  <property><name>yarn.scheduler.capacity.queue-mappings-override.enable</name><value>true</value></property>
+  <property><name>yarn.scheduler.capacity.root.queues</name><value>eng,teams,default</value></property>
+  <property><name>yarn.scheduler.capacity.root.ordering-policy</name><value>priority-utilization</value></property>
+  <property><name>yarn.scheduler.capacity.root.default.capacity</name><value>[memory=1024,vcores=2]</value></property>
+  <property><name>yarn.scheduler.capacity.root.default.maximum-capacity</name><value>[memory=3072,vcores=4]</value></property>
+  <property><name>yarn.scheduler.capacity.root.default.disable_preemption</name><value>true</value></property>
+  <property><name>yarn.scheduler.capacity.root.teams.capacity</name><value>[memory=1024,vcores=2]</value></property>
+  <property><name>yarn.scheduler.capacity.root.teams.auto-create-child-queue.enabled</name><value>true</value></property>
+  <property><name>yarn.scheduler.capacity.root.teams.leaf-queue-template.capacity</name><value>[memory=1024,vcores=1]</value></property>
+  <property><name>yarn.scheduler.capacity.root.eng.capacity</name><value>[memory=2048,vcores=4]</value></property>
+  <property><name>yarn.scheduler.capacity.root.eng.queues</name><value>batch</value></property>
+  <property><name>yarn.scheduler.capacity.root.eng.priority</name><value>1</value></property>
+  <property><name>yarn.scheduler.capacity.root.eng.batch.capacity</name><value>[memory=2048,vcores=4]</value></property>
+  <property><name>yarn.scheduler.capacity.root.eng.batch.user-limit-factor</name><value>-1</value></property>
+  <property><name>yarn.scheduler.capacity.root.eng.batch.minimum-user-limit-percent</name><value>50</value></property>
+  <property><name>yarn.scheduler.capacity.root.eng.batch.user-settings.ann.weight</name><value>2</value></property>
+</configuration>
