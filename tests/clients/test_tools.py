@@ -77,6 +77,8 @@ def test_yarn_api_client_reads_the_cluster(cluster: Cluster) -> None:
     assert (app["allocatedMB"], app["runningContainers"], app["clusterUsagePercentage"]) == (6144, 5, 25.0)
     assert app["memorySeconds"] > 0 and stamp < app["startedTime"] <= app["launchTime"]
     assert rm.cluster_application_state(app["id"]).data == {"state": "RUNNING"}
+    [attempt] = rm.cluster_application_attempts(app["id"]).data["appAttempts"]["appAttempt"]
+    assert (attempt["appAttemptState"], attempt["nodeId"]) == ("RUNNING", app["masterNodeId"])
     statistics = rm.cluster_application_statistics(states=["FINISHED"]).data["appStatInfo"]["statItem"]
     assert statistics == [{"state": "FINISHED", "type": "*", "count": 2}]
     with pytest.raises(APIError, match="404"):
@@ -86,7 +88,8 @@ def test_yarn_api_client_reads_the_cluster(cluster: Cluster) -> None:
 
     queue = rm.cluster_scheduler_queue("default")
     assert (queue["capacity"], queue["usedCapacity"], queue["numActiveApplications"]) == (100.0, 25.0, 1)
-    assert queue["users"]["user"][0]["resourcesUsed"] == {"memory": 6144, "vCores": 5}
+    used = queue["users"]["user"][0]["resourcesUsed"]
+    assert (used["memory"], used["vCores"]) == (6144, 5)
 
     assert sum(node["usedMemoryMB"] for node in rm.cluster_nodes().data["nodes"]["node"]) == 6144
     cluster.yarnsim("fault", "decommission", "node-2")

@@ -25,4 +25,4 @@ pub use ledger::Ledger;
 pub use node_manager::{NodeEffect, NodeManager, TaskKey};
 pub use rm::{AppReport, Effect, ResourceManager};
 pub use run_limits::{RunLimit, RunLimits};
-pub use scheduler::{Change, Diagnostics, DynScheduler, HeartbeatHints, Placement, QueueMetric, Scheduler};
+pub use scheduler::{Change, Diagnostics, DynScheduler, Facts, HeartbeatHints, Placement, QueueMetric, Scheduler};

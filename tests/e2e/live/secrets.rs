@@ -41,7 +41,8 @@ fn no_secret_reaches_the_folder_or_the_pages_and_the_replay_has_the_same_heaps()
         shown.push(submit(2, &[&format!("-Dmapreduce.job.queuename=${{{key}}}")]));
         assert_holds(&shown[shown.len() - 1], &[key, "the cluster does not use"]);
     }
-    for path in ["/", "/metrics", "/ws/v1/cluster/apps", "/ws/v1/cluster/scheduler", "/ws/v1/cluster/info"] {
+    let rest = ["apps", "scheduler", "scheduler-conf", "info"].map(|path| format!("/ws/v1/cluster/{path}"));
+    for path in ["/", "/metrics", "/conf"].into_iter().chain(rest.iter().map(String::as_str)) {
         shown.push(get(&web, path));
         assert!(shown[shown.len() - 1].starts_with("HTTP/1.1 200"), "{path}");
     }

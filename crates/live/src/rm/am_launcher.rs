@@ -81,7 +81,8 @@ impl State {
             ContainerCommand::StartMaster(id) => {
                 let (name, address, now) = (self.ids().node_name(node), self.hosts.address_text(node), self.now);
                 tracing::info!(container = %self.stamp.container(id), node = name, time_ms = now.0, "master launched");
-                self.jobs.note(id.app(), Event::MasterLaunched, now, |JobStatus { report, .. }| {
+                self.jobs.note(id.app(), Event::MasterLaunched, now, |JobStatus { report, masters, .. }| {
+                    masters.push((id, node));
                     report.master_node = name;
                     report.master_address = address;
                     report.launch_ms.get_or_insert(now.0);
@@ -91,10 +92,16 @@ impl State {
             ContainerCommand::Stop(id, status) => {
                 if let Some(next) = self.rm.report(id.app()).filter(|report| report.attempt != id.attempt) {
                     tracing::info!(container = %self.stamp.container(id), time_ms = self.now.0, "master failed");
-                    self.jobs.note(id.app(), Event::MasterFailed, self.now, |JobStatus { report, .. }| {
-                        report.set_state(JobState::Accepted);
-                        report.attempt_id = self.stamp.attempt(next.attempt).to_string();
-                    });
+                    self.jobs.note(
+                        id.app(),
+                        Event::MasterFailed,
+                        self.now,
+                        |JobStatus { report, preempted_masters, .. }| {
+                            *preempted_masters += u32::from(status == ExitStatus::PREEMPTED);
+                            report.set_state(JobState::Accepted);
+                            report.attempt_id = self.stamp.attempt(next.attempt).to_string();
+                        },
+                    );
                 }
                 self.enqueue_launcher_event(id.app(), LauncherEvent::Stop(node, id, status));
             }

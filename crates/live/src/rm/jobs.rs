@@ -5,7 +5,7 @@ use std::ops::RangeBounds;
 
 use tokio::sync::watch;
 use tonic::Status;
-use yarnsim_model::{AppId, ClusterStamp, ContainerId, Counters, JobHistory, JobKey, Outcome, Time};
+use yarnsim_model::{AppId, ClusterStamp, ContainerId, Counters, JobHistory, JobKey, NodeId, Outcome, Time};
 
 use crate::api;
 use crate::api::job_event::Kind as Event;
@@ -38,6 +38,7 @@ struct TrackedJob {
     stopped_master: Option<ContainerId>,
 }
 
+#[derive(Default)]
 pub struct JobStatus {
     /// Without its current usage, which the ledger has, and without the counters, which are smaller as [`Counters`].
     pub report: api::JobReport,
@@ -45,6 +46,9 @@ pub struct JobStatus {
     pub counters: Counters,
     /// Every event but progress.
     pub milestones: Vec<(Event, Time)>,
+    /// The container of each master that has been launched, and how many of those were preempted and replaced.
+    pub masters: Vec<(ContainerId, NodeId)>,
+    pub preempted_masters: u32,
 }
 
 /// A subscription to a job's status, which stays readable after the job is forgotten.
@@ -78,7 +82,7 @@ impl Jobs {
             None
         };
         let milestones = vec![(Event::Submitted, Time(report.submit_ms))];
-        let status = watch::Sender::new(JobStatus { report, counters: Counters::default(), milestones });
+        let status = watch::Sender::new(JobStatus { report, milestones, ..JobStatus::default() });
         let job = TrackedJob { status, request_id: String::new(), key, replay_key, stopped_master: None };
         self.tracked.insert(app, job);
     }

@@ -12,6 +12,7 @@ use yarnsim_model::Recording;
 use crate::support::{paused, scenario};
 
 const JOBS: usize = 3000;
+const APPS: &str = "apps?deSelects=resourceRequests,resourceInfo";
 
 /// A list of its jobs is larger than any socket's buffers. The address is that of its web side.
 async fn crowded_cluster() -> (Cluster<Recording>, SocketAddr) {
@@ -40,18 +41,18 @@ fn body(mut connection: BufReader<TcpStream>) -> String {
 async fn unread_http_answers_stay_within_their_limit_and_small_ones_go_on() {
     let (_cluster, web) = crowded_cluster().await;
     let clients = move || {
-        let whole = body(get(web, "apps").1);
+        let whole = body(get(web, APPS).1);
         assert_eq!(whole.matches("\"id\":").count(), JOBS);
         let (statuses, mut unread): (Vec<_>, Vec<_>) =
-            (0..limits::UNREAD_ANSWER_BYTES / whole.len()).map(|_| get(web, "apps")).unzip();
+            (0..limits::UNREAD_ANSWER_BYTES / whole.len()).map(|_| get(web, APPS)).unzip();
         assert_eq!(statuses, [200; 4]);
 
-        let (status, refusal) = get(web, "apps");
+        let (status, refusal) = get(web, APPS);
         assert!(status == 503 && body(refusal).contains("limit of 64 MiB"));
         assert_eq!(["metrics", "apps?limit=10"].map(|path| get(web, path).0), [200; 2]);
 
         assert!(body(unread.pop().unwrap()) == whole);
-        assert_eq!(get(web, "apps").0, 200);
+        assert_eq!(get(web, APPS).0, 200);
     };
     tokio::task::spawn_blocking(clients).await.unwrap();
 }

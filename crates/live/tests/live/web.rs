@@ -1,4 +1,4 @@
-//! Who may use the HTTP side. What it says is tested with real clients, in `tests/clients`.
+//! Who may use the HTTP side. What it says is tested in `rest`, and with real clients in `tests/clients`.
 
 use std::io::{Read, Write};
 use std::net::{Ipv4Addr, TcpStream};
@@ -54,10 +54,4 @@ async fn the_token_is_wanted_as_a_bearer_or_as_a_password() {
         ("/", "Host: OWN\nAuthorization: Basic YW5uOjAxMjM0NTY3ODlhYmNkZWY="),
     ];
     assert_eq!(statuses(Some("0123456789abcdef".parse().unwrap()), requests).await, [401, 401, 401, 200, 200]);
-}
-
-#[tokio::test]
-async fn a_bad_query_is_a_bad_request() {
-    let paths = ["/ws/v1/cluster/apps?limit=-1", "/ws/v1/cluster/apps?states=asleep", "/ws/v1/cluster/apps/first"];
-    assert_eq!(statuses(None, paths.map(|path| (path, "Host: OWN"))).await, [400; 3]);
 }

@@ -2,14 +2,15 @@
 
 use std::fmt::Display;
 
-use yarnsim_model::{AllocationLimit, AppId, Cause, ConfError, Key, Partition, Reason, SchedulerRequestKey};
+use yarnsim_model::{AllocationLimit, AppId, Cause, ConfError, Key, Partition, Reason, SchedulerRequestKey, Settings};
 
 use super::config::{AppOrdering, CreationMethod, QueueScope};
+use super::facts::QueueInfo;
 use super::{CapacityScheduler, PartitionMode, keys, used};
 use crate::calculator::Calculator;
 use crate::ledger::{Ledger, QueueId};
 use crate::scheduler::largest_share;
-use crate::{Diagnostics, Placement, QueueMetric};
+use crate::{Diagnostics, Facts, Placement};
 
 impl Diagnostics for CapacityScheduler {
     fn obstacle(&self, ledger: &Ledger, app: AppId, key: SchedulerRequestKey) -> Option<Reason> {
@@ -58,37 +59,24 @@ impl Diagnostics for CapacityScheduler {
         self.first_under(ledger, QueueId::ROOT, PartitionMode::own(label))
     }
 
-    fn queue_facts(&self, ledger: &Ledger, id: QueueId) -> Vec<(&'static str, QueueMetric)> {
-        let partition = Partition::DEFAULT;
-        let (queue, total, held) = (&self.tree[id], ledger.partition_total(partition), used(ledger, id, partition));
-        let (share, above) =
-            (queue.share(partition), self.tree[ledger.queue(id).parent.unwrap_or(id)].share(partition));
-        let scale = self.config.calculator.scale(total);
-        let percent = |part: f32| QueueMetric::Number(if part.is_finite() { part * 100.0 } else { 0.0 });
-        let mut facts = vec![
-            ("capacity", percent(share.fraction / above.fraction)),
-            ("usedCapacity", percent(scale.divide(held, scale.max(share.guarantee, self.config.minimum)))),
-            ("maxCapacity", percent(share.maximum_fraction / above.maximum_fraction)),
-            ("absoluteCapacity", percent(share.fraction)),
-            ("absoluteMaxCapacity", percent(share.maximum_fraction)),
-            ("absoluteUsedCapacity", percent(scale.divide(held, total))),
-            ("state", QueueMetric::Text(if queue.config.is_stopped { "STOPPED" } else { "RUNNING" })),
-        ];
-        if queue.is_leaf() {
-            let (leaf, context) = (&self.leaves[id.index()], self.leaf_context(ledger, id));
-            let (most, most_per_user) = self.application_limits(id);
-            facts.extend([
-                ("maxApplications", QueueMetric::Count(most.into())),
-                ("maxApplicationsPerUser", QueueMetric::Count(most_per_user.into())),
-                ("userLimit", QueueMetric::Number(context.leaf_config.user_percent)),
-                ("userLimitFactor", QueueMetric::Number(context.leaf_config.user_factor.unwrap_or(-1.0))),
-                ("AMResourceLimit", QueueMetric::Resource(leaf.am_limit(&context, partition))),
-                ("usedAMResource", QueueMetric::Resource(leaf.am_used[partition.index()])),
-                ("userAMResourceLimit", QueueMetric::Resource(leaf.weighted_am_limit(&context, 1.0, partition))),
-                ("preemptionDisabled", QueueMetric::Flag(self.preemption.is_none() || !queue.config.is_preemptable)),
-            ]);
-        }
-        facts
+    fn queue_facts(&self, ledger: &Ledger, queue: QueueId) -> Facts {
+        QueueInfo::new(self, ledger, queue).facts()
+    }
+
+    fn user_facts(&self, ledger: &Ledger, app: AppId) -> Facts {
+        self.describe_user(ledger, app)
+    }
+
+    fn app_facts(&self, ledger: &Ledger, app: AppId) -> Facts {
+        self.describe_app(ledger, app)
+    }
+
+    fn queue_named(&self, ledger: &Ledger, name: &str) -> Option<QueueId> {
+        self.tree.find(ledger, name)
+    }
+
+    fn queue_settings(&self) -> Option<Settings<'_>> {
+        Some(self.config.settings())
     }
 
     fn guaranteed_mb(&self, ledger: &Ledger, queue: QueueId) -> Option<i64> {

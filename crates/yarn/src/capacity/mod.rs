@@ -19,6 +19,7 @@ mod cluster_resource;
 mod config;
 mod container_allocator;
 mod explain;
+mod facts;
 mod heartbeat;
 pub mod keys;
 mod leaf_context;

@@ -1,7 +1,8 @@
 //! Puts the scheduler's checks and figures into words. Nothing here changes anything.
 
 use yarnsim_model::{
-    AllocationLimit, AppId, Cause, ConfError, Locality, Reason, ResourceLimit, SchedulerRequestKey, SchedulingPolicy,
+    AllocationLimit, AppId, Cause, ConfError, Locality, Reason, Resource, ResourceLimit, SchedulerRequestKey,
+    SchedulingPolicy,
 };
 
 use super::config::PerHeartbeat;
@@ -10,8 +11,8 @@ use super::queue_manager::QueueKind;
 use super::request_buckets::BucketMerge;
 use super::{DEFAULT_MASTER_SHARE, FairScheduler, keys, unallocated};
 use crate::ledger::{KeyRequests, Ledger, QueueId};
-use crate::scheduler::{in_scarce_unit, largest_share};
-use crate::{Diagnostics, QueueMetric, RunLimit};
+use crate::scheduler::{in_scarce_unit, largest_share, usage_percentages};
+use crate::{Diagnostics, Facts, RunLimit, Scheduler, facts};
 
 impl Diagnostics for FairScheduler {
     fn obstacle(&self, ledger: &Ledger, id: AppId, key: SchedulerRequestKey) -> Option<Reason> {
@@ -48,31 +49,38 @@ impl Diagnostics for FairScheduler {
         self.first_under(ledger, QueueId::ROOT)
     }
 
-    fn queue_facts(&self, ledger: &Ledger, id: QueueId) -> Vec<(&'static str, QueueMetric)> {
+    fn queue_facts(&self, ledger: &Ledger, id: QueueId) -> Facts {
         let (queue, cluster) = (&self.queues[id], ledger.cluster_total());
-        let policy = match queue.config.policy {
-            SchedulingPolicy::Fair => "fair",
-            SchedulingPolicy::Drf => "DRF",
-            SchedulingPolicy::Fifo => "FIFO",
+        let (am_used, am_limit) = match queue.kind {
+            QueueKind::Leaf => (queue.am_usage, self.queues.max_am_resource(id, unallocated(ledger)).min_each(cluster)),
+            QueueKind::NotCreated => return Vec::new(),
+            _ => (Resource::ZERO, Resource::ZERO),
         };
-        let mut facts = vec![
-            ("schedulingPolicy", QueueMetric::Text(policy)),
-            ("maxApps", QueueMetric::Count(queue.config.max_apps.into())),
-            ("minResources", QueueMetric::Resource(queue.config.min)),
-            ("maxResources", QueueMetric::Resource(queue.max.min_each(cluster))),
-            ("demandResources", QueueMetric::Resource(queue.demand)),
-            ("steadyFairResources", QueueMetric::Resource(self.queues.steady_share(id))),
-            ("fairResources", QueueMetric::Resource(self.queues.queue_share(id))),
-            ("preemptable", QueueMetric::Flag(queue.config.preemptable)),
-        ];
-        if queue.kind == QueueKind::Leaf {
-            let limit = self.queues.max_am_resource(id, unallocated(ledger)).min_each(cluster);
-            facts.extend([
-                ("amUsedResources", QueueMetric::Resource(queue.am_usage)),
-                ("amMaxResources", QueueMetric::Resource(limit)),
-            ]);
+        facts! {
+            "type": (queue.kind == QueueKind::Leaf).then_some("fairSchedulerLeafQueueInfo"),
+            "maxApps": queue.config.max_apps,
+            "minResources": queue.config.min,
+            "maxResources": queue.max.min_each(cluster),
+            "usedResources": ledger.queue(id).total.allocated,
+            "amUsedResources": am_used,
+            "amMaxResources": am_limit,
+            "demandResources": queue.demand,
+            "steadyFairResources": self.queues.steady_share(id),
+            "fairResources": self.queues.queue_share(id),
+            "clusterResources": cluster,
+            "reservedResources": ledger.queue(id).total.reserved,
+            "maxContainerAllocation": self.maximum_allocation(ledger, id),
+            "schedulingPolicy": match queue.config.policy {
+                SchedulingPolicy::Fair => "fair",
+                SchedulingPolicy::Drf => "DRF",
+                SchedulingPolicy::Fifo => "FIFO",
+            },
+            "preemptable": queue.config.preemptable,
         }
-        facts
+    }
+
+    fn app_facts(&self, ledger: &Ledger, app: AppId) -> Facts {
+        usage_percentages(ledger, app, self.queues.queue_share(ledger.app(app).queue).memory_mb())
     }
 
     fn guaranteed_mb(&self, _: &Ledger, queue: QueueId) -> Option<i64> {

@@ -17,6 +17,8 @@ pub struct AppReport<'a> {
     pub state: AppState,
     pub attempt: AppAttemptId,
     pub master: Option<Container>,
+    /// When it will be killed for its age.
+    pub lifetime_end: Option<Time>,
     /// So far; its outcome means nothing yet.
     pub record: &'a AppRecord,
 }
@@ -116,13 +118,14 @@ impl ResourceManager {
 
     /// `None` for an application that has ended or was never admitted.
     pub fn report(&self, id: AppId) -> Option<AppReport<'_>> {
-        let RmApp { attempt, record, .. } = self.apps.get(id)?;
+        let RmApp { attempt, record, lifetime_end, .. } = self.apps.get(id)?;
         let state = match attempt.state {
             RmAppAttemptState::Scheduled | RmAppAttemptState::Launched => AppState::Accepted,
             _ => AppState::Running,
         };
         let master = attempt.container.map(|(container, _)| container);
-        Some(AppReport { state, attempt: AppAttemptId { app: id, number: attempt.number }, master, record })
+        let attempt = AppAttemptId { app: id, number: attempt.number };
+        Some(AppReport { state, attempt, master, lifetime_end: *lifetime_end, record })
     }
 
     fn abort(&mut self, now: Time, id: AppId, outcome: Outcome, diagnostics: &str) -> Result<(), Refusal> {

@@ -1,14 +1,14 @@
 //! What a scheduler can say about its queues, its caches and why an application waits. No decision reads it.
 
 use yarnsim_model::{
-    AllocationLimit, AppId, Cause, ConfError, Partition, Reason, Resource, ResourceType, SchedulerRequestKey,
+    AllocationLimit, AppId, Cause, ConfError, Partition, Reason, Resource, ResourceType, SchedulerRequestKey, Settings,
 };
 
-use super::Placement;
 #[cfg(doc)]
 use super::Scheduler;
-use crate::keys;
+use super::{Facts, Placement, QueueMetric};
 use crate::ledger::{Ledger, QueueId};
+use crate::{facts, keys};
 
 /// What explanations, reports and tests ask of a scheduler. Return it from [`Scheduler::diagnostics`].
 ///
@@ -49,10 +49,30 @@ pub trait Diagnostics {
         self.first_in_line(ledger)
     }
 
-    /// The queue's shares and limits in the default partition, under the names that YARN's REST API gives them. What
-    /// the ledger knows, such as usage and counts of applications, is left out.
-    fn queue_facts(&self, _ledger: &Ledger, _queue: QueueId) -> Vec<(&'static str, QueueMetric)> {
+    /// The queue's settings, shares and limits. Its name, its children and its counts of applications and containers
+    /// are left out. A queue of the ledger that the scheduler does not have has none.
+    fn queue_facts(&self, _ledger: &Ledger, _queue: QueueId) -> Facts {
         Vec::new()
+    }
+
+    /// What the application's user holds and may hold in its queue.
+    fn user_facts(&self, _ledger: &Ledger, _app: AppId) -> Facts {
+        Vec::new()
+    }
+
+    /// How much of its queue and of the cluster the application holds.
+    fn app_facts(&self, ledger: &Ledger, app: AppId) -> Facts {
+        usage_percentages(ledger, app, ledger.cluster_total().memory_mb())
+    }
+
+    /// The queue that a client means by this name.
+    fn queue_named(&self, ledger: &Ledger, name: &str) -> Option<QueueId> {
+        ledger.find_queue(name).or_else(|| ledger.find_queue(&format!("root.{name}")))
+    }
+
+    /// The settings in force, if it keeps its queues' configuration as keys and values.
+    fn queue_settings(&self) -> Option<Settings<'_>> {
+        None
     }
 
     /// The memory that the queue is promised, over all partitions.
@@ -78,14 +98,13 @@ pub trait Diagnostics {
     }
 }
 
-/// A value in [`Diagnostics::queue_facts`].
-#[derive(Clone, Debug, PartialEq)]
-pub enum QueueMetric {
-    Number(f32),
-    Count(i64),
-    Flag(bool),
-    Text(&'static str),
-    Resource(Resource),
+/// An application's memory as a percentage of `queue_mb` and of the cluster.
+pub(crate) fn usage_percentages(ledger: &Ledger, app: AppId, queue_mb: i64) -> Facts {
+    let part_of = |whole: i64| QueueMetric::percent(ledger.app(app).allocated.memory_mb() as f32 / whole as f32);
+    facts! {
+        "queueUsagePercentage": part_of(queue_mb),
+        "clusterUsagePercentage": part_of(ledger.cluster_total().memory_mb()),
+    }
 }
 
 /// The largest of some queues' AM shares, of which a negative one sets no limit.

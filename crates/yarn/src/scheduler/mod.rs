@@ -4,12 +4,14 @@
 //! explain it.
 
 mod diagnostics;
+mod facts;
 mod heartbeat_hints;
 
 use std::sync::Arc;
 
-pub use diagnostics::{Diagnostics, QueueMetric};
-pub(crate) use diagnostics::{in_scarce_unit, largest_share};
+pub use diagnostics::Diagnostics;
+pub(crate) use diagnostics::{in_scarce_unit, largest_share, usage_percentages};
+pub use facts::{Facts, QueueMetric};
 pub use heartbeat_hints::{DynScheduler, HeartbeatHints};
 use yarnsim_model::{Allocations, AppId, Millis, NodeId, Partition, Resource, Settings, Submission, Time};
 

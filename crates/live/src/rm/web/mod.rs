@@ -30,7 +30,7 @@ pub async fn serve(listener: TcpListener, rm: Rm) {
         .route("/cluster", view(page::render))
         .route("/views", view(page::views))
         .route("/metrics", view(metrics::render))
-        .nest("/ws/v1/cluster", rest::routes())
+        .merge(rest::routes())
         .layer(middleware::from_fn_with_state(Budget::new(), budget::within))
         .layer(middleware::from_fn_with_state(daemon.token.clone(), access::guard))
         .with_state(rm);

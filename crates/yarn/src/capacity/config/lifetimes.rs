@@ -7,8 +7,8 @@ use super::{QueueScope, keys};
 /// In seconds. Anything below 1 sets no limit.
 #[derive(Clone, Copy, Debug)]
 pub struct Lifetimes {
-    maximum: i64,
-    default: i64,
+    pub maximum: i64,
+    pub default: i64,
     /// Whether the queue or one above it sets a default.
     has_default: bool,
 }

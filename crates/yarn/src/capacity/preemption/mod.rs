@@ -55,6 +55,10 @@ struct SelectionPass {
 }
 
 impl PreemptionPolicy {
+    pub fn preempts_within_queues(&self) -> bool {
+        self.policy_config.intra_queue.is_some()
+    }
+
     pub fn read(settings: &Settings) -> Result<Option<PreemptionPolicy>, ConfError> {
         let policies: Vec<String> = settings.get(&keys::MONITOR_POLICIES)?;
         let is_listed = policies.iter().any(|class| class_name(class) == keys::MONITOR_POLICIES.default);

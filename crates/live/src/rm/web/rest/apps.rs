@@ -1,210 +1,130 @@
-//! The applications, as Hadoop's `AppInfo`.
+//! Finds, filters and counts applications, as Hadoop's `ApplicationsRequestBuilder` and `ClientRMService` do.
 
 use std::collections::HashMap;
 
-use axum::Json;
-use axum::http::StatusCode;
 use axum::response::Response;
-use serde::Serialize;
-use serde_json::{Value, json};
-use yarnsim_model::{Framework, Resource};
-use yarnsim_yarn::QueueMetric;
-use yarnsim_yarn::ledger::{Queue, QueueId};
+use yarnsim_yarn::facts;
 
-use super::nodes::node_id;
+use super::app_info::{AppInfo, Detail, OPTIONAL_FIELDS, app_state, app_type, epoch_ms};
+use super::json;
 use super::query::{Filters, RestError, is_among};
-use super::{decimal, listing};
-use crate::api::job_report::{Kind, State as JobState};
+use crate::rm::jobs::JobWatch;
 use crate::rm::{Rm, State};
 use crate::{api, wire};
 
 const STATES: [&str; 8] = ["NEW", "NEW_SAVING", "SUBMITTED", "ACCEPTED", "RUNNING", "FINISHED", "FAILED", "KILLED"];
+const FINAL_STATUSES: [&str; 5] = ["UNDEFINED", "SUCCEEDED", "FAILED", "KILLED", "ENDED"];
 
-pub fn list(rm: &Rm, filters: Filters) -> Result<Response, RestError> {
-    let (states, limit) = (states(&filters)?, filters.number("limit")?.unwrap_or(u64::MAX));
-    let window = |name: &str| {
-        let (begin, end) = (filters.number(&format!("{name}Begin"))?, filters.number(&format!("{name}End"))?);
-        Ok::<_, RestError>(begin.unwrap_or(0)..=end.unwrap_or(u64::MAX))
-    };
-    let (started, finished) = (window("startedTime")?, window("finishedTime")?);
-    let [kinds, tags, final_statuses] =
-        ["applicationTypes", "applicationTags", "finalStatus"].map(|name| filters.words(name));
-    let [user, name, queue] = ["user", "name", "queue"].map(|name| filters.one(name));
+/// Finding why an application waits can take a look at every node, and the cluster stands still meanwhile.
+const EXPLAINED_IN_A_LIST: usize = 100;
+
+pub fn list(rm: &Rm, filters: &Filters) -> Result<Response, RestError> {
+    let states = [filters.choices("states", &STATES)?, filters.choices("state", &STATES)?].concat();
+    let limit = filters.number("limit", 1)?.map_or(usize::MAX, |limit| limit as usize);
+    let (started, finished) = (filters.window("startedTime")?, filters.window("finishedTime")?);
+    let (kinds, tags) = (filters.words("applicationTypes"), filters.words("applicationTags"));
+    let (user, name) = (filters.one("user"), filters.raw("name"));
+    let (final_status, deselected) = (final_status(filters), filters.choices("deSelects", &OPTIONAL_FIELDS));
 
     let state = rm.lock();
-    let context = ClusterContext::of(&state);
+    let queue = filters.one("queue").map(|name| QueueFilter::new(&state, name)).transpose()?;
     let is_wanted = |job: &api::JobReport| {
         is_among(&states, app_state(job).0)
-            && is_among(&final_statuses, app_state(job).1)
             && is_among(&kinds, app_type(job))
-            && is_among(&tags, "")
+            && tags.is_empty()
             && user.is_none_or(|user| user == job.user)
             && name.is_none_or(|name| name == job.name)
-            && queue.is_none_or(|queue| queue == job.queue || job.queue.rsplit('.').next() == Some(queue))
-            && started.contains(&context.epoch_ms(Some(job.submit_ms)))
-            && finished.contains(&context.epoch_ms(job.finish_ms))
+            && queue.as_ref().is_none_or(|queue| queue.admits(job))
+            && started.contains(&epoch_ms(state.stamp, Some(job.submit_ms)))
+            && finished.contains(&epoch_ms(state.stamp, job.finish_ms))
     };
-    let jobs: Vec<_> = state.job_reports(is_wanted).take(limit.try_into().unwrap_or(usize::MAX)).collect();
-    drop(state);
-    Ok(listing("apps", "app", jobs.into_iter().map(|job| context.app(job))))
-}
-
-pub fn one(rm: &Rm, id: String) -> Result<Json<Value>, RestError> {
-    let state = rm.lock();
-    let (app, status) = state.jobs.follow(state.ids().app(&id)?)?;
-    let job = state.job_report(app, &status.borrow());
-    Ok(Json(json!({ "app": ClusterContext::of(&state).app(job) })))
-}
-
-pub fn field(rm: &Rm, id: String, name: &str) -> Result<Json<Value>, RestError> {
-    Ok(Json(json!({ name: one(rm, id)?["app"][name] })))
-}
-
-pub fn statistics(rm: &Rm, filters: Filters) -> Result<Response, RestError> {
-    let (states, kind) = (states(&filters)?, filters.words("applicationTypes").into_iter().next());
-    let mut counts = HashMap::<&str, u64>::new();
-    for (_, status) in rm.lock().jobs.statuses() {
-        let job = &status.report;
-        *counts.entry(app_state(job).0).or_default() += u64::from(is_among(kind.as_slice(), app_type(job)));
-    }
-    let kind = kind.as_deref().unwrap_or("*").to_lowercase();
-    let item = |state| json!({ "state": state, "type": kind, "count": counts.get(state).unwrap_or(&0) });
-    Ok(listing("appStatInfo", "statItem", STATES.into_iter().filter(|state| is_among(&states, state)).map(item)))
-}
-
-fn states(filters: &Filters) -> Result<Vec<String>, RestError> {
-    let states = [filters.words("states"), filters.words("state")].concat();
-    let Some(unknown) = states.iter().find(|state| !STATES.contains(&state.as_str())) else { return Ok(states) };
-    Err(RestError(StatusCode::BAD_REQUEST, format!("{} is not one of {}", wire::quoted(unknown), STATES.join(", "))))
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct AppInfo {
-    id: String,
-    user: String,
-    name: String,
-    queue: String,
-    state: &'static str,
-    final_status: &'static str,
-    progress: f64,
-    #[serde(rename = "trackingUI")]
-    tracking_ui: &'static str,
-    tracking_url: &'static str,
-    diagnostics: String,
-    cluster_id: u64,
-    application_type: &'static str,
-    application_tags: &'static str,
-    priority: i32,
-    started_time: u64,
-    launch_time: u64,
-    finished_time: u64,
-    elapsed_time: u64,
-    am_container_logs: &'static str,
-    am_host_http_address: String,
-    #[serde(rename = "allocatedMB")]
-    allocated_mb: i64,
-    allocated_v_cores: i64,
-    #[serde(rename = "reservedMB")]
-    reserved_mb: i64,
-    reserved_v_cores: i64,
-    running_containers: i64,
-    memory_seconds: u64,
-    vcore_seconds: u64,
-    queue_usage_percentage: f64,
-    cluster_usage_percentage: f64,
-    #[serde(rename = "numNonAMContainerPreempted")]
-    preempted: u64,
-    unmanaged_application: bool,
-}
-
-/// What an application's figures are relative to.
-struct ClusterContext {
-    stamp: u64,
-    now_ms: u64,
-    cluster_mb: f32,
-    /// The part of the cluster that each of Capacity's queues is guaranteed, as a percentage.
-    capacities: HashMap<String, f32>,
-}
-
-impl ClusterContext {
-    fn of(state: &State) -> ClusterContext {
-        let ledger = state.rm.ledger();
-        let capacity = |(queue, id): (&Queue, u32)| {
-            state.rm.scheduler().diagnostics().queue_facts(ledger, QueueId(id)).into_iter().find_map(|metric| {
-                match metric {
-                    ("absoluteCapacity", QueueMetric::Number(percent)) if percent > 0.0 => {
-                        Some((queue.path.to_string(), percent))
-                    }
-                    _ => None,
-                }
-            })
-        };
-        let capacities = ledger.queues().iter().zip(0..).filter_map(capacity).collect();
-        let cluster_mb = ledger.cluster_total().memory_mb().max(1) as f32;
-        ClusterContext { stamp: state.stamp.0, now_ms: state.now.0, cluster_mb, capacities }
-    }
-
-    fn epoch_ms(&self, at_ms: Option<u64>) -> u64 {
-        at_ms.map_or(0, |at_ms| self.stamp + at_ms)
-    }
-
-    fn app(&self, job: api::JobReport) -> AppInfo {
-        // Hadoop's figure for an application that has ended is -1.
-        let [allocated, reserved] =
-            [job.allocated, job.reserved].map(|it| it.map_or(Resource::new(-1, -1), |_| wire::resource(it)));
-        let of_cluster = 100.0 * allocated.memory_mb().max(0) as f32 / self.cluster_mb;
-        let (state, final_status) = app_state(&job);
-        AppInfo {
-            state,
-            final_status,
-            progress: decimal(if job.has_ended() { 100.0 } else { 100.0 * job.progress.unwrap_or_default().overall }),
-            tracking_ui: match job.state() {
-                JobState::Accepted => "UNASSIGNED",
-                JobState::Running => "ApplicationMaster",
-                _ => "History",
-            },
-            tracking_url: "",
-            cluster_id: self.stamp,
-            application_type: app_type(&job),
-            application_tags: "",
-            priority: job.priority,
-            started_time: self.epoch_ms(Some(job.submit_ms)),
-            launch_time: self.epoch_ms(job.launch_ms),
-            finished_time: self.epoch_ms(job.finish_ms),
-            elapsed_time: job.finish_ms.unwrap_or(self.now_ms).saturating_sub(job.submit_ms),
-            am_container_logs: "",
-            am_host_http_address: node_id(&job.master_node, &job.master_address),
-            allocated_mb: allocated.memory_mb(),
-            allocated_v_cores: allocated.vcores(),
-            reserved_mb: reserved.memory_mb(),
-            reserved_v_cores: reserved.vcores(),
-            running_containers: job.allocated.map_or(-1, |_| job.running_containers.into()),
-            memory_seconds: job.memory_mb_ms / 1000,
-            vcore_seconds: job.vcore_ms / 1000,
-            queue_usage_percentage: decimal(of_cluster * 100.0 / self.capacities.get(&job.queue).unwrap_or(&100.0)),
-            cluster_usage_percentage: decimal(of_cluster),
-            preempted: job.preempted_containers,
-            unmanaged_application: job.kind() == Kind::Unmanaged,
-            id: job.application_id,
-            user: job.user,
-            name: job.name,
-            queue: job.queue,
-            diagnostics: job.diagnostics,
+    let (mut apps, mut waiting) = (Vec::new(), 0);
+    for (app, status) in state.jobs.statuses().filter(|(_, status)| is_wanted(&status.report)).take(limit) {
+        // Hadoop looks at these two only for each application that the other filters and the limit let through.
+        let (yarn_state, outcome) = app_state(&status.report);
+        if final_status.clone()?.is_none_or(|wanted| wanted == outcome) {
+            waiting += usize::from(yarn_state == "ACCEPTED");
+            let deselected = deselected.as_deref().map_err(RestError::clone)?;
+            let detail = Detail { deselected, explains: waiting <= EXPLAINED_IN_A_LIST, has_places: false };
+            apps.push(AppInfo::new(&state, app, &status, detail));
         }
     }
+    drop(state);
+    Ok(json::listing("apps", "app", apps.into_iter().map(AppInfo::facts)))
 }
 
-/// YARN's state and final status. To YARN an application has finished if its master said so, whatever else it said.
-fn app_state(job: &api::JobReport) -> (&'static str, &'static str) {
-    let name = if job.state() == JobState::Rejected { JobState::Failed } else { job.state() }.as_str_name();
-    match (job.has_ended(), job.unregistered) {
-        (false, _) => (name, "UNDEFINED"),
-        (true, true) => ("FINISHED", name),
-        (true, false) => (name, name),
+pub fn one(rm: &Rm, id: &str, filters: &Filters) -> Result<Response, RestError> {
+    let app = app_info(&rm.lock(), id, &filters.choices("deSelects", &OPTIONAL_FIELDS)?)?;
+    Ok(json::answer(facts! { "app": app.facts() }))
+}
+
+pub fn field(rm: &Rm, id: &str, name: &str) -> Result<Response, RestError> {
+    let mut facts = app_info(&rm.lock(), id, &OPTIONAL_FIELDS)?.facts();
+    facts.retain(|&(known, _)| known == name);
+    Ok(json::answer(facts))
+}
+
+pub fn statistics(rm: &Rm, filters: &Filters) -> Result<Response, RestError> {
+    let states = filters.choices("states", &STATES)?;
+    let kinds = filters.words("applicationTypes");
+    let kind = kinds.first().unwrap_or(&"*").to_lowercase();
+    if kinds.iter().any(|other| other.to_lowercase() != kind) {
+        return Err(RestError::BadRequest("applicationTypes takes one type here".into()));
+    }
+    let mut counts = HashMap::<&str, u64>::new();
+    for (_, status) in rm.lock().jobs.statuses() {
+        let is_counted = kind == "*" || kind.eq_ignore_ascii_case(app_type(&status.report));
+        *counts.entry(app_state(&status.report).0).or_default() += u64::from(is_counted);
+    }
+    let item = |state| facts! { "state": state, "type": kind.clone(), "count": *counts.get(state).unwrap_or(&0) };
+    Ok(json::listing("appStatInfo", "statItem", STATES.into_iter().filter(|state| is_among(&states, state)).map(item)))
+}
+
+pub fn find(state: &State, id: &str) -> Result<JobWatch, RestError> {
+    if !id.starts_with("application_") {
+        return Err(RestError::BadRequest(format!("{} is not an application's id", wire::quoted(id))));
+    }
+    Ok(state.jobs.follow(state.ids().app(id)?)?)
+}
+
+fn app_info(state: &State, id: &str, deselected: &[&str]) -> Result<AppInfo, RestError> {
+    let (app, status) = find(state, id)?;
+    Ok(AppInfo::new(state, app, &status.borrow(), Detail { deselected, explains: true, has_places: true }))
+}
+
+/// Unlike a state, it must be in upper case.
+fn final_status(filters: &Filters) -> Result<Option<&str>, RestError> {
+    match filters.one("finalStatus") {
+        Some(word) if !FINAL_STATUSES.contains(&word) => {
+            let known = FINAL_STATUSES.join(", ");
+            Err(RestError::IllegalArgument(format!("{} is not one of {known}", wire::quoted(word))))
+        }
+        status => Ok(status),
     }
 }
 
-fn app_type(job: &api::JobReport) -> &'static str {
-    Framework::named(&job.framework).map_or("YARN", |framework| framework.application_type)
+struct QueueFilter<'a> {
+    /// It has the applications anywhere under this path until they end.
+    subtree: Option<&'a str>,
+    /// It has those of this very queue for good.
+    queue: &'a str,
+}
+
+impl<'a> QueueFilter<'a> {
+    fn new(state: &'a State, name: &'a str) -> Result<QueueFilter<'a>, RestError> {
+        let (ledger, scheduler) = (state.rm.ledger(), state.rm.scheduler());
+        let subtree = scheduler.diagnostics().queue_named(ledger, name).map(|queue| &*ledger.queue(queue).path);
+        match (scheduler.name(), subtree) {
+            ("capacity", None) => {
+                Err(RestError::BadRequest(format!("no queue, or more than one, is called {}", wire::quoted(name))))
+            }
+            ("fair", _) | (_, None) => Ok(QueueFilter { subtree, queue: name }),
+            (_, Some(queue)) => Ok(QueueFilter { subtree, queue }),
+        }
+    }
+
+    fn admits(&self, job: &api::JobReport) -> bool {
+        let below = self.subtree.and_then(|path| job.queue.strip_prefix(path));
+        job.queue == self.queue || !job.has_ended() && below.is_some_and(|it| it.is_empty() || it.starts_with('.'))
+    }
 }

@@ -1,90 +1,81 @@
 //! The nodes that have ever registered, as Hadoop's `NodeInfo`.
 
-use axum::Json;
-use axum::http::StatusCode;
 use axum::response::Response;
-use serde::Serialize;
-use serde_json::{Value, json};
 use yarnsim_model::Resource;
+use yarnsim_yarn::{Facts, QueueMetric, facts};
 
-use super::query::{Filters, RestError, is_among};
-use super::{HADOOP_VERSION, ResourceInfo, listing, resource_info};
+use super::query::{Filters, RestError, choose, is_among};
+use super::{HADOOP_VERSION, json};
 use crate::api::node_report::State as NodeState;
 use crate::rm::Rm;
 use crate::{api, wire};
 
-pub fn list(rm: &Rm, filters: Filters) -> Response {
-    let (states, state) = (filters.words("states"), rm.lock());
+const STATES: [&str; 8] =
+    ["NEW", "RUNNING", "UNHEALTHY", "DECOMMISSIONED", "LOST", "REBOOTED", "DECOMMISSIONING", "SHUTDOWN"];
+
+pub fn list(rm: &Rm, filters: &Filters) -> Result<Response, RestError> {
+    let words = filters.raw("states").into_iter().flat_map(|list| list.trim_end_matches(',').split(','));
+    let states = words.map(|word| choose(word, &STATES)).collect::<Result<Vec<_>, _>>();
+    let (states, state) = (states.map_err(RestError::IllegalArgument)?, rm.lock());
     let is_wanted = |it: NodeState| it != NodeState::New && is_among(&states, it.as_str_name());
     let (stamp, nodes) = (state.stamp.0, Vec::from_iter(state.node_reports().filter(|node| is_wanted(node.state()))));
     drop(state);
-    listing("nodes", "node", nodes.into_iter().map(|node| NodeInfo::new(node, stamp)))
+    Ok(json::listing("nodes", "node", nodes.into_iter().map(|node| node_info(node, stamp))))
 }
 
-pub fn one(rm: &Rm, id: String) -> Result<Json<Value>, RestError> {
+pub fn one(rm: &Rm, id: &str) -> Result<Response, RestError> {
+    let Some((name, _)) = id.rsplit_once(':').filter(|(_, port)| port.parse::<i32>().is_ok()) else {
+        return Err(RestError::IllegalArgument(format!("{} is not a node's id, which is HOST:PORT", wire::quoted(id))));
+    };
     let state = rm.lock();
-    let name = id.rsplit_once(':').map_or(&*id, |(name, _)| name);
     let node = state.world.topology().host(name).map(|node| state.node_report(node));
-    let unknown = || RestError(StatusCode::NOT_FOUND, format!("the cluster has no node {}", wire::quoted(&id)));
-    Ok(Json(json!({ "node": NodeInfo::new(node.ok_or_else(unknown)?, state.stamp.0) })))
+    let node = node.filter(|node| node.state() != NodeState::New && node_id(&node.name, &node.address) == id);
+    let node = node.ok_or_else(|| RestError::NotFound(format!("the cluster has no node {}", wire::quoted(id))))?;
+    Ok(json::answer(facts! { "node": node_info(node, state.stamp.0) }))
 }
 
 /// Hadoop's `host:port`.
 pub fn node_id(name: &str, address: &str) -> String {
-    if name.is_empty() {
-        String::new()
-    } else {
-        format!("{name}:{}", address.rsplit_once(':').map_or("0", |(_, port)| port))
-    }
+    format!("{name}:{}", address.rsplit_once(':').map_or("0", |(_, port)| port))
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct NodeInfo {
-    rack: String,
-    state: &'static str,
-    id: String,
-    node_host_name: String,
-    #[serde(rename = "nodeHTTPAddress")]
-    node_http_address: &'static str,
-    last_health_update: u64,
-    version: &'static str,
-    health_report: &'static str,
-    num_containers: u32,
-    #[serde(rename = "usedMemoryMB")]
-    used_memory_mb: i64,
-    #[serde(rename = "availMemoryMB")]
-    avail_memory_mb: i64,
-    used_virtual_cores: i64,
-    available_virtual_cores: i64,
-    node_labels: Vec<String>,
-    used_resource: ResourceInfo,
-    available_resource: ResourceInfo,
-    total_resource: ResourceInfo,
-}
-
-impl NodeInfo {
-    fn new(node: api::NodeReport, stamp: u64) -> NodeInfo {
-        let (total, used) = (wire::resource(node.total), wire::resource(node.allocated));
-        let available = if node.state() == NodeState::Running { total - used } else { Resource::ZERO };
-        NodeInfo {
-            state: node.state().as_str_name(),
-            id: node_id(&node.name, &node.address),
-            rack: node.rack,
-            node_host_name: node.name,
-            node_http_address: "",
-            last_health_update: stamp + node.last_heartbeat_ms,
-            version: HADOOP_VERSION,
-            health_report: "",
-            num_containers: node.containers,
-            used_memory_mb: used.memory_mb(),
-            avail_memory_mb: available.memory_mb(),
-            used_virtual_cores: used.vcores(),
-            available_virtual_cores: available.vcores(),
-            node_labels: Vec::from_iter(Some(node.label).filter(|label| !label.is_empty())),
-            used_resource: resource_info(used),
-            available_resource: resource_info(available),
-            total_resource: resource_info(total),
-        }
+fn node_info(node: api::NodeReport, stamp: u64) -> Facts {
+    let (total, used) = (wire::resource(node.total), wire::resource(node.allocated));
+    let is_running = node.state() == NodeState::Running;
+    let available = if is_running { total - used } else { Resource::ZERO };
+    facts! {
+        "state": node.state().as_str_name(),
+        "id": node_id(&node.name, &node.address),
+        "rack": node.rack,
+        "nodeHostName": node.name,
+        "nodeHTTPAddress": "",
+        "lastHealthUpdate": stamp + node.last_heartbeat_ms,
+        "version": HADOOP_VERSION,
+        "healthReport": "",
+        "numContainers": node.containers,
+        "usedMemoryMB": used.memory_mb(),
+        "availMemoryMB": available.memory_mb(),
+        "usedVirtualCores": used.vcores(),
+        "availableVirtualCores": available.vcores(),
+        "memUtilization": 0.0,
+        "cpuUtilization": 0.0,
+        "numRunningOpportContainers": 0,
+        "usedMemoryOpportGB": 0,
+        "usedVirtualCoresOpport": 0,
+        "numQueuedContainers": 0,
+        "nodeLabels": QueueMetric::list(Some(node.label).filter(|label| !label.is_empty())),
+        "allocationTags": Facts::new(),
+        "resourceUtilization": facts! {
+            "nodePhysicalMemoryMB": 0,
+            "nodeVirtualMemoryMB": 0,
+            "nodeCPUUsage": 0.0,
+            "aggregatedContainersPhysicalMemoryMB": 0,
+            "aggregatedContainersVirtualMemoryMB": 0,
+            "containersCPUUsage": 0.0,
+        },
+        "usedResource": is_running.then_some(used),
+        "availableResource": is_running.then_some(available),
+        "nodeAttributesInfo": Facts::new(),
+        "totalResource": total,
     }
 }
