@@ -1,5 +1,6 @@
 //! A live cluster's commands, each in a process of its own.
 
+mod actions;
 mod repeats;
 #[cfg(target_os = "linux")]
 mod safety;

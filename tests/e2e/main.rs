@@ -1,6 +1,8 @@
 //! Tests of the binary, as a user runs it.
 
+mod actions;
 mod answers;
+mod autoscaling;
 mod causes;
 mod chargeback;
 mod compare;

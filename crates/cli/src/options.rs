@@ -138,8 +138,8 @@ impl Options {
         ];
         let adds_jobs = self.workloads.iter().any(|path| Some(path) != scenario);
         if plan.numbers_jobs()? && (adds_jobs || shapes.iter().any(|(_, values)| !values.is_empty())) {
-            let problem = "its faults name jobs by job_number, and other jobs would get those numbers; remove those \
-                           faults, or leave the workload as it is";
+            let problem = "its faults or actions name jobs by job_number, and other jobs would get those numbers; remove \
+                           those, or leave the workload as it is";
             return Err(Error::new("the scenario", problem));
         }
         for (key, values) in shapes.into_iter().filter(|(_, values)| !values.is_empty()) {

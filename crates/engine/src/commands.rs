@@ -1,6 +1,6 @@
 //! Commands to a replay, and how they reach its nodes and masters.
 
-use yarnsim_model::{ConfError, Container, ContainerCommand, FaultKind, JobKey, JobSpec, NodeId, Time};
+use yarnsim_model::{ActionKind, ConfError, Container, ContainerCommand, FaultKind, JobKey, JobSpec, NodeId, Time};
 use yarnsim_world::{Command, CommandError, Commands, Driver, RunParts};
 
 use crate::Replay;
@@ -22,9 +22,23 @@ impl Replay {
     /// [`Replay::world`] at once, and is down until then.
     pub fn schedule(&mut self, at: Time, command: Command) -> Result<(), CommandError> {
         self.check_open()?;
+        if let Command::Action(ActionKind::Drain { .. }) = command {
+            self.track_applications();
+        }
         self.plan_command(at, command)?;
         self.stall_watch.wait_until(self.agenda.last_planned());
         Ok(())
+    }
+
+    /// For a drain that the scenario did not foresee. The running masters know which nodes they have used so far.
+    fn track_applications(&mut self) {
+        if self.agenda.fleet.track_applications(&self.world) {
+            for node in self.world.present_nodes() {
+                for master in self.node_watchers.of(node, |_| true) {
+                    self.agenda.fleet.note_application(self.rm.ledger(), node, master.app);
+                }
+            }
+        }
     }
 }
 

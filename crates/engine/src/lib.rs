@@ -1,7 +1,7 @@
 //! Replays a scenario in virtual time, on one thread, with direct calls in place of gRPC.
 //!
-//! Within one millisecond things happen in a fixed order: the ResourceManager's periodic work, faults, arrivals,
-//! kills, timers in the order in which they were set, masters' heartbeats by application, then nodes' heartbeats by
+//! Within one millisecond things happen in a fixed order: the ResourceManager's periodic work, faults, nodes
+//! that come and go, actions, arrivals, kills, timers in the order in which they were set, masters' heartbeats by application, then nodes' heartbeats by
 //! node. So a heartbeat that cannot change anything can be skipped without moving any other.
 //!
 //! ```

@@ -128,7 +128,9 @@ impl Replay {
     fn heartbeat_node(&mut self, node: NodeId) {
         self.nm_heartbeats.mark_heartbeat(node, self.now);
         let manager = &mut self.nodes[node.index()];
-        let response = self.rm.node_heartbeat(self.now, &manager.heartbeat());
+        let heartbeat = manager.heartbeat();
+        self.agenda.fleet.note_heartbeat(self.rm.ledger(), &heartbeat);
+        let response = self.rm.node_heartbeat(self.now, &heartbeat);
         manager.on_response(
             self.now,
             response.expect("a node that is up has registered and cannot expire"),

@@ -121,7 +121,7 @@ impl Replay {
             history: History::default(),
             timers: TimerWheel::new(),
             stall_watch: StallWatch::patient(&world, &rm)?,
-            agenda: Agenda::new(&world)?,
+            agenda: Agenda::new(&world, &rm)?,
             open_tasks: OpenTasks::new(&world)?,
             ending: Ending::Finished,
             has_ended: false,
@@ -257,6 +257,7 @@ impl Replay {
         }
         self.heartbeat_masters();
         self.heartbeat_nodes();
+        self.watch_cluster();
         self.history.publish(&self.world, recorder);
     }
 
@@ -332,7 +333,7 @@ impl Replay {
         let Replay { now, world, rm, history, agenda, masters, stall_watch, .. } = self;
         let work_status =
             |app| masters.get(app).map(|master| master.client.master.work_status(*now)).unwrap_or_default();
-        if !stall_watch.look(*now, world, rm, agenda.faults(), work_status) {
+        if !stall_watch.look(*now, world, rm, agenda, work_status) {
             return;
         }
         let causes: Vec<_> = stall_watch.causes(history, rm).collect();

@@ -55,6 +55,8 @@ yarnsim_model::keys! {
 }
 
 pub(crate) const JOB_QUEUE: &str = "mapreduce.job.queuename";
+pub(crate) const ROOT_QUEUES: &str = "yarn.scheduler.capacity.root.queues";
+pub(crate) const MAPPING_RULES: &str = "yarn.scheduler.capacity.mapping-rule-json";
 pub(crate) const SCHEDULER_CLASS: &str = yarn::SCHEDULER.name;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -35,5 +35,7 @@ pub mod xml;
 pub use cache::InputCache;
 pub use error::{Error, Result};
 pub use notice::Notice;
-pub use scenario::{Loaded, Plan, appended_fault, appended_job, appended_kill, under_settings_of};
+pub use scenario::{
+    Loaded, Plan, QueueEdit, appended_action, appended_fault, appended_job, appended_kill, under_settings_of,
+};
 pub use workload::Format;

@@ -176,6 +176,15 @@ pub(crate) fn name(text: &str) -> Result<String, String> {
     Some(text.trim().to_owned()).filter(|name| !name.is_empty()).ok_or_else(|| "expected a name".into())
 }
 
+/// A reader of one of the `known` words, in any case and with `_` for `-`. `what` is such a word, for a message.
+pub(crate) fn one_of(what: &str, known: &'static [&'static str]) -> impl Fn(&str) -> Result<&'static str, String> {
+    move |text| {
+        let word = text.trim().to_lowercase().replace('_', "-");
+        let unknown = || format!("unknown {what}; {}", crate::error::suggest(&word, known));
+        known.iter().copied().find(|&known| known == word).ok_or_else(unknown)
+    }
+}
+
 fn unsigned(text: &str) -> Result<&str, String> {
     Some(text.trim()).filter(|text| !text.starts_with('-')).ok_or_else(|| "it cannot be negative".into())
 }

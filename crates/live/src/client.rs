@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tonic::{Response, Status, Streaming};
-use yarnsim_model::JobSpec;
+use yarnsim_formats::QueueEdit;
+use yarnsim_model::{JobSpec, Millis};
 
 use crate::api::admin_service_client::AdminServiceClient;
 use crate::api::client_service_client::ClientServiceClient;
@@ -12,7 +13,7 @@ use crate::api::job_event::Kind as Event;
 use crate::caller::back_off;
 use crate::error::{is_transient, root_cause};
 use crate::net::Channel;
-use crate::{Address, Error, RpcResult, Token, api, limits};
+use crate::{Address, Error, RpcResult, Token, api, limits, wire};
 
 /// About six seconds in all, which lets a ResourceManager restart.
 const RETRIES: u32 = 6;
@@ -114,7 +115,36 @@ impl Client {
         if fault.kind() == api::fault::Kind::KillAm {
             fault.target = self.id(&fault.target).job_id;
         }
-        self.admin.clone().inject_fault(fault).await.map(Response::into_inner).map_err(|status| self.failure(&status))
+        self.answer(self.admin.clone().inject_fault(fault).await)
+    }
+
+    /// Refreshes the queues. Like the other actions it is taken now, or fails with the reason for its refusal.
+    pub async fn refresh_queues(&self, edit: QueueEdit) -> Result<api::ActionResponse, Error> {
+        let (hadoop, allocations) = (wire::write_conf(&edit.hadoop), edit.allocations.map(|(_, xml)| xml));
+        let request = api::RefreshQueuesRequest { hadoop, replace: edit.replace, allocations };
+        self.answer(self.admin.clone().refresh_queues(request).await)
+    }
+
+    /// Moves the job to another queue.
+    pub async fn move_job(&self, job: &str, queue: &str) -> Result<api::ActionResponse, Error> {
+        let request = api::MoveJobRequest { job_id: self.id(job).job_id, queue: queue.to_owned() };
+        self.answer(self.jobs.clone().move_job(request).await)
+    }
+
+    /// Changes the job's priority.
+    pub async fn set_priority(&self, job: &str, priority: i32) -> Result<api::ActionResponse, Error> {
+        let request = api::SetJobPriorityRequest { job_id: self.id(job).job_id, priority };
+        self.answer(self.jobs.clone().set_job_priority(request).await)
+    }
+
+    /// Starts a graceful decommission. Without a timeout, the cluster's setting gives it.
+    pub async fn drain(&self, node: &str, timeout_ms: Option<Millis>) -> Result<api::ActionResponse, Error> {
+        self.answer(self.admin.clone().drain_node(api::DrainNodeRequest { node: node.to_owned(), timeout_ms }).await)
+    }
+
+    /// Of a call that is not repeated.
+    fn answer<T>(&self, answer: RpcResult<T>) -> Result<T, Error> {
+        answer.map(Response::into_inner).map_err(|status| self.failure(&status))
     }
 
     fn id(&self, job: &str) -> api::JobId {

@@ -3,6 +3,7 @@
 //! Nothing here decides anything. Every other crate speaks in these types.
 
 mod acl;
+mod action;
 mod allocations;
 mod app_map;
 mod blacklist;
@@ -27,6 +28,7 @@ mod release;
 mod rerun;
 mod resource;
 mod resource_name;
+pub mod scaling;
 mod scenario;
 mod slowed_tasks;
 mod stage;
@@ -37,6 +39,7 @@ mod usage;
 mod wait;
 
 pub use acl::Acl;
+pub use action::*;
 pub use allocations::*;
 pub use app_map::AppMap;
 pub use blacklist::{Blacklist, BlacklistRules};

@@ -194,6 +194,28 @@ pub struct QueueSample {
     pub cluster: Resource,
 }
 
+/// The machines from `at` until the next sample.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct NodeSample {
+    pub at: Time,
+    /// Those that are paid for: starting, running or draining.
+    pub nodes: u32,
+    pub starting: u32,
+    pub draining: u32,
+    /// Of the nodes that the ResourceManager takes to be alive, with all of each that drains.
+    pub capacity: Resource,
+    /// Of an hour of them all. `None` if no node has a price.
+    pub price: Option<f64>,
+}
+
+/// An [`Action`](crate::Action) that changed nothing, because it was refused.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RefusedAction {
+    pub at_ms: Time,
+    /// As in `could not drain node-3: ` and the reason.
+    pub refusal: String,
+}
+
 /// All that is known of a job that has ended.
 #[derive(Clone, Debug, PartialEq)]
 pub struct JobHistory {
@@ -226,6 +248,12 @@ pub trait Recorder {
 
     /// Called for a leaf queue that has changed since its last sample.
     fn sample(&mut self, sample: &QueueSample);
+
+    /// Called at the start, and whenever the machines have changed.
+    fn nodes(&mut self, _sample: &NodeSample) {}
+
+    /// Called for each planned action that is refused when its time comes.
+    fn refused(&mut self, _action: &RefusedAction) {}
 }
 
 /// A [`Recorder`] that keeps everything in memory.
@@ -234,6 +262,8 @@ pub struct Recording {
     pub jobs: Vec<JobHistory>,
     pub attempts: Vec<AttemptRecord>,
     pub samples: Vec<QueueSample>,
+    pub nodes: Vec<NodeSample>,
+    pub refused: Vec<RefusedAction>,
 }
 
 impl Recorder for Recording {
@@ -247,5 +277,13 @@ impl Recorder for Recording {
 
     fn sample(&mut self, sample: &QueueSample) {
         self.samples.push(sample.clone());
+    }
+
+    fn nodes(&mut self, sample: &NodeSample) {
+        self.nodes.push(*sample);
+    }
+
+    fn refused(&mut self, action: &RefusedAction) {
+        self.refused.push(action.clone());
     }
 }

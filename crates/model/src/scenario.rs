@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Allocations, Conf, JobKey, JobSpec, Label, NodeId, Rates, Resource, Settings, Time};
+use crate::scaling::{Autoscaling, Spot};
+use crate::{Action, Allocations, Conf, JobKey, JobSpec, Label, NodeId, Rates, Resource, Settings, Time};
 
 /// A cluster, its settings, its jobs and its faults. With the seed, they fix a replay's results.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -12,6 +13,8 @@ pub struct Scenario {
     pub seed: u64,
     /// In [`NodeId`] order, with distinct names.
     pub nodes: Vec<NodeSpec>,
+    /// At most one for each label.
+    pub autoscaling: Vec<Autoscaling>,
     /// The cluster's configuration files, then the scenario's `[hadoop]` table.
     pub site: Arc<Conf>,
     /// What outranks even a job's own settings: `[overrides]`, `-D` and the flags.
@@ -22,6 +25,8 @@ pub struct Scenario {
     pub jobs: Vec<Arc<JobSpec>>,
     /// In order of time.
     pub faults: Vec<Fault>,
+    /// Those of one millisecond are taken in this order.
+    pub actions: Vec<Action>,
     /// Results count their time from here. The jobs that come earlier make the cluster as busy as it was then.
     pub start: Time,
     /// The Unix time of the start, if the workload has dates.
@@ -51,15 +56,22 @@ pub struct NodeSpec {
     pub label: Option<Label>,
     /// How fast tasks run here; 1 is normal.
     pub speed: f64,
-    /// False for a node that a [`FaultKind::Join`] adds later. It holds no input data.
+    /// False for a node that a [`FaultKind::Join`] or an autoscaler adds later. It holds no input data.
     pub present: bool,
+    /// Of an hour.
+    pub price: Option<f64>,
+    pub spot: Option<Spot>,
 }
 
 impl NodeSpec {
+    /// The highest [`price`](NodeSpec::price).
+    pub const MAX_PRICE: f64 = 1e6;
+
     /// A node without a label, of normal speed, that is there from the start and has a core for each vcore.
     pub fn new(name: impl Into<String>, rack: impl Into<String>, capacity: Resource) -> NodeSpec {
         let hardware = Rates::of_machine((capacity.vcores().max(1) as u32).saturating_mul(Rates::CORE));
-        NodeSpec { name: name.into(), rack: rack.into(), capacity, hardware, label: None, speed: 1.0, present: true }
+        let (name, rack) = (name.into(), rack.into());
+        NodeSpec { name, rack, capacity, hardware, label: None, speed: 1.0, present: true, price: None, spot: None }
     }
 }
 

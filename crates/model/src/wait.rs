@@ -59,6 +59,8 @@ causes! {
     BehindLargerAsk = "behind a larger ask",
     /// There is free memory, but no single node can hold the container.
     NoNodeFits = "no node fits",
+    /// There is no room, and more nodes are to come: by autoscaling, or in place of reclaimed ones.
+    WaitingForNodes = "waiting for nodes",
     /// The only room is on nodes that the job has blacklisted.
     Blacklist = "blacklist",
     /// The nodes' labels leave the job no node, or its queue no capacity.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use yarnsim_model::{ClusterStamp, FIRST_RELEASE, Millis, QueueSample, RELEASE, Resource, Scenario, Time};
+use yarnsim_model::{ClusterStamp, FIRST_RELEASE, RELEASE, RefusedAction, Resource, Scenario, Time};
 
 /// What cannot be worked out from the jobs and the timeline. It opens `summary.json`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,6 +26,9 @@ pub struct Header {
     pub racks: usize,
     pub capacity: Resource,
     pub notices: Vec<String>,
+    /// In order of time.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refused_actions: Vec<RefusedAction>,
 }
 
 fn first_release() -> String {
@@ -62,6 +65,7 @@ impl Header {
             racks: present().map(|node| &node.rack).collect::<BTreeSet<_>>().len(),
             capacity: present().map(|node| node.capacity).sum(),
             notices,
+            refused_actions: Vec::new(),
         }
     }
 
@@ -69,21 +73,5 @@ impl Header {
     pub(crate) fn end(&mut self, stall: Option<String>) {
         self.ending = if stall.is_some() { RunState::Stalled } else { RunState::Finished };
         self.stall = stall;
-    }
-
-    /// The memory-time and vcore-time that the cluster had from `start` until the last job or sample.
-    pub(crate) fn available(&self, start: Millis, last_finish: Millis, timeline: &[QueueSample]) -> (f64, f64) {
-        let end = timeline.last().map_or(0, |sample| sample.at.0).max(last_finish);
-        let changes = timeline.iter().map(|sample| (sample.at.0.max(start), sample.cluster));
-        let (mut since, mut capacity) = (start, self.capacity);
-        let (mut mb_ms, mut vcore_ms) = (0.0, 0.0);
-        for (at, next_capacity) in changes.chain([(end, Resource::ZERO)]) {
-            let span = at.saturating_sub(since) as f64;
-            mb_ms += capacity.memory_mb() as f64 * span;
-            vcore_ms += capacity.vcores() as f64 * span;
-            since = at;
-            capacity = next_capacity;
-        }
-        (mb_ms, vcore_ms)
     }
 }

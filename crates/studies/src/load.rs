@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use yarnsim_formats::{Error, Loaded, Plan};
-use yarnsim_model::{Scenario, Submission};
+use yarnsim_model::{Action, ActionKind, Scenario, Submission};
 use yarnsim_world::{World, modelled_keys};
 
 const LISTED_QUEUES: usize = 20;
@@ -22,7 +22,9 @@ pub fn preview(plan: &Plan) -> Result<Loaded, Error> {
 
 /// Refuses a workload whose queues the configured scheduler has no room for, rather than run it and reject its jobs.
 fn check_queues(plan: &Plan, loaded: &Loaded) -> Result<(), Error> {
-    if loaded.traced.is_empty() {
+    // A refresh may add the queues later.
+    let is_refresh = |action: &Action| matches!(action.kind, ActionKind::RefreshQueues(_));
+    if loaded.traced.is_empty() || loaded.scenario.actions.iter().any(is_refresh) {
         return Ok(());
     }
     let mut seen = HashSet::new();

@@ -26,6 +26,11 @@ impl SizeSearch {
     /// it is tried.
     pub fn run(&self, mut plan: Plan, on_load: impl FnOnce(&Loaded), on_size: impl Fn(u32)) -> Result<Sizing> {
         let loaded = load(plan.share_inputs(&Arc::default()))?;
+        if !loaded.scenario.autoscaling.is_empty() {
+            let problem = "this cluster sizes itself; sweep yarnsim.autoscale.max, or find a fixed size with \
+                           -D yarnsim.autoscale.enabled=false";
+            return Err(Error::Input(problem.into()));
+        }
         on_load(&loaded);
         let (first_nodes, first_seed) = (loaded.scenario.nodes.len() as u32, loaded.scenario.seed);
         drop(loaded);

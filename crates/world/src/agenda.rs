@@ -1,19 +1,23 @@
-//! What is to happen to a run, and when: faults, arrivals, the release of launchers, and kills.
+//! What is to happen to a run, and when: faults, nodes that come and go, actions, arrivals, the release of launchers, and kills.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
 
-use yarnsim_model::{AppId, ConfError, FaultKind, JobKey, JobSpec, Time};
+use yarnsim_model::{Action, ActionKind, AppId, Conf, ConfError, FaultKind, JobKey, JobSpec, Time};
+use yarnsim_yarn::ResourceManager;
 
+use crate::actions::Actions;
 use crate::workflows::{Consequence, Workflows};
-use crate::{FaultSchedule, Job, World};
+use crate::{FaultSchedule, Fleet, Job, World};
 
 /// The run's jobs by key, and the commands that are not yet due. [`Driver`](crate::Driver) plays it.
 pub struct Agenda {
     /// Indexed by [`JobKey`].
     jobs: Vec<JobSlot>,
-    faults: FaultSchedule,
+    pub faults: FaultSchedule,
+    pub fleet: Fleet,
+    pub(crate) actions: Actions,
     arrivals: JobQueue,
     releases: JobQueue,
     kills: JobQueue,
@@ -29,12 +33,14 @@ enum JobSlot {
 }
 
 impl Agenda {
-    /// With the scenario's jobs and faults. Fails if any of their settings is bad.
-    pub fn new(world: &World) -> Result<Agenda, ConfError> {
+    /// With the scenario's jobs, faults and actions. Fails if any of their settings is bad.
+    pub fn new(world: &World, rm: &ResourceManager) -> Result<Agenda, ConfError> {
         let jobs = world.prepare_all()?;
         let mut agenda = Agenda {
             jobs: Vec::with_capacity(jobs.len()),
             faults: FaultSchedule::new(world)?,
+            fleet: Fleet::new(world, rm),
+            actions: Actions::new(world)?,
             arrivals: JobQueue::default(),
             releases: JobQueue::default(),
             kills: JobQueue::default(),
@@ -53,6 +59,9 @@ impl Agenda {
         }
         for fault in &world.scenario.faults {
             agenda.plan_fault(fault.at, fault.kind);
+        }
+        for action in &world.scenario.actions {
+            agenda.plan_action(world, action.clone());
         }
         Ok(agenda)
     }
@@ -84,7 +93,7 @@ impl Agenda {
         self.next_time
     }
 
-    /// The time of the last arrival, kill or fault, past or to come. Random crashes do not count.
+    /// The time of the last arrival, kill, fault or action, past or to come. Random crashes do not count.
     pub fn last_planned(&self) -> Time {
         self.last_planned
     }
@@ -95,9 +104,9 @@ impl Agenda {
         !self.arrivals.0.is_empty()
     }
 
-    /// For the [`StallWatch`](crate::StallWatch).
-    pub fn faults(&self) -> &FaultSchedule {
-        &self.faults
+    /// The cluster's settings, as the refreshes of the queues so far have left them.
+    pub fn queue_settings(&self, world: &World) -> Conf {
+        self.actions.configuration(world).0
     }
 
     pub(crate) fn has_job(&self, job: JobKey) -> bool {
@@ -107,6 +116,14 @@ impl Agenda {
     pub(crate) fn plan_fault(&mut self, at: Time, fault: FaultKind) {
         self.faults.plan(at, fault);
         self.note_planned(at);
+    }
+
+    pub(crate) fn plan_action(&mut self, world: &World, action: Action) {
+        if let ActionKind::Drain { .. } = action.kind {
+            self.fleet.track_applications(world);
+        }
+        self.note_planned(action.at);
+        self.actions.plan(action);
     }
 
     pub(crate) fn plan_arrival(&mut self, at: Time, job: JobKey) {
@@ -140,13 +157,20 @@ impl Agenda {
         self.faults.note_commanded(fault);
     }
 
-    pub(crate) fn add_node(&mut self, now: Time) {
+    pub(crate) fn add_node(&mut self, now: Time, world: &World) {
         self.faults.add_node(now, false);
+        self.fleet.add_node(world);
         self.update_next_time();
     }
 
     pub(crate) fn pop_fault(&mut self, now: Time) -> Option<FaultKind> {
         self.faults.pop(now)
+    }
+
+    /// An action waits for the arrivals of its own millisecond only if it is about one of them, or is to follow one.
+    pub(crate) fn pop_action(&mut self, now: Time) -> Option<ActionKind> {
+        let is_unsubmitted = |job: JobKey| matches!(self.jobs.get(job.index()), Some(JobSlot::Unsubmitted(_)));
+        self.actions.pop(now, |job| is_unsubmitted(job) && self.arrivals.next_time() <= now)
     }
 
     pub(crate) fn pop_arrival(&mut self, now: Time) -> Option<JobKey> {
@@ -166,6 +190,7 @@ impl Agenda {
         self.next_time = [&self.arrivals, &self.releases, &self.kills]
             .map(JobQueue::next_time)
             .into_iter()
+            .chain([self.fleet.next_time(), self.actions.next_time()])
             .fold(self.faults.next_time(), Time::min);
     }
 

@@ -98,14 +98,18 @@ impl World {
     /// What the node's NodeManager sends when it registers.
     pub fn registration(&self, node: NodeId) -> NodeRegistration {
         let spec = &self.scenario.nodes[node.index()];
-        let partition = spec.label.as_ref().and_then(|label| self.topology.partition(&label.name));
         NodeRegistration {
             node,
             name: spec.name.clone(),
             rack: self.topology.rack_of(node),
             capacity: spec.capacity,
-            partition: partition.unwrap_or(Partition::DEFAULT),
+            partition: self.partition(node),
         }
+    }
+
+    pub(crate) fn partition(&self, node: NodeId) -> Partition {
+        let label = self.scenario.nodes[node.index()].label.as_ref();
+        label.and_then(|label| self.topology.partition(&label.name)).unwrap_or(Partition::DEFAULT)
     }
 
     /// The node's NodeManager, with nothing running.

@@ -1,10 +1,10 @@
 //! What can be done to a run from outside, and the checks that come first.
 
-use yarnsim_model::{FaultKind, JobKey, NodeId, NodeSpec, Resource, Time};
+use yarnsim_model::{ActionKind, FaultKind, JobKey, NodeId, NodeSpec, Resource, Time};
 
 use crate::{Agenda, World};
 
-/// A change to a run. A scenario's jobs and faults become commands too, so both have the same effect.
+/// A change to a run. A scenario's jobs, faults and actions become commands too, so both have the same effect.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
     /// The job's client submits it. A job is submitted once, and a repeat has no effect.
@@ -14,6 +14,8 @@ pub enum Command {
     Fault(FaultKind),
     /// A new machine joins the cluster. It holds no input data.
     AddNode(NodeSpec),
+    /// What an operator does. If it is refused when its time comes, that is [recorded](yarnsim_model::Recorder::refused).
+    Action(ActionKind),
 }
 
 /// Why a command was refused. The run is as it was.
@@ -41,6 +43,11 @@ pub enum CommandError {
     NodeTooSmall { capacity: Resource, minimum: Resource },
     #[error("a node's speed is from 0.001 to 1000, not {0}")]
     Speed(f64),
+    #[error("a node's price is from 0 to {}, not {}", NodeSpec::MAX_PRICE, .0)]
+    Price(f64),
+    /// Of an action that was to be taken at once. It says which, and why.
+    #[error("{0}")]
+    Refused(String),
 }
 
 const MAX_YEARS: u64 = 100;
@@ -49,11 +56,16 @@ const LATEST: Time = Time(MAX_YEARS * 365 * 24 * 3_600_000);
 impl Command {
     pub(crate) fn check(&self, world: &World, agenda: &Agenda, minimum: Resource) -> Result<(), CommandError> {
         match *self {
-            Command::Submit(job) | Command::Kill(job) | Command::Fault(FaultKind::KillMaster(job)) => {
+            Command::Submit(job)
+            | Command::Kill(job)
+            | Command::Fault(FaultKind::KillMaster(job))
+            | Command::Action(ActionKind::Move { job, .. } | ActionKind::Priority { job, .. }) => {
                 if agenda.has_job(job) { Ok(()) } else { Err(CommandError::UnknownJob(job)) }
             }
             Command::Fault(fault) => check_node_fault(fault, world),
             Command::AddNode(ref spec) => check_new_node(spec, world, minimum),
+            Command::Action(ActionKind::Drain { node, .. }) => check_node(node, world),
+            Command::Action(ActionKind::RefreshQueues(_)) => Ok(()),
         }
     }
 }
@@ -69,10 +81,12 @@ pub fn check_time(at: Time, now: Time) -> Result<(), CommandError> {
     }
 }
 
+fn check_node(node: NodeId, world: &World) -> Result<(), CommandError> {
+    if node.index() < world.topology().host_count() { Ok(()) } else { Err(CommandError::UnknownNode(node)) }
+}
+
 fn check_node_fault(fault: FaultKind, world: &World) -> Result<(), CommandError> {
-    if let Some(unknown) = fault.node().filter(|node| node.index() >= world.topology().host_count()) {
-        return Err(CommandError::UnknownNode(unknown));
-    }
+    fault.node().into_iter().try_for_each(|node| check_node(node, world))?;
     if let FaultKind::Slow(_, speed) = fault { check_speed(speed) } else { Ok(()) }
 }
 
@@ -93,6 +107,8 @@ fn check_new_node(spec: &NodeSpec, world: &World, minimum: Resource) -> Result<(
         Err(CommandError::RackName(shown(&spec.rack)))
     } else if world.topology().partition(label).is_none() {
         Err(CommandError::UnknownLabel(shown(label)))
+    } else if let Some(price) = spec.price.filter(|price| !(0.0..=NodeSpec::MAX_PRICE).contains(price)) {
+        Err(CommandError::Price(price))
     } else {
         check_speed(spec.speed)
     }

@@ -1,14 +1,16 @@
 //! Applies commands, and plays the agenda, in the same way for a replay and for a live cluster.
 
 use yarnsim_model::{
-    Activity, AppAttemptId, AppId, AppState, Cause, Container, ContainerCommand, ExitStatus, FaultKind, JobKey, NodeId,
-    NodeSpec, Outcome, Submission, Time,
+    Action, Activity, AppAttemptId, AppId, AppState, Cause, Container, ContainerCommand, ExitStatus, FaultKind, JobKey,
+    Millis, NodeId, NodeSpec, Outcome, RefusedAction, Submission, Time,
 };
 use yarnsim_yarn::ResourceManager;
 
 use crate::command::check_time;
+use crate::fleet::Step;
+use crate::history::Note;
 use crate::workflows::{Consequence, Workflows};
-use crate::{Agenda, Command, CommandError, History, Job, World};
+use crate::{Agenda, Command, CommandError, History, Job, World, actions};
 
 /// What every driver has.
 pub struct RunParts<'a> {
@@ -51,12 +53,15 @@ pub trait Driver {
 
     /// The ResourceManager has accepted or rejected the job, whose records have yet to be carried out.
     fn on_submitted(&mut self, _app: AppId, _submission: Submission) {}
+
+    /// An operator has moved the job to another queue, or changed its priority.
+    fn on_job_changed(&mut self, _app: AppId) {}
 }
 
 /// What any [`Driver`] can do.
 pub trait Commands: Driver + Sized {
     /// Does what is due now. A tie can decide who gets a container, so the order is fixed: the ResourceManager's periodic
-    /// work, faults, arrivals, the release of launchers, kills.
+    /// work, faults, nodes that come and go, actions, arrivals, the release of launchers, kills.
     fn play_agenda(&mut self) {
         let RunParts { now, rm, .. } = self.parts();
         if rm.next_tick() <= now {
@@ -67,9 +72,12 @@ pub trait Commands: Driver + Sized {
             apply_fault(self, fault);
             self.carry_out_effects();
         }
+        play_fleet(self);
+        play_actions(self);
         while let Some(job) = self.parts().agenda.pop_arrival(now) {
             self.submit_as(job, Job::submission);
             self.carry_out_effects();
+            play_actions(self);
         }
         self.submit_client_jobs();
         while let Some(job) = self.parts().agenda.pop_release(now) {
@@ -84,6 +92,16 @@ pub trait Commands: Driver + Sized {
             self.carry_out_effects();
         }
         self.parts().agenda.update_next_time();
+    }
+
+    /// Call this after each instant, or more often. Autoscalers, drains and the record of the nodes follow from it.
+    #[inline]
+    fn watch_cluster(&mut self) {
+        let RunParts { now, world, rm, history, agenda } = self.parts();
+        if agenda.fleet.wants_a_look(rm.ledger()) {
+            agenda.fleet.look(now, world, rm).into_iter().for_each(|sample| history.note(Note::Nodes(sample)));
+            agenda.update_next_time();
+        }
     }
 
     /// Whether the command would be accepted.
@@ -104,6 +122,10 @@ pub trait Commands: Driver + Sized {
                 let node = add_node(self, spec);
                 self.parts().agenda.plan_fault(at, FaultKind::Join(node));
             }
+            Command::Action(kind) => {
+                let RunParts { world, agenda, .. } = self.parts();
+                agenda.plan_action(world, Action { at, kind, after: None });
+            }
         }
         Ok(())
     }
@@ -114,14 +136,12 @@ pub trait Commands: Driver + Sized {
         match command {
             Command::Submit(job) => self.submit_as(job, Job::submission),
             Command::Kill(job) => kill(self, job),
-            Command::Fault(fault) => {
-                self.parts().agenda.note_commanded(fault);
-                apply_fault(self, fault);
-            }
+            Command::Fault(fault) => command_fault(self, fault),
             Command::AddNode(spec) => {
                 let node = add_node(self, spec);
                 self.apply_command(Command::Fault(FaultKind::Join(node)))?;
             }
+            Command::Action(action) => actions::take(self, &action).map_err(CommandError::Refused)?,
         }
         Ok(())
     }
@@ -204,13 +224,56 @@ fn follow_workflow(
 fn add_node(driver: &mut impl Driver, spec: NodeSpec) -> NodeId {
     let RunParts { now, world, agenda, .. } = driver.parts();
     let node = world.add_node(spec);
-    agenda.add_node(now);
+    agenda.add_node(now, world);
     driver.on_node_added(node);
     node
 }
 
+fn play_fleet(driver: &mut impl Driver) {
+    loop {
+        let RunParts { now, world, rm, agenda, .. } = driver.parts();
+        match agenda.fleet.pop(now, world, rm.ledger()) {
+            Some(Step::Fault(fault)) => command_fault(driver, fault),
+            Some(Step::Drain(node, timeout)) => drain(driver, node, timeout),
+            None => return,
+        }
+        driver.carry_out_effects();
+    }
+}
+
+fn play_actions(driver: &mut impl Driver) {
+    let now = driver.parts().now;
+    while let Some(action) = driver.parts().agenda.pop_action(now) {
+        if let Err(refusal) = actions::take(driver, &action) {
+            driver.parts().history.note(Note::Refused(RefusedAction { at_ms: now, refusal }));
+        }
+        driver.carry_out_effects();
+    }
+}
+
+/// Starts a graceful decommission.
+pub(crate) fn drain(driver: &mut impl Driver, node: NodeId, timeout: Millis) {
+    let RunParts { now, world, rm, agenda, .. } = driver.parts();
+    if rm.ledger().is_active(node) && !agenda.fleet.is_draining(node) {
+        rm.start_decommissioning(now, node);
+    }
+    // No random repair may bring it back.
+    agenda.note_commanded(FaultKind::Decommission(node));
+    agenda.fleet.on_drain(now, world, node, timeout);
+}
+
+fn command_fault(driver: &mut impl Driver, fault: FaultKind) {
+    driver.parts().agenda.note_commanded(fault);
+    apply_fault(driver, fault);
+}
+
 fn apply_fault(driver: &mut impl Driver, fault: FaultKind) {
+    let RunParts { now, world, rm, agenda, .. } = driver.parts();
     match fault {
+        FaultKind::Join(node) if world.is_up(node) && agenda.fleet.is_draining(node) => {
+            rm.recommission(now, node);
+            return agenda.fleet.on_recommission(now, node);
+        }
         FaultKind::KillMaster(job) => kill_master(driver, job),
         FaultKind::Crash(node) => take_down(driver, node, fault),
         FaultKind::Decommission(node) => {
@@ -227,6 +290,8 @@ fn apply_fault(driver: &mut impl Driver, fault: FaultKind) {
         }
         FaultKind::Slow(..) | FaultKind::Bad(_) => change_machine(driver, fault),
     }
+    let RunParts { world, agenda, .. } = driver.parts();
+    agenda.fleet.on_fault(now, world, &agenda.faults, fault);
 }
 
 fn take_down(driver: &mut impl Driver, node: NodeId, fault: FaultKind) {

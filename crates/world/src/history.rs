@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use yarnsim_model::{
-    AppId, AppMap, ApplicationMaster, AttemptRecord, ContainerId, JobHistory, JobRecord, JobSpec, NodeId, QueueSample,
-    Record, Recorder, Time,
+    AppId, AppMap, ApplicationMaster, AttemptRecord, ContainerId, JobHistory, JobRecord, JobSpec, NodeId, NodeSample,
+    QueueSample, Record, Recorder, RefusedAction, Time,
 };
 
 use crate::run_start::{self, EarlySamples};
@@ -24,6 +24,13 @@ pub struct History {
     attempts: Vec<AttemptRecord>,
     samples: Vec<QueueSample>,
     ended: Vec<JobHistory>,
+    notes: Vec<Note>,
+}
+
+/// What the world itself has to record.
+pub(crate) enum Note {
+    Nodes(NodeSample),
+    Refused(RefusedAction),
 }
 
 impl History {
@@ -78,10 +85,14 @@ impl History {
         }
     }
 
+    pub(crate) fn note(&mut self, note: Note) {
+        self.notes.push(note);
+    }
+
     /// Hands over what has been recorded since the last call.
     #[inline]
     pub fn publish(&mut self, world: &World, recorder: &mut dyn Recorder) {
-        if self.attempts.is_empty() && self.samples.is_empty() && self.ended.is_empty() {
+        if self.attempts.is_empty() && self.samples.is_empty() && self.ended.is_empty() && self.notes.is_empty() {
             return;
         }
         self.submitted.drain(..).for_each(|(app, job)| recorder.recorded_job_submitted(app, &job));
@@ -93,6 +104,11 @@ impl History {
         }
         self.attempts.drain(..).for_each(|attempt| recorder.attempt(&attempt, &world.topology));
         self.samples.drain(..).for_each(|sample| recorder.sample(&sample));
+        let in_run = |at: Time| Time(at - world.scenario.start);
+        self.notes.drain(..).for_each(|note| match note {
+            Note::Nodes(sample) => recorder.nodes(&NodeSample { at: in_run(sample.at), ..sample }),
+            Note::Refused(action) => recorder.refused(&RefusedAction { at_ms: in_run(action.at_ms), ..action }),
+        });
         self.ended.drain(..).for_each(|job| recorder.job(job));
     }
 

@@ -8,6 +8,8 @@ yarnsim_model::keys! {
     NODE_UPTIME = "yarnsim.node.mean-uptime-ms", "0";
     /// How long after a random crash the node joins again.
     NODE_REPAIR = "yarnsim.node.repair-ms", "1800000";
+    /// How long a `drain` without a timeout of its own waits; -1 means for ever.
+    DRAIN_TIMEOUT = "yarn.resourcemanager.nodemanager-graceful-decommission-timeout-secs", "3600";
     /// The most tasks that a replay's running jobs may have between them, each of which takes memory.
     MAX_OPEN_TASKS = "yarnsim.max-open-tasks", "10000000";
     /// How long a stall must last, beyond YARN's own timeouts, before a replay ends it.
@@ -21,7 +23,7 @@ pub fn modelled_keys() -> Vec<yarnsim_model::Key> {
     of_cluster
         .into_iter()
         .chain(of_frameworks)
-        .chain([yarnsim_model::failure_rates::ALL, yarnsim_model::hardware::ALL, ALL])
+        .chain([yarnsim_model::failure_rates::ALL, yarnsim_model::hardware::ALL, yarnsim_model::scaling::ALL, ALL])
         .flatten()
         .copied()
         .collect()

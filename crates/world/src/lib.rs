@@ -2,6 +2,7 @@
 //!
 //! It joins YARN to the frameworks, and knows none of those by name.
 
+mod actions;
 mod admission;
 mod agenda;
 mod am_rm_client;
@@ -12,6 +13,7 @@ mod command;
 mod demand_estimate;
 mod driver;
 mod faults;
+mod fleet;
 mod history;
 mod job;
 pub mod keys;
@@ -30,6 +32,7 @@ pub use cluster::World;
 pub use command::{Command, CommandError, check_time};
 pub use driver::{Commands, Driver, RunParts, registered_master};
 pub use faults::FaultSchedule;
+pub use fleet::Fleet;
 pub use history::History;
 pub use job::Job;
 pub use keys::modelled_keys;

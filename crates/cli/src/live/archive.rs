@@ -1,11 +1,14 @@
-//! A live cluster's run folder, whose `scenario.toml` gains the jobs, kills and faults that happen beyond the scenario.
+//! A live cluster's run folder, whose `scenario.toml` gains the jobs, kills, faults and actions of its clients.
 
 use std::fs::OpenOptions;
 use std::io::{self, Write};
 use std::path::Path;
 
 use yarnsim_live::Archive;
-use yarnsim_model::{AttemptRecord, Fault, JobHistory, JobKey, JobSpec, QueueSample, Recorder, Time, Topology};
+use yarnsim_model::{
+    Action, AttemptRecord, Fault, JobHistory, JobKey, JobSpec, NodeSample, QueueSample, Recorder, RefusedAction, Time,
+    Topology,
+};
 use yarnsim_report::folder::SCENARIO;
 use yarnsim_report::{RunWriter, Summary};
 
@@ -60,6 +63,10 @@ impl Archive for RunFolderArchive {
         self.append(&yarnsim_formats::appended_fault(fault, topology));
     }
 
+    fn action_taken(&mut self, action: &Action, allocations: Option<&str>, topology: &Topology) {
+        self.append(&yarnsim_formats::appended_action(action, allocations, topology));
+    }
+
     fn failure(&self) -> Option<String> {
         self.scenario_failure.as_ref().or(self.writer.failure()).map(ToString::to_string)
     }
@@ -76,5 +83,13 @@ impl Recorder for RunFolderArchive {
 
     fn sample(&mut self, sample: &QueueSample) {
         self.writer.sample(sample);
+    }
+
+    fn nodes(&mut self, sample: &NodeSample) {
+        self.writer.nodes(sample);
+    }
+
+    fn refused(&mut self, action: &RefusedAction) {
+        self.writer.refused(action);
     }
 }

@@ -4,23 +4,18 @@ use std::sync::Arc;
 
 use rand::Rng;
 use yarnsim_engine::{Command, CommandError, Ending, Options, Replay};
-use yarnsim_formats::Plan;
 use yarnsim_model::{
     AppId, Conf, Fault, FaultKind, JobHistory, JobKey, JobSpec, KeyedRng, Label, Millis, NodeId, NodeSpec, Outcome,
     Recording, Resource, Role, Scenario, Time,
 };
 
 use crate::random::{scenario, seeds};
-use crate::support::{FIFO, assert_same, check, cluster, containers};
+use crate::support::{FIFO, assert_same, check, cluster, containers, parse};
 
 const HOUR: Millis = 3_600_000;
 
 fn start(scenario: Scenario) -> Replay {
     Replay::new(scenario, Options { attempts: true, every_heartbeat: false }).unwrap()
-}
-
-fn parse(text: &str) -> Scenario {
-    Plan::parse(text, "the test").unwrap().load(&[]).unwrap().scenario
 }
 
 fn spare_node() -> NodeSpec {

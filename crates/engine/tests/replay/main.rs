@@ -1,5 +1,7 @@
 //! Whole runs through the engine.
 
+mod actions;
+mod autoscaling;
 mod capacity;
 mod causes;
 mod commands;

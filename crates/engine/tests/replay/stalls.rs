@@ -10,7 +10,7 @@ use yarnsim_model::{
     Conf, Distribution, Fault, FaultKind, JobKey, JobSpec, KeyedRng, Millis, NodeId, Outcome, Recording, Scenario,
     Time, WorkStatus,
 };
-use yarnsim_world::{FaultSchedule, StallWatch, World};
+use yarnsim_world::{Agenda, StallWatch, World};
 
 use crate::contention::contention;
 use crate::random::{pick, seeds};
@@ -185,12 +185,12 @@ fn losses_until_stall(settings: &[(&str, u64)]) -> Option<u32> {
     rm.register_node(Time::ZERO, &world.registration(NodeId(0))).unwrap();
     let app = rm.new_application();
     rm.submit(Time::ZERO, app, &world.prepare_all().unwrap()[0].submission()).unwrap();
-    let mut faults = FaultSchedule::new(&world).unwrap();
+    let mut agenda = Agenda::new(&world, &rm).unwrap();
     let mut watch = StallWatch::patient(&world, &rm).unwrap();
     let mut look = || {
         let now = watch.next_look();
-        while faults.pop(now).is_some() {}
-        watch.look(now, &world, &rm, &faults, |_| WorkStatus { completed: 0, working_since: Some(now) })
+        while agenda.faults.pop(now).is_some() {}
+        watch.look(now, &world, &rm, &agenda, |_| WorkStatus { completed: 0, working_since: Some(now) })
     };
     // Two looks find the job, and the third its first work.
     assert_eq!([look(), look(), look()], [false; 3]);

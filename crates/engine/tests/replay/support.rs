@@ -4,10 +4,15 @@ use std::sync::Arc;
 
 use yarnsim_containers::{ContainerGroup, ContainerWork};
 use yarnsim_engine::{Ending, Options, Replay};
+use yarnsim_formats::Plan;
 use yarnsim_model::{AppRecord, Conf, Distribution, JobSpec, Millis, NodeSpec, Recording, Resource, Scenario};
 use yarnsim_yarn::ledger::RmContainerState;
 
 pub const FIFO: (&str, &str) = ("yarn.resourcemanager.scheduler.class", "FifoScheduler");
+
+pub fn parse(text: &str) -> Scenario {
+    Plan::parse(text, "the test").unwrap().load(&[]).unwrap().scenario
+}
 
 /// One rack of nodes with 8 vcores each.
 pub fn cluster(
@@ -94,6 +99,7 @@ fn assert_intervals_match_waits(app: &AppRecord, seed: u64) {
 /// Shows only the first record that differs.
 pub fn assert_same(left: &(Ending, Recording), right: &(Ending, Recording), what: &str) {
     left.1.attempts.iter().zip(&right.1.attempts).for_each(|(left, right)| assert_eq!(left, right, "{what}"));
+    left.1.nodes.iter().zip(&right.1.nodes).for_each(|(left, right)| assert_eq!(left, right, "{what}"));
     left.1.samples.iter().zip(&right.1.samples).for_each(|(left, right)| assert_eq!(left, right, "{what}"));
     left.1.jobs.iter().zip(&right.1.jobs).for_each(|(left, right)| assert_eq!(left, right, "{what}"));
     assert!(left == right, "{what}: the endings or the numbers of records differ");

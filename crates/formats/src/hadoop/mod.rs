@@ -20,7 +20,7 @@ pub(crate) use job_conf::read_job_conf;
 pub use job_conf::{SavedJobConf, parse_job_conf};
 pub use modelled::Modelled;
 use properties::{Properties, Property};
-pub(crate) use used::UsedSettings;
+pub(crate) use used::{UsedSettings, with_references_expanded};
 pub use used::{shown_value, trim_job};
 use yarnsim_model::Conf;
 use yarnsim_model::conf::current_name;

@@ -133,15 +133,24 @@ pub fn trim_job(job: &mut JobSpec, cluster: &Scenario, modelled: &Modelled) -> R
     let (inherited, own) = (job.inherited.clone(), job.hadoop.clone());
     let layers = [&*inherited, &cluster.site, &own, &cluster.overrides];
     for (trimmed, expanded) in [(&inherited, &mut job.inherited), (&own, &mut job.hadoop)] {
-        for (name, entry) in trimmed.iter().filter(|(_, entry)| entry.value.contains("${")) {
-            let is_whole = |text: &String| !text.contains(NOT_STORED) && !text.contains("${env.");
-            let problem = "this refers to a value that the cluster does not use, and has not kept; set it in the job";
-            let text = expand(&entry.value, &layers).0.filter(is_whole);
-            let text = text.ok_or_else(|| Settings::new([&**trimmed]).error(name, problem))?;
-            Arc::make_mut(expanded).set(name, text, &entry.origin);
+        if trimmed.iter().any(|(_, entry)| entry.value.contains("${")) {
+            *expanded = Arc::new(with_references_expanded(trimmed, &layers, "the job")?);
         }
     }
     Ok(())
+}
+
+/// What a client has `sent` to a running cluster, such that a repeat reads the same. `sender` is for a message.
+pub(crate) fn with_references_expanded(sent: &Conf, layers: &[&Conf], sender: &str) -> Result<Conf, ConfError> {
+    let mut expanded = sent.clone();
+    for (name, entry) in sent.iter().filter(|(_, entry)| entry.value.contains("${")) {
+        let is_whole = |text: &String| !text.contains(NOT_STORED) && !text.contains("${env.");
+        let problem =
+            format!("this refers to a value that the cluster does not use, and has not kept; set it in {sender}");
+        let text = expand(&entry.value, layers).0.filter(is_whole);
+        expanded.set(name, text.ok_or_else(|| Settings::new([sent]).error(name, problem))?, &entry.origin);
+    }
+    Ok(expanded)
 }
 
 /// As much of a setting as is safe to show, if nothing is known of what refers to it.

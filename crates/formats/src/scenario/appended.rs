@@ -1,6 +1,6 @@
 //! What a live cluster adds to the end of its `scenario.toml`, so that a replay meets what its clients did.
 
-use yarnsim_model::{Fault, FaultKind, JobKey, JobSpec, Time, Topology};
+use yarnsim_model::{Action, ActionKind, Fault, FaultKind, JobKey, JobSpec, Time, Topology};
 
 use super::jobs;
 use super::table::{Table, Value};
@@ -27,6 +27,34 @@ pub fn appended_fault(fault: &Fault, topology: &Topology) -> String {
 /// For a client's kill.
 pub fn appended_kill(at: Time, job: JobKey) -> String {
     written(at, "kill", [numbered(job)])
+}
+
+/// For an operator's action. `allocations` is the XML that a refresh read, if any.
+pub fn appended_action(action: &Action, allocations: Option<&str>, topology: &Topology) -> String {
+    let job = |job: JobKey| ("job_number", Some(numbered(job).1));
+    let (kind, fields) = match action.kind {
+        ActionKind::RefreshQueues(ref changes) => {
+            let (hadoop, replace) = (Some(Value::from(&changes.hadoop)), changes.replace.then(|| Value::text(true)));
+            (
+                "refresh-queues",
+                vec![("hadoop", hadoop), ("replace", replace), ("allocations", allocations.map(Value::text))],
+            )
+        }
+        ActionKind::Move { job: key, ref queue } => ("move", vec![job(key), ("queue", Some(Value::text(queue)))]),
+        ActionKind::Priority { job: key, priority } => {
+            ("priority", vec![job(key), ("priority", Some(Value::text(priority)))])
+        }
+        ActionKind::Drain { node, timeout } => {
+            let timeout = timeout.map(|timeout| Value::Text(write_duration(timeout)));
+            ("drain", vec![("node", Some(Value::text(topology.host_name(node)))), ("timeout", timeout)])
+        }
+    };
+    let common = [
+        ("at", Some(Value::Text(write_duration(action.at.0)))),
+        ("after_job_number", action.after.map(|job| numbered(job).1)),
+        ("kind", Some(Value::text(kind))),
+    ];
+    appended("actions", Table::of_fields(common.into_iter().chain(fields)))
 }
 
 fn numbered(job: JobKey) -> (&'static str, Value) {

@@ -1,5 +1,6 @@
 //! Reads a scenario file and the files that it names into a [`Scenario`].
 
+mod actions;
 mod appended;
 mod changes;
 mod faults;
@@ -11,10 +12,13 @@ pub(crate) mod jobs;
 mod links;
 mod nodes;
 mod plan;
+mod queue_edit;
 mod recorded_load;
 mod resolved;
+mod scaling;
 mod site;
 pub(crate) mod table;
+mod targets;
 mod workloads_only;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -22,12 +26,15 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use appended::{appended_fault, appended_job, appended_kill};
+use actions::Actions;
+pub use appended::{appended_action, appended_fault, appended_job, appended_kill};
 pub use changes::under_settings_of;
 use hardware::HardwareRules;
 use inputs::Inputs;
 pub use plan::Plan;
+pub use queue_edit::QueueEdit;
 use site::Site;
+use targets::Targets;
 use yarnsim_model::{Conf, JobSpec, Key, Scenario};
 
 use crate::hadoop::{self, Modelled, UsedSettings};
@@ -36,7 +43,7 @@ use crate::work::{WorkFormat, format_of};
 use crate::workload::{self, Context, Format};
 use crate::{Error, Result, input, limits, units};
 
-const KEYS: [&str; 15] = [
+const KEYS: [&str; 16] = [
     "format",
     "release",
     "seed",
@@ -51,6 +58,7 @@ const KEYS: [&str; 15] = [
     "jobs",
     "changes",
     "faults",
+    "actions",
     "inputs",
 ];
 
@@ -92,6 +100,9 @@ impl Plan {
         let verified = self.verified_inputs()?;
         let mut loaded = self.preview(simulated)?;
         let mut conf_folders = loaded.pinned.root.paths("conf")?;
+        for action in loaded.pinned.root.tables("actions")? {
+            conf_folders.extend(action.paths("conf")?);
+        }
         conf_folders.retain(|path| path.is_dir());
         conf_folders.iter().try_for_each(|folder| loaded.pinned_inputs.add_conf_folder(folder))?;
         loaded.pinned_inputs.add(&loaded.inputs, &verified, self.cache.as_deref())?;
@@ -122,6 +133,8 @@ impl Plan {
         let changes = changes::read(&plan.root)?;
         let mut classes = plan.class_settings()?;
         classes.extend(changes.iter().map(|change| change.hadoop.clone()));
+        let actions = Actions::read(&plan.root)?;
+        classes.extend(actions.settings().cloned());
         let variants: Vec<Conf> = self.varied.iter().map(|(key, value)| Conf::from_iter([(key, value)])).collect();
         let own_layers = own_jobs.iter().map(|job| &*job.hadoop).chain(&classes).chain(&variants);
         let mut site = Site::read(&plan, &own_layers.collect::<Vec<&Conf>>(), &modelled)?;
@@ -192,7 +205,7 @@ impl Plan {
             inferred::no_locality_delay(&mut site, &mut notices)?;
         }
         hardware.shown = workload.hardware;
-        let (mut nodes, joins) = cluster.build(&mut site, &hardware, &mut notices)?;
+        let nodes::Machines { mut nodes, joins, autoscaling } = cluster.build(&mut site, &hardware, &mut notices)?;
         hardware::share_uplinks(&mut nodes);
         notices.extend(described.and_then(|described| hardware.notice(described)));
         notices.extend(recorded_memory.and_then(|recorded| recorded.exceeded(&nodes)).map(Notice::new));
@@ -209,9 +222,14 @@ impl Plan {
         notices.extend(job_notices::reduces_unchanged(&site, &jobs).map(Notice::new));
         notices.extend(job_notices::long_gap_between_jobs(&jobs, workload.start).map(Notice::new));
         let faults = faults::read(&plan.root, &nodes, &mut jobs, joins, workload.start)?;
+        let (targets, mut of_actions) = (Targets::new(&nodes, &jobs), Vec::new());
+        let planned = actions.resolve(&targets, workload.start, (&site, &used, &modelled), &mut of_actions)?;
+        notices.extend(of_actions.into_iter().filter(|notice| seen.insert(notice.clone())));
+        drop(targets);
 
         let mut inputs = [plan.root.paths("topology")?, site.files.files.clone(), workload.inputs].concat();
         inputs.extend(site.files.workers.iter().chain(&site.files.missing).cloned());
+        inputs.extend(actions.inputs());
         let wording = Wording::new(&inputs, self.outside_scheduler);
         let stored_by = resolved::stored_by(&self.root)?;
         plan.pin(seed, site.environment.as_ref(), &used)?;
@@ -221,11 +239,13 @@ impl Plan {
             scenario: Scenario {
                 seed,
                 nodes,
+                autoscaling,
                 site,
                 overrides,
                 allocations,
                 jobs,
                 faults,
+                actions: planned,
                 start: workload.start,
                 start_date: workload.start_date,
             },

@@ -3,9 +3,11 @@
 use std::collections::HashSet;
 use std::path::Path;
 
+use yarnsim_model::scaling::Autoscaling;
 use yarnsim_model::{Conf, Fault, FaultKind, Key, Label, NodeId, NodeSpec, Resource, Settings, Time};
 
 use super::hardware::HardwareRules;
+use super::scaling::{self, Autoscalers, ScaledKind};
 use super::site::Site;
 use super::table::Table;
 use crate::keys::{NODE_LABELS, NODE_MEMORY, NODE_VCORES};
@@ -25,6 +27,14 @@ pub(super) struct Cluster<'a> {
     /// Where the hosts were found, if no topology gave them.
     inferred_from: Option<&'static str>,
     kinds: Vec<&'a Table>,
+}
+
+/// The nodes, and how their number changes.
+pub(super) struct Machines {
+    pub nodes: Vec<NodeSpec>,
+    /// Of those that come at a set time.
+    pub joins: Vec<Fault>,
+    pub autoscaling: Vec<Autoscaling>,
 }
 
 impl<'a> Cluster<'a> {
@@ -67,23 +77,18 @@ impl<'a> Cluster<'a> {
             && self.kinds.iter().all(|kind| kind.entry("memory").is_some())
     }
 
-    /// The nodes, and the joining of those that come later.
-    pub fn build(
-        self,
-        site: &mut Site,
-        hardware: &HardwareRules,
-        notices: &mut Vec<Notice>,
-    ) -> Result<(Vec<NodeSpec>, Vec<Fault>)> {
+    pub fn build(self, site: &mut Site, hardware: &HardwareRules, notices: &mut Vec<Notice>) -> Result<Machines> {
         let sizes = NodeSizes::new(&site.conf, &site.overrides)?;
         if self.kinds.iter().any(|kind| kind.entry("label").is_some()) {
             site.assume(NODE_LABELS.name, true);
         }
-        let default_kind = Table::default();
+        let (default_kind, price) = (Table::default(), scaling::site_price(site)?);
         let node = |(name, host): (&String, &Host)| {
             let size = sizes.of(host.memory_mb, host.vcores);
             Ok(NodeSpec {
                 label: host.label.clone(),
                 hardware: hardware.of(&default_kind, size)?,
+                price,
                 ..NodeSpec::new(name, host.rack.as_deref().unwrap_or("/default-rack"), size)
             })
         };
@@ -92,8 +97,11 @@ impl<'a> Cluster<'a> {
             notices.push(Notice::new(format!("assumed the cluster that {source} shows: {}", summary(&nodes))));
         }
         let kinds = if self.kinds.is_empty() && nodes.is_empty() { vec![&default_kind] } else { self.kinds };
+        let (kinds, mut scaled_kinds) = (scaling::with_settings(&kinds, site)?, Vec::new());
         for kind in &kinds {
-            add_kind(kind, &sizes, hardware, &mut nodes, &mut joins)?;
+            let (first, scaled) = (nodes.len() as u32, ScaledKind::read(kind, nodes.is_empty())?);
+            add_kind(kind, scaled.as_ref(), &sizes, hardware, &mut nodes, &mut joins)?;
+            scaled_kinds.extend(scaled.map(|scaled| (scaled, first..nodes.len() as u32)));
         }
         if !site.settings().get(&NODE_LABELS)? && nodes.iter().any(|node| node.label.is_some()) {
             nodes.iter_mut().for_each(|node| node.label = None);
@@ -101,7 +109,13 @@ impl<'a> Cluster<'a> {
         }
         check(&nodes)
             .map_err(|problem| Error::new(kinds.first().map_or("the cluster", |kind| &kind.origin), problem))?;
-        Ok((nodes, joins))
+        let mut autoscalers = Autoscalers::default();
+        scaled_kinds.into_iter().try_for_each(|(kind, ids)| autoscalers.add(&kind, ids, &nodes))?;
+        let unpriced = nodes.iter().filter(|node| node.price.is_none()).count();
+        if (1..nodes.len()).contains(&unpriced) {
+            notices.push(Notice::new(format!("the cost leaves out the nodes that have no price: {unpriced} of them")));
+        }
+        Ok(Machines { nodes, joins, autoscaling: autoscalers.finish()? })
     }
 }
 
@@ -134,6 +148,7 @@ fn check(nodes: &[NodeSpec]) -> Result<(), String> {
 
 fn add_kind(
     kind: &Table,
+    scaled: Option<&ScaledKind>,
     sizes: &NodeSizes,
     hardware: &HardwareRules,
     nodes: &mut Vec<NodeSpec>,
@@ -153,8 +168,15 @@ fn add_kind(
         "disks",
         "network",
         "uplink",
+        "price",
+        "autoscale",
+        "spot",
     ])?;
-    let count = kind.get("count", units::whole(0..=limits::NODES))?.unwrap_or(DEFAULT_COUNT);
+    // A kind that scales has a name and a rack for every node that it may come to have.
+    let (at_start, count) = match (kind.get("count", units::whole(0..=limits::NODES))?, scaled) {
+        (given, Some(&ScaledKind { min, max, .. })) => (given.unwrap_or(min).clamp(min, max), max),
+        (given, None) => (given.unwrap_or(DEFAULT_COUNT), given.unwrap_or(DEFAULT_COUNT)),
+    };
     limits::at_most(nodes.len() as u32 + count, limits::NODES, "nodes")
         .map_err(|problem| Error::new(&kind.origin, problem))?;
     let rack = kind.get("rack", units::name)?.map(|rack| format!("/{}", rack.trim_start_matches('/')));
@@ -169,13 +191,16 @@ fn add_kind(
     let speed = kind.get("speed", speed)?.unwrap_or(1.0);
     let join_at = kind.get("join_at", units::duration)?;
     let hardware = hardware.of(kind, capacity)?;
+    let (price, spot) = (scaling::read_price(kind)?, scaling::read_spot(kind)?);
     for index in 0..count {
         joins.extend(join_at.map(|at| Fault { at: Time(at), kind: FaultKind::Join(NodeId(nodes.len() as u32)) }));
         let rack = rack.clone().unwrap_or_else(|| format!("/rack-{}", index % racks + 1));
         nodes.push(NodeSpec {
             label: label.clone(),
             speed,
-            present: join_at.is_none(),
+            present: join_at.is_none() && index < at_start,
+            price,
+            spot,
             hardware,
             ..NodeSpec::new(format!("node-{}", nodes.len() + 1), rack, capacity)
         });

@@ -60,6 +60,7 @@ impl Plan {
         change_all(self.root.items_mut("conf"));
         change_all(self.root.items_mut("topology"));
         self.root.tables_mut("workloads").for_each(|workload| change_all(workload.items_mut("path")));
+        self.root.tables_mut("actions").for_each(|action| change_all(action.items_mut("conf")));
     }
 
     /// Has this plan and its clones keep what they read in `cache`, at the cost of one more copy of the jobs in memory.
@@ -157,9 +158,10 @@ impl Plan {
         self
     }
 
-    /// Whether a fault names its job by its place among all of them.
+    /// Whether a fault or an action names a job by its place among all of them.
     pub fn numbers_jobs(&self) -> Result<bool> {
-        Ok(self.root.tables("faults")?.iter().any(|fault| fault.entry("job_number").is_some()))
+        let tables = [self.root.tables("faults")?, self.root.tables("actions")?].concat();
+        Ok(tables.iter().flat_map(|table| &table.entries).any(|entry| entry.key.ends_with("job_number")))
     }
 
     /// Sets `key` of every workload, as `--from`, `--only-user` and the like do.

@@ -43,6 +43,10 @@ impl Plan {
         trim(&mut self.root, &["hadoop", "overrides"], used)?;
         self.root.tables_mut("jobs").try_for_each(|job| trim(job, &["hadoop", "inherited"], used))?;
         self.root.tables_mut("changes").try_for_each(|change| trim(change, &["hadoop"], used))?;
+        for action in self.root.tables_mut("actions").filter(|action| action.entry("hadoop").is_some()) {
+            // Even an empty table stays, since a refresh must have one.
+            action.set("hadoop", &used.trim_for_storage(&action.conf("hadoop")?), "");
+        }
         let mut classes = self.root.tables_mut("workloads").flat_map(|workload| workload.tables_mut("classes"));
         classes.try_for_each(|class| trim(class, &["hadoop"], used))
     }

@@ -7,7 +7,7 @@ use yarnsim_model::{Allocations, Conf, Key, Settings};
 use super::plan::{DEFINE, Plan};
 use super::table::Value;
 use crate::hadoop::{self, Configuration, Modelled};
-use crate::keys::{ALLOCATION_FILE, MAPPING_RULE_FILE, SCHEDULER_CLASS, SchedulerKind};
+use crate::keys::{ALLOCATION_FILE, MAPPING_RULE_FILE, MAPPING_RULES, ROOT_QUEUES, SCHEDULER_CLASS, SchedulerKind};
 use crate::xml::Xml;
 use crate::{Error, Notice, Result, fair, input};
 
@@ -76,7 +76,6 @@ impl Site {
 
     /// Without a file of its own the Capacity scheduler has one queue, but a file must declare its queues.
     fn check_capacity_file(&self) -> Result<()> {
-        const ROOT_QUEUES: &str = "yarn.scheduler.capacity.root.queues";
         let settings = self.settings();
         let lacks_queues =
             SchedulerKind::of(&settings)? == SchedulerKind::Capacity && settings.entry(ROOT_QUEUES).is_none();
@@ -147,7 +146,6 @@ impl Site {
 
     /// Puts the content of the mapping rules' file under the key that holds rules, here and in the plan.
     pub fn inline_mapping_rules(&mut self, plan: &mut Plan) -> Result<()> {
-        const RULES: &str = "yarn.scheduler.capacity.mapping-rule-json";
         let settings = self.settings();
         let is_json = settings
             .find::<String>("yarn.scheduler.capacity.mapping-rule-format")?
@@ -155,10 +153,10 @@ impl Site {
         // A stored scenario holds the rules of its own file, which must not outrank another that is named now.
         let is_replaced = plan.root.entry("format").is_some()
             && settings.entry(MAPPING_RULE_FILE.name).is_some_and(|file| file.origin == DEFINE)
-            && self.is_set_by_scenario(RULES)
-            && self.overrides.entry(RULES).is_none();
+            && self.is_set_by_scenario(MAPPING_RULES)
+            && self.overrides.entry(MAPPING_RULES).is_none();
         if !is_json
-            || (settings.entry(RULES).is_some() && !is_replaced)
+            || (settings.entry(MAPPING_RULES).is_some() && !is_replaced)
             || settings.entry(MAPPING_RULE_FILE.name).is_none()
             || SchedulerKind::of(&settings)? != SchedulerKind::Capacity
         {
@@ -167,8 +165,8 @@ impl Site {
         let path =
             self.find_file(&MAPPING_RULE_FILE, plan)?.ok_or_else(|| settings.error(MAPPING_RULE_FILE.name, MISSING))?;
         let rules = input::read_text(&path)?;
-        plan.root.set_in("hadoop", RULES, Value::text(&rules), "");
-        self.conf.set(RULES, rules, path.display().to_string());
+        plan.root.set_in("hadoop", MAPPING_RULES, Value::text(&rules), "");
+        self.conf.set(MAPPING_RULES, rules, path.display().to_string());
         Ok(())
     }
 

@@ -13,7 +13,7 @@ use crate::api::job_report::{Kind, State as JobState};
 use crate::wire::{self, invalid};
 use crate::{api, limits};
 
-static MODELLED: LazyLock<Modelled> = LazyLock::new(|| Modelled::new(&modelled_keys()));
+pub static MODELLED: LazyLock<Modelled> = LazyLock::new(|| Modelled::new(&modelled_keys()));
 
 impl State {
     /// A client's job.

@@ -6,7 +6,8 @@ use std::collections::VecDeque;
 use tokio::sync::watch;
 use tonic::Status;
 use yarnsim_model::{
-    AttemptRecord, ClusterStamp, Fault, JobHistory, JobKey, JobSpec, QueueSample, Recorder, Recording, Time, Topology,
+    Action, AttemptRecord, ClusterStamp, Fault, JobHistory, JobKey, JobSpec, NodeSample, QueueSample, Recorder,
+    Recording, RefusedAction, Time, Topology,
 };
 
 use super::jobs::Jobs;
@@ -26,6 +27,9 @@ pub trait Archive: Recorder + Any + Send {
 
     /// A master or one of the scenario's nodes has had a fault, from a client or with its process.
     fn fault_applied(&mut self, _fault: &Fault, _topology: &Topology) {}
+
+    /// An operator's call has been carried out. `allocations` is the XML that a refresh read, if any.
+    fn action_taken(&mut self, _action: &Action, _allocations: Option<&str>, _topology: &Topology) {}
 
     /// Why a write failed, if one has. The cluster then confirms nothing more, and its owner
     /// should stop it: see [`crate::Cluster::archive_failed`].
@@ -114,5 +118,14 @@ impl Recorder for Publisher<'_> {
             self.timeline.pop_front();
         }
         self.timeline.push_back(sample.clone());
+    }
+
+    fn nodes(&mut self, sample: &NodeSample) {
+        self.archive.nodes(sample);
+    }
+
+    fn refused(&mut self, action: &RefusedAction) {
+        tracing::warn!("{}", yarnsim_report::text::refusal(action));
+        self.archive.refused(action);
     }
 }

@@ -1,4 +1,4 @@
-//! Hadoop's `ClientRMService`, and the admin calls for the clock and faults.
+//! Hadoop's `ClientRMService`, and the admin calls for the clock, faults and actions.
 //!
 //! A stream is produced only as fast as it is read, so a slow reader delays nobody else.
 
@@ -104,6 +104,16 @@ impl ClientService for Rm {
         Ok(Response::new(api::JobReport { already_finished, ..self.report(&job_watch) }))
     }
 
+    async fn move_job(&self, request: Request<api::MoveJobRequest>) -> RpcResult<api::ActionResponse> {
+        let api::MoveJobRequest { job_id, queue } = request.into_inner();
+        self.act(None, |state| state.move_job(state.ids().app(job_id.trim())?, &queue)).map(Response::new)
+    }
+
+    async fn set_job_priority(&self, request: Request<api::SetJobPriorityRequest>) -> RpcResult<api::ActionResponse> {
+        let api::SetJobPriorityRequest { job_id, priority } = request.into_inner();
+        self.act(None, |state| state.set_job_priority(state.ids().app(job_id.trim())?, priority)).map(Response::new)
+    }
+
     async fn get_cluster(&self, _: Request<api::GetClusterRequest>) -> RpcResult<api::ClusterReport> {
         Ok(Response::new(self.lock().cluster_report()))
     }
@@ -124,6 +134,14 @@ impl AdminService for Rm {
         let state = &mut *self.lock();
         state.pacer.set_speed(speed, &state.hosts);
         Ok(Response::new(state.clock_report()))
+    }
+
+    async fn refresh_queues(&self, request: Request<api::RefreshQueuesRequest>) -> RpcResult<api::ActionResponse> {
+        self.act(None, |state| state.refresh_queues(request.into_inner())).map(Response::new)
+    }
+
+    async fn drain_node(&self, request: Request<api::DrainNodeRequest>) -> RpcResult<api::ActionResponse> {
+        self.act(None, |state| state.drain_node(request.get_ref())).map(Response::new)
     }
 
     async fn inject_fault(&self, request: Request<api::Fault>) -> RpcResult<api::InjectFaultResponse> {

@@ -66,4 +66,10 @@ impl Driver for State {
     fn on_submitted(&mut self, app: AppId, submission: Submission) {
         self.track_job(app, submission);
     }
+
+    fn on_job_changed(&mut self, app: AppId) {
+        if let Some((queue, priority)) = self.placement(app) {
+            self.jobs.note_placement(app, queue, priority);
+        }
+    }
 }

@@ -23,6 +23,8 @@ pub struct Jobs {
     /// How many of the scenario's jobs have arrived, and how many of clients' that a scenario can describe.
     from_scenario: u32,
     from_clients: u32,
+    /// The last of those, by its key in a replay.
+    last_arrival: Option<(Time, JobKey)>,
     /// How many have ever ended in each state.
     ended_by_state: BTreeMap<JobState, u64>,
     /// Those of them whose master did not unregister.
@@ -61,6 +63,7 @@ impl Jobs {
             scenario_jobs,
             from_scenario: 0,
             from_clients: 0,
+            last_arrival: None,
             ended_by_state: BTreeMap::new(),
             ended_by_rm: BTreeMap::new(),
         }
@@ -77,6 +80,7 @@ impl Jobs {
         } else {
             None
         };
+        self.last_arrival = replay_key.map(|key| (Time(report.submit_ms), key)).or(self.last_arrival);
         let milestones = vec![(Event::Submitted, Time(report.submit_ms))];
         let status = watch::Sender::new(JobStatus { report, counters: Counters::default(), milestones });
         let job = TrackedJob { status, request_id: String::new(), key, replay_key, stopped_master: None };
@@ -125,6 +129,11 @@ impl Jobs {
     /// by this one, so that the replay meets the same stragglers. `None` if it is unmanaged.
     pub fn replay_key(&self, app: AppId) -> Option<JobKey> {
         self.tracked[&app].replay_key
+    }
+
+    /// The key in a replay of the last job to have arrived, if it did at `now`.
+    pub fn last_arrival_at(&self, now: Time) -> Option<JobKey> {
+        self.last_arrival.filter(|&(at, _)| at == now).map(|(_, key)| key)
     }
 
     /// Oldest first.
@@ -181,9 +190,17 @@ impl Jobs {
     }
 
     pub fn note_unregistration(&self, app: AppId) {
-        // It is no event, so nobody is woken.
+        self.change_quietly(app, |report| report.unregistered = true);
+    }
+
+    pub fn note_placement(&self, app: AppId, queue: String, priority: i32) {
+        self.change_quietly(app, |report| (report.queue, report.priority) = (queue, priority));
+    }
+
+    /// For what is no event, so that nobody is woken.
+    fn change_quietly(&self, app: AppId, change: impl FnOnce(&mut api::JobReport)) {
         self.tracked[&app].status.send_if_modified(|status| {
-            status.report.unregistered = true;
+            change(&mut status.report);
             false
         });
     }

@@ -1,5 +1,6 @@
 //! The daemon of Hadoop's `ResourceManager`. It also owns the clock, the faults and the job history.
 
+mod actions;
 mod am_launcher;
 mod app_manager;
 mod application_master_service;

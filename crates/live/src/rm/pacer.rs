@@ -109,7 +109,7 @@ pub async fn run_clock(rm: Rm) {
             // If this whole process was suspended, that time does not count against its peers.
             state.drop_silent_hosts(began.elapsed().min(2 * LONGEST_SLEEP));
             state.extend_clock_limit();
-            state.stall.check(state.now, &state.world, &state.rm, &state.history, state.agenda.faults(), state.stamp);
+            state.stall.check(state.now, &state.world, &state.rm, &state.history, &state.agenda, state.stamp);
             state.pacer.measure();
         });
         tokio::task::yield_now().await;

@@ -22,6 +22,7 @@ impl State {
         Ok(match wire::read_fault(sent, topology)? {
             FaultKind::Crash(node) | FaultKind::Bad(node) if !self.world.is_up(node) => Some("was already down"),
             FaultKind::Bad(node) if topology.condition(node).health == Health::Bad => Some("was already bad"),
+            FaultKind::Join(node) if self.agenda.fleet.is_draining(node) => None,
             FaultKind::Join(node) if topology.condition(node).health == Health::Up => Some("was already up"),
             FaultKind::Decommission(node)
                 if !self.world.is_up(node) && self.node_state(node) == NodeState::Decommissioned =>

@@ -62,7 +62,11 @@ impl State {
     }
 
     pub fn node_state(&self, node: NodeId) -> NodeState {
-        if self.rm.ledger().is_active(node) { NodeState::Running } else { self.hosts.nodes.inactive_state(node) }
+        match self.rm.ledger().is_active(node) {
+            true if self.agenda.fleet.is_draining(node) => NodeState::Decommissioning,
+            true => NodeState::Running,
+            false => self.hosts.nodes.inactive_state(node),
+        }
     }
 
     pub fn nodes_in(&self, state: NodeState) -> usize {

@@ -58,6 +58,7 @@ impl State {
         };
         let updates: Vec<_> = request.updates.iter().map(update).collect::<Result<_, Status>>()?;
         let heartbeat = NodeHeartbeat { node, response_id: request.response_id, updates: &updates };
+        self.agenda.fleet.note_heartbeat(self.rm.ledger(), &heartbeat);
         Ok(self.rm.node_heartbeat(self.now, &heartbeat).map_or_else(refuse, |response| {
             self.hosts.nodes.note_heartbeat(node, response.response_id, self.now);
             let cleanup = response.cleanup.iter().map(|&id| ids.container_name(id)).collect();

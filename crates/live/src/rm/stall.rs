@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 
 use yarnsim_model::{AppAttemptId, ClusterStamp, Time, WorkStatus};
-use yarnsim_world::{FaultSchedule, History, StallWatch, World};
+use yarnsim_world::{Agenda, History, StallWatch, World};
 use yarnsim_yarn::ResourceManager;
 use yarnsim_yarn::ledger::App;
 
@@ -39,7 +39,7 @@ impl StallMonitor {
         world: &World,
         rm: &ResourceManager,
         history: &History,
-        faults: &FaultSchedule,
+        agenda: &Agenda,
         stamp: ClusterStamp,
     ) {
         let StallMonitor { watch, work_statuses, cause } = self;
@@ -51,7 +51,7 @@ impl StallMonitor {
         work_statuses.retain(|master, _| apps.get(master.app).is_some_and(|app| app.attempt == *master));
         let work_status =
             |id| work_statuses.get(&apps[id].attempt).copied().unwrap_or_else(|| presumed_work_status(&apps[id]));
-        let has_stalled = watch.look(now, world, rm, faults, work_status);
+        let has_stalled = watch.look(now, world, rm, agenda, work_status);
         let Some((app, why)) = has_stalled.then(|| watch.causes(history, rm).next()).flatten() else {
             return cause.clear();
         };

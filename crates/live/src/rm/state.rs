@@ -61,6 +61,9 @@ impl State {
         let rm = world.resource_manager()?;
         let scenario = world.scenario();
         let daemon = Daemon::new(Time::ZERO, options.network, scenario.seed, options.token.clone());
+        let mut agenda = Agenda::new(&world, &rm)?;
+        // A client may drain a node at any time.
+        agenda.fleet.track_applications(&world);
         Ok(State {
             shared: Weak::new(),
             stamp,
@@ -73,7 +76,7 @@ impl State {
             ),
             launcher: AmLauncher::default(),
             hosts: Hosts::new(scenario.nodes.len()),
-            agenda: Agenda::new(&world)?,
+            agenda,
             workload_arrivals: WorkloadArrivals::default(),
             pacer: Pacer::new(daemon.clock.clone(), rm.heartbeat_interval()),
             stall: StallMonitor::default(),
@@ -140,6 +143,7 @@ impl State {
     pub fn apply_effects(&mut self) {
         self.hosts.announce_change(self.now);
         self.carry_out_effects();
+        self.watch_cluster();
         self.history.publish(&self.world, &mut self.results.publisher(&mut self.jobs, self.stamp));
         // A failure stops the cluster here. Clients hear of it from their own calls.
         self.check_archive().ok();

@@ -4,6 +4,7 @@ mod agreement;
 mod outside_scheduler;
 mod protocol;
 mod random_agreement;
+mod scaling;
 mod slow_readers;
 mod support;
 mod trouble;

@@ -50,6 +50,19 @@ impl Conf {
         self.entries.extend(later.entries.clone());
     }
 
+    /// This layer and `later`, as one.
+    #[must_use]
+    pub fn under(&self, later: &Conf) -> Conf {
+        let mut both = self.clone();
+        both.extend(later);
+        both
+    }
+
+    /// Unsets the keys that fail the test.
+    pub fn retain(&mut self, is_kept: impl Fn(&str) -> bool) {
+        self.entries.retain(|key, _| is_kept(key));
+    }
+
     /// What this layer sets under `key`, which must be the current name and not a deprecated one.
     pub fn entry(&self, key: &str) -> Option<&Entry> {
         self.entries.get(key)

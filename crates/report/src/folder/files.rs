@@ -5,13 +5,15 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use yarnsim_model::{AppId, AttemptRecord, GanttBar, Interval, QueueSample};
+use yarnsim_model::{AppId, AttemptRecord, GanttBar, Interval, NodeSample, QueueSample, RefusedAction};
 
 use super::attempts::{self, AttemptRows};
 use super::{
-    ATTEMPTS, GANTT, INTERVALS, JOB_DETAILS, JOBS, SCENARIO, SUMMARY, TIMELINE, WAITS, gantt, json, replace, rows,
+    ATTEMPTS, GANTT, INTERVALS, JOB_DETAILS, JOBS, NODES, SCENARIO, SUMMARY, TIMELINE, WAITS, gantt, json, replace,
+    rows,
 };
 use crate::html::Report;
+use crate::timeline::Timeline;
 use crate::{Error, Header, Job, Result, Summary};
 
 const BUFFER_BYTES: usize = 1 << 18;
@@ -25,6 +27,8 @@ pub(super) struct Batch {
     pub recorded_ids: Vec<(AppId, String)>,
     pub attempts: Vec<AttemptRecord>,
     pub samples: Vec<QueueSample>,
+    pub node_samples: Vec<NodeSample>,
+    pub refused: Vec<RefusedAction>,
     pub jobs: Vec<(Job, Vec<GanttBar>, Vec<Interval>)>,
 }
 
@@ -34,6 +38,8 @@ impl Batch {
         self.recorded_ids.clear();
         self.attempts.clear();
         self.samples.clear();
+        self.node_samples.clear();
+        self.refused.clear();
         self.jobs.clear();
     }
 }
@@ -47,9 +53,10 @@ pub(super) struct Files {
     intervals: csv::Writer<File>,
     gantt: csv::Writer<File>,
     timeline: csv::Writer<File>,
+    nodes: csv::Writer<File>,
     attempts: Option<(AttemptRows, File)>,
     report: Report<'static>,
-    samples: Vec<QueueSample>,
+    samples: Timeline,
 }
 
 impl Files {
@@ -75,9 +82,10 @@ impl Files {
             intervals: table(open(INTERVALS, Some(rows::INTERVAL_COLUMNS))?),
             gantt: table(open(GANTT, Some(gantt::COLUMNS))?),
             timeline: table(open(TIMELINE, Some(rows::TIMELINE_COLUMNS))?),
+            nodes: table(open(NODES, Some(rows::NODE_COLUMNS))?),
             attempts: attempts.map(|file| (AttemptRows::new(header.cluster_timestamp), file)),
             report: Report::new(None),
-            samples: Vec::new(),
+            samples: Timeline::default(),
             header,
         };
         replace(&folder.join(SCENARIO), scenario)?;
@@ -95,7 +103,12 @@ impl Files {
         for sample in &batch.samples {
             check(folder, TIMELINE, self.timeline.serialize(rows::sample(sample)))?;
         }
-        self.samples.extend_from_slice(&batch.samples);
+        for sample in &batch.node_samples {
+            check(folder, NODES, self.nodes.serialize(rows::nodes(sample)))?;
+        }
+        self.samples.queues.extend_from_slice(&batch.samples);
+        self.samples.nodes.extend_from_slice(&batch.node_samples);
+        self.header.refused_actions.extend_from_slice(&batch.refused);
         for (job, bars, intervals) in &batch.jobs {
             bars.iter().try_for_each(|bar| check(folder, GANTT, self.gantt.serialize(gantt::row(job.number, bar))))?;
             check(folder, JOB_DETAILS, write_line(&mut self.details, job))?;
@@ -106,6 +119,7 @@ impl Files {
             self.report.add(job);
         }
         check(folder, TIMELINE, self.timeline.flush())?;
+        check(folder, NODES, self.nodes.flush())?;
         check(folder, WAITS, self.waits.flush())?;
         check(folder, INTERVALS, self.intervals.flush())?;
         check(folder, GANTT, self.gantt.flush())?;

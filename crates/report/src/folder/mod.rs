@@ -26,6 +26,7 @@ const WAITS: &str = "waits.csv";
 const INTERVALS: &str = "intervals.csv";
 pub(crate) const ATTEMPTS: &str = "attempts.csv";
 const TIMELINE: &str = "timeline.csv";
+const NODES: &str = "nodes.csv";
 const GANTT: &str = "gantt.csv";
 pub(crate) const REPORT: &str = "report.html";
 /// The file in a run folder that repeats the run.

@@ -5,12 +5,12 @@ use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use csv::ByteRecord;
+use csv::{ByteRecord, StringRecord};
 use rayon::prelude::*;
 use serde::Deserialize;
-use yarnsim_model::QueueSample;
 
-use super::{JOB_DETAILS, SUMMARY, TIMELINE, is_run, rows};
+use super::{JOB_DETAILS, NODES, SUMMARY, TIMELINE, is_run, rows};
+use crate::timeline::Timeline;
 use crate::{Error, Header, Job, Result, RunState};
 
 /// The cores share the parsing of about this much of `jobs.jsonl` at a time.
@@ -79,12 +79,17 @@ impl RunFolder {
         }
     }
 
-    /// In order of time.
-    pub(crate) fn timeline(&self) -> Result<Vec<QueueSample>> {
-        let path = self.path.join(TIMELINE);
+    pub(crate) fn timeline(&self) -> Result<Timeline> {
+        let queues = self.samples(TIMELINE, |row| row.deserialize(None).map(rows::read_sample))?;
+        let read_nodes = || self.samples(NODES, |row| row.deserialize(None).map(rows::read_nodes));
+        Ok(Timeline { queues, nodes: self.path.join(NODES).exists().then(read_nodes).transpose()?.unwrap_or_default() })
+    }
+
+    fn samples<T>(&self, name: &str, parse: impl Fn(&StringRecord) -> csv::Result<T>) -> Result<Vec<T>> {
+        let path = self.path.join(name);
         let bytes = read(&path)?;
         let rows = csv::Reader::from_reader(self.whole_lines(&bytes)).into_records();
-        let samples: csv::Result<_> = rows.map(|row| row?.deserialize(None).map(rows::read_sample)).collect();
+        let samples: csv::Result<_> = rows.map(|row| parse(&row?)).collect();
         samples.map_err(|error| damaged(&path, error))
     }
 

@@ -1,7 +1,7 @@
-//! The rows of `jobs.csv`, `waits.csv`, `intervals.csv` and `timeline.csv`.
+//! The rows of `jobs.csv`, `waits.csv`, `intervals.csv`, `timeline.csv` and `nodes.csv`.
 
 use serde::Serialize;
-use yarnsim_model::{Interval, Millis, QueueSample, Reason, Resource, Time, Wait, in_utc};
+use yarnsim_model::{Interval, Millis, NodeSample, QueueSample, Reason, Resource, Time, Wait, in_utc};
 
 use crate::Job;
 use crate::text::csv_cell;
@@ -45,4 +45,16 @@ pub(super) fn sample(sample: &QueueSample) -> SampleRow<'_> {
 pub(super) fn read_sample(row: SampleRow<'_>) -> QueueSample {
     let (at, queue, [used, pending, reserved], guaranteed_mb, cluster) = row;
     QueueSample { at, queue: queue.into(), used, pending, reserved, guaranteed_mb, cluster }
+}
+
+pub(super) const NODE_COLUMNS: &str = "time_ms,nodes,starting,draining,cluster_mb,cluster_vcores,price";
+
+pub(super) type NodeRow = (Time, [u32; 3], [i64; 2], Option<f64>);
+
+pub(super) fn nodes(&NodeSample { at, nodes, starting, draining, capacity, price }: &NodeSample) -> NodeRow {
+    (at, [nodes, starting, draining], [capacity.memory_mb(), capacity.vcores()], price)
+}
+
+pub(super) fn read_nodes((at, [nodes, starting, draining], [memory_mb, vcores], price): NodeRow) -> NodeSample {
+    NodeSample { at, nodes, starting, draining, capacity: Resource::new(memory_mb, vcores), price }
 }

@@ -5,7 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread::{self, JoinHandle};
 
-use yarnsim_model::{AppId, AttemptRecord, ClusterStamp, JobHistory, JobSpec, NodeId, QueueSample, Recorder, Topology};
+use yarnsim_model::{
+    AppId, AttemptRecord, ClusterStamp, JobHistory, JobSpec, NodeId, NodeSample, QueueSample, Recorder, RefusedAction,
+    Topology,
+};
 
 use super::files::{Batch, Files};
 use crate::job::recorded_id;
@@ -172,5 +175,16 @@ impl Recorder for RunWriter {
         if self.batch.samples.len() == BATCH_ROWS {
             self.flush_batch();
         }
+    }
+
+    fn nodes(&mut self, sample: &NodeSample) {
+        self.batch.node_samples.push(*sample);
+        if self.batch.node_samples.len() == BATCH_ROWS {
+            self.flush_batch();
+        }
+    }
+
+    fn refused(&mut self, action: &RefusedAction) {
+        self.batch.refused.push(action.clone());
     }
 }

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use yarnsim_model::QueueSample;
-
 use super::gantt::gantt;
 use super::jobs::{JobList, cause_chart, cause_table, time_distribution, usage_views};
-use super::{Cell, Markup, Table, grid, notes, page, queue_charts, section, tiles, warnings};
+use super::timeline::{memory_charts, node_chart};
+use super::{Cell, Markup, Table, grid, notes, page, section, tiles, warnings};
 use crate::job::Slowness;
 use crate::summary::Summariser;
-use crate::text::{count, duration, or_dash, percent};
+use crate::text::{count, decimal, duration, or_dash, percent};
+use crate::timeline::Timeline;
 use crate::top_n::TopN;
 use crate::usage::{By, Groups, Totals};
 use crate::{Header, Job, Result, RunFolder, Summary, folder};
@@ -74,12 +74,12 @@ impl<'a> Report<'a> {
         }
     }
 
-    pub fn summary(&self, header: Header, timeline: &[QueueSample]) -> Summary {
+    pub fn summary(&self, header: Header, timeline: &Timeline) -> Summary {
         self.summariser.summary(header, timeline)
     }
 
-    pub fn write(self, folder: &Path, summary: &Summary, timeline: &[QueueSample], chosen: &[Job]) -> Result<PathBuf> {
-        let jobs = summary.figures.jobs;
+    pub fn write(self, folder: &Path, summary: &Summary, timeline: &Timeline, chosen: &[Job]) -> Result<PathBuf> {
+        let (jobs, start_date) = (summary.figures.jobs, summary.header.start_date_ms);
         let notable: Vec<&Job> = if jobs > FEW_JOBS {
             self.drawn.iter().flat_map(TopN::iter).collect()
         } else {
@@ -93,11 +93,15 @@ impl<'a> Report<'a> {
         if jobs > 0 {
             let times = grid([time_distribution(summary, &self.summariser.queues), cause_chart(&summary.causes)]);
             body.extend([
-                section("Queues", queue_charts(timeline, summary.header.start_date_ms) + queue_table(summary)),
+                section(
+                    "Queues",
+                    memory_charts(&timeline.queues, timeline.capacities(), start_date) + queue_table(summary),
+                ),
+                section("Nodes", node_chart(timeline, start_date)),
                 section("Job times and causes of waiting", times + cause_table(&summary.causes)),
                 section("Inside the jobs", grid(drawn.iter().map(|job| gantt(job, &bars[&job.number])))),
                 section(&format!("Usage by {}", usage.heading.to_lowercase()), usage_views(&usage)),
-                section("Jobs", self.list.table(jobs, summary.header.start_date_ms)),
+                section("Jobs", self.list.table(jobs, start_date)),
             ]);
         }
         body.push(section("Notices", notes(&summary.header.notices)));
@@ -118,6 +122,8 @@ fn headline(summary: &Summary) -> Markup {
         ("p95 wait for an AM", or_dash(wait.map(|wait| wait.p95), duration)),
         ("of memory held", or_dash(summary.memory_utilisation, percent)),
     ];
+    let cost = summary.bill.cost.map(|cost| ("for the nodes", decimal(cost)));
+    let figures = Vec::from_iter(figures.into_iter().chain(cost));
     let mut outcome = summary.outcome();
     if (1..summary.figures.jobs).contains(&summary.figures.succeeded) {
         outcome.push("Job times and waits for an AM are of the jobs that succeeded.".to_owned());

@@ -1,12 +1,13 @@
-//! Queues' use and demand over time.
+//! Queues' use and demand, and the nodes, over time.
 
 use std::collections::HashMap;
 
-use yarnsim_model::{Millis, QueueSample, Time, in_utc};
+use yarnsim_model::{Millis, NodeSample, QueueSample, Resource, Time, in_utc};
 
 use super::chart::Point;
 use super::{Axis, Chart, Colour, Markup, Scale, Size, grid};
 use crate::text::{bytes, duration};
+use crate::timeline::Timeline;
 
 /// The most steps in a curve.
 const STEPS: u64 = 400;
@@ -14,6 +15,15 @@ const STEPS: u64 = 400;
 /// Use and pending demand with the queues stacked, then each of the busiest queues against its guarantee.
 /// `samples` are in order of time, which counts from `start_date` if there is one.
 pub fn queue_charts(samples: &[QueueSample], start_date: Option<Time>) -> Markup {
+    memory_charts(samples, samples.iter().map(|sample| (sample.at.0, sample.cluster)), start_date)
+}
+
+/// The same, with the cluster's capacity given apart.
+pub(super) fn memory_charts(
+    samples: &[QueueSample],
+    capacities: impl Iterator<Item = (Millis, Resource)>,
+    start_date: Option<Time>,
+) -> Markup {
     let Some(steps) = Steps::over(samples, start_date) else { return Markup::default() };
     let mut by_queue = HashMap::<&str, Vec<MemorySample>>::new();
     for QueueSample { at, queue, used, pending, guaranteed_mb, .. } in samples {
@@ -27,18 +37,35 @@ pub fn queue_charts(samples: &[QueueSample], start_date: Option<Time>) -> Markup
     queues.sort_by(|left, right| total(right).total_cmp(&total(left)).then(left.name.cmp(right.name)));
 
     let mut used = steps.stacked("Memory in use", 230, &queues, |queue| &queue.used);
-    let capacity = steps.means(samples.iter().map(|sample| (sample.at.0, sample.cluster.memory_mb())));
+    let capacity = steps.means(capacities.map(|(at, capacity)| (at, capacity.memory_mb())));
     used.dashes(steps.curve(&capacity), Colour::INK).key("the cluster", Colour::INK);
     let pending = steps.stacked("Memory asked for and not yet granted", 170, &queues, |queue| &queue.pending);
 
     let against_guarantee = |(index, queue): (usize, &QueueSeries)| {
         let guaranteed = queue.guaranteed.as_ref().filter(|_| queues.len() > 1)?;
-        let mut chart = steps.chart(queue.name, Size::Half(150));
+        let mut chart = steps.chart(queue.name, Size::Half(150), Scale::Megabytes);
         let colour = Colour::of_series(index);
         chart.area(steps.band(&vec![0.0; queue.used.len()], &queue.used), colour).key("in use", colour);
         Some(chart.dashes(steps.curve(guaranteed), Colour::INK).key("guaranteed", Colour::INK).markup())
     };
     used.markup() + pending.markup() + grid(queues.iter().enumerate().take(12).filter_map(against_guarantee))
+}
+
+/// The nodes that run, drain and start, stacked. Nothing if their number never changes.
+pub(super) fn node_chart(Timeline { queues, nodes }: &Timeline, start_date: Option<Time>) -> Markup {
+    let changes = nodes.iter().any(|sample| sample.nodes != nodes[0].nodes);
+    let Some(steps) = Steps::over(queues, start_date).filter(|_| changes) else { return Markup::default() };
+    let mut chart = steps.chart("Nodes that are paid for", Size::Full(170), Scale::Number);
+    let tops = |it: &NodeSample| {
+        [it.nodes.saturating_sub(it.starting + it.draining), it.nodes.saturating_sub(it.starting), it.nodes]
+    };
+    let mut floor = vec![0.0; steps.count as usize];
+    for (layer, name) in ["running", "draining", "starting"].into_iter().enumerate() {
+        let ceiling = steps.means(nodes.iter().map(|sample| (sample.at.0, tops(sample)[layer].into())));
+        chart.area(steps.band(&floor, &ceiling), Colour::of_series(layer)).key(name, Colour::of_series(layer));
+        floor = ceiling;
+    }
+    chart.markup()
 }
 
 /// A queue's megabytes, from `at` until its next sample.
@@ -120,9 +147,9 @@ impl Steps {
         self.curve(ceiling).into_iter().chain(self.curve(floor).into_iter().rev()).collect()
     }
 
-    fn chart(self, title: &str, size: Size) -> Chart {
+    fn chart(self, title: &str, size: Size, scale: Scale) -> Chart {
         let time = Axis::new(self.start_date.map_or(Scale::Millis, Scale::Dates), "");
-        Chart::new(title, size, time, Axis::new(Scale::Megabytes, "").including(0.0))
+        Chart::new(title, size, time, Axis::new(scale, "").including(0.0))
     }
 
     fn stacked(
@@ -132,7 +159,7 @@ impl Steps {
         queues: &[QueueSeries],
         part: impl for<'q> Fn(&'q QueueSeries) -> &'q [f64],
     ) -> Chart {
-        let mut chart = self.chart(title, Size::Full(height));
+        let mut chart = self.chart(title, Size::Full(height), Scale::Megabytes);
         let (named, others) = queues.split_at(queues.len().min(Colour::SERIES.len()));
         let mut floor = vec![0.0; self.count as usize];
         let moment = |ms: Millis| self.start_date.map_or_else(|| duration(ms), |start| in_utc(start + ms) + " UTC");

@@ -19,6 +19,7 @@ pub(crate) enum Unit {
     Share,
     /// Or a mean of counts.
     Count,
+    /// Or any other amount with a fraction.
     Ratio,
 }
 
@@ -27,7 +28,7 @@ const fn measure(name: &'static str, label: &'static str, unit: Unit, read: fn(&
 }
 
 /// The count of jobs that did not succeed comes first.
-pub static MEASURES: [Measure; 21] = {
+pub static MEASURES: [Measure; 23] = {
     use Unit::{Count, Millis, Ratio, Share};
     [
         measure("unsuccessful", "Jobs that did not succeed", Count, |it| {
@@ -59,6 +60,8 @@ pub static MEASURES: [Measure; 21] = {
             Some(it.figures.workflow_time_ms?.p95 as f64)
         }),
         measure("missed_deadlines", "Missed deadlines", Count, |it| Some(it.figures.missed_deadlines? as f64)),
+        measure("node_hours", "Node-hours", Ratio, |it| it.bill?.node_hours),
+        measure("cost", "Cost", Ratio, |it| it.bill?.cost),
     ]
 };
 

@@ -2,9 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use yarnsim_model::{AttemptRecord, Cause, JobHistory, JobKey, Millis, Outcome, QueueSample, Recorder, Topology};
+use yarnsim_model::{
+    AttemptRecord, Cause, JobHistory, JobKey, Millis, NodeSample, Outcome, QueueSample, Recorder, RefusedAction,
+    Topology,
+};
 
 use crate::figures::JobFigures;
+use crate::timeline::Timeline;
 use crate::{ExpectedFailure, Header, Job, Result, RunFolder};
 
 /// It is recorded from a replay, or read from a folder.
@@ -13,7 +17,7 @@ pub struct Run {
     pub header: Header,
     /// In the scenario's order, once the run has ended.
     pub jobs: Vec<CompactJob>,
-    timeline: Vec<QueueSample>,
+    pub(super) timeline: Timeline,
 }
 
 /// A [`Job`] without its counters and its reasons.
@@ -75,7 +79,7 @@ impl CompactJob {
 impl Run {
     /// An empty run, to record into.
     pub fn new(header: Header) -> Run {
-        Run { header, jobs: Vec::new(), timeline: Vec::new() }
+        Run { header, jobs: Vec::new(), timeline: Timeline::default() }
     }
 
     /// Closes the record. `stall` is the cause, if the run stalled.
@@ -100,15 +104,13 @@ impl Run {
     /// The memory-time that the cluster had from the first submission to the end.
     pub(super) fn available_mb_ms(&self) -> f64 {
         let (start, last_finish) = span(self.jobs.iter());
-        self.header.available(start, last_finish, &self.timeline).0
+        self.timeline.available(&self.header, start, self.timeline.end(last_finish)).0
     }
 
     /// The same from the first submission of these jobs to the end of the last of them.
     pub(super) fn available_mb_ms_during<'a>(&self, jobs: impl Iterator<Item = &'a CompactJob> + Clone) -> f64 {
         let (start, end) = span(jobs);
-        self.header
-            .available(start, end, &self.timeline[..self.timeline.partition_point(|sample| sample.at.0 <= end)])
-            .0
+        self.timeline.available(&self.header, start, end).0
     }
 }
 
@@ -125,6 +127,14 @@ impl Recorder for Run {
     fn attempt(&mut self, _: &AttemptRecord, _: &Topology) {}
 
     fn sample(&mut self, sample: &QueueSample) {
-        self.timeline.push(sample.clone());
+        self.timeline.queues.push(sample.clone());
+    }
+
+    fn nodes(&mut self, sample: &NodeSample) {
+        self.timeline.nodes.push(*sample);
+    }
+
+    fn refused(&mut self, action: &RefusedAction) {
+        self.header.refused_actions.push(action.clone());
     }
 }

@@ -3,9 +3,9 @@
 use serde::Serialize;
 use yarnsim_model::Millis;
 
-use super::CompactJob;
+use super::{CompactJob, Run};
 use crate::figures::{FiguresBuilder, ratio};
-use crate::{Figures, Spread};
+use crate::{Bill, Figures, Spread};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub(crate) struct Scores {
@@ -19,6 +19,9 @@ pub(crate) struct Scores {
     pub fairness: Option<f64>,
     /// The share of the cluster's memory that these jobs held over the run.
     pub memory_utilisation: Option<f64>,
+    /// A queue has none.
+    #[serde(flatten)]
+    pub bill: Option<Bill>,
 }
 
 impl Scores {
@@ -43,7 +46,13 @@ impl Scores {
             fairness: ratio(sum * sum, slowdowns.len() as f64 * squares),
             slowdown: Spread::of(slowdowns),
             memory_utilisation: ratio(figures.held_in_run[0] as f64, available_mb_ms),
+            bill: None,
             figures,
         }
+    }
+
+    /// Adds what the run's nodes took until the last of these jobs ended.
+    pub fn with_bill(self, run: &Run) -> Scores {
+        Scores { bill: Some(run.timeline.bill(&self.figures)), ..self }
     }
 }

@@ -33,6 +33,9 @@ impl Summary {
         lines.extend(self.unsuccessful_jobs.iter().map(|job| format!("  {job}")));
         let unsuccessful = self.figures.jobs - self.figures.succeeded;
         lines.extend(text::more_line(unsuccessful, LISTED, "in jobs.csv").lines().map(str::to_owned));
+        let refused = &self.header.refused_actions;
+        lines.extend(refused.iter().take(LISTED).map(text::refusal));
+        lines.extend(text::more_line(refused.len(), LISTED, "in summary.json").lines().map(str::to_owned));
         if let Some(cause) = &self.header.stall {
             lines.push(format!("The cluster could make no further progress. {}", text::plain(cause)));
         }
@@ -89,11 +92,20 @@ impl Summary {
             ("Workflows", workflows),
             ("Deadlines", deadlines.map(|(missed, all)| format!("{} of {} missed", count(missed), count(all)))),
             ("Held", held),
+            ("Nodes", self.bill_line()),
             ("Locality", local),
             ("Wasted", wasted),
             ("Waiting", self.leading_wait()),
         ];
         lines.into_iter().filter_map(|(label, line)| Some((label, line?))).collect()
+    }
+
+    fn bill_line(&self) -> Option<String> {
+        let mut line = format!("{} node-hours", text::decimal(self.bill.node_hours?));
+        line.extend(self.bill.cost.map(|cost| format!(", which cost {}", text::decimal(cost))));
+        let range = self.node_range.filter(|(fewest, most)| fewest < most);
+        line.extend(range.map(|(fewest, most)| format!("; from {} to {} at a time", count(fewest), count(most))));
+        Some(line)
     }
 
     fn leading_wait(&self) -> Option<String> {

@@ -5,13 +5,14 @@ mod display;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use yarnsim_model::{Millis, Outcome, QueueSample};
+use yarnsim_model::{Millis, Outcome};
 
 use crate::causes::{CauseTotal, Causes};
 use crate::figures::{FiguresBuilder, ratio};
 use crate::job::Slowness;
+use crate::timeline::Timeline;
 use crate::top_n::TopN;
-use crate::{Figures, Header, Job};
+use crate::{Bill, Figures, Header, Job};
 
 /// How many jobs a list in the summary holds, and how many queues its table.
 const LISTED: usize = 12;
@@ -26,6 +27,11 @@ pub struct Summary {
     /// The share of the cluster that containers held, from the first submission on.
     pub memory_utilisation: Option<f64>,
     pub vcore_utilisation: Option<f64>,
+    #[serde(flatten)]
+    pub bill: Bill,
+    /// The fewest nodes and the most, until the last job ended.
+    #[serde(skip)]
+    node_range: Option<(u32, u32)>,
     /// Where the jobs' time went, the largest part first.
     pub causes: Vec<CauseTotal>,
     pub queues: Vec<QueueSummary>,
@@ -90,9 +96,13 @@ impl Summariser {
         }
     }
 
-    pub fn summary(&self, header: Header, timeline: &[QueueSample]) -> Summary {
+    pub fn summary(&self, header: Header, timeline: &Timeline) -> Summary {
         let figures = self.all.figures();
-        let (memory_mb_ms, vcore_ms) = header.available(self.first_submit.unwrap_or(0), figures.makespan_ms, timeline);
+        let (memory_mb_ms, vcore_ms) =
+            timeline.available(&header, self.first_submit.unwrap_or(0), timeline.end(figures.makespan_ms));
+        // Of several samples at one time, only the last held.
+        let held = timeline.nodes.chunk_by(|a, b| a.at == b.at).filter_map(<[_]>::last);
+        let node_counts = held.take_while(|it| it.at.0 <= figures.makespan_ms).map(|it| it.nodes);
         let queue = |(queue, builder): (&String, &FiguresBuilder)| {
             let figures = builder.figures();
             let memory_utilisation = ratio(figures.held_in_run[0] as f64, memory_mb_ms);
@@ -102,6 +112,8 @@ impl Summariser {
             header,
             memory_utilisation: ratio(figures.held_in_run[0] as f64, memory_mb_ms),
             vcore_utilisation: ratio(figures.held_in_run[1] as f64, vcore_ms),
+            bill: timeline.bill(&figures),
+            node_range: node_counts.clone().min().zip(node_counts.max()),
             figures,
             causes: self.causes.ranked(),
             queues: self.queues.iter().map(queue).collect(),

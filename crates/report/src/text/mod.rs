@@ -53,6 +53,11 @@ pub fn counted(number: impl Display, noun: &str) -> String {
     format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
 }
 
+/// A sentence on an action that was refused.
+pub fn refusal(action: &yarnsim_model::RefusedAction) -> String {
+    format!("At {} the operator {}.", duration(action.at_ms.0), plain(action.refusal.trim_end_matches('.')))
+}
+
 /// As in `12.5%`.
 pub fn percent(share: f64) -> String {
     format!("{:.1}%", share * 100.0)

@@ -1,7 +1,8 @@
 //! What a stall is, for both drivers.
 //!
 //! Progress is a job that arrives, ends, or has more tasks complete than it ever had. A cluster has stalled when, since
-//! the last progress, each of its jobs is idle or livelocked. An idle job has no work that will end by itself. A
+//! the last progress, each of its jobs is idle or livelocked. An idle job has no work that will end by itself, and
+//! no node to wait for. A
 //! livelocked one keeps trying and gets no further, as when its containers are preempted again and again.
 
 mod diagnosis;
@@ -12,7 +13,7 @@ use std::collections::HashMap;
 use yarnsim_model::{AppId, ConfError, Millis, NodeId, Time, WorkStatus};
 use yarnsim_yarn::ResourceManager;
 
-use crate::{FaultSchedule, History, World, keys};
+use crate::{Agenda, FaultSchedule, History, World, keys};
 
 /// A job is livelocked once this many looks have found a change that brought it no progress.
 const LIVELOCK_LOOKS: u32 = 1000;
@@ -36,7 +37,7 @@ pub struct StallWatch {
     /// The last look that found anything different from the one before.
     last_change: Time,
     still_until: Time,
-    /// The number of random crashes and repairs at the last look.
+    /// The number of random crashes and repairs, and of nodes that the fleet has removed, at the last look.
     random_fault_count: u64,
     /// The number of jobs at the last look.
     job_count: usize,
@@ -114,17 +115,20 @@ impl StallWatch {
         now: Time,
         world: &World,
         rm: &ResourceManager,
-        faults: &FaultSchedule,
+        agenda: &Agenda,
         work_status: impl Fn(AppId) -> WorkStatus,
     ) -> bool {
         self.next_look = now + self.look_interval;
-        let had_random_fault = faults.random_fault_count() != self.random_fault_count;
-        self.random_fault_count = faults.random_fault_count();
+        let Agenda { faults, fleet, .. } = agenda;
+        // Nodes that are removed again and again keep a job from being idle, so they must count towards a livelock.
+        let random_fault_count = faults.random_fault_count() + fleet.removals();
+        let had_random_fault =
+            std::mem::replace(&mut self.random_fault_count, random_fault_count) != random_fault_count;
         if !self.has_the_same_jobs(rm) {
             self.restart(now, rm);
             return false;
         }
-        let mut has_progressed = false;
+        let (mut has_progressed, fleet_busy_until) = (false, fleet.busy_until(now));
         for job in &mut self.jobs {
             let (work_status, app) = (work_status(job.app), rm.ledger().app(job.app));
             let change_count = app.usage.containers + app.usage.unused_containers + app.request_log.demands_sent;
@@ -135,6 +139,7 @@ impl StallWatch {
             } else if work_status.working_since.is_some() {
                 job.idle_since = now;
             }
+            job.idle_since = job.idle_since.max(fleet_busy_until);
             self.last_activity = self.last_activity.max(job.idle_since);
         }
         // A long task or a long wait needs few looks.
@@ -151,7 +156,8 @@ impl StallWatch {
         let wait_for_crashes =
             if is_long_livelock { 0 } else { timeouts::crashes(self.crash_interval, world.scenario.nodes.len()) };
         let earliest_stall = self.last_progress + self.patience + wait_for_crashes;
-        let next_event = if awaits_a_node { faults.next_time() } else { faults.next_time().min(earliest_stall) };
+        let next_fault = faults.next_time().min(fleet.next_time());
+        let next_event = if awaits_a_node { next_fault } else { next_fault.min(earliest_stall) };
         if now - self.last_activity > self.longest_yarn_delay && self.crash_interval > 0 {
             self.still_until = Time(next_event - Time(self.longest_yarn_delay));
             self.next_look = self.next_look.max(self.still_until);

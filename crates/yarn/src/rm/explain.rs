@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use yarnsim_model::{
-    Activity, AllocationLimit, AppAttemptId, AppId, AppRecord, Cause, ContainerUsage, Outcome, Reason, Resource, Time,
-    Wait,
+    Activity, AllocationLimit, AppAttemptId, AppId, AppRecord, Cause, ContainerUsage, Outcome, Partition, Reason,
+    Resource, Time, Wait,
 };
 
 use super::ResourceManager;
@@ -18,6 +18,12 @@ impl ResourceManager {
         if self.attempt(id).is_ok() {
             self.waits.set_activity(&mut self.ledger, id.app, activity);
         }
+    }
+
+    /// Notes why the partition is to get more nodes, or that it is not. This changes no decision.
+    pub fn note_awaited_nodes(&mut self, now: Time, partition: Partition, reason: Option<Reason>) {
+        self.advance(now);
+        self.waits.set_awaited_nodes(&mut self.ledger, partition, reason);
     }
 
     /// What keeps a live application from its next container now, if it wants one.

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use clocks::Clocks;
 use intervals::Intervals;
-use obstacle::Waiter;
+use obstacle::{AwaitedNodes, Waiter};
 pub(crate) use room::Room;
 use rustc_hash::FxHashMap;
 use yarnsim_model::{Activity, AppId, AppMap, AppRecord, Cause, Interval, Millis, Partition, Reason, Resource, Time};
@@ -33,6 +33,7 @@ pub(crate) struct Waits {
     cohorts: FxHashMap<CohortKey, Cohort>,
     /// At most one for each partition.
     first_in_line: Vec<AppId>,
+    awaited_nodes: AwaitedNodes,
     /// The last change to the ledger or in the scheduler.
     last_change: Time,
     /// That or the last look. A cause found at a look counts from then.
@@ -102,6 +103,7 @@ impl Waits {
             apps: AppMap::default(),
             cohorts: FxHashMap::default(),
             first_in_line: Vec::new(),
+            awaited_nodes: AwaitedNodes::default(),
             last_change: Time::ZERO,
             settled_since: Time::ZERO,
             next_look: Time::NEVER,
@@ -128,6 +130,11 @@ impl Waits {
         }
     }
 
+    pub fn set_awaited_nodes(&mut self, ledger: &mut Ledger, partition: Partition, reason: Option<Reason>) {
+        self.awaited_nodes.insert(partition, reason);
+        ledger.changed = true;
+    }
+
     /// Stops the application's clocks, and enters them in its record. It does nothing the second time.
     pub fn close(&mut self, now: Time, record: &mut AppRecord) {
         let app = record.app;
@@ -149,9 +156,11 @@ impl Waits {
         let partition = ledger.app(app).asks.wanted().next().map(|asks| asks.partition);
         let is_first_in_line = partition.and_then(|partition| first_in_line(ledger, scheduler, partition)) == Some(app);
         let waiter = Waiter { is_first_in_line, ..self.waiter(ledger, app, ledger.now) };
-        obstacle::find(ledger, scheduler, waiter).unwrap_or_else(|| match ledger.now > self.all_offered_at(ledger) {
-            true => passed_over(),
-            false => Reason::new(Cause::Heartbeats, ""),
+        obstacle::find(ledger, scheduler, &self.awaited_nodes, waiter).unwrap_or_else(|| {
+            match ledger.now > self.all_offered_at(ledger) {
+                true => passed_over(),
+                false => Reason::new(Cause::Heartbeats, ""),
+            }
         })
     }
 
@@ -203,7 +212,7 @@ impl Waits {
             }
             cohort.looked = from;
             let member = *cohort.members.first().expect("an empty cohort is removed");
-            let found = obstacle::find(ledger, scheduler, self.waiter(ledger, member, at));
+            let found = obstacle::find(ledger, scheduler, &self.awaited_nodes, self.waiter(ledger, member, at));
             cohort.unexplained_since = cohort.unexplained_since.or(Some(at)).filter(|_| found.is_none());
             // Until the scheduler has been offered new room, what it last did stands.
             let was_offered = is_last || cohort.unexplained_since.is_some_and(|since| at - since > ledger.two_rounds());
@@ -249,8 +258,8 @@ impl Waits {
         }
         let waiter = self.waiter(ledger, app, at);
         let cohort = self.cohorts.entry(key).or_insert_with(|| {
-            let reason =
-                obstacle::find(ledger, scheduler, waiter).unwrap_or_else(|| Reason::new(Cause::Heartbeats, ""));
+            let reason = obstacle::find(ledger, scheduler, &self.awaited_nodes, waiter)
+                .unwrap_or_else(|| Reason::new(Cause::Heartbeats, ""));
             Cohort {
                 members: BTreeSet::new(),
                 reason: reason.into(),
@@ -311,8 +320,7 @@ fn passed_over() -> Reason {
 
 /// Whether the room of the application's own idle containers would have ended the wait.
 fn is_lack_of_room(cause: Cause) -> bool {
-    use Cause::{AmsHoldCluster, BehindOtherJobs, ClusterFull, NoNodeFits, QueueMaximum, UserLimit};
-    matches!(cause, UserLimit | QueueMaximum | ClusterFull | AmsHoldCluster | BehindOtherJobs | NoNodeFits)
+    obstacle::is_shortage(cause) || matches!(cause, Cause::UserLimit | Cause::QueueMaximum | Cause::WaitingForNodes)
 }
 
 fn wait_state(ledger: &Ledger, id: AppId, activity: Activity, first_in_line: bool) -> WaitState {

@@ -2,11 +2,15 @@
 //!
 //! The ledger shows whether there is room for it. If there is, only the scheduler can say what became of that room.
 
-use yarnsim_model::{AppId, Cause, Reason};
+use rustc_hash::FxHashMap;
+use yarnsim_model::{AppId, Cause, Partition, Reason};
 
 use super::room::Room;
 use crate::Scheduler;
 use crate::ledger::Ledger;
+
+/// Why a partition is to get more nodes, if it is.
+pub(super) type AwaitedNodes = FxHashMap<Partition, Option<Reason>>;
 
 /// An application that asks for a container.
 #[derive(Clone, Copy)]
@@ -18,8 +22,28 @@ pub(super) struct Waiter {
 }
 
 /// `None` if there is room that the scheduler has neither given to it nor refused it.
-pub(super) fn find(ledger: &Ledger, scheduler: &dyn Scheduler, waiter: Waiter) -> Option<Reason> {
+pub(super) fn find(
+    ledger: &Ledger,
+    scheduler: &dyn Scheduler,
+    awaited: &AwaitedNodes,
+    waiter: Waiter,
+) -> Option<Reason> {
     let room = Room::new(ledger, scheduler, waiter.app);
+    let (found, partition) = (on_present_nodes(ledger, scheduler, &room, waiter)?, room.asks.partition);
+    Some(match awaited.get(&partition) {
+        Some(Some(nodes)) if is_shortage(found.cause) || ledger.partition_node_count(partition) == 0 => {
+            Reason { detail: format!("{}; {}", found.detail, nodes.detail), ..nodes.clone() }
+        }
+        _ => found,
+    })
+}
+
+/// Whether the cause is that the nodes have no room.
+pub(super) fn is_shortage(cause: Cause) -> bool {
+    matches!(cause, Cause::ClusterFull | Cause::AmsHoldCluster | Cause::BehindOtherJobs | Cause::NoNodeFits)
+}
+
+fn on_present_nodes(ledger: &Ledger, scheduler: &dyn Scheduler, room: &Room, waiter: Waiter) -> Option<Reason> {
     let refusal = scheduler.diagnostics().obstacle(ledger, waiter.app, room.asks.key);
     let cause = refusal.as_ref().map(|reason| reason.cause);
     if cause == Some(Cause::RunningAppLimit) {

@@ -65,11 +65,11 @@ fn heartbeats_take_a_few_intervals_for_each_container_and_nobody_is_passed_over(
         .chain(&[causes::SLOWSTART, causes::REDUCERS_IDLING])
         .filter(|cause| cause.is_wait() && !seen.contains(cause))
         .collect();
-    // These runs have no launchers and ample machines. `properties` has both.
+    // These runs have no launchers, and a fixed number of ample machines. `properties` and `autoscaling` have the rest.
     let elsewhere = [Cause::LaunchedJobs, Cause::DisksSaturated, Cause::NetworkSaturated, Cause::UplinkSaturated];
     assert_eq!(
         unseen,
-        Vec::from_iter([&Cause::PassedOver].into_iter().chain(&elsewhere)),
+        Vec::from_iter([&Cause::WaitingForNodes, &Cause::PassedOver].into_iter().chain(&elsewhere)),
         "these runs should show the others"
     );
 }

@@ -14,6 +14,7 @@ use yarnsim_model::{
 use yarnsim_spark::SparkWork;
 use yarnsim_tez::TezWork;
 
+use crate::autoscaling::with_random_scaling;
 use crate::fair::with_allocations;
 use crate::random::{pick, scenario, seeds};
 use crate::support::{FIFO, check};
@@ -213,6 +214,11 @@ fn check_seeds(scenario: impl Fn(u64) -> Scenario) {
 #[test]
 fn all_frameworks_mixed_under_fifo() {
     check_seeds(|seed| mixed(seed, Conf::from_iter([FIFO]), &["default"]));
+}
+
+#[test]
+fn all_frameworks_mixed_on_nodes_that_come_and_go() {
+    check_seeds(|seed| with_random_scaling(mixed(seed, Conf::from_iter(CAPACITY), &["a", "b"])));
 }
 
 #[test]

@@ -116,9 +116,12 @@ fn write_changed_jobs(f: &mut Formatter<'_>, heading: &str, jobs: &[ChangedJob])
 
 impl Display for Comparison {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        for (letter, ComparedRun { run, scheduler, nodes, jobs, succeeded }) in ["A", "B"].iter().zip(&self.runs) {
+        for (letter, ComparedRun { run, scheduler, nodes, jobs, succeeded, refused_actions }) in
+            ["A", "B"].iter().zip(&self.runs)
+        {
             let (succeeded, jobs, nodes) = (count(succeeded), counted(jobs, "job"), counted(nodes, "node"));
             writeln!(f, "{letter}  {run}: {succeeded} of {jobs} succeeded under {scheduler} on {nodes}")?;
+            refused_actions.iter().take(LISTED).try_for_each(|action| writeln!(f, "   {}", text::refusal(action)))?;
         }
         self.write_differences(f)?;
         self.write_left_out(f)?;

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use differences::{Difference, differences};
 use serde::Serialize;
-use yarnsim_model::{Cause, Millis, Outcome};
+use yarnsim_model::{Cause, Millis, Outcome, RefusedAction};
 
 use super::{CompactJob, Run, Scores};
 use crate::{Error, Result, RunFolder};
@@ -45,6 +45,8 @@ struct ComparedRun {
     nodes: usize,
     jobs: usize,
     succeeded: usize,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    refused_actions: Vec<RefusedAction>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -98,7 +100,8 @@ impl Comparison {
         let mut queues = BTreeMap::<&str, Vec<_>>::new();
         pairs.iter().for_each(|&pair| queues.entry(&pair[0].queue).or_default().push(pair));
         let queues = queues.into_iter().map(|(queue, pairs)| (queue.to_owned(), scores(&pairs))).collect();
-        let overall = scores(&pairs);
+        let [a, b] = scores(&pairs);
+        let overall = [a.with_bill(&runs[0]), b.with_bill(&runs[1])];
         pairs.sort_by_cached_key(|&pair| added_time(pair));
         let winners = (lost[1] == 0).then(|| &pairs[..pairs.partition_point(|&pair| added_time(pair) < 0)]);
         let losers = (lost[0] == 0).then(|| &pairs[pairs.partition_point(|&pair| added_time(pair) <= 0)..]);
@@ -150,6 +153,7 @@ impl ComparedRun {
             nodes: run.header.nodes,
             jobs: run.jobs.len(),
             succeeded: run.jobs.iter().filter(|job| job.figures.succeeded()).count(),
+            refused_actions: run.header.refused_actions.clone(),
         }
     }
 }

@@ -31,6 +31,10 @@ impl View<'_> {
                 "No figures are given for {variants} that lost jobs which another finished; `yarnsim run` says why."
             )
         });
+        let refused = results.refused.first().map(|example| {
+            let runs = counted(design.runs(), "run");
+            format!("In {} of {runs} an action was refused. {}", results.refused.len(), text::refusal(example))
+        });
         let scope = if self.queue == ALL_QUEUES { String::new() } else { format!(" in {}", text::plain(self.queue)) };
         let changes = match design.seeds {
             1 => "A change is from the first row; more seeds would give it a confidence interval",
@@ -39,6 +43,7 @@ impl View<'_> {
         warning
             .into_iter()
             .chain(disqualified)
+            .chain(refused)
             .chain([format!("Means over {}{scope}. {changes}.", counted(design.seeds, "seed"))])
             .collect()
     }

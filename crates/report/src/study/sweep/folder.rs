@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use yarnsim_model::RELEASE;
+use yarnsim_model::{RELEASE, RefusedAction};
 
 use super::{Design, Results};
 use crate::folder::{self, REPORT, SCENARIO, json, replace};
@@ -25,6 +25,9 @@ pub(super) struct ScoresFile {
     /// The numbers in the scenario, from 1, of the jobs that are not complete. No queue has this name.
     #[serde(rename = "(incomplete jobs)", default, skip_serializing_if = "BTreeSet::is_empty")]
     pub incomplete: BTreeSet<u32>,
+    /// The first action that was refused.
+    #[serde(rename = "(refused action)", default, skip_serializing_if = "Option::is_none")]
+    pub refused: Option<RefusedAction>,
     #[serde(flatten)]
     pub measured: MeasuresByQueue,
 }
@@ -116,11 +119,13 @@ impl SweepFolder {
         queues.insert(ALL_QUEUES, run.jobs.iter().collect());
         let measured = queues.into_iter().map(|(queue, jobs)| {
             let scores = Scores::of(jobs, available_mb_ms);
+            let scores = if queue == ALL_QUEUES { scores.with_bill(run) } else { scores };
             let known = MEASURES.iter().filter_map(|measure| Some((measure.name.to_owned(), (measure.read)(&scores)?)));
             (queue.to_owned(), known.collect())
         });
         let incomplete = run.jobs.iter().filter(|job| !job.is_complete()).map(|job| job.key.0 + 1).collect();
-        replace(&self.scores(number), json(&ScoresFile { incomplete, measured: measured.collect() }))
+        let refused = run.header.refused_actions.first().cloned();
+        replace(&self.scores(number), json(&ScoresFile { incomplete, refused, measured: measured.collect() }))
     }
 
     /// Gathers the runs, which must all be done, and writes the tables and the plots.

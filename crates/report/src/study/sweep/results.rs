@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use distrs::StudentsT;
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
+use yarnsim_model::RefusedAction;
 
 use super::folder::{MeasuresByQueue, ScoresFile};
 use super::{Design, UNSUCCESSFUL};
@@ -18,6 +19,8 @@ pub struct Results<'a> {
     pub(super) runs: Vec<MeasuresByQueue>,
     /// The variants that lost a job which another variant completed. They did less work, and so have no measures.
     pub(super) disqualified: BTreeSet<usize>,
+    /// For each run in which actions were refused, the first of them.
+    pub(super) refused: Vec<RefusedAction>,
 }
 
 /// A mean over seeds, and half the width of its 95% confidence interval if there were several.
@@ -54,11 +57,12 @@ fn number(amount: Option<f64>) -> Value {
 impl<'a> Results<'a> {
     /// `files` are the runs in order.
     pub(super) fn gather(design: &'a Design, files: impl Iterator<Item = Result<ScoresFile>>) -> Result<Results<'a>> {
-        let (mut runs, mut incomplete_counts) = (Vec::new(), Vec::new());
+        let (mut runs, mut incomplete_counts, mut refusals) = (Vec::new(), Vec::new(), Vec::new());
         // By seed: the jobs that no variant completed.
         let mut never_complete = BTreeMap::<u64, BTreeSet<u32>>::new();
         for (run, file) in files.enumerate() {
-            let ScoresFile { incomplete, measured } = file?;
+            let ScoresFile { incomplete, refused, measured } = file?;
+            refusals.extend(refused);
             runs.push(measured);
             incomplete_counts.push(incomplete.len());
             let common = never_complete.entry(design.seed_of(run));
@@ -72,7 +76,7 @@ impl<'a> Results<'a> {
                 measured.values_mut().for_each(|measures| measures.retain(|name, _| name == UNSUCCESSFUL.name));
             }
         }
-        Ok(Results { design, runs, disqualified })
+        Ok(Results { design, runs, disqualified, refused: refusals })
     }
 }
 
@@ -190,7 +194,7 @@ mod tests {
         let factors = vec![Factor { key: "k".into(), values: vec!["a".into(), "b".into()] }];
         let design = Design { factors, first_seed: 1, seeds: 3 };
         let runs = [100.0, 200.0, 300.0, 109.0, 210.0, 311.0].map(run).into();
-        let results = Results { design: &design, runs, disqualified: BTreeSet::new() };
+        let results = Results { design: &design, runs, disqualified: BTreeSet::new(), refused: Vec::new() };
         // Student's t at 97.5% with 2 degrees of freedom is 4.3027; the deviations are 101 and 1, over the root of 3.
         let row =
             results.estimates_csv().lines().find(|row| row.starts_with("b,(all),job_time_mean")).map(str::to_owned);
