@@ -36,11 +36,16 @@ fn follow(study: &str) -> Desk {
     desk
 }
 
-/// A column of a sweep's estimates of mean job time, in seconds, for each variant in order.
-fn job_times<const N: usize>(desk: &Desk, sweep: &str, queue: &str, column: &str) -> [f64; N] {
+/// A column of a sweep's estimates of a measure, for each variant in order.
+fn estimates(desk: &Desk, sweep: &str, queue: &str, measure: &str, column: &str) -> Vec<f64> {
     let rows = desk.csv(&format!("runs/{sweep}/sweep.csv"));
-    let rows = rows.iter().filter(|row| row["queue"] == queue && row["measure"] == "job_time_mean_ms");
-    rows.map(|row| row[column].parse().unwrap_or(0.0) / 1000.0).collect::<Vec<_>>().try_into().unwrap()
+    let rows = rows.iter().filter(|row| row["queue"] == queue && row["measure"] == measure);
+    rows.map(|row| row[column].parse().unwrap_or(0.0)).collect()
+}
+
+/// The same of mean job time, in seconds.
+fn job_times<const N: usize>(desk: &Desk, sweep: &str, queue: &str, column: &str) -> [f64; N] {
+    <[f64; N]>::try_from(estimates(desk, sweep, queue, "job_time_mean_ms", column)).unwrap().map(|ms| ms / 1000.0)
 }
 
 #[test]
@@ -87,4 +92,21 @@ fn dynamic_allocation_ends_the_queueing_if_there_is_a_shuffle_service() {
     assert!(comparison["losers"][0]["name"].as_str().unwrap().starts_with("notebook"));
     let [fixed, _, tracking, service] = job_times(&desk, "service", "(all)", "mean");
     assert!(tracking < fixed && fixed - service > 2.0 * (fixed - tracking));
+}
+
+#[test]
+fn autoscaling_saves_most_of_the_cost_if_nodes_may_drain() {
+    let desk = follow("autoscaling.md");
+    let [peak, scaled] = ["peak", "scaled"].map(|run| desk.json(&format!("runs/{run}/summary.json")));
+    let figures = |path: &str| [&peak, &scaled].map(|run| run.pointer(path).unwrap().as_f64().unwrap());
+    let ([peak_cost, cost], [peak_slowest, slowest]) = (figures("/cost"), figures("/job_time_ms/max"));
+    assert!(cost < peak_cost / 3.0 && (120_000.0..240_000.0).contains(&(slowest - peak_slowest)));
+    assert_eq!(desk.ok("compare runs/peak runs/scaled --json").json()["losers"][0]["cause"], "waiting for nodes");
+
+    let means = |sweep, measure| estimates(&desk, sweep, "(all)", measure, "mean");
+    assert!(means("fixed", "cost")[1] > cost && means("fixed", "job_time_p99_ms")[1] > 1.8 * slowest);
+    let [drained, forced, gently_drained, gently_forced] = means("drain", "cost")[..] else { panic!() };
+    assert!(
+        drained < gently_drained && gently_drained < gently_forced && gently_forced < peak_cost && peak_cost < forced
+    );
 }

@@ -295,8 +295,9 @@ fn apply_fault(driver: &mut impl Driver, fault: FaultKind) {
 }
 
 fn take_down(driver: &mut impl Driver, node: NodeId, fault: FaultKind) {
-    let RunParts { now, world, rm, .. } = driver.parts();
+    let RunParts { now, world, rm, agenda, .. } = driver.parts();
     if world.is_up(node) {
+        agenda.fleet.explain_loss(now, rm, node, fault);
         rm.note_silence(now, node);
     }
     change_machine(driver, fault);

@@ -60,11 +60,13 @@ fn actions_are_taken_or_refused_at_once_and_replayed_in_their_order() {
 #[test]
 fn a_new_allocation_file_is_kept_in_the_run_folder() {
     let desk = Desk::new();
-    desk.write("old.xml", fair_file(4)).write("new.xml", fair_file(16));
+    desk.write("old.xml", fair_file(4)).write("new/fair-scheduler.xml", fair_file(16));
+    let of_jobs = "<property><name>mapreduce.job.reduces</name><value>2</value></property>";
+    desk.write("new/mapred-site.xml", format!("<configuration>{of_jobs}</configuration>"));
     let (cluster, rm) = serve(&desk, "cluster --nodes 2 --speed 0 --out run --conf old.xml");
     desk.ok(&format!("{SUBMIT} --queue etl --rm {rm}"));
-    desk.ok(&format!("refresh-queues --conf new.xml --rm {rm}"));
-    std::fs::remove_file(desk.path("new.xml")).unwrap();
+    desk.ok(&format!("refresh-queues --conf new --rm {rm}"));
+    std::fs::remove_dir_all(desk.path("new")).unwrap();
     finish_and_replay(&desk, cluster, &rm, &[1]);
     assert!(number(&desk.csv("again/jobs.csv")[0], "finish_ms") < 120_000);
 }

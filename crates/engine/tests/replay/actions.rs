@@ -60,6 +60,8 @@ fn a_refresh_or_a_move_frees_a_job_from_its_queues_limit() {
 #[test]
 fn a_raised_priority_takes_a_job_past_an_older_one() {
     let jobs = ["first", "second", "third"].map(|name| job(name, "large", "0s")).concat();
+    // Every master starts before any asks for containers.
+    let jobs = jobs.replace("count", "delay = '30s', count");
     let [before, after] =
         ["", "{ at = '1m', kind = 'priority', job = 'third', priority = 5 }"].map(|it| minutes(&run(&jobs, it)));
     assert!(before[1] < before[2] && after[2] < after[1], "{before:?} {after:?}");

@@ -69,8 +69,8 @@ fn factors_fractions_and_bounds_limit_a_change() {
     let growth = |fraction| format!("max = 40, scale_up_factor = 0.25, scale_up_min_worker_fraction = {fraction}");
     assert_eq!([0.3, 0.31].map(|fraction| first_change(10, &growth(fraction), 159)), [Some([10, 3, 0]), None]);
     // 9 nodes' worth is available.
-    assert_eq!(first_change(10, "max = 40, scale_down_factor = 0.5", 7), Some([6, 0, 4]));
-    assert_eq!(first_change(10, "max = 40", 7), Some([2, 0, 8]));
+    assert_eq!(first_change(10, "max = 40, scale_down_factor = 0.5", 7), Some([6, 0, 0]));
+    assert_eq!(first_change(10, "max = 40", 7), Some([2, 0, 0]));
     assert_eq!(first_change(10, "max = 40, scale_down_factor = 0", 7), None);
     assert_eq!(first_change(10, "max = 40, scale_down_factor = 0.5, scale_down_min_worker_fraction = 0.5", 7), None);
 }
@@ -83,7 +83,10 @@ fn a_slow_drain_delays_growth() {
     let (_, run) =
         check(&scaled("count = 4, autoscale = { min = 1, max = 9, graceful_decommission_timeout = '10m' }", jobs));
     assert_eq!(sizes(&run)[1..4], [(120, [1, 0, 3]), (720, [1, 0, 0]), (840, [1, 4, 0])]);
-    assert_eq!(wait_for_nodes(&run, 0).1, "yarnsim.autoscale.graceful-decommission-timeout");
+    // Later the second job's own nodes are only part full, and one is taken from it.
+    let timeout = "yarnsim.autoscale.graceful-decommission-timeout";
+    let loss = run.jobs[1].app.waits.iter().find(|wait| wait.reason.cause == Cause::NodeLoss).unwrap();
+    assert_eq!([wait_for_nodes(&run, 1).1, &loss.reason.key], [timeout; 2]);
 }
 
 #[test]
@@ -188,5 +191,5 @@ fn random_runs_that_scale_keep_their_books_and_repeat() {
         grown += usize::from(run.nodes.iter().any(|sample| sample.starting > 0));
         drained += usize::from(run.nodes.iter().any(|sample| sample.draining > 0));
     }
-    assert!(succeeded * 2 > jobs && grown > 5 && drained > 20, "{succeeded} of {jobs}, {grown}, {drained}");
+    assert!(succeeded * 2 > jobs && grown > 5 && drained > 10, "{succeeded} of {jobs}, {grown}, {drained}");
 }

@@ -25,11 +25,15 @@ pub struct QueueEdit {
 impl QueueEdit {
     /// From configuration folders and files, and settings that outrank those.
     pub fn read(conf: &[PathBuf], hadoop: &Conf) -> Result<QueueEdit> {
-        check_names(hadoop)?;
+        for (name, entry) in hadoop.iter() {
+            if let Some(problem) = why_not_refreshed(name) {
+                return Err(Error::new(&entry.origin, format!("{name} cannot be refreshed: {problem}")));
+            }
+        }
         let files = hadoop::read_conf(conf)?;
         let mut edit = QueueEdit { hadoop: files.conf.clone(), ..QueueEdit::default() };
-        // The scheduler stays the one that the cluster started with.
-        edit.hadoop.retain(|name| name != SCHEDULER_CLASS);
+        // A whole folder has such keys without any mistake.
+        edit.hadoop.retain(|name| why_not_refreshed(name).is_none());
         edit.hadoop.extend(hadoop);
         edit.replace = files.conf.entry(ROOT_QUEUES).is_some();
         edit.inputs = [files.files.clone(), files.missing.clone()].concat();
@@ -78,21 +82,15 @@ impl QueueEdit {
     }
 }
 
-/// Refuses the keys that could only be a mistake in a refresh.
-fn check_names(hadoop: &Conf) -> Result<()> {
-    for (name, entry) in hadoop.iter() {
-        let problem = match name {
-            _ if name == ALLOCATION_FILE.name => "give the new file as `conf`",
-            _ if name == MAPPING_RULE_FILE.name => "give the new rules in `conf`, or as mapping-rule-json",
-            SCHEDULER_CLASS => "the scheduler cannot change during a run",
-            _ if ["yarnsim.", "mapreduce.", "spark.", "tez."].iter().any(|start| name.starts_with(start)) => {
-                "a refresh reads only the scheduler's settings"
-            }
-            _ => continue,
-        };
-        return Err(Error::new(&entry.origin, format!("{name} cannot be refreshed: {problem}")));
+/// Says so if the key could only be a mistake in a refresh.
+fn why_not_refreshed(name: &str) -> Option<&'static str> {
+    let is_of_jobs = ["yarnsim.", "mapreduce.", "spark.", "tez."].iter().any(|start| name.starts_with(start));
+    match name {
+        _ if name == ALLOCATION_FILE.name => Some("give the new file as `conf`"),
+        _ if name == MAPPING_RULE_FILE.name => Some("give the new rules in `conf`, or as mapping-rule-json"),
+        SCHEDULER_CLASS => Some("the scheduler cannot change during a run"),
+        _ => is_of_jobs.then_some("a refresh reads only the scheduler's settings"),
     }
-    Ok(())
 }
 
 /// The file that the key names, if one of that name lies beside the configuration files.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use yarnsim_model::scaling::{self, Autoscaling, ScaledGroup, ScalingPolicy, Spot};
-use yarnsim_model::{DAY, Key, Millis, NodeSpec};
+use yarnsim_model::{DAY, Key, Millis, NodeSpec, Settings};
 
 use super::site::Site;
 use super::table::{Table, Value};
@@ -53,7 +53,7 @@ pub(super) fn with_settings(kinds: &[&Table], site: &Site) -> Result<Vec<Table>>
     let mut changes = Vec::new();
     let general = ["yarnsim.autoscale.", "yarnsim.spot.", scaling::PRICE.name];
     for name in general.into_iter().chain([OF_ONE_KIND]).flat_map(|start| settings.names_under(start)) {
-        let (places, path) = targets(name, kinds).map_err(|problem| settings.error(name, problem))?;
+        let (places, path) = targets(name, kinds, &settings).map_err(|problem| settings.error(name, problem))?;
         changes.push((site.overrides.entry(name).is_some(), name, places, path));
     }
     changes.sort_by_key(|&(is_override, ..)| is_override);
@@ -75,7 +75,7 @@ pub(super) fn with_settings(kinds: &[&Table], site: &Site) -> Result<Vec<Table>>
 }
 
 /// The places of the tables that a setting is for, and its dotted path in them.
-fn targets(name: &str, kinds: &[&Table]) -> Result<(Vec<usize>, String), String> {
+fn targets(name: &str, kinds: &[&Table], settings: &Settings) -> Result<(Vec<usize>, String), String> {
     if name == scaling::PRICE.name {
         return Ok((Vec::from_iter(0..kinds.len()), PRICE.to_owned()));
     }
@@ -91,7 +91,9 @@ fn targets(name: &str, kinds: &[&Table]) -> Result<(Vec<usize>, String), String>
     }
     let path = name.trim_start_matches("yarnsim.").replace('-', "_");
     let table = path.split('.').next().unwrap_or_default();
-    let places = Vec::from_iter((0..kinds.len()).filter(|&place| kinds[place].entry(table).is_some()));
+    let is_set_for = |place: usize| !settings.names_under(&format!("{OF_ONE_KIND}{}.{table}.", place + 1)).is_empty();
+    let places =
+        Vec::from_iter((0..kinds.len()).filter(|&place| kinds[place].entry(table).is_some() || is_set_for(place)));
     Ok((if places.is_empty() { vec![kinds.len() - 1] } else { places }, path))
 }
 

@@ -45,7 +45,7 @@ impl State {
     }
 
     pub fn drain_node(&mut self, sent: &api::DrainNodeRequest) -> Taken {
-        let (node, timeout) = (self.ids().node(&sent.node)?, sent.timeout_ms);
+        let (node, timeout) = (wire::read_target(&sent.node, self.world.topology())?, sent.timeout_ms);
         if timeout > Some(yarnsim_formats::limits::TIME) {
             return Err(invalid("a drain's timeout is at most 100 years"));
         }

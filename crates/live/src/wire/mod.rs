@@ -11,7 +11,7 @@ mod work;
 
 pub use ids::Ids;
 pub use jobs::read_job;
-pub use nodes::{read_fault, write_fault};
+pub use nodes::{read_fault, read_target, write_fault};
 pub use protocol::{read_refusal, write_refusal};
 use tonic::Status;
 pub use work::{describe_tasks, kind_of, write_progress};

@@ -1,7 +1,7 @@
 //! Nodes, and what happens to them.
 
 use tonic::Status;
-use yarnsim_model::{FaultKind, Label, NodeSpec, Rates, Topology};
+use yarnsim_model::{FaultKind, Label, NodeId, NodeSpec, Rates, Topology};
 
 use super::{invalid, quoted, resource};
 use crate::api::fault::Kind;
@@ -50,10 +50,14 @@ pub fn write_fault(fault: FaultKind, topology: &Topology) -> Option<api::Fault> 
     Some(api::Fault { kind: kind.into(), target: topology.host_name(node).to_owned(), speed })
 }
 
+/// The node that a client's fault or action is aimed at.
+pub fn read_target(name: &str, topology: &Topology) -> Result<NodeId, Status> {
+    topology.host(name).ok_or_else(|| Status::not_found(format!("the cluster has no node {}", quoted(name))))
+}
+
 /// A node's fault.
 pub fn read_fault(fault: &api::Fault, topology: &Topology) -> Result<FaultKind, Status> {
-    let unknown = || Status::not_found(format!("the cluster has no node {}", quoted(&fault.target)));
-    let node = || topology.host(&fault.target).ok_or_else(unknown);
+    let node = || read_target(&fault.target, topology);
     Ok(match fault.kind() {
         Kind::Crash => FaultKind::Crash(node()?),
         Kind::Join => FaultKind::Join(node()?),

@@ -80,6 +80,10 @@ impl Autoscaler {
         matches!(self.state, State::Resizing(_))
     }
 
+    pub fn awaits(&self, node: NodeId) -> bool {
+        matches!(&self.state, State::Resizing(nodes) if nodes.contains(&node))
+    }
+
     /// Whether it would add nodes, its bounds aside, if things stayed as they are for a period.
     pub fn wants_nodes(&self, ledger: &Ledger) -> bool {
         self.change(self.present_shortfall(), ledger) > 0

@@ -59,15 +59,19 @@ impl Drains {
 
     /// Whether an application that has used the node still runs, and so may want what it left there.
     pub fn is_needed(&self, ledger: &Ledger, node: NodeId) -> bool {
-        let mut apps = self.applications.get(node.index()).into_iter().flatten();
-        apps.any(|&app| ledger.apps().get(app).is_some())
+        self.applications(node).any(|app| ledger.apps().get(app).is_some())
+    }
+
+    /// Those that have used the node. Some may have ended, or come twice.
+    pub fn applications(&self, node: NodeId) -> impl Iterator<Item = AppId> {
+        self.applications.get(node.index()).into_iter().flatten().copied()
     }
 
     /// For a node that drains already, this sets a new deadline.
     pub fn start(&mut self, now: Time, node: NodeId, timeout: Millis) {
-        let deadline = now + timeout.max(1);
-        self.deadlines.insert(node, deadline);
-        self.next_check = self.next_check.min(deadline).min(now.next_tick(self.check_interval));
+        self.deadlines.insert(node, now + timeout);
+        // Idle nodes go at once. If only they were left, shrunk to nothing, every ask would be too large.
+        self.next_check = now;
     }
 
     pub fn end(&mut self, node: NodeId) {

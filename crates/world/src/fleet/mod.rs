@@ -9,15 +9,17 @@ mod drains;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, VecDeque};
+use std::sync::Arc;
 
 use autoscaler::Autoscaler;
 use awaited::Awaited;
 use census::{Census, Phase};
 use drains::Drains;
 use rustc_hash::FxHashMap;
-use yarnsim_model::scaling::ScaledGroup;
+use yarnsim_model::scaling::{self, ScaledGroup};
 use yarnsim_model::{
-    AppId, Distribution, FaultKind, KeyedRng, Millis, NodeHeartbeat, NodeId, NodeSample, Resource, Time,
+    AppId, Cause, Distribution, FaultKind, KeyedRng, Millis, NodeHeartbeat, NodeId, NodeSample, Reason, Resource, Time,
+    in_seconds,
 };
 use yarnsim_yarn::{Ledger, ResourceManager};
 
@@ -72,7 +74,7 @@ impl Fleet {
             fleet.census.set(node, Phase::Spare);
         }
         world.present_nodes().for_each(|node| fleet.bring_up(Time::ZERO, world, node));
-        if !fleet.autoscalers.is_empty() {
+        if !fleet.autoscalers.is_empty() || !fleet.timers.is_empty() {
             fleet.track_applications(world);
         }
         fleet
@@ -208,6 +210,25 @@ impl Fleet {
     pub(crate) fn on_recommission(&mut self, now: Time, node: NodeId) {
         self.drains.end(node);
         self.set_phase(now, node, Phase::Up);
+    }
+
+    /// Call this before the node goes down, so that the jobs which lose work with it can say why.
+    pub(crate) fn explain_loss(&self, now: Time, rm: &mut ResourceManager, node: NodeId, fault: FaultKind) {
+        let lost = |detail| Reason::new(Cause::NodeLoss, detail);
+        let reason = match (self.census.phase(node), self.autoscalers.iter().find(|scaler| scaler.awaits(node))) {
+            _ if fault != FaultKind::Decommission(node) => None,
+            (Phase::Reclaimed, _) => {
+                Some(lost("a spot node was reclaimed").governed_by(scaling::RECLAIM_RATE.name, ""))
+            }
+            (Phase::Draining, Some(scaler)) => Some(
+                lost("the autoscaler removed a node that had not drained in time")
+                    .governed_by(scaling::DRAIN_TIMEOUT.name, in_seconds(scaler.policy.graceful_decommission_timeout)),
+            ),
+            (Phase::Draining, None) => Some(lost("a node was removed before it had drained")),
+            _ => None,
+        };
+        let reason = reason.map(Arc::new);
+        self.drains.applications(node).for_each(|app| rm.note_node_loss(now, app, reason.clone()));
     }
 
     /// Call this once the fault has been applied.

@@ -1,6 +1,6 @@
 //! How long a cluster in which nothing happens may still be about to act.
 
-use yarnsim_model::{ConfError, Key, Millis, Settings};
+use yarnsim_model::{ActionKind, Allocations, ConfError, Key, Millis, Settings};
 use yarnsim_yarn::capacity::keys as capacity;
 use yarnsim_yarn::fair::keys as fair;
 use yarnsim_yarn::{ResourceManager, keys as yarn_keys};
@@ -14,9 +14,17 @@ const HEARTBEATS: u64 = 60;
 const CRASHES: u64 = 200;
 const CRASHES_PER_NODE: u64 = 10;
 
-/// The longest that the scheduler may take to grant or preempt a container.
-pub fn scheduling(world: &World, rm: &ResourceManager) -> Millis {
-    let (settings, allocations) = (world.scenario.cluster_settings(), &world.scenario.allocations);
+/// The longest that the scheduler may take to grant or preempt a container, before or after any planned refresh.
+pub fn scheduling(World { scenario, .. }: &World, rm: &ResourceManager) -> Millis {
+    let refreshed = scenario.actions.iter().filter_map(|action| {
+        let ActionKind::RefreshQueues(changes) = &action.kind else { return None };
+        let settings = Settings::new([&*scenario.site, &scenario.overrides, &changes.hadoop]);
+        Some(scheduling_under(&settings, changes.allocations.as_ref().unwrap_or(&scenario.allocations), rm))
+    });
+    refreshed.fold(scheduling_under(&scenario.cluster_settings(), &scenario.allocations, rm), Millis::max)
+}
+
+fn scheduling_under(settings: &Settings, allocations: &Allocations, rm: &ResourceManager) -> Millis {
     // A bad value has been refused if the scheduler reads it.
     let read = |key: &Key| settings.get::<Millis>(key).unwrap_or(0);
     let is_on = |key: &Key| settings.get::<bool>(key).unwrap_or(false);

@@ -26,6 +26,12 @@ impl ResourceManager {
         self.waits.set_awaited_nodes(&mut self.ledger, partition, reason);
     }
 
+    /// Notes why a node that the application has used is about to go, or `None` for a fault. This changes no decision.
+    pub fn note_node_loss(&mut self, now: Time, app: AppId, reason: Option<Arc<Reason>>) {
+        self.advance(now);
+        self.waits.set_node_loss(app, reason);
+    }
+
     /// What keeps a live application from its next container now, if it wants one.
     pub fn obstacle(&self, app: AppId) -> Option<Reason> {
         let wants = self.ledger.app(app).asks.has_demand();
@@ -89,7 +95,7 @@ impl ResourceManager {
                     Reason::new(Cause::Heartbeats, "a container takes a node's heartbeat, then the master's")
                         .governed_by(keys::NODE_HEARTBEAT.name, self.ledger.heartbeat_interval)
                 }
-                Cause::NodeLoss => {
+                Cause::NodeLoss if wait.reason.detail.is_empty() => {
                     Reason::new(Cause::NodeLoss, "a node went down, and a silent one is lost only when it expires")
                         .governed_by(keys::NODE_EXPIRY.name, self.node_monitor.expiry)
                 }

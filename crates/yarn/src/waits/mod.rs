@@ -67,6 +67,8 @@ enum WaitState {
 
 struct AppWaits {
     activity: Activity,
+    /// Why the last node that it lost went, unless that was a fault.
+    node_loss: Option<Arc<Reason>>,
     state: WaitState,
     since: Time,
     /// From when it has asked without a break, or from its activation. It may have changed cohort since.
@@ -113,6 +115,7 @@ impl Waits {
     pub fn open(&mut self, now: Time, app: AppId) {
         let waits = AppWaits {
             activity: Activity::StartingUp,
+            node_loss: None,
             state: WaitState::Known(Cause::StartUp),
             since: now,
             asking_since: now,
@@ -127,6 +130,12 @@ impl Waits {
         if let Some(waits) = self.apps.get_mut(app) {
             waits.activity = activity;
             ledger.changed_apps.push(app);
+        }
+    }
+
+    pub fn set_node_loss(&mut self, app: AppId, reason: Option<Arc<Reason>>) {
+        if let Some(waits) = self.apps.get_mut(app) {
+            waits.node_loss = reason;
         }
     }
 
@@ -283,7 +292,8 @@ impl Waits {
         let (key, own_idle) = match waits.state {
             WaitState::Known(cause) => {
                 waits.intervals.add(waits.since, at, cause);
-                return waits.clocks.add(cause, at - waits.since, None);
+                let reason = waits.node_loss.as_ref().filter(|_| cause == Cause::NodeLoss);
+                return waits.clocks.add(cause, at - waits.since, reason);
             }
             WaitState::Asking { key, own_idle } => (key, own_idle),
         };
