@@ -5,6 +5,7 @@ mod outside_scheduler;
 mod protocol;
 mod random_agreement;
 mod rest;
+mod scaling;
 mod slow_readers;
 mod support;
 mod trouble;

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use yarnsim_model::{
-    Activity, AllocationLimit, AppAttemptId, AppId, AppRecord, Cause, ContainerUsage, Outcome, Reason, Resource, Time,
-    Wait,
+    Activity, AllocationLimit, AppAttemptId, AppId, AppRecord, Cause, ContainerUsage, Outcome, Partition, Reason,
+    Resource, Time, Wait,
 };
 
 use super::ResourceManager;
@@ -18,6 +18,18 @@ impl ResourceManager {
         if self.attempt(id).is_ok() {
             self.waits.set_activity(&mut self.ledger, id.app, activity);
         }
+    }
+
+    /// Notes why the partition is to get more nodes, or that it is not. This changes no decision.
+    pub fn note_awaited_nodes(&mut self, now: Time, partition: Partition, reason: Option<Reason>) {
+        self.advance(now);
+        self.waits.set_awaited_nodes(&mut self.ledger, partition, reason);
+    }
+
+    /// Notes why a node that the application has used is about to go, or `None` for a fault. This changes no decision.
+    pub fn note_node_loss(&mut self, now: Time, app: AppId, reason: Option<Arc<Reason>>) {
+        self.advance(now);
+        self.waits.set_node_loss(app, reason);
     }
 
     /// What keeps a live application from its next container now, if it wants one.
@@ -83,7 +95,7 @@ impl ResourceManager {
                     Reason::new(Cause::Heartbeats, "a container takes a node's heartbeat, then the master's")
                         .governed_by(keys::NODE_HEARTBEAT.name, self.ledger.heartbeat_interval)
                 }
-                Cause::NodeLoss => {
+                Cause::NodeLoss if wait.reason.detail.is_empty() => {
                     Reason::new(Cause::NodeLoss, "a node went down, and a silent one is lost only when it expires")
                         .governed_by(keys::NODE_EXPIRY.name, self.node_monitor.expiry)
                 }

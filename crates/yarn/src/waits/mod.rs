@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use clocks::Clocks;
 use intervals::Intervals;
-use obstacle::Waiter;
+use obstacle::{AwaitedNodes, Waiter};
 pub(crate) use room::Room;
 use rustc_hash::FxHashMap;
 use yarnsim_model::{Activity, AppId, AppMap, AppRecord, Cause, Interval, Millis, Partition, Reason, Resource, Time};
@@ -33,6 +33,7 @@ pub(crate) struct Waits {
     cohorts: FxHashMap<CohortKey, Cohort>,
     /// At most one for each partition.
     first_in_line: Vec<AppId>,
+    awaited_nodes: AwaitedNodes,
     /// The last change to the ledger or in the scheduler.
     last_change: Time,
     /// That or the last look. A cause found at a look counts from then.
@@ -66,6 +67,8 @@ enum WaitState {
 
 struct AppWaits {
     activity: Activity,
+    /// Why the last node that it lost went, unless that was a fault.
+    node_loss: Option<Arc<Reason>>,
     state: WaitState,
     since: Time,
     /// From when it has asked without a break, or from its activation. It may have changed cohort since.
@@ -102,6 +105,7 @@ impl Waits {
             apps: AppMap::default(),
             cohorts: FxHashMap::default(),
             first_in_line: Vec::new(),
+            awaited_nodes: AwaitedNodes::default(),
             last_change: Time::ZERO,
             settled_since: Time::ZERO,
             next_look: Time::NEVER,
@@ -111,6 +115,7 @@ impl Waits {
     pub fn open(&mut self, now: Time, app: AppId) {
         let waits = AppWaits {
             activity: Activity::StartingUp,
+            node_loss: None,
             state: WaitState::Known(Cause::StartUp),
             since: now,
             asking_since: now,
@@ -126,6 +131,17 @@ impl Waits {
             waits.activity = activity;
             ledger.changed_apps.push(app);
         }
+    }
+
+    pub fn set_node_loss(&mut self, app: AppId, reason: Option<Arc<Reason>>) {
+        if let Some(waits) = self.apps.get_mut(app) {
+            waits.node_loss = reason;
+        }
+    }
+
+    pub fn set_awaited_nodes(&mut self, ledger: &mut Ledger, partition: Partition, reason: Option<Reason>) {
+        self.awaited_nodes.insert(partition, reason);
+        ledger.changed = true;
     }
 
     /// Stops the application's clocks, and enters them in its record. It does nothing the second time.
@@ -149,9 +165,11 @@ impl Waits {
         let partition = ledger.app(app).asks.wanted().next().map(|asks| asks.partition);
         let is_first_in_line = partition.and_then(|partition| first_in_line(ledger, scheduler, partition)) == Some(app);
         let waiter = Waiter { is_first_in_line, ..self.waiter(ledger, app, ledger.now) };
-        obstacle::find(ledger, scheduler, waiter).unwrap_or_else(|| match ledger.now > self.all_offered_at(ledger) {
-            true => passed_over(),
-            false => Reason::new(Cause::Heartbeats, ""),
+        obstacle::find(ledger, scheduler, &self.awaited_nodes, waiter).unwrap_or_else(|| {
+            match ledger.now > self.all_offered_at(ledger) {
+                true => passed_over(),
+                false => Reason::new(Cause::Heartbeats, ""),
+            }
         })
     }
 
@@ -203,7 +221,7 @@ impl Waits {
             }
             cohort.looked = from;
             let member = *cohort.members.first().expect("an empty cohort is removed");
-            let found = obstacle::find(ledger, scheduler, self.waiter(ledger, member, at));
+            let found = obstacle::find(ledger, scheduler, &self.awaited_nodes, self.waiter(ledger, member, at));
             cohort.unexplained_since = cohort.unexplained_since.or(Some(at)).filter(|_| found.is_none());
             // Until the scheduler has been offered new room, what it last did stands.
             let was_offered = is_last || cohort.unexplained_since.is_some_and(|since| at - since > ledger.two_rounds());
@@ -249,8 +267,8 @@ impl Waits {
         }
         let waiter = self.waiter(ledger, app, at);
         let cohort = self.cohorts.entry(key).or_insert_with(|| {
-            let reason =
-                obstacle::find(ledger, scheduler, waiter).unwrap_or_else(|| Reason::new(Cause::Heartbeats, ""));
+            let reason = obstacle::find(ledger, scheduler, &self.awaited_nodes, waiter)
+                .unwrap_or_else(|| Reason::new(Cause::Heartbeats, ""));
             Cohort {
                 members: BTreeSet::new(),
                 reason: reason.into(),
@@ -274,7 +292,8 @@ impl Waits {
         let (key, own_idle) = match waits.state {
             WaitState::Known(cause) => {
                 waits.intervals.add(waits.since, at, cause);
-                return waits.clocks.add(cause, at - waits.since, None);
+                let reason = waits.node_loss.as_ref().filter(|_| cause == Cause::NodeLoss);
+                return waits.clocks.add(cause, at - waits.since, reason);
             }
             WaitState::Asking { key, own_idle } => (key, own_idle),
         };
@@ -311,8 +330,7 @@ fn passed_over() -> Reason {
 
 /// Whether the room of the application's own idle containers would have ended the wait.
 fn is_lack_of_room(cause: Cause) -> bool {
-    use Cause::{AmsHoldCluster, BehindOtherJobs, ClusterFull, NoNodeFits, QueueMaximum, UserLimit};
-    matches!(cause, UserLimit | QueueMaximum | ClusterFull | AmsHoldCluster | BehindOtherJobs | NoNodeFits)
+    obstacle::is_shortage(cause) || matches!(cause, Cause::UserLimit | Cause::QueueMaximum | Cause::WaitingForNodes)
 }
 
 fn wait_state(ledger: &Ledger, id: AppId, activity: Activity, first_in_line: bool) -> WaitState {
