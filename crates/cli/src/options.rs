@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use yarnsim_formats::{Error, Loaded, Plan, limits, units};
 use yarnsim_live::RemoteScheduler;
+use yarnsim_model::hadoop_version::HADOOP_VERSION;
 use yarnsim_report::{RunFolder, folder};
 use yarnsim_studies::Threads;
 
@@ -61,6 +62,10 @@ pub struct Options {
     /// A Hadoop setting that outranks every other, even one that a job set itself
     #[arg(short = 'D', value_name = "KEY=VALUE", value_parser = define, help_heading = "Settings")]
     pub defines: Vec<(String, String)>,
+
+    /// The release of Hadoop whose defaults and rules apply [default: the one that the inputs show, or 3.4]
+    #[arg(long, value_name = "RELEASE", value_parser = ["3.3", "3.4", "3.5"], help_heading = "Settings")]
+    pub hadoop_version: Option<String>,
 
     /// The seed of every random draw [default: 1]
     #[arg(long, value_name = "N", allow_negative_numbers = true, help_heading = "Settings")]
@@ -125,6 +130,7 @@ impl Options {
         for (key, value) in &self.defines {
             plan.define(key, value);
         }
+        self.hadoop_version.as_ref().map(|release| plan.define(HADOOP_VERSION.name, release));
         for (old, new) in &self.map_queue {
             plan.map_queue(old, new)?;
         }

@@ -117,6 +117,8 @@ fn event(call: &str, fact: &str) -> Option<&'static str> {
         "grant" => "grants",
         "reservation" if !fact.ends_with('-') => "reservations",
         "end" if fact.ends_with(":-102") => "preemptions",
+        "contract" | "strict-contract" => "preemption messages",
+        "updated" => "answers with updated nodes",
         "warned" => "preemption warnings",
         "app" if fact.contains("pending") => "attempts held back by a limit",
         "app" if fact.contains("active") && !fact.ends_with(" 1") => "later attempts activated",

@@ -3,16 +3,21 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
+use yarnsim_model::HadoopVersion;
 
 use crate::generate::Folder;
 use crate::{Script, ScriptEnd, Transcript};
 
 /// The folder, and lines that name the settings which a comparison leaves out. If yarnsim refuses the folder, the error
 /// gives the verdict of `hadoop` too.
-pub fn examine(path: &Path, hadoop: impl FnOnce(Script) -> Result<Transcript>) -> Result<(Folder, String)> {
-    let probe = Folder::probe(path)?;
+pub fn examine(
+    path: &Path,
+    version: HadoopVersion,
+    hadoop: impl FnOnce(Script) -> Result<Transcript>,
+) -> Result<(Folder, String)> {
+    let probe = Folder::probe(path, version)?;
     let may_lead_outside = probe.files.values().any(|text| text.contains("XInclude") || text.contains("<!DOCTYPE"));
-    let folder = match Folder::read(path) {
+    let folder = match Folder::read(path, version) {
         Err(refusal) if may_lead_outside => {
             bail!("nothing was compared, and Hadoop is not asked, as it would follow the includes: {refusal:#}")
         }

@@ -1,5 +1,6 @@
 //! Has the Java harness play scripts, and remembers its transcripts.
 
+use std::collections::hash_map::{Entry, HashMap};
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -9,6 +10,8 @@ use std::{fs, thread};
 
 use anyhow::{Context, Result, bail, ensure};
 use sha2::{Digest, Sha256};
+use yarnsim_model::HadoopVersion;
+use yarnsim_model::resource_types::TYPES;
 
 use crate::{HARNESSES, Script, Transcript};
 
@@ -23,12 +26,13 @@ impl Jvm {
     const PATIENCE: Duration = Duration::from_secs(120);
 
     /// Builds the harness if its sources have changed.
-    fn start(options: &[String]) -> Result<Jvm> {
-        let target = Path::new(HARNESSES).join("scheduler/target");
+    fn start(release: &str, options: &[String]) -> Result<Jvm> {
+        let target = Path::new(HARNESSES).join("scheduler/target").join(release);
         let (built, fingerprint) = (target.join("fingerprint"), fingerprint()?);
         if !fs::read_to_string(&built).is_ok_and(|last| last == fingerprint) {
             let mut maven = Command::new("mvn");
             maven.args(["--quiet", "--batch-mode", "--projects", "scheduler", "compile"]).current_dir(HARNESSES);
+            maven.arg(format!("-Dhadoop.version={release}"));
             let build = maven.output().context("cannot run mvn; install Maven and a JDK")?;
             ensure!(build.status.success(), "mvn compile failed:\n{}", String::from_utf8_lossy(&build.stdout));
             fs::write(built, fingerprint)?;
@@ -84,7 +88,8 @@ pub struct Hadoop {
     cache: PathBuf,
     options: Vec<String>,
     fingerprint: String,
-    jvm: Option<Jvm>,
+    /// By release and by `yarn.resource-types`, since Hadoop keeps those types for the life of its process.
+    jvms: HashMap<(&'static str, Option<String>), Jvm>,
 }
 
 impl Hadoop {
@@ -101,23 +106,25 @@ impl Hadoop {
     fn with(cache: &Path, tuning: [&str; 2], options: &[String]) -> Result<Hadoop> {
         fs::create_dir_all(cache)?;
         let options = tuning.map(str::to_owned).into_iter().chain(options.to_vec()).collect();
-        Ok(Hadoop { cache: cache.to_owned(), options, fingerprint: fingerprint()?, jvm: None })
+        Ok(Hadoop { cache: cache.to_owned(), options, fingerprint: fingerprint()?, jvms: HashMap::new() })
     }
 
     /// What Hadoop makes of the script. Unless that is in the cache, this needs Maven and a JDK.
     pub fn record(&mut self, script: Script) -> Result<Transcript> {
-        let key = Sha256::digest(format!("{} {:?} {script}", self.fingerprint, self.options));
+        let release = release(script.version());
+        let key = Sha256::digest(format!("{release} {} {:?} {script}", self.fingerprint, self.options));
         let path = self.cache.join(format!("{key:x}"));
         if let Ok(transcript) = fs::read_to_string(&path) {
             return Ok(Transcript(Script { lines: transcript.lines().map(str::to_owned).collect(), ..script }));
         }
-        let jvm = match &mut self.jvm {
-            Some(jvm) => jvm,
-            None => self.jvm.insert(Jvm::start(&self.options)?),
+        let kind = (release, script.overrides.get(TYPES.name).cloned());
+        let jvm = match self.jvms.entry(kind.clone()) {
+            Entry::Occupied(running) => running.into_mut(),
+            Entry::Vacant(place) => place.insert(Jvm::start(release, &self.options)?),
         };
         let lines = jvm.play(&script)?;
         if jvm.process.try_wait()?.is_some() {
-            self.jvm = None;
+            self.jvms.remove(&kind);
         }
         let mut file = tempfile::NamedTempFile::new_in(&self.cache)?;
         file.write_all(lines.join("\n").as_bytes())?;
@@ -126,13 +133,21 @@ impl Hadoop {
     }
 }
 
-/// Changes with the harness's code and with the release of Hadoop.
+/// The release that stands for its line.
+fn release(version: HadoopVersion) -> &'static str {
+    match version {
+        HadoopVersion::V3_3 => "3.3.6",
+        HadoopVersion::V3_4 => "3.4.3",
+        HadoopVersion::V3_5 => "3.5.0",
+    }
+}
+
+/// Changes with the harness's code.
 fn fingerprint() -> Result<String> {
     let sources = fs::read_dir(Path::new(HARNESSES).join("scheduler/src/main/java/yarnsim"))?;
     let mut paths = sources.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
     paths.sort();
-    let parent = fs::read_to_string(Path::new(HARNESSES).join("pom.xml"))?;
-    let mut hash = Sha256::new_with_prefix(parent.lines().find(|line| line.contains("<hadoop.version>")).unwrap_or(""));
+    let mut hash = Sha256::new();
     for path in paths {
         hash.update(fs::read(path)?);
     }

@@ -21,7 +21,7 @@ pub use compare::{Difference, compare, compare_with};
 pub use coverage::Coverage;
 pub use examine::examine;
 pub use hadoop::Hadoop;
-pub use script::{Machine, Script};
+pub use script::{Machine, Script, parse_version};
 use step::Step;
 use subject::Subject;
 pub use transcript::{ScriptEnd, Transcript};

@@ -10,7 +10,10 @@ use std::time::SystemTime;
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 use yarnsim_conformance::generate::{self, Kind};
-use yarnsim_conformance::{Coverage, Hadoop, Script, ScriptEnd, Transcript, compare, examine, race, verdicts};
+use yarnsim_conformance::{
+    Coverage, Hadoop, Script, ScriptEnd, Transcript, compare, examine, parse_version, race, verdicts,
+};
+use yarnsim_model::HadoopVersion;
 
 /// Compares yarnsim's schedulers with real Hadoop's.
 #[derive(Parser)]
@@ -23,6 +26,9 @@ struct Cli {
     /// An option for the JVM: -Dhadoop.log=DEBUG shows Hadoop's log, -Dhash.order=true leaves its hash tables alone
     #[arg(long, global = true, allow_hyphen_values = true)]
     java: Vec<String>,
+    /// The release of Hadoop that random scripts are for: 3.3, 3.4 or 3.5
+    #[arg(long, global = true, default_value = "3.4", value_parser = parse_version)]
+    hadoop_version: HadoopVersion,
 }
 
 #[derive(Subcommand)]
@@ -77,8 +83,10 @@ fn main() -> Result<ExitCode> {
     let cli = Cli::parse();
     let mut hadoop = Hadoop::new(&cli.cache, &cli.java)?;
     let same = match cli.command {
-        Command::Check(check) => check.run(&mut hadoop)?,
-        Command::Script { scheduler, seed } => write!(stdout(), "{}", generate::script(scheduler, seed)).is_ok(),
+        Command::Check(check) => check.run(&mut hadoop, cli.hadoop_version)?,
+        Command::Script { scheduler, seed } => {
+            write!(stdout(), "{}", generate::script(scheduler, cli.hadoop_version, seed)).is_ok()
+        }
         Command::Record { scheduler } => {
             one_or_all(scheduler).into_iter().try_for_each(|kind| record(&mut hadoop, kind))?;
             true
@@ -105,11 +113,11 @@ fn one_or_all(kind: Option<Kind>) -> Vec<Kind> {
 }
 
 impl Check {
-    fn run(&self, hadoop: &mut Hadoop) -> Result<bool> {
+    fn run(&self, hadoop: &mut Hadoop, version: HadoopVersion) -> Result<bool> {
         let first = self.seed.unwrap_or(SystemTime::UNIX_EPOCH.elapsed()?.as_millis() as u64);
         if let Some(path) = &self.conf {
-            let (folder, caveats) = examine(path, |probe| hadoop.record(probe))?;
-            let source = format!("--conf {}", path.display());
+            let (folder, caveats) = examine(path, version, |probe| hadoop.record(probe))?;
+            let source = format!("--conf {} --hadoop-version {version}", path.display());
             let same = self.campaign(hadoop, &source, first, |seed| folder.script(seed))?;
             print!("{caveats}");
             return Ok(same);
@@ -117,7 +125,8 @@ impl Check {
         let mut same = true;
         for kind in one_or_all(self.scheduler) {
             if same || self.keep_going {
-                same &= self.campaign(hadoop, kind.name(), first, |seed| generate::script(kind, seed))?;
+                let source = format!("{} --hadoop-version {version}", kind.name());
+                same &= self.campaign(hadoop, &source, first, |seed| generate::script(kind, version, seed))?;
             }
         }
         Ok(same)
@@ -150,8 +159,8 @@ fn record(hadoop: &mut Hadoop, kind: Kind) -> Result<()> {
     const CANDIDATES: u64 = 300;
     const FEWEST: usize = 6;
     let mut candidates = Vec::new();
-    for seed in 0..CANDIDATES {
-        let recording = hadoop.record(generate::script(kind, seed))?;
+    for (seed, &version) in (0..CANDIDATES).zip(HadoopVersion::ALL.iter().cycle()) {
+        let recording = hadoop.record(generate::script(kind, version, seed))?;
         let mut coverage = Coverage::default();
         coverage.add(&recording, None);
         if recording.ending() == ScriptEnd::Complete {

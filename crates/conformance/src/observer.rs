@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use yarnsim_model::{AppId, AppState, ContainerId, ContainerStatus, NodeId, Resource};
+use yarnsim_model::{AllocateResponse, AppId, AppState, ContainerId, ContainerStatus, NodeId, Resource};
 use yarnsim_yarn::ledger::{Decision, Reservation};
 
 use crate::step::{Id, Size};
@@ -78,6 +78,12 @@ impl Observer {
                 facts.extend(list("completed", statuses(response.completed.clone())));
                 facts.push(format!("headroom {}", Size(response.headroom)));
                 facts.push(format!("nodes {}", response.cluster_nodes));
+                let AllocateResponse { updated_nodes, preemption, .. } = response.clone();
+                let doomed = BTreeSet::from_iter(preemption.containers).into_iter().map(|id| Id(id).to_string());
+                facts.extend(list(if preemption.is_strict { "strict-contract" } else { "contract" }, doomed));
+                let update = |(node, update)| format!("{}:{update:?}", self.subject.topology.host_name(node));
+                let updates = updated_nodes.into_iter().map(update).map(|text| text.to_lowercase());
+                facts.extend(list("updated", BTreeSet::from_iter(updates).into_iter()));
             }
             Ok(Answer::Heartbeat(response)) => {
                 let doomed: BTreeSet<_> = response.cleanup.iter().filter(|id| self.running.contains(id)).collect();

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use anyhow::{Context, Result, bail};
-use yarnsim_model::{Label, Resource};
+use yarnsim_model::conf::FromSetting;
+use yarnsim_model::hadoop_version::HADOOP_VERSION;
+use yarnsim_model::{HadoopVersion, Label, Resource};
 
 use crate::step::{Size, optional, parse_size};
 
@@ -38,6 +40,11 @@ pub struct Machine {
 }
 
 impl Script {
+    /// The release of Hadoop that both sides are to be.
+    pub fn version(&self) -> HadoopVersion {
+        self.overrides.get(HADOOP_VERSION.name).and_then(|text| parse_version(text).ok()).unwrap_or_default()
+    }
+
     /// Reads a script's text. Steps are kept as lines, and are not checked here.
     pub fn parse(text: &str) -> Result<Script> {
         let mut script = Script::default();
@@ -71,6 +78,11 @@ impl Script {
         }
         Ok(script)
     }
+}
+
+/// Reads a release such as `3.3`.
+pub fn parse_version(text: &str) -> Result<HadoopVersion, &'static str> {
+    HadoopVersion::from_setting(text).map(Option::unwrap_or_default)
 }
 
 impl fmt::Display for Script {

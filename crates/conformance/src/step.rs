@@ -5,7 +5,7 @@ use std::fmt;
 use anyhow::{Context, Result, bail};
 use yarnsim_model::{
     AllocateRequest, AmResourceRequest, AppAttemptId, AppId, ContainerId, ContainerUpdate, ExitStatus, NodeId,
-    Resource, ResourceName, ResourceRequest, SchedulerRequestKey, Submission, Time, Topology,
+    Resource, ResourceName, ResourceRequest, ResourceType, SchedulerRequestKey, Submission, Time, Topology,
 };
 
 /// One call to the ResourceManager.
@@ -114,8 +114,8 @@ fn parse_container(word: &str) -> Result<ContainerId> {
 }
 
 pub fn parse_size(word: &str) -> Result<Resource> {
-    let (memory_mb, vcores) = word.split_once(',').context("expected MB,VCORES")?;
-    Ok(Resource::new(memory_mb.parse()?, vcores.parse()?))
+    let mut amounts = ResourceType::ALL.into_iter().zip(word.split(','));
+    amounts.try_fold(Resource::ZERO, |size, (kind, amount)| Ok(size.with(kind, amount.parse()?)))
 }
 
 /// A dash stands for nothing.
@@ -123,11 +123,15 @@ pub fn optional(word: &str) -> Option<&str> {
     (word != "-").then_some(word)
 }
 
+/// Memory, vcores and the custom amounts, without the zeros at their end.
 pub struct Size(pub Resource);
 
 impl fmt::Display for Size {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{},{}", self.0.memory_mb(), self.0.vcores())
+        let custom = self.0.custom();
+        let used = custom.iter().rposition(|&amount| amount != 0).map_or(0, |last| last + 1);
+        write!(f, "{},{}", self.0.memory_mb(), self.0.vcores())?;
+        custom[..used].iter().try_for_each(|amount| write!(f, ",{amount}"))
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use yarnsim_mapreduce::ClientConf;
 use yarnsim_model::{
     AmResourceRequest, AppRecord, Application, ApplicationMaster, ConfError, DemandEstimate, Framework, JobRecord,
-    JobSettings, JobSpec, KeyedRng, MasterSetup, Millis, Resource, Submission, Work,
+    JobSettings, JobSpec, KeyedRng, MasterSetup, Millis, Resource, ResourceTypes, Submission, Work,
 };
 
 use crate::ContainerWork;
@@ -16,13 +16,23 @@ struct ContainerApplication {
     client: Arc<ClientConf>,
 }
 
+/// What each container needs beside memory and vcores.
+struct CustomSize(Resource);
+
 impl Work for ContainerWork {
     fn framework(&self) -> &'static Framework {
         &crate::FRAMEWORK
     }
 
     fn prepare(self: Arc<Self>, settings: &mut JobSettings) -> Result<Arc<dyn Application>, ConfError> {
-        Ok(Arc::new(ContainerApplication { work: self, client: ClientConf::of(settings)? }))
+        let custom = settings.parse(|settings| {
+            ResourceTypes::read(settings)?.read_amounts(settings, &crate::RESOURCE, &[]).map(CustomSize)
+        })?;
+        let mut work = self;
+        if custom.0.has_custom() {
+            Arc::make_mut(&mut work).groups.iter_mut().for_each(|group| group.size += custom.0);
+        }
+        Ok(Arc::new(ContainerApplication { work, client: ClientConf::of(settings)? }))
     }
 
     fn lifetime(&self) -> Option<Millis> {

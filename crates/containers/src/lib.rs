@@ -8,12 +8,17 @@ use std::sync::Arc;
 
 use yarnsim_model::{Distribution, Framework, Millis, Resource};
 
+yarnsim_model::keys! {
+    /// How much each of a job's `containers` needs of a type in `yarn.resource-types`.
+    RESOURCE = "yarnsim.containers.resource.<resource>", "";
+}
+
 yarnsim_model::framework! {
-    /// It has no keys of its own: a job's queue, priority and label come from MapReduce's.
+    /// A job's queue, priority and label come from MapReduce's.
     pub static FRAMEWORK = Framework {
         name: "containers",
         application_type: "YARN",
-        keys: &[],
+        keys: ALL,
         counters: &[],
         working_causes: &[],
         default_work: || Arc::new(ContainerWork::default()),

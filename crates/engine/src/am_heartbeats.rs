@@ -6,7 +6,7 @@
 
 use std::cmp::Reverse;
 
-use yarnsim_model::{AppId, HeartbeatNeed, Millis, Resource, Time};
+use yarnsim_model::{AppId, AppState, HeartbeatNeed, Millis, Resource, Time};
 
 use crate::headroom_polls::{HeadroomPolls, Poll};
 use crate::masters::RunningAm;
@@ -65,6 +65,18 @@ impl Replay {
         });
         // The ResourceManager may have had updates for it while it was starting up.
         self.plan_heartbeat(app);
+    }
+
+    /// Asks the scheduler again which masters it must hear from, since their queues may have changed.
+    pub(crate) fn review_headroom_polls(&mut self) {
+        for app in self.masters.ids() {
+            let is_running = self.rm.report(app).is_some_and(|report| report.state == AppState::Running);
+            if let Some(heartbeats) = self.masters[app].heartbeats.as_mut().filter(|_| is_running) {
+                let hints = self.rm.scheduler().heartbeat_hints();
+                heartbeats.scheduler_needs_polls = hints.hears_every_allocate(self.rm.ledger(), app);
+                self.update_heartbeat_need(app);
+            }
+        }
     }
 
     pub(crate) fn stop_am_heartbeats(&mut self, app: AppId) {

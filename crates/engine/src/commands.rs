@@ -73,6 +73,10 @@ impl Driver for Replay {
         self.stall_watch.wait_until(self.agenda.last_planned());
     }
 
+    fn on_action_taken(&mut self) {
+        self.review_headroom_polls();
+    }
+
     fn on_node_added(&mut self, node: NodeId) {
         self.nodes.push(self.world.node_manager(node));
         self.uplinks.add_node(node, self.world.topology().rack_of(node));

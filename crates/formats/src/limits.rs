@@ -93,6 +93,9 @@ pub(crate) fn check_size(size: Resource) -> Result<(), String> {
     if size.memory_mb() < 0 || size.vcores() < 0 {
         return Err(format!("the size {size} is negative"));
     }
+    if size.has_custom() {
+        return Err("a job's settings, not its sizes, ask for the types in yarn.resource-types".into());
+    }
     at_most(size.memory_mb(), MEMORY_MB, "MB of memory")?;
     at_most(size.vcores(), VCORES, "vcores")
 }

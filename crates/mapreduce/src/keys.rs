@@ -24,6 +24,8 @@ yarnsim_model::keys! {
     AM_RESOURCE_MEMORY = "yarn.app.mapreduce.am.resource.memory", "";
     /// The master's vcores. It outranks `resource.cpu-vcores`, except in the uber decision.
     AM_RESOURCE_VCORES = "yarn.app.mapreduce.am.resource.vcores", "";
+    /// How much the master needs of a type in `yarn.resource-types`.
+    AM_RESOURCE = "yarn.app.mapreduce.am.resource.<resource>", "";
     /// The time between the master's allocate calls, in ms.
     AM_HEARTBEAT = "yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms", "1000";
     /// How many masters the job may use, within the ResourceManager's limit.
@@ -68,7 +70,8 @@ yarnsim_model::keys! {
     MAP_VCORES = "mapreduce.map.cpu.vcores", "1";
     /// A reduce's vcores.
     REDUCE_VCORES = "mapreduce.reduce.cpu.vcores", "1";
-    /// Outranks the older keys. The kind is `map` or `reduce`; the resource is `memory-mb`, `memory` or `vcores`.
+    /// Outranks the older keys. The kind is `map` or `reduce`; the resource is `memory-mb`, `memory`, `vcores` or one
+    /// in `yarn.resource-types`.
     TASK_RESOURCE = "mapreduce.<kind>.resource.<resource>", "";
     /// Java options of both kinds of task; only `-Xmx` is read.
     JAVA_OPTS = "mapred.child.java.opts", "";

@@ -1,7 +1,7 @@
 //! What a job's containers ask for, before the scheduler rounds it: the rules of `YARNRunner` and `TaskAttemptImpl`.
 
 use yarnsim_model::conf::Quantity;
-use yarnsim_model::{ConfError, Key, Resource, Settings};
+use yarnsim_model::{ConfError, Key, Resource, ResourceTypes, Settings};
 
 use crate::TaskKind;
 use crate::keys::*;
@@ -19,12 +19,13 @@ pub fn master_size(settings: &Settings) -> Result<Resource, ConfError> {
         Some(vcores) => vcores,
         None => settings.get::<i32>(&AM_VCORES)?.into(),
     };
-    Ok(Resource::new(memory_mb, vcores))
+    Ok(Resource::new(memory_mb, vcores) + ResourceTypes::read(settings)?.read_amounts(settings, &AM_RESOURCE, &[])?)
 }
 
 /// The size of a task's container.
 pub fn task_size(settings: &Settings, kind: TaskKind) -> Result<Resource, ConfError> {
-    let key = |resource| TASK_RESOURCE.at(&[PerKind::new("map", "reduce")[kind], resource]);
+    let kind_name = PerKind::new("map", "reduce")[kind];
+    let key = |resource| TASK_RESOURCE.at(&[kind_name, resource]);
     let plain_mb = i64::from(settings.get::<i32>(pick(kind, &MAP_MEMORY, &REDUCE_MEMORY))?);
     let ratio = heap_ratio(settings)?;
     let memory_mb = typed_memory(settings, [&key("memory-mb"), &key("memory")])?
@@ -35,7 +36,8 @@ pub fn task_size(settings: &Settings, kind: TaskKind) -> Result<Resource, ConfEr
         Some(vcores) => vcores,
         None => settings.get::<u32>(pick(kind, &MAP_VCORES, &REDUCE_VCORES))?.into(),
     };
-    Ok(Resource::new(memory_mb, vcores))
+    let custom = ResourceTypes::read(settings)?.read_amounts(settings, &TASK_RESOURCE, &[kind_name])?;
+    Ok(Resource::new(memory_mb, vcores) + custom)
 }
 
 /// The heap of a task whose container has this `size`.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Acl, Millis, Resource};
+use crate::{Acl, Millis, Resource, ResourceType};
 
 /// The default value is a cluster without an allocation file.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -63,6 +63,8 @@ pub enum ResourceLimit {
     Relative {
         memory: f64,
         vcores: f64,
+        #[serde(default)]
+        custom: [f64; ResourceType::MAX_CUSTOM],
     },
 }
 
@@ -74,9 +76,14 @@ impl ResourceLimit {
     pub fn of(self, cluster: Resource) -> Resource {
         match self {
             ResourceLimit::Absolute(amount) => amount,
-            ResourceLimit::Relative { memory, vcores } => {
-                Resource::new((cluster.memory_mb() as f64 * memory) as i64, (cluster.vcores() as f64 * vcores) as i64)
-            }
+            ResourceLimit::Relative { memory, vcores, custom } => cluster.map_types(|kind| {
+                let fraction = match kind {
+                    ResourceType::Memory => memory,
+                    ResourceType::Vcores => vcores,
+                    ResourceType::Custom(place) => custom[usize::from(place)],
+                };
+                (cluster.get(kind) as f64 * fraction) as i64
+            }),
         }
     }
 }

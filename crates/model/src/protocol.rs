@@ -126,12 +126,39 @@ pub struct AllocateResponse {
     pub response_id: u32,
     pub granted: Vec<Container>,
     pub completed: Vec<ContainerStatus>,
-    /// Nodes that were lost, decommissioned or restarted since the last response.
-    pub unusable_nodes: Vec<NodeId>,
+    /// In order of time, each with its latest state. A node that has restarted comes twice.
+    pub updated_nodes: Vec<(NodeId, NodeUpdateType)>,
+    pub preemption: PreemptionMessage,
     /// How much more the scheduler says that the application could get.
     pub headroom: Resource,
     /// The active nodes; only those of the queue's default label, if it has one.
     pub cluster_nodes: u32,
+}
+
+impl AllocateResponse {
+    /// Those of [`AllocateResponse::updated_nodes`] whose containers are gone.
+    pub fn unusable_nodes(&self) -> impl Iterator<Item = NodeId> {
+        self.updated_nodes.iter().filter(|(_, update)| *update == NodeUpdateType::Unusable).map(|&(node, _)| node)
+    }
+}
+
+/// What has become of a node: Hadoop's `NodeUpdateType`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum NodeUpdateType {
+    /// It has joined, or is no longer being decommissioned.
+    Usable,
+    /// It was lost or decommissioned, or has restarted.
+    Unusable,
+    Decommissioning,
+}
+
+/// The containers that the scheduler means to kill: Hadoop's `PreemptionMessage`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PreemptionMessage {
+    pub containers: Vec<ContainerId>,
+    /// If true, as under Fair, these very ones will go, and each response names them until they have. Otherwise they
+    /// are named once, and giving back as much in others saves them.
+    pub is_strict: bool,
 }
 
 /// A container that has been granted: Hadoop's `Container`.

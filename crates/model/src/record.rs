@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     AppId, AttemptId, AttemptUsage, ContainerId, Counters, FinalStatus, GanttSample, Interval, JobKey, JobSpec,
-    Locality, Millis, NodeId, Reason, Recovery, Resource, Stage, StageId, TaskUsage, Time, Topology, Wait,
+    Locality, Millis, NodeId, Reason, Recovery, Resource, ResourceType, Stage, StageId, TaskUsage, Time, Topology,
+    Wait,
 };
 
 /// Something for history, from a master or the ResourceManager.
@@ -170,6 +171,9 @@ pub struct ContainerUsage {
     pub preempted_containers: u64,
     pub memory_mb_ms: u64,
     pub vcore_ms: u64,
+    /// The same for each type in `yarn.resource-types`.
+    #[serde(skip)]
+    pub custom_ms: [u64; ResourceType::MAX_CUSTOM],
     /// The part of `memory_mb_ms` that rounding added to what was asked for.
     pub rounding_mb_ms: u64,
     /// Of the nodes that it was granted a container on, the one with the most vcores in use beyond its own: how many

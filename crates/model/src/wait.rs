@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::{Device, Framework, Millis, Resource, Time, intern};
+use crate::{Device, Framework, Millis, Resource, ResourceType, ResourceTypes, Time, intern};
 
 macro_rules! causes {
     (
@@ -151,15 +151,15 @@ impl Reason {
 
     /// Says so if `who` asks for more than some of `limits`. It names each of those, and the key of the first.
     pub fn too_large(who: &str, size: Resource, limits: &[AllocationLimit]) -> Option<Reason> {
-        let in_memory = limits.iter().any(|limit| size.memory_mb() > limit.size.memory_mb());
-        let amount = |size: Resource| if in_memory { size.memory_mb() } else { size.vcores() };
-        let unit = if in_memory { "MB" } else { "vcores" };
+        let exceeds = |kind: &ResourceType| limits.iter().any(|limit| size.get(*kind) > limit.size.get(*kind));
+        let kind = ResourceType::ALL.into_iter().find(exceeds)?;
+        let amount = |size: Resource| size.get(kind);
         let mut exceeded = limits.iter().filter(|limit| amount(size) > amount(limit.size)).peekable();
         let first = *exceeded.peek()?;
+        let (unit, key) = first.keys.get(kind.index())?;
         let clauses: Vec<_> =
             exceeded.map(|limit| format!("{} has {} {unit}", limit.name, amount(limit.size))).collect();
         let detail = format!("{who} asks for {} {unit}, and {}", amount(size), clauses.join(", and "));
-        let key = if in_memory { &first.memory_key } else { &first.vcores_key };
         Some(Reason::new(Cause::TooLarge, detail).governed_by(key, amount(first.size)))
     }
 
@@ -205,8 +205,16 @@ pub struct AllocationLimit {
     /// What has that size, as in `the largest container allowed`.
     pub name: String,
     pub size: Resource,
-    pub memory_key: String,
-    pub vcores_key: String,
+    /// For each of the cluster's types of resource, its unit and the key that sets this limit.
+    pub keys: Vec<(String, String)>,
+}
+
+impl AllocationLimit {
+    /// `key` gives the key that sets each type's limit.
+    pub fn new(name: String, size: Resource, types: &ResourceTypes, key: impl Fn(ResourceType) -> String) -> Self {
+        let keys = types.all().iter().map(|&kind| (types.unit(kind).to_owned(), key(kind))).collect();
+        AllocationLimit { name, size, keys }
+    }
 }
 
 /// All of a job's time that had one cause. The reason is the latest with the key that accounts for most of it.

@@ -112,7 +112,7 @@ impl JobFigures {
         Some(self.finish_ms.filter(|_| self.is_complete())?.saturating_sub(self.deadline_ms?))
     }
 
-    fn part_in_run(&self, held: u64) -> u64 {
+    pub fn part_in_run(&self, held: u64) -> u64 {
         match self.end().zip(self.finish_ms) {
             Some((end, finish)) if end < finish => (held as f64 * end as f64 / finish as f64) as u64,
             _ => held,

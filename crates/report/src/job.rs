@@ -2,12 +2,14 @@
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use yarnsim_model::{
     ClusterStamp, ContainerUsage, Counters, JobHistory, JobKey, JobSpec, Links, Millis, Outcome, TaskUsage, Time, Wait,
 };
 
+use crate::Header;
 use crate::figures::JobFigures;
 use crate::{ExpectedFailure, mapreduce};
 
@@ -40,6 +42,9 @@ pub struct Job {
     /// Its time by cause, and then findings.
     pub waits: Vec<Wait>,
     pub reserved: ContainerUsage,
+    /// What its containers held of each custom type of resource, times milliseconds.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub resource_ms: BTreeMap<String, u64>,
     /// Unknown for an application that only holds containers.
     pub used: Option<TaskUsage>,
     pub counters: Counters,
@@ -73,7 +78,8 @@ pub struct Recorded {
 }
 
 impl Job {
-    pub(crate) fn new(history: JobHistory, stamp: ClusterStamp) -> Job {
+    pub(crate) fn new(history: JobHistory, header: &Header) -> Job {
+        let stamp = header.cluster_timestamp;
         let (finish, expected_failure) = (history.finish(), ExpectedFailure::of(&history));
         let JobHistory { key, spec, app, job, earlier_ms } = history;
         let (maps, reduces) = mapreduce::task_counts(&job);
@@ -100,6 +106,7 @@ impl Job {
             am_attempts: app.attempts,
             waits: app.waits,
             reserved: app.usage,
+            resource_ms: header.resource_types.iter().cloned().zip(app.usage.custom_ms).collect(),
             used: (!job.stages.is_empty()).then_some(job.usage),
             counters: job.counters,
             modelled: job.modelled,

@@ -1,7 +1,7 @@
 //! The cluster over time, and what that adds up to.
 
 use serde::Serialize;
-use yarnsim_model::{Millis, NodeSample, QueueSample, Resource};
+use yarnsim_model::{Millis, NodeSample, QueueSample, Resource, ResourceType};
 
 use crate::{Figures, Header};
 
@@ -38,13 +38,10 @@ impl Timeline {
         self.nodes.iter().map(|it| (it.at.0, it.capacity)).chain(of_queues)
     }
 
-    /// The memory-time and vcore-time that the cluster had from `start` to `end`.
-    pub fn available(&self, header: &Header, start: Millis, end: Millis) -> (f64, f64) {
-        let over_time = |amount: fn(Resource) -> i64| {
-            let changes = [(0, header.capacity)].into_iter().chain(self.capacities());
-            sum_over_time(changes.map(|(at, capacity)| (at, amount(capacity) as f64)), start, end)
-        };
-        (over_time(Resource::memory_mb), over_time(Resource::vcores))
+    /// What the cluster had of a resource from `start` to `end`, times milliseconds.
+    pub fn available(&self, header: &Header, kind: ResourceType, start: Millis, end: Millis) -> f64 {
+        let changes = [(0, header.capacity)].into_iter().chain(self.capacities());
+        sum_over_time(changes.map(|(at, capacity)| (at, capacity.get(kind) as f64)), start, end)
     }
 
     /// For as long as these jobs needed the cluster. One that stalled did until the run was given up.

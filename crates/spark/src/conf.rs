@@ -7,6 +7,7 @@ use yarnsim_model::failure_rates::FailureRates;
 use yarnsim_model::{ConfError, DAY, Key, Millis, Resource, Settings};
 
 use crate::keys::*;
+use crate::resources::{self, custom_size};
 use crate::values::{self, BYTES, MEBIBYTES, MILLISECONDS, SECONDS};
 
 type Result<T> = std::result::Result<T, ConfError>;
@@ -119,7 +120,7 @@ impl SparkConf {
         if dynamic.is_none() && initial_executors == 0 {
             return Err(settings.error(INSTANCES.name, "expected at least 1, since dynamic allocation is off"));
         }
-        let executor_size = reader.executor_size()?;
+        let executor_size = reader.executor_size()? + custom_size(settings, "executor")?;
         let slots = executor_size.vcores() / settings.get_within(&TASK_CPUS, 1..=executor_size.vcores())?;
         let objection = (dynamic.is_some() && !has_shuffle_service && !tracks_shuffles).then(|| {
             format!("Dynamic allocation of executors needs {} or {}.", SHUFFLE_SERVICE.name, SHUFFLE_TRACKING.name)
@@ -133,9 +134,12 @@ impl SparkConf {
         Ok(SparkConf {
             is_cluster_mode,
             queue: settings.get(&QUEUE)?,
-            master_size: if is_cluster_mode { reader.driver_size()? } else { reader.am_size()? },
+            master_size: match is_cluster_mode {
+                true => reader.driver_size()? + custom_size(settings, "driver")?,
+                false => reader.am_size()? + custom_size(settings, "am")?,
+            },
             executor_size,
-            slots: slots as u32,
+            slots: slots.min(resources::slots(settings)?) as u32,
             initial_executors,
             required_executors: (f64::from(initial_executors) * settings.get::<f64>(&REGISTERED_RATIO)?.min(1.0)).ceil()
                 as u32,

@@ -56,6 +56,15 @@ yarnsim_model::keys! {
     EXECUTOR_CORES = "spark.executor.cores", "1";
     /// How many of them a task takes.
     TASK_CPUS = "spark.task.cpus", "1";
+    /// How much a container needs of a type in `yarn.resource-types`. The role is `executor`, `driver` or `am`.
+    YARN_RESOURCE = "spark.yarn.<role>.resource.<resource>.amount", "";
+    /// The same by Spark's names: `gpu` and `fpga`, for an `executor` or the `driver`. For a `task` it may be a
+    /// fraction, and limits how many run at once.
+    SPARK_RESOURCE = "spark.<role>.resource.<resource>.amount", "";
+    /// YARN's name for Spark's `gpu`.
+    GPU_NAME = "spark.yarn.resourceGpuDeviceName", "yarn.io/gpu";
+    /// YARN's name for Spark's `fpga`.
+    FPGA_NAME = "spark.yarn.resourceFpgaDeviceName", "yarn.io/fpga";
     /// How many executors the application asks for, or starts with under dynamic allocation. Unset, 2 or 0.
     INSTANCES = "spark.executor.instances", "";
 

@@ -5,6 +5,7 @@ mod causes;
 mod conf;
 pub mod keys;
 mod master;
+mod resources;
 mod values;
 
 use std::sync::Arc;

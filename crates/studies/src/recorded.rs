@@ -1,5 +1,7 @@
 //! Recorded jobs as they really ran, in the shape of a run's jobs, with no simulation.
 
+use std::collections::BTreeMap;
+
 use std::path::Path;
 
 use yarnsim_containers::totals::TotalsWork;
@@ -57,6 +59,7 @@ fn job(spec: &JobSpec, actual: &RecordedResult, number: u32) -> Result<Job> {
         job_id: spec.source_id.clone(),
         number,
         key: None,
+        resource_ms: BTreeMap::new(),
         source_id: spec.source_id.clone(),
         name: spec.name.clone(),
         user: spec.user.clone(),

@@ -63,7 +63,9 @@ pub(crate) fn take(driver: &mut impl Driver, action: &ActionKind) -> Result<(), 
         }
         ActionKind::Drain { node, timeout } => drain_for_operator(driver, node, timeout),
     };
-    outcome.map_err(|reason| format!("could not {}: {reason}", describe(driver.parts(), action)))
+    outcome.map_err(|reason| format!("could not {}: {reason}", describe(driver.parts(), action)))?;
+    driver.on_action_taken();
+    Ok(())
 }
 
 fn refresh_queues(RunParts { now, world, rm, agenda, .. }: RunParts, changes: &QueueChanges) -> Result<(), String> {

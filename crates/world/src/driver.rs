@@ -56,6 +56,9 @@ pub trait Driver {
 
     /// An operator has moved the job to another queue, or changed its priority.
     fn on_job_changed(&mut self, _app: AppId) {}
+
+    /// An operator's action has been taken, which may have changed any queue.
+    fn on_action_taken(&mut self) {}
 }
 
 /// What any [`Driver`] can do.

@@ -23,6 +23,7 @@ pub fn modelled_keys() -> Vec<yarnsim_model::Key> {
     of_cluster
         .into_iter()
         .chain(of_frameworks)
+        .chain([yarnsim_model::hadoop_version::ALL, yarnsim_model::resource_types::ALL])
         .chain([yarnsim_model::failure_rates::ALL, yarnsim_model::hardware::ALL, yarnsim_model::scaling::ALL, ALL])
         .flatten()
         .copied()

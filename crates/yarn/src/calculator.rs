@@ -3,6 +3,7 @@
 
 use std::cmp::Ordering;
 
+use smallvec::SmallVec;
 use yarnsim_model::{Resource, ResourceType};
 
 /// Which resources count when amounts are compared and rounded.
@@ -21,7 +22,7 @@ impl Calculator {
         Scale { calculator: self, whole }
     }
 
-    /// By memory alone, or by the larger share of `whole` and then the smaller.
+    /// By memory alone, or by the largest share of `whole` and then the next.
     #[inline]
     pub fn compare(self, whole: Resource, a: Resource, b: Resource) -> Ordering {
         match self {
@@ -45,7 +46,7 @@ impl Calculator {
     /// The largest ratio among the resources that count. Nothing out of nothing is 0.
     #[inline]
     pub fn ratio(self, part: Resource, whole: Resource) -> f32 {
-        let ratio = |kind| if part[kind] == 0 { 0.0 } else { part[kind] as f32 / whole[kind] as f32 };
+        let ratio = |kind| if part.get(kind) == 0 { 0.0 } else { part.get(kind) as f32 / whole.get(kind) as f32 };
         match self {
             Calculator::Memory => ratio(ResourceType::Memory),
             Calculator::Dominant => ResourceType::ALL.into_iter().map(ratio).fold(0.0, f32::max),
@@ -140,8 +141,7 @@ impl Scale {
         if self.calculator == Calculator::Memory {
             return self.calculator.ratio(a, b);
         }
-        let largest =
-            |amount| shares(self.whole, amount).into_iter().filter(|share| share.is_finite()).fold(0.0, f64::max);
+        let largest = |amount| dominant_share(self.whole, amount);
         (largest(a) / largest(b)) as f32
     }
 }
@@ -186,25 +186,35 @@ fn round_up(amount: i64, step: i64) -> i64 {
     round_down(amount.saturating_add((step - 1).max(0)), step)
 }
 
+/// Of the types that `whole` has any of.
 #[inline]
-fn shares(whole: Resource, amount: Resource) -> [f64; ResourceType::COUNT] {
-    ResourceType::ALL
-        .map(|kind| if whole[kind] == 0 { f64::INFINITY } else { amount[kind] as f64 / whole[kind] as f64 })
+fn shares(whole: Resource, amount: Resource) -> impl Iterator<Item = f64> {
+    let kinds = ResourceType::ALL.into_iter().take(if whole.has_custom() { ResourceType::COUNT } else { 2 });
+    kinds.filter(move |&kind| whole.get(kind) != 0).map(move |kind| amount.get(kind) as f64 / whole.get(kind) as f64)
+}
+
+/// The largest fraction of `whole` that the amount has of any type.
+#[inline]
+pub(crate) fn dominant_share(whole: Resource, amount: Resource) -> f64 {
+    shares(whole, amount).fold(0.0, f64::max)
 }
 
 /// Out of line, so that the walks of the usual calculator do not carry it.
 #[cold]
 fn compare_shares(whole: Resource, a: Resource, b: Resource) -> Ordering {
-    let orders = ResourceType::ALL.map(|kind| a[kind].cmp(&b[kind]));
-    if orders.iter().all(|&order| order == orders[0]) {
-        return orders[0];
-    }
     if whole == Resource::ZERO {
-        return orders.contains(&Ordering::Greater).cmp(&orders.contains(&Ordering::Less));
+        return b.fits_in(a).cmp(&a.fits_in(b));
     }
-    // Hadoop has this shortcut for two types, and sorts the shares where there are more.
-    let largest_first = |[one, other]: [f64; 2]| (one.max(other), one.min(other));
-    largest_first(shares(whole, a)).partial_cmp(&largest_first(shares(whole, b))).unwrap_or(Ordering::Equal)
+    let by_memory = a.memory_mb().cmp(&b.memory_mb());
+    if !whole.has_custom() && by_memory == a.vcores().cmp(&b.vcores()) {
+        return by_memory;
+    }
+    let largest_first = |amount| {
+        let mut sorted = SmallVec::<[f64; ResourceType::COUNT]>::from_iter(shares(whole, amount));
+        sorted.sort_unstable_by(|one, other| other.total_cmp(one));
+        sorted
+    };
+    largest_first(a).partial_cmp(&largest_first(b)).unwrap_or(Ordering::Equal)
 }
 
 #[cfg(test)]

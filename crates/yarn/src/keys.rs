@@ -1,5 +1,7 @@
 //! The settings of the ResourceManager and the nodes.
 
+use yarnsim_model::{HadoopVersion, Key};
+
 yarnsim_model::keys! {
     /// The scheduler: a class name that ends in `CapacityScheduler`, `FairScheduler` or `FifoScheduler`.
     SCHEDULER = "yarn.resourcemanager.scheduler.class", "CapacityScheduler";
@@ -44,3 +46,21 @@ yarnsim_model::keys! {
 pub const NODE_MEMORY: &str = "yarn.nodemanager.resource.memory-mb";
 /// The same for vcores.
 pub const NODE_VCORES: &str = "yarn.nodemanager.resource.cpu-vcores";
+
+/// Whether the key came with a later release of Hadoop, so that this one ignores it.
+pub fn is_absent_from(version: HadoopVersion, name: &str) -> bool {
+    use crate::capacity::keys::*;
+    const SINCE_3_4: [Key; 9] = [
+        MASTER_LABEL,
+        MASTERS_BORROW,
+        USER_PERCENT,
+        USER_FACTOR,
+        ZERO_SUM,
+        LEGACY_MODE,
+        SKIP_RESERVED_NODES,
+        MAPPING_FORMAT,
+        MAPPING_JSON,
+    ];
+    version == HadoopVersion::V3_3
+        && (name.contains(".auto-queue-creation-v2.") || SINCE_3_4.iter().any(|key| key.matches(name)))
+}

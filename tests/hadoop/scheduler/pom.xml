@@ -32,4 +32,8 @@
       <version>9.7</version>
     </dependency>
   </dependencies>
+
+  <build>
+    <directory>target/${hadoop.version}</directory>
+  </build>
 </project>

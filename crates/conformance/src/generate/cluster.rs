@@ -1,7 +1,7 @@
 //! Random machines, users and container limits.
 
 use rand::Rng;
-use yarnsim_model::{KeyedRng, Label, Resource};
+use yarnsim_model::{KeyedRng, Label, Resource, ResourceType};
 
 use super::{Site, pick};
 use crate::Machine;
@@ -14,6 +14,8 @@ pub struct Cluster {
     pub users: Vec<User>,
     pub minimum: Resource,
     pub maximum: Resource,
+    /// The names of the resources beside memory and vcores.
+    pub custom_types: &'static [&'static str],
 }
 
 #[derive(Clone, Debug)]
@@ -62,7 +64,23 @@ impl Cluster {
             }
             User { name: name.to_owned(), groups }
         };
-        Cluster { machines, labels, users: Self::USERS[..user_count].iter().map(user).collect(), minimum, maximum }
+        let users = Self::USERS[..user_count].iter().map(user).collect();
+        Cluster { machines, labels, users, minimum, maximum, custom_types: &[] }
+    }
+
+    /// Gives some of the machines GPUs, and perhaps licences.
+    pub fn add_custom_types(&mut self, rng: &mut KeyedRng) {
+        self.custom_types = &["yarn.io/gpu", "licence"][..rng.random_range(1..=2)];
+        for (&kind, _) in ResourceType::ALL[2..].iter().zip(self.custom_types) {
+            self.maximum = self.maximum.with(kind, pick(rng, &[2, 4, 100]));
+            let amounts = [pick(rng, &[0, 1]), pick(rng, &[2, 4]), pick(rng, &[4, 8, 16])];
+            self.machines.iter_mut().for_each(|machine| machine.size = machine.size.with(kind, pick(rng, &amounts)));
+        }
+    }
+
+    /// Each custom type's amount in `size`, as in `,yarn.io/gpu=2`.
+    pub fn spell_custom(&self, size: Resource) -> String {
+        self.custom_types.iter().zip(size.custom()).map(|(name, amount)| format!(",{name}={amount}")).collect()
     }
 
     /// What the machines with this label have, or those with none.
@@ -76,6 +94,12 @@ impl Cluster {
         site.set("yarn.scheduler.minimum-allocation-vcores", self.minimum.vcores());
         site.set("yarn.scheduler.maximum-allocation-mb", self.maximum.memory_mb());
         site.set("yarn.scheduler.maximum-allocation-vcores", self.maximum.vcores());
+        for (name, most) in self.custom_types.iter().zip(self.maximum.custom()) {
+            if most < 100 {
+                site.set(format!("yarn.resource-types.{name}.maximum-allocation"), most);
+            }
+            site.feature("custom types of resource");
+        }
         if !self.labels.is_empty() {
             site.set("yarn.node-labels.enabled", true);
             site.feature("node labels");

@@ -123,6 +123,9 @@ impl FairGenerator<'_> {
         self.key(0.1, "increments", "scheduler.increment-allocation-vcores", &[1, 2]);
         self.key(0.08, "increments", "resource-types.memory-mb.increment-allocation", &["512", "1Gi", "256 Mi", "1G"]);
         self.key(0.03, "increments", "resource-types.vcores.increment-allocation", &[1, 2]);
+        if !self.cluster.custom_types.is_empty() {
+            self.key(0.15, "increments", "resource-types.yarn.io/gpu.increment-allocation", &[2]);
+        }
         self.key(0.3, "placement by site settings", "scheduler.fair.user-as-default-queue", &[false]);
         self.key(0.2, "placement by site settings", "scheduler.fair.allow-undeclared-pools", &[false]);
     }
@@ -289,8 +292,9 @@ impl FairGenerator<'_> {
         let total: Resource = self.cluster.machines.iter().map(|machine| machine.size).sum();
         let mut part = |whole: i64| (whole as f64 * self.rng.random_range(least..most)).ceil() as i64;
         let (memory_mb, vcores) = (part(total.memory_mb()), part(total.vcores()));
+        let custom = total.custom().map(|whole| if whole > 0 { part(whole.into()) as i32 } else { 0 });
         let step = pick(self.rng, &[1, 1024]);
-        self.spell(Resource::new(memory_mb - memory_mb % step, vcores))
+        self.spell(Resource::new(memory_mb - memory_mb % step, vcores).with_custom(custom))
     }
 
     fn container(&mut self) -> String {
@@ -300,6 +304,9 @@ impl FairGenerator<'_> {
 
     fn spell(&mut self, size: Resource) -> String {
         let (memory_mb, vcores) = (size.memory_mb(), size.vcores());
+        if size.has_custom() && self.chance(0.6) {
+            return format!("memory-mb={memory_mb},vcores={vcores}{}", self.cluster.spell_custom(size));
+        }
         let spellings = [
             format!("{memory_mb} mb, {vcores} vcores"),
             format!("{vcores}VCores,{memory_mb}MB"),

@@ -7,7 +7,8 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use rand::Rng;
 use yarnsim_formats::{Plan, input};
-use yarnsim_model::{KeyedRng, Label, Resource, Settings};
+use yarnsim_model::hadoop_version::HADOOP_VERSION;
+use yarnsim_model::{HadoopVersion, KeyedRng, Label, Resource, Settings};
 
 use super::submitters::submitters;
 use super::{Cluster, OVERRIDES, Site, Target, User, assemble, overrides, pick};
@@ -30,13 +31,16 @@ pub struct Folder {
 
 impl Folder {
     /// Reads the folder's XML files. Fails if yarnsim refuses them.
-    pub fn read(path: &Path) -> Result<Folder> {
-        let mut site = Site { preempts: true, files: xml_files(path)?, ..Site::default() };
+    pub fn read(path: &Path, version: HadoopVersion) -> Result<Folder> {
+        let mut site = Site { version, preempts: true, files: xml_files(path)?, ..Site::default() };
         // This also refuses includes from the network, before Hadoop could follow them.
-        let loaded = Plan::default().conf(path).preview(&yarnsim_world::modelled_keys())?;
+        let loaded = Plan::default()
+            .conf(path)
+            .define(HADOOP_VERSION.name, &version.to_string())
+            .preview(&yarnsim_world::modelled_keys())?;
         let settings = loaded.scenario.cluster_settings();
 
-        let subject = Subject::new(&Script { files: site.files.clone(), ..Script::default() }, |same| same)
+        let subject = Subject::new(&Folder::probe(path, version)?, |same| same)
             .with_context(|| format!("yarnsim refuses a copy of the XML files in {}", path.display()))?;
         let ledger = subject.rm.ledger();
         let labels = label_names(&settings)?;
@@ -72,9 +76,9 @@ impl Folder {
     }
 
     /// A script that only starts Hadoop on the folder, and lists the settings that the harness keeps from it.
-    pub fn probe(path: &Path) -> Result<Script> {
+    pub fn probe(path: &Path, version: HadoopVersion) -> Result<Script> {
         let lines = vec!["hidden-settings".to_owned()];
-        Ok(Script { files: xml_files(path)?, overrides: overrides(), lines, ..Script::default() })
+        Ok(Script { files: xml_files(path)?, overrides: overrides(version), lines, ..Script::default() })
     }
 
     /// A random cluster and steps under this configuration. The same seed gives the same script.

@@ -18,7 +18,9 @@ use rand::Rng;
 pub use saturated::saturated;
 pub use site::properties_xml;
 use site::{Action, Site, Target};
-use yarnsim_model::KeyedRng;
+use yarnsim_model::hadoop_version::HADOOP_VERSION;
+use yarnsim_model::resource_types::TYPES;
+use yarnsim_model::{HadoopVersion, KeyedRng};
 
 use crate::Script;
 
@@ -55,12 +57,15 @@ impl Kind {
     }
 }
 
-/// A random cluster, configuration and steps. The same kind and seed give the same script.
-pub fn script(kind: Kind, seed: u64) -> Script {
+/// A random cluster, configuration and steps. The same arguments give the same script.
+pub fn script(kind: Kind, version: HadoopVersion, seed: u64) -> Script {
     let rng = KeyedRng::new(seed).named(kind.name());
     let label_chance = if kind == Kind::Capacity { 0.3 } else { 0.05 };
-    let cluster = Cluster::random(&mut rng.named("cluster"), label_chance);
-    let mut site = Site { yarn_site: vec![kind.setting()], ..Site::default() };
+    let mut cluster = Cluster::random(&mut rng.named("cluster"), label_chance);
+    if rng.named("has custom types").random_bool(0.2) {
+        cluster.add_custom_types(&mut rng.named("custom types"));
+    }
+    let mut site = Site { version, yarn_site: vec![kind.setting()], ..Site::default() };
     cluster.configure(&mut rng.named("manager"), &mut site);
     choose_actions(&mut rng.named("actions"), kind, &mut site);
     match kind {
@@ -101,23 +106,25 @@ fn assemble(rng: KeyedRng, cluster: Cluster, mut site: Site) -> Script {
     if watch_headroom {
         site.feature("headroom read after every step");
     }
-    let Cluster { labels, machines, .. } = cluster;
-    let (overrides, seed) = (overrides(), rng.named("actors").random());
+    site.feature(&format!("Hadoop {}", site.version));
+    let Cluster { labels, machines, custom_types, .. } = cluster;
+    let (mut overrides, seed) = (overrides(site.version), rng.named("actors").random());
+    overrides.extend((!custom_types.is_empty()).then(|| (TYPES.name.to_owned(), custom_types.join(","))));
     Script { features: site.features, files: site.files, overrides, labels, machines, seed, watch_headroom, lines }
 }
 
-/// A script says when a node is lost, and its nodes may be silent for long. The last two are not modelled.
-const OVERRIDES: [(&str, &str); 6] = [
+/// A script says when a node is lost, and its nodes may be silent for long. The last is not modelled.
+const OVERRIDES: [(&str, &str); 5] = [
     ("yarn.nm.liveness-monitor.expiry-interval-ms", "10000000"),
     ("yarn.am.liveness-monitor.expiry-interval-ms", "10000000"),
     ("yarn.resourcemanager.rm.container-allocation.expiry-interval-ms", "10000000"),
     ("yarn.scheduler.skip.node.multiplier", "10000"),
-    ("yarn.scheduler.capacity.multi-node-placement-enabled", "false"),
     ("yarn.scheduler.fair.continuous-scheduling-enabled", "false"),
 ];
 
-fn overrides() -> BTreeMap<String, String> {
-    OVERRIDES.iter().map(|&(key, value)| (key.to_owned(), value.to_owned())).collect()
+fn overrides(version: HadoopVersion) -> BTreeMap<String, String> {
+    let fixed = OVERRIDES.iter().map(|&(key, value)| (key.to_owned(), value.to_owned()));
+    fixed.chain([(HADOOP_VERSION.name.to_owned(), version.to_string())]).collect()
 }
 
 fn pick<T: Clone>(rng: &mut KeyedRng, choices: &[T]) -> T {

@@ -2,10 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use yarnsim_model::HadoopVersion;
+
 use super::User;
 
 #[derive(Clone, Debug, Default)]
 pub struct Site {
+    pub version: HadoopVersion,
     /// Becomes `yarn-site.xml`.
     pub yarn_site: Vec<(String, String)>,
     /// The other files, by name.

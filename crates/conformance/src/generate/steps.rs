@@ -263,7 +263,12 @@ impl StepGenerator<'_> {
         let memory_mb = self.rng.random_range(1..=most.memory_mb());
         let memory_mb =
             if self.chance(0.6) { (memory_mb - memory_mb % 512).max(512.min(most.memory_mb())) } else { memory_mb };
-        Resource::new(memory_mb, if self.chance(0.5) { 1 } else { self.rng.random_range(0..=most.vcores()) })
+        let vcores = if self.chance(0.5) { 1 } else { self.rng.random_range(0..=most.vcores()) };
+        let custom = largest.custom().map(|most| match most > 0 && self.chance(0.35) {
+            true => self.rng.random_range(1..=most.min(3)),
+            false => 0,
+        });
+        Resource::new(memory_mb, vcores).with_custom(custom)
     }
 
     fn call(&mut self) {

@@ -5,6 +5,7 @@ use std::fs;
 use tempfile::TempDir;
 use yarnsim_conformance::generate::{Folder, Kind, properties_xml};
 use yarnsim_conformance::{Coverage, Script, Transcript, examine};
+use yarnsim_model::HadoopVersion;
 
 const QUEUES: [(&str, &str); 3] = [("root.queues", "etl,bi"), ("root.etl.capacity", "70"), ("root.bi.capacity", "30")];
 
@@ -24,20 +25,20 @@ fn capacity_folder(settings: &[(&str, &str)]) -> TempDir {
 
 /// Each as `USER GROUPS QUEUE`.
 fn submissions(folder: &TempDir) -> Vec<String> {
-    let folder = Folder::read(folder.path()).unwrap();
+    let folder = Folder::read(folder.path(), HadoopVersion::V3_4).unwrap();
     let lines = (0..10).flat_map(|seed| folder.script(seed).lines).filter(|line| line.starts_with("submit "));
     lines.map(|line| line.split(' ').collect::<Vec<_>>()[2..5].join(" ")).collect()
 }
 
 fn examined(folder: &TempDir, answer: &str) -> Result<String, String> {
     let hadoop = |probe| Ok(Transcript(Script { lines: vec![answer.to_owned()], ..probe }));
-    examine(folder.path(), hadoop).map(|(_, caveats)| caveats).map_err(|error| error.to_string())
+    examine(folder.path(), HadoopVersion::V3_4, hadoop).map(|(_, caveats)| caveats).map_err(|error| error.to_string())
 }
 
 #[test]
 fn scripts_use_the_folders_files_queues_and_mapped_users() {
     let folder = capacity_folder(&[("queue-mappings", "u:zoe:bi")]);
-    let script = Folder::read(folder.path()).unwrap().script(0);
+    let script = Folder::read(folder.path(), HadoopVersion::V3_4).unwrap().script(0);
     assert!(script.files["capacity-scheduler.xml"].contains("u:zoe:bi"));
     let submissions = submissions(&folder);
     for word in ["root.etl", "root.bi", "zoe"] {
@@ -96,7 +97,7 @@ fn hadoop_is_not_given_an_include_that_yarnsim_refuses() {
     let text =
         "<configuration xmlns:xi='http://www.w3.org/2001/XInclude'><xi:include href='none.xml'/></configuration>";
     let folder = folder_with("yarn-site.xml", text);
-    let error = examine(folder.path(), |_| panic!("Hadoop was asked")).err().unwrap();
+    let error = examine(folder.path(), HadoopVersion::V3_4, |_| panic!("Hadoop was asked")).err().unwrap();
     assert!(error.to_string().contains("Hadoop is not asked"), "{error}");
 }
 

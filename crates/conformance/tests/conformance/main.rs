@@ -6,6 +6,7 @@ mod wrong_scheduler;
 
 use yarnsim_conformance::generate::{self, Kind};
 use yarnsim_conformance::{Coverage, Script, Transcript, compare};
+use yarnsim_model::HadoopVersion;
 
 fn matches_its_recordings(kind: Kind) {
     let mut coverage = Coverage::default();
@@ -50,9 +51,9 @@ fn a_round_of_preemption_brings_a_forgotten_user_back_into_the_walk() {
 #[test]
 fn a_seed_gives_one_script_and_its_text_reads_back() {
     for kind in Kind::ALL {
-        let script = generate::script(kind, 7);
-        assert_eq!(script, generate::script(kind, 7));
-        assert_ne!(script, generate::script(kind, 8));
+        let script = generate::script(kind, HadoopVersion::V3_4, 7);
+        assert_eq!(script, generate::script(kind, HadoopVersion::V3_4, 7));
+        assert_ne!(script, generate::script(kind, HadoopVersion::V3_4, 8));
         assert_eq!(Script::parse(&script.to_string()).unwrap().to_string(), script.to_string());
     }
 }

@@ -154,7 +154,7 @@ impl ApplicationMaster for TotalsMaster {
         let largest = registration.maximum_allocation;
         for (&(size, count), priority) in self.work.executors.iter().zip(1..) {
             let parts = (size.memory_mb() as u64).div_ceil(largest.memory_mb().max(1) as u64).max(1);
-            let part = size.map(|amount| amount / parts as i64).max_each(Resource::uniform(1)).min_each(largest);
+            let part = size.map(|amount| amount / parts as i64).max_each(Resource::new(1, 1)).min_each(largest);
             let count = u64::from(count).saturating_mul(parts);
             self.groups.push((Asks::new(priority, part, None), count.try_into().unwrap_or(u32::MAX)));
             self.needed_ms = self.needed_ms.saturating_add(count.saturating_mul(self.work.busy.unwrap_or(0)));

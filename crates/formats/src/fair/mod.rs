@@ -11,7 +11,8 @@ use resources::MISSING_FROM_MAXIMUM;
 use roxmltree::{Document, Node};
 use yarnsim_model::conf::FromSetting;
 use yarnsim_model::{
-    Acl, Allocations, Millis, QueueAllocation, QueueSettings, Resource, ResourceLimit, SchedulingPolicy, Settings,
+    Acl, Allocations, Millis, QueueAllocation, QueueSettings, Resource, ResourceLimit, ResourceTypes, SchedulingPolicy,
+    Settings,
 };
 
 use crate::error::{bad_value, closest, quoted};
@@ -64,7 +65,7 @@ pub fn read(xml: &Xml, site: &Settings, notices: &mut Vec<Notice>) -> Result<All
     if Document::parse(root.document().input_text()).is_err() {
         return Err(xml.error(root, "Hadoop refuses an allocation file that has a DOCTYPE; remove it"));
     }
-    let resource_types = site.find("yarn.resource-types")?.unwrap_or_default();
+    let resource_types = ResourceTypes::read(site)?;
     let mut reader = Reader { xml, notices, resource_types, file: Allocations::default(), declared: HashMap::new() };
     reader.top_level(root)?;
     Ok(reader.file)
@@ -74,7 +75,7 @@ struct Reader<'a> {
     xml: &'a Xml<'a>,
     notices: &'a mut Vec<Notice>,
     /// Those beyond memory and vcores.
-    resource_types: Vec<String>,
+    resource_types: ResourceTypes,
     file: Allocations,
     /// Where each path is in [`Allocations::queues`].
     declared: HashMap<String, usize>,

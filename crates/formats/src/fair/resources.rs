@@ -1,75 +1,78 @@
 //! Amounts of resources in an allocation file (`FairSchedulerConfiguration.parseResourceConfigValue`).
 
-use yarnsim_model::{Resource, ResourceLimit};
+use yarnsim_model::{Resource, ResourceLimit, ResourceType, ResourceTypes};
 
 use super::Parsed;
 
 const AMOUNTS: &str = "expected two amounts that are not negative, as in \"4096 mb, 2 vcores\"";
 const PERCENTAGES: &str = "expected a percentage as in \"50%\" or \"50% memory, 25% cpu\"";
 const NAMED: &str = "expected whole numbers as in \"memory-mb=4096, vcores=2\", or else only percentages";
+const UNKNOWN_TYPE: &str = "a resource must be memory-mb, vcores or one listed in yarn.resource-types";
 
-/// What a `name=value` maximum gets for a resource that it leaves out. Hadoop means both to be unlimited, but the
+/// What a `name=value` maximum gets for a resource that it leaves out. Hadoop means all to be unlimited, but the
 /// vcores overflow.
-pub(super) const MISSING_FROM_MAXIMUM: Resource = Resource::new(i64::MAX, -1);
+pub(super) const MISSING_FROM_MAXIMUM: Resource = Resource::uniform(i64::MAX).with_vcores(-1);
 
-/// `missing` has the amounts of what a `name=value` list leaves out. It may also name `other_types`.
-pub(super) fn parse(text: &str, missing: Resource, other_types: &[String]) -> Parsed<ResourceLimit> {
+/// By [`ResourceType`].
+type Each<T> = [T; ResourceType::COUNT];
+
+/// `missing` has the amounts of what a `name=value` list leaves out.
+pub(super) fn parse(text: &str, missing: Resource, types: &ResourceTypes) -> Parsed<ResourceLimit> {
     let lower = text.to_ascii_lowercase();
     match (text.contains('='), text.contains('%')) {
-        (true, true) => named(text, [1.0; 2], other_types, |value| fraction(value, "")).map(relative),
+        (true, true) => named(text, |_| 1.0, types, |value| fraction(value, "")).map(relative),
         (true, false) => {
             let whole = |value: &str| value.parse().ok().filter(|&amount| amount >= 0);
-            named(text, [missing.memory_mb(), missing.vcores()], other_types, whole).map(absolute)
+            let amounts = named(text, |kind| missing.get(kind), types, whole)?;
+            let size = types.one_of_each().map_types(|kind| amounts[kind.index()]);
+            Ok(ResourceLimit::Absolute(size))
         }
         (false, true) => percentages(&lower).map(relative).ok_or(PERCENTAGES),
-        (false, false) => amounts(&lower).map(absolute).ok_or(AMOUNTS),
+        (false, false) => amounts(&lower).map(ResourceLimit::Absolute).ok_or(AMOUNTS),
     }
 }
 
-fn absolute([memory_mb, vcores]: [i64; 2]) -> ResourceLimit {
-    ResourceLimit::Absolute(Resource::new(memory_mb, vcores))
-}
-
-fn relative([memory, vcores]: [f64; 2]) -> ResourceLimit {
-    ResourceLimit::Relative { memory, vcores }
+fn relative([memory, vcores, custom @ ..]: Each<f64>) -> ResourceLimit {
+    ResourceLimit::Relative { memory, vcores, custom }
 }
 
 /// `memory-mb=4096, vcores=2`
-fn named<T: Copy>(
+fn named<T>(
     text: &str,
-    mut values: [T; 2],
-    other_types: &[String],
+    missing: impl Fn(ResourceType) -> T,
+    types: &ResourceTypes,
     value: impl Fn(&str) -> Option<T>,
-) -> Parsed<[T; 2]> {
+) -> Parsed<Each<T>> {
+    let mut values = ResourceType::ALL.map(missing);
     for item in split(text, ',') {
         let &[name, amount] = split(item, '=').as_slice() else { return Err(NAMED) };
         let amount = value(amount.trim()).ok_or(NAMED)?;
-        match name.trim() {
-            "memory-mb" => values[0] = amount,
-            "vcores" => values[1] = amount,
-            other if other_types.iter().any(|known| known == other) => {}
-            _ => return Err("a resource must be memory-mb, vcores or one listed in yarn.resource-types"),
-        }
+        values[types.find(name.trim()).ok_or(UNKNOWN_TYPE)?.index()] = amount;
     }
     Ok(values)
 }
 
-/// `50%` or `50% memory, 25% cpu`
-fn percentages(text: &str) -> Option<[f64; 2]> {
+/// `50%`, or `50% memory, 25% cpu`, which leaves nothing of any other type.
+fn percentages(text: &str) -> Option<Each<f64>> {
     let items = split(text, ',');
     let of = |resource| fraction(item_with(&items, resource)?, resource);
-    Some(if items.len() == 1 { [of("")?; 2] } else { [of("memory")?, of("cpu")?] })
+    if items.len() == 1 {
+        return Some([of("")?; _]);
+    }
+    let mut fractions = Each::default();
+    fractions[..2].copy_from_slice(&[of("memory")?, of("cpu")?]);
+    Some(fractions)
 }
 
 /// `4096 mb, 2 vcores`, with or without the comma. Fractions are dropped.
-fn amounts(text: &str) -> Option<[i64; 2]> {
+fn amounts(text: &str) -> Option<Resource> {
     let items = Some(split(text, ',')).filter(|items| items.len() == 2).unwrap_or_else(|| numbers_with_units(text));
     let of = |unit| {
         let (number, rest) = leading_number(item_with(&items, unit)?)?;
         let whole: i32 = number.split('.').next()?.parse().ok()?;
         (whole >= 0 && rest.starts_with(unit)).then_some(i64::from(whole))
     };
-    (items.len() == 2).then_some([of("mb")?, of("vcores")?])
+    (items.len() == 2).then_some(Resource::new(of("mb")?, of("vcores")?))
 }
 
 fn numbers_with_units(mut text: &str) -> Vec<&str> {

@@ -6,12 +6,13 @@ use super::Configuration;
 use crate::{Error, Notice, Result, input};
 
 /// The files that Hadoop loads, in their order. The last is its load simulator's.
-const LOADED: [&str; 7] = [
+const LOADED: [&str; 8] = [
     "core-site.xml",
     "hdfs-site.xml",
     "mapred-site.xml",
     "yarn-site.xml",
     "resource-types.xml",
+    "node-resources.xml",
     "capacity-scheduler.xml",
     "sls-runner.xml",
 ];

@@ -3,8 +3,11 @@
 use std::collections::HashSet;
 use std::path::Path;
 
+use yarnsim_model::resource_types::{OF_NODE, TYPES};
 use yarnsim_model::scaling::Autoscaling;
-use yarnsim_model::{Conf, Fault, FaultKind, Key, Label, NodeId, NodeSpec, Resource, Settings, Time};
+use yarnsim_model::{
+    Conf, Fault, FaultKind, Key, Label, NodeId, NodeSpec, Resource, ResourceType, ResourceTypes, Settings, Time,
+};
 
 use super::hardware::HardwareRules;
 use super::scaling::{self, Autoscalers, ScaledKind};
@@ -138,6 +141,10 @@ fn check(nodes: &[NodeSpec]) -> Result<(), String> {
     if let Some(node) = nodes.iter().find(|node| !names.insert(&node.name)) {
         return Err(format!("the topology already has a node called {}", node.name));
     }
+    for kind in &ResourceType::ALL[2..] {
+        let total: i64 = nodes.iter().map(|node| node.capacity.get(*kind)).sum();
+        limits::at_most(total, i32::MAX.into(), "units of a custom resource in all")?;
+    }
     let labels: HashSet<&str> = nodes.iter().filter_map(|node| Some(node.label.as_ref()?.name.as_str())).collect();
     limits::at_most(nodes.len(), limits::NODES as usize, "nodes").and(limits::at_most(
         labels.len(),
@@ -160,6 +167,7 @@ fn add_kind(
         "rack",
         "memory",
         "vcores",
+        "resources",
         "label",
         "exclusive",
         "speed",
@@ -185,7 +193,7 @@ fn add_kind(
         return Err(Error::new(&kind.origin, "give `rack` (a name) or `racks` (a number), not both"));
     }
     let racks = racks.unwrap_or(count.div_ceil(NODES_PER_RACK).max(2));
-    let capacity = sizes.of(kind.get("memory", units::memory)?, kind.get("vcores", units::whole(1..=limits::VCORES))?);
+    let capacity = sizes.of_kind(kind)?;
     let exclusive = kind.get("exclusive", units::boolean)?.unwrap_or(true);
     let label = kind.get("label", units::name)?.map(|name| Label { name, exclusive });
     let speed = kind.get("speed", speed)?.unwrap_or(1.0);
@@ -216,6 +224,9 @@ pub(super) fn speed(text: &str) -> Result<f64, String> {
 struct NodeSizes {
     site: [Option<i64>; 2],
     forced: [Option<i64>; 2],
+    types: ResourceTypes,
+    site_custom: Resource,
+    forced_types: Vec<ResourceType>,
 }
 
 impl NodeSizes {
@@ -225,13 +236,38 @@ impl NodeSizes {
             |key: &Key, limit| settings.get_within(key, -1..=limit).map(|amount| Some(amount).filter(|&n| n >= 0));
         let (memory, vcores) = (read(&NODE_MEMORY, limits::MEMORY_MB)?, read(&NODE_VCORES, limits::VCORES)?);
         let forced = |key: &Key, amount: Option<i64>| amount.filter(|_| overrides.entry(key.name).is_some());
-        Ok(NodeSizes { site: [memory, vcores], forced: [forced(&NODE_MEMORY, memory), forced(&NODE_VCORES, vcores)] })
+        let types = ResourceTypes::read(&settings)?;
+        let is_forced = |kind: &ResourceType| overrides.entry(&OF_NODE.at(&[types.name(*kind)])).is_some();
+        Ok(NodeSizes {
+            site: [memory, vcores],
+            forced: [forced(&NODE_MEMORY, memory), forced(&NODE_VCORES, vcores)],
+            site_custom: types.read_amounts(&settings, &OF_NODE, &[])?,
+            forced_types: types.custom().iter().copied().filter(is_forced).collect(),
+            types,
+        })
+    }
+
+    /// With what the kind has of the types in `yarn.resource-types`.
+    fn of_kind(&self, kind: &Table) -> Result<Resource> {
+        let mut size =
+            self.of(kind.get("memory", units::memory)?, kind.get("vcores", units::whole(1..=limits::VCORES))?);
+        let resources = kind.conf("resources")?;
+        let settings = Settings::new([&resources]);
+        for (name, _) in resources.iter() {
+            let resource = self.types.find(name).filter(|resource| self.types.custom().contains(resource));
+            let resource = resource.ok_or_else(|| settings.error(name, format!("list it in {}", TYPES.name)))?;
+            if let Some(amount) = settings.find(name)?.filter(|_| !self.forced_types.contains(&resource)) {
+                let amount = self.types.amount(resource, amount).map_err(|problem| settings.error(name, problem))?;
+                size = size.with(resource, amount);
+            }
+        }
+        Ok(size)
     }
 
     fn of(&self, memory_mb: Option<i64>, vcores: Option<i64>) -> Resource {
         Resource::new(
             self.forced[0].or(memory_mb).or(self.site[0]).unwrap_or(DEFAULT_SIZE.memory_mb()),
             self.forced[1].or(vcores).or(self.site[1]).unwrap_or(DEFAULT_SIZE.vcores()),
-        )
+        ) + self.site_custom
     }
 }

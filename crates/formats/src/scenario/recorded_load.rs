@@ -36,7 +36,7 @@ impl Load {
             return Ok(Load { recorded, hosts: BTreeMap::new(), largest, changed });
         }
         let rounding = AskRounding::read(&site.settings())?;
-        let rounded = |ask: Resource| rounding.container_size(ask).max_each(ask).max_each(Resource::uniform(1));
+        let rounded = |ask: Resource| rounding.container_size(ask).max_each(ask).max_each(Resource::new(1, 1));
         for held in &mut recorded.held {
             held.size = rounded(held.size);
             held.beside = held.beside.map(rounded);
@@ -133,8 +133,8 @@ fn host_sizes(held: &[HeldContainers]) -> BTreeMap<String, Resource> {
         .filter_map(|held| Some((held.host.as_deref()?, held)))
         .for_each(|(host, held)| by_host.entry(host).or_default().push(held));
     let size = |held: Vec<&HeldContainers>| {
-        let most =
-            Resource::from_fn(|kind| peak(held.iter().map(|it| (it.during.clone(), it.size[kind] as u64))) as i64);
+        let most = Resource::ZERO
+            .map_types(|kind| peak(held.iter().map(|it| (it.during.clone(), it.size.get(kind) as u64))) as i64);
         // One that lived for no time at all still had room.
         (most.max_each(held[0].size) + spare).min_each(Resource::new(limits::MEMORY_MB, limits::VCORES))
     };

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use yarnsim_model::resource_types::TYPES;
 use yarnsim_model::{Allocations, Conf, Key, Settings};
 
 use super::plan::{DEFINE, Plan};
@@ -217,8 +218,11 @@ impl Site {
     }
 
     /// The site's layer and the overrides. A final key outranks what a job sets, as it does in a real job's master.
+    /// So do the cluster's types of resource, since amounts go by their order.
     pub fn into_layers(mut self) -> (Conf, Conf) {
-        for (key, entry) in self.conf.iter().filter(|(key, _)| self.files.finals.contains(*key)) {
+        self.assume(TYPES.name, "");
+        let is_final = |key: &str| self.files.finals.contains(key) || key.starts_with(TYPES.name);
+        for (key, entry) in self.conf.iter().filter(|(key, _)| is_final(key)) {
             if self.overrides.entry(key).is_none() {
                 self.overrides.set(key, &entry.value, &entry.origin);
             }

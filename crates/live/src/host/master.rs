@@ -265,7 +265,7 @@ impl MasterDriver {
         let rm = &self.rm;
         let Ok(response) = self.caller.call(stamped!(rm, register_master, request)).await else { return };
         let registration = AmRegistration {
-            maximum_allocation: wire::resource(response.maximum_allocation),
+            maximum_allocation: wire::resource(response.maximum_allocation.as_ref()),
             counts_cpu: response.counts_cpu,
             queue: response.queue,
         };

@@ -34,6 +34,7 @@ impl MasterService for Rm {
                 maximum_allocation: Some(registration.maximum_allocation.into()),
                 counts_cpu: registration.counts_cpu,
                 queue: registration.queue,
+                resource_types: state.rm.ledger().resource_types().custom_names(),
                 clock: Some(state.clock_report()),
             }))
         })

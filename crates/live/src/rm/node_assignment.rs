@@ -64,7 +64,7 @@ impl State {
         if node.capacity.is_none() {
             return Err(format!("the cluster has no node {}; --add makes new ones", quoted(&node.name)));
         }
-        let (capacity, largest) = (wire::resource(node.capacity), Resource::new(MEMORY_MB, VCORES));
+        let (capacity, largest) = (wire::resource(node.capacity.as_ref()), Resource::new(MEMORY_MB, VCORES));
         if !capacity.fits_in(largest) {
             return Err(format!("a node of {capacity} is too large; the limit is {largest}"));
         }

@@ -114,10 +114,14 @@ impl api::JobReport {
 
 impl From<Resource> for api::Resource {
     fn from(size: Resource) -> api::Resource {
-        api::Resource { memory_mb: size.memory_mb(), vcores: size.vcores() }
+        let used = size.custom().iter().rposition(|&amount| amount != 0).map_or(0, |last| last + 1);
+        api::Resource { memory_mb: size.memory_mb(), vcores: size.vcores(), custom: size.custom()[..used].to_vec() }
     }
 }
 
-pub fn resource(sent: Option<api::Resource>) -> Resource {
-    sent.map_or(Resource::ZERO, |sent| Resource::new(sent.memory_mb, sent.vcores))
+pub fn resource(sent: Option<&api::Resource>) -> Resource {
+    sent.map_or(Resource::ZERO, |sent| {
+        let custom = std::array::from_fn(|place| sent.custom.get(place).copied().unwrap_or(0));
+        Resource::new(sent.memory_mb, sent.vcores).with_custom(custom)
+    })
 }

@@ -25,7 +25,7 @@ impl From<&NodeSpec> for api::Node {
 impl From<api::Node> for NodeSpec {
     fn from(node: api::Node) -> NodeSpec {
         let label = Some(Label { name: node.label, exclusive: node.exclusive_label });
-        let plain = NodeSpec::new(node.name, node.rack, resource(node.capacity));
+        let plain = NodeSpec::new(node.name, node.rack, resource(node.capacity.as_ref()));
         NodeSpec {
             // A device that can do nothing would stop its tasks for good.
             hardware: node.hardware.map_or(plain.hardware, |sent| Rates(Rates::from(sent).0.map(|rate| rate.max(1)))),

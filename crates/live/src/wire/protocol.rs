@@ -2,8 +2,8 @@
 
 use tonic::{Code, Status};
 use yarnsim_model::{
-    AllocateRequest, AllocateResponse, Container, ContainerId, ContainerStatus, Exit, ExitStatus, NodeId, Refusal,
-    ResourceName, ResourceRequest, SchedulerRequestKey, Time,
+    AllocateRequest, AllocateResponse, Container, ContainerId, ContainerStatus, Exit, ExitStatus, NodeId,
+    NodeUpdateType, PreemptionMessage, Refusal, ResourceName, ResourceRequest, ResourceType, SchedulerRequestKey, Time,
 };
 
 use super::{Ids, invalid, quoted, resource};
@@ -37,10 +37,13 @@ impl Ids<'_> {
             self.topology.partition(name).ok_or_else(|| invalid(format!("the cluster has no label {}", quoted(name))))
         };
         let ask = |ask: &api::Ask| {
+            if ask.size.as_ref().is_some_and(|size| size.custom.len() > ResourceType::MAX_CUSTOM) {
+                return Err(invalid("an ask has more amounts than the cluster has types of resource"));
+            }
             Ok(ResourceRequest {
                 key: SchedulerRequestKey { priority: ask.priority, request_id: ask.request_id },
                 place: self.place(&ask.place)?,
-                size: resource(ask.size),
+                size: resource(ask.size.as_ref()),
                 count: ask.count,
                 relax_locality: !ask.strict,
                 label: ask.label.as_deref().map(label).transpose()?,
@@ -75,11 +78,23 @@ impl Ids<'_> {
             exit_status: status.exit.0,
             at_ms: status.at.0,
         };
+        let nodes = |wanted| {
+            let updated = response.updated_nodes.iter().filter(|&&(_, update)| update == wanted);
+            updated.map(|&(node, _)| self.node_name(node)).collect()
+        };
+        let PreemptionMessage { containers, is_strict } = &response.preemption;
+        let preemption = (!containers.is_empty()).then(|| api::PreemptionMessage {
+            container_ids: containers.iter().map(|&id| self.container_name(id)).collect(),
+            strict: *is_strict,
+        });
         api::AllocateResponse {
             response_id: response.response_id,
             granted: response.granted.iter().map(container).collect(),
             completed: response.completed.iter().map(status).collect(),
-            unusable_nodes: response.unusable_nodes.iter().map(|&node| self.node_name(node)).collect(),
+            unusable_nodes: nodes(NodeUpdateType::Unusable),
+            usable_nodes: nodes(NodeUpdateType::Usable),
+            decommissioning_nodes: nodes(NodeUpdateType::Decommissioning),
+            preemption,
             headroom: Some(response.headroom.into()),
             cluster_nodes: response.cluster_nodes,
             clock: None,
@@ -94,19 +109,30 @@ impl Ids<'_> {
                 node,
                 rack: self.topology.rack_of(node),
                 key: SchedulerRequestKey { priority: container.priority, request_id: container.request_id },
-                size: resource(container.size),
+                size: resource(container.size.as_ref()),
             })
         };
         let status = |status: &api::ContainerStatus| {
             let id = self.container(&status.container_id)?;
             Ok(ContainerStatus { id, exit: ExitStatus(status.exit_status), at: Time(status.at_ms) })
         };
+        let nodes = |names, update| read_all(names, |name: &String| Ok((self.node(name)?, update)));
+        let updated_nodes = [
+            nodes(&response.unusable_nodes, NodeUpdateType::Unusable)?,
+            nodes(&response.usable_nodes, NodeUpdateType::Usable)?,
+            nodes(&response.decommissioning_nodes, NodeUpdateType::Decommissioning)?,
+        ];
+        let preemption = response.preemption.clone().unwrap_or_default();
         Ok(AllocateResponse {
             response_id: response.response_id,
             granted: read_all(&response.granted, container)?,
             completed: read_all(&response.completed, status)?,
-            unusable_nodes: read_all(&response.unusable_nodes, |name| self.node(name))?,
-            headroom: resource(response.headroom),
+            updated_nodes: updated_nodes.concat(),
+            preemption: PreemptionMessage {
+                containers: read_all(&preemption.container_ids, |id| self.container(id))?,
+                is_strict: preemption.strict,
+            },
+            headroom: resource(response.headroom.as_ref()),
             cluster_nodes: response.cluster_nodes,
         })
     }

@@ -125,7 +125,7 @@ impl Ids<'_> {
             app,
             role,
             container,
-            size: resource(sent.size),
+            size: resource(sent.size.as_ref()),
             requested: Time(sent.requested_ms),
             start: sent.start_ms.map(Time),
             finish: Time(sent.finish_ms),

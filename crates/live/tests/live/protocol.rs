@@ -175,7 +175,7 @@ async fn an_outside_master_may_repeat_its_calls() {
     assert_refused(rm.allocate(call.clone()).await, Code::FailedPrecondition, "not registered");
     rm.register_master(api::RegisterMasterRequest { attempt_id: attempt_id.clone(), sent_ms: None }).await.unwrap();
 
-    let ask = api::Ask { size: Some(api::Resource { memory_mb: 1500, vcores: 1 }), count: 2, ..Default::default() };
+    let ask = api::Ask { size: Some(yarnsim_model::Resource::new(1500, 1).into()), count: 2, ..Default::default() };
     let nowhere = api::AllocateRequest { asks: vec![api::Ask { place: "mars".into(), ..ask.clone() }], ..call.clone() };
     assert_refused(rm.allocate(nowhere).await, Code::InvalidArgument, "no node or rack \"mars\"");
     let keys = (0..=limits::ASK_KEYS as i32).map(|request_id| api::Ask { request_id, ..ask.clone() }).collect();

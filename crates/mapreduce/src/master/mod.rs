@@ -151,7 +151,7 @@ impl MapReduceMaster {
 
     fn take_allocation(&mut self, context: &mut AmContext, response: &AllocateResponse) {
         self.allocator.on_response(response);
-        for &node in &response.unusable_nodes {
+        for node in response.unusable_nodes() {
             self.on_unusable_node(context, node);
         }
         for &status in &response.completed {

@@ -33,10 +33,17 @@ impl Quantity {
         self.in_multiples_of(1)
     }
 
+    /// As a number of the other's unit. A number without a unit is that already.
+    pub fn in_units_of(self, other: Quantity) -> i64 {
+        let (size, fraction) = other.unit.unwrap_or((1, 1));
+        let unit = self.unit.map(|(times, parts)| (times.saturating_mul(fraction), parts));
+        Quantity { unit, ..self }.in_multiples_of(size)
+    }
+
     /// Fractions are dropped.
     fn in_multiples_of(self, size: i128) -> i64 {
         let Some((times, parts)) = self.unit else { return self.count };
-        (i128::from(self.count) * times / (parts * size)).clamp(i64::MIN.into(), i64::MAX.into()) as i64
+        (i128::from(self.count).saturating_mul(times) / (parts * size)).clamp(i64::MIN.into(), i64::MAX.into()) as i64
     }
 }
 

@@ -81,8 +81,8 @@ impl Files {
             waits: table(open(WAITS, Some(rows::WAIT_COLUMNS))?),
             intervals: table(open(INTERVALS, Some(rows::INTERVAL_COLUMNS))?),
             gantt: table(open(GANTT, Some(gantt::COLUMNS))?),
-            timeline: table(open(TIMELINE, Some(rows::TIMELINE_COLUMNS))?),
-            nodes: table(open(NODES, Some(rows::NODE_COLUMNS))?),
+            timeline: table(open(TIMELINE, Some(&rows::timeline_columns(&header)))?),
+            nodes: table(open(NODES, Some(&rows::node_columns(&header)))?),
             attempts: attempts.map(|file| (AttemptRows::new(header.cluster_timestamp), file)),
             report: Report::new(None),
             samples: Timeline::default(),
@@ -101,10 +101,10 @@ impl Files {
             check(folder, ATTEMPTS, file.write_all(rows.text(&batch.attempts)))?;
         }
         for sample in &batch.samples {
-            check(folder, TIMELINE, self.timeline.serialize(rows::sample(sample)))?;
+            check(folder, TIMELINE, self.timeline.serialize(rows::sample(sample, &self.header)))?;
         }
         for sample in &batch.node_samples {
-            check(folder, NODES, self.nodes.serialize(rows::nodes(sample)))?;
+            check(folder, NODES, self.nodes.serialize(rows::nodes(sample, &self.header)))?;
         }
         self.samples.queues.extend_from_slice(&batch.samples);
         self.samples.nodes.extend_from_slice(&batch.node_samples);

@@ -1,10 +1,10 @@
 //! The rows of `jobs.csv`, `waits.csv`, `intervals.csv`, `timeline.csv` and `nodes.csv`.
 
 use serde::Serialize;
-use yarnsim_model::{Interval, Millis, NodeSample, QueueSample, Reason, Resource, Time, Wait, in_utc};
+use yarnsim_model::{Interval, Millis, NodeSample, QueueSample, Reason, Resource, ResourceType, Time, Wait, in_utc};
 
-use crate::Job;
 use crate::text::csv_cell;
+use crate::{Header, Job};
 
 pub(super) const JOB_COLUMNS: &str = "job_id,source_id,name,user,queue,state,uber,not_uber,maps,reduces,submit_ms,\
                                       am_start_ms,finish_ms,framework,workflow,deadline_ms,submit_date,finish_date";
@@ -32,29 +32,62 @@ pub(super) fn interval(job: &Job, interval: &Interval) -> impl Serialize {
     (&job.job_id, job.in_run(interval.start.0), job.in_run(interval.end.0), interval.cause)
 }
 
-pub(super) const TIMELINE_COLUMNS: &str = "time_ms,queue,used_mb,used_vcores,pending_mb,pending_vcores,\
-                                           reserved_mb,reserved_vcores,guaranteed_mb,cluster_mb,cluster_vcores";
+const TIMELINE_COLUMNS: &str = "time_ms,queue,used_mb,used_vcores,pending_mb,pending_vcores,\
+                                reserved_mb,reserved_vcores,guaranteed_mb,cluster_mb,cluster_vcores";
+
+pub(super) fn timeline_columns(header: &Header) -> String {
+    with_custom_columns(TIMELINE_COLUMNS, ["used", "pending", "reserved", "cluster"], header)
+}
 
 /// A queue's path starts with `root`, so no spreadsheet takes it for a formula.
-pub(super) type SampleRow<'a> = (Time, &'a str, [Resource; 3], Option<i64>, Resource);
+pub(super) type SampleRow<'a> = (Time, &'a str, [[i64; 2]; 3], Option<i64>, [i64; 2], Vec<i64>);
 
-pub(super) fn sample(sample: &QueueSample) -> SampleRow<'_> {
-    (sample.at, &sample.queue, [sample.used, sample.pending, sample.reserved], sample.guaranteed_mb, sample.cluster)
+pub(super) fn sample<'a>(sample: &'a QueueSample, header: &Header) -> SampleRow<'a> {
+    let &QueueSample { at, ref queue, used, pending, reserved, guaranteed_mb, cluster } = sample;
+    let custom = custom_cells([used, pending, reserved, cluster], header);
+    (at, queue, [used, pending, reserved].map(cells), guaranteed_mb, cells(cluster), custom)
 }
 
 pub(super) fn read_sample(row: SampleRow<'_>) -> QueueSample {
-    let (at, queue, [used, pending, reserved], guaranteed_mb, cluster) = row;
+    let (at, queue, [used, pending, reserved], guaranteed_mb, cluster, custom) = row;
+    let [used, pending, reserved, cluster] = read_sizes([used, pending, reserved, cluster], &custom);
     QueueSample { at, queue: queue.into(), used, pending, reserved, guaranteed_mb, cluster }
 }
 
-pub(super) const NODE_COLUMNS: &str = "time_ms,nodes,starting,draining,cluster_mb,cluster_vcores,price";
-
-pub(super) type NodeRow = (Time, [u32; 3], [i64; 2], Option<f64>);
-
-pub(super) fn nodes(&NodeSample { at, nodes, starting, draining, capacity, price }: &NodeSample) -> NodeRow {
-    (at, [nodes, starting, draining], [capacity.memory_mb(), capacity.vcores()], price)
+pub(super) fn node_columns(header: &Header) -> String {
+    with_custom_columns("time_ms,nodes,starting,draining,cluster_mb,cluster_vcores,price", ["cluster"], header)
 }
 
-pub(super) fn read_nodes((at, [nodes, starting, draining], [memory_mb, vcores], price): NodeRow) -> NodeSample {
-    NodeSample { at, nodes, starting, draining, capacity: Resource::new(memory_mb, vcores), price }
+pub(super) type NodeRow = (Time, [u32; 3], [i64; 2], Option<f64>, Vec<i64>);
+
+pub(super) fn nodes(sample: &NodeSample, header: &Header) -> NodeRow {
+    let &NodeSample { at, nodes, starting, draining, capacity, price } = sample;
+    (at, [nodes, starting, draining], cells(capacity), price, custom_cells([capacity], header))
+}
+
+pub(super) fn read_nodes((at, [nodes, starting, draining], capacity, price, custom): NodeRow) -> NodeSample {
+    let [capacity] = read_sizes([capacity], &custom);
+    NodeSample { at, nodes, starting, draining, capacity, price }
+}
+
+/// Each custom type of resource adds a column for each of a row's sizes, at the end.
+fn with_custom_columns<const N: usize>(columns: &str, sizes: [&str; N], header: &Header) -> String {
+    let custom = header.custom_types().flat_map(|(_, name)| sizes.map(|size| format!(",{size}_{name}")));
+    [columns.to_owned()].into_iter().chain(custom).collect()
+}
+
+fn cells(size: Resource) -> [i64; 2] {
+    [size.memory_mb(), size.vcores()]
+}
+
+fn custom_cells<const N: usize>(sizes: [Resource; N], header: &Header) -> Vec<i64> {
+    header.custom_types().flat_map(|(kind, _)| sizes.map(|size| size.get(kind))).collect()
+}
+
+fn read_sizes<const N: usize>(cells: [[i64; 2]; N], custom: &[i64]) -> [Resource; N] {
+    let mut sizes = cells.map(|[memory_mb, vcores]| Resource::new(memory_mb, vcores));
+    for (&kind, amounts) in ResourceType::ALL[2..].iter().zip(custom.chunks(N)) {
+        sizes.iter_mut().zip(amounts).for_each(|(size, &amount)| *size = size.with(kind, amount));
+    }
+    sizes
 }

@@ -6,8 +6,7 @@ use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread::{self, JoinHandle};
 
 use yarnsim_model::{
-    AppId, AttemptRecord, ClusterStamp, JobHistory, JobSpec, NodeId, NodeSample, QueueSample, Recorder, RefusedAction,
-    Topology,
+    AppId, AttemptRecord, JobHistory, JobSpec, NodeId, NodeSample, QueueSample, Recorder, RefusedAction, Topology,
 };
 
 use super::files::{Batch, Files};
@@ -32,7 +31,7 @@ pub enum Durability {
 /// A [`Recorder`] that writes a run folder. The folder can be read from the moment that this is made.
 pub struct RunWriter {
     folder: PathBuf,
-    stamp: ClusterStamp,
+    header: Header,
     ended_jobs: u64,
     named_nodes: usize,
     batch: Batch,
@@ -74,13 +73,13 @@ impl RunWriter {
         with_attempts: bool,
         durability: Durability,
     ) -> Result<RunWriter> {
-        let (folder, stamp) = (super::create(out)?, header.cluster_timestamp);
-        let files = Box::new(Files::create(&folder, header, scenario, with_attempts)?);
+        let folder = super::create(out)?;
+        let files = Box::new(Files::create(&folder, header.clone(), scenario, with_attempts)?);
         let output = match durability {
             Durability::EachJob => Output::Caller(Ok(files)),
             Durability::AtEnd => Output::spawn(files),
         };
-        Ok(RunWriter { folder, stamp, ended_jobs: 0, named_nodes: 0, batch: Batch::default(), output })
+        Ok(RunWriter { folder, header, ended_jobs: 0, named_nodes: 0, batch: Batch::default(), output })
     }
 
     /// Where the run goes.
@@ -149,13 +148,13 @@ impl RunWriter {
 
 impl Recorder for RunWriter {
     fn recorded_job_submitted(&mut self, app: AppId, job: &JobSpec) {
-        self.batch.recorded_ids.extend(recorded_id(job, self.stamp).map(|id| (app, id.to_owned())));
+        self.batch.recorded_ids.extend(recorded_id(job, self.header.cluster_timestamp).map(|id| (app, id.to_owned())));
     }
 
     fn job(&mut self, mut history: JobHistory) {
         self.ended_jobs += 1;
         let (bars, intervals) = (mem::take(&mut history.job.gantt.bars), mem::take(&mut history.app.intervals));
-        self.batch.jobs.push((Job::new(history, self.stamp), bars, intervals));
+        self.batch.jobs.push((Job::new(history, &self.header), bars, intervals));
         if matches!(self.output, Output::Caller(_)) || self.batch.jobs.len() == BATCH_JOBS {
             self.flush_batch();
         }

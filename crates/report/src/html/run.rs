@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::gantt::gantt;
 use super::jobs::{JobList, cause_chart, cause_table, time_distribution, usage_views};
-use super::timeline::{memory_charts, node_chart};
+use super::timeline::{custom_charts, memory_charts, node_chart};
 use super::{Cell, Markup, Table, grid, notes, page, section, tiles, warnings};
 use crate::job::Slowness;
 use crate::summary::Summariser;
@@ -95,7 +95,9 @@ impl<'a> Report<'a> {
             body.extend([
                 section(
                     "Queues",
-                    memory_charts(&timeline.queues, timeline.capacities(), start_date) + queue_table(summary),
+                    memory_charts(&timeline.queues, timeline.capacities(), start_date)
+                        + custom_charts(timeline, &summary.header)
+                        + queue_table(summary),
                 ),
                 section("Nodes", node_chart(timeline, start_date)),
                 section("Job times and causes of waiting", times + cause_table(&summary.causes)),

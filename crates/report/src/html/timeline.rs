@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
-use yarnsim_model::{Millis, NodeSample, QueueSample, Resource, Time, in_utc};
+use yarnsim_model::{Millis, NodeSample, QueueSample, Resource, ResourceType, Time, in_utc};
 
 use super::chart::Point;
 use super::{Axis, Chart, Colour, Markup, Scale, Size, grid};
-use crate::text::{bytes, duration};
+use crate::Header;
+use crate::text::{bytes, decimal, duration};
 use crate::timeline::Timeline;
 
 /// The most steps in a curve.
@@ -25,22 +26,7 @@ pub(super) fn memory_charts(
     start_date: Option<Time>,
 ) -> Markup {
     let Some(steps) = Steps::over(samples, start_date) else { return Markup::default() };
-    let mut by_queue = HashMap::<&str, Vec<MemorySample>>::new();
-    for QueueSample { at, queue, used, pending, guaranteed_mb, .. } in samples {
-        let level =
-            MemorySample { at: at.0, used: used.memory_mb(), pending: pending.memory_mb(), guaranteed: *guaranteed_mb };
-        by_queue.entry(queue).or_default().push(level);
-    }
-    let mut queues: Vec<QueueSeries> =
-        by_queue.iter().map(|(name, levels)| QueueSeries::new(name, levels, steps)).collect();
-    let total = |queue: &QueueSeries| queue.used.iter().sum::<f64>();
-    queues.sort_by(|left, right| total(right).total_cmp(&total(left)).then(left.name.cmp(right.name)));
-
-    let mut used = steps.stacked("Memory in use", 230, &queues, |queue| &queue.used);
-    let capacity = steps.means(capacities.map(|(at, capacity)| (at, capacity.memory_mb())));
-    used.dashes(steps.curve(&capacity), Colour::INK).key("the cluster", Colour::INK);
-    let pending = steps.stacked("Memory asked for and not yet granted", 170, &queues, |queue| &queue.pending);
-
+    let queues = QueueSeries::of(samples, ResourceType::Memory, steps);
     let against_guarantee = |(index, queue): (usize, &QueueSeries)| {
         let guaranteed = queue.guaranteed.as_ref().filter(|_| queues.len() > 1)?;
         let mut chart = steps.chart(queue.name, Size::Half(150), Scale::Megabytes);
@@ -48,7 +34,17 @@ pub(super) fn memory_charts(
         chart.area(steps.band(&vec![0.0; queue.used.len()], &queue.used), colour).key("in use", colour);
         Some(chart.dashes(steps.curve(guaranteed), Colour::INK).key("guaranteed", Colour::INK).markup())
     };
-    used.markup() + pending.markup() + grid(queues.iter().enumerate().take(12).filter_map(against_guarantee))
+    steps.use_and_demand(("Memory", ResourceType::Memory), &queues, capacities)
+        + grid(queues.iter().enumerate().take(12).filter_map(against_guarantee))
+}
+
+/// Use and pending demand for each custom type of resource.
+pub(super) fn custom_charts(timeline: &Timeline, header: &Header) -> Markup {
+    let Some(steps) = Steps::over(&timeline.queues, header.start_date_ms) else { return Markup::default() };
+    header.custom_types().fold(Markup::default(), |before, (kind, name)| {
+        let queues = QueueSeries::of(&timeline.queues, kind, steps);
+        before + steps.use_and_demand((name, kind), &queues, timeline.capacities())
+    })
 }
 
 /// The nodes that run, drain and start, stacked. Nothing if their number never changes.
@@ -68,15 +64,15 @@ pub(super) fn node_chart(Timeline { queues, nodes }: &Timeline, start_date: Opti
     chart.markup()
 }
 
-/// A queue's megabytes, from `at` until its next sample.
-struct MemorySample {
+/// A queue's amounts of one resource, from `at` until its next sample.
+struct Level {
     at: Millis,
     used: i64,
     pending: i64,
     guaranteed: Option<i64>,
 }
 
-/// Megabytes in each step.
+/// The amounts in each step.
 struct QueueSeries<'a> {
     name: &'a str,
     used: Vec<f64>,
@@ -85,8 +81,22 @@ struct QueueSeries<'a> {
 }
 
 impl<'a> QueueSeries<'a> {
-    fn new(name: &'a str, levels: &[MemorySample], steps: Steps) -> QueueSeries<'a> {
-        let changes = |part: fn(&MemorySample) -> i64| levels.iter().map(move |level| (level.at, part(level)));
+    /// The busiest queue first.
+    fn of(samples: &'a [QueueSample], kind: ResourceType, steps: Steps) -> Vec<QueueSeries<'a>> {
+        let mut by_queue = HashMap::<&str, Vec<Level>>::new();
+        for QueueSample { at, queue, used, pending, guaranteed_mb, .. } in samples {
+            let guaranteed = guaranteed_mb.filter(|_| kind == ResourceType::Memory);
+            let level = Level { at: at.0, used: used.get(kind), pending: pending.get(kind), guaranteed };
+            by_queue.entry(queue).or_default().push(level);
+        }
+        let mut queues = Vec::from_iter(by_queue.iter().map(|(name, levels)| QueueSeries::new(name, levels, steps)));
+        let total = |queue: &QueueSeries| queue.used.iter().sum::<f64>();
+        queues.sort_by(|left, right| total(right).total_cmp(&total(left)).then(left.name.cmp(right.name)));
+        queues
+    }
+
+    fn new(name: &'a str, levels: &[Level], steps: Steps) -> QueueSeries<'a> {
+        let changes = |part: fn(&Level) -> i64| levels.iter().map(move |level| (level.at, part(level)));
         // The guarantee stood before the queue was first used.
         let from_the_start = |first| [(steps.start, first)].into_iter().chain(changes(|it| it.guaranteed.unwrap_or(0)));
         QueueSeries {
@@ -152,14 +162,32 @@ impl Steps {
         Chart::new(title, size, time, Axis::new(scale, "").including(0.0))
     }
 
+    fn use_and_demand(
+        self,
+        (name, kind): (&str, ResourceType),
+        queues: &[QueueSeries],
+        capacities: impl Iterator<Item = (Millis, Resource)>,
+    ) -> Markup {
+        let mut used = self.stacked(&format!("{name} in use"), kind, 230, queues, |queue| &queue.used);
+        let capacity = self.means(capacities.map(|(at, capacity)| (at, capacity.get(kind))));
+        used.dashes(self.curve(&capacity), Colour::INK).key("the cluster", Colour::INK);
+        let title = format!("{name} asked for and not yet granted");
+        used.markup() + self.stacked(&title, kind, 170, queues, |queue| &queue.pending).markup()
+    }
+
     fn stacked(
         self,
         title: &str,
+        kind: ResourceType,
         height: u32,
         queues: &[QueueSeries],
         part: impl for<'q> Fn(&'q QueueSeries) -> &'q [f64],
     ) -> Chart {
-        let mut chart = self.chart(title, Size::Full(height), Scale::Megabytes);
+        let (scale, show): (_, fn(f64) -> String) = match kind {
+            ResourceType::Memory => (Scale::Megabytes, |megabytes| bytes((megabytes as u64) << 20)),
+            _ => (Scale::Number, decimal),
+        };
+        let mut chart = self.chart(title, Size::Full(height), scale);
         let (named, others) = queues.split_at(queues.len().min(Colour::SERIES.len()));
         let mut floor = vec![0.0; self.count as usize];
         let moment = |ms: Millis| self.start_date.map_or_else(|| duration(ms), |start| in_utc(start + ms) + " UTC");
@@ -168,9 +196,9 @@ impl Steps {
             let name = if index < named.len() { layer[0].name } else { "other queues" };
             let mut ceiling = floor.clone();
             for (step, top) in ceiling.iter_mut().enumerate() {
-                let megabytes: f64 = layer.iter().map(|queue| part(queue)[step]).sum();
-                *top += megabytes;
-                tips[step] += &format!("\n{name}: {}", bytes((megabytes as u64) << 20));
+                let amount: f64 = layer.iter().map(|queue| part(queue)[step]).sum();
+                *top += amount;
+                tips[step] += &format!("\n{name}: {}", show(amount));
             }
             chart.area(self.band(&floor, &ceiling), Colour::of_series(index)).key(name, Colour::of_series(index));
             floor = ceiling;

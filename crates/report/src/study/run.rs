@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use yarnsim_model::{
     AttemptRecord, Cause, JobHistory, JobKey, Millis, NodeSample, Outcome, QueueSample, Recorder, RefusedAction,
-    Topology,
+    ResourceType, Topology,
 };
 
 use crate::figures::JobFigures;
@@ -104,13 +104,13 @@ impl Run {
     /// The memory-time that the cluster had from the first submission to the end.
     pub(super) fn available_mb_ms(&self) -> f64 {
         let (start, last_finish) = span(self.jobs.iter());
-        self.timeline.available(&self.header, start, self.timeline.end(last_finish)).0
+        self.timeline.available(&self.header, ResourceType::Memory, start, self.timeline.end(last_finish))
     }
 
     /// The same from the first submission of these jobs to the end of the last of them.
     pub(super) fn available_mb_ms_during<'a>(&self, jobs: impl Iterator<Item = &'a CompactJob> + Clone) -> f64 {
         let (start, end) = span(jobs);
-        self.timeline.available(&self.header, start, end).0
+        self.timeline.available(&self.header, ResourceType::Memory, start, end)
     }
 }
 
@@ -121,7 +121,7 @@ fn span<'a>(jobs: impl Iterator<Item = &'a CompactJob> + Clone) -> (Millis, Mill
 
 impl Recorder for Run {
     fn job(&mut self, job: JobHistory) {
-        self.jobs.push(CompactJob::of(&Job::new(job, self.header.cluster_timestamp)));
+        self.jobs.push(CompactJob::of(&Job::new(job, &self.header)));
     }
 
     fn attempt(&mut self, _: &AttemptRecord, _: &Topology) {}

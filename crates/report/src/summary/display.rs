@@ -48,13 +48,16 @@ impl Summary {
     /// The main figures, each with its label.
     pub(crate) fn headlines(&self) -> Vec<(&'static str, String)> {
         let Summary { header, figures, .. } = self;
+        let custom = header.custom_types().map(|(kind, name)| format!(", {} {name}", header.capacity.get(kind)));
         let cluster = format!(
-            "{} on {}, {} and {}; {} scheduler; seed {}",
+            "{} on {}, {} and {}{}; {} scheduler of Hadoop {}; seed {}",
             counted(header.nodes, "node"),
             counted(header.racks, "rack"),
             text::bytes(header.capacity.memory_mb().unsigned_abs() << 20),
             counted(header.capacity.vcores(), "vcore"),
+            custom.collect::<String>(),
             header.scheduler,
+            header.hadoop_version,
             header.seed
         );
         let work = format!(
@@ -65,7 +68,11 @@ impl Summary {
             duration(figures.makespan_ms)
         );
         let held = self.memory_utilisation.zip(self.vcore_utilisation);
-        let held = held.map(|(memory, vcores)| format!("{} of memory, {} of vcores", percent(memory), percent(vcores)));
+        let held = held.map(|(memory, vcores)| {
+            let custom =
+                self.resource_utilisation.iter().map(|(name, &share)| format!(", {} of {name}", percent(share)));
+            format!("{} of memory, {} of vcores{}", percent(memory), percent(vcores), custom.collect::<String>())
+        });
         let local = figures.data_local.map(|share| format!("{} of maps ran beside their input", percent(share)));
         let wasted = (figures.wasted_ms > 0 || figures.preempted_containers > 0).then(|| {
             let thrown_away = format!("{} of container time thrown away", duration(figures.wasted_ms));

@@ -5,7 +5,7 @@ mod display;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use yarnsim_model::{Millis, Outcome};
+use yarnsim_model::{Millis, Outcome, ResourceType};
 
 use crate::causes::{CauseTotal, Causes};
 use crate::figures::{FiguresBuilder, ratio};
@@ -27,6 +27,9 @@ pub struct Summary {
     /// The share of the cluster that containers held, from the first submission on.
     pub memory_utilisation: Option<f64>,
     pub vcore_utilisation: Option<f64>,
+    /// The same for each custom type of resource.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub resource_utilisation: BTreeMap<String, f64>,
     #[serde(flatten)]
     pub bill: Bill,
     /// The fewest nodes and the most, until the last job ended.
@@ -71,6 +74,7 @@ pub(crate) struct Summariser {
     all: FiguresBuilder,
     pub queues: BTreeMap<String, FiguresBuilder>,
     first_submit: Option<Millis>,
+    resource_ms: BTreeMap<String, u64>,
     causes: Causes,
     unsuccessful: TopN<u32, ListedJob>,
     slowest: TopN<Slowness, ListedJob>,
@@ -78,9 +82,9 @@ pub(crate) struct Summariser {
 
 impl Summariser {
     pub fn new() -> Summariser {
-        let (all, queues, first_submit, causes) = Default::default();
+        let (all, queues, first_submit, resource_ms, causes) = Default::default();
         let (unsuccessful, slowest) = (TopN::new(LISTED), TopN::new(LISTED));
-        Summariser { all, queues, first_submit, causes, unsuccessful, slowest }
+        Summariser { all, queues, first_submit, resource_ms, causes, unsuccessful, slowest }
     }
 
     pub fn add(&mut self, job: &Job) {
@@ -88,6 +92,9 @@ impl Summariser {
         self.all.add(&figures);
         self.queues.entry(job.queue.clone()).or_default().add(&figures);
         self.first_submit = self.first_submit.into_iter().chain([job.submit_ms]).min();
+        for (name, &held) in &job.resource_ms {
+            *self.resource_ms.entry(name.clone()).or_default() += figures.part_in_run(held);
+        }
         self.causes.add(job);
         if job.succeeded() {
             self.slowest.offer(job.slowness(), || ListedJob::of(job));
@@ -98,8 +105,13 @@ impl Summariser {
 
     pub fn summary(&self, header: Header, timeline: &Timeline) -> Summary {
         let figures = self.all.figures();
-        let (memory_mb_ms, vcore_ms) =
-            timeline.available(&header, self.first_submit.unwrap_or(0), timeline.end(figures.makespan_ms));
+        let (start, end) = (self.first_submit.unwrap_or(0), timeline.end(figures.makespan_ms));
+        let available = |kind| timeline.available(&header, kind, start, end);
+        let (memory_mb_ms, vcore_ms) = (available(ResourceType::Memory), available(ResourceType::Vcores));
+        let utilisation = |(kind, name): (ResourceType, &str)| {
+            Some((name.to_owned(), ratio(*self.resource_ms.get(name)? as f64, available(kind))?))
+        };
+        let resource_utilisation = header.custom_types().filter_map(utilisation).collect();
         // Of several samples at one time, only the last held.
         let held = timeline.nodes.chunk_by(|a, b| a.at == b.at).filter_map(<[_]>::last);
         let node_counts = held.take_while(|it| it.at.0 <= figures.makespan_ms).map(|it| it.nodes);
@@ -112,6 +124,7 @@ impl Summariser {
             header,
             memory_utilisation: ratio(figures.held_in_run[0] as f64, memory_mb_ms),
             vcore_utilisation: ratio(figures.held_in_run[1] as f64, vcore_ms),
+            resource_utilisation,
             bill: timeline.bill(&figures),
             node_range: node_counts.clone().min().zip(node_counts.max()),
             figures,

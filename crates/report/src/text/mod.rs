@@ -86,7 +86,17 @@ pub(crate) fn csv_cell(name: &str) -> Cow<'_, str> {
 
 /// CSV, under a header if the rows are structs. Names must have been through [`csv_cell`].
 pub(crate) fn csv(rows: impl IntoIterator<Item = impl Serialize>) -> String {
-    let mut writer = csv::Writer::from_writer(Vec::new());
+    finish_csv(csv::Writer::from_writer(Vec::new()), rows)
+}
+
+/// The same, under these columns.
+pub(crate) fn csv_under(columns: impl Iterator<Item = String>, rows: impl Iterator<Item = impl Serialize>) -> String {
+    let mut writer = csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new());
+    writer.write_record(columns).expect("memory takes any write");
+    finish_csv(writer, rows)
+}
+
+fn finish_csv(mut writer: csv::Writer<Vec<u8>>, rows: impl IntoIterator<Item = impl Serialize>) -> String {
     rows.into_iter().for_each(|row| writer.serialize(row).expect("the rows are flat and alike"));
     String::from_utf8(writer.into_inner().expect("memory takes any write")).expect("the rows are text")
 }

@@ -86,11 +86,13 @@ impl Display for Usage {
         let per_job = self.rows.iter().any(|row| row.name.is_some());
         let priced = self.total.cost.is_some();
         let first = [self.heading, if per_job { "Name" } else { ">Jobs" }].map(str::to_owned);
-        let amounts = Usage::COLUMNS.map(|(heading, ..)| format!(">{heading}"));
+        let custom = self.total.resource_ms.keys().map(|name| format!(">{name}\nhours"));
+        let amounts = Usage::COLUMNS.map(|(heading, ..)| format!(">{heading}")).into_iter().chain(custom);
         let mut table = Table::new(first.into_iter().chain(amounts).chain(priced.then(|| ">Cost".to_owned())));
         for row in self.rows.iter().chain([&self.total]) {
             let second = if per_job { row.name.clone().unwrap_or_default() } else { count(row.jobs) };
-            let amounts = Usage::COLUMNS.map(|(_, amount, show)| or_dash(amount(row), show));
+            let custom = self.custom_amounts(row).map(|held| decimal(held as f64 / HOUR));
+            let amounts = Usage::COLUMNS.map(|(_, amount, show)| or_dash(amount(row), show)).into_iter().chain(custom);
             let cost = priced.then(|| or_dash(row.cost, decimal));
             table.row([row.group.clone(), second].into_iter().chain(amounts).chain(cost));
         }

@@ -6,7 +6,7 @@ mod prices;
 mod row;
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 pub use groups::Groups;
 pub use prices::{Price, Unit};
@@ -87,8 +87,20 @@ impl Usage {
         let as_text = |row: &UsageRow| UsageRow {
             group: text::csv_cell(&row.group).into_owned(),
             name: row.name.as_deref().map(|name| text::csv_cell(name).into_owned()),
+            resource_ms: BTreeMap::new(),
             ..*row
         };
-        text::csv(self.rows.iter().map(as_text))
+        let Some(first) = self.rows.first() else { return String::new() };
+        // Columns that are named by the data cannot come from a struct's fields.
+        let fixed = text::csv([as_text(first)]);
+        let custom = self.total.resource_ms.keys().map(|name| text::csv_cell(&format!("{name}_ms")).into_owned());
+        let columns = fixed.lines().take(1).flat_map(|line| line.split(',')).map(str::to_owned).chain(custom);
+        let rows = self.rows.iter().map(|row| (as_text(row), Vec::from_iter(self.custom_amounts(row))));
+        text::csv_under(columns, rows)
+    }
+
+    /// What the row held of each custom type of resource that any row has.
+    fn custom_amounts(&self, row: &UsageRow) -> impl Iterator<Item = u64> {
+        self.total.resource_ms.keys().map(|name| row.resource_ms.get(name).copied().unwrap_or(0))
     }
 }

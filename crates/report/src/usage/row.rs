@@ -1,5 +1,7 @@
 //! The totals of a set of jobs.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 use yarnsim_mapreduce::Counter::*;
 use yarnsim_model::{Millis, TaskUsage};
@@ -34,6 +36,9 @@ pub struct UsageRow {
     // Over every attempt and every master.
     pub memory_mb_ms: Option<u64>,
     pub vcore_ms: Option<u64>,
+    /// By custom type of resource.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub resource_ms: BTreeMap<String, u64>,
     pub disk_bytes: Option<u64>,
     pub network_bytes: Option<u64>,
     pub true_cpu_ms: Option<Millis>,
@@ -77,6 +82,7 @@ impl UsageRow {
             physical_memory_bytes: counted(PhysicalMemoryBytes),
             memory_mb_ms: Some(job.reserved.memory_mb_ms),
             vcore_ms: Some(job.reserved.vcore_ms),
+            resource_ms: job.resource_ms.clone(),
             disk_bytes: moved(TaskUsage::disk_bytes),
             network_bytes: moved(TaskUsage::network_bytes),
             true_cpu_ms: measured(counted(CpuMilliseconds), |used| used.cpu_ms),
@@ -115,6 +121,9 @@ impl UsageRow {
             (&mut self.wasted_ms, other.wasted_ms),
         ] {
             *sum = known_sum([*sum, part]);
+        }
+        for (name, &held) in &other.resource_ms {
+            *self.resource_ms.entry(name.clone()).or_default() += held;
         }
     }
 

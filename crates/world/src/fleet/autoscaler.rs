@@ -47,9 +47,8 @@ impl Autoscaler {
         let has_weights = groups.iter().any(|group| group.weight > 0);
         let weight = |group: &ScaledGroup| if has_weights { f64::from(group.weight) } else { 1.0 };
         let mean = |resource: ResourceType| {
-            let amount = |group: &ScaledGroup| {
-                world.scenario.nodes[group.ids.start as usize].capacity.amounts()[resource.index()] as f64
-            };
+            let amount =
+                |group: &ScaledGroup| world.scenario.nodes[group.ids.start as usize].capacity.get(resource) as f64;
             let counts = resource == ResourceType::Memory || rm.scheduler().counts_cpu();
             let total: f64 = groups.iter().filter(|_| counts).map(|group| weight(group) * amount(group)).sum();
             total / groups.iter().map(weight).sum::<f64>()
@@ -151,7 +150,7 @@ impl Autoscaler {
     }
 
     fn present_shortfall(&self) -> Amounts {
-        self.shortfall.amounts().map(|amount| amount as f64)
+        ResourceType::ALL.map(|kind| self.shortfall.get(kind) as f64)
     }
 
     fn add_up_to(&mut self, now: Time) {

@@ -1,7 +1,7 @@
 //! Chooses a new application's queue, and accepts or rejects it: Hadoop's `CapacityScheduler.addApplication` and
 //! `AbstractLeafQueue.validateSubmitApplication`.
 
-use yarnsim_model::{Partition, Submission};
+use yarnsim_model::{HadoopVersion, Partition, Submission};
 
 use super::activation::AmResource;
 use super::config::{CapacityConfig, CreationMethod, QueueConfig};
@@ -96,7 +96,7 @@ impl CapacityScheduler {
         }
         let user_index = leaf.users.index_of(user_id, || own.user_weights.get(user).copied().unwrap_or(1.0));
         let count = leaf.users.register(user_index).applications();
-        if is_limited && count >= most_per_user {
+        if (is_limited || self.config.version == HadoopVersion::V3_3) && count >= most_per_user {
             return Err(format!(
                 "Queue {path} already has {count} applications of user {user} (maximum-applications)."
             ));

@@ -1,7 +1,7 @@
 //! One traversal from the root in search of an application for a node: `assignContainers` of Hadoop's `ParentQueue` and
 //! `LeafQueue`. It makes a proposal and commits nothing.
 
-use yarnsim_model::{AppId, AppMap, NodeId, Partition, Resource};
+use yarnsim_model::{AppId, AppMap, Partition, Resource};
 
 use super::activities::{Activities, StopReason};
 use super::app::{HeadroomProvider, SchedulerApplication};
@@ -9,7 +9,9 @@ use super::config::CapacityConfig;
 use super::container_allocator::{AppOutcome, Proposal, RegularContainerAllocator};
 use super::leaf_queue::LeafQueue;
 use super::leaf_skip_cache::{CachedVisit, LeafSkipCache};
+use super::multi_node::CandidateNodeSet;
 use super::ordering_policy::QueueOrder;
+use super::preemption::KillableContainers;
 use super::queue_tree::QueueTree;
 use super::users_manager::UsersManager;
 use super::{LeafContext, PartitionMode, reserved_by, used};
@@ -25,7 +27,8 @@ pub(super) struct QueueTraversal<'a> {
     pub activities: &'a mut Activities,
     pub ledger: &'a Ledger,
     pub apps: &'a mut AppMap<SchedulerApplication>,
-    pub node: NodeId,
+    pub killable: &'a KillableContainers,
+    pub nodes: CandidateNodeSet<'a>,
     pub mode: PartitionMode,
     pub effects: &'a mut TraversalEffects,
 }
@@ -88,7 +91,7 @@ impl QueueTraversal<'_> {
 
     fn assign_in_parent(&mut self, leaves: &mut [LeafQueue], id: QueueId, limit: Resource) -> Assignment {
         let (config, partition) = (self.config, self.mode.partition);
-        let held = used(self.ledger, id, partition);
+        let held = used(self.ledger, id, partition) - self.killable.in_queue(id, partition);
         let reserved = self.ledger.queue(id).usage(Partition::DEFAULT).reserved;
         let has_room = self.effective_limit(id, limit).is_some_and(|most| self.has_room(held, most, reserved));
         self.activities.record_visit(
@@ -245,19 +248,20 @@ impl QueueTraversal<'_> {
             }
             excess = held - user_limit;
         }
-        let QueueTraversal { config, ledger, node, mode, .. } = *self;
+        let QueueTraversal { config, ledger, killable, nodes, mode, .. } = *self;
         let allocator = RegularContainerAllocator {
             config,
             queue: context.queue,
             ledger,
+            killable,
             app,
-            node,
             mode,
             room,
             excess,
             user_limit,
         };
-        allocator.assign(&mut application.attempt, self.effects)
+        let nodes = if context.leaf_config.sorts_nodes { nodes.sorted } else { std::slice::from_ref(nodes.first) };
+        allocator.assign(nodes, &mut application.attempt, self.effects)
     }
 }
 

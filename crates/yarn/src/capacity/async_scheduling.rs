@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::Bound;
 
 use rustc_hash::FxHashSet;
-use yarnsim_model::{ConfError, Millis, NodeId, Resource, Settings, Time};
+use yarnsim_model::{ConfError, HadoopVersion, Millis, NodeId, Resource, Settings, Time};
 
 use super::{CapacityScheduler, PeriodicTimer, keys};
 use crate::Ledger;
@@ -21,8 +21,8 @@ pub(super) struct AsyncScheduling {
 }
 
 impl AsyncScheduling {
-    pub fn read(settings: &Settings) -> Result<Option<AsyncScheduling>, ConfError> {
-        if !settings.get::<bool>(&keys::ASYNC_SCHEDULING)? {
+    pub fn read(settings: &Settings, version: HadoopVersion) -> Result<Option<AsyncScheduling>, ConfError> {
+        if !settings.find(keys::ASYNC_SCHEDULING.name)?.unwrap_or(version >= HadoopVersion::V3_5) {
             return Ok(None);
         }
         let interval: Millis = settings.get(&keys::ASYNC_SCHEDULING_INTERVAL)?;
@@ -53,37 +53,57 @@ impl AsyncScheduling {
             Some(serial) => self.serials.push(serial),
             None => _ = self.silent_nodes.remove(&node),
         }
-        self.update_node(ledger, node);
     }
 
     /// Records the node's free room, and schedules a pass if that has changed.
     #[inline]
-    pub fn update_node(&mut self, ledger: &Ledger, id: NodeId) {
+    fn update_node(&mut self, ledger: &Ledger, id: NodeId, is_open: bool) {
         let node = ledger.node(id);
-        if !ledger.is_active(id)
-            || self.silent_nodes.contains(&id)
-            || !ledger.has_room(id) && node.reservation.is_none()
-        {
+        if !is_open || !ledger.is_active(id) || self.silent_nodes.contains(&id) {
             self.open_nodes.remove(&node.serial);
         } else if self.open_nodes.insert(node.serial, (id, node.free)) != Some((id, node.free)) {
-            self.timer.arm(ledger.now());
+            self.timer.arm(ledger);
         }
-    }
-
-    /// Hadoop starts at a random node. Here the time chooses it.
-    fn first_serial(&self, now: Time) -> Option<u32> {
-        const GOLDEN_RATIO: u64 = 0x9E37_79B9_7F4A_7C15;
-        let place = (now.0.wrapping_mul(GOLDEN_RATIO) >> 32).checked_rem(self.serials.len() as u64)?;
-        Some(self.serials[place as usize])
     }
 }
 
+/// Hadoop starts a pass at a random one of `count` places. Here the time chooses it.
+fn first_place(now: Time, count: usize) -> Option<usize> {
+    const GOLDEN_RATIO: u64 = 0x9E37_79B9_7F4A_7C15;
+    ((now.0.wrapping_mul(GOLDEN_RATIO) >> 32) as usize).checked_rem(count)
+}
+
 impl CapacityScheduler {
-    /// Offers each node once, and the first again at the end, as Hadoop does. Returns whether anything changed.
-    pub(super) fn schedule_all_nodes(&mut self, ledger: &mut Ledger) -> bool {
-        let Some(first) = self.async_scheduling.as_ref().and_then(|it| it.first_serial(ledger.now())) else {
-            return false;
-        };
+    /// Under asynchronous scheduling, notes whether the next pass need come to the node.
+    #[inline]
+    pub(super) fn update_open_node(&mut self, ledger: &Ledger, node: NodeId) {
+        if let Some(async_scheduling) = &mut self.async_scheduling {
+            let is_open = ledger.has_room(node)
+                || ledger.node(node).reservation.is_some()
+                || self.sorter.is_some()
+                || !self.killable.is_empty() && self.killable.on_node(ledger, node).next().is_some();
+            async_scheduling.update_node(ledger, node, is_open);
+        }
+    }
+
+    /// One pass. Returns whether anything changed.
+    pub(super) fn schedule_asynchronously(&mut self, ledger: &mut Ledger) -> bool {
+        // Other periodic work of this instant comes after the pass, and sees what it did.
+        ledger.is_before_tick = true;
+        let by_partition = self.sorter.is_some() && ledger.version() >= HadoopVersion::V3_4;
+        let changed = if by_partition { self.offer_all_partitions(ledger) } else { self.offer_all_nodes(ledger) };
+        ledger.is_before_tick = false;
+        let timer = &mut self.async_scheduling.as_mut().expect("scheduling is asynchronous").timer;
+        if timer.fire(ledger.now()) || changed {
+            timer.arm(ledger);
+        }
+        changed
+    }
+
+    /// Offers each node once, and the first again at the end, as Hadoop does.
+    fn offer_all_nodes(&mut self, ledger: &mut Ledger) -> bool {
+        let first_serial = |it: &AsyncScheduling| Some(it.serials[first_place(ledger.now(), it.serials.len())?]);
+        let Some(first) = self.async_scheduling.as_ref().and_then(first_serial) else { return false };
         let mut changed = false;
         for (mut from, to) in [(Bound::Included(first), Bound::Unbounded), (Bound::Unbounded, Bound::Included(first))] {
             while self.has_work(ledger)
@@ -91,13 +111,29 @@ impl CapacityScheduler {
                     self.async_scheduling.as_ref().and_then(|it| it.open_nodes.range((from, to)).next())
             {
                 from = Bound::Excluded(serial);
-                let node_changed = !ledger.is_decommissioning(node) && self.allocate_to_node(ledger, node, 1);
-                if node_changed && let Some(async_scheduling) = &mut self.async_scheduling {
+                if !ledger.is_decommissioning(node) && self.allocate_to_node(ledger, node, 1) {
                     changed = true;
-                    async_scheduling.timer.arm(ledger.now());
-                    async_scheduling.update_node(ledger, node);
+                    self.update_open_node(ledger, node);
                 }
             }
+        }
+        changed
+    }
+
+    /// The same for the partitions, each of which gets one proposal.
+    fn offer_all_partitions(&mut self, ledger: &mut Ledger) -> bool {
+        let mut nodes = Vec::new();
+        for &(node, _) in self.async_scheduling.iter().flat_map(|it| it.open_nodes.values()) {
+            if nodes.len() == ledger.labels().len() {
+                break;
+            }
+            let is_in_same_partition = |&other: &NodeId| ledger.node(other).partition == ledger.node(node).partition;
+            nodes.extend((!nodes.iter().any(is_in_same_partition)).then_some(node));
+        }
+        let Some(first) = first_place(ledger.now(), nodes.len()) else { return false };
+        let mut changed = false;
+        for &node in nodes[first..].iter().chain(&nodes[..=first]) {
+            changed |= self.allocate_to_node(ledger, node, 1);
         }
         changed
     }

@@ -6,6 +6,7 @@ use super::activities::Activities;
 use super::app::HeadroomProvider;
 use super::assign_containers::{QueueTraversal, TraversalEffects, has_demand_in_mode};
 use super::leaf_queue::LeafQueue;
+use super::multi_node::CandidateNodeSet;
 use super::ordering_policy::QueueOrder;
 use super::{CapacityScheduler, PartitionMode, used};
 use crate::HeartbeatHints;
@@ -128,7 +129,8 @@ impl CapacityScheduler {
             activities: &mut Activities::default(),
             ledger,
             apps: &mut apps,
-            node,
+            killable: &self.killable,
+            nodes: CandidateNodeSet::single(&node),
             mode: PartitionMode::own(ledger.node(node).partition),
             effects: &mut effects,
         };

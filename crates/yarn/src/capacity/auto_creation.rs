@@ -96,7 +96,7 @@ impl CapacityScheduler {
             }
             if is_managed {
                 self.tree.apply_template(&self.config, ledger, above, &mut queue_config)?;
-            } else {
+            } else if !self.config.has_vectors {
                 self.tree.set_default_weights(ledger, above, &mut queue_config)?;
             }
             let id = self.tree.add(&self.config, ledger, above, name, queue_config);

@@ -16,6 +16,8 @@ impl CapacityScheduler {
 
     /// Brings everything under `parent` up to date with a change in the cluster or in its children.
     pub(super) fn update_cluster_resource(&mut self, ledger: &mut Ledger, parent: QueueId) {
+        // With capacity vectors, Hadoop starts one level higher.
+        let parent = ledger.queue(parent).parent.filter(|_| self.config.has_vectors).unwrap_or(parent);
         self.tree.update_shares(&self.config, ledger, parent);
         self.update_limits(ledger, parent, ledger.cluster_total());
     }
@@ -26,7 +28,7 @@ impl CapacityScheduler {
         if !self.tree[id].is_leaf() {
             let cluster = self.config.calculator.scale(ledger.cluster_total());
             let limit = cluster.min(limit, self.tree[id].share(Partition::DEFAULT).maximum);
-            let spare = limit - used(ledger, id, Partition::DEFAULT);
+            let spare = limit - used(ledger, id, Partition::DEFAULT) + self.killable.in_queue(id, Partition::DEFAULT);
             for index in 0..ledger.queue(id).children.len() {
                 let child = ledger.queue(id).children[index];
                 let held = used(ledger, child, Partition::DEFAULT);

@@ -1,14 +1,15 @@
-//! Hadoop's `RegularContainerAllocator`. It offers a node to one application: delay scheduling, and the choice between
+//! Hadoop's `RegularContainerAllocator`. It offers nodes to one application: delay scheduling, and the choice between
 //! a grant and a reservation.
 
-use yarnsim_model::{AppId, Locality, NodeId, Partition, Resource, ResourceName, SchedulerRequestKey};
+use yarnsim_model::{AppId, HadoopVersion, Locality, NodeId, Partition, Resource, ResourceName, SchedulerRequestKey};
 
 use super::activities::{BlockingRequest, SkipReason};
 use super::app::{FiCaSchedulerApp, KeyCounters};
 use super::assign_containers::TraversalEffects;
 use super::config::CapacityConfig;
+use super::preemption::KillableContainers;
 use super::queue_tree::CsQueue;
-use super::{PartitionMode, reserved_by};
+use super::{PartitionMode, reserved_by, used};
 use crate::Ledger;
 use crate::ledger::KeyRequests;
 
@@ -16,8 +17,8 @@ pub(super) struct RegularContainerAllocator<'a> {
     pub config: &'a CapacityConfig,
     pub queue: &'a CsQueue,
     pub ledger: &'a Ledger,
+    pub killable: &'a KillableContainers,
     pub app: AppId,
-    pub node: NodeId,
     pub mode: PartitionMode,
     /// What the queue may still take.
     pub room: Resource,
@@ -37,6 +38,9 @@ pub(super) enum AppOutcome {
 pub(super) struct Proposal {
     pub app: AppId,
     pub key: SchedulerRequestKey,
+    pub node: NodeId,
+    /// How many of the node's killable containers must go first.
+    pub victims: u32,
     pub locality: Locality,
     pub size: Resource,
     pub kind: ProposalKind,
@@ -64,20 +68,22 @@ enum KeyOutcome {
 
 impl RegularContainerAllocator<'_> {
     #[inline]
-    pub fn assign(&self, attempt: &mut FiCaSchedulerApp, effects: &mut TraversalEffects) -> AppOutcome {
+    pub fn assign(
+        &self,
+        nodes: &[NodeId],
+        attempt: &mut FiCaSchedulerApp,
+        effects: &mut TraversalEffects,
+    ) -> AppOutcome {
         let (config, ledger, app) = (self.config, self.ledger, self.ledger.app(self.app));
-        for asks in app.asks.wanted().filter(|asks| asks.partition == self.mode.asked()) {
+        // From 3.5 on, a key with another label is passed over only after the checks that need no node.
+        let checks_all_keys = ledger.version() >= HadoopVersion::V3_5;
+        for asks in app.asks.wanted().filter(|asks| checks_all_keys || asks.partition == self.mode.asked()) {
             let counters = attempt.counters(asks.key);
             if !config.continue_looking && !self.should_allocate_or_reserve(asks, counters, asks.size()) {
                 attempt.last_skip = Some((SkipReason::Reservations, asks.key, ledger.last_change()));
                 continue;
             }
-            let tradable = if config.continue_looking {
-                reserved_by(ledger, self.app, self.mode.partition)
-            } else {
-                Resource::ZERO
-            };
-            if !config.calculator.fits(asks.size(), self.room + tradable) {
+            if !self.has_headroom(asks.size()) {
                 return AppOutcome::TooLarge(BlockingRequest {
                     app: self.app,
                     key: asks.key,
@@ -86,13 +92,17 @@ impl RegularContainerAllocator<'_> {
                 });
             }
             let before = *counters;
-            let outcome = self.offer_to_key(asks, counters);
+            let outcome = match checks_all_keys {
+                true if self.must_wait_to_borrow(asks, counters) => KeyOutcome::Wait(SkipReason::Borrowing),
+                true if asks.partition != self.mode.asked() => KeyOutcome::Forbidden,
+                _ => self.offer_nodes(nodes, asks, counters),
+            };
             effects.keys_reached += 1;
             effects.counters_changed |= *counters != before;
             match outcome {
                 KeyOutcome::Take(proposal) => return AppOutcome::Accept(proposal),
                 KeyOutcome::Wait(skip) => {
-                    if self.fits_now(asks.size()) {
+                    if self.fits_now(nodes[0], asks.size()) {
                         attempt.last_skip = Some((skip, asks.key, ledger.last_change()));
                     }
                     return AppOutcome::Skipped;
@@ -104,43 +114,78 @@ impl RegularContainerAllocator<'_> {
         AppOutcome::Skipped
     }
 
+    /// Whether the queue may take this much more, if need be by giving up the application's reservations.
     #[inline]
-    fn offer_to_key(&self, asks: &KeyRequests, counters: &mut KeyCounters) -> KeyOutcome {
+    fn has_headroom(&self, size: Resource) -> bool {
+        let mut room = self.room;
+        if self.config.continue_looking {
+            room += reserved_by(self.ledger, self.app, self.mode.partition);
+        }
+        match self.ledger.version() {
+            HadoopVersion::V3_3 => !self.config.calculator.scale(self.ledger.cluster_total()).less(room, size),
+            _ => self.config.calculator.fits(size, room),
+        }
+    }
+
+    /// Counts the offer. A request borrows a labelled node only once it has been offered as many nodes as there are.
+    #[inline]
+    fn must_wait_to_borrow(&self, asks: &KeyRequests, counters: &mut KeyCounters) -> bool {
         if self.config.has_non_exclusive_label && asks.partition == Partition::DEFAULT {
-            // A request borrows a labelled node only once it has been offered as many nodes as there are.
             counters.unlabelled_opportunities = self.count_opportunity(counters.unlabelled_opportunities);
-            if self.mode.is_borrowed && counters.unlabelled_opportunities < self.ledger.node_count() {
-                return KeyOutcome::Wait(SkipReason::Borrowing);
+        }
+        let offers = if asks.partition == Partition::DEFAULT { counters.unlabelled_opportunities } else { 0 };
+        self.mode.is_borrowed && offers < self.ledger.node_count()
+    }
+
+    /// The first node that can be granted ends the search. Otherwise the outcome is that of the last.
+    #[inline]
+    fn offer_nodes(&self, nodes: &[NodeId], asks: &KeyRequests, counters: &mut KeyCounters) -> KeyOutcome {
+        let mut outcome = KeyOutcome::Forbidden;
+        for (&node, left) in nodes.iter().zip((0..nodes.len()).rev()) {
+            if left > 0 && self.config.skips_reserved_nodes && self.ledger.is_reserved(node) {
+                continue;
             }
-        }
-        if self.ledger.avoids(self.app, self.node) {
-            return KeyOutcome::Blacklisted;
-        }
-        let opportunities = self.count_opportunity(counters.opportunities);
-        let outcome = self.assign_by_locality(asks, opportunities, false, |size| self.kind(asks, counters, size));
-        match outcome {
-            KeyOutcome::Forbidden | KeyOutcome::Blacklisted => {}
-            KeyOutcome::Wait(_) => counters.opportunities = opportunities,
-            KeyOutcome::Take(Proposal { locality, .. }) => {
-                let resets =
-                    locality == Locality::NodeLocal || locality == Locality::RackLocal && self.config.rack_resets;
-                counters.opportunities = if resets { 0 } else { opportunities };
+            outcome = self.offer_node(node, asks, counters);
+            if let KeyOutcome::Take(Proposal { locality, kind, .. }) = outcome
+                && (kind != ProposalKind::Reserve || left == 0)
+            {
+                if locality == Locality::NodeLocal || locality == Locality::RackLocal && self.config.rack_resets {
+                    counters.opportunities = 0;
+                }
                 if self.mode.partition == Partition::DEFAULT {
                     counters.unlabelled_opportunities = 0;
                 }
+                break;
             }
         }
         outcome
     }
 
+    #[inline]
+    fn offer_node(&self, node: NodeId, asks: &KeyRequests, counters: &mut KeyCounters) -> KeyOutcome {
+        if self.ledger.version() < HadoopVersion::V3_5 && self.must_wait_to_borrow(asks, counters) {
+            return KeyOutcome::Wait(SkipReason::Borrowing);
+        }
+        if self.ledger.avoids(self.app, node) {
+            return KeyOutcome::Blacklisted;
+        }
+        let opportunities = self.count_opportunity(counters.opportunities);
+        let kind = |size, fits| self.kind(asks, counters, size, fits);
+        let outcome = self.assign_by_locality(node, asks, opportunities, false, kind);
+        if !matches!(outcome, KeyOutcome::Forbidden) {
+            counters.opportunities = opportunities;
+        }
+        outcome
+    }
+
     /// Offers the node to the key that has reserved it. No limit is checked again.
-    pub fn retry_reservation(&self, asks: &KeyRequests, counters: &mut KeyCounters) -> Option<Proposal> {
-        if self.ledger.avoids(self.app, self.node) {
+    pub fn retry_reservation(&self, node: NodeId, asks: &KeyRequests, counters: &mut KeyCounters) -> Option<Proposal> {
+        if self.ledger.avoids(self.app, node) {
             return None;
         }
         counters.opportunities = self.count_opportunity(counters.opportunities);
-        let kind = |size| Some(if self.fits_now(size) { ProposalKind::Grant } else { ProposalKind::Reserve });
-        let KeyOutcome::Take(proposal) = self.assign_by_locality(asks, counters.opportunities, true, kind) else {
+        let kind = |_, fits| Some(if fits { ProposalKind::Grant } else { ProposalKind::Reserve });
+        let KeyOutcome::Take(proposal) = self.assign_by_locality(node, asks, counters.opportunities, true, kind) else {
             return None;
         };
         // The count stops where even the largest request's starvation exceeds its reservations: more would change
@@ -161,20 +206,23 @@ impl RegularContainerAllocator<'_> {
         opportunities + u32::from(opportunities < self.ledger.max_counted_offers())
     }
 
-    /// Tries the node as the key's host, then as a node of its rack, then as any node.
+    /// Tries the node as the key's host, then as a node of its rack, then as any node. `kind` is told the container's
+    /// size, and whether there is room for it.
     #[inline]
     fn assign_by_locality(
         &self,
+        id: NodeId,
         asks: &KeyRequests,
         opportunities: u32,
         is_retry: bool,
-        kind: impl Fn(Resource) -> Option<ProposalKind>,
+        kind: impl Fn(Resource, bool) -> Option<ProposalKind>,
     ) -> KeyOutcome {
-        let (node, nodes) = (self.ledger.node(self.node), i64::from(self.ledger.node_count()));
+        let (node, nodes) = (self.ledger.node(id), i64::from(self.ledger.node_count()));
         let take = |locality, size| {
-            let kind = kind(size).filter(|_| self.config.calculator.fits(size, node.total))?;
-            let RegularContainerAllocator { app, user_limit, .. } = *self;
-            Some(KeyOutcome::Take(Proposal { app, key: asks.key, locality, size, kind, user_limit }))
+            let victims = if self.fits_now(id, size) { Some(0) } else { self.victims_needed(id, size) };
+            let kind = kind(size, victims.is_some()).filter(|_| self.config.calculator.fits(size, node.total))?;
+            let (app, user_limit, victims) = (self.app, self.user_limit, victims.unwrap_or(0));
+            Some(KeyOutcome::Take(Proposal { app, key: asks.key, node: id, victims, locality, size, kind, user_limit }))
         };
         let wanted = |name| asks.row(name).filter(|row| row.count > 0);
         let mut delay = SkipReason::RackLocality;
@@ -182,7 +230,7 @@ impl RegularContainerAllocator<'_> {
             && let Some(rack) = wanted(ResourceName::Rack(node.rack))
         {
             if let Some(taken) =
-                wanted(ResourceName::Host(self.node)).and_then(|host| take(Locality::NodeLocal, asks.size_of(host)))
+                wanted(ResourceName::Host(id)).and_then(|host| take(Locality::NodeLocal, asks.size_of(host)))
             {
                 return taken;
             }
@@ -218,18 +266,39 @@ impl RegularContainerAllocator<'_> {
     }
 
     #[inline]
-    fn fits_now(&self, size: Resource) -> bool {
-        self.config.calculator.fits(size, self.ledger.node(self.node).free)
+    fn fits_now(&self, node: NodeId, size: Resource) -> bool {
+        self.config.calculator.fits(size, self.ledger.node(node).free)
     }
 
-    /// What the key can do on this node with a container of this size, if anything.
+    /// How many of the node's killable containers make room for `size`, if they do and the queue is below its guarantee.
     #[inline]
-    fn kind(&self, asks: &KeyRequests, counters: &KeyCounters, size: Resource) -> Option<ProposalKind> {
+    fn victims_needed(&self, node: NodeId, size: Resource) -> Option<u32> {
+        if self.killable.is_empty() {
+            return None;
+        }
+        let (ledger, calculator, partition) = (self.ledger, self.config.calculator, self.mode.partition);
+        let held = used(ledger, ledger.app(self.app).queue, partition);
+        let mut room = ledger.node(node).free;
+        // Hadoop looks only where no container fits, and not where a whole one is missing.
+        let is_far_short = calculator.any(Resource::ZERO - room) && !calculator.fits(Resource::new(1, 1), room + size);
+        if is_far_short || !calculator.scale(ledger.cluster_total()).less(held, self.queue.share(partition).guarantee) {
+            return None;
+        }
+        let last = self.killable.on_node(ledger, node).position(|victim| {
+            room += victim.size;
+            calculator.fits(size, room)
+        })?;
+        Some(last as u32 + 1)
+    }
+
+    /// What the key can do with a container of this size on a node where it `fits` or not, if anything.
+    #[inline]
+    fn kind(&self, asks: &KeyRequests, counters: &KeyCounters, size: Resource, fits: bool) -> Option<ProposalKind> {
         let calculator = self.config.calculator;
         let over_limit = calculator.scale(self.ledger.cluster_total()).max(size - self.room, self.excess);
         let must_trade = self.config.continue_looking && calculator.any(over_limit);
         let should_allocate_or_reserve = self.should_allocate_or_reserve(asks, counters, size);
-        if !self.fits_now(size) {
+        if !fits {
             return (should_allocate_or_reserve && !must_trade).then_some(ProposalKind::Reserve);
         }
         if !must_trade && (should_allocate_or_reserve || !self.config.continue_looking) {

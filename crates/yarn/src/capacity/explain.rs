@@ -2,7 +2,9 @@
 
 use std::fmt::Display;
 
-use yarnsim_model::{AllocationLimit, AppId, Cause, ConfError, Key, Partition, Reason, SchedulerRequestKey, Settings};
+use yarnsim_model::{
+    AllocationLimit, AppId, Cause, ConfError, Key, Partition, Reason, ResourceType, SchedulerRequestKey, Settings,
+};
 
 use super::config::{AppOrdering, CreationMethod, QueueScope};
 use super::facts::QueueInfo;
@@ -29,12 +31,12 @@ impl Diagnostics for CapacityScheduler {
             let mut names = scopes.flat_map(|scope| [scope.name(&keys::ALLOCATION), scope.name(&own)]);
             names.find(|name| self.config.settings().entry(name).is_some()).unwrap_or_default()
         };
-        Some(AllocationLimit {
-            name: format!("the largest container allowed in queue {}", ledger.queue(queue).path),
-            size,
-            memory_key: key(keys::ALLOCATION_MB),
-            vcores_key: key(keys::ALLOCATION_VCORES),
-        })
+        let name = format!("the largest container allowed in queue {}", ledger.queue(queue).path);
+        Some(AllocationLimit::new(name, size, ledger.resource_types(), |kind| match kind {
+            ResourceType::Memory => key(keys::ALLOCATION_MB),
+            ResourceType::Vcores => key(keys::ALLOCATION_VCORES),
+            ResourceType::Custom(_) => key(keys::ALLOCATION),
+        }))
     }
 
     fn ignored_priority(&self, ledger: &Ledger, asked: i32, placement: &Placement) -> Option<Reason> {

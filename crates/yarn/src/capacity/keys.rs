@@ -3,7 +3,7 @@
 pub(super) const PREFIX: &str = "yarn.scheduler.capacity.";
 
 yarnsim_model::keys! {
-    /// `DefaultResourceCalculator` counts only memory; `DominantResourceCalculator` counts vcores too.
+    /// `DefaultResourceCalculator` counts only memory; `DominantResourceCalculator` counts every resource.
     CALCULATOR = "yarn.scheduler.capacity.resource-calculator", "DefaultResourceCalculator";
     /// The most applications in the cluster, running or waiting. Queues share it by capacity.
     APPLICATIONS = "yarn.scheduler.capacity.maximum-applications", "10000";
@@ -40,13 +40,29 @@ yarnsim_model::keys! {
     OFF_SWITCH_GRANTS = "yarn.scheduler.capacity.per-node-heartbeat.maximum-offswitch-assignments", "1";
     /// Whether an application may trade a reservation for room on another node.
     KEEP_LOOKING = "yarn.scheduler.capacity.reservations-continue-look-all-nodes", "true";
-    /// Whether nodes are offered in periodic passes instead of at their heartbeats.
+    /// Whether nodes are offered in periodic passes instead of at their heartbeats. From Hadoop 3.5 the default is true.
     ASYNC_SCHEDULING = "yarn.scheduler.capacity.schedule-asynchronously.enable", "false";
     /// The time between those passes.
     ASYNC_SCHEDULING_INTERVAL = "yarn.scheduler.capacity.schedule-asynchronously.scheduling-interval-ms", "5";
+    /// Whether each request is offered all the nodes of a partition, and not only the one that has sent a heartbeat.
+    MULTI_NODE = "yarn.scheduler.capacity.multi-node-placement-enabled", "false";
+    /// The names of the policies that sort those nodes.
+    SORTING_POLICIES = "yarn.scheduler.capacity.multi-node-sorting.policy.names", "";
+    /// The policy that queues use. Without one, Hadoop only ever offers one node of each partition.
+    SORTING_POLICY = "yarn.scheduler.capacity.multi-node-sorting.policy", "";
+    /// The policy of this leaf.
+    QUEUE_SORTING_POLICY = "yarn.scheduler.capacity.<queue>.multi-node-sorting.policy", "";
+    /// A policy's class. `ResourceUsageMultiNodeLookupPolicy`, the only one in Hadoop, puts the least used first.
+    SORTING_CLASS = "yarn.scheduler.capacity.multi-node-sorting.policy.<name>.class", "";
+    /// The time between its sorts; 0 sorts for every container.
+    SORTING_INTERVAL = "yarn.scheduler.capacity.multi-node-sorting.policy.<name>.sorting-interval.ms", "1000";
+    /// Whether multi-node placement passes over the nodes that are reserved.
+    SKIP_RESERVED_NODES = "yarn.scheduler.capacity.skip-allocate-on-nodes-with-reserved-containers", "false";
     /// Whether a master without a label may run on a node whose label is not exclusive.
     MASTERS_BORROW = "yarn.resourcemanager.node-labels.am.allow-non-exclusive-allocation", "false";
 
+    /// If false, siblings may mix kinds of capacity, and one capacity too, as in `[memory=50%,vcores=2w]`.
+    LEGACY_MODE = "yarn.scheduler.capacity.legacy-queue-mode.enabled", "true";
     /// The queue's children, separated by commas. Without it the root has one, `default`.
     CHILDREN = "yarn.scheduler.capacity.<queue>.queues", "";
     /// The queue's guarantee: a percentage of its parent's, a weight such as `3w`, or `[memory=10240,vcores=12]`.
@@ -145,6 +161,8 @@ yarnsim_model::keys! {
     MONITOR_POLICIES = "yarn.resourcemanager.scheduler.monitor.policies", "ProportionalCapacityPreemptionPolicy";
     /// Whether the queue's containers are safe from preemption. Inherited.
     NO_PREEMPTION = "yarn.scheduler.capacity.<queue>.disable_preemption", "false";
+    /// Whether a container whose time is up runs on until a queue below its guarantee takes its room.
+    LAZY_PREEMPTION = "yarn.scheduler.capacity.lazy-preemption-enabled", "false";
     /// The time between rounds of preemption.
     PREEMPTION_INTERVAL = "yarn.resourcemanager.monitor.capacity.preemption.monitoring_interval", "3000";
     /// The time from choosing a container to killing it.

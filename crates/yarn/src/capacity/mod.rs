@@ -27,6 +27,7 @@ mod leaf_queue;
 mod leaf_skip_cache;
 mod mapping;
 mod moves;
+mod multi_node;
 mod obstacles;
 mod ordering_policy;
 mod partition_mode;
@@ -35,6 +36,7 @@ mod preemption;
 mod queue_tree;
 mod refresh;
 mod users_manager;
+mod vector_shares;
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -48,10 +50,11 @@ use leaf_context::LeafContext;
 use leaf_queue::LeafQueue;
 use leaf_skip_cache::LeafSkipCache;
 use mapping::Mappings;
+use multi_node::MultiNodeSorter;
 use ordering_policy::{AppRank, QueueOrder};
 use partition_mode::PartitionMode;
 use periodic_timer::PeriodicTimer;
-use preemption::PreemptionPolicy;
+use preemption::{KillableContainers, PreemptionPolicy};
 use queue_tree::QueueTree;
 use rustc_hash::FxHashSet;
 use yarnsim_model::{
@@ -84,7 +87,10 @@ pub struct CapacityScheduler {
     /// those nodes.
     are_shares_outdated: bool,
     preemption: Option<PreemptionPolicy>,
+    killable: KillableContainers,
     async_scheduling: Option<AsyncScheduling>,
+    /// Only under multi-node placement.
+    sorter: Option<MultiNodeSorter>,
 }
 
 impl CapacityScheduler {
@@ -106,8 +112,11 @@ impl CapacityScheduler {
             stale_user_limits: FxHashSet::default(),
             are_shares_outdated: true,
             preemption: PreemptionPolicy::read(settings)?,
-            async_scheduling: AsyncScheduling::read(settings)?,
+            killable: KillableContainers::default(),
+            async_scheduling: AsyncScheduling::read(settings, ledger.version())?,
+            sorter: MultiNodeSorter::read(settings, ledger)?,
         };
+        scheduler.killable.known_queues = ledger.queues().len();
         for index in 0..ledger.queues().len() {
             scheduler.init_queue(ledger, QueueId(index as u32));
         }
@@ -134,10 +143,13 @@ impl CapacityScheduler {
             self.stale_user_limits.insert(queue);
         }
         if let Some(preemption) = &mut self.preemption {
-            preemption.timer.arm(ledger.now());
+            preemption.timer.arm(ledger);
         }
         if let Some(async_scheduling) = &mut self.async_scheduling {
-            async_scheduling.timer.arm(ledger.now());
+            async_scheduling.timer.arm(ledger);
+        }
+        if let Some(MultiNodeSorter { timer: Some(timer), .. }) = &mut self.sorter {
+            timer.arm(ledger);
         }
     }
 
@@ -182,13 +194,15 @@ impl Scheduler for CapacityScheduler {
     }
 
     fn node_update(&mut self, ledger: &mut Ledger, node: NodeId) -> Change {
-        match &mut self.async_scheduling {
-            Some(async_scheduling) => {
-                async_scheduling.update_node(ledger, node);
-                Change::None
-            }
-            None => self.allocate_to_node(ledger, node, self.config.grants_per_heartbeat).into(),
+        if let Some(MultiNodeSorter { timer: Some(timer), .. }) = &mut self.sorter {
+            // The node may have confirmed a kill, which frees room and is not a change in any queue.
+            timer.arm(ledger);
         }
+        if self.async_scheduling.is_some() {
+            self.update_open_node(ledger, node);
+            return Change::None;
+        }
+        self.allocate_to_node(ledger, node, self.config.grants_per_heartbeat).into()
     }
 
     fn headroom(&mut self, ledger: &Ledger, app: AppId) -> Resource {
@@ -296,9 +310,8 @@ impl Scheduler for CapacityScheduler {
 
     fn container_released(&mut self, ledger: &mut Ledger, node: NodeId, container: &RmContainer) {
         self.charge(ledger, container.id.app(), ledger.node(node).partition, Resource::ZERO - container.size);
-        if let Some(async_scheduling) = &mut self.async_scheduling {
-            async_scheduling.update_node(ledger, node);
-        }
+        self.killable.remove(ledger, node, container.id);
+        self.update_open_node(ledger, node);
     }
 
     fn drop_reservation(&mut self, ledger: &mut Ledger, node: NodeId) {
@@ -315,6 +328,10 @@ impl Scheduler for CapacityScheduler {
         if let Some(async_scheduling) = &mut self.async_scheduling {
             async_scheduling.node_changed(ledger, node);
         }
+        if let Some(sorter) = &mut self.sorter {
+            sorter.node_changed(ledger, node);
+        }
+        self.update_open_node(ledger, node);
     }
 
     fn node_resized(&mut self, ledger: &mut Ledger, node: NodeId, _: Resource) {
@@ -351,31 +368,36 @@ impl Scheduler for CapacityScheduler {
         if let Some(async_scheduling) = &mut self.async_scheduling {
             async_scheduling.exclude(node);
         }
+        if let Some(sorter) = &mut self.sorter {
+            sorter.exclude(node);
+        }
     }
 
     fn next_tick(&self, ledger: &Ledger) -> Time {
-        if self.are_shares_outdated {
+        if self.are_shares_outdated || self.sorter.as_ref().is_some_and(MultiNodeSorter::is_outdated) {
             return ledger.now();
         }
-        let preemption = self.preemption.as_ref().map_or(Time::NEVER, |preemption| preemption.timer.due);
-        preemption
-            .min(self.async_scheduling.as_ref().map_or(Time::NEVER, |async_scheduling| async_scheduling.timer.due))
+        let due = |timer: Option<&PeriodicTimer>| timer.map_or(Time::NEVER, |timer| timer.due);
+        due(self.preemption.as_ref().map(|preemption| &preemption.timer))
+            .min(due(self.async_scheduling.as_ref().map(|async_scheduling| &async_scheduling.timer)))
+            .min(due(self.sorter.as_ref().and_then(|sorter| sorter.timer.as_ref())))
     }
 
     fn tick(&mut self, ledger: &mut Ledger) -> Change {
         self.update_outdated_shares(ledger);
         let now = ledger.now();
         let mut changed = false;
-        if let Some(async_scheduling) = &mut self.async_scheduling
-            && async_scheduling.timer.due <= now
-        {
-            async_scheduling.timer.disarm();
-            changed |= self.schedule_all_nodes(ledger);
+        if self.async_scheduling.as_mut().is_some_and(|async_scheduling| async_scheduling.timer.fire(now)) {
+            changed |= self.schedule_asynchronously(ledger);
         }
-        if let Some(preemption) = &mut self.preemption
-            && preemption.timer.due <= now
+        if let Some(sorter) = &mut self.sorter
+            && (sorter.timer.as_mut().is_some_and(|timer| timer.fire(now)) || sorter.is_outdated())
+            && sorter.sort(ledger)
         {
-            preemption.timer.disarm();
+            changed = true;
+            self.async_scheduling.iter_mut().for_each(|async_scheduling| async_scheduling.timer.arm(ledger));
+        }
+        if self.preemption.as_mut().is_some_and(|preemption| preemption.timer.fire(now)) {
             changed |= self.preempt(ledger);
         }
         changed.into()

@@ -3,7 +3,7 @@
 
 use std::cmp::Reverse;
 
-use yarnsim_model::{AppId, Partition, Resource, ResourceType, Time};
+use yarnsim_model::{AppId, CustomAmounts, Partition, Resource, Time};
 
 use super::config::{AppOrdering, CapacityConfig};
 use super::queue_tree::QueueTree;
@@ -45,7 +45,7 @@ struct QueueRank {
     priority: Reverse<i32>,
     /// The bits of a float that is not negative.
     utilization: u32,
-    size: Reverse<([i64; ResourceType::COUNT], u32)>,
+    size: Reverse<((i64, i64, CustomAmounts), u32)>,
     queue: QueueId,
 }
 

@@ -2,6 +2,8 @@
 
 use yarnsim_model::{Millis, Time};
 
+use crate::Ledger;
+
 /// Once armed, it is due at the next multiple of its interval.
 pub(super) struct PeriodicTimer {
     interval: Millis,
@@ -14,13 +16,18 @@ impl PeriodicTimer {
     }
 
     #[inline]
-    pub fn arm(&mut self, now: Time) {
+    pub fn arm(&mut self, ledger: &Ledger) {
         if self.due == Time::NEVER {
-            self.due = now.next_tick(self.interval);
+            self.due = Time(ledger.earliest_tick().0.next_multiple_of(self.interval));
         }
     }
 
-    pub fn disarm(&mut self) {
-        self.due = Time::NEVER;
+    /// Disarms it if it is due, and says whether it was.
+    pub fn fire(&mut self, now: Time) -> bool {
+        let is_due = self.due <= now;
+        if is_due {
+            self.due = Time::NEVER;
+        }
+        is_due
     }
 }

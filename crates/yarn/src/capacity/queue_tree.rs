@@ -120,7 +120,11 @@ impl QueueTree {
     fn check_children(&self, scope: &QueueScope, ledger: &Ledger, parent: QueueId) -> Result<(), ConfError> {
         let children = ledger.queue(parent).children.iter();
         let children: Vec<_> = children.map(|&child| (&*ledger.queue(child).path, &self[child].config)).collect();
-        if children.is_empty() { Ok(()) } else { check_children(scope, &self[parent].config, &children) }
+        if children.is_empty() || scope.config.has_vectors {
+            Ok(())
+        } else {
+            check_children(scope, &self[parent].config, &children)
+        }
     }
 
     /// The new queue has no share until [`QueueTree::update_shares`].
@@ -195,7 +199,10 @@ impl QueueTree {
                 shares[label] =
                     QueueShare { guarantee: total, maximum: total, fraction: 1.0, maximum_fraction, ..shares[label] };
             }
-            self.update_label_shares(config, ledger, parent, label, total);
+            match config.has_vectors {
+                true => self.divide_by_vectors(config, ledger, parent, label, total),
+                false => self.update_label_shares(config, ledger, parent, label, total),
+            }
         }
         for &child in ledger.queue(parent).children.iter() {
             if !self[child].is_leaf() {
@@ -258,12 +265,12 @@ pub(super) fn or_else(amount: Resource, fallback: Resource) -> Resource {
 }
 
 fn shrink(amount: Resource, available: Resource, promised: Resource) -> Resource {
-    Resource::from_fn(|kind| match promised[kind] {
-        0 => amount[kind],
-        _ => (amount[kind] as f32 * (available[kind] as f32 / promised[kind] as f32)) as i64,
+    amount.map_types(|kind| match promised.get(kind) {
+        0 => amount.get(kind),
+        all => (amount.get(kind) as f32 * (available.get(kind) as f32 / all as f32)) as i64,
     })
 }
 
-fn finite_ratio(scale: Scale, part: Resource, whole: Resource) -> f32 {
+pub(super) fn finite_ratio(scale: Scale, part: Resource, whole: Resource) -> f32 {
     Some(scale.divide(part, whole)).filter(|ratio| !ratio.is_infinite()).unwrap_or(0.0)
 }

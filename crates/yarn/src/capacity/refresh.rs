@@ -93,7 +93,7 @@ impl CapacityScheduler {
         if old.config.creation == CreationMethod::Managed {
             tree.update_shares(config, new_ledger, QueueId::ROOT);
             tree.apply_template(config, new_ledger, parent, &mut own)?;
-        } else {
+        } else if !config.has_vectors {
             tree.set_default_weights(new_ledger, parent, &mut own)?;
         }
         tree.add(config, new_ledger, parent, place.name(), own);
@@ -123,7 +123,8 @@ impl CapacityScheduler {
     fn switch_to(&mut self, ledger: &mut Ledger, new: NewQueues) {
         self.tree.replace(ledger, new.tree, &new.ledger);
         (self.config, self.mappings) = (new.config, new.mappings);
-        self.preemption = new.preemption.map(|policy| policy.after(self.preemption.take(), ledger.now()));
+        self.preemption = new.preemption.map(|policy| policy.after(self.preemption.take(), ledger));
+        self.killable.known_queues = ledger.queues().len();
         for id in (0..ledger.queues().len() as u32).map(QueueId) {
             if id.index() == self.leaves.len() {
                 self.init_queue(ledger, id);

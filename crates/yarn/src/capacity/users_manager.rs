@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
-use yarnsim_model::{Partition, Resource};
+use yarnsim_model::{HadoopVersion, Partition, Resource};
 
 use super::{LeafContext, PartitionMode};
 use crate::Ledger;
@@ -317,7 +317,9 @@ impl UsersManager {
             calculator.map(multiply(current, context.leaf_config.user_percent), |part| part.saturating_add(99) / 100);
         let most = match context.leaf_config.user_factor {
             _ if mode.is_borrowed => total,
-            Some(factor) if share.guarantee != Resource::ZERO => multiply(guarantee, factor),
+            Some(factor) if share.guarantee != Resource::ZERO || context.config.version == HadoopVersion::V3_3 => {
+                multiply(guarantee, factor)
+            }
             _ => calculator.round_down(share.maximum, minimum),
         };
         calculator.round_up(scale.min(scale.max(equal_part, least), most), minimum)

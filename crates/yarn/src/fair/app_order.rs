@@ -106,8 +106,8 @@ impl QueueManager {
     pub fn apps_to_relist(&self, config: &SiteConfig, before: Resource, after: Resource) -> Vec<AppId> {
         let has_delays = config.locality.is_some();
         let is_same_mix = ResourceType::ALL.into_iter().all(|kind| {
-            let cross = |a: Resource, b: Resource| i128::from(a.memory_mb()) * i128::from(b[kind]);
-            cross(before, after) == cross(after, before) && cross(before, after) != 0
+            let cross = |a: Resource, b: Resource| i128::from(a.memory_mb()) * i128::from(b.get(kind));
+            cross(before, after) == cross(after, before) && (cross(before, after) != 0 || kind.index() > 1)
         });
         let mut apps = Vec::new();
         for leaf in self.leaves.iter().map(|&leaf| &self[leaf]) {

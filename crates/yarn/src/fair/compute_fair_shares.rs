@@ -25,7 +25,11 @@ impl Claim {
 
     #[inline]
     fn on(self, kind: ResourceType) -> ResourceClaim {
-        ResourceClaim { weight: f64::from(f32::from_bits(self.weight_bits)), min: self.min[kind], max: self.max[kind] }
+        ResourceClaim {
+            weight: f64::from(f32::from_bits(self.weight_bits)),
+            min: self.min.get(kind),
+            max: self.max.get(kind),
+        }
     }
 }
 
@@ -85,9 +89,9 @@ impl ShareSolver {
 
     #[inline]
     pub fn share(&self, policy: SchedulingPolicy, total: Resource, claim: Claim) -> Resource {
-        Resource::from_fn(|kind| {
+        total.map_types(|kind| {
             let is_divided = kind == ResourceType::Memory || policy == SchedulingPolicy::Drf;
-            if is_divided { claim.on(kind).at(self.ratio(kind, total[kind])) } else { 0 }
+            if is_divided { claim.on(kind).at(self.ratio(kind, total.get(kind))) } else { 0 }
         })
     }
 

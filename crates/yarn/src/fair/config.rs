@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use yarnsim_model::conf::Quantity;
-use yarnsim_model::{ConfError, Key, Millis, Resource, Settings};
+use yarnsim_model::{ConfError, Key, Millis, Resource, ResourceTypes, Settings};
 
 use super::keys;
 use super::locality::Thresholds;
@@ -39,7 +39,7 @@ impl SiteConfig {
         let increment = Resource::new(
             increment(settings, &keys::MEMORY_INCREMENT, &keys::INCREMENT_MB, Quantity::megabytes)?,
             increment(settings, &keys::VCORES_INCREMENT, &keys::INCREMENT_VCORES, Quantity::count)?,
-        );
+        ) + ResourceTypes::read(settings)?.read_amounts(settings, &keys::CUSTOM_INCREMENT, &[])?;
         let multiple = settings.get::<f32>(&keys::RESERVATION_THRESHOLD)?;
         let wait_before_kill = settings.get_within(&keys::WAIT_BEFORE_KILL, 0..=i32::MAX as Millis)?;
         let wait_before_next_check: i64 = settings.get(&keys::WAIT_BEFORE_NEXT_CHECK)?;

@@ -37,12 +37,9 @@ impl Diagnostics for FairScheduler {
             |&queue: &QueueId| self.queues.declaration(ledger, queue).is_some_and(|own| own.max_container.is_some());
         let path = &ledger.queue(ledger.path_to_root(queue).find(declares)?).path;
         let element = format!("maxContainerAllocation of queue {path}");
-        Some(AllocationLimit {
-            name: format!("the largest container allowed in queue {path}"),
-            size: self.queues[queue].config.max_container,
-            memory_key: element.clone(),
-            vcores_key: element,
-        })
+        let (name, size) =
+            (format!("the largest container allowed in queue {path}"), self.queues[queue].config.max_container);
+        Some(AllocationLimit::new(name, size, ledger.resource_types(), |_| element.clone()))
     }
 
     fn first_in_line(&self, ledger: &Ledger) -> Option<AppId> {
@@ -130,7 +127,7 @@ impl FairScheduler {
     fn am_limit(&self, ledger: &Ledger, excess: LimitExceeded) -> Reason {
         let path = &ledger.queue(excess.queue).path;
         let (element, share) = self.am_share_setting(ledger, excess.queue);
-        Reason::new(Cause::AmLimit, describe_excess(path, " of AMs", excess)).governed_by(element, share)
+        Reason::new(Cause::AmLimit, describe_excess(ledger, path, " of AMs", excess)).governed_by(element, share)
     }
 
     fn am_share_setting(&self, ledger: &Ledger, leaf: QueueId) -> (String, String) {
@@ -150,7 +147,7 @@ impl FairScheduler {
             }
             _ => "queueMaxResourcesDefault".to_owned(),
         };
-        Reason::new(Cause::QueueMaximum, describe_excess(path, "", excess))
+        Reason::new(Cause::QueueMaximum, describe_excess(ledger, path, "", excess))
             .governed_by(element, format_limit(queue.config.limit))
     }
 
@@ -204,8 +201,13 @@ impl FairScheduler {
     }
 }
 
-fn describe_excess(path: &str, of_what: &str, LimitExceeded { limit, used, ask, .. }: LimitExceeded) -> String {
-    let (unit, [limit, used, ask]) = in_scarce_unit(used + ask, limit, [limit, used, ask]);
+fn describe_excess(
+    ledger: &Ledger,
+    path: &str,
+    of_what: &str,
+    LimitExceeded { limit, used, ask, .. }: LimitExceeded,
+) -> String {
+    let (unit, [limit, used, ask]) = in_scarce_unit(ledger, used + ask, limit, [limit, used, ask]);
     format!("queue {path} allowed {limit} {unit}{of_what}, {used} were in use, and it needed {ask} more")
 }
 
@@ -215,7 +217,7 @@ fn format_limit(limit: ResourceLimit) -> String {
         ResourceLimit::Absolute(size) if size.memory_mb() == i64::MAX => format!("vcores={}", size.vcores()),
         ResourceLimit::Absolute(size) if size.vcores() < 0 => format!("memory-mb={}", size.memory_mb()),
         ResourceLimit::Absolute(size) => format!("{} mb, {} vcores", size.memory_mb(), size.vcores()),
-        ResourceLimit::Relative { memory, vcores } => {
+        ResourceLimit::Relative { memory, vcores, .. } => {
             format!("{}% memory, {}% cpu", (memory * 100.0) as f32, (vcores * 100.0) as f32)
         }
     }

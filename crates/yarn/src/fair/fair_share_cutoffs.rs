@@ -48,7 +48,7 @@ impl FairShareCutoffs {
 
     fn compute(&self, ledger: &Ledger, queues: &mut QueueManager, leaf: QueueId) {
         let used = queues.weighted_share(leaf, 1.0) + self.margin;
-        let at_its_share = Schedulable { used, demand: Resource::uniform(1), min: Resource::ZERO, weight: 1.0 };
+        let at_its_share = Schedulable { used, demand: Resource::new(1, 1), min: Resource::ZERO, weight: 1.0 };
         let sort_key = at_its_share.sort_key(queues[leaf].config.policy, ledger.cluster_total());
         queues[leaf].buckets.fair_share_cutoff = Some(sort_key.before_ties());
         if queues.need_of(ledger, leaf) != queues[leaf].entry.need {

@@ -55,11 +55,12 @@ impl FsAppAttempt {
     pub fn headroom(&self, ledger: &Ledger, app: &App, queues: &QueueManager, nodes: &NodeTracker) -> Resource {
         let id = app.queue;
         let (leaf, used) = (&queues[id], ledger.queue(id).total.allocated);
-        let below_max = leaf.max.zip(used, i64::saturating_sub);
+        let below_max = leaf.max - used;
         let within_reach = surplus(unallocated(ledger), self.blacklisted.free(ledger, nodes)).min_each(below_max);
         let within_share = within_reach.min_each(surplus(queues.queue_share(id), used));
         match leaf.config.policy {
-            SchedulingPolicy::Drf => within_share,
+            // Hadoop leaves the custom types out.
+            SchedulingPolicy::Drf => Resource::new(within_share.memory_mb(), within_share.vcores()),
             _ => Resource::new(within_share.memory_mb(), within_reach.vcores()),
         }
     }

@@ -33,6 +33,8 @@ yarnsim_model::keys! {
     MEMORY_INCREMENT = "yarn.resource-types.memory-mb.increment-allocation", "";
     /// Overrides `yarn.scheduler.increment-allocation-vcores`.
     VCORES_INCREMENT = "yarn.resource-types.vcores.increment-allocation", "";
+    /// The same for any other type of resource; 0 rounds nothing.
+    CUSTOM_INCREMENT = "yarn.resource-types.<resource>.increment-allocation", "0";
     /// Whether containers are killed for the sake of starved applications.
     PREEMPTION = "yarn.scheduler.fair.preemption", "false";
     /// The fraction of memory or of vcores in use above which starvation is looked for.

@@ -185,8 +185,9 @@ impl Scheduler for FairScheduler {
 
     fn check_ask(&self, ledger: &Ledger, queue: QueueId, size: Resource) -> Result<(), String> {
         let max = self.queues[queue].max;
-        if ResourceType::ALL.into_iter().any(|kind| max[kind] == 0 && size[kind] > 0) {
-            let path = &ledger.queue(queue).path;
+        if ResourceType::ALL.into_iter().any(|kind| max.get(kind) == 0 && size.get(kind) > 0) {
+            let (path, [size, max]) =
+                (&ledger.queue(queue).path, [size, max].map(|it| ledger.resource_types().show(it)));
             return Err(format!("Invalid resource request: {size}, but the maxResources of {path} come to {max}."));
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use yarnsim_model::{Resource, ResourceType, SchedulingPolicy};
 
-use crate::calculator::Calculator;
+use crate::calculator::{Calculator, dominant_share};
 
 /// A queue or an application, as its policy sees it.
 #[derive(Clone, Copy)]
@@ -70,20 +70,40 @@ impl Schedulable {
         }
     }
 
-    /// First those below their minimum in their dominant resource. This is Hadoop's comparator for two types of
-    /// resource, `DominantResourceFairnessComparator2`; more types need its other one.
+    /// First those below their minimum in their dominant resource: Hadoop's `DominantResourceFairnessComparator2`.
     #[inline(always)]
     fn by_dominant_resource(self, cluster: Resource) -> SortKey {
+        if cluster.has_custom() {
+            return self.by_dominant_of_many(cluster);
+        }
         let [memory, vcores] = fractions(self.used, cluster);
         let dominant_first = |[of_memory, of_vcores]: [f64; 2]| {
             if vcores > memory { [of_vcores, of_memory] } else { [of_memory, of_vcores] }
         };
         let dominant = if vcores > memory { ResourceType::Vcores } else { ResourceType::Memory };
-        let needy = self.used[dominant] < self.min[dominant];
+        let needy = self.used.get(dominant) < self.min.get(dominant);
         let weight = f64::from(self.weight);
         let [first, second] =
             dominant_first(if needy { fractions(self.used, self.min) } else { [memory / weight, vcores / weight] });
         SortKey::new(u64::from(!needy), first, second)
+    }
+
+    /// `DominantResourceFairnessComparatorN`, which has narrower floats. Only the three largest shares count here.
+    #[cold]
+    fn by_dominant_of_many(self, cluster: Resource) -> SortKey {
+        let fraction = |kind, whole: Resource| (self.used.get(kind) as f32 / whole.get(kind) as f32).max(0.0);
+        let mut kinds = ResourceType::ALL;
+        kinds.sort_by(|&a, &b| fraction(b, cluster).total_cmp(&fraction(a, cluster)));
+        let needy = self.used.get(kinds[0]) < self.min.get(kinds[0]);
+        let [first, second, third, ..] =
+            kinds.map(
+                |kind| if needy { fraction(kind, self.min) } else { (fraction(kind, cluster) / self.weight).max(0.0) },
+            );
+        SortKey(
+            u64::from(!needy),
+            sortable(first.into()),
+            u64::from(second.to_bits()) << 32 | u64::from(third.to_bits()),
+        )
     }
 }
 
@@ -91,8 +111,8 @@ impl Schedulable {
 const ZERO_WEIGHT_FACTOR: f64 = 1e100;
 
 #[inline]
-fn fractions(part: Resource, whole: Resource) -> [f64; ResourceType::COUNT] {
-    ResourceType::ALL.map(|kind| part[kind] as f64 / whole[kind] as f64)
+fn fractions(part: Resource, whole: Resource) -> [f64; 2] {
+    [ResourceType::Memory, ResourceType::Vcores].map(|kind| part.get(kind) as f64 / whole.get(kind) as f64)
 }
 
 #[inline]
@@ -103,7 +123,7 @@ pub(super) fn calculator(policy: SchedulingPolicy) -> Calculator {
 /// Under drf, only the larger fraction of the cluster counts here.
 #[inline]
 pub(super) fn is_below(policy: SchedulingPolicy, cluster: Resource, used: Resource, share: Resource) -> bool {
-    let dominant = |amount| fractions(amount, cluster).into_iter().fold(0.0, f64::max);
+    let dominant = |amount| dominant_share(cluster, amount);
     if policy == SchedulingPolicy::Drf {
         dominant(used) < dominant(share)
     } else {

@@ -81,7 +81,7 @@ impl VictimSearch<'_> {
         let mut by_app = victims.to_vec();
         by_app.sort_by_key(|container| victims.iter().position(|other| other.id.app() == container.id.app()));
         for container in by_app {
-            ledger.warn(container.id);
+            ledger.warn_strictly(container.id);
             self.victims.mark(container.id, ledger.now() + self.config.wait_before_kill);
             self.preempted_for.add(node, starved, container.size);
             self.attempts[container.id.app()].to_be_preempted += container.size;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 use yarnsim_model::{
-    AppAttemptId, AppId, Container, ContainerId, ContainerUsage, Locality, NodeId, Partition, Resource, ResourceName,
-    ResourceRequest, SchedulerRequestKey, Time,
+    AppAttemptId, AppId, Container, ContainerId, ContainerUsage, Locality, NodeId, Partition, PreemptionMessage,
+    Resource, ResourceName, ResourceRequest, SchedulerRequestKey, Time,
 };
 
 use super::container_locations::ContainerLocations;
@@ -50,6 +50,8 @@ pub struct App {
     /// Of the containers that have ended, in this attempt and earlier ones.
     pub usage: ContainerUsage,
     pub(super) locations: ContainerLocations,
+    /// What its master has yet to hear of, or is to hear of again.
+    pub(super) preemption: PreemptionMessage,
 }
 
 /// What an attempt's asks have done that its table no longer shows.
@@ -70,6 +72,7 @@ impl App {
         App {
             attempt,
             name,
+            preemption: PreemptionMessage::default(),
             queue: placement.queue,
             user,
             priority: placement.priority,

@@ -1,9 +1,11 @@
 //! Grants, reservations and releases. Hadoop's `RMContainerImpl`.
 
-use yarnsim_model::{AppId, Container, ContainerId, Locality, NodeId, Partition, Resource, SchedulerRequestKey, Time};
+use yarnsim_model::{
+    AppId, Container, ContainerId, Locality, NodeId, Partition, PreemptionMessage, Resource, SchedulerRequestKey, Time,
+};
 
 use super::scheduling_info::SatisfiedRequests;
-use super::{Decision, Ledger, SchedulerNode};
+use super::{App, Decision, Ledger, SchedulerNode};
 
 /// A container on a node.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -117,9 +119,41 @@ impl Ledger {
         self.reserved_at.get(&id).copied()
     }
 
-    /// Notes that a container has been chosen for preemption. No simulated master acts on the warning.
+    /// Tells its master, once, that a container has been chosen for preemption.
     pub fn warn(&mut self, container: ContainerId) {
         self.note(Decision::Warned(container));
+        if self.locate(container).is_some() {
+            let named = &mut self.apps[container.app()].preemption.containers;
+            named.extend((!named.contains(&container)).then_some(container));
+            self.warned.push(container.app());
+        }
+    }
+
+    /// The same for a container that will be killed whatever its master does. Every response then names it.
+    pub fn warn_strictly(&mut self, container: ContainerId) {
+        self.warn(container);
+        self.apps[container.app()].preemption.is_strict = true;
+    }
+
+    /// What the application's master is to hear now.
+    #[inline]
+    pub(crate) fn pull_preemption(&mut self, app: AppId, message: &mut PreemptionMessage) {
+        message.containers.clear();
+        let App { preemption, locations, .. } = &mut self.apps[app];
+        if !preemption.containers.is_empty() {
+            preemption.containers.retain(|id| locations.get(id.number).is_some());
+            message.clone_from(preemption);
+            if !preemption.is_strict {
+                preemption.containers.clear();
+            }
+        }
+    }
+
+    /// Preempts a container within a scheduler's decision, which goes on with its room. Returns it as it was.
+    pub(crate) fn preempt_now(&mut self, node: NodeId, id: ContainerId) -> Option<RmContainer> {
+        let held = self.release(node, id, false)?;
+        self.killed.push((node, held));
+        Some(held)
     }
 
     /// Has the ResourceManager kill a container once the scheduler returns.
@@ -232,6 +266,13 @@ impl Ledger {
             |total: &mut u64, amount: i64| *total = total.saturating_add(held_for.saturating_mul(amount as u64));
         accrue(&mut app.usage.memory_mb_ms, held.size.memory_mb());
         accrue(&mut app.usage.vcore_ms, held.size.vcores());
+        if held.size.has_custom() {
+            app.usage
+                .custom_ms
+                .iter_mut()
+                .zip(held.size.custom())
+                .for_each(|(total, amount)| accrue(total, amount.into()));
+        }
         accrue(&mut app.usage.rounding_mb_ms, held.satisfied.rounding_mb.into());
         if held.state == RmContainerState::Allocated {
             app.undelivered.retain(|container| container.id != id);

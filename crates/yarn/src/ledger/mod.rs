@@ -3,6 +3,7 @@
 //!
 //! The ledger records decisions and keeps the totals right. It never makes one.
 
+mod allocation_bounds;
 mod apps;
 mod audit;
 mod container_locations;
@@ -13,6 +14,7 @@ mod scheduling_info;
 
 use std::sync::Arc;
 
+use allocation_bounds::allocation_bounds;
 pub use apps::{App, RequestLog, UserId};
 pub use containers::{Reservation, RmContainer, RmContainerState};
 use fixedbitset::FixedBitSet;
@@ -20,9 +22,10 @@ pub use nodes::SchedulerNode;
 pub use queues::{Queue, QueueId, ResourceUsage};
 use rustc_hash::FxHashMap;
 pub use scheduling_info::{AppSchedulingInfo, KeyRequests, RequestRow};
+use yarnsim_model::hadoop_version::HADOOP_VERSION;
 use yarnsim_model::{
-    AppId, AppMap, ConfError, Container, ContainerId, ContainerStatus, Label, Locality, Millis, Names, NodeId,
-    Partition, Resource, SchedulerRequestKey, Settings, Time,
+    AppId, AppMap, ConfError, Container, ContainerId, ContainerStatus, HadoopVersion, Label, Locality, Millis, Names,
+    NodeId, Partition, Resource, ResourceTypes, SchedulerRequestKey, Settings, Time,
 };
 
 use crate::keys;
@@ -38,6 +41,8 @@ pub struct Ledger {
     last_grant: Option<Time>,
     last_reservation: Option<(AppId, Time)>,
     pub(crate) heartbeat_interval: Millis,
+    version: HadoopVersion,
+    resource_types: ResourceTypes,
     minimum: Resource,
     maximum: Resource,
     labels: Vec<Label>,
@@ -66,6 +71,10 @@ pub struct Ledger {
     pub(crate) newly_granted: Vec<AppId>,
     /// The containers that the scheduler has just preempted.
     pub(crate) preempted: Vec<ContainerId>,
+    /// The containers that it has already released to make room, as they were.
+    pub(crate) killed: Vec<(NodeId, RmContainer)>,
+    /// The applications that it has just warned of preemption.
+    pub(crate) warned: Vec<AppId>,
     /// The applications that may now be waiting for something else than before.
     pub(crate) changed_apps: Vec<AppId>,
     /// Whether any total has changed since this was last cleared.
@@ -97,15 +106,8 @@ impl Ledger {
 
     /// An empty cluster with only the root queue. `labels` is [`Topology::labels`](yarnsim_model::Topology::labels).
     pub fn new(settings: &Settings, labels: &[Label]) -> Result<Ledger, ConfError> {
-        let most = i64::from(i32::MAX);
-        let minimum = Resource::new(
-            settings.get_within(&keys::MINIMUM_MB, 1..=most)?,
-            settings.get_within(&keys::MINIMUM_VCORES, 0..=most)?,
-        );
-        let maximum = Resource::new(
-            settings.get_within(&keys::MAXIMUM_MB, minimum.memory_mb()..=most)?,
-            settings.get_within(&keys::MAXIMUM_VCORES, minimum.vcores()..=most)?,
-        );
+        let resource_types = ResourceTypes::read(settings)?;
+        let [minimum, maximum] = allocation_bounds(settings, &resource_types)?;
         let root: Arc<str> = "root".into();
         Ok(Ledger {
             now: Time::ZERO,
@@ -114,6 +116,8 @@ impl Ledger {
             last_grant: None,
             last_reservation: None,
             heartbeat_interval: settings.get_within(&keys::NODE_HEARTBEAT, 1..=Self::LONGEST_HEARTBEAT)?,
+            version: settings.get(&HADOOP_VERSION)?,
+            resource_types,
             minimum,
             maximum,
             labels: labels.to_vec(),
@@ -136,6 +140,8 @@ impl Ledger {
             keys_sent: Vec::new(),
             newly_granted: Vec::new(),
             preempted: Vec::new(),
+            killed: Vec::new(),
+            warned: Vec::new(),
             changed_apps: Vec::new(),
             changed: false,
             masters_memory_mb: vec![0; labels.len()],
@@ -148,6 +154,17 @@ impl Ledger {
     #[inline]
     pub fn now(&self) -> Time {
         self.now
+    }
+
+    /// The release of Hadoop whose rules apply.
+    #[inline]
+    pub fn version(&self) -> HadoopVersion {
+        self.version
+    }
+
+    /// The names of the dimensions of a [`Resource`].
+    pub fn resource_types(&self) -> &ResourceTypes {
+        &self.resource_types
     }
 
     /// The first instant whose periodic work will see what changes now.

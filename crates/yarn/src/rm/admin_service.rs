@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use yarnsim_model::{Allocations, NodeId, Refusal, Resource, Settings, Time};
+use yarnsim_model::{Allocations, NodeId, NodeUpdateType, Refusal, Resource, Settings, Time};
 
 use super::{Effect, ResourceManager};
 use crate::ledger::SchedulerNode;
@@ -22,6 +22,9 @@ impl ResourceManager {
         self.advance_for_change(now);
         let fresh =
             Ledger::new(settings, self.ledger.labels()).map_err(|error| Refusal::Rejected(error.to_string()))?;
+        if (fresh.resource_types(), fresh.version()) != (self.ledger.resource_types(), self.ledger.version()) {
+            return Err(Refusal::Rejected("A refresh cannot change the types of resource or the version.".to_owned()));
+        }
         let old_maximum = self.ledger.configured_maximum();
         self.ledger.set_configured_maximum(fresh.configured_maximum().max_each(self.ledger.minimum_allocation()));
         if let Err(reason) = self.scheduler.refresh(&mut self.ledger, settings, allocations) {
@@ -37,6 +40,9 @@ impl ResourceManager {
     pub fn start_decommissioning(&mut self, now: Time, node: NodeId) {
         if self.ledger.is_active(node) {
             self.advance_for_change(now);
+            if !self.ledger.is_decommissioning(node) {
+                self.node_updates.add(node, NodeUpdateType::Decommissioning);
+            }
             self.ledger.start_decommissioning(node);
             self.effects.push(Effect::NodeHasUpdates(node));
         }
@@ -46,6 +52,7 @@ impl ResourceManager {
     pub fn recommission(&mut self, now: Time, node: NodeId) {
         self.advance(now);
         if let Some(total) = self.ledger.stop_decommissioning(node) {
+            self.node_updates.add(node, NodeUpdateType::Usable);
             self.resize_node(node, total);
         }
     }

@@ -4,11 +4,11 @@
 use std::mem::swap;
 
 use yarnsim_model::{
-    AllocateRequest, AllocateResponse, AmRegistration, AppAttemptId, AppId, Cause, ExitStatus, FinalStatus, Partition,
-    Refusal, Resource, ResourceName, Time,
+    AllocateRequest, AllocateResponse, AmRegistration, AppAttemptId, AppId, Cause, ExitStatus, FinalStatus,
+    HadoopVersion, Partition, Refusal, Resource, ResourceName, Time,
 };
 
-use super::rm_app::{RmAppAttempt, RmAppAttemptState};
+use super::rm_app::{RmApp, RmAppAttempt, RmAppAttemptState};
 use super::{ReportedBy, ResourceManager};
 use crate::ledger::{App, QueueId};
 
@@ -99,7 +99,7 @@ impl ResourceManager {
         let queue = self.ledger.app(id.app).queue;
         let maximum = self.scheduler.maximum_allocation(&self.ledger, queue);
         for ask in asks {
-            if let Err(problem) = check_size(ask.size, maximum) {
+            if let Err(problem) = self.check_size(ask.size, maximum) {
                 return Err(self.refuse_size(id.app, problem, ask.size, queue));
             }
         }
@@ -123,6 +123,16 @@ impl ResourceManager {
             self.scheduler.asks_changed(&mut self.ledger, id.app, opened);
         }
         Ok(())
+    }
+
+    /// Every resource is checked, even under a scheduler that counts only memory.
+    #[inline]
+    pub(super) fn check_size(&self, size: Resource, maximum: Resource) -> Result<(), String> {
+        if Resource::ZERO.fits_in(size) && size.fits_in(maximum) {
+            return Ok(());
+        }
+        let [size, maximum] = [size, maximum].map(|amount| self.ledger.resource_types().show(amount));
+        Err(format!("Invalid resource request: {size} is not between zero and the maximum allocation, {maximum}."))
     }
 
     #[cold]
@@ -165,12 +175,13 @@ impl ResourceManager {
     }
 
     fn respond(&mut self, id: AppId) {
-        let queue_partition = self.apps[id].queue_partition;
-        let RmAppAttempt { response, updates, .. } = &mut self.apps[id].attempt;
+        let RmApp { attempt, queue_partition, node_updates_heard, .. } = &mut self.apps[id];
+        let RmAppAttempt { response, completed, .. } = attempt;
         response.response_id = next_response_id(response.response_id);
         hand_over(&mut self.ledger.app_mut(id).undelivered, &mut response.granted);
-        hand_over(&mut updates.completed, &mut response.completed);
-        hand_over(&mut updates.unusable_nodes, &mut response.unusable_nodes);
+        hand_over(completed, &mut response.completed);
+        self.node_updates.pull(node_updates_heard, &mut response.updated_nodes);
+        self.ledger.pull_preemption(id, &mut response.preemption);
         for container in &response.granted {
             self.ledger.acquire(container);
         }
@@ -178,7 +189,8 @@ impl ResourceManager {
             self.ledger.changed_apps.push(id);
         }
         response.headroom = self.scheduler.headroom(&self.ledger, id);
-        response.cluster_nodes = match queue_partition {
+        response.cluster_nodes = match *queue_partition {
+            _ if self.ledger.version() == HadoopVersion::V3_3 => self.ledger.node_count(),
             Partition::DEFAULT => self.ledger.node_count(),
             partition => self.ledger.partition_node_count(partition),
         };
@@ -198,13 +210,4 @@ pub(super) fn hand_over<T>(waiting: &mut Vec<T>, response: &mut Vec<T>) {
 #[inline]
 pub(super) fn next_response_id(id: u32) -> u32 {
     id.wrapping_add(1) & i32::MAX as u32
-}
-
-/// Every resource is checked, even under a scheduler that counts only memory.
-#[inline]
-pub(super) fn check_size(size: Resource, maximum: Resource) -> Result<(), String> {
-    if Resource::ZERO.fits_in(size) && size.fits_in(maximum) {
-        return Ok(());
-    }
-    Err(format!("Invalid resource request: {size} is not between zero and the maximum allocation, {maximum}."))
 }

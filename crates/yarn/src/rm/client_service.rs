@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use yarnsim_model::{
-    AppAttemptId, AppId, AppRecord, AppState, Container, ContainerUsage, Outcome, Partition, Record, Refusal, Resource,
-    Submission, Time, Wait,
+    AppAttemptId, AppId, AppRecord, AppState, Container, ContainerUsage, HadoopVersion, Outcome, Partition, Record,
+    Refusal, Resource, Submission, Time, Wait,
 };
 
 use super::rm_app::{RmApp, RmAppAttempt, RmAppAttemptState};
@@ -163,7 +163,7 @@ impl ResourceManager {
         if let Some(ask) = &submission.master {
             let of_queue = |queue| self.scheduler.maximum_allocation(&self.ledger, queue);
             let maximum = placement.validating_queue.map_or(self.ledger.maximum_allocation(), of_queue);
-            if let Err(problem) = super::application_master_service::check_size(ask.size, maximum) {
+            if let Err(problem) = self.check_size(ask.size, maximum) {
                 let (problem, finding) = self.explain_size(problem, "its master", ask.size, placement.validating_queue);
                 record.waits.extend(finding);
                 return Err(format!("Its master's ask: {problem}"));
@@ -176,8 +176,9 @@ impl ResourceManager {
         self.scheduler.admit(&mut self.ledger, id, submission, &placement)?;
         let ignored = submission.priority.and_then(|asked| self.ignored_priority(asked, &placement));
         record.waits.extend(ignored.map(Wait::finding));
-        // Hadoop looks the lifetime up before it creates a queue.
-        let lifetime = self.scheduler.lifetime(placement.queue).filter(|_| placement.queue.index() < queues_before);
+        // Until 3.5, Hadoop looks the lifetime up before it creates a queue.
+        let finds_queue = placement.queue.index() < queues_before || self.ledger.version() >= HadoopVersion::V3_5;
+        let lifetime = self.scheduler.lifetime(placement.queue).filter(|_| finds_queue);
         Ok(RmApp {
             lifetime_end: lifetime.map(|ms| (self.ledger.now + ms).next_tick(self.lifetime_scan_interval)),
             own_partition: submission.label.as_ref().map(|_| placement.default_partition),
@@ -194,6 +195,7 @@ impl ResourceManager {
             },
             failures: 0,
             am_blacklist: Vec::new(),
+            node_updates_heard: self.node_updates.end(),
             record: AppRecord { queue: self.ledger.queue(placement.queue).path.to_string(), ..record.clone() },
         })
     }

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use yarnsim_model::resource_types::{MAXIMUM, OF_NODE};
 use yarnsim_model::{
-    Activity, AllocationLimit, AppAttemptId, AppId, AppRecord, Cause, ContainerUsage, Outcome, Partition, Reason,
-    Resource, Time, Wait,
+    Activity, AllocationLimit, AppAttemptId, AppId, AppRecord, Cause, ContainerUsage, Key, Outcome, Partition, Reason,
+    Resource, ResourceType, Time, Wait,
 };
 
 use super::ResourceManager;
@@ -64,17 +65,21 @@ impl ResourceManager {
 
     /// What makes up the maximum allocation. A queue's limit cannot exceed the cluster's, so that comes first.
     fn allocation_limits(&self, queue: Option<QueueId>) -> Vec<AllocationLimit> {
-        let limit = |name: &str, size, [memory_key, vcores_key]: [&str; 2]| AllocationLimit {
-            name: name.into(),
-            size,
-            memory_key: memory_key.into(),
-            vcores_key: vcores_key.into(),
+        let types = self.ledger.resource_types();
+        let limit = |name: &str, size, [of_memory, of_vcores]: [&str; 2], of_custom: Key| {
+            AllocationLimit::new(name.to_owned(), size, types, |kind| match kind {
+                ResourceType::Memory => of_memory.to_owned(),
+                ResourceType::Vcores => of_vcores.to_owned(),
+                ResourceType::Custom(_) => of_custom.at(&[types.name(kind)]),
+            })
         };
         let maximum_keys = [keys::MAXIMUM_MB.name, keys::MAXIMUM_VCORES.name];
-        let configured = limit("the largest container allowed", self.ledger.configured_maximum(), maximum_keys);
+        let configured =
+            limit("the largest container allowed", self.ledger.configured_maximum(), maximum_keys, MAXIMUM);
         let of_queue = queue.and_then(|queue| self.scheduler.diagnostics().allocation_limit(&self.ledger, queue));
         let name = "the largest live node, which caps the maximum allocation,";
-        let of_nodes = self.ledger.largest_node().map(|size| limit(name, size, [keys::NODE_MEMORY, keys::NODE_VCORES]));
+        let of_nodes =
+            self.ledger.largest_node().map(|size| limit(name, size, [keys::NODE_MEMORY, keys::NODE_VCORES], OF_NODE));
         [Some(configured), of_queue, of_nodes].into_iter().flatten().collect()
     }
 

@@ -5,6 +5,7 @@ mod application_master_service;
 mod client_service;
 mod explain;
 mod liveness;
+mod node_updates;
 mod resource_tracker;
 mod rm_app;
 
@@ -12,6 +13,7 @@ use std::collections::BTreeSet;
 
 pub use client_service::AppReport;
 use liveness::LivenessMonitor;
+use node_updates::NodeUpdates;
 use resource_tracker::RmNode;
 use rm_app::{RmApp, RmAppAttemptState};
 use yarnsim_model::{
@@ -19,7 +21,7 @@ use yarnsim_model::{
     QueueSample, Record, Resource, Settings, Time,
 };
 
-use crate::ledger::{Decision, Ledger, RmContainerState};
+use crate::ledger::{Decision, Ledger, RmContainer, RmContainerState};
 use crate::waits::Waits;
 use crate::{Change, DynScheduler, Scheduler, keys};
 
@@ -33,6 +35,7 @@ pub struct ResourceManager {
     /// Whether each application id handed out has been used, by number.
     submitted: Vec<bool>,
     nodes: Vec<RmNode>,
+    node_updates: NodeUpdates,
     effects: Vec<Effect>,
     waits: Waits,
     /// Masters whose containers have just ended, until [`ResourceManager::handle_ended_masters`].
@@ -86,7 +89,8 @@ impl ResourceManager {
         }
         let is_step_fixed = settings.get::<Millis>(&keys::TIMELINE_STEP)? > 0;
         let rows_per_step = (!is_step_fixed).then(|| (ledger.queues().len() * 20_000).min(500_000));
-        let master_label = match settings.find::<String>(keys::MASTER_LABEL.name)? {
+        let has_key = !keys::is_absent_from(ledger.version(), keys::MASTER_LABEL.name);
+        let master_label = match settings.find::<String>(keys::MASTER_LABEL.name)?.filter(|_| has_key) {
             None => settings.find(keys::EMR_MASTER_LABEL.name)?,
             label => label,
         };
@@ -101,6 +105,7 @@ impl ResourceManager {
             apps: AppMap::default(),
             submitted: vec![true],
             nodes: Vec::new(),
+            node_updates: NodeUpdates::default(),
             effects: Vec::new(),
             waits: Waits::new(),
             ended_masters: Vec::new(),
@@ -277,12 +282,25 @@ impl ResourceManager {
             self.on_containers_granted(self.ledger.newly_granted[index]);
         }
         self.ledger.newly_granted.clear();
-        if !self.ledger.preempted.is_empty() {
-            for victim in std::mem::take(&mut self.ledger.preempted) {
-                self.preempt(victim);
-            }
+        if !(self.ledger.preempted.is_empty() && self.ledger.killed.is_empty() && self.ledger.warned.is_empty()) {
+            self.act_on_preemption();
         }
         self.handle_ended_masters();
+    }
+
+    #[cold]
+    fn act_on_preemption(&mut self) {
+        self.effects.extend(self.ledger.warned.drain(..).map(Effect::AmHasUpdates));
+        for (node, held) in std::mem::take(&mut self.ledger.killed) {
+            self.ledger.app_mut(held.id.app()).usage.preempted_containers += 1;
+            if held.state != RmContainerState::Allocated {
+                self.clean_up(node, held.id);
+            }
+            self.report_end(&held, ExitStatus::PREEMPTED);
+        }
+        for victim in std::mem::take(&mut self.ledger.preempted) {
+            self.preempt(victim);
+        }
     }
 
     fn preempt(&mut self, id: ContainerId) {
@@ -295,25 +313,34 @@ impl ResourceManager {
     /// Releases a container and tells those who need to know.
     #[inline]
     fn end_container(&mut self, node: NodeId, id: ContainerId, exit: ExitStatus, reported_by: ReportedBy) {
-        let status = ContainerStatus { id, exit, at: self.ledger.now };
         self.ledger.last_change = self.ledger.now;
-        let Some(held) = self.ledger.release(node, status.id, reported_by == ReportedBy::Node) else { return };
-        let app = status.id.app();
+        let Some(held) = self.ledger.release(node, id, reported_by == ReportedBy::Node) else { return };
         if reported_by == ReportedBy::ResourceManager && self.ledger.is_decommissioning(node) {
             self.effects.push(Effect::NodeHasUpdates(node));
         }
-        self.ledger.note(Decision::Ended(status));
         self.scheduler.container_released(&mut self.ledger, node, &held);
         if held.state == RmContainerState::Allocated {
             let opened = self.ledger.restore_ask(node, &held);
-            self.scheduler.asks_changed(&mut self.ledger, app, opened);
+            self.scheduler.asks_changed(&mut self.ledger, id.app(), opened);
         } else if reported_by == ReportedBy::ResourceManager {
-            self.clean_up(node, status.id);
+            self.clean_up(node, id);
         }
+        self.report_end(&held, exit);
+    }
+
+    /// Tells a container's master that it has ended, or ends the attempt if it was the master's own.
+    #[inline]
+    fn report_end(&mut self, held: &RmContainer, exit: ExitStatus) {
+        let (app, status) = (held.id.app(), ContainerStatus { id: held.id, exit, at: self.ledger.now });
+        self.ledger.note(Decision::Ended(status));
+        let attempt = &mut self.apps[app].attempt;
         if !held.is_master {
-            self.updates_for(app).completed.push(status);
-        } else if self.apps[app].attempt.state != RmAppAttemptState::Ended {
-            self.ended_masters.push((app, status.exit));
+            if attempt.completed.is_empty() {
+                self.effects.push(Effect::AmHasUpdates(app));
+            }
+            attempt.completed.push(status);
+        } else if attempt.state != RmAppAttemptState::Ended {
+            self.ended_masters.push((app, exit));
         }
     }
 }

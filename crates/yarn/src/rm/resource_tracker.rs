@@ -1,7 +1,10 @@
 //! What NodeManagers ask of the ResourceManager: register, heartbeat and leave. Hadoop's `ResourceTrackerService` and
 //! `RMNodeImpl`.
 
-use yarnsim_model::{ContainerId, ExitStatus, NodeHeartbeat, NodeId, NodeRegistration, NodeResponse, Refusal, Time};
+use yarnsim_model::{
+    ContainerId, ExitStatus, NodeHeartbeat, NodeId, NodeRegistration, NodeResponse, NodeUpdateType, Refusal, Resource,
+    Time,
+};
 
 use super::application_master_service::{hand_over, next_response_id};
 use super::rm_app::RmAppAttemptState;
@@ -21,7 +24,7 @@ impl ResourceManager {
     /// A node that registers again has restarted, and has lost whatever it ran.
     pub fn register_node(&mut self, now: Time, registration: &NodeRegistration) -> Result<(), Refusal> {
         let (id, minimum) = (registration.node, self.ledger.minimum_allocation());
-        if !minimum.fits_in(registration.capacity) {
+        if !Resource::new(minimum.memory_mb(), minimum.vcores()).fits_in(registration.capacity) {
             let NodeRegistration { name, capacity, .. } = registration;
             return Err(Refusal::Shutdown(format!(
                 "{name} has {capacity}, less than the minimum allocation {minimum}"
@@ -34,6 +37,7 @@ impl ResourceManager {
         }
         self.nodes[id.index()] = RmNode { last_heartbeat: now, ..RmNode::default() };
         self.ledger.add_node(registration);
+        self.node_updates.add(id, NodeUpdateType::Usable);
         self.scheduler.node_changed(&mut self.ledger, id);
         Ok(())
     }
@@ -99,9 +103,10 @@ impl ResourceManager {
         self.ledger.remove_node(id);
         self.scheduler.node_changed(&mut self.ledger, id);
         self.handle_ended_masters();
+        self.node_updates.add(id, NodeUpdateType::Unusable);
         for app in self.apps.ids() {
             if matches!(self.apps[app].attempt.state, RmAppAttemptState::Launched | RmAppAttemptState::Running) {
-                self.updates_for(app).unusable_nodes.push(id);
+                self.effects.push(Effect::AmHasUpdates(app));
             }
         }
     }

@@ -29,6 +29,8 @@ pub(super) struct RmApp {
     pub failures: u32,
     /// Where earlier masters failed.
     pub am_blacklist: Vec<NodeId>,
+    /// Its place in the [`NodeUpdates`](super::NodeUpdates).
+    pub node_updates_heard: usize,
     /// Filled in as the application goes.
     pub record: AppRecord,
 }
@@ -43,14 +45,8 @@ pub(super) struct RmAppAttempt {
     pub last_heartbeat: Time,
     /// Kept so that a repeated call gets the same answer.
     pub response: AllocateResponse,
-    /// What the next response will report, other than grants.
-    pub updates: PendingUpdates,
-}
-
-#[derive(Default)]
-pub(super) struct PendingUpdates {
+    /// The containers whose ends the next response will report.
     pub completed: Vec<ContainerStatus>,
-    pub unusable_nodes: Vec<NodeId>,
 }
 
 /// Hadoop's attempt states, without those that pass in no time.
@@ -75,7 +71,7 @@ impl RmAppAttempt {
             exit: ExitStatus::KILLED_BY_APPMASTER,
             last_heartbeat: Time::NEVER,
             response: AllocateResponse::default(),
-            updates: PendingUpdates::default(),
+            completed: Vec::new(),
         }
     }
 }
@@ -145,15 +141,6 @@ impl ResourceManager {
         attempt.last_heartbeat = now;
         record.launch.get_or_insert(now);
         self.effects.push(Effect::Node(container.node, ContainerCommand::StartMaster(container.id)));
-    }
-
-    #[inline]
-    pub(super) fn updates_for(&mut self, id: AppId) -> &mut PendingUpdates {
-        let updates = &mut self.apps[id].attempt.updates;
-        if updates.completed.is_empty() && updates.unusable_nodes.is_empty() {
-            self.effects.push(Effect::AmHasUpdates(id));
-        }
-        updates
     }
 
     /// Ends the attempts whose masters' containers have ended, then starts their successors.

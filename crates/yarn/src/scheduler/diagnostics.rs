@@ -114,10 +114,16 @@ pub(crate) fn largest_share(shares: impl IntoIterator<Item = f32>) -> f32 {
 
 /// The unit of the first resource in which `wanted` exceeds `limit`, and the amounts in it.
 pub(crate) fn in_scarce_unit<const N: usize>(
+    ledger: &Ledger,
     wanted: Resource,
     limit: Resource,
     amounts: [Resource; N],
-) -> (&'static str, [i64; N]) {
-    let scarce = ResourceType::ALL.into_iter().find(|&kind| wanted[kind] > limit[kind]).unwrap_or(ResourceType::Memory);
-    (scarce.unit(), amounts.map(|amount| amount[scarce]))
+) -> (&str, [i64; N]) {
+    let scarce = first_exceeded(wanted, limit).unwrap_or(ResourceType::Memory);
+    (ledger.resource_types().unit(scarce), amounts.map(|amount| amount.get(scarce)))
+}
+
+/// The first resource in which `wanted` exceeds `limit`.
+pub(crate) fn first_exceeded(wanted: Resource, limit: Resource) -> Option<ResourceType> {
+    ResourceType::ALL.into_iter().find(|&kind| wanted.get(kind) > limit.get(kind))
 }

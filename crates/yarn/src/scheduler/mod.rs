@@ -10,7 +10,7 @@ mod heartbeat_hints;
 use std::sync::Arc;
 
 pub use diagnostics::Diagnostics;
-pub(crate) use diagnostics::{in_scarce_unit, largest_share, usage_percentages};
+pub(crate) use diagnostics::{first_exceeded, in_scarce_unit, largest_share, usage_percentages};
 pub use facts::{Facts, QueueMetric};
 pub use heartbeat_hints::{DynScheduler, HeartbeatHints};
 use yarnsim_model::{Allocations, AppId, Millis, NodeId, Partition, Resource, Settings, Submission, Time};

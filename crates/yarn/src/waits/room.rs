@@ -1,8 +1,9 @@
 //! The room that the nodes have for an application's next container, and why there is none.
 
-use yarnsim_model::{AppId, Cause, NodeId, Partition, Reason, Resource};
+use yarnsim_model::{AppId, Cause, NodeId, Partition, Reason, Resource, ResourceType, resource_types};
 
 use crate::ledger::{App, KeyRequests, Ledger, QueueId, Reservation, SchedulerNode};
+use crate::scheduler::{first_exceeded, in_scarce_unit};
 use crate::{Scheduler, keys};
 
 /// Free memory below this share of the nodes explains no wait: the cluster is simply full.
@@ -64,7 +65,8 @@ impl<'a> Room<'a> {
             return None;
         }
         if let Some(largest) = self.nodes().map(|(_, node)| node.total).max_by_key(|total| total.memory_mb()) {
-            let detail = format!("it needs {}, and the largest node that it may use has {largest}", self.asks.size());
+            let [size, most] = [self.asks.size(), largest].map(|size| self.ledger.resource_types().show(size));
+            let detail = format!("it needs {size}, and the largest node that it may use has {most}");
             return Some(self.blame_node_size(detail, largest, largest));
         }
         if self.ledger.node_count() == 0 {
@@ -144,11 +146,12 @@ impl<'a> Room<'a> {
         };
 
         let size = self.asks.size();
-        let (memory_mb, vcores, largest) = (size.memory_mb(), size.vcores(), roomiest.free.memory_mb());
+        let (memory_mb, largest) = (size.memory_mb(), roomiest.free.memory_mb());
         let stranded = stranded.max(largest);
         if largest >= memory_mb {
+            let (unit, [amount]) = in_scarce_unit(self.ledger, size, roomiest.free, [size]);
             let detail =
-                format!("{stranded} MB were free, but no node with {memory_mb} MB also had {vcores} vcores free");
+                format!("{stranded} MB were free, but no node with {memory_mb} MB also had {amount} {unit} free");
             return Some(self.blame_node_size(detail, roomiest.free, roomiest.total));
         }
         let mut detail = format!(
@@ -169,11 +172,13 @@ impl<'a> Room<'a> {
 
     /// Names the key of the resource in which `available` is too small, on a node of size `total`.
     fn blame_node_size(&self, detail: String, available: Resource, total: Resource) -> Reason {
-        let reason = Reason::new(Cause::NoNodeFits, detail);
-        match available.memory_mb() < self.needed.memory_mb() {
-            true => reason.governed_by(keys::NODE_MEMORY, total.memory_mb()),
-            false => reason.governed_by(keys::NODE_VCORES, total.vcores()),
-        }
+        let kind = first_exceeded(self.needed, available).unwrap_or(ResourceType::Vcores);
+        let key = match kind {
+            ResourceType::Memory => keys::NODE_MEMORY.to_owned(),
+            ResourceType::Vcores => keys::NODE_VCORES.to_owned(),
+            ResourceType::Custom(_) => resource_types::OF_NODE.at(&[self.ledger.resource_types().name(kind)]),
+        };
+        Reason::new(Cause::NoNodeFits, detail).governed_by(key, total.get(kind))
     }
 
     fn describe(&self, why: Closed, example: &str, free_mb: i64) -> Reason {
@@ -196,6 +201,7 @@ impl<'a> Room<'a> {
 
     fn amount(&self, size: Resource) -> String {
         match self.scheduler.counts_cpu() {
+            _ if size.has_custom() => self.ledger.resource_types().show(size),
             true => format!("{} MB and {} vcores", size.memory_mb(), size.vcores()),
             false => format!("{} MB", size.memory_mb()),
         }

@@ -22,7 +22,7 @@ impl CapacityGenerator<'_> {
             return;
         }
         let count = self.rng.random_range(1..=4);
-        if self.chance(0.5) {
+        if self.chance(0.5) || !self.is_modern() {
             let rules: Vec<String> = (0..count).map(|_| self.legacy_rule()).collect();
             self.set("queue-mappings", rules.join(", "));
             self.site.feature("queue mappings (legacy)");

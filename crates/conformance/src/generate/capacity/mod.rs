@@ -7,7 +7,7 @@ mod refreshes;
 use std::fmt::Display;
 
 use rand::Rng;
-use yarnsim_model::KeyedRng;
+use yarnsim_model::{HadoopVersion, KeyedRng};
 
 use super::{Action, Cluster, Site, Target, pick, properties_xml};
 
@@ -36,6 +36,12 @@ const ODD_VALUES: [&str; 22] = [
     "[memory=1.5Gi]",
     "[memory=50%,vcores=50%]",
 ];
+
+/// Ends of keys, with values that Hadoop 3.3 does not understand.
+const NEW_VALUES: [(&str, &str); 2] = [("user-limit-factor", "-1"), ("user-limit-percent", "33.3")];
+
+const SORTING_CLASS: &str =
+    "org.apache.hadoop.yarn.server.resourcemanager.scheduler.placement.ResourceUsageMultiNodeLookupPolicy";
 
 pub fn configure(rng: &mut KeyedRng, cluster: &Cluster, site: &mut Site) {
     let fussiness = pick(rng, &[0.3, 0.6, 1.0, 1.5]);
@@ -98,13 +104,16 @@ impl CapacityGenerator<'_> {
     /// Sometimes sets the key to one of the values, and counts the feature.
     fn offer(&mut self, probability: f64, feature: &str, key: impl Display, values: &[&str]) -> Option<String> {
         let value = self.chance((probability * self.fussiness).min(1.0)).then(|| self.pick(values))?;
+        if NEW_VALUES.iter().any(|&(end, new)| key.to_string().ends_with(end) && value == new) && !self.is_modern() {
+            return None;
+        }
         self.set(key, value);
         self.site.feature(feature);
         Some(value.to_owned())
     }
 
     fn assignment(&mut self) {
-        let is_dominant = self.chance(0.4);
+        let is_dominant = self.chance(if self.cluster.custom_types.is_empty() { 0.3 } else { 0.98 });
         if is_dominant {
             self.set("resource-calculator", "org.apache.hadoop.yarn.util.resource.DominantResourceCalculator");
             self.site.feature("dominant resource calculator");
@@ -114,11 +123,7 @@ impl CapacityGenerator<'_> {
         self.offer(0.5, "delay scheduling", "node-locality-delay", &["-1", "0", "1", "3", "6"]);
         self.offer(0.4, "delay scheduling", "rack-locality-additional-delay", &["0", "2", "5", "40"]);
         self.offer(0.3, "delay scheduling", "rack-locality-full-reset", &["false"]);
-        if self.offer(0.2, "asynchronous scheduling", "schedule-asynchronously.enable", &["true"]).is_some() {
-            // Shorter than any interval of preemption, which then comes second in a millisecond that they share.
-            let interval = self.pick(&[50, 130, 400]);
-            self.set("schedule-asynchronously.scheduling-interval-ms", interval);
-        }
+        self.threads();
         let (caps, cap) = ("per-heartbeat caps", |name| format!("per-node-heartbeat.{name}"));
         self.offer(0.1, caps, cap("multiple-assignments-enabled"), &["false"]);
         // Without a cap, Hadoop never returns from a heartbeat in which a proposal exceeds a maximum in one resource.
@@ -132,6 +137,35 @@ impl CapacityGenerator<'_> {
                 self.site.set("yarn.resourcemanager.node-labels.am.allow-non-exclusive-allocation", true);
             }
         }
+    }
+
+    /// What Hadoop does apart from heartbeats. Work that is due in the same millisecond is done in order of its
+    /// interval: scheduling, then sorting, then preemption.
+    fn threads(&mut self) {
+        let is_async = self.chance(0.25);
+        if is_async != (self.site.version >= HadoopVersion::V3_5) {
+            self.set("schedule-asynchronously.enable", is_async);
+        }
+        if is_async {
+            let interval = self.pick(&[50, 130, 400]);
+            self.set("schedule-asynchronously.scheduling-interval-ms", interval);
+            self.site.feature("asynchronous scheduling");
+        }
+        let feature = "multi-node placement";
+        if self.offer(0.2, feature, "multi-node-placement-enabled", &["true"]).is_some() {
+            let policy = "multi-node-sorting.policy";
+            self.set(format!("{policy}.names"), "usage");
+            self.set(format!("{policy}.usage.class"), SORTING_CLASS);
+            let interval = self.pick(&[0, 450, 490]);
+            self.set(format!("{policy}.usage.sorting-interval.ms"), interval);
+            self.offer(3.0, feature, policy, &["usage"]);
+            self.offer(0.3, feature, "skip-allocate-on-nodes-with-reserved-containers", &["true"]);
+        }
+    }
+
+    /// Whether to use what came with Hadoop 3.4: seldom for an older one, which refuses or ignores it.
+    fn is_modern(&mut self) -> bool {
+        self.site.version >= HadoopVersion::V3_4 || self.chance(0.03)
     }
 
     fn limits(&mut self) {
@@ -190,6 +224,7 @@ impl CapacityGenerator<'_> {
                 self.set_preemption(name, value);
             }
         }
+        self.offer(0.25, "lazy preemption", "lazy-preemption-enabled", &["true"]);
         self.more_selectors();
     }
 

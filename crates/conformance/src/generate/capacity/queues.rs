@@ -2,18 +2,22 @@
 
 use rand::Rng;
 use rand::seq::IndexedRandom;
-use yarnsim_model::Resource;
+use yarnsim_model::{Resource, ResourceType};
 
 use super::{CapacityGenerator, Creator, Target};
 
 /// Groups and users are among them, so that mappings find configured queues.
 const NAMES: [&str; 10] = ["a", "b", "c", "default", "eng", "ops", "lab", "ann", "bob", "ed_dot_x"];
 
+const VECTORS: &str = "capacity vectors";
+
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
     Percent,
     Weight,
     Absolute,
+    /// Each resource in any of those.
+    Vector,
 }
 
 /// What a queue has of one label, or of the nodes without one.
@@ -28,6 +32,10 @@ struct Portion {
 
 impl CapacityGenerator<'_> {
     pub(super) fn tree(&mut self) {
+        if self.chance(0.15) && self.is_modern() {
+            self.set("legacy-queue-mode.enabled", false);
+            self.site.feature(VECTORS);
+        }
         let is_absolute = self.chance(0.2);
         // Absolute capacities may promise more than there is.
         let percent = if is_absolute { self.pick(&[70, 100, 100, 150]) } else { 100 };
@@ -51,16 +59,23 @@ impl CapacityGenerator<'_> {
     }
 
     fn parent(&mut self, path: &str, portions: &[Portion], is_absolute: bool) {
-        let mode = if is_absolute { Mode::Absolute } else { self.pick(&[Mode::Percent, Mode::Percent, Mode::Weight]) };
+        let has_vectors = self.site.features.contains(VECTORS);
+        let mode = match () {
+            () if has_vectors && self.chance(0.7) => Mode::Vector,
+            () if is_absolute => Mode::Absolute,
+            () if self.chance(0.33) && self.is_modern() => Mode::Weight,
+            () => Mode::Percent,
+        };
         let is_root = path == "root";
         let order = ["priority-utilization", "priority-utilization", "utilization"];
         let chance = if self.site.features.contains("preemption for queue priority") { 2.0 } else { 0.3 };
         self.offer(chance, "queue priorities", format!("{path}.ordering-policy"), &order);
         self.offer(0.08, "max-parallel-apps", format!("{path}.max-parallel-apps"), &["2", "3", "5"]);
-        if !is_root && self.chance(0.2) {
+        if !is_root && !has_vectors && self.chance(0.2) {
             return self.managed(path, portions, mode);
         }
-        let is_flexible = self.chance(if mode == Mode::Weight { 0.4 } else { 0.02 });
+        let is_flexible =
+            self.chance(if matches!(mode, Mode::Weight | Mode::Vector) { 0.4 } else { 0.02 }) && self.is_modern();
         if is_flexible {
             self.flexible(path, portions);
         }
@@ -104,18 +119,28 @@ impl CapacityGenerator<'_> {
         let prefix =
             if of.label.is_empty() { path.to_owned() } else { format!("{path}.accessible-node-labels.{}", of.label) };
         let amount = of.amount.map(|amount| amount * thousandths / 1000);
-        let vector = |size: Resource| format!("[memory={},vcores={}]", size.memory_mb(), size.vcores());
+        let cluster = self.cluster;
+        let vector = |size: Resource| {
+            format!("[memory={},vcores={}{}]", size.memory_mb(), size.vcores(), cluster.spell_custom(size))
+        };
+        let (percent, weight) = (thousandths as f32 / 10.0, thousandths as f32 / 100.0);
         let (feature, capacity) = match mode {
-            Mode::Percent => ("percent capacities", (thousandths as f32 / 10.0).to_string()),
-            Mode::Weight => ("weight capacities", format!("{}w", thousandths as f32 / 100.0)),
+            Mode::Percent => ("percent capacities", percent.to_string()),
+            Mode::Weight => ("weight capacities", format!("{weight}w")),
             Mode::Absolute => ("absolute capacities", vector(amount)),
+            Mode::Vector => {
+                let names = ["memory", "vcores"].iter().chain(cluster.custom_types).zip(ResourceType::ALL);
+                let spellings = |kind| [format!("{percent}%"), format!("{weight}w"), amount.get(kind).to_string()];
+                let parts = Vec::from_iter(names.map(|(name, kind)| format!("{name}={}", self.pick(&spellings(kind)))));
+                (VECTORS, format!("[{}]", parts.join(",")))
+            }
         };
         self.site.feature(feature);
         self.set(format!("{prefix}.capacity"), capacity);
         let mut ceiling = of.ceiling;
         if mode == Mode::Absolute && self.chance(0.4) {
             let (memory, vcores) = (self.pick(&[100, 150, 300]), self.pick(&[100, 150, 300]));
-            let maximum = Resource::new(amount.memory_mb() * memory / 100, amount.vcores() * vcores / 100);
+            let maximum = amount.map(|part| part * vcores / 100).with_memory_mb(amount.memory_mb() * memory / 100);
             ceiling = Some(maximum.min_each(of.ceiling.unwrap_or(maximum)));
             self.set(format!("{prefix}.maximum-capacity"), vector(ceiling.unwrap_or_default()));
             self.site.feature("maximums");

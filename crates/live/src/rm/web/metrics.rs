@@ -68,7 +68,7 @@ fn registry(state: &State) -> Registry {
     }
     registry.register("nodes", "Nodes, as the ResourceManager sees them", nodes);
     let bytes = |resource: Resource| resource.memory_mb().saturating_mul(1 << 20);
-    let total = wire::resource(cluster.total);
+    let total = wire::resource(cluster.total.as_ref());
     registry.register("memory_bytes", "The memory of the running nodes", ConstGauge::new(bytes(total)));
     registry.register("vcores", "The virtual cores of the running nodes", ConstGauge::new(total.vcores()));
     registry.register("containers", "Containers that take up space on a node", ConstGauge::new(cluster.containers));
@@ -99,10 +99,11 @@ fn state_label(state: &str) -> Vec<(&'static str, String)> {
 fn by_queue(queues: &[api::QueueReport], amount: impl Fn(Resource) -> i64) -> Labelled<Gauge> {
     let family = Labelled::<Gauge>::default();
     for queue in queues.iter().filter(|queue| queue.leaf) {
-        for (state, part) in [("allocated", queue.allocated), ("pending", queue.pending), ("reserved", queue.reserved)]
+        for (state, part) in
+            [("allocated", &queue.allocated), ("pending", &queue.pending), ("reserved", &queue.reserved)]
         {
             let labels = vec![("queue", queue.path.clone()), ("state", state.to_owned())];
-            family.get_or_create(&labels).set(amount(wire::resource(part)));
+            family.get_or_create(&labels).set(amount(wire::resource(part.as_ref())));
         }
     }
     family

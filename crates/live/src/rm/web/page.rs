@@ -67,20 +67,20 @@ fn headline(cluster: &api::ClusterReport, running: u64) -> Markup {
             ("waiting for a master", count(u64::from(cluster.unfinished_jobs).saturating_sub(running))),
             ("ended", count(cluster.ended_jobs)),
             (&format!("nodes, under {}", cluster.scheduler), count(cluster.active_nodes)),
-            ("of memory held", text::or_dash(share(cluster.allocated, cluster.total), text::percent)),
+            ("of memory held", text::or_dash(share(cluster.allocated.as_ref(), cluster.total.as_ref()), text::percent)),
         ])
 }
 
 fn queue_table(cluster: &api::ClusterReport) -> Markup {
     let mut table = Table::new(["Queue", ">In use", ">Of the cluster", ">Pending", ">Reserved"]);
     for queue in &cluster.queues {
-        let part = Cell::share(share(queue.allocated, cluster.total));
+        let part = Cell::share(share(queue.allocated.as_ref(), cluster.total.as_ref()));
         table.row([
             Cell::text(&queue.path),
-            memory(queue.allocated),
+            memory(queue.allocated.as_ref()),
             part,
-            memory(queue.pending),
-            memory(queue.reserved),
+            memory(queue.pending.as_ref()),
+            memory(queue.reserved.as_ref()),
         ]);
     }
     table.markup()
@@ -98,7 +98,7 @@ fn job_table(jobs: &[api::JobReport], now: Time) -> Markup {
             Cell::count(job.maps.into()),
             Cell::count(job.reduces.into()),
             Cell::share(job.progress.map(|progress| progress.overall.into())),
-            memory(job.allocated),
+            memory(job.allocated.as_ref()),
             Cell::duration(Some(job.submit_ms)),
             Cell::duration(Some(job.finish_ms.map_or(now, Time) - Time(job.submit_ms))),
         ]));
@@ -112,15 +112,20 @@ fn node_table(nodes: &[api::NodeReport]) -> Markup {
     for node in nodes {
         let names = [node.name.as_str(), &node.rack, &node.label, node.state().as_str_name()].map(Cell::text);
         let (containers, heard) = (Cell::count(node.containers.into()), Cell::duration(Some(node.last_heartbeat_ms)));
-        table.row(names.into_iter().chain([containers, memory(node.allocated), memory(node.total), heard]));
+        table.row(names.into_iter().chain([
+            containers,
+            memory(node.allocated.as_ref()),
+            memory(node.total.as_ref()),
+            heard,
+        ]));
     }
     table.markup()
 }
 
-fn memory(amount: Option<api::Resource>) -> Cell {
+fn memory(amount: Option<&api::Resource>) -> Cell {
     Cell::amount(amount.map(|amount| (amount.memory_mb as u64).saturating_mul(1 << 20)), text::bytes)
 }
 
-fn share(part: Option<api::Resource>, whole: Option<api::Resource>) -> Option<f64> {
+fn share(part: Option<&api::Resource>, whole: Option<&api::Resource>) -> Option<f64> {
     Some(part?.memory_mb as f64 / whole.filter(|whole| whole.memory_mb > 0)?.memory_mb as f64)
 }

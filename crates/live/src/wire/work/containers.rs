@@ -25,7 +25,7 @@ pub fn write(work: &ContainerWork) -> api::ContainerWork {
 
 pub fn read(sent: api::ContainerWork) -> Result<ContainerWork, Status> {
     Ok(ContainerWork {
-        master: resource(sent.master),
+        master: resource(sent.master.as_ref()),
         groups: sent.groups.into_iter().map(read_group).collect::<Result<_, _>>()?,
         lifetime: sent.lifetime_ms,
     })
@@ -34,7 +34,7 @@ pub fn read(sent: api::ContainerWork) -> Result<ContainerWork, Status> {
 fn read_group(group: api::ContainerGroup) -> Result<ContainerGroup, Status> {
     Ok(ContainerGroup {
         count: group.count,
-        size: resource(group.size),
+        size: resource(group.size.as_ref()),
         priority: group.priority,
         duration: read_time("time", &group.time)?.ok_or_else(|| invalid("a group of containers needs a time"))?,
         delay: group.delay_ms,

@@ -17,8 +17,8 @@ pub fn write(work: &TotalsWork) -> api::TotalsWork {
 
 pub fn read(sent: api::TotalsWork) -> TotalsWork {
     TotalsWork {
-        master: resource(sent.master),
-        executors: sent.executors.into_iter().map(|group| (resource(group.size), group.count)).collect(),
+        master: resource(sent.master.as_ref()),
+        executors: sent.executors.into_iter().map(|group| (resource(group.size.as_ref()), group.count)).collect(),
         busy: sent.busy_ms,
         tail: sent.tail_ms,
     }

@@ -1,7 +1,7 @@
 //! Parses a capacity and a container's size.
 
-use yarnsim_model::Resource;
 use yarnsim_model::conf::{FromSetting, Quantity};
+use yarnsim_model::{Resource, ResourceType, ResourceTypes};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Amount {
@@ -14,7 +14,7 @@ pub enum Amount {
 }
 
 impl Amount {
-    pub fn parse(text: &str) -> Result<Amount, &'static str> {
+    pub fn parse(text: &str, types: &ResourceTypes) -> Result<Amount, &'static str> {
         let number = |text: &str| {
             let number = f32::from_setting(text.trim()).ok().flatten();
             number.ok_or("expected a percentage such as 30, a weight such as 3w, or [memory=10240,vcores=12]")
@@ -24,7 +24,7 @@ impl Amount {
         });
         match (bracketed, text.strip_suffix('w')) {
             (Some(pairs), _) if pairs.contains('%') => Ok(Amount::Mixed),
-            (Some(pairs), _) => absolute(pairs).map(Amount::Absolute),
+            (Some(pairs), _) => absolute(pairs, types).map(Amount::Absolute),
             (None, Some(weight)) => number(weight).map(Amount::Weight),
             (None, None) => number(text).map(Amount::Percent),
         }
@@ -32,26 +32,26 @@ impl Amount {
 }
 
 /// Hadoop passes over names and units that it does not know.
-fn absolute(pairs: &str) -> Result<Resource, &'static str> {
+fn absolute(pairs: &str, types: &ResourceTypes) -> Result<Resource, &'static str> {
     let mut amount = Resource::ZERO;
     for (name, value) in pairs.trim().split(',').filter_map(|pair| pair.split_once('=')) {
-        let with_amount = match name.trim() {
-            "memory" | "memory-mb" => Resource::with_memory_mb,
-            "vcores" => Resource::with_vcores,
-            _ => continue,
-        };
+        let Some(kind) = resource_named(name.trim(), types) else { continue };
         let (digits, unit) = split_unit(value);
         let count = digits.parse::<i32>().map_err(|_| "expected whole numbers, as in [memory=10Gi,vcores=12]");
         if let Some(quantity) = Quantity::new(count.unwrap_or(0).into(), unit).filter(|_| !value.is_empty()) {
             // Hadoop takes a unit on vcores for one of memory too.
-            amount = with_amount(amount, count.map(|_| quantity.megabytes())?);
+            amount = amount.with(kind, count.map(|_| quantity.megabytes())?);
         }
     }
     Ok(if amount.memory_mb() == 0 { Resource::ZERO } else { amount })
 }
 
+pub(super) fn resource_named(name: &str, types: &ResourceTypes) -> Option<ResourceType> {
+    if name == "memory" { Some(ResourceType::Memory) } else { types.find(name) }
+}
+
 /// Reads `memory=8G,vcores=4`, whose units are not YARN's usual ones. A resource that is not named is 0.
-pub fn container_size(text: &str) -> Result<Resource, &'static str> {
+pub fn container_size(text: &str, types: &ResourceTypes) -> Result<Resource, &'static str> {
     const EXPECTED: &str = "expected a size such as memory=8G,vcores=4 or memory-mb=8192,vcores=4";
     let mut size = Resource::ZERO;
     for pair in text.trim().trim_end_matches(',').split(',') {
@@ -62,7 +62,10 @@ pub fn container_size(text: &str) -> Result<Resource, &'static str> {
             ("memory" | "memory-mb", "M" | "m") | ("memory-mb", "") => size = size.with_memory_mb(count),
             ("memory" | "memory-mb", "G" | "g") => size = size.with_memory_mb(count << 10),
             ("memory", "") => size = size.with_memory_mb(count >> 20),
-            ("vcores", "" | "M" | "m" | "G" | "g") => size = size.with_vcores(count),
+            (_, "" | "M" | "m" | "G" | "g") => {
+                let kind = types.find(name).or_else(|| types.find(&format!("yarn.io/{name}")));
+                size = size.with(kind.ok_or(EXPECTED)?, count);
+            }
             _ => return Err(EXPECTED),
         }
     }
@@ -77,21 +80,29 @@ fn split_unit(value: &str) -> (&str, &str) {
 mod tests {
     use super::*;
 
+    fn parse(text: &str) -> Result<Amount, &'static str> {
+        Amount::parse(text, &ResourceTypes::default())
+    }
+
+    fn size(text: &str) -> Result<Resource, &'static str> {
+        container_size(text, &ResourceTypes::default())
+    }
+
     #[test]
     fn capacities_read_in_every_spelling() {
         let absolute = |memory_mb, vcores| Ok(Amount::Absolute(Resource::new(memory_mb, vcores)));
-        assert_eq!(Amount::parse(" 12.5 "), Ok(Amount::Percent(12.5)));
-        assert_eq!(Amount::parse("3w"), Ok(Amount::Weight(3.0)));
-        assert_eq!(Amount::parse("[memory=100Gi, vcores=20,gpu=1]"), absolute(102_400, 20));
-        assert_eq!(Amount::parse("[memory=2G]"), absolute(1907, 0));
-        assert_eq!(Amount::parse("[memory=2GB,vcores=4]"), absolute(0, 0));
-        assert!(["30%", "3w ", "[memory=1.5Gi]", "[]", ""].iter().all(|text| Amount::parse(text).is_err()));
+        assert_eq!(parse(" 12.5 "), Ok(Amount::Percent(12.5)));
+        assert_eq!(parse("3w"), Ok(Amount::Weight(3.0)));
+        assert_eq!(parse("[memory=100Gi, vcores=20,gpu=1]"), absolute(102_400, 20));
+        assert_eq!(parse("[memory=2G]"), absolute(1907, 0));
+        assert_eq!(parse("[memory=2GB,vcores=4]"), absolute(0, 0));
+        assert!(["30%", "3w ", "[memory=1.5Gi]", "[]", ""].iter().all(|text| parse(text).is_err()));
     }
 
     #[test]
     fn bare_memory_in_a_container_size_is_bytes() {
-        assert_eq!(container_size("memory=8g, vcores=4"), Ok(Resource::new(8192, 4)));
-        assert_eq!(container_size("memory=8192"), Ok(Resource::ZERO));
-        assert!(container_size("memory=8Gi").is_err());
+        assert_eq!(size("memory=8g, vcores=4"), Ok(Resource::new(8192, 4)));
+        assert_eq!(size("memory=8192"), Ok(Resource::ZERO));
+        assert!(size("memory=8Gi").is_err());
     }
 }

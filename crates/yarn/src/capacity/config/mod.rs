@@ -6,20 +6,27 @@ mod queue;
 mod quota;
 mod scope;
 mod siblings;
+mod vector;
 
-pub(super) use queue::{AppOrdering, CreationMethod, LeafConfig, QueueConfig};
+pub(super) use queue::{AppOrdering, CreationMethod, LeafConfig, ParentConfig, QueueConfig};
 pub(super) use quota::Quota;
 pub(super) use scope::QueueScope;
 pub(super) use siblings::{CapacityType, check_children};
-use yarnsim_model::{Conf, ConfError, Resource, Settings};
+pub(super) use vector::{QuotaVectors, Unit};
+use yarnsim_model::{Conf, ConfError, HadoopVersion, Key, Resource, ResourceTypes, Settings, resource_types};
 
 use super::keys;
 use crate::Ledger;
 use crate::calculator::Calculator;
+use crate::keys::is_absent_from;
 
 /// What applies to every queue.
 pub(super) struct CapacityConfig {
+    pub version: HadoopVersion,
     pub calculator: Calculator,
+    pub resource_types: ResourceTypes,
+    /// Whether the legacy queue mode is off.
+    pub has_vectors: bool,
     pub minimum: Resource,
     /// As configured, whatever the size of the nodes.
     pub maximum: Resource,
@@ -33,6 +40,8 @@ pub(super) struct CapacityConfig {
     pub rack_delay: Option<i64>,
     pub rack_resets: bool,
     pub continue_looking: bool,
+    pub skips_reserved_nodes: bool,
+    pub preempts_lazily: bool,
     pub grants_per_heartbeat: u32,
     pub off_switch_grants_per_heartbeat: u32,
     pub applications: i32,
@@ -52,13 +61,23 @@ impl CapacityConfig {
             (true, most @ 1..) => most as u32,
             _ => 1,
         };
+        let version = ledger.version();
+        let switch = |key: &Key| match is_absent_from(version, key.name) {
+            true => Settings::new([]).get::<bool>(key),
+            false => settings.get(key),
+        };
         Ok(CapacityConfig {
-            calculator: calculator(settings)?,
+            version,
+            calculator: calculator(settings, ledger)?,
+            resource_types: ledger.resource_types().clone(),
+            has_vectors: !switch(&keys::LEGACY_MODE)?,
+            skips_reserved_nodes: switch(&keys::SKIP_RESERVED_NODES)?,
+            preempts_lazily: settings.get(&keys::LAZY_PREEMPTION)?,
             minimum: ledger.minimum_allocation(),
             maximum: ledger.maximum_allocation(),
             labels: labels(settings, ledger)?,
             has_non_exclusive_label: ledger.labels().iter().any(|label| !label.exclusive),
-            masters_borrow: settings.get(&keys::MASTERS_BORROW)?,
+            masters_borrow: switch(&keys::MASTERS_BORROW)?,
             node_delay: settings.get::<i32>(&keys::NODE_DELAY)?.into(),
             rack_delay: Some(settings.get::<i32>(&keys::RACK_DELAY)?.into()).filter(|&delay| delay >= 0),
             rack_resets: settings.get(&keys::RACK_RESET)?,
@@ -70,14 +89,23 @@ impl CapacityConfig {
             max_priority: settings.get(&keys::MAX_PRIORITY)?,
             checks_acls: settings.get(&keys::ACLS)?,
             uses_caches: true,
-            conf: own_keys(settings),
+            conf: own_keys(settings, version),
         })
     }
 
     /// With the settings of `old` that Hadoop reads only when it starts.
     pub fn after(self, old: &CapacityConfig) -> CapacityConfig {
         let &CapacityConfig { calculator, minimum, masters_borrow, max_priority, checks_acls, uses_caches, .. } = old;
-        CapacityConfig { calculator, minimum, masters_borrow, max_priority, checks_acls, uses_caches, ..self }
+        CapacityConfig {
+            has_vectors: old.has_vectors,
+            calculator,
+            minimum,
+            masters_borrow,
+            max_priority,
+            checks_acls,
+            uses_caches,
+            ..self
+        }
     }
 
     /// The most that a queue may hold, if it holds `held` and its parent has `spare` left.
@@ -102,8 +130,12 @@ pub(super) fn class_name(class: &str) -> &str {
     class.rsplit('.').next().unwrap_or(class)
 }
 
-fn calculator(settings: &Settings) -> Result<Calculator, ConfError> {
+fn calculator(settings: &Settings, ledger: &Ledger) -> Result<Calculator, ConfError> {
     match class_name(&settings.get::<String>(&keys::CALCULATOR)?) {
+        "DefaultResourceCalculator" if !ledger.resource_types().custom().is_empty() => {
+            let remedy = format!("set {} to DominantResourceCalculator", keys::CALCULATOR.name);
+            Err(settings.error(resource_types::TYPES.name, format!("Hadoop would not start; {remedy}")))
+        }
         "DefaultResourceCalculator" => Ok(Calculator::Memory),
         "DominantResourceCalculator" => Ok(Calculator::Dominant),
         _ => Err(settings.error(
@@ -129,7 +161,7 @@ fn labels(settings: &Settings, ledger: &Ledger) -> Result<Vec<String>, ConfError
 
 /// The keys under the scheduler's prefix, with variables expanded. If the root has no queues, the queue of Hadoop's
 /// stock file is added.
-fn own_keys(settings: &Settings) -> Conf {
+fn own_keys(settings: &Settings, version: HadoopVersion) -> Conf {
     let mut conf = Conf::default();
     let children = keys::CHILDREN.at(&["root"]);
     let creates_queues =
@@ -138,7 +170,7 @@ fn own_keys(settings: &Settings) -> Conf {
         conf.set(&children, "default", "the defaults");
         conf.set(&keys::CAPACITY.at(&["root.default"]), "100", "the defaults");
     }
-    for name in settings.names_under(keys::PREFIX) {
+    for name in settings.names_under(keys::PREFIX).into_iter().filter(|name| !is_absent_from(version, name)) {
         let entry = settings.entry(name).expect("the name is set");
         conf.set(name, settings.text(name).ok().flatten().unwrap_or_else(|| entry.value.clone()), &entry.origin);
     }

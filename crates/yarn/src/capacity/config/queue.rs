@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use yarnsim_model::{Acl, ConfError, Key, Partition, Resource};
+use yarnsim_model::{Acl, ConfError, HadoopVersion, Key, Partition, Resource};
 
 use super::amounts::container_size;
 use super::keys;
 use super::lifetimes::Lifetimes;
 use super::quota::{Quota, quotas};
-use super::{QueueScope, class_name};
+use super::{QueueScope, QuotaVectors, class_name};
+use crate::capacity::multi_node::missing_class;
 
 /// How a queue came to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +27,8 @@ pub struct QueueConfig {
     pub(super) sources: Vec<String>,
     /// By the index of the label in [`CapacityConfig::labels`](super::CapacityConfig::labels).
     pub quotas: Vec<Quota>,
+    /// Likewise, if the legacy queue mode is off.
+    pub vectors: Vec<Option<QuotaVectors>>,
     pub is_absolute: bool,
     /// The labels that it may use. `None` allows all.
     labels: Option<Vec<String>>,
@@ -54,6 +57,8 @@ pub struct LeafConfig {
     pub user_factor: Option<f32>,
     pub applications: Option<i32>,
     pub default_priority: i32,
+    /// Whether multi-node placement has a policy by which to offer it more than one node.
+    pub sorts_nodes: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,6 +89,12 @@ impl QueueConfig {
     ) -> Result<QueueConfig, ConfError> {
         let flexible_leaf = is_leaf && creation == CreationMethod::Flexible;
         let (quotas, is_absolute) = quotas(scope, parent_config, flexible_leaf)?;
+        let vectors_of = |(label, quota): (&String, &Quota)| match quota.is_configured && scope.config.has_vectors {
+            true => QuotaVectors::read(scope, label, creation),
+            false => Ok(None),
+        };
+        let vectors = scope.config.labels.iter().zip(&quotas).map(vectors_of).collect::<Result<Vec<_>, _>>()?;
+        let is_absolute = vectors[0].map_or(is_absolute, |vectors| vectors.is_absolute());
         let labels = labels(scope, parent_config)?;
         let inherits_label = parent_config.filter(|parent_config| match (&labels, &parent_config.labels) {
             (Some(own), Some(of_parent)) => of_parent.iter().all(|label| own.contains(label)),
@@ -101,6 +112,7 @@ impl QueueConfig {
             creation,
             sources: scope.sources.clone(),
             quotas,
+            vectors,
             is_absolute,
             labels,
             default_label: scope.find(&keys::DEFAULT_LABEL)?.or_else(|| inherits_label?.default_label.clone()),
@@ -172,10 +184,15 @@ impl LeafConfig {
         } else {
             Some(scope.get_or(&keys::QUEUE_USER_FACTOR, &keys::USER_FACTOR)?)
         };
+        let is_3_3 = scope.config.version == HadoopVersion::V3_3;
+        if is_3_3 {
+            scope.find::<i32>(&keys::QUEUE_USER_PERCENT)?;
+        }
         Ok(LeafConfig {
             ordering,
+            sorts_nodes: has_sorting_policy(scope)?,
             user_percent: scope.get_or(&keys::QUEUE_USER_PERCENT, &keys::USER_PERCENT)?,
-            user_factor: user_factor.filter(|&factor| factor != -1.0),
+            user_factor: user_factor.filter(|&factor| factor != -1.0 || is_3_3),
             applications: Some(scope.get(&keys::QUEUE_APPLICATIONS)?).filter(|&most| most >= 0),
             default_priority: scope.get(&keys::DEFAULT_PRIORITY)?,
         })
@@ -211,6 +228,15 @@ impl ParentConfig {
     }
 }
 
+fn has_sorting_policy(scope: &QueueScope) -> Result<bool, ConfError> {
+    let policy: String = scope.get_or(&keys::QUEUE_SORTING_POLICY, &keys::SORTING_POLICY)?;
+    if !policy.is_empty() && scope.settings.entry(&keys::SORTING_CLASS.at(&[&policy])).is_none() {
+        let name = scope.find::<String>(&keys::QUEUE_SORTING_POLICY)?.map(|_| scope.name(&keys::QUEUE_SORTING_POLICY));
+        return Err(scope.settings.error(name.as_deref().unwrap_or(keys::SORTING_POLICY.name), missing_class(&policy)));
+    }
+    Ok(!policy.is_empty() && !scope.settings.get::<Vec<String>>(&keys::SORTING_POLICIES)?.is_empty())
+}
+
 fn labels(scope: &QueueScope, parent_config: Option<&QueueConfig>) -> Result<Option<Vec<String>>, ConfError> {
     let Some(parent_config) = parent_config else { return Ok(None) };
     let Some(own) = scope.find::<Vec<String>>(&keys::LABELS)? else { return Ok(parent_config.labels.clone()) };
@@ -227,7 +253,8 @@ fn largest_container(scope: &QueueScope, parent_config: Option<&QueueConfig>) ->
         false => Err(scope.error(key, format!("it exceeds yarn.scheduler.maximum-allocation-*, {of_cluster}"))),
     };
     if let Some(text) = scope.text(&keys::ALLOCATION)?.filter(|text| !text.is_empty()) {
-        let size = container_size(&text).map_err(|problem| scope.error(&keys::ALLOCATION, problem))?;
+        let size = container_size(&text, &scope.config.resource_types)
+            .map_err(|problem| scope.error(&keys::ALLOCATION, problem))?;
         return checked(&keys::ALLOCATION, size);
     }
     let own = |key| scope.get::<i32>(key).map(|amount| (amount != -1).then_some(i64::from(amount)));

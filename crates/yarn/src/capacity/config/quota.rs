@@ -1,6 +1,6 @@
 //! One queue's configured capacities: Hadoop's `QueueCapacities` and `QueueResourceQuotas`.
 
-use yarnsim_model::{ConfError, Key, Resource};
+use yarnsim_model::{ConfError, HadoopVersion, Key, Resource};
 
 use super::amounts::Amount;
 use super::{CapacityConfig, QueueConfig, QueueScope, keys};
@@ -34,15 +34,20 @@ impl Quota {
     pub fn read(scope: &QueueScope, label: &str) -> Result<(Quota, bool), ConfError> {
         let guarantee_name = scope.name_for(Quota::guarantee_key(label), label);
         let maximum_name = scope.name_for(Quota::maximum_key(label), label);
+        let types = &scope.config.resource_types;
         let refuse = |name: &str, problem: &str| Err(scope.settings.error(name, problem));
-        let amount = |name: &str, is_ignored: bool| match scope.settings.text(name)?.as_deref().map(Amount::parse) {
-            Some(Ok(Amount::Percent(_)) | Err(_)) if is_ignored => Ok(None),
-            amount => amount.transpose().map_err(|problem| scope.settings.error(name, problem)),
-        };
+        let amount =
+            |name: &str, is_ignored: bool| match scope.settings.text(name)?.map(|text| Amount::parse(&text, types)) {
+                Some(Ok(Amount::Percent(_)) | Err(_)) if is_ignored => Ok(None),
+                amount => amount.transpose().map_err(|problem| scope.settings.error(name, problem)),
+            };
         let fraction = if scope.is_root() { 1.0 } else { 0.0 };
         let mut quota = Quota { is_configured: true, fraction, maximum_fraction: 1.0, ..Quota::default() };
         let guarantee = amount(&guarantee_name, scope.is_root())?;
         match guarantee {
+            Some(Amount::Weight(_) | Amount::Mixed) if scope.config.version == HadoopVersion::V3_3 => {
+                return refuse(&guarantee_name, "Hadoop 3.3 takes only a percentage or an absolute amount");
+            }
             None | Some(Amount::Mixed | Amount::Weight(-1.0)) => {}
             Some(Amount::Percent(percent @ 0.0..=100.0)) => quota.fraction = percent / 100.0,
             Some(Amount::Percent(_)) => return refuse(&guarantee_name, "expected a percentage from 0 to 100"),
@@ -88,7 +93,7 @@ pub fn quotas(
         let maximum_key = Quota::maximum_key(label);
         let (mut quota, is_absolute) = Quota::read(scope, label)?;
         let is_first_absolute = *is_queue_absolute.get_or_insert(is_absolute);
-        if is_first_absolute != is_absolute && !scope.is_root() {
+        if is_first_absolute != is_absolute && !scope.is_root() && !scope.config.has_vectors {
             return refuse(guarantee_key, "a queue's capacities must be absolute for every label or for none".into());
         }
         let ceiling = parent_config.map_or(Resource::ZERO, |parent_config| parent_config.quotas[index].maximum);

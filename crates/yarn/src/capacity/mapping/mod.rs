@@ -2,11 +2,12 @@
 
 mod parse;
 mod targets;
+mod user_group;
 
 use parse::{json_rules, name_rules, user_rules};
 use serde::Deserialize;
 use targets::TargetQueues;
-use yarnsim_model::{ConfError, Key, Settings, Submission};
+use yarnsim_model::{ConfError, HadoopVersion, Key, Settings, Submission};
 
 use super::keys;
 use super::queue_tree::QueueTree;
@@ -55,7 +56,9 @@ enum Fallback {
 
 impl Mappings {
     pub fn read(settings: &Settings, tree: &QueueTree, ledger: &Ledger) -> Result<Mappings, ConfError> {
+        let is_3_3 = ledger.version() == HadoopVersion::V3_3;
         let sources: &[(Key, RuleParser)] = match settings.text(keys::MAPPING_FORMAT.name)?.as_deref() {
+            _ if is_3_3 => &[(keys::MAPPINGS, user_rules)],
             None | Some("legacy") => &[(keys::MAPPINGS, user_rules), (keys::NAME_MAPPINGS, name_rules)],
             Some("json") => &[(keys::MAPPING_JSON, json_rules)],
             Some(_) => return Err(settings.error(keys::MAPPING_FORMAT.name, "expected legacy or json")),
@@ -65,7 +68,8 @@ impl Mappings {
             let Some(text) = settings.text(key.name)?.filter(|text| !text.is_empty()) else { continue };
             for rule in parse(&text).map_err(|problem| settings.error(key.name, problem))? {
                 if let RuleAction::Place { target, .. } = &rule.action {
-                    let checked = TargetQueues { tree, ledger }.check_target(target);
+                    let queues = TargetQueues { tree, ledger };
+                    let checked = if is_3_3 { user_group::check(queues, &rule) } else { queues.check_target(target) };
                     checked.map_err(|problem| settings.error(key.name, format!("the target {target:?}: {problem}")))?;
                 }
                 rules.push(rule);
@@ -76,10 +80,13 @@ impl Mappings {
 
     /// The full path that the rules choose, if they do. The queue may have yet to be created.
     pub fn apply(&self, tree: &QueueTree, ledger: &Ledger, submission: &Submission) -> Result<Option<String>, String> {
+        let queues = TargetQueues { tree, ledger };
+        if ledger.version() == HadoopVersion::V3_3 {
+            return user_group::apply(queues, &self.rules, self.overrides, submission);
+        }
         if self.rules.is_empty() || submission.queue != "default" && !self.overrides {
             return Ok(None);
         }
-        let queues = TargetQueues { tree, ledger };
         let mut context = VariableContext { submission, default: "root.default".to_owned() };
         for (rule, number) in self.rules.iter().zip(1..) {
             if !context.matches(rule) {

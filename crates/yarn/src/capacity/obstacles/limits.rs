@@ -38,7 +38,7 @@ impl CapacityScheduler {
         let of_user = (leaf.user_am_limit(&context, application.user, partition), held_by_user);
         let exceeds = |(limit, held): (Resource, Resource)| !self.config.calculator.fits(held + size, limit);
         let arithmetic = |(limit, held): (Resource, Resource)| {
-            let (unit, [limit, held]) = in_scarce_unit(held + size, limit, [limit, held]);
+            let (unit, [limit, held]) = in_scarce_unit(ledger, held + size, limit, [limit, held]);
             format!("{limit} {unit} of AMs and {held} {unit} were in use")
         };
         let binds_user = !exceeds(of_queue) && exceeds(of_user);
@@ -102,8 +102,12 @@ impl CapacityScheduler {
         let full =
             ledger.path_to_root(leaf).filter(|&queue| !self.config.calculator.fits(wanted(queue), maximum(queue)));
         let full = full.last()?;
-        let (unit, [limit, held, ask]) =
-            in_scarce_unit(wanted(full), maximum(full), [maximum(full), used(ledger, full, partition), asks.size()]);
+        let (unit, [limit, held, ask]) = in_scarce_unit(
+            ledger,
+            wanted(full),
+            maximum(full),
+            [maximum(full), used(ledger, full, partition), asks.size()],
+        );
         let label = &self.config.labels[partition.index()];
         let of_label = if label.is_empty() { String::new() } else { format!(" of the label {label}") };
         if maximum(full) == ledger.partition_total(partition) {
@@ -143,7 +147,7 @@ impl CapacityScheduler {
                 Reason::new(Cause::UserLimit, detail)
             });
         };
-        let (unit, [allowed, held]) = in_scarce_unit(held, limit, [limit, held]);
+        let (unit, [allowed, held]) = in_scarce_unit(ledger, held, limit, [limit, held]);
         let detail = format!("queue {path} allows user {user} {allowed} {unit} and {held} {unit} were in use");
         let reason = Reason::new(Cause::UserLimit, detail);
         let guarantee = context.queue.share(mode.partition).guarantee.max_each(self.config.minimum);

@@ -162,7 +162,7 @@ fn still_asks(ledger: &Ledger, app: AppId) -> bool {
 }
 
 fn describe(ledger: &Ledger, leaf: QueueId, BlockingRequest { app, size, room, .. }: BlockingRequest) -> String {
-    let (unit, [size, room]) = in_scarce_unit(size, room, [size, room]);
+    let (unit, [size, room]) = in_scarce_unit(ledger, size, room, [size, room]);
     format!(
         "{} asks for {size} {unit}, and queue {} had only {room} {unit} left",
         ledger.app(app),

@@ -130,7 +130,7 @@ impl Candidates {
         *to_obtain = to_obtain.map(|amount| if amount == 0 { -1 } else { amount });
         let left = *to_obtain - candidate.size;
         let helps = match self.passes.last().is_some_and(|(pass, _)| pass.is_conservative) {
-            true => self.calculator.fits(Resource::uniform(1), *to_obtain),
+            true => self.calculator.fits(ledger.resource_types().one_of_each(), *to_obtain),
             false => self.cluster.less(left.max_each(Resource::ZERO), to_obtain.max_each(Resource::ZERO)),
         };
         if !helps || !self.calculator.fits(candidate.size, self.budget) {

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use yarnsim_model::{AppId, Partition, Resource};
 
+use super::KillableContainers;
 use super::candidates::{Candidate, Candidates};
 use crate::Ledger;
 use crate::calculator::multiply;
@@ -13,7 +14,13 @@ use crate::capacity::queue_tree::CsQueue;
 impl Candidates {
     /// Takes borrowed nodes back first, then goes through the applications, the last in line first. Returns false if
     /// Hadoop's round would fail here.
-    pub fn choose_from(&mut self, ledger: &Ledger, queue: &CsQueue, leaf: &LeafQueue) -> bool {
+    pub fn choose_from(
+        &mut self,
+        ledger: &Ledger,
+        queue: &CsQueue,
+        leaf: &LeafQueue,
+        killable: &KillableContainers,
+    ) -> bool {
         if self.has_enough() {
             return true;
         }
@@ -21,7 +28,7 @@ impl Candidates {
             leaf.active.iter().rev().map(|rank| rank.app).filter(|&app| ledger.apps().get(app).is_some()).collect();
         let is_complete = self.reclaim_borrowed(ledger, &apps);
         if is_complete {
-            self.choose_by_application(ledger, queue, &apps);
+            self.choose_by_application(ledger, queue, &apps, killable);
         }
         is_complete
     }
@@ -54,7 +61,13 @@ impl Candidates {
 
     /// Each application in turn loses its reservations and its newest containers. Masters go last, and only while they
     /// hold more than their share.
-    fn choose_by_application(&mut self, ledger: &Ledger, queue: &CsQueue, apps: &[AppId]) {
+    fn choose_by_application(
+        &mut self,
+        ledger: &Ledger,
+        queue: &CsQueue,
+        apps: &[AppId],
+        killable: &KillableContainers,
+    ) {
         let mut masters = Vec::new();
         for &app in apps {
             if self.has_enough() {
@@ -69,6 +82,9 @@ impl Candidates {
                 }
             }
             for container in Candidate::containers(ledger, app) {
+                if killable.contains(ledger, container.node, container.id) {
+                    continue;
+                }
                 if container.is_master && !self.contains(container.id) {
                     masters.push(container);
                 } else {

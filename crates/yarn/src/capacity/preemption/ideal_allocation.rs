@@ -3,7 +3,7 @@
 
 use std::cmp::{Ordering, Reverse};
 
-use yarnsim_model::{Resource, ResourceType};
+use yarnsim_model::{HadoopVersion, Resource, ResourceType};
 
 use super::{PreemptionConfig, SelectionPass};
 use crate::Ledger;
@@ -16,6 +16,8 @@ use crate::ledger::QueueId;
 #[derive(Clone, Copy, Default)]
 pub(super) struct TempQueue {
     pub used: Resource,
+    /// The part of that which lazy preemption has marked.
+    pub killable: Resource,
     pub guarantee: Resource,
     pub maximum: Resource,
     /// The guarantee as a fraction of the partition.
@@ -108,8 +110,9 @@ impl PreemptableResourceCalculator<'_> {
             let temp_queue = &mut self.temp_queues[child.index()];
             let kept =
                 scale.max(scale.min(temp_queue.used + temp_queue.pending, temp_queue.guarantee), temp_queue.ideal);
+            let unmarked = temp_queue.used - temp_queue.killable;
             temp_queue.to_be_preempted =
-                if scale.less(kept, temp_queue.used) { multiply(temp_queue.used - kept, part) } else { Resource::ZERO };
+                if scale.less(kept, unmarked) { multiply(unmarked - kept, part) } else { Resource::ZERO };
         }
         children.iter().for_each(|&child| self.share_among_children(child));
     }
@@ -151,10 +154,10 @@ impl PreemptableResourceCalculator<'_> {
                 if !self.calculator.any(spare) {
                     continue;
                 }
-                let part = |kind| offered[kind] as f64 * f64::from(weigh(&self.temp_queues[id.index()], kind));
+                let part = |kind| offered.get(kind) as f64 * f64::from(weigh(&self.temp_queues[id.index()], kind));
                 let offer = match self.calculator {
                     Calculator::Memory => self.calculator.map(offered, |_| (part(ResourceType::Memory) + 0.5) as i64),
-                    Calculator::Dominant => Resource::from_fn(|kind| part(kind).ceil() as i64),
+                    Calculator::Dominant => offered.map_types(|kind| part(kind).ceil() as i64),
                 };
                 let taken = self.take(id, offer.min_each(spare), scale);
                 if scale.is_positive(taken) {
@@ -175,11 +178,11 @@ impl PreemptableResourceCalculator<'_> {
         underserved.heap.push(((served >= 1.0, Reverse(priority), served), id), by_rank);
         underserved.guarantees += guarantee;
         underserved.has_incomplete_guarantee |=
-            fraction == 0.0 || !self.calculator.fits(Resource::uniform(1), guarantee);
+            fraction == 0.0 || !self.calculator.fits(self.ledger.resource_types().one_of_each(), guarantee);
     }
 
     /// Gives an underserved queue's part of what is spare of a resource: by its guarantee if possible, else by its
-    /// fraction of the partition, else an equal part.
+    /// fraction of the partition, else an equal part. Hadoop 3.3 goes by the guarantee alone.
     fn weights(
         &self,
         underserved: &UnderservedQueues,
@@ -191,12 +194,16 @@ impl PreemptableResourceCalculator<'_> {
             .has_incomplete_guarantee
             .then(|| temp_queues().map(|temp_queue| temp_queue.fraction).sum::<f32>());
         let lacks =
-            |kind| temp_queues().any(|temp_queue| temp_queue.guarantee[kind] == 0 && temp_queue.fraction != 0.0);
+            |kind| temp_queues().any(|temp_queue| temp_queue.guarantee.get(kind) == 0 && temp_queue.fraction != 0.0);
         let by_fraction = ResourceType::ALL.map(|kind| fractions.filter(|_| lacks(kind)));
+        let is_3_3 = self.ledger.version() == HadoopVersion::V3_3;
         move |temp_queue, kind| match by_fraction[kind.index()] {
-            _ if !by_guarantee || totals[kind] == 0 || fractions == Some(0.0) => equal,
+            _ if !by_guarantee => equal,
+            _ if is_3_3 && totals.get(kind) == 0 => 0.0,
+            _ if is_3_3 => temp_queue.guarantee.get(kind) as f32 / totals.get(kind) as f32,
+            _ if totals.get(kind) == 0 || fractions == Some(0.0) => equal,
             Some(fractions) => temp_queue.fraction / fractions,
-            None => temp_queue.guarantee[kind] as f32 / totals[kind] as f32,
+            None => temp_queue.guarantee.get(kind) as f32 / totals.get(kind) as f32,
         }
     }
 

@@ -62,6 +62,7 @@ pub(super) struct Rules {
     pub config: IntraQueueConfig,
     pub calculator: Calculator,
     pub cluster: Scale,
+    pub one_of_each: Resource,
     pub minimum: Resource,
     pub has_fair_ordering: bool,
 }
@@ -101,9 +102,9 @@ impl IntraQueueDemand {
     }
 
     /// Each in turn gets what it holds and asks for, within its user's limit, while the queue has any left.
-    fn assign_ideals(&mut self, Rules { config, calculator, cluster, .. }: Rules, mut left: Resource) {
+    fn assign_ideals(&mut self, Rules { config, calculator, cluster, one_of_each, .. }: Rules, mut left: Resource) {
         for app in &mut self.apps {
-            if !cluster.is_positive(left) || config.is_conservative && !calculator.fits(Resource::uniform(1), left) {
+            if !cluster.is_positive(left) || config.is_conservative && !calculator.fits(one_of_each, left) {
                 app.chosen = Resource::ZERO;
                 continue;
             }

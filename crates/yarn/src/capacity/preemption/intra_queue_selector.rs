@@ -92,7 +92,8 @@ impl CapacityScheduler {
         let allowed = multiply(temp_queue.guarantee, config.limit);
         let allowed =
             if cluster.less(temp_queue.target, allowed) { allowed - temp_queue.target } else { Resource::ZERO };
-        let rules = Rules { config, calculator, cluster, minimum, has_fair_ordering };
+        let one_of_each = ledger.resource_types().one_of_each();
+        let rules = Rules { config, calculator, cluster, one_of_each, minimum, has_fair_ordering };
         demand.compute(rules, temp_queue.used - temp_queue.target - masters, cluster.min(allowed, candidates.budget));
         // Hadoop takes what is chosen already off every application, whichever it belongs to.
         for chosen in candidates.earlier().filter(|chosen| chosen.is_in(ledger, leaf, partition)) {
@@ -167,6 +168,9 @@ impl CapacityScheduler {
             let held = held.entry(app.user).or_default();
             for container in Candidate::containers(ledger, app.id) {
                 if candidates.has_enough() || container.is_master || candidates.contains(container.id) {
+                    continue;
+                }
+                if self.killable.contains(ledger, container.node, container.id) {
                     continue;
                 }
                 // Hadoop looks the queue up by its short name.

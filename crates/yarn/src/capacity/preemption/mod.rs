@@ -6,6 +6,7 @@ mod fifo_selector;
 mod ideal_allocation;
 mod intra_queue_demand;
 mod intra_queue_selector;
+mod killable;
 mod priority_selector;
 mod reserved_selector;
 mod round;
@@ -14,6 +15,7 @@ use std::collections::hash_map::Entry;
 
 use candidates::{Candidate, Candidates};
 use intra_queue_selector::IntraQueueConfig;
+pub(super) use killable::KillableContainers;
 use rustc_hash::FxHashMap;
 use yarnsim_model::{ConfError, ContainerId, Millis, Partition, Resource, Settings, Time};
 
@@ -94,9 +96,9 @@ impl PreemptionPolicy {
     }
 
     /// Goes on from the policy of the configuration before, if that had one.
-    pub fn after(mut self, old: Option<PreemptionPolicy>, now: Time) -> PreemptionPolicy {
+    pub fn after(mut self, old: Option<PreemptionPolicy>, ledger: &Ledger) -> PreemptionPolicy {
         self.marks = old.map(|old| old.marks).unwrap_or_default();
-        self.timer.arm(now);
+        self.timer.arm(ledger);
         self
     }
 
@@ -127,7 +129,7 @@ impl PreemptionPolicy {
             || !candidates.is_empty()
             || self.policy_config.priority_delay.is_some() && has_reservations
         {
-            self.timer.arm(now);
+            self.timer.arm(ledger);
         }
         candidates
     }
@@ -164,8 +166,13 @@ impl CapacityScheduler {
     }
 
     /// To Hadoop, a reservation is whatever its application has reserved on that node for that key by now.
-    fn kill(&mut self, ledger: &mut Ledger, Candidate { id, node, key, is_reservation, .. }: Candidate) {
-        if !is_reservation {
+    fn kill(&mut self, ledger: &mut Ledger, Candidate { id, node, key, is_reservation, size, .. }: Candidate) {
+        if self.config.preempts_lazily {
+            self.killable.add(ledger, node, id, size);
+            self.skip_cache.invalidate_all();
+            self.mark_dirty(ledger, QueueId::ROOT);
+            self.update_open_node(ledger, node);
+        } else if !is_reservation {
             ledger.preempt(id);
         } else if ledger
             .node(node)

@@ -6,13 +6,14 @@ use rustc_hash::FxHashMap;
 use yarnsim_model::{NodeId, Partition, Resource};
 
 use super::candidates::{Candidate, Candidates};
-use super::named_queue;
+use super::{KillableContainers, named_queue};
 use crate::capacity::queue_tree::QueueTree;
 use crate::ledger::{Ledger, QueueId};
 
 pub(super) struct ReservedContainerSelector<'a> {
     pub tree: &'a QueueTree,
     pub ledger: &'a Ledger,
+    pub killable: &'a KillableContainers,
     /// What each leaf should still give back.
     pub targets: FxHashMap<(QueueId, Partition), Resource>,
 }
@@ -44,12 +45,14 @@ impl ReservedContainerSelector<'_> {
         charges: bool,
     ) -> Option<Vec<Candidate>> {
         let (node, calculator) = (self.ledger.node(id), candidates.calculator);
-        if calculator.fits(size, node.free) {
+        let mut room = self.killable.room_on(self.ledger, id);
+        if calculator.fits(size, room) {
             return None;
         }
         let mut containers = Vec::from_iter(node.containers.iter().filter(|held| !held.is_master));
+        containers.retain(|held| self.killable.on_node(self.ledger, id).all(|killable| killable.id != held.id));
         containers.sort_unstable_by_key(|held| Reverse(held.id));
-        let (mut room, mut victims) = (node.free, Vec::new());
+        let mut victims = Vec::new();
         for held in containers {
             let Some(queue) = named_queue(self.tree, self.ledger, held.id) else { continue };
             let Some(target) = self.targets.get_mut(&(queue, node.partition)) else { continue };

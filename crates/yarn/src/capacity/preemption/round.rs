@@ -2,7 +2,7 @@
 //! what every queue should hold, and runs each selector that is switched on.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use yarnsim_model::{AppId, Partition, Resource};
+use yarnsim_model::{AppId, HadoopVersion, Partition, Resource};
 
 use super::candidates::Candidates;
 use super::ideal_allocation::{PreemptableResourceCalculator, TempQueue};
@@ -10,6 +10,7 @@ use super::priority_selector::QueuePrioritySelector;
 use super::reserved_selector::ReservedContainerSelector;
 use super::{PreemptionConfig, SelectionPass, named_queue};
 use crate::calculator::{multiply, surplus};
+use crate::capacity::config::ParentConfig;
 use crate::capacity::queue_tree::{QueueTree, or_else};
 use crate::capacity::{CapacityScheduler, LeafContext, PartitionMode, reserved_by, used};
 use crate::ledger::{Ledger, QueueId};
@@ -47,7 +48,7 @@ impl CapacityScheduler {
             let parts = figures.iter().flat_map(|figures| leaves.iter().map(move |&leaf| (leaf, figures)));
             let targets = parts.map(|(leaf, figures)| ((leaf, figures.partition), figures.queues[leaf.index()].target));
             let targets = targets.filter(|&(_, target)| target != Resource::ZERO).collect();
-            ReservedContainerSelector { tree: &self.tree, ledger, targets }.run(candidates);
+            ReservedContainerSelector { tree: &self.tree, ledger, killable: &self.killable, targets }.run(candidates);
         }
         for pass in std::iter::once(config.restore).chain(config.balance) {
             self.begin_pass(ledger, config, pass, &mut figures, candidates);
@@ -55,14 +56,14 @@ impl CapacityScheduler {
                 return false;
             }
             for &id in &leaves {
-                // Hadoop takes a managed parent without children for a leaf, and its round then fails.
+                // Until 3.5, Hadoop takes a managed parent without children for a leaf, and its round fails.
                 let Some(leaf_config) = self.tree[id].config.leaf else { return false };
                 let leaf = &mut self.leaves[id.index()];
                 leaf.sort(leaf_config.ordering, ledger, &mut self.apps, activated_by_sort);
                 let targets = figures.iter().map(|figures| figures.queues[id.index()].target);
                 candidates.to_obtain =
                     targets.map(|target| candidates.cluster.is_positive(target).then_some(target)).collect();
-                if !candidates.choose_from(ledger, &self.tree[id], leaf) {
+                if !candidates.choose_from(ledger, &self.tree[id], leaf, &self.killable) {
                     return false;
                 }
             }
@@ -124,11 +125,9 @@ impl CapacityScheduler {
                         Resource::ZERO
                     }
                     true => excess,
-                    false => calculator.multiply_and_round_up(
-                        excess,
-                        config.natural_termination_factor,
-                        Resource::uniform(1),
-                    ),
+                    false => {
+                        calculator.multiply_and_round_up(excess, config.natural_termination_factor, Resource::new(1, 1))
+                    }
                 };
             }
         }
@@ -170,7 +169,8 @@ impl CapacityScheduler {
     /// Collects the leaves, depth first.
     fn leaves_under(&self, ledger: &Ledger, id: QueueId, leaves: &mut Vec<QueueId>) {
         let children = &ledger.queue(id).children;
-        if children.is_empty() && self.tree[id].config.parent.is_none_or(|parent| parent.is_managed) {
+        let is_taken_for_leaf = |parent: ParentConfig| parent.is_managed && ledger.version() < HadoopVersion::V3_5;
+        if children.is_empty() && self.tree[id].config.parent.is_none_or(is_taken_for_leaf) {
             leaves.push(id);
         }
         children.iter().for_each(|&child| self.leaves_under(ledger, child, leaves));
@@ -181,6 +181,7 @@ impl CapacityScheduler {
         let mut temp_queues: Vec<TempQueue> =
             self.tree.iter().map(|(id, _)| TempQueue::new(&self.tree, ledger, id, partition)).collect();
         for id in (1..temp_queues.len() as u32).map(QueueId) {
+            temp_queues[id.index()].killable = self.killable.in_queue(id, partition);
             if !self.leaves[id.index()].offer_lists[partition.index()].is_empty() {
                 let [pending, unreserved] = self.servable_demand(ledger, id, partition);
                 for temp_queue in ledger.path_to_root(id).map(|queue| queue.index()) {

@@ -72,15 +72,15 @@ impl AppInfo {
         let (state, final_status) = app_state(&job);
         // Hadoop's figure is -1 once an attempt has ended, and a rejected application never had one.
         let gone = if job.state() == JobState::Rejected { 0 } else { -1 };
-        let [allocated, reserved] =
-            [job.allocated, job.reserved].map(|it| it.map_or(Resource::new(gone, gone), |_| wire::resource(it)));
+        let [allocated, reserved] = [job.allocated.as_ref(), job.reserved.as_ref()]
+            .map(|it| it.map_or(Resource::new(gone, gone), |_| wire::resource(it)));
         let tracking_ui = match job.state() {
             JobState::Accepted | JobState::Rejected => "UNASSIGNED",
             JobState::Running => "ApplicationMaster",
             _ => "History",
         };
         let has_run = job.launch_ms.is_some() || job.unregistered;
-        let progress = if job.has_ended() && has_run { 1.0 } else { job.progress.unwrap_or_default().overall };
+        let progress = if job.has_ended() && has_run { 1.0 } else { job.progress.map_or(0.0, |it| it.overall) };
         let (memory_seconds, vcore_seconds) = (job.memory_mb_ms / 1000, job.vcore_ms / 1000);
         let seconds = (has_run || !job.has_ended()).then(|| seconds_map(memory_seconds, vcore_seconds));
         let master = self.has_master.then(|| node_id(&job.master_node, &job.master_address));
@@ -111,7 +111,7 @@ impl AppInfo {
             "allocatedVCores": allocated.vcores(),
             "reservedMB": reserved.memory_mb(),
             "reservedVCores": reserved.vcores(),
-            "runningContainers": job.allocated.map_or(gone, |_| i64::from(job.running_containers)),
+            "runningContainers": job.allocated.as_ref().map_or(gone, |_| i64::from(job.running_containers)),
             "memorySeconds": memory_seconds,
             "vcoreSeconds": vcore_seconds,
             "resourceSecondsMap": seconds.unwrap_or_default(),

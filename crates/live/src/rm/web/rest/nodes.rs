@@ -40,7 +40,7 @@ pub fn node_id(name: &str, address: &str) -> String {
 }
 
 fn node_info(node: api::NodeReport, stamp: u64) -> Facts {
-    let (total, used) = (wire::resource(node.total), wire::resource(node.allocated));
+    let (total, used) = (wire::resource(node.total.as_ref()), wire::resource(node.allocated.as_ref()));
     let is_running = node.state() == NodeState::Running;
     let available = if is_running { total - used } else { Resource::ZERO };
     facts! {

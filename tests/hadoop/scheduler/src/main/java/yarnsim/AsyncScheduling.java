@@ -1,5 +1,6 @@
 package yarnsim;
 
+import static org.apache.commons.lang3.reflect.FieldUtils.getField;
 import static org.apache.commons.lang3.reflect.FieldUtils.readField;
 import static org.apache.commons.lang3.reflect.FieldUtils.writeField;
 
@@ -14,10 +15,14 @@ import org.apache.hadoop.yarn.server.resourcemanager.scheduler.common.ResourceCo
  */
 final class AsyncScheduling {
   static void startIfEnabled(CapacityScheduler scheduler) throws ReflectiveOperationException {
-    if (!scheduler.getConfiguration().getScheduleAynschronously()) {
+    // Hadoop 3.3 keeps these fields in the scheduler itself.
+    boolean isApart = getField(CapacityScheduler.class, "asyncSchedulingConf", true) != null;
+    Object threads = isApart ? readField(scheduler, "asyncSchedulingConf", true) : scheduler;
+    if (!(boolean) readField(threads, "scheduleAsynchronously", true)) {
       return;
     }
-    Object threads = readField(scheduler, "asyncSchedulingConf", true);
+    // A script's nodes may be silent for long, and 3.3 has no setting that keeps them from being skipped.
+    writeField(scheduler, "nmHeartbeatInterval", 10_000_000L, true);
     long interval = (long) readField(threads, "asyncScheduleInterval", true);
     // The pass would sleep for this long.
     writeField(threads, "asyncScheduleInterval", 0L, true);

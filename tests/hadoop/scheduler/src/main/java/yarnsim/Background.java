@@ -24,8 +24,10 @@ final class Background {
   /** Null under other schedulers. */
   private Runnable fairUpdate;
   private long updateInterval;
+  /** Null without multi-node placement. */
+  private NodeSorting sorting;
 
-  Background(RMContext context, Consumer<RMContainer> warned) throws ReflectiveOperationException {
+  Background(RMContext context, Consumer<RMContainer> warned) throws Exception {
     var scheduler = (AbstractYarnScheduler<?, ?>) context.getScheduler();
     scanLifetimes(context.getRMAppLifetimeMonitor());
     if (scheduler instanceof FairScheduler fair) {
@@ -40,6 +42,7 @@ final class Background {
     }
     if (scheduler instanceof CapacityScheduler capacity) {
       AsyncScheduling.startIfEnabled(capacity);
+      sorting = capacity.isMultiNodePlacementEnabled() ? new NodeSorting(context) : null;
     }
     var monitors = (Map<?, ?>) readField(scheduler.getSchedulingMonitorManager(), "runningSchedulingMonitors", true);
     for (Object monitor : monitors.values()) {
@@ -68,8 +71,19 @@ final class Background {
     });
   }
 
-  /** A node that joins or leaves wakes Fair's update thread. A reload is taken to come just before an update. */
+  /** Whether one node's heartbeat can lead to a container on any node. */
+  boolean offersEveryNode() {
+    return sorting != null;
+  }
+
+  /**
+   * A node that joins or leaves wakes Fair's update thread. A reload is taken to come just before an update, and any of
+   * these just before a sort of the nodes.
+   */
   void nodesChanged() {
+    if (sorting != null) {
+      sorting.sort();
+    }
     if (fairUpdate != null) {
       fairUpdate.run();
       ScriptClock.every(updateInterval, fairUpdate);

@@ -34,7 +34,11 @@ import org.apache.hadoop.yarn.api.records.ContainerState;
 import org.apache.hadoop.yarn.api.records.ContainerStatus;
 import org.apache.hadoop.yarn.api.records.FinalApplicationStatus;
 import org.apache.hadoop.yarn.api.records.NodeId;
+import org.apache.hadoop.yarn.api.records.NodeReport;
+import org.apache.hadoop.yarn.api.records.PreemptionContainer;
+import org.apache.hadoop.yarn.api.records.PreemptionMessage;
 import org.apache.hadoop.yarn.api.records.Priority;
+import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.api.records.ResourceBlacklistRequest;
 import org.apache.hadoop.yarn.api.records.ResourceRequest;
 import org.apache.hadoop.yarn.exceptions.YarnException;
@@ -164,7 +168,8 @@ final class Cluster implements SteppedResourceManager.Listener, AutoCloseable {
       context.getNodeLabelManager().replaceLabelsOnNode(Map.of(NodeId.newInstance(host, 0), Set.of(node.label())));
       rm.drain();
     }
-    var request = RegisterNodeManagerRequest.newInstance(id, 8042, node.size(), "", List.of(), List.of());
+    Resource size = Words.size(node.size());
+    var request = RegisterNodeManagerRequest.newInstance(id, 8042, size, "", List.of(), List.of());
     if (call(() -> rm.getResourceTrackerService().registerNodeManager(request)).getNodeAction() != NodeAction.NORMAL) {
       throw new YarnException();
     }
@@ -218,7 +223,7 @@ final class Cluster implements SteppedResourceManager.Listener, AutoCloseable {
     }
     list("stop", response.getContainersToCleanup().stream().filter(node.running::containsKey).sorted().map(Words::of));
     facts.add("free " + Words.of(scheduler.getSchedulerNode(id).getUnallocatedResource()));
-    observer.visited(host);
+    (background.offersEveryNode() ? nodes.keySet() : Set.of(host)).forEach(observer::visited);
   }
 
   /** `submit APP USER GROUPS QUEUE PRIORITY MASTER_SIZE MASTER_LABEL LABEL ATTEMPTS` */
@@ -310,6 +315,22 @@ final class Cluster implements SteppedResourceManager.Listener, AutoCloseable {
             .map(status -> Words.of(status.getContainerId()) + ":" + status.getExitStatus()));
     facts.add("headroom " + Words.of(response.getAvailableResources()));
     facts.add("nodes " + response.getNumClusterNodes());
+    PreemptionMessage message = response.getPreemptionMessage();
+    if (message != null && message.getStrictContract() != null) {
+      list("strict-contract", names(message.getStrictContract().getContainers()));
+    }
+    if (message != null && message.getContract() != null) {
+      list("contract", names(message.getContract().getContainers()));
+    }
+    list("updated", response.getUpdatedNodes().stream().map(Cluster::nodeUpdate).distinct().sorted());
+  }
+
+  private static Stream<String> names(Set<PreemptionContainer> containers) {
+    return containers.stream().map(PreemptionContainer::getId).sorted().map(Words::of);
+  }
+
+  private static String nodeUpdate(NodeReport node) {
+    return node.getNodeId().getHost() + ":" + node.getNodeUpdateType().name().replace("NODE_", "").toLowerCase();
   }
 
   /** `ask:PRIORITY:REQUEST_ID:PLACE:SIZE:COUNT:relax|strict:LABEL` */

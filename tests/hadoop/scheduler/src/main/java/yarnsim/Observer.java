@@ -2,6 +2,7 @@ package yarnsim;
 
 import java.lang.reflect.Field;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -9,6 +10,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import org.apache.commons.lang3.reflect.FieldUtils;
+import org.apache.commons.lang3.reflect.MethodUtils;
 import org.apache.hadoop.yarn.api.records.ApplicationAttemptId;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.Container;
@@ -21,7 +23,7 @@ import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainerStat
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.AbstractYarnScheduler;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerApplicationAttempt;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerNode;
-import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.AbstractLeafQueue;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CSQueue;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FSAppAttempt;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FSLeafQueue;
 
@@ -77,7 +79,7 @@ final class Observer {
   }
 
   /** Returns the applications that have ended. */
-  List<ApplicationId> report(String call, List<String> facts) throws IllegalAccessException {
+  List<ApplicationId> report(String call, List<String> facts) throws ReflectiveOperationException {
     // Thousands of applications are too many to look at after every heartbeat.
     boolean routine = (call.equals("heartbeat") || call.equals("allocate")) && !masterEnded;
     boolean appsMayHaveChanged = !routine || apps.size() < 100;
@@ -102,7 +104,7 @@ final class Observer {
     return endedApps;
   }
 
-  private List<ApplicationId> reportApps(List<String> facts) throws IllegalAccessException {
+  private List<ApplicationId> reportApps(List<String> facts) throws ReflectiveOperationException {
     for (var entry : apps.entrySet()) {
       String now = state(context.getRMApps().get(entry.getKey()));
       if (!now.equals(entry.setValue(now))) {
@@ -121,7 +123,7 @@ final class Observer {
   }
 
   /** An application is pending until the scheduler's limits let it run. */
-  private String state(RMApp app) throws IllegalAccessException {
+  private String state(RMApp app) throws ReflectiveOperationException {
     if (app.isAppInCompletedStates() && app.getState() != RMAppState.FINISHING) {
       return "ended";
     }
@@ -130,8 +132,10 @@ final class Observer {
     boolean active = true;
     if (attempt instanceof FSAppAttempt fair) {
       active = ((List<?>) RUNNABLE.get(fair.getQueue())).contains(fair);
-    } else if (attempt.getQueue() instanceof AbstractLeafQueue leaf) {
-      active = leaf.getApplications().stream().anyMatch(other -> other == attempt);
+    } else if (attempt.getQueue() instanceof CSQueue leaf) {
+      // The class that has this method differs between releases.
+      var running = (Collection<?>) MethodUtils.invokeMethod(leaf, "getApplications");
+      active = running.stream().anyMatch(other -> other == attempt);
     }
     return (active ? "active" : "pending") + " attempt " + id.getAttemptId();
   }

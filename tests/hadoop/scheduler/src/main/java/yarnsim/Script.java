@@ -8,11 +8,10 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.hadoop.yarn.api.records.NodeLabel;
-import org.apache.hadoop.yarn.api.records.Resource;
 
 /** A script as read: its configuration, its machines, and the lines to play. docs/conformance.md has the language. */
 final class Script {
-  record Node(String rack, Resource size, String label) {}
+  record Node(String rack, String size, String label) {}
 
   final Map<String, StringBuilder> files = new LinkedHashMap<>();
   final Map<String, String> overrides = new LinkedHashMap<>();
@@ -36,7 +35,7 @@ final class Script {
         case "|" -> file.append(line.substring(2)).append('\n');
         case "set" -> script.overrides.put(words[1], words[2]);
         case "label" -> script.labels.add(NodeLabel.newInstance(words[1], words[2].equals("exclusive")));
-        case "node" -> script.nodes.put(words[1], new Node(words[2], Words.size(words[3]), Words.optional(words[4])));
+        case "node" -> script.nodes.put(words[1], new Node(words[2], words[3], Words.optional(words[4])));
         case "seed" -> script.seed = Long.parseUnsignedLong(words[1]);
         case "watch-headroom" -> script.watchHeadroom = true;
         case "feature" -> {}

@@ -5,6 +5,7 @@ import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.ContainerId;
 import org.apache.hadoop.yarn.api.records.NodeId;
 import org.apache.hadoop.yarn.api.records.Resource;
+import org.apache.hadoop.yarn.util.resource.ResourceUtils;
 
 /** How scripts spell ids and sizes. A dash stands for nothing. */
 final class Words {
@@ -32,7 +33,11 @@ final class Words {
 
   static Resource size(String word) {
     String[] parts = word.split(",");
-    return Resource.newInstance(Long.parseLong(parts[0]), Integer.parseInt(parts[1]));
+    Resource size = Resource.newInstance(Long.parseLong(parts[0]), Integer.parseInt(parts[1]));
+    for (int type = 2; type < parts.length; type++) {
+      size.setResourceValue(ResourceUtils.getResourceTypesArray()[type].getName(), Long.parseLong(parts[type]));
+    }
+    return size;
   }
 
   static String of(ApplicationAttemptId id) {
@@ -44,6 +49,11 @@ final class Words {
   }
 
   static String of(Resource size) {
-    return size.getMemorySize() + "," + size.getVirtualCores();
+    StringBuilder custom = new StringBuilder();
+    for (int type = size.getResources().length - 1; type >= 2; type--) {
+      long amount = Math.min(size.getResourceInformation(type).getValue(), Integer.MAX_VALUE);
+      custom.insert(0, amount == 0 && custom.isEmpty() ? "" : "," + amount);
+    }
+    return size.getMemorySize() + "," + size.getVirtualCores() + custom;
   }
 }
