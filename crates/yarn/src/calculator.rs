@@ -217,6 +217,12 @@ fn compare_shares(whole: Resource, a: Resource, b: Resource) -> Ordering {
     largest_first(a).partial_cmp(&largest_first(b)).unwrap_or(Ordering::Equal)
 }
 
+/// What Hadoop's `subtractNonNegative` makes of a difference: custom types may stay below zero.
+#[inline]
+pub(crate) fn non_negative(difference: Resource) -> Resource {
+    difference.max_each(Resource::ZERO).with_custom(difference.custom())
+}
+
 #[cfg(test)]
 mod tests {
     use super::Calculator::{Dominant, Memory};

@@ -70,7 +70,8 @@ impl Cluster {
 
     /// Gives some of the machines GPUs, and perhaps licences.
     pub fn add_custom_types(&mut self, rng: &mut KeyedRng) {
-        self.custom_types = &["yarn.io/gpu", "licence"][..rng.random_range(1..=2)];
+        // In the order of Hadoop's hash table.
+        self.custom_types = &["licence", "yarn.io/gpu"][rng.random_range(0..2)..];
         for (&kind, _) in ResourceType::ALL[2..].iter().zip(self.custom_types) {
             self.maximum = self.maximum.with(kind, pick(rng, &[2, 4, 100]));
             let amounts = [pick(rng, &[0, 1]), pick(rng, &[2, 4]), pick(rng, &[4, 8, 16])];

@@ -83,11 +83,11 @@ impl CapacityScheduler {
         queue: QueueId,
         user: &str,
     ) -> Result<UserIndex, String> {
-        let (most, most_per_user) = self.application_limits(queue);
+        let (most, most_per_user) = self.application_limits(ledger, queue);
         let user_id = ledger.user(user);
         self.mark_dirty(ledger, queue);
         let (own, leaf, path) = (&self.tree[queue].config, &mut self.leaves[queue.index()], &ledger.queue(queue).path);
-        let is_limited = own.creation != CreationMethod::Managed;
+        let is_limited = own.creation != CreationMethod::Managed || self.config.version == HadoopVersion::V3_3;
         if is_limited && leaf.applications() >= most {
             return Err(format!(
                 "Queue {path} already has {} applications (maximum-applications).",
@@ -96,7 +96,7 @@ impl CapacityScheduler {
         }
         let user_index = leaf.users.index_of(user_id, || own.user_weights.get(user).copied().unwrap_or(1.0));
         let count = leaf.users.register(user_index).applications();
-        if (is_limited || self.config.version == HadoopVersion::V3_3) && count >= most_per_user {
+        if is_limited && count >= most_per_user {
             return Err(format!(
                 "Queue {path} already has {count} applications of user {user} (maximum-applications)."
             ));
@@ -121,13 +121,20 @@ impl CapacityScheduler {
     }
 
     /// The most applications that the queue may have, and the most that each of its users may.
-    pub(super) fn application_limits(&self, queue: QueueId) -> (i32, i32) {
+    pub(super) fn application_limits(&self, ledger: &Ledger, queue: QueueId) -> (i32, i32) {
         let queue = &self.tree[queue];
         let leaf = queue.config.leaf.expect("applications go to leaves");
         let (in_cluster, per_queue) = (self.config.applications, self.config.applications_per_queue);
-        let base = per_queue.map_or(in_cluster, |per_queue| per_queue.min(in_cluster));
-        let most = leaf.applications.or((per_queue.is_some() && !queue.config.is_absolute).then_some(base));
+        let is_3_3 = self.config.version == HadoopVersion::V3_3;
+        let base = per_queue.map_or(in_cluster, |per_queue| if is_3_3 { per_queue } else { per_queue.min(in_cluster) });
+        let has_no_share = self.config.has_vectors && ledger.node_count() == 0;
+        let is_flat = per_queue.is_some() && !queue.config.is_absolute || has_no_share;
+        let most = leaf.applications.or(is_flat.then_some(base));
         let most = most.unwrap_or_else(|| {
+            if is_3_3 {
+                let fraction = if queue.config.is_absolute { queue.shares[0].fraction } else { queue.config.quotas[0].of_all.0 };
+                return (base as f32 * fraction) as i32;
+            }
             let configured = queue.shares.iter().zip(&queue.config.quotas).filter(|(_, quota)| quota.is_configured);
             configured.map(|(share, _)| (base as f32 * share.fraction) as i32).fold(-1, i32::max)
         });

@@ -51,7 +51,8 @@ pub(super) enum HeadroomProvider {
     /// What its user held when they were removed, by partition. It is used until a traversal next reaches the attempt.
     Frozen(Vec<Resource>),
     /// That of its user in the queue that it was moved from, until a traversal reaches it in the new one.
-    Moved(QueueId, UserIndex),
+    /// A user who is removed there holds nothing from then on.
+    Moved { queue: QueueId, user: UserIndex, removals: u32 },
 }
 
 /// The counters of one scheduler key.
@@ -85,7 +86,7 @@ impl SchedulerApplication {
     #[inline]
     pub fn headroom_source(&self) -> (QueueId, UserIndex) {
         match self.attempt.headroom_provider {
-            HeadroomProvider::Moved(queue, user) => (queue, user),
+            HeadroomProvider::Moved { queue, user, .. } => (queue, user),
             _ => (self.queue, self.user),
         }
     }

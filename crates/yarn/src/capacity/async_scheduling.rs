@@ -120,20 +120,19 @@ impl CapacityScheduler {
         changed
     }
 
-    /// The same for the partitions, each of which gets one proposal.
+    /// The same for the partitions. Each gets one proposal, or from Hadoop 3.5 on one for each of its nodes.
     fn offer_all_partitions(&mut self, ledger: &mut Ledger) -> bool {
-        let mut nodes = Vec::new();
-        for &(node, _) in self.async_scheduling.iter().flat_map(|it| it.open_nodes.values()) {
-            if nodes.len() == ledger.labels().len() {
-                break;
-            }
-            let is_in_same_partition = |&other: &NodeId| ledger.node(other).partition == ledger.node(node).partition;
-            nodes.extend((!nodes.iter().any(is_in_same_partition)).then_some(node));
+        let Some(sorter) = &mut self.sorter else { return false };
+        if sorter.is_outdated() {
+            sorter.sort(ledger);
         }
-        let Some(first) = first_place(ledger.now(), nodes.len()) else { return false };
+        let partitions = sorter.partitions(ledger);
+        let Some(first) = first_place(ledger.now(), partitions.len()) else { return false };
         let mut changed = false;
-        for &node in nodes[first..].iter().chain(&nodes[..=first]) {
-            changed |= self.allocate_to_node(ledger, node, 1);
+        for &(node, nodes) in partitions[first..].iter().chain(&partitions[..=first]) {
+            let proposals = if ledger.version() >= HadoopVersion::V3_5 { nodes } else { 1 };
+            // A proposal that changes nothing would only be made again.
+            changed |= (0..proposals).take_while(|_| self.allocate_to_node(ledger, node, 1)).count() > 0;
         }
         changed
     }

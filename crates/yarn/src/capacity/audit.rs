@@ -84,7 +84,8 @@ impl CapacityScheduler {
         self.dry_run(ledger, order, node, |mut traversal, leaves| {
             let held = used(ledger, id, traversal.mode.partition);
             let spare = cached.blocked + self.config.minimum;
-            traversal.assign_in_leaf(&mut leaves[id.index()], id, self.config.child_limit(held, spare), held, spare);
+            let limit = self.config.child_limit(ledger, self.tree[id].share(traversal.mode.partition), held, spare);
+            traversal.assign_in_leaf(&mut leaves[id.index()], id, limit, held, spare);
             actual = traversal.skip_cache.cached_visit(id);
         });
         if actual != Some(cached) {

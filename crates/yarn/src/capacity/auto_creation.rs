@@ -1,7 +1,7 @@
 //! Queues that are created when an application needs them: under Hadoop's `ManagedParentQueue`, or by
 //! `CapacitySchedulerQueueManager.createQueue` for `auto-queue-creation-v2`.
 
-use yarnsim_model::{ConfError, Resource, Submission};
+use yarnsim_model::{ConfError, HadoopVersion, Resource, Submission};
 
 use super::CapacityScheduler;
 use super::config::{CapacityConfig, CapacityType, CreationMethod, QueueConfig, QueueScope, Quota};
@@ -29,7 +29,8 @@ impl LeafQueueTemplate {
         let leaf = QueueScope::managed(scope.config, &scope.path, "leaf-queue-template");
         let mut capacities = Vec::new();
         for (label, is_configured) in scope.config.labels.iter().zip(leaf.configured_labels()) {
-            let quota = if is_configured { Quota::read(&leaf, label)?.0 } else { Quota::default() };
+            let mut quota = if is_configured { Quota::read(&leaf, label)?.0 } else { Quota::default() };
+            quota.check_fractions(&leaf, label, Some(&parent.quotas[capacities.len()]))?;
             let refuse =
                 |problem: String| leaf.settings.error(&leaf.name_for(Quota::guarantee_key(label), label), problem);
             if is_configured && !(parent.may_use(label) && parent.quotas[capacities.len()].is_configured) {
@@ -101,7 +102,12 @@ impl CapacityScheduler {
             }
             let id = self.tree.add(&self.config, ledger, above, name, queue_config);
             self.init_queue(ledger, id);
-            self.update_cluster_resource(ledger, above);
+            if self.config.version == HadoopVersion::V3_3 {
+                self.tree.update_shares(&self.config, ledger, above);
+                self.skip_cache.set_parent_limit(id, ledger.cluster_total());
+            } else {
+                self.update_cluster_resource(ledger, above);
+            }
             above = id;
         }
         Ok(above)
@@ -157,8 +163,12 @@ impl QueueTree {
         let cluster = config.calculator.scale(ledger.cluster_total());
         let above = &mut self[parent];
         let LeafQueueTemplate(capacities) = above.template.as_mut().expect("the parent is managed");
+        let next_leaf = match config.version {
+            HadoopVersion::V3_3 => capacities[0].quota.fraction * above.shares[0].fraction,
+            _ => capacities[0].per_leaf,
+        };
         if above.config.parent.is_some_and(|parent| parent.refuses_excess)
-            && capacities[0].per_leaf + promised > above.shares[0].fraction
+            && next_leaf + promised > above.shares[0].fraction
         {
             return Err(format!("the guarantee of {} is used up", ledger.queue(parent).path));
         }
@@ -169,7 +179,7 @@ impl QueueTree {
                 quota.fraction = 0.0;
                 continue;
             }
-            if above.config.is_absolute {
+            if above.config.is_absolute && config.version > HadoopVersion::V3_3 {
                 let maximum = cluster.min(or_else(template.maximum, of_parent.maximum), of_parent.maximum);
                 template.fraction = cluster.divide(template.guarantee, of_parent.guarantee);
                 template.maximum_fraction = cluster.divide(maximum, of_parent.maximum);

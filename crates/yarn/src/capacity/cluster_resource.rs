@@ -1,6 +1,6 @@
 //! Brings shares and limits up to date when nodes or queues come or go: `updateClusterResource` of Hadoop's queues.
 
-use yarnsim_model::{Partition, Resource};
+use yarnsim_model::{NodeId, Partition, Resource};
 
 use super::app::HeadroomProvider;
 use super::{CapacityScheduler, LeafContext, PartitionMode, used};
@@ -12,6 +12,20 @@ impl CapacityScheduler {
             self.are_shares_outdated = false;
             self.update_cluster_resource(ledger, QueueId::ROOT);
         }
+    }
+
+    /// The node has joined, left or been resized.
+    pub(super) fn update_for_node(&mut self, ledger: &mut Ledger, node: NodeId) {
+        self.are_shares_outdated = self.apps.is_empty();
+        if !self.are_shares_outdated {
+            // Hadoop updates the queues for the node and again for its label. The second pass sees the users recounted.
+            self.update_cluster_resource(ledger, QueueId::ROOT);
+            self.update_cluster_resource(ledger, QueueId::ROOT);
+        }
+        if let Some(async_scheduling) = &mut self.async_scheduling {
+            async_scheduling.node_changed(ledger, node);
+        }
+        self.update_open_node(ledger, node);
     }
 
     /// Brings everything under `parent` up to date with a change in the cluster or in its children.
@@ -32,7 +46,8 @@ impl CapacityScheduler {
             for index in 0..ledger.queue(id).children.len() {
                 let child = ledger.queue(id).children[index];
                 let held = used(ledger, child, Partition::DEFAULT);
-                self.update_limits(ledger, child, self.config.child_limit(held, spare));
+                let limit = self.config.child_limit(ledger, self.tree[child].share(Partition::DEFAULT), held, spare);
+                self.update_limits(ledger, child, limit);
             }
             return;
         }

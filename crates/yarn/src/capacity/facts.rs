@@ -91,7 +91,7 @@ impl<'a> QueueInfo<'a> {
 
     fn leaf(&self, leaf: &LeafConfig) -> Facts {
         let config = &self.scheduler.tree[self.id].config;
-        let (most, most_per_user) = self.scheduler.application_limits(self.id);
+        let (most, most_per_user) = self.scheduler.application_limits(self.ledger, self.id);
         let [am_used, am_limit, user_am_limit] = self.masters(Partition::DEFAULT);
         let is_empty = self.scheduler.leaves[self.id.index()].applications() == 0;
         let preemption = self.scheduler.preemption.as_ref().filter(|_| config.is_preemptable);

@@ -1,7 +1,7 @@
 //! A node's heartbeat: `allocateContainersToNode` and `tryCommit` of Hadoop's `CapacityScheduler`. It traverses the
 //! queues again and again, and commits what they propose.
 
-use yarnsim_model::{AppId, Locality, NodeId, Partition, Resource};
+use yarnsim_model::{AppId, HadoopVersion, Locality, NodeId, Partition, Resource};
 
 use super::activities::HeartbeatCap;
 use super::assign_containers::{QueueTraversal, TraversalEffects};
@@ -46,7 +46,12 @@ impl CapacityScheduler {
         let mut changed = false;
         let mut off_switch = 0;
         for proposals_left in (0..most).rev() {
-            let has_retried = self.sorter.is_some() && self.prepare_candidates(ledger, partition);
+            // Hadoop 3.3 retries reservations only in a partition that is full, and then does nothing else.
+            let is_3_3 = self.sorter.is_some() && self.config.version == HadoopVersion::V3_3;
+            if is_3_3 && self.is_full(ledger, partition) {
+                return self.retry_reservations(ledger, partition) || changed;
+            }
+            let has_retried = self.sorter.is_some() && !is_3_3 && self.retry_reservations(ledger, partition);
             changed |= has_retried;
             if !ledger.has_demand() || self.exhausted_partitions.contains(&partition) {
                 break;
@@ -86,16 +91,19 @@ impl CapacityScheduler {
         changed
     }
 
-    /// What comes before each proposal under multi-node placement. Returns whether anything changed.
+    fn is_full(&self, ledger: &Ledger, partition: Partition) -> bool {
+        let total = ledger.partition_total(partition);
+        self.config.calculator.scale(total).divide(used(ledger, QueueId::ROOT, partition), total) >= 1.0
+            && self.killable.is_empty()
+    }
+
+    /// Under multi-node placement. Returns whether anything changed.
     #[cold]
-    fn prepare_candidates(&mut self, ledger: &mut Ledger, partition: Partition) -> bool {
+    fn retry_reservations(&mut self, ledger: &mut Ledger, partition: Partition) -> bool {
         let reserved = self.sorter.iter().flat_map(|sorter| sorter.reserved_nodes(ledger, partition));
         let mut changed = false;
         for node in Vec::from_iter(reserved) {
             changed |= self.retry_reservation(ledger, node);
-        }
-        if let Some(sorter) = self.sorter.as_mut().filter(|sorter| sorter.timer.is_none() || sorter.is_outdated()) {
-            sorter.sort(ledger);
         }
         changed
     }
@@ -109,6 +117,9 @@ impl CapacityScheduler {
         effects: &mut TraversalEffects,
     ) -> Option<Option<(Proposal, PartitionMode)>> {
         let mode = PartitionMode::own(ledger.node(node).partition);
+        if let Some(sorter) = self.sorter.as_mut().filter(|sorter| sorter.timer.is_none() || sorter.is_outdated()) {
+            sorter.sort(ledger);
+        }
         let nodes = match &self.sorter {
             None => CandidateNodeSet::single(&node),
             Some(sorter) => sorter.candidates(mode.partition)?,

@@ -1,6 +1,6 @@
 //! What a leaf queue's limits are computed from.
 
-use yarnsim_model::{Partition, Resource};
+use yarnsim_model::{HadoopVersion, Partition, Resource};
 
 use super::config::{CapacityConfig, LeafConfig};
 use super::leaf_skip_cache::LeafSkipCache;
@@ -40,6 +40,10 @@ impl<'a> LeafContext<'a> {
     /// The most that the leaf could hold when it was last offered a node. Headroom and the AM limit go by this.
     #[inline]
     pub fn ceiling(&self) -> Resource {
+        // Until then Hadoop 3.3 goes by the whole cluster, in a leaf that is new or has been refreshed.
+        if self.config.version == HadoopVersion::V3_3 && self.parent_limit == self.ledger.cluster_total() {
+            return self.parent_limit;
+        }
         let round_down = |amount| self.config.calculator.round_down(amount, self.config.minimum);
         self.cluster().min(round_down(self.queue.share(Partition::DEFAULT).maximum), round_down(self.parent_limit))
     }

@@ -11,6 +11,7 @@ use super::ordering_policy::AppRank;
 use super::users_manager::{UserIndex, UsersManager};
 use super::{LeafContext, PartitionMode, used};
 use crate::Ledger;
+use crate::calculator::non_negative;
 use crate::ledger::{App, QueueId};
 
 #[derive(Clone)]
@@ -218,7 +219,8 @@ impl LeafQueue {
         for &partition in if asked.is_empty() { &[Partition::DEFAULT] } else { asked } {
             let held = match &attempt.headroom_provider {
                 HeadroomProvider::None => return Resource::ZERO,
-                HeadroomProvider::Current | HeadroomProvider::Moved(..) => {
+                HeadroomProvider::Moved { removals, .. } if *removals != self.users[user].removals => Resource::ZERO,
+                HeadroomProvider::Current | HeadroomProvider::Moved { .. } => {
                     self.users[user].usage[partition.index()].used
                 }
                 HeadroomProvider::Frozen(held) => held[partition.index()],
@@ -230,7 +232,7 @@ impl LeafQueue {
             } else {
                 context.queue.share(partition).maximum
             };
-            let room = for_user.min_each(ceiling - used(ledger, queue, partition)).max_each(Resource::ZERO);
+            let room = non_negative(for_user.min_each(ceiling - used(ledger, queue, partition)));
             let (calculator, total) = (context.config.calculator, ledger.partition_total(partition));
             let free = total - used(ledger, QueueId::ROOT, partition);
             headroom += calculator.scale(total).min(free, calculator.round_down(room, context.config.minimum));

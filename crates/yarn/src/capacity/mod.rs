@@ -319,27 +319,21 @@ impl Scheduler for CapacityScheduler {
     }
 
     fn node_changed(&mut self, ledger: &mut Ledger, node: NodeId) {
-        self.are_shares_outdated = self.apps.is_empty();
-        if !self.are_shares_outdated {
-            // Hadoop updates the queues for the node and again for its label. The second pass sees the users recounted.
-            self.update_cluster_resource(ledger, QueueId::ROOT);
-            self.update_cluster_resource(ledger, QueueId::ROOT);
-        }
-        if let Some(async_scheduling) = &mut self.async_scheduling {
-            async_scheduling.node_changed(ledger, node);
-        }
         if let Some(sorter) = &mut self.sorter {
             sorter.node_changed(ledger, node);
         }
-        self.update_open_node(ledger, node);
+        self.update_for_node(ledger, node);
     }
 
-    fn node_resized(&mut self, ledger: &mut Ledger, node: NodeId, _: Resource) {
+    fn node_resized(&mut self, ledger: &mut Ledger, node: NodeId, before: Resource) {
+        if before == ledger.node(node).total {
+            return self.update_cluster_resource(ledger, QueueId::ROOT);
+        }
         // Hadoop sets the node's label again, which costs the node its reservation.
         if ledger.node(node).reservation.is_some() {
             self.cancel_reservation(ledger, node);
         }
-        self.node_changed(ledger, node);
+        self.update_for_node(ledger, node);
     }
 
     fn lifetime(&self, queue: QueueId) -> Option<Millis> {

@@ -22,7 +22,7 @@ impl CapacityScheduler {
         self.move_usage(ledger, id, [(from, old_user), (to, new_user)]);
         ledger.move_app(id, to);
 
-        let is_held = self.run_limits.is_held(id);
+        let (is_held, removals) = (self.run_limits.is_held(id), self.leaves[from.index()].users[old_user].removals);
         self.leaves[from.index()].remove(ledger, &mut self.apps, id, is_held);
         self.stale_user_limits.remove(&from);
         self.activate(ledger, from);
@@ -35,7 +35,7 @@ impl CapacityScheduler {
         let had_counted_demand = std::mem::take(has_counted_demand);
         attempt.rank = AppRank::new(ordering, ledger.app(id), attempt.sorted_load_mb);
         if matches!(attempt.headroom_provider, HeadroomProvider::Current | HeadroomProvider::Frozen(_)) {
-            attempt.headroom_provider = HeadroomProvider::Moved(from, old_user);
+            attempt.headroom_provider = HeadroomProvider::Moved { queue: from, user: old_user, removals };
         }
         ledger.app_mut(id).activated = false;
         self.leaves[to.index()].inactive += 1;

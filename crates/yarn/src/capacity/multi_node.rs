@@ -36,7 +36,7 @@ pub(super) struct MultiNodeSorter {
 #[derive(Clone, Default)]
 struct PartitionNodes {
     sorted: Vec<NodeId>,
-    /// The one that joined first.
+    /// By name, where Hadoop leaves it to a hash table.
     first: Option<NodeId>,
 }
 
@@ -86,7 +86,7 @@ impl MultiNodeSorter {
             nodes.sort_by_cached_key(|&id| {
                 ((ledger.node(id).total - ledger.node(id).free).amounts(), &ledger.node(id).name)
             });
-            *first = nodes.iter().copied().min_by_key(|&id| ledger.node(id).serial);
+            *first = nodes.iter().copied().min_by_key(|&id| &ledger.node(id).name);
             changed |= *sorted != nodes;
             *sorted = nodes;
         }
@@ -101,8 +101,17 @@ impl MultiNodeSorter {
 
     /// Those of the partition's candidates that hold a reservation, in the order in which Hadoop retries them.
     pub fn reserved_nodes(&self, ledger: &Ledger, partition: Partition) -> Vec<NodeId> {
-        let nodes = ledger.reserved_nodes().into_iter().map(|(node, _)| node);
-        nodes.filter(|&id| ledger.node(id).partition == partition && !self.silent_nodes.contains(&id)).collect()
+        let is_candidate = |id: &NodeId| ledger.node(*id).partition == partition && !self.silent_nodes.contains(id);
+        let mut nodes = Vec::from_iter(ledger.reserved_nodes().into_iter().map(|(node, _)| node).filter(is_candidate));
+        nodes.sort_by_key(|&id| &ledger.node(id).name);
+        nodes
+    }
+
+    /// A node of each partition that has any, with how many it has, in the order of the labels' names.
+    pub fn partitions(&self, ledger: &Ledger) -> Vec<(NodeId, usize)> {
+        let mut all = Vec::from_iter(self.partitions.iter().filter_map(|it| Some((it.first?, it.sorted.len()))));
+        all.sort_by_key(|&(node, _)| &ledger.labels()[ledger.node(node).partition.index()].name);
+        all
     }
 }
 

@@ -2,7 +2,7 @@
 //! `CapacitySchedulerQueueManager` and `AbstractCSQueue`.
 
 use rustc_hash::FxHashMap;
-use yarnsim_model::{ConfError, Partition, Resource};
+use yarnsim_model::{ConfError, HadoopVersion, Partition, Resource};
 
 use super::PartitionMode;
 use super::auto_creation::LeafQueueTemplate;
@@ -43,6 +43,14 @@ impl CsQueue {
     fn new(config: &CapacityConfig, own: QueueConfig) -> CsQueue {
         let share = |label: &String| QueueShare { is_accessible: own.may_use(label), ..QueueShare::default() };
         CsQueue { shares: config.labels.iter().map(share).collect(), config: own, template: None }
+    }
+
+    /// Under capacity vectors, a queue that is given nothing keeps what it had.
+    fn replace(&mut self, config: &CapacityConfig, mut new: CsQueue) {
+        for (share, old) in new.shares.iter_mut().zip(&self.shares).filter(|_| config.has_vectors) {
+            (share.guarantee, share.maximum) = (old.guarantee, old.maximum);
+        }
+        *self = new;
     }
 
     /// The most that it may hold of the mode's partition. No maximum applies to what is borrowed.
@@ -148,7 +156,7 @@ impl QueueTree {
     }
 
     /// Takes over the queues of `new`, a tree that belongs to the ledger `new_ledger`. Those that stay keep their ids.
-    pub fn replace(&mut self, ledger: &mut Ledger, new: QueueTree, new_ledger: &Ledger) {
+    pub fn replace(&mut self, config: &CapacityConfig, ledger: &mut Ledger, new: QueueTree, new_ledger: &Ledger) {
         for (id, _) in self.iter() {
             if ledger.has_queue(id) && new_ledger.find_queue(&ledger.queue(id).path).is_none() {
                 ledger.remove_queue(id);
@@ -163,7 +171,7 @@ impl QueueTree {
             let id = ledger.find_queue(&place.path).unwrap_or_else(|| ledger.add_queue(parent, place.name()));
             self.add_short_name(ledger, id);
             match self.queues.get_mut(id.index()) {
-                Some(old) => *old = queue,
+                Some(old) => old.replace(config, queue),
                 None => self.queues.push(queue),
             }
         }
@@ -227,10 +235,11 @@ impl QueueTree {
         // Absolute guarantees shrink together when they exceed what there is.
         let is_short = cluster.less(above.guarantee, promised) && (parent != QueueId::ROOT || total != Resource::ZERO);
         let ceiling = or_else(self[parent].config.quotas[label].maximum, above.maximum);
+        let shares_every_label = config.version == HadoopVersion::V3_3 && self[parent].config.quotas[label].is_configured;
         for &child in children {
             let CsQueue { config: own, shares, .. } = &mut self[child];
             let (quota, share) = (&own.quotas[label], &mut shares[label]);
-            if own.is_absolute && quota.is_configured {
+            if own.is_absolute && (quota.is_configured || shares_every_label) {
                 share.guarantee =
                     if is_short { shrink(quota.guarantee, above.guarantee, promised) } else { quota.guarantee };
                 share.maximum = config.calculator.scale(total).min(or_else(quota.maximum, ceiling), ceiling);

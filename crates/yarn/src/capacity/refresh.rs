@@ -3,7 +3,7 @@
 //!
 //! The new tree is built beside the old, in a ledger of its own, so that a refusal changes no queue.
 
-use yarnsim_model::{ConfError, Settings};
+use yarnsim_model::{ConfError, HadoopVersion, Settings};
 
 use super::app::HeadroomProvider;
 use super::config::{CapacityConfig, CreationMethod, QueueConfig, QueueScope};
@@ -42,8 +42,10 @@ impl CapacityScheduler {
             self.switch_to(ledger, new);
             Ok(())
         });
-        // After a refusal Hadoop sets its queues up again from the old configuration.
-        self.restart_leaves(ledger);
+        // After a refusal Hadoop, from 3.4 on, sets its queues up again from the old configuration.
+        if result.is_ok() || self.config.version > HadoopVersion::V3_3 {
+            self.restart_leaves(ledger);
+        }
         if result.is_ok() {
             let user_limit = |user: &str| self.config.parallel_limit(user).unwrap_or(i32::MAX).into();
             for released in self.run_limits.reload(ledger, user_limit) {
@@ -121,7 +123,7 @@ impl CapacityScheduler {
     }
 
     fn switch_to(&mut self, ledger: &mut Ledger, new: NewQueues) {
-        self.tree.replace(ledger, new.tree, &new.ledger);
+        self.tree.replace(&new.config, ledger, new.tree, &new.ledger);
         (self.config, self.mappings) = (new.config, new.mappings);
         self.preemption = new.preemption.map(|policy| policy.after(self.preemption.take(), ledger));
         self.killable.known_queues = ledger.queues().len();
@@ -148,6 +150,13 @@ impl CapacityScheduler {
             }
         }
         self.stale_user_limits.clear();
+        if self.config.version == HadoopVersion::V3_3 {
+            self.tree.update_shares(&self.config, ledger, QueueId::ROOT);
+            for leaf in Vec::from_iter(self.tree.iter().filter(|(_, queue)| queue.is_leaf()).map(|(id, _)| id)) {
+                self.skip_cache.set_parent_limit(leaf, ledger.cluster_total());
+                self.activate(ledger, leaf);
+            }
+        }
         self.update_cluster_resource(ledger, QueueId::ROOT);
     }
 }

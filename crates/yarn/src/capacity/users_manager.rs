@@ -38,6 +38,8 @@ pub(super) struct User {
     pub weight: f32,
     /// False once Hadoop has removed the user, which it does when its count of their applications comes to 0.
     pub is_registered: bool,
+    /// How often that has happened.
+    pub removals: u32,
     is_active: bool,
     /// These two can be too low: Hadoop also counts off applications that `max-parallel-apps` never let in.
     pending_apps: i32,
@@ -107,6 +109,7 @@ impl UsersManager {
                 id,
                 weight: weight(),
                 is_registered: false,
+                removals: 0,
                 is_active: false,
                 pending_apps: 0,
                 active_apps: 0,
@@ -139,6 +142,7 @@ impl UsersManager {
         self.deactivate(user_index);
         let user = &mut self.users[user_index.0 as usize];
         user.is_registered = false;
+        user.removals += 1;
         for usage in &mut user.usage {
             *usage = UserUsage { over_limit_stamps: usage.over_limit_stamps, ..UserUsage::default() };
         }

@@ -58,7 +58,7 @@ impl QueueTree {
             self.divide_resource(parent, &children, label, kind, total);
         }
         let (above, scale) = (self[parent].shares[label], config.calculator.scale(total));
-        for (child, _) in children {
+        for &child in &ledger.queue(parent).children {
             let share = &mut self[child].shares[label];
             share.fraction = finite_ratio(scale, share.guarantee, above.guarantee) * above.fraction;
             share.maximum_fraction =

@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use yarnsim_model::{Allocations, NodeId, NodeUpdateType, Refusal, Resource, Settings, Time};
+use yarnsim_model::{HadoopVersion, Allocations, NodeId, NodeUpdateType, Refusal, Resource, Settings, Time};
 
 use super::{Effect, ResourceManager};
 use crate::ledger::SchedulerNode;
@@ -64,7 +64,7 @@ impl ResourceManager {
         let SchedulerNode { total, free, .. } = *self.ledger.node(node);
         self.schedule(|scheduler, ledger| scheduler.node_update(ledger, node));
         self.resize_node(node, total - free);
-        if self.ledger.node(node).free != Resource::ZERO {
+        if self.ledger.node(node).free != Resource::ZERO || self.ledger.version() == HadoopVersion::V3_3 {
             self.effects.push(Effect::NodeHasUpdates(node));
         }
     }
@@ -72,10 +72,12 @@ impl ResourceManager {
     fn resize_node(&mut self, node: NodeId, total: Resource) {
         self.schedule(|scheduler, ledger| {
             let before = ledger.node(node).total;
-            if before == total {
-                return Change::None;
+            match (before == total, ledger.version()) {
+                (false, _) => ledger.resize_node(node, total),
+                // This release tells the scheduler at every heartbeat.
+                (true, HadoopVersion::V3_3) => {}
+                (true, _) => return Change::None,
             }
-            ledger.resize_node(node, total);
             scheduler.node_resized(ledger, node, before);
             kill_if_overcommitted(ledger, node);
             Change::Some

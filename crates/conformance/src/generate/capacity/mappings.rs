@@ -54,6 +54,10 @@ impl CapacityGenerator<'_> {
 
     fn some_target(&mut self) -> String {
         let (parent, is_flexible) = self.some_parent();
+        if !self.creators.iter().any(|creator| creator.target.queue == parent) && !self.is_modern() {
+            let leaf = self.pick(&self.leaves.clone());
+            return self.pick(&[&leaf, &leaf, "%user", "%primary_group", "%primary_group.%user"]).to_owned();
+        }
         let path = match self.rng.random_range(0..10) {
             0 => {
                 return self

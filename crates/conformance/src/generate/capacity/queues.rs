@@ -49,6 +49,11 @@ impl CapacityGenerator<'_> {
         if portions.len() > 1 && self.chance(0.1) {
             portions.pop();
         }
+        for Portion { label, .. } in &portions[1..] {
+            if !self.is_modern() {
+                self.set(format!("root.accessible-node-labels.{label}.capacity"), 100);
+            }
+        }
         self.parent("root", &portions, is_absolute);
         for leaf in self.leaves.clone() {
             if self.chance(0.3) {
@@ -86,7 +91,7 @@ impl CapacityGenerator<'_> {
         }
         let mut shares: Vec<Vec<Portion>> = vec![Vec::new(); count];
         for portion in portions {
-            let parts = self.split(count, portion);
+            let parts = self.split(count, portion, mode != Mode::Absolute);
             for ((name, share), thousandths) in names.iter().zip(&mut shares).zip(parts) {
                 let child = format!("{path}.{name}");
                 share.extend(thousandths.map(|thousandths| self.capacity(&child, portion, mode, thousandths)));
@@ -98,11 +103,11 @@ impl CapacityGenerator<'_> {
     }
 
     /// Thousandths that add up to a whole, or to nothing if the parent has nothing. Some children get no label.
-    fn split(&mut self, count: usize, portion: &Portion) -> Vec<Option<i64>> {
+    fn split(&mut self, count: usize, portion: &Portion, may_be_zero: bool) -> Vec<Option<i64>> {
         let evenly = self.chance(0.3);
         let mut part = |index| match index {
             1.. if !portion.label.is_empty() && self.chance(0.3) => None,
-            1.. if self.chance(0.07) => Some(0),
+            1.. if self.chance(0.07) && (may_be_zero || self.is_modern()) => Some(0),
             _ => Some(if evenly { 1 } else { self.rng.random_range(1..=9) }),
         };
         let parts: Vec<Option<i64>> = (0..count).map(&mut part).collect();
@@ -145,12 +150,11 @@ impl CapacityGenerator<'_> {
             self.set(format!("{prefix}.maximum-capacity"), vector(ceiling.unwrap_or_default()));
             self.site.feature("maximums");
         } else {
-            self.offer(
-                0.35,
-                "maximums",
-                format!("{prefix}.maximum-capacity"),
-                &["30", "50", "62.5", "75", "90", "100"],
-            );
+            let mut maximums = vec!["30", "50", "62.5", "75", "90", "100"];
+            if !self.is_modern() {
+                maximums.retain(|maximum| maximum.parse::<f32>().is_ok_and(|maximum| maximum >= percent));
+            }
+            self.offer(0.35, "maximums", format!("{prefix}.maximum-capacity"), &maximums);
         }
         if !of.label.is_empty() {
             self.offer(0.3, "AM limits", format!("{prefix}.maximum-am-resource-percent"), &["0.1", "0.6"]);

@@ -16,6 +16,7 @@ pub(super) use vector::{QuotaVectors, Unit};
 use yarnsim_model::{Conf, ConfError, HadoopVersion, Key, Resource, ResourceTypes, Settings, resource_types};
 
 use super::keys;
+use super::queue_tree::QueueShare;
 use crate::Ledger;
 use crate::calculator::Calculator;
 use crate::keys::is_absent_from;
@@ -110,8 +111,13 @@ impl CapacityConfig {
 
     /// The most that a queue may hold, if it holds `held` and its parent has `spare` left.
     #[inline]
-    pub fn child_limit(&self, held: Resource, spare: Resource) -> Resource {
-        self.calculator.round_down(spare + held, self.minimum)
+    pub fn child_limit(&self, ledger: &Ledger, share: &QueueShare, held: Resource, spare: Resource) -> Resource {
+        let round_down = |amount| self.calculator.round_down(amount, self.minimum);
+        let cluster = self.calculator.scale(ledger.cluster_total());
+        match self.version {
+            HadoopVersion::V3_3 => round_down(cluster.min(spare + held, round_down(share.maximum))),
+            _ => round_down(spare + held),
+        }
     }
 
     pub fn settings(&self) -> Settings<'_> {

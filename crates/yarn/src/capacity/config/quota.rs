@@ -19,6 +19,8 @@ pub struct Quota {
     pub guarantee: Resource,
     pub maximum: Resource,
     pub am_share: f32,
+    /// The two fractions as parts of all those nodes, by which Hadoop 3.3 goes.
+    pub of_all: (f32, f32),
 }
 
 impl Quota {
@@ -66,7 +68,24 @@ impl Quota {
             (Some(Amount::Weight(_)), _) => {}
             (Some(Amount::Absolute(amount)), _) => quota.maximum = amount,
         }
+        if scope.config.version == HadoopVersion::V3_3 {
+            if scope.is_from_managed_template() {
+                (quota.guarantee, quota.maximum) = (Resource::ZERO, Resource::ZERO);
+            }
+            return Ok((quota, quota.guarantee != Resource::ZERO));
+        }
         Ok((quota, matches!(guarantee, Some(Amount::Absolute(_)))))
+    }
+
+    /// Hadoop 3.3 refuses a guarantee above the maximum. `above` is the parent's quota.
+    pub fn check_fractions(&mut self, scope: &QueueScope, label: &str, above: Option<&Quota>) -> Result<(), ConfError> {
+        let (guarantee, maximum) = above.map_or((1.0, 1.0), |above| above.of_all);
+        self.of_all = (self.fraction * guarantee, self.maximum_fraction.max(0.0) * maximum);
+        if scope.config.version == HadoopVersion::V3_3 && self.of_all.0 > self.of_all.1 {
+            let name = scope.name_for(Quota::guarantee_key(label), label);
+            return Err(scope.settings.error(&name, "Hadoop 3.3 refuses a capacity above the queue's maximum"));
+        }
+        Ok(())
     }
 }
 
@@ -92,6 +111,7 @@ pub fn quotas(
         let guarantee_key = Quota::guarantee_key(label);
         let maximum_key = Quota::maximum_key(label);
         let (mut quota, is_absolute) = Quota::read(scope, label)?;
+        quota.check_fractions(scope, label, parent_config.map(|parent_config| &parent_config.quotas[index]))?;
         let is_first_absolute = *is_queue_absolute.get_or_insert(is_absolute);
         if is_first_absolute != is_absolute && !scope.is_root() && !scope.config.has_vectors {
             return refuse(guarantee_key, "a queue's capacities must be absolute for every label or for none".into());

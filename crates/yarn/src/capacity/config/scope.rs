@@ -1,7 +1,7 @@
 //! Finds a queue's settings under its own path or in a template, such as Hadoop's `AutoCreatedQueueTemplate`.
 
 use yarnsim_model::conf::FromSetting;
-use yarnsim_model::{ConfError, Key, Settings};
+use yarnsim_model::{ConfError, HadoopVersion, Key, Settings};
 
 use super::{CapacityConfig, QueueConfig, keys};
 
@@ -21,11 +21,15 @@ impl<'a> QueueScope<'a> {
         QueueScope { config, settings: config.settings(), sources: vec![path.clone()], path, label_template: None }
     }
 
-    /// For a leaf under a parent with `auto-create-child-queue`, whose template outranks the leaf's own keys.
+    /// For a leaf under a parent with `auto-create-child-queue`, whose template outranks the leaf's own keys. In Hadoop
+    /// 3.3 only the template counts.
     pub fn managed(config: &'a CapacityConfig, parent: &str, name: &str) -> QueueScope<'a> {
         let mut scope = QueueScope::configured(config, format!("{parent}.{name}"));
         let template = source(&keys::MANAGED_TEMPLATE, parent);
         scope.sources.insert(0, template.clone());
+        if config.version == HadoopVersion::V3_3 {
+            scope.sources.truncate(1);
+        }
         QueueScope { label_template: Some(template), ..scope }
     }
 
@@ -50,6 +54,10 @@ impl<'a> QueueScope<'a> {
 
     pub fn is_root(&self) -> bool {
         self.path == "root"
+    }
+
+    pub fn is_from_managed_template(&self) -> bool {
+        self.sources[0] != self.path
     }
 
     /// The name under which the key applies to this queue. `label` fills a second placeholder.
@@ -77,7 +85,8 @@ impl<'a> QueueScope<'a> {
 
     /// The queue's own value, or else that of the key for all queues.
     pub fn get_or<T: FromSetting>(&self, own: &Key, general: &Key) -> Result<T, ConfError> {
-        let general = self.settings.get(general)?;
+        let sees_general = self.config.version > HadoopVersion::V3_3 || !self.is_from_managed_template();
+        let general = if sees_general { self.settings.get(general)? } else { Settings::new([]).get(general)? };
         Ok(self.find(own)?.unwrap_or(general))
     }
 
@@ -94,11 +103,12 @@ impl<'a> QueueScope<'a> {
         self.settings.error(&self.name(key), problem)
     }
 
-    /// Whether the queue has settings for each of [`CapacityConfig::labels`]. The root has for all that any queue
-    /// names.
+    /// Whether the queue has settings for each of [`CapacityConfig::labels`]. From Hadoop 3.4 on, the root has for
+    /// all that any queue names.
     pub fn configured_labels(&self) -> Vec<bool> {
         let named_by = |source: &str| -> Vec<bool> {
-            let prefix = if self.is_root() { keys::PREFIX.to_owned() } else { keys::LABELS.at(&[source]) + "." };
+            let has_all = self.is_root() && self.config.version > HadoopVersion::V3_3;
+ let prefix = if has_all { keys::PREFIX.to_owned() } else { keys::LABELS.at(&[source]) + "." };
             let names = self.settings.names_under(&prefix);
             let is_named = |label: &String| {
                 let part = format!(".accessible-node-labels.{label}.");

@@ -1,6 +1,6 @@
 //! Checks the capacities of one queue's children, as Hadoop's `AbstractParentQueue.setChildQueues` does.
 
-use yarnsim_model::{ConfError, Resource};
+use yarnsim_model::{ConfError, HadoopVersion, Resource};
 
 use super::{QueueConfig, QueueScope, Quota, keys};
 
@@ -61,8 +61,17 @@ pub fn check_children(
         let set = names.rfind(|name| scope.settings.entry(name).is_some());
         Err(scope.settings.error(&set.unwrap_or_else(|| scope.name(&keys::CHILDREN)), problem))
     };
-    let Ok(capacity_type) = CapacityType::of(configs(), parent) else {
-        return refuse("", format!("the children of {path} mix percentages, weights and absolute amounts; use one"));
+    let is_3_3 = scope.config.version == HadoopVersion::V3_3;
+    let capacity_type = match CapacityType::of(configs(), parent) {
+        _ if is_3_3 && !scope.is_root() && configs().any(|child| child.is_absolute != parent.is_absolute) => {
+            return refuse("", format!("{path} and its children must all have absolute capacities, or none of them"));
+        }
+        _ if is_3_3 && configs().any(|child| child.is_absolute) => CapacityType::Absolute,
+        Ok(capacity_type) => capacity_type,
+        Err(_) => {
+            let problem = format!("the children of {path} mix percentages, weights and absolute amounts; use one");
+            return refuse("", problem);
+        }
     };
     let own_type = match CapacityType::of([parent], parent) {
         Err(_) if !scope.is_root() => return refuse("", format!("{path} mixes modes of capacity among its labels")),
@@ -76,7 +85,7 @@ pub fn check_children(
         let quotas = || configs().map(|child| &child.quotas[index]);
         let place = if label.is_empty() { String::new() } else { format!(" for the label {label}") };
         if !own.is_configured {
-            if configs().any(|child| child.is_absolute && child.quotas[index].is_configured) {
+            if configs().any(|child| child.is_absolute && child.quotas[index].is_configured) && !is_3_3 {
                 return refuse(label, format!("{path} has no capacity{place} to share among its children"));
             }
             continue;

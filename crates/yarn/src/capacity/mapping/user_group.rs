@@ -22,8 +22,10 @@ pub(super) fn check(queues: TargetQueues, rule: &MappingRule) -> Result<(), Stri
     match (queues.find(&path), parent) {
         (Ok(queue), _) if is_fixed && !queues.tree[queue].is_leaf() => Err(format!("{path} is not a leaf queue")),
         (Err(problem), None) if is_fixed => Err(problem),
-        (Err(_), Some(parent)) if is_fixed && queues.tree[queues.find(parent)?].template.is_none() => {
-            Err(format!("there is no such queue, and {parent} does not create queues"))
+        (Ok(_), _) if is_fixed => Ok(()),
+        (_, Some("%primary_group" | "%secondary_group")) => Ok(()),
+        (_, Some(parent)) if queues.tree[queues.find(parent)?].template.is_none() => {
+            Err(format!("Hadoop 3.3 needs {parent} to have auto-create-child-queue"))
         }
         _ => Ok(()),
     }
@@ -54,6 +56,15 @@ pub(super) fn apply(
         (parent, leaf) => (parent, Some(leaf)),
     };
     let Some(leaf) = leaf else { return Ok(None) };
+    if let Some(group) = parent.filter(|_| rule.parent_and_leaf().0.is_some_and(|parent| parent.starts_with('%')))
+        && let Ok(of_group) = queues.find(group)
+        && queues.tree[of_group].template.is_none()
+    {
+        let path = format!("{}.{leaf}", queues.ledger.queue(of_group).path);
+        if !queues.find(&path).is_ok_and(|queue| queues.tree[queue].is_leaf()) {
+            return Err(format!("The queue mapping gives {path}, which is not a leaf queue."));
+        }
+    }
     let path = match parent.map(|parent| queues.find(parent)) {
         None if queues.tree.is_ambiguous(leaf) => return Err(format!("Several queues are called {leaf}.")),
         None => queues.find(leaf).ok().map(|_| leaf.to_owned()),

@@ -76,14 +76,15 @@ final class Background {
     return sorting != null;
   }
 
-  /**
-   * A node that joins or leaves wakes Fair's update thread. A reload is taken to come just before an update, and any of
-   * these just before a sort of the nodes.
-   */
-  void nodesChanged() {
+  /** A node is taken to join or leave just before a sort. */
+  void sortNodes() {
     if (sorting != null) {
       sorting.sort();
     }
+  }
+
+  /** A node that joins or leaves wakes Fair's update thread. A reload is taken to come just before an update. */
+  void nodesChanged() {
     if (fairUpdate != null) {
       fairUpdate.run();
       ScriptClock.every(updateInterval, fairUpdate);

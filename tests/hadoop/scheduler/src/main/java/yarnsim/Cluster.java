@@ -174,6 +174,7 @@ final class Cluster implements SteppedResourceManager.Listener, AutoCloseable {
       throw new YarnException();
     }
     nodes.put(host, new Node());
+    background.sortNodes();
     nodesChanged();
   }
 
@@ -181,6 +182,7 @@ final class Cluster implements SteppedResourceManager.Listener, AutoCloseable {
     if (nodes.remove(host) != null) {
       actors.nodeLost(host);
       run(() -> rm.post(new RMNodeEvent(Words.node(host), RMNodeEventType.EXPIRE)));
+      background.sortNodes();
       nodesChanged();
     }
   }

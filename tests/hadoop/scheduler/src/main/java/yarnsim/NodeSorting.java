@@ -1,14 +1,19 @@
 package yarnsim;
 
 import static org.apache.commons.lang3.reflect.FieldUtils.readField;
+import static org.apache.commons.lang3.reflect.FieldUtils.writeField;
 
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import org.apache.commons.lang3.reflect.MethodUtils;
 import org.apache.hadoop.yarn.server.resourcemanager.RMContext;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.AbstractYarnScheduler;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerNode;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.placement.MultiNodePolicySpec;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.placement.MultiNodeSorter;
 
@@ -17,6 +22,8 @@ final class NodeSorting {
   private final List<MultiNodeSorter<?>> sorters = new ArrayList<>();
 
   NodeSorting(RMContext context) throws Exception {
+    var tracker = ((AbstractYarnScheduler<?, ?>) context.getScheduler()).getNodeTracker();
+    writeField(tracker, "nodesPerLabel", new NodesByName(), true);
     var manager = context.getMultiNodeSortingManager();
     MethodUtils.invokeMethod(manager, true, "createAllPolicies");
     for (Object running : ((Map<?, ?>) readField(manager, "runningMultiNodeSorters", true)).values()) {
@@ -29,6 +36,15 @@ final class NodeSorting {
         sorters.add(sorter);
         ScriptClock.every(interval, sorter::reSortClusterNodes);
       }
+    }
+  }
+
+  /** Hadoop leaves the order of partitions, and of the nodes in each, to hash tables. */
+  private static final class NodesByName extends TreeMap<String, List<SchedulerNode>> {
+    @Override
+    public List<SchedulerNode> put(String partition, List<SchedulerNode> nodes) {
+      nodes.sort(Comparator.comparing(SchedulerNode::getNodeName));
+      return nodes.isEmpty() ? null : super.put(partition, nodes);
     }
   }
 
