@@ -119,7 +119,9 @@ impl Subject {
         let (replaced, _) = file.rsplit_once('.').expect("the name ends in a number");
         self.site.files.insert(replaced.to_owned(), self.site.files[file].clone());
         let scenario = read_site(&self.site).map_err(|error| Refusal::Rejected(error.to_string()))?;
-        self.rm.refresh_queues(self.now, &scenario.cluster_settings(), &scenario.allocations)
+        self.rm.refresh_queues(self.now, &scenario.cluster_settings(), &scenario.allocations)?;
+        self.advance(self.now);
+        Ok(())
     }
 
     fn join(&mut self, node: NodeId) -> Result<(), Refusal> {

@@ -159,6 +159,12 @@ pub(crate) fn surplus(amount: Resource, taken: Resource) -> Resource {
     (amount - taken).max_each(Resource::ZERO)
 }
 
+/// Hadoop's method of this name: like [`surplus`], except that custom types may fall below zero.
+#[inline]
+pub(crate) fn subtract_non_negative(amount: Resource, taken: Resource) -> Resource {
+    surplus(amount, taken).with_custom((amount - taken).custom())
+}
+
 /// An application's weight where that is based on its size.
 pub(crate) fn size_weight(demand_mb: i64) -> f64 {
     libm::log1p(demand_mb as f64) / std::f64::consts::LN_2
@@ -215,12 +221,6 @@ fn compare_shares(whole: Resource, a: Resource, b: Resource) -> Ordering {
         sorted
     };
     largest_first(a).partial_cmp(&largest_first(b)).unwrap_or(Ordering::Equal)
-}
-
-/// What Hadoop's `subtractNonNegative` makes of a difference: custom types may stay below zero.
-#[inline]
-pub(crate) fn non_negative(difference: Resource) -> Resource {
-    difference.max_each(Resource::ZERO).with_custom(difference.custom())
 }
 
 #[cfg(test)]

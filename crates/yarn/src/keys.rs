@@ -50,7 +50,8 @@ pub const NODE_VCORES: &str = "yarn.nodemanager.resource.cpu-vcores";
 /// Whether the key came with a later release of Hadoop, so that this one ignores it.
 pub fn is_absent_from(version: HadoopVersion, name: &str) -> bool {
     use crate::capacity::keys::*;
-    const SINCE_3_4: [Key; 9] = [
+    const SINCE_3_4: [Key; 10] = [
+        crate::fair::keys::MASTER_PREEMPTION,
         MASTER_LABEL,
         MASTERS_BORROW,
         USER_PERCENT,

@@ -132,7 +132,8 @@ impl CapacityScheduler {
         let most = leaf.applications.or(is_flat.then_some(base));
         let most = most.unwrap_or_else(|| {
             if is_3_3 {
-                let fraction = if queue.config.is_absolute { queue.shares[0].fraction } else { queue.config.quotas[0].of_all.0 };
+                let fraction =
+                    if queue.config.is_absolute { queue.shares[0].fraction } else { queue.config.quotas[0].of_all.0 };
                 return (base as f32 * fraction) as i32;
             }
             let configured = queue.shares.iter().zip(&queue.config.quotas).filter(|(_, quota)| quota.is_configured);

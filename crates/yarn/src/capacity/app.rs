@@ -52,7 +52,11 @@ pub(super) enum HeadroomProvider {
     Frozen(Vec<Resource>),
     /// That of its user in the queue that it was moved from, until a traversal reaches it in the new one.
     /// A user who is removed there holds nothing from then on.
-    Moved { queue: QueueId, user: UserIndex, removals: u32 },
+    Moved {
+        queue: QueueId,
+        user: UserIndex,
+        removals: u32,
+    },
 }
 
 /// The counters of one scheduler key.

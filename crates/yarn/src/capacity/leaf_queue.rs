@@ -11,7 +11,7 @@ use super::ordering_policy::AppRank;
 use super::users_manager::{UserIndex, UsersManager};
 use super::{LeafContext, PartitionMode, used};
 use crate::Ledger;
-use crate::calculator::non_negative;
+use crate::calculator::subtract_non_negative;
 use crate::ledger::{App, QueueId};
 
 #[derive(Clone)]
@@ -226,13 +226,13 @@ impl LeafQueue {
                 HeadroomProvider::Frozen(held) => held[partition.index()],
             };
             let limit = self.users.read_limit(context, PartitionMode::own(partition));
-            let for_user = self.users.weighted(context, user, limit) - held;
+            let for_user = subtract_non_negative(self.users.weighted(context, user, limit), held);
             let ceiling = if partition == Partition::DEFAULT {
                 context.ceiling()
             } else {
                 context.queue.share(partition).maximum
             };
-            let room = non_negative(for_user.min_each(ceiling - used(ledger, queue, partition)));
+            let room = for_user.min_each(subtract_non_negative(ceiling, used(ledger, queue, partition)));
             let (calculator, total) = (context.config.calculator, ledger.partition_total(partition));
             let free = total - used(ledger, QueueId::ROOT, partition);
             headroom += calculator.scale(total).min(free, calculator.round_down(room, context.config.minimum));

@@ -235,7 +235,8 @@ impl QueueTree {
         // Absolute guarantees shrink together when they exceed what there is.
         let is_short = cluster.less(above.guarantee, promised) && (parent != QueueId::ROOT || total != Resource::ZERO);
         let ceiling = or_else(self[parent].config.quotas[label].maximum, above.maximum);
-        let shares_every_label = config.version == HadoopVersion::V3_3 && self[parent].config.quotas[label].is_configured;
+        let shares_every_label =
+            config.version == HadoopVersion::V3_3 && self[parent].config.quotas[label].is_configured;
         for &child in children {
             let CsQueue { config: own, shares, .. } = &mut self[child];
             let (quota, share) = (&own.quotas[label], &mut shares[label]);

@@ -11,10 +11,12 @@ use super::queue_manager::QueueManager;
 use super::request_buckets::{AppEntry, BucketKey};
 use super::shares::ShareRule;
 use super::starvation::AppStarvation;
-use crate::ledger::{App, Ledger};
+use crate::ledger::{App, Ledger, QueueId};
 
 #[derive(Default)]
 pub(super) struct FsAppAttempt {
+    /// Where it began, if it has been moved. That queue still says whether its master may be preempted.
+    pub first_queue: Option<QueueId>,
     /// What it held and asked for at the last update.
     pub demand: Resource,
     pub weight: f32,

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use yarnsim_model::conf::Quantity;
-use yarnsim_model::{ConfError, Key, Millis, Resource, ResourceTypes, Settings};
+use yarnsim_model::{ConfError, HadoopVersion, Key, Millis, Resource, ResourceTypes, Settings};
 
 use super::keys;
 use super::locality::Thresholds;
@@ -35,7 +35,7 @@ pub(super) enum PerHeartbeat {
 }
 
 impl SiteConfig {
-    pub fn read(settings: &Settings) -> Result<SiteConfig, ConfError> {
+    pub fn read(settings: &Settings, version: HadoopVersion) -> Result<SiteConfig, ConfError> {
         let increment = Resource::new(
             increment(settings, &keys::MEMORY_INCREMENT, &keys::INCREMENT_MB, Quantity::megabytes)?,
             increment(settings, &keys::VCORES_INCREMENT, &keys::INCREMENT_VCORES, Quantity::count)?,
@@ -57,7 +57,7 @@ impl SiteConfig {
             wait_before_kill,
             // Hadoop means to add four node heartbeats, but reads their interval before it has been set.
             starvation_check_delay: wait_before_kill.saturating_add_signed(wait_before_next_check),
-            master_preemption: settings.get(&keys::MASTER_PREEMPTION)?,
+            master_preemption: version == HadoopVersion::V3_3 || settings.get(&keys::MASTER_PREEMPTION)?,
             master_preemption_by_queue: master_preemption_by_queue(settings)?,
         })
     }

@@ -84,7 +84,7 @@ impl FairScheduler {
         settings: &Settings,
         allocations: &Arc<Allocations>,
     ) -> Result<FairScheduler, ConfError> {
-        let config = SiteConfig::read(settings)?;
+        let config = SiteConfig::read(settings, ledger.version())?;
         Ok(FairScheduler {
             cutoffs: fair_share_cutoffs::FairShareCutoffs::new(config.size_based_weight),
             updates: update::UpdateState::new(config.update_interval),

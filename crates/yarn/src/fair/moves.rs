@@ -12,9 +12,11 @@ impl FairScheduler {
     pub(super) fn move_application(&mut self, ledger: &mut Ledger, id: AppId, name: &str) -> Result<(), String> {
         let to = ledger.find_queue(&rooted(name));
         // Hadoop looks for a reservable queue's default child only under its full name.
-        let to = to
-            .map(|queue| if name.starts_with("root.") { self.queues.serving_queue(ledger, queue) } else { Ok(queue) });
-        let to = to.transpose()?.filter(|&queue| self.queues[queue].kind == QueueKind::Leaf);
+        let to = to.and_then(|queue| match self.queues[queue].config.reservable {
+            true => ledger.find_queue(&format!("{name}.{}-default", ledger.queue(queue).name())),
+            false => Some(queue),
+        });
+        let to = to.filter(|&queue| self.queues[queue].kind == QueueKind::Leaf);
         let to = to.ok_or_else(|| format!("There is no leaf queue {name}."))?;
         let (from, was_runnable) = (ledger.app(id).queue, ledger.app(id).activated);
         if to == from {
@@ -24,6 +26,7 @@ impl FairScheduler {
             self.check_move(ledger, id, to)?;
         }
         let mut attempt = self.attempts.remove(id).expect("the attempt was added");
+        attempt.first_queue.get_or_insert(from);
         attempt.unlist(&mut self.queues[from]);
         ledger.move_app(id, to);
         self.leave_leaf(ledger, &attempt, from);

@@ -10,7 +10,7 @@ use super::config::PerHeartbeat;
 use super::queue_manager::QueueKind;
 use super::request_buckets::{BucketMerge, FullNodeInterest};
 use super::{FairScheduler, unallocated};
-use crate::calculator::surplus;
+use crate::calculator::subtract_non_negative;
 use crate::ledger::{Ledger, QueueId};
 
 /// The state of the current heartbeat.
@@ -59,7 +59,7 @@ impl FairScheduler {
                     .filter(|assignment| fits(ledger, node, assignment.size))
             {
                 self.grant(ledger, node, assignment);
-                owed = surplus(owed, assignment.size);
+                owed = subtract_non_negative(owed, assignment.size);
             }
         }
     }

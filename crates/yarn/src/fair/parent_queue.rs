@@ -45,7 +45,8 @@ impl Need {
 
     #[inline]
     pub fn is_met_by(self, free: Resource) -> bool {
-        self.0.fits_in(free)
+        // A node that has shrunk can have less than nothing free.
+        self.0.fits_in(free.max_each(Resource::ZERO))
     }
 }
 

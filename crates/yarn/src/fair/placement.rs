@@ -2,7 +2,7 @@
 //! there.
 
 use yarnsim_model::{
-    Allocations, ConfError, PlacementRule, PlacementTarget, Settings, Submission, is_valid_queue_name,
+    Allocations, ConfError, HadoopVersion, PlacementRule, PlacementTarget, Settings, Submission, is_valid_queue_name,
 };
 
 use super::keys;
@@ -102,7 +102,10 @@ fn apply(
         PlacementTarget::PrimaryGroup => {
             Some(named_after(groups.first().ok_or_else(|| format!("The user {user} has no group."))?))
         }
-        PlacementTarget::SecondaryGroup => groups.iter().map(named_after).find(is_declared),
+        // From 3.4 on, Hadoop tries the primary group too.
+        PlacementTarget::SecondaryGroup => {
+            groups.iter().skip(usize::from(ledger.version() == HadoopVersion::V3_3)).map(named_after).find(is_declared)
+        }
         PlacementTarget::Queue(path) => Some(rooted(path)),
         PlacementTarget::Reject => None,
     };

@@ -9,7 +9,7 @@ use super::node_tracker::NodeTracker;
 use super::preempted_for_app::PreemptedForApps;
 use super::queue_manager::QueueManager;
 use super::victims::Victims;
-use crate::calculator::surplus;
+use crate::calculator::subtract_non_negative;
 use crate::ledger::{Ledger, RmContainer, RmContainerState};
 
 /// The nodes that have proved to hold nothing preemptable in this round. Marking others cannot change that.
@@ -107,7 +107,7 @@ impl VictimSearch<'_> {
                 if visited.entry((set.key.priority, size)).or_default().visit(ledger, place) {
                     let count = row.count.min((left.memory_mb() as f32 / size.memory_mb() as f32) as u32);
                     starved_requests.push(StarvedRequest { place, size, count, relax_locality: row.relax_locality });
-                    left = surplus(left, size * count.into());
+                    left = subtract_non_negative(left, size * count.into());
                 }
             }
         }
@@ -165,8 +165,10 @@ impl VictimSearch<'_> {
     ) -> Result<PreemptableContainers, PreemptableContainers> {
         let node = ledger.node(id);
         let promised: Resource = self.preempted_for.on(id).iter().map(|space| space.amount).sum();
-        let mut room =
-            surplus(node.free, promised + node.reservation.as_ref().map_or(Resource::ZERO, |claim| claim.size));
+        let mut room = subtract_non_negative(
+            node.free,
+            promised + node.reservation.as_ref().map_or(Resource::ZERO, |claim| claim.size),
+        );
         let mut candidates = PreemptableContainers { node: id, victims: Vec::new(), masters: 0 };
         let tasks = node.containers.iter().rev().filter(|container| !container.is_master);
         for container in tasks.chain(node.containers.iter().filter(|container| container.is_master)) {
@@ -189,6 +191,7 @@ impl VictimSearch<'_> {
     fn can_be_preempted(&self, ledger: &Ledger, container: &RmContainer, chosen: &[RmContainer]) -> bool {
         let id = container.id.app();
         let app = ledger.app(id);
+        let first_queue = self.attempts[id].first_queue.unwrap_or(app.queue);
         let left = || {
             let chosen: Resource = chosen.iter().filter(|other| other.id.app() == id).map(|other| other.size).sum();
             app.allocated - self.attempts[id].to_be_preempted - chosen - container.size
@@ -196,7 +199,7 @@ impl VictimSearch<'_> {
         container.state != RmContainerState::Stopping
             && self.queues[app.queue].config.preemptable
             && !self.attempts[id].is_below_fair_share(ledger, app, self.queues, left())
-            && (!container.is_master || self.config.may_preempt_masters(&ledger.queue(app.queue).path))
+            && (!container.is_master || self.config.may_preempt_masters(&ledger.queue(first_queue).path))
     }
 }
 

@@ -6,7 +6,7 @@ use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use yarnsim_model::{Allocations, QueueSettings, Resource, SchedulingPolicy};
+use yarnsim_model::{Allocations, HadoopVersion, QueueAllocation, QueueSettings, Resource, SchedulingPolicy};
 
 use super::compute_fair_shares::{Claim, ShareSolver};
 use super::parent_queue::{ChildEntry, OrderedChildren};
@@ -51,6 +51,8 @@ pub(super) struct FsQueue {
     pub demand: Resource,
     /// Its claim on its parent's share, if it had a runnable application at the last update.
     pub claim: Option<Claim>,
+    /// What it had beside memory when a reload took its parent from drf to fair. Hadoop never clears that.
+    pub stale_share: Resource,
     pub solver: ShareSolver,
     /// Its children's claims as if all were active.
     pub steady_solver: ShareSolver,
@@ -100,6 +102,10 @@ impl QueueManager {
         };
         manager.set_allocations(allocations);
         manager.initialize(ledger, QueueId::ROOT, QueueKind::Parent, manager.resolve_config(ledger, QueueId::ROOT));
+        manager[QueueId::ROOT].declared = true;
+        if ledger.version() == HadoopVersion::V3_3 {
+            manager.create_default(ledger);
+        }
         manager.create_declared(ledger);
         manager
     }
@@ -113,12 +119,32 @@ impl QueueManager {
         self.allocations = allocations;
     }
 
+    /// Hadoop 3.3 always has `root.default`, unless the file makes a parent of it. It has the policy `fair` if the
+    /// file's does not suit its place.
+    fn create_default(&mut self, ledger: &mut Ledger) {
+        let is_at_or_under = |path: &str| path == "root.default" || path.starts_with("root.default.");
+        let makes_parent = |queue: &QueueAllocation| {
+            is_at_or_under(&rooted(&queue.path)) && (queue.is_parent || rooted(&queue.path) != "root.default")
+        };
+        if !self.allocations.queues.iter().any(makes_parent) {
+            let id = self.id_for(ledger, "root.default");
+            if self.create_leaf(ledger, id).is_err() {
+                let config = QueueConfig { policy: SchedulingPolicy::Fair, ..self.resolve_config(ledger, id) };
+                self.initialize(ledger, id, QueueKind::Leaf, config);
+                self.add_child(ledger, QueueId::ROOT, id);
+            }
+            self[id].declared = true;
+        }
+    }
+
     /// Creates the queues of the allocation file that do not exist yet.
     pub fn create_declared(&mut self, ledger: &mut Ledger) {
-        self.ids().for_each(|id| self[id].declared = id == QueueId::ROOT);
         let allocations = self.allocations.clone();
+        // Hadoop 3.3 tries these while `root.default` is still a leaf.
+        let is_too_early = ledger.version() == HadoopVersion::V3_3 && self.find(ledger, "root.default").is_none();
+        let is_created = |queue: &&QueueAllocation| !(is_too_early && rooted(&queue.path).starts_with("root.default."));
         for (kind, is_parent) in [(QueueKind::Leaf, false), (QueueKind::Parent, true)] {
-            for queue in allocations.queues.iter().filter(|queue| queue.is_parent == is_parent) {
+            for queue in allocations.queues.iter().filter(|queue| queue.is_parent == is_parent).filter(is_created) {
                 let id = self.id_for(ledger, &rooted(&queue.path));
                 // Hadoop does without a queue whose policy does not suit its place, and rejects the jobs sent there.
                 let created = self.create(ledger, id, kind);

@@ -1,12 +1,12 @@
 //! Takes on a new allocation file while applications run: Hadoop's `AllocationReloadListener` and
 //! `QueueManager.updateAllocationConfiguration`.
 //!
-//! A queue that the file no longer declares stays, as if an application had created it.
+//! A queue that the file no longer declares stays, as if an application had created it, but with its ACLs.
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
-use yarnsim_model::{Allocations, SchedulingPolicy, Settings};
+use yarnsim_model::{Allocations, Resource, SchedulingPolicy, Settings};
 
 use super::FairScheduler;
 use super::limits::max_running_apps;
@@ -83,15 +83,26 @@ impl QueueManager {
 
     /// No application may be listed. Every queue is left unlisted too.
     fn reconfigure(&mut self, ledger: &mut Ledger, file: Arc<Allocations>) {
+        let shares = Vec::from_iter(self.ids().map(|id| self.queue_share(id).with_memory_mb(0)));
+        for id in self.ids().skip(1) {
+            self[id].declared &= self.declaration(ledger, id).is_none();
+        }
         self.set_allocations(file);
         self.set_policies(ledger, QueueId::ROOT);
+        for (id, share) in self.ids().zip(shares) {
+            let is_under_fair = self[id].parent.is_some_and(|it| self[it].config.policy == SchedulingPolicy::Fair);
+            self[id].stale_share = if is_under_fair { share } else { Resource::ZERO };
+        }
         self.remove_incompatible(ledger);
         self.create_declared(ledger);
         for id in self.ids() {
             if self[id].kind == QueueKind::NotCreated {
                 continue;
             }
-            let config = QueueConfig { policy: self[id].config.policy, ..self.resolve_config(ledger, id) };
+            let mut config = QueueConfig { policy: self[id].config.policy, ..self.resolve_config(ledger, id) };
+            if id != QueueId::ROOT && self.declaration(ledger, id).is_none() {
+                config.acls.clone_from(&self[id].config.acls);
+            }
             self.run_limits.set_queue_limit(id, config.max_apps.into());
             let queue = &mut self[id];
             let old_claim = queue.full_claim();

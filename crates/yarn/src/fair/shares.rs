@@ -64,8 +64,8 @@ impl QueueManager {
     pub fn queue_share(&self, id: QueueId) -> Resource {
         match (self[id].parent, self[id].claim) {
             (None, _) => self.root_share,
-            (Some(parent), Some(claim)) => self.share_under(parent, claim),
-            (Some(_), None) => Resource::ZERO,
+            (Some(parent), Some(claim)) => self.share_under(parent, claim) + self[id].stale_share,
+            (Some(_), None) => self[id].stale_share,
         }
     }
 

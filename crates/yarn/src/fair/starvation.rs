@@ -13,7 +13,7 @@ use super::config::SiteConfig;
 use super::policy;
 use super::queue_manager::QueueManager;
 use super::request_buckets::BucketMerge;
-use crate::calculator::{multiply, surplus};
+use crate::calculator::{multiply, subtract_non_negative};
 use crate::heap::Heap;
 use crate::ledger::{Ledger, QueueId};
 
@@ -220,7 +220,7 @@ impl StarvationCheck<'_> {
         let starved_before = self.starved.items().len();
         let fair_share = self.check_fair_shares(ledger, id);
         let min_share = self.min_share_starvation(ledger, id);
-        self.spread_min_share(ledger, id, surplus(min_share, fair_share));
+        self.spread_min_share(ledger, id, subtract_non_negative(min_share, fair_share));
         if self.starved.items().len() > starved_before {
             self.monitor.mark_dirty(id);
             self.monitor.delay_ends.push_back((ledger.now() + self.config.starvation_check_delay, id));
@@ -261,12 +261,12 @@ impl StarvationCheck<'_> {
             return Resource::ZERO;
         }
         self.monitor.check_again_by(app.queue, deadline, ledger.now());
-        if deadline <= ledger.now() { surplus(threshold, app.allocated) } else { Resource::ZERO }
+        if deadline <= ledger.now() { subtract_non_negative(threshold, app.allocated) } else { Resource::ZERO }
     }
 
     fn min_share_starvation(&mut self, ledger: &Ledger, id: QueueId) -> Resource {
         let leaf = &mut self.queues[id];
-        let shortfall = surplus(leaf.config.min.min_each(leaf.demand), ledger.queue(id).total.allocated);
+        let shortfall = subtract_non_negative(leaf.config.min.min_each(leaf.demand), ledger.queue(id).total.allocated);
         let deadline = leaf.starvation.last_time_at_min_share + leaf.config.min_share_timeout;
         leaf.starvation.is_at_min_share = shortfall == Resource::ZERO;
         if leaf.starvation.is_at_min_share {
@@ -284,11 +284,11 @@ impl StarvationCheck<'_> {
         while left != Resource::ZERO
             && let Some(id) = self.next_app_to_check(leaf, now)
         {
-            let wanted = surplus(ledger.app(id).pending, self.attempts[id].starvation.fair_share);
+            let wanted = subtract_non_negative(ledger.app(id).pending, self.attempts[id].starvation.fair_share);
             // As in Hadoop, an application that wants more than is left gets the excess, not what is left.
             let (part, remainder) = match policy::calculator(policy).compare(ledger.cluster_total(), wanted, left) {
-                Ordering::Greater => (surplus(wanted, left), Resource::ZERO),
-                _ => (wanted, surplus(left, wanted)),
+                Ordering::Greater => (subtract_non_negative(wanted, left), Resource::ZERO),
+                _ => (wanted, subtract_non_negative(left, wanted)),
             };
             self.found.changed |= self.attempts[id].starvation.min_share != part;
             self.attempts[id].starvation.min_share = part;

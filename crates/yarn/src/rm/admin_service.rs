@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use yarnsim_model::{HadoopVersion, Allocations, NodeId, NodeUpdateType, Refusal, Resource, Settings, Time};
+use yarnsim_model::{Allocations, HadoopVersion, NodeId, NodeUpdateType, Refusal, Resource, Settings, Time};
 
 use super::{Effect, ResourceManager};
 use crate::ledger::SchedulerNode;

@@ -108,7 +108,7 @@ impl<'a> QueueScope<'a> {
     pub fn configured_labels(&self) -> Vec<bool> {
         let named_by = |source: &str| -> Vec<bool> {
             let has_all = self.is_root() && self.config.version > HadoopVersion::V3_3;
- let prefix = if has_all { keys::PREFIX.to_owned() } else { keys::LABELS.at(&[source]) + "." };
+            let prefix = if has_all { keys::PREFIX.to_owned() } else { keys::LABELS.at(&[source]) + "." };
             let names = self.settings.names_under(&prefix);
             let is_named = |label: &String| {
                 let part = format!(".accessible-node-labels.{label}.");

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use yarnsim_model::{AppId, Resource};
 
 use super::intra_queue_selector::IntraQueueConfig;
-use crate::calculator::{Calculator, Scale, surplus};
+use crate::calculator::{Calculator, Scale, subtract_non_negative};
 use crate::capacity::ordering_policy::AppRank;
 use crate::capacity::users_manager::UserIndex;
 use crate::heap::Heap;
@@ -116,7 +116,7 @@ impl IntraQueueDemand {
                 app.shares.ideal = ideal;
                 app.shares.wanted = if cluster.less(kept, ideal) { ideal - kept } else { Resource::ZERO };
                 user.ideal += ideal;
-                left = surplus(left, ideal);
+                left = subtract_non_negative(left, ideal);
             }
         }
     }
@@ -125,9 +125,9 @@ impl IntraQueueDemand {
         let margin = if config.is_user_limit_first { minimum } else { Resource::ZERO };
         for app in self.apps.iter_mut().filter(|app| cluster.is_positive(app.used)) {
             if cluster.is_positive(most) {
-                let excess = surplus(app.used - app.shares.ideal, app.chosen + app.master + margin);
+                let excess = subtract_non_negative(app.used - app.shares.ideal, app.chosen + app.master + margin);
                 app.shares.spare = cluster.min(excess, most);
-                most = surplus(most, app.shares.spare);
+                most = subtract_non_negative(most, app.shares.spare);
             }
         }
     }
