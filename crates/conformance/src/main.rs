@@ -182,14 +182,7 @@ fn record(hadoop: &mut Hadoop, kind: Kind) -> Result<()> {
 
 /// Prints the first difference, if there is one, and returns how many steps matched before it.
 fn report_difference(name: &str, recording: &Transcript, show: bool) -> Result<Option<usize>> {
-    let _ = compare;
-    let difference = yarnsim_conformance::compare_with(recording, |mut s| {
-        if std::env::var("NC").is_ok() {
-            s.disable_caches();
-        }
-        s
-    })
-    .err(); // TEMP
+    let difference = compare(recording).err();
     if show {
         let mut shown = recording.0.clone();
         shown.lines.truncate(difference.as_ref().map_or(usize::MAX, |difference| difference.matched + 1));

@@ -51,7 +51,7 @@ pub(super) enum HeadroomProvider {
     /// What its user held when they were removed, by partition. It is used until a traversal next reaches the attempt.
     Frozen(Vec<Resource>),
     /// That of its user in the queue that it was moved from, until a traversal reaches it in the new one.
-    /// A user who is removed there holds nothing from then on.
+    /// Once the user is removed there, what they hold stays as it was.
     Moved {
         queue: QueueId,
         user: UserIndex,

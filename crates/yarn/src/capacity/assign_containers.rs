@@ -1,7 +1,7 @@
 //! One traversal from the root in search of an application for a node: `assignContainers` of Hadoop's `ParentQueue` and
 //! `LeafQueue`. It makes a proposal and commits nothing.
 
-use yarnsim_model::{AppId, AppMap, HadoopVersion, Partition, Resource};
+use yarnsim_model::{AppId, AppMap, Partition, Resource};
 
 use super::activities::{Activities, StopReason};
 use super::app::{HeadroomProvider, SchedulerApplication};
@@ -103,10 +103,7 @@ impl QueueTraversal<'_> {
         if !has_room {
             return NOTHING;
         }
-        let all_spare = match config.version {
-            HadoopVersion::V3_3 => limit - held,
-            _ => self.cluster().min(limit, self.tree[id].share(partition).maximum) - held,
-        };
+        let all_spare = config.parent_limit(self.ledger, self.tree[id].share(partition), limit) - held;
         let mut children = self.order.children_in_reverse(id, self.mode);
         let mut spare = all_spare;
         loop {

@@ -7,6 +7,7 @@ use std::ops::Bound;
 use rustc_hash::FxHashSet;
 use yarnsim_model::{ConfError, HadoopVersion, Millis, NodeId, Resource, Settings, Time};
 
+use super::multi_node::is_offered;
 use super::{CapacityScheduler, PeriodicTimer, keys};
 use crate::Ledger;
 
@@ -111,7 +112,7 @@ impl CapacityScheduler {
                     self.async_scheduling.as_ref().and_then(|it| it.open_nodes.range((from, to)).next())
             {
                 from = Bound::Excluded(serial);
-                if !ledger.is_decommissioning(node) && self.allocate_to_node(ledger, node, 1) {
+                if is_offered(ledger, node) && self.allocate_to_node(ledger, node, 1) {
                     changed = true;
                     self.update_open_node(ledger, node);
                 }
@@ -130,7 +131,7 @@ impl CapacityScheduler {
         let Some(first) = first_place(ledger.now(), partitions.len()) else { return false };
         let mut changed = false;
         for &(node, nodes) in partitions[first..].iter().chain(&partitions[..=first]) {
-            let proposals = if ledger.version() >= HadoopVersion::V3_5 { nodes } else { 1 };
+            let proposals = if ledger.version() >= HadoopVersion::V3_5 { nodes } else { nodes.min(1) };
             // A proposal that changes nothing would only be made again.
             changed |= (0..proposals).take_while(|_| self.allocate_to_node(ledger, node, 1)).count() > 0;
         }

@@ -40,8 +40,7 @@ impl CapacityScheduler {
     fn update_limits(&mut self, ledger: &mut Ledger, id: QueueId, limit: Resource) {
         self.mark_dirty(ledger, id);
         if !self.tree[id].is_leaf() {
-            let cluster = self.config.calculator.scale(ledger.cluster_total());
-            let limit = cluster.min(limit, self.tree[id].share(Partition::DEFAULT).maximum);
+            let limit = self.config.parent_limit(ledger, self.tree[id].share(Partition::DEFAULT), limit);
             let spare = limit - used(ledger, id, Partition::DEFAULT) + self.killable.in_queue(id, Partition::DEFAULT);
             for index in 0..ledger.queue(id).children.len() {
                 let child = ledger.queue(id).children[index];

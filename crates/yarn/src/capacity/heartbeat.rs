@@ -120,13 +120,9 @@ impl CapacityScheduler {
         if let Some(sorter) = self.sorter.as_mut().filter(|sorter| sorter.timer.is_none() || sorter.is_outdated()) {
             sorter.sort(ledger);
         }
-        let nodes = match &self.sorter {
-            None => CandidateNodeSet::single(&node),
-            Some(sorter) => sorter.candidates(mode.partition)?,
-        };
-        if let [only] = *nodes.sorted
-            && (!self.has_room_on(ledger, only) || ledger.node(only).reservation.is_some())
-        {
+        let of_partition = self.sorter.as_ref().and_then(|sorter| sorter.candidates(ledger, mode.partition));
+        let nodes = of_partition.unwrap_or(CandidateNodeSet::single(&node));
+        if nodes.is_single && (!self.has_room_on(ledger, *nodes.first) || ledger.node(*nodes.first).reservation.is_some()) {
             return None;
         }
         let CapacityScheduler { config, tree, order, skip_cache, activities, leaves, apps, killable, .. } = self;

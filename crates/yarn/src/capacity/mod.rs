@@ -159,7 +159,7 @@ impl CapacityScheduler {
         let leaf = &mut self.leaves[queue.index()];
         leaf.users.add_app_counts(user, 1, 0);
         leaf.pending.add(ledger.app(app), user, am_resource);
-        if ledger.node_count() > 0 {
+        if self.config.calculator.any(ledger.cluster_total()) {
             self.activate(ledger, queue);
         }
     }

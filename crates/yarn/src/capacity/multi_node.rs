@@ -2,7 +2,7 @@
 //! `ResourceUsageMultiNodeLookupPolicy`, and `CapacityScheduler.allocateContainersOnMultiNodes`.
 
 use rustc_hash::FxHashSet;
-use yarnsim_model::{ConfError, Millis, NodeId, Partition, Settings};
+use yarnsim_model::{ConfError, HadoopVersion, Millis, NodeId, Partition, Settings};
 
 use super::{PeriodicTimer, keys};
 use crate::Ledger;
@@ -14,12 +14,14 @@ pub(super) struct CandidateNodeSet<'a> {
     pub sorted: &'a [NodeId],
     /// The others are offered only this one.
     pub first: &'a NodeId,
+    /// Whether that is the only candidate.
+    pub is_single: bool,
 }
 
 impl CandidateNodeSet<'_> {
     #[inline]
     pub fn single(node: &NodeId) -> CandidateNodeSet<'_> {
-        CandidateNodeSet { sorted: std::slice::from_ref(node), first: node }
+        CandidateNodeSet { sorted: std::slice::from_ref(node), first: node, is_single: true }
     }
 }
 
@@ -36,8 +38,8 @@ pub(super) struct MultiNodeSorter {
 #[derive(Clone, Default)]
 struct PartitionNodes {
     sorted: Vec<NodeId>,
-    /// By name, where Hadoop leaves it to a hash table.
-    first: Option<NodeId>,
+    /// Hadoop leaves this order to a hash table.
+    by_name: Vec<NodeId>,
 }
 
 impl MultiNodeSorter {
@@ -78,15 +80,18 @@ impl MultiNodeSorter {
 
     /// Puts the least used nodes first, and returns whether that changes the order.
     pub fn sort(&mut self, ledger: &Ledger) -> bool {
-        self.is_outdated = false;
+        let has_other_nodes = std::mem::take(&mut self.is_outdated);
         let mut changed = false;
-        for (partition, PartitionNodes { sorted, first }) in ledger.partitions().zip(&mut self.partitions) {
-            let is_candidate = |id: &NodeId| ledger.node(*id).partition == partition && !self.silent_nodes.contains(id);
-            let mut nodes = Vec::from_iter(ledger.nodes().map(|(id, _)| id).filter(is_candidate));
-            nodes.sort_by_cached_key(|&id| {
-                ((ledger.node(id).total - ledger.node(id).free).amounts(), &ledger.node(id).name)
-            });
-            *first = nodes.iter().copied().min_by_key(|&id| &ledger.node(id).name);
+        for (partition, PartitionNodes { sorted, by_name }) in ledger.partitions().zip(&mut self.partitions) {
+            if has_other_nodes {
+                let belongs = |id: &NodeId| ledger.node(*id).partition == partition && !self.silent_nodes.contains(id);
+                *by_name = ledger.nodes().map(|(id, _)| id).filter(belongs).collect();
+                by_name.sort_by_key(|&id| &ledger.node(id).name);
+            }
+            // A sort at set times takes in the nodes that are being decommissioned.
+            let is_sorted = |id: &NodeId| self.timer.is_some() || is_offered(ledger, *id);
+            let mut nodes = Vec::from_iter(by_name.iter().copied().filter(is_sorted));
+            nodes.sort_by_cached_key(|&id| (ledger.node(id).total - ledger.node(id).free).amounts());
             changed |= *sorted != nodes;
             *sorted = nodes;
         }
@@ -94,25 +99,36 @@ impl MultiNodeSorter {
     }
 
     /// `None` if the partition has no node to offer.
-    pub fn candidates(&self, partition: Partition) -> Option<CandidateNodeSet<'_>> {
-        let PartitionNodes { sorted, first } = &self.partitions[partition.index()];
-        Some(CandidateNodeSet { sorted, first: first.as_ref()? })
+    pub fn candidates(&self, ledger: &Ledger, partition: Partition) -> Option<CandidateNodeSet<'_>> {
+        let PartitionNodes { sorted, by_name } = &self.partitions[partition.index()];
+        let mut offered = by_name.iter().filter(|&&id| is_offered(ledger, id));
+        Some(CandidateNodeSet { sorted, first: offered.next()?, is_single: offered.next().is_none() })
     }
 
     /// Those of the partition's candidates that hold a reservation, in the order in which Hadoop retries them.
     pub fn reserved_nodes(&self, ledger: &Ledger, partition: Partition) -> Vec<NodeId> {
-        let is_candidate = |id: &NodeId| ledger.node(*id).partition == partition && !self.silent_nodes.contains(id);
+        let is_candidate = |&id: &NodeId| {
+            ledger.node(id).partition == partition && !self.silent_nodes.contains(&id) && is_offered(ledger, id)
+        };
         let mut nodes = Vec::from_iter(ledger.reserved_nodes().into_iter().map(|(node, _)| node).filter(is_candidate));
         nodes.sort_by_key(|&id| &ledger.node(id).name);
         nodes
     }
 
-    /// A node of each partition that has any, with how many it has, in the order of the labels' names.
+    /// A node of each partition that has any, with how many it has to offer, in the order of the labels' names.
     pub fn partitions(&self, ledger: &Ledger) -> Vec<(NodeId, usize)> {
-        let mut all = Vec::from_iter(self.partitions.iter().filter_map(|it| Some((it.first?, it.sorted.len()))));
+        let offered = |nodes: &[NodeId]| nodes.iter().filter(|&&id| is_offered(ledger, id)).count();
+        let counted = self.partitions.iter().filter_map(|it| Some((*it.by_name.first()?, offered(&it.by_name))));
+        let mut all = Vec::from_iter(counted);
         all.sort_by_key(|&(node, _)| &ledger.labels()[ledger.node(node).partition.index()].name);
         all
     }
+}
+
+/// From 3.4 on, Hadoop passes over a node that is being decommissioned, except at that node's own heartbeat.
+#[inline]
+pub(super) fn is_offered(ledger: &Ledger, node: NodeId) -> bool {
+    ledger.version() == HadoopVersion::V3_3 || !ledger.is_decommissioning(node)
 }
 
 pub(super) fn missing_class(policy: &str) -> String {

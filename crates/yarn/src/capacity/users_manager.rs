@@ -54,6 +54,8 @@ pub(super) struct UserUsage {
     /// Reservations included.
     pub used: Resource,
     pub am_used: Resource,
+    /// What `used` was when the user was last removed.
+    pub used_at_removal: Resource,
     /// `used` as a fraction of the partition.
     fraction: f32,
     /// Indexed by `is_borrowed`: 1 + the version in which the user was last found over the limit, or 0 if never.
@@ -144,7 +146,8 @@ impl UsersManager {
         user.is_registered = false;
         user.removals += 1;
         for usage in &mut user.usage {
-            *usage = UserUsage { over_limit_stamps: usage.over_limit_stamps, ..UserUsage::default() };
+            let UserUsage { used, over_limit_stamps, .. } = *usage;
+*usage = UserUsage { used_at_removal: used, over_limit_stamps, ..UserUsage::default() };
         }
     }
 

@@ -109,6 +109,15 @@ impl CapacityConfig {
         }
     }
 
+    /// What a parent divides among its children, if its own parent allows it `limit`.
+    #[inline]
+    pub fn parent_limit(&self, ledger: &Ledger, share: &QueueShare, limit: Resource) -> Resource {
+        match self.version {
+            HadoopVersion::V3_3 => limit,
+            _ => self.calculator.scale(ledger.cluster_total()).min(limit, share.maximum),
+        }
+    }
+
     /// The most that a queue may hold, if it holds `held` and its parent has `spare` left.
     #[inline]
     pub fn child_limit(&self, ledger: &Ledger, share: &QueueShare, held: Resource, spare: Resource) -> Resource {

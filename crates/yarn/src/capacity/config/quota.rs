@@ -58,6 +58,9 @@ impl Quota {
             Some(Amount::Absolute(amount)) => quota.guarantee = amount,
         }
         match (amount(&maximum_name, scope.is_root() && !label.is_empty())?, label) {
+            (Some(Amount::Mixed), _) if scope.config.version == HadoopVersion::V3_3 => {
+                return refuse(&maximum_name, "Hadoop 3.3 takes only a percentage or an absolute amount");
+            }
             (None | Some(Amount::Mixed), _) | (Some(Amount::Percent(-1.0)), "") => {}
             (Some(Amount::Percent(percent)), "") | (Some(Amount::Percent(percent @ 0.0..=100.0)), _) => {
                 quota.maximum_fraction = percent / 100.0;
