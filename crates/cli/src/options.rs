@@ -27,8 +27,12 @@ impl Cores {
 
 #[derive(Args, Clone, Debug, Default)]
 pub struct Options {
-    /// A scenario file, or a run folder to repeat; the options change it
+    /// A scenario file, a captured cluster, or a run folder to repeat; the options change it
     pub scenario: Option<PathBuf>,
+
+    /// The folder to which a repeated run's inputs have moved; may be repeated
+    #[arg(long, value_name = "DIR")]
+    pub inputs: Vec<PathBuf>,
 
     /// How many nodes [default: the workload's hosts, or 20]
     #[arg(long, value_name = "N", value_parser = node_count, allow_negative_numbers = true, help_heading = "Cluster")]
@@ -54,7 +58,7 @@ pub struct Options {
     #[arg(long, value_parser = ["capacity", "fair", "fifo"], ignore_case = true, help_heading = "Settings")]
     pub scheduler: Option<String>,
 
-    /// A Hadoop configuration folder or XML file; later ones win
+    /// A Hadoop configuration folder or XML file, a vendor's export or a saved response; later ones win
     #[arg(long, value_name = "PATH", num_args = 1.., help_heading = "Settings")]
     pub conf: Vec<PathBuf>,
 
@@ -69,6 +73,10 @@ pub struct Options {
     /// A trace or a folder of job histories, known by its content
     #[arg(long = "workload", value_name = "PATH", num_args = 1.., help_heading = "Workload")]
     pub workloads: Vec<PathBuf>,
+
+    /// Say what a column of a CSV workload holds, by its heading or its position from 1, as in duration=time_s
+    #[arg(long = "column", value_name = "HEADING=FIELD", value_parser = renaming, help_heading = "Workload")]
+    pub columns: Vec<(String, String)>,
 
     /// Send the jobs of one of the workload's queues to another; an OLD of * stands for all others
     #[arg(long, value_name = "OLD=NEW", value_parser = renaming, help_heading = "Workload")]
@@ -116,6 +124,9 @@ impl Options {
             (None, Some(text)) if self.workloads.is_empty() => Plan::parse(text, "the default scenario")?,
             (None, _) => Plan::default(),
         };
+        for folder in &self.inputs {
+            plan.inputs_in(folder)?;
+        }
         for path in self.conf.iter().filter(|&path| Some(path) != scenario) {
             plan.conf(path);
         }
@@ -127,6 +138,9 @@ impl Options {
         }
         for (old, new) in &self.map_queue {
             plan.map_queue(old, new)?;
+        }
+        for (heading, field) in &self.columns {
+            plan.column(heading, field)?;
         }
         let shapes = [
             ("from", self.from.as_slice()),
@@ -183,6 +197,7 @@ pub fn note_release(stored_by: Option<&str>) {
 
 pub fn is_scenario(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+        || yarnsim_formats::captured::is_capture(path)
         || (folder::is_run(path) && path.join(folder::SCENARIO).is_file())
 }
 

@@ -46,6 +46,8 @@ yarnsim_model::keys! {
     APPS_MASTER_MEMORY = "yarnsim.apps.am-memory-mb", "1024";
     /// The most memory assumed for one container of such an application.
     APPS_MAX_CONTAINER_MEMORY = "yarnsim.apps.max-container-memory-mb", "262144";
+    /// The memory of the largest machine of Alibaba's trace, of which its `plan_mem` is a percentage.
+    BATCH_TASK_MACHINE_MEMORY = "yarnsim.batch-task.machine-memory-mb", "262144";
     /// A SWIM job gets one reducer for this many shuffled bytes.
     SWIM_SHUFFLE_PER_REDUCE = "yarnsim.swim.shuffle-bytes-per-reduce", "1g";
     /// The most reducers that a SWIM job gets for its shuffle.

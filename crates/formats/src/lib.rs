@@ -12,11 +12,13 @@
 //! ```
 
 mod cache;
+pub mod captured;
 mod error;
 pub mod fair;
 pub mod hadoop;
 mod history;
 pub mod input;
+mod json;
 pub mod keys;
 pub mod limits;
 pub mod logs;

@@ -25,4 +25,6 @@ pub struct RecordedResult {
     pub other_masters_ms: Millis,
     /// The memory-time and vcore-time of its containers, if the ResourceManager's list gives them.
     pub reserved: Option<ContainerUsage>,
+    /// YARN's tags, between commas.
+    pub tags: Box<str>,
 }

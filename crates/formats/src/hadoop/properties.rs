@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use roxmltree::Node;
+use yarnsim_model::conf::hadoop_default;
 
 use crate::xml::Xml;
 use crate::{Result, input, limits};
@@ -16,6 +17,19 @@ pub(super) struct Property {
     /// The first `<source>`: where a job's saved configuration says that the value came from.
     pub source: Option<String>,
     pub origin: String,
+}
+
+impl Property {
+    pub fn plain(name: &str, value: String, origin: impl ToString) -> Property {
+        let value = Some(value).filter(|value| !value.is_empty());
+        Property { name: name.trim().to_owned(), value, is_final: false, source: None, origin: origin.to_string() }
+    }
+
+    /// A `/conf` response lists Hadoop's defaults too. Nobody set those, so they must not outrank what a job inherited.
+    pub fn restates_default(&self) -> bool {
+        self.source.as_ref().is_some_and(|source| source.ends_with("-default.xml"))
+            && self.value.as_deref().map(str::trim) == hadoop_default(&self.name)
+    }
 }
 
 pub(super) struct Properties<'a> {

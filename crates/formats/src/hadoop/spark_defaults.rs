@@ -26,7 +26,7 @@ impl Configuration {
 }
 
 /// Each with the number of its first line. A line that ends in a backslash goes on in the next.
-fn properties(text: &str) -> Vec<(usize, String, String)> {
+pub(super) fn properties(text: &str) -> Vec<(usize, String, String)> {
     let (mut lines, mut all) = ((1..).zip(text.lines().map(str::trim_start)), Vec::new());
     while let Some((number, first)) = lines.next() {
         if first.is_empty() || first.starts_with(['#', '!']) {

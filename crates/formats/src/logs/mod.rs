@@ -13,6 +13,7 @@
 //! ```
 
 mod application;
+mod archive;
 mod blocks;
 pub(crate) mod bytes;
 pub(crate) mod json;
@@ -27,6 +28,7 @@ use rayon::prelude::*;
 pub(crate) use self::application::{
     HeldContainers, LONGEST_LAUNCH, LoggedApplication, cluster_sizes, covered, median, peak,
 };
+pub use self::archive::for_each_in_archive;
 use self::source::Source;
 use crate::spark::{self, SparkFiles};
 use crate::tez::{self, TezFiles};

@@ -60,7 +60,7 @@ impl Source {
 
     /// The most that it may unpack to.
     pub fn limit(&self) -> u64 {
-        self.stored_bytes.saturating_mul(limits::LOG_UNPACKED_RATIO).saturating_add(limits::LOG_LINE_BYTES as u64)
+        unpacked_limit(self.stored_bytes)
     }
 
     /// Lends the unpacked content to `consume`. Reading past the limit fails with [`io::ErrorKind::FileTooLarge`].
@@ -114,7 +114,11 @@ fn zip_entries(path: &Path, file: File, mut unclaimed_bytes: u64) -> io::Result<
     Ok(sources)
 }
 
-fn unpacked<'a>(stored: &'a mut dyn Read) -> io::Result<Box<dyn Read + 'a>> {
+pub(super) fn unpacked_limit(stored_bytes: u64) -> u64 {
+    stored_bytes.saturating_mul(limits::LOG_UNPACKED_RATIO).saturating_add(limits::LOG_LINE_BYTES as u64)
+}
+
+pub(super) fn unpacked<'a>(stored: &'a mut dyn Read) -> io::Result<Box<dyn Read + 'a>> {
     let magic = stored.up_to(8)?;
     let stored = Cursor::new(magic.clone()).chain(stored);
     Ok(match BlockCodec::of(&magic) {

@@ -17,6 +17,7 @@ pub fn of(job: &RecordedJob) -> RecordedResult {
         clock_offset_ms: 0,
         other_masters_ms: 0,
         reserved: None,
+        tags: Box::default(),
         outcome: job.outcome,
         master_start: age(job.master_start),
         launch: age(job.launch),

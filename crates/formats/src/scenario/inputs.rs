@@ -29,7 +29,9 @@ impl Inputs {
                 Ok(Some(change)) => {
                     format!("{change} since this scenario was written; undo that, or delete this line to accept it")
                 }
-                Err(error) => format!("{}; restore it, or correct its path and delete this line", error.problem),
+                Err(error) => {
+                    format!("{}; restore it, or if it has moved, name its new folder with --inputs", error.problem)
+                }
             };
             return Err(Error::new(entry.origin, format!("the input {} {problem}", entry.key)));
         }

@@ -3,6 +3,7 @@
 mod actions;
 mod appended;
 mod changes;
+mod conf_notices;
 mod faults;
 mod hardware;
 mod inferred;
@@ -10,6 +11,7 @@ mod inputs;
 mod job_notices;
 pub(crate) mod jobs;
 mod links;
+mod moved;
 mod nodes;
 mod plan;
 mod queue_edit;
@@ -141,6 +143,7 @@ impl Plan {
         let mut notices = std::mem::take(&mut site.files.notices);
         site.inline_mapping_rules(&mut plan)?;
         let allocations = Arc::new(site.allocations(&mut plan, &mut notices)?);
+        notices.extend(conf_notices::unused_allocation_files(&site, &plan.root.paths("conf")?)?);
 
         // The jobs from before a window would take the numbers that faults go by.
         if plan.numbers_jobs()? {
@@ -186,6 +189,7 @@ impl Plan {
         let mut cluster =
             nodes::Cluster::read(&plan.root, site.files.workers.as_deref(), workload.hosts, &context, &mut notices)?;
 
+        notices.extend(conf_notices::undescribed_cluster(&site, cluster.is_sized())?);
         inferred::sizes(&mut site, &workload.jobs, cluster.is_sized(), &mut notices)?;
         if !cluster.is_sized() {
             inferred::node_memory(&mut site, workload.node_memory_mb, &mut notices);

@@ -9,7 +9,7 @@ use yarnsim_model::Conf;
 use super::nodes::DEFAULT_COUNT;
 use super::table::{Table, Value};
 use crate::keys::{NODE_MEMORY, NODE_VCORES, SCHEDULER_CLASS, SchedulerKind};
-use crate::{Error, InputCache, Result, input, limits, units};
+use crate::{Error, InputCache, Result, captured, input, limits, units};
 
 /// The origin of a setting that [`Plan::define`] made.
 pub(super) const DEFINE: &str = "-D";
@@ -29,8 +29,11 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// Paths in the file are relative to it.
+    /// Reads a scenario file, or that of a captured cluster's folder. Paths in the file are relative to it.
     pub fn read(path: &Path) -> Result<Plan> {
+        if captured::is_capture(path) {
+            return Plan::read(&path.join(captured::SCENARIO));
+        }
         let text = input::read_text(path)?;
         let mut plan = Plan::parse(&text, &path.display().to_string()).map_err(|mut error| {
             if path.extension().is_none_or(|extension| extension != "toml") {
@@ -189,6 +192,13 @@ impl Plan {
         Ok(self)
     }
 
+    /// `--column HEADING=FIELD`, for every workload.
+    pub fn column(&mut self, heading: &str, field: &str) -> Result<&mut Plan> {
+        self.workloads("--column")?
+            .for_each(|workload| workload.set_in("columns", heading, Value::text(field), "--column"));
+        Ok(self)
+    }
+
     /// The name that a workload's `map_queue` turns into `queue`, if there is one.
     pub fn mapped_to(&self, queue: &str) -> Result<Option<String>> {
         for workload in self.root.tables("workloads")? {
@@ -215,7 +225,7 @@ impl Plan {
             .collect::<Result<Vec<_>>>()?
             .concat()
             .iter()
-            .any(|listed| input::absolute(listed) == input::absolute(path)))
+            .any(|listed| input::absolute(listed) == input::absolute(&jobs_at(path))))
     }
 
     /// The settings of the classes from which jobs are generated.
@@ -224,11 +234,15 @@ impl Plan {
         classes.collect::<Result<Vec<_>>>()?.concat().into_iter().map(|class| class.conf("hadoop")).collect()
     }
 
-    /// Adds a trace or a folder.
+    /// Adds a trace or a folder. Of a captured cluster's folder it takes only the jobs.
     pub fn workload(&mut self, path: impl AsRef<Path>) -> &mut Plan {
         let mut workload = Table::new("--workload");
-        workload.set("path", Value::text(path.as_ref().display()), "--workload");
+        workload.set("path", Value::text(jobs_at(path.as_ref()).display()), "--workload");
         self.root.push("workloads", workload, "--workload");
         self
     }
+}
+
+fn jobs_at(path: &Path) -> PathBuf {
+    if captured::is_capture(path) { path.join(captured::JOBS) } else { path.to_owned() }
 }

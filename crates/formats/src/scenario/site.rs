@@ -138,7 +138,7 @@ impl Site {
             let notice = Notice::about(name).text(" has no effect under ").scheduler(scheduler);
             notices.push(notice.text("; add --scheduler fair to use it"));
         }
-        let text = input::read_text(&path)?;
+        let text = self.files.allocations_text(&path)?;
         let allocations = fair::read(&Xml::parse(&text, &path.display().to_string())?, &self.settings(), notices)?;
         self.files.files.push(path);
         Ok(allocations)

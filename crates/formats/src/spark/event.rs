@@ -198,14 +198,22 @@ pub(super) struct ExecutorRemoved {
     reason: Option<String>,
 }
 
+const WORDINGS: [(RemovalReason, &[&str]); 4] = [
+    (RemovalReason::Released, &["killed by driver", "explicit termination request", "spark scale down"]),
+    (RemovalReason::Preempted, &["was preempted", "preempted by scheduler"]),
+    (RemovalReason::OverMemory, &["killed by yarn for exceeding", "is running beyond"]),
+    (RemovalReason::NodeLost, &["*lost* node", "decommission"]),
+];
+
 impl ExecutorRemoved {
+    /// A reason that is read as this one is, and says no more.
+    pub fn plain_reason(&self) -> String {
+        let Removal { reason, exit_status, .. } = self.removal();
+        let words = WORDINGS.iter().find(|(known, _)| *known == reason).map_or("", |(_, phrases)| phrases[0]);
+        exit_status.map_or(words.to_owned(), |status| format!("{words}. exit status: {status}"))
+    }
+
     pub fn removal(&self) -> Removal {
-        const WORDINGS: [(RemovalReason, &[&str]); 4] = [
-            (RemovalReason::Released, &["killed by driver", "explicit termination request", "spark scale down"]),
-            (RemovalReason::Preempted, &["was preempted", "preempted by scheduler"]),
-            (RemovalReason::OverMemory, &["killed by yarn for exceeding", "is running beyond"]),
-            (RemovalReason::NodeLost, &["*lost* node", "decommission"]),
-        ];
         let text = self.reason.as_deref().unwrap_or_default().to_ascii_lowercase();
         let worded = WORDINGS.iter().find(|(_, phrases)| phrases.iter().any(|phrase| text.contains(phrase)));
         let status = text.split_once("exit status: ").and_then(|(_, rest)| rest.split(['.', ' ']).next()?.parse().ok());

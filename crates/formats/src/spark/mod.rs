@@ -15,6 +15,7 @@ mod slot_times;
 mod stage_tasks;
 mod start_up;
 mod task_event;
+mod trim;
 mod work;
 
 pub(crate) use application::application;
@@ -24,3 +25,4 @@ pub use log::{
     Executor, Job, Rdd, Removal, RemovalReason, ResourceProfile, SparkLog, Stage, StageAttempt, Task, TaskEnd,
     TaskLocality, TaskMetrics,
 };
+pub use trim::{Name, trim};

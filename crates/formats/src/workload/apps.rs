@@ -1,25 +1,36 @@
 //! A saved `/ws/v1/cluster/apps` response (Hadoop's `AppsInfo`). It gives each application's memory-seconds and
 //! vcore-seconds, which become executors that hold as much, evenly over its run.
 
-use std::io::BufRead;
 use std::path::Path;
 use std::sync::Arc;
 
 use yarnsim_containers::totals::TotalsWork;
 use yarnsim_mapreduce::keys::{AM_LABEL, JOB_LABEL, PRIORITY};
-use yarnsim_model::{Conf, ContainerUsage, FinalStatus, JobSpec, Millis, RecordedResult, Resource, Settings};
+use yarnsim_model::{
+    Conf, ContainerUsage, DAY, FinalStatus, JobSpec, Millis, RecordedResult, Resource, Settings, Time,
+};
 
 use super::chains::WorkflowMarks;
-use super::json::{self, Object, missing};
-use super::{Context, Format, Remark, Trace};
+use super::skipped::Skipped;
+use super::{Context, Format, Remark, Trace, app_summary};
+use crate::json::{self, Object, missing};
 use crate::keys::{APPS_MASTER_MEMORY, APPS_MAX_CONTAINER_MEMORY};
 use crate::logs::HeldContainers;
-use crate::{Notice, Result, limits};
+use crate::{Notice, Result, input, limits, xml};
 
 /// Containers are sized in these steps, so that a scheduler's rounding adds nothing.
 const STEP_MB: i64 = 1024;
 /// The size of an executor where no vcores show how many there were.
 const USUAL_MB: i64 = 8192;
+
+/// How a file lists its applications.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Encoding {
+    Json,
+    Xml,
+    /// As a ResourceManager's `ApplicationSummary` lines.
+    Log,
+}
 
 #[derive(PartialEq)]
 pub(super) struct Assumptions {
@@ -36,30 +47,27 @@ impl Assumptions {
     }
 }
 
-pub(super) fn read(text: impl BufRead, path: &Path, context: &Context) -> Result<Trace> {
+pub(super) fn read(path: &Path, encoding: Encoding, context: &Context) -> Result<Trace> {
     let assumptions = Assumptions::new(&context.settings)?;
-    let (mut trace, mut unlaunched) = (Trace::default(), 0);
-    json::for_each(text, path, &["apps", "app"], |_, app| {
-        // What is left of the wrappers.
-        if app.0.is_empty() {
-            return Ok(());
+    let (mut trace, mut unlaunched, mut skipped) = (Trace::default(), 0, Skipped::default());
+    let mut add = |app: Result<Object, String>| {
+        let id = app.as_ref().ok().and_then(|app| app.text("id")).unwrap_or_else(|| "an application".to_owned());
+        match app.and_then(|app| Ok(job(app, &assumptions)?.map(|job| (app, job)))) {
+            Ok(Some((app, (job, remarks)))) => trace.add_listed(app, job, &remarks)?,
+            Ok(None) => unlaunched += 1,
+            Err(problem) => skipped.add(id, problem),
         }
-        app.text("amHostHttpAddress").map(|address| trace.seen_hosts.add(&address, None));
-        match job(app, &assumptions)? {
-            Some((mut job, remarks)) => {
-                let tags = app.text("applicationTags").unwrap_or_default();
-                let (held, marks) = (held(&job), WorkflowMarks { tags, ..WorkflowMarks::default() }.complete(&mut job));
-                trace.add(job, Format::Apps, &remarks)?;
-                let added = trace.jobs.last_mut().expect("it has just been added");
-                (added.held, added.marks) = (held, marks);
-                Ok(())
-            }
-            None => {
-                unlaunched += 1;
-                Ok(())
-            }
-        }
-    })?;
+        Ok(())
+    };
+    match encoding {
+        // What is left of the wrappers is empty.
+        Encoding::Json => json::for_each(input::open_text(path)?, path, &["apps", "app"], |_, app| {
+            if app.0.is_empty() { Ok(()) } else { add(Ok(app)) }
+        }),
+        Encoding::Xml => xml::for_each(path, "app", |app| add(Ok(app))),
+        Encoding::Log => app_summary::for_each(path, add),
+    }?;
+    skipped.report("applications", path, &mut trace)?;
     if unlaunched > 0 {
         let notice = Notice::new("applications in ").file(path.display());
         trace.notices.push(notice.text(format!(" that never got a container, left out: {unlaunched}")));
@@ -67,15 +75,34 @@ pub(super) fn read(text: impl BufRead, path: &Path, context: &Context) -> Result
     Ok(trace)
 }
 
+impl Trace {
+    fn add_listed(&mut self, app: Object, mut job: JobSpec, remarks: &[Remark]) -> Result<(), String> {
+        app.text("amHostHttpAddress").map(|address| self.seen_hosts.add(&address, None));
+        let tags = app.text("applicationTags").unwrap_or_default();
+        let (held, marks) = (held(&job), WorkflowMarks { tags, ..WorkflowMarks::default() }.complete(&mut job));
+        self.add(job, Format::Apps, remarks)?;
+        let added = self.jobs.last_mut().expect("it has just been added");
+        (added.held, added.marks) = (held, marks);
+        Ok(())
+    }
+}
+
 fn job(app: Object, assumptions: &Assumptions) -> Result<Option<(JobSpec, Vec<Remark>)>, String> {
     let id = app.text("id").ok_or_else(|| missing("id"))?;
     let time = |key| app.integer(key).map(|time| time.and_then(crate::recorded::recorded_time));
     let submit = app.instant("startedTime")?;
+    if submit == Time::ZERO {
+        return Err("it has no startedTime, as when whoever saved it may not view it".into());
+    }
     let finish = time("finishedTime")?;
+    if finish.is_some_and(|finish| finish < submit) {
+        return Err("its finishedTime is before its startedTime".into());
+    }
     let age = finish
         .map(|finish| finish - submit)
         .or(app.amount("elapsedTime", limits::TIME)?)
         .ok_or_else(|| missing("finishedTime"))?;
+    limits::at_most(age / DAY, limits::TASK_TIME / DAY - 1, "days from its startedTime to its end")?;
     let launch = time("launchTime")?;
     let run = ((submit + age) - launch.unwrap_or(submit)).max(1);
     let mean = |key| app.number(key).map(|seconds| seconds.map(|seconds| seconds.max(0.0) * 1000.0 / run as f64));
@@ -125,6 +152,7 @@ fn job(app: Object, assumptions: &Assumptions) -> Result<Option<(JobSpec, Vec<Re
         source_id: id.clone(),
         ..JobSpec::new(app.text("name").unwrap_or(id), work)
     };
+    limits::check_job(&job)?;
     let remarks = vec![
         ("applications still running when saved, replayed as far as they had come", finish.is_none().into()),
         ("applications without a launchTime, whose wait counts as running", launch.is_none().into()),

@@ -49,6 +49,7 @@ impl WorkflowMarks {
                 found.unwrap_or_default().trim().clone_into(mark);
             }
         }
+        job.actual.iter_mut().for_each(|actual| actual.tags = self.tags.as_str().into());
         let is_mark = |name: &str| MARK_KEYS.iter().any(|key| key.name == name);
         for layer in [&mut job.hadoop, &mut job.inherited]
             .into_iter()

@@ -3,9 +3,10 @@
 use std::io::Read;
 use std::path::Path;
 
+use super::apps::Encoding;
 use super::rows::Rows;
-use super::{csv, swim};
-use crate::{Result, history, input, logs};
+use super::{app_summary, batch_task, csv, swim};
+use crate::{Result, history, input, logs, xml};
 
 /// How much of a file is looked at.
 const HEAD_BYTES: u64 = 32 << 10;
@@ -22,6 +23,7 @@ pub enum Format {
     Synth,
     Swim,
     Csv,
+    BatchTask,
     Generator,
 }
 
@@ -32,6 +34,7 @@ impl Format {
             (Some(logs::Framework::Spark), _) => Some(Format::Spark),
             (Some(logs::Framework::Tez), _) => Some(Format::Tez),
             (None, Ok(Content::Jobs(format))) => Some(format),
+            (None, Ok(Content::Apps(_))) => Some(Format::Apps),
             (None, _) => None,
         }
     }
@@ -48,6 +51,7 @@ impl Format {
             Format::Synth => "SYNTH",
             Format::Swim => "SWIM",
             Format::Csv => "CSV",
+            Format::BatchTask => "Alibaba's batch_task",
             Format::Generator => "generator",
         }
     }
@@ -61,20 +65,24 @@ impl Format {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Content {
     Jobs(Format),
+    Apps(Encoding),
     /// A topology in JSON.
     Hosts,
+    HostsInXml,
     Configuration,
+    /// What `yarnsim capture` says of the jobs beside it.
+    Manifest,
     /// With what the file seems to be instead.
     Other(&'static str),
 }
 
 /// The keys that show a JSON file's format. The earliest in the file decides.
-const JSON_KEYS: [(&str, Content); 13] = [
+const JSON_KEYS: [(&str, Content); 22] = [
     ("jobid", Content::Jobs(Format::Rumen)),
     ("maptasks", Content::Jobs(Format::Rumen)),
-    ("apps", Content::Jobs(Format::Apps)),
-    ("app", Content::Jobs(Format::Apps)),
-    ("finalstatus", Content::Jobs(Format::Apps)),
+    ("apps", Content::Apps(Encoding::Json)),
+    ("app", Content::Apps(Encoding::Json)),
+    ("finalstatus", Content::Apps(Encoding::Json)),
     ("job.start.ms", Content::Jobs(Format::Sls)),
     ("job.tasks", Content::Jobs(Format::Sls)),
     ("num.nodes", Content::Jobs(Format::Sls)),
@@ -83,6 +91,18 @@ const JSON_KEYS: [(&str, Content); 13] = [
     ("children", Content::Hosts),
     ("rack", Content::Hosts),
     ("nodes", Content::Hosts),
+    ("node", Content::Hosts),
+    ("schedulerinfo", Content::Configuration),
+    ("property", Content::Configuration),
+    ("properties", Content::Configuration),
+    ("classification", Content::Configuration),
+    ("configurations", Content::Configuration),
+    ("servicetype", Content::Configuration),
+    ("remoteexception", Content::Other("is a server's refusal, and not the answer that was asked for")),
+    (
+        "jobs",
+        Content::Other("is a history server's list, which has no tasks; `yarnsim capture --history` fetches those"),
+    ),
 ];
 
 pub(super) fn detect(path: &Path) -> Result<Content> {
@@ -103,6 +123,11 @@ pub(super) fn detect(path: &Path) -> Result<Content> {
         _ if text.contains('\0') => {
             Content::Other("is binary, and not a job history or a log of Spark or Tez; unpack an archive first")
         }
+        log if app_summary::recognises(log) => Content::Apps(Encoding::Log),
+        list if list.contains("Application-Id") && list.contains("Final-State") => Content::Other(
+            "is the output of `yarn application -list`, which has no times or sizes; `yarnsim capture`, a saved \
+             /ws/v1/cluster/apps response and the ResourceManager's log have those",
+        ),
         // A stray line above the JSON is skipped here, so that the JSON reader reports it.
         json if json
             .split(['\n', '\r'])
@@ -115,9 +140,12 @@ pub(super) fn detect(path: &Path) -> Result<Content> {
         xml if xml.starts_with('<') && (xml.contains("<configuration") || xml.contains("<allocations")) => {
             Content::Configuration
         }
-        xml if xml.starts_with('<') && xml.contains("<apps") => {
-            Content::Other("is the XML form of a ResourceManager's response; save it with `Accept: application/json`")
-        }
+        text if text.starts_with('<') => match xml::root_name(text).map(str::to_lowercase).as_deref() {
+            Some("apps" | "app") => Content::Apps(Encoding::Xml),
+            Some("nodes" | "node" | "topology") => Content::HostsInXml,
+            Some("scheduler") => Content::Configuration,
+            _ => Content::Other("is XML or a web page, and not a /ws/v1/cluster/apps or /nodes response or a topology"),
+        },
         old if old.starts_with("Meta VERSION=") => {
             Content::Other("is a job history from before Hadoop 0.21; convert it with Rumen's TraceBuilder")
         }
@@ -140,6 +168,9 @@ fn detect_json(text: &str) -> Content {
 fn detect_rows(text: &str, path: &Path) -> Content {
     if let Ok(mut rows) = Rows::new(text.as_bytes(), path) {
         while let Ok(Some(row)) = rows.next() {
+            if batch_task::recognises(&row) {
+                return Content::Jobs(Format::BatchTask);
+            }
             if csv::is_header(&row) {
                 return Content::Jobs(Format::Csv);
             }
@@ -150,6 +181,7 @@ fn detect_rows(text: &str, path: &Path) -> Content {
     }
     Content::Other(
         "is not a known workload: expected a job history, a log of Spark or Tez, a Rumen, SLS, SYNTH or SWIM trace, a \
-         /ws/v1/cluster/apps response, or CSV with a header such as name,submit,maps,reduces,input",
+         /ws/v1/cluster/apps response, or CSV with a header such as name,submit,maps,reduces,input; --column names \
+         the columns of any other table",
     )
 }

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+use super::csv::Renames;
 use super::detect::{Content, Format, detect};
 use super::rows::Rows;
-use super::{Context, Trace, apps, csv, histories, logs, rumen, sls, swim, synth, topology};
-use crate::{Error, Notice, Result, hadoop, input, limits};
+use super::{Context, Trace, apps, batch_task, csv, histories, logs, rumen, sls, swim, synth, topology};
+use crate::{Error, Notice, Result, captured, hadoop, input, limits};
 
 /// Files are merged after each batch of this many, which bounds the memory that unshared settings take.
 const BATCH: usize = 128;
@@ -17,7 +18,7 @@ const MAX_NAMED: usize = 20;
 
 /// A file that cannot be read is an error if it was named itself, and a notice if it lies in a folder. A damaged Spark
 /// or Tez log is a notice whenever something else has jobs.
-pub(super) fn read(paths: &[PathBuf], context: &Context) -> Result<Trace> {
+pub(super) fn read(paths: &[PathBuf], columns: &Renames, context: &Context) -> Result<Trace> {
     let mut files = Vec::new();
     for path in paths {
         let alone = !path.is_dir();
@@ -37,8 +38,8 @@ pub(super) fn read(paths: &[PathBuf], context: &Context) -> Result<Trace> {
     let others = HashSet::<PathBuf>::from_iter(found.others);
     files.retain(|(file, _)| others.contains(file));
     for batch in files.chunks(BATCH) {
-        let read = |(file, alone): &(PathBuf, bool)| match content_of(file) {
-            Ok(content) => (Some(content), read_file(file, content, *alone, paths.len() > 1, context)),
+        let read = |(file, alone): &(PathBuf, bool)| match content_of(file, columns) {
+            Ok(content) => (Some(content), read_file(file, content, *alone, paths.len() > 1, columns, context)),
             Err(error) => (None, Err(error)),
         };
         let traces: Vec<_> = batch.par_iter().map(read).collect();
@@ -63,22 +64,43 @@ pub(super) fn read(paths: &[PathBuf], context: &Context) -> Result<Trace> {
     Ok(trace)
 }
 
-fn content_of(path: &Path) -> Result<Content> {
-    if hadoop::is_workers_file(path) { Ok(Content::Hosts) } else { detect(path) }
+fn content_of(path: &Path, columns: &Renames) -> Result<Content> {
+    if hadoop::is_workers_file(path) {
+        return Ok(Content::Hosts);
+    }
+    if path.ends_with(captured::MANIFEST) {
+        return Ok(Content::Manifest);
+    }
+    Ok(match detect(path)? {
+        // A table whose headings are not ours may look like anything.
+        Content::Jobs(Format::Swim | Format::BatchTask) | Content::Other(_) if !columns.is_empty() => {
+            Content::Jobs(Format::Csv)
+        }
+        content => content,
+    })
 }
 
-fn read_file(path: &Path, content: Content, alone: bool, among_others: bool, context: &Context) -> Result<Trace> {
+fn read_file(
+    path: &Path,
+    content: Content,
+    alone: bool,
+    among_others: bool,
+    columns: &Renames,
+    context: &Context,
+) -> Result<Trace> {
     let text = || input::open_text(path);
     match content {
         Content::Jobs(Format::History) => histories::read(path, alone, context),
         Content::Jobs(Format::Rumen) => rumen::read(text()?, path, context),
-        Content::Jobs(Format::Apps) => apps::read(text()?, path, context),
+        Content::Apps(encoding) => apps::read(path, encoding, context),
         Content::Jobs(Format::Sls) => sls::read(text()?, path, context),
         Content::Jobs(Format::Synth) => synth::read(text()?, path, context),
         Content::Jobs(Format::Swim) => swim::read(Rows::new(text()?, path)?, &context.settings),
-        Content::Jobs(Format::Csv | Format::Generator) => csv::read(Rows::new(text()?, path)?),
-        Content::Jobs(Format::Spark | Format::Tez) => unreachable!("logs are found and read before other files"),
-        Content::Hosts => topology::read_file(path, context),
+        Content::Jobs(Format::Csv | Format::Generator) => csv::read(Rows::new(text()?, path)?, columns),
+        Content::Jobs(Format::BatchTask) => batch_task::read(Rows::new(text()?, path)?, &context.settings),
+        Content::Manifest => Ok(Trace { notices: captured::notices(path)?, ..Trace::default() }),
+        Content::Jobs(Format::Spark | Format::Tez | Format::Apps) => unreachable!("no file is detected as these"),
+        Content::Hosts | Content::HostsInXml => topology::read_file(path, context),
         // A shell's `*` names a job's configuration along with its history.
         Content::Configuration if among_others && histories::is_companion(path) => Ok(Trace::default()),
         Content::Configuration => Err(Error::in_file(path, "is a configuration, not a workload; give it to --conf")),

@@ -36,6 +36,7 @@ pub(super) fn complete(job: &mut JobSpec, entry: &JobSpec) {
     logged.master_start = Some(master_up - entry.submit);
     logged.finish = Some(end - entry.submit);
     logged.reserved = listed.reserved;
+    logged.tags.clone_from(&listed.tags);
     logged.outcome = logged.outcome.and(listed.outcome).or(logged.outcome);
     if let Some(dag) = dag_mut(&mut job.work) {
         dag.tail += end - log_end;

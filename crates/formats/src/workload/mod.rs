@@ -1,6 +1,8 @@
 //! Workloads: traces, job histories and generators, which all produce the one job model.
 
+mod app_summary;
 mod apps;
+mod batch_task;
 mod cached;
 pub(crate) mod chains;
 mod clocks;
@@ -13,17 +15,19 @@ mod generator;
 mod histories;
 pub(crate) mod hosts;
 mod incidents;
-mod json;
 mod listed;
 mod locality;
 mod logs;
 mod merge;
 mod neighbours;
 mod node_memory;
+mod reported_nodes;
 mod rows;
 mod rumen;
 mod shape;
+mod skipped;
 mod sls;
+mod staged;
 mod swim;
 mod synth;
 mod topology;
@@ -224,7 +228,7 @@ pub(crate) fn read(tables: &[&Table], context: &Context) -> Result<Workload> {
     let mut listed_hosts = Hosts::default();
     let mut shaped = Vec::new();
     for (shape, paths, generated) in groups {
-        let mut trace = cached::read(&paths, context)?;
+        let mut trace = cached::read(&paths, &shape.columns, context)?;
         workload.depends_on_seed |= shape.is_random() || trace.contents.contains(&Content::Jobs(Format::Synth));
         merge::count_each_job_once(&mut trace);
         trace.jobs.extend(generated);

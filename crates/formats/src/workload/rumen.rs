@@ -10,9 +10,9 @@ use yarnsim_mapreduce::{Counter, TaskKind};
 use yarnsim_model::{Conf, FinalStatus};
 
 use super::hosts::normal_name;
-use super::json::{self, Object, missing};
 use super::{Context, Format, Trace, Traced};
 use crate::hadoop::SavedJobConf;
+use crate::json::{self, Object, missing};
 use crate::limits::Declared;
 use crate::recorded::{RecordedAttempt, RecordedJob, RecordedTask, recorded_time};
 use crate::{Result, limits};

@@ -6,6 +6,7 @@ use rand::Rng;
 use yarnsim_model::{JobSpec, KeyedRng, Millis, Settings, Time, in_utc};
 
 use super::Traced;
+use super::csv::Renames;
 use super::filter::{JobFilter, queue_of, without_root};
 use super::window::Window;
 use crate::keys::JOB_QUEUE;
@@ -13,7 +14,8 @@ use crate::scenario::table::Table;
 use crate::work::{WorkFormat, format_of};
 use crate::{Error, Result, limits, units};
 
-pub(super) const KEYS: [&str; 11] = [
+pub(super) const KEYS: [&str; 12] = [
+    "columns",
     "queues",
     "users",
     "from",
@@ -32,6 +34,7 @@ const COPY_DELAY: Millis = 60 * 60 * 1000;
 
 #[derive(PartialEq)]
 pub(super) struct Shape {
+    pub columns: Renames,
     queues: Option<Weighted<String>>,
     users: Option<Weighted<String>>,
     pub window: Window,
@@ -49,6 +52,7 @@ impl Shape {
             .into_iter()
             .map(|entry| Ok((without_root(&entry.key).to_owned(), entry.read(units::name)?)));
         Ok(Shape {
+            columns: Renames::read(table)?,
             queues: Weighted::read(table, "queues")?,
             users: Weighted::read(table, "users")?,
             window: Window::read(table)?,

@@ -9,8 +9,8 @@ use yarnsim_mapreduce::{MapReduceWork, RecordedTasks, RecordedWork, TaskKind};
 use yarnsim_model::{Conf, ConfError, Distribution, JobSpec, Key, KeyedRng, Millis, Names, Resource, Settings, Time};
 
 use super::hosts::Hosts;
-use super::json::{self, Object, missing};
 use super::{Context, Format, Remark, Trace};
+use crate::json::{self, Object, missing};
 use crate::limits::Declared;
 use crate::{Result, keys, limits};
 

@@ -8,10 +8,10 @@ use yarnsim_containers::ContainerGroup;
 use yarnsim_mapreduce::TaskKind;
 use yarnsim_model::{Distribution, JobSpec, KeyedRng, Resource, Time};
 
-use super::json::{self, Object, missing};
 use super::shape::Weighted;
 use super::sls::{AM_TYPES, AmType, Application, Defaults, Tasks};
 use super::{Context, Format, Trace};
+use crate::json::{self, Object, missing};
 use crate::limits::Declared;
 use crate::{Result, limits};
 

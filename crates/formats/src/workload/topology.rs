@@ -1,25 +1,30 @@
 //! Lists of hosts: Rumen topologies (`LoggedNetworkTopology`), SLS nodes files, a saved `/ws/v1/cluster/nodes`
-//! response (`NodesInfo`), and plain text.
+//! response, Cloudera Manager's `topology.map`, and plain text.
 
 use std::io::BufRead;
+use std::net::IpAddr;
 use std::path::Path;
 
 use yarnsim_model::Label;
 
 use super::detect::{Content, detect};
 use super::hosts::Hosts;
-use super::json::{self, Object};
+use super::reported_nodes::ReportedNodes;
 use super::rows::Rows;
 use super::sls::Defaults;
 use super::{Context, Trace};
 use crate::error::quoted;
-use crate::{Error, Notice, Result, input, limits};
+use crate::json::{self, Object};
+use crate::{Error, Notice, Result, input, limits, xml};
 
 pub(super) fn read_file(path: &Path, context: &Context) -> Result<Trace> {
     let trace = match detect(path)? {
         Content::Hosts => read_json(input::open_text(path)?, path, context)?,
+        Content::HostsInXml => read_xml(path)?,
         Content::Other(_) => read_text(Rows::new(input::open_text(path)?, path)?)?,
-        Content::Jobs(_) => return Err(Error::in_file(path, "is a workload, not a topology; give it to --workload")),
+        Content::Jobs(_) | Content::Apps(_) | Content::Manifest => {
+            return Err(Error::in_file(path, "is a workload, not a topology; give it to --workload"));
+        }
         Content::Configuration => {
             return Err(Error::in_file(path, "is a configuration, not a topology; give it to --conf"));
         }
@@ -60,13 +65,16 @@ fn read_text(mut rows: Rows) -> Result<Trace> {
 fn read_json(text: impl BufRead, path: &Path, context: &Context) -> Result<Trace> {
     let defaults = Defaults::new(&context.settings)?;
     let (mut trace, mut unnamed, mut overlabelled) = (Trace::default(), 0, 0);
-    let hosts = &mut trace.listed_hosts;
+    let (hosts, mut reported) = (&mut trace.listed_hosts, ReportedNodes::default());
     json::for_each(text, path, &[], |_, object| {
         if object.value("children").is_some() {
             return add_tree(object, "", hosts);
         }
-        if let Some(response) = object.object("nodes") {
-            return response.objects("node")?.into_iter().try_for_each(|node| add_reported(node, hosts));
+        if let Some(response) = object.object("nodes").or(object.value("node").map(|_| object)) {
+            return response.each("node").into_iter().try_for_each(|node| reported.add(node, hosts));
+        }
+        if object.value("nodeHostName").is_some() {
+            return reported.add(object, hosts);
         }
         let rack = object.text("rack").ok_or_else(|| json::missing("rack"))?;
         for node in object.objects("nodes")? {
@@ -83,18 +91,14 @@ fn read_json(text: impl BufRead, path: &Path, context: &Context) -> Result<Trace
         }
         Ok(())
     })?;
-    for (what, count) in
-        [("without a name, called unnamed-N", unnamed), ("with several labels, given the first", overlabelled)]
-    {
-        if count > 0 {
-            trace.notices.push(Notice::new("nodes in ").file(path.display()).text(format!(" {what}: {count}")));
-        }
-    }
+    let remarks =
+        [("without a name, called unnamed-N", unnamed), ("with several labels, given the first", overlabelled)];
+    trace.notices.extend(notices(path, remarks.into_iter().chain(reported.remarks)));
     Ok(trace)
 }
 
 /// `name` or `name(exclusive=false)`.
-fn label(text: &str) -> Option<Label> {
+pub(super) fn label(text: &str) -> Option<Label> {
     let (name, options) = text.split_once('(').unwrap_or((text, ""));
     let exclusive = !options.to_lowercase().contains("false");
     (!name.trim().is_empty()).then(|| Label { name: name.trim().to_owned(), exclusive })
@@ -113,18 +117,24 @@ fn add_tree(parent: Object, rack: &str, hosts: &mut Hosts) -> Result<(), String>
     Ok(())
 }
 
-fn add_reported(node: Object, hosts: &mut Hosts) -> Result<(), String> {
-    if node.text("state").is_some_and(|state| !state.eq_ignore_ascii_case("RUNNING")) {
-        return Ok(());
-    }
-    let name = node.text("nodeHostName").or_else(|| node.text("id")).ok_or_else(|| json::missing("nodeHostName"))?;
-    let Some(host) = hosts.add(&name, node.text("rack").as_deref()) else { return Ok(()) };
-    let total = |used, free, limit: i64| -> Result<Option<i64>, String> {
-        let total = node.integer(used)?.zip(node.integer(free)?).map(|(used, free)| used.saturating_add(free));
-        Ok(total.filter(|total| (1..=limit).contains(total)))
-    };
-    host.memory_mb = total("usedMemoryMB", "availMemoryMB", limits::MEMORY_MB)?;
-    host.vcores = total("usedVirtualCores", "availableVirtualCores", limits::VCORES)?;
-    host.label = node.items("nodeLabels")?.first().and_then(json::scalar).as_deref().and_then(label);
-    Ok(())
+/// A `/ws/v1/cluster/nodes` response, or Cloudera Manager's `topology.map`.
+fn read_xml(path: &Path) -> Result<Trace> {
+    let (mut trace, mut reported, mut unpaired_rack) = (Trace::default(), ReportedNodes::default(), None);
+    xml::for_each(path, "node", |node| {
+        let Some(name) = node.text("name") else { return reported.add(node, &mut trace.listed_hosts) };
+        // Cloudera Manager lists each host by its name, and then by its address.
+        let (rack, is_address) = (node.text("rack"), name.parse::<IpAddr>().is_ok());
+        if !(is_address && unpaired_rack.take() == Some(rack.clone())) {
+            trace.listed_hosts.add(&name, rack.as_deref());
+            unpaired_rack = (!is_address).then_some(rack);
+        }
+        Ok(())
+    })?;
+    trace.notices.extend(notices(path, reported.remarks));
+    Ok(trace)
+}
+
+fn notices(path: &Path, remarks: impl IntoIterator<Item = (&'static str, usize)>) -> impl Iterator<Item = Notice> {
+    let notice = |(what, count)| Notice::new("nodes in ").file(path.display()).text(format!(" {what}: {count}"));
+    remarks.into_iter().filter(|&(_, count)| count > 0).map(notice)
 }

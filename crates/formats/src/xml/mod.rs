@@ -1,11 +1,15 @@
 //! Parses XML that may not be trusted: nothing is fetched, and entities and nesting are bounded.
 
+use std::path::Path;
+
 use roxmltree::{Document, Node, ParsingOptions};
+use serde_json::{Map, Value};
 
 mod bounds;
 
 use crate::input::Lines;
-use crate::{Error, Result};
+use crate::json::Object;
+use crate::{Error, Result, input};
 
 /// A parsed document that knows its file and lines.
 pub struct Xml<'text> {
@@ -49,6 +53,49 @@ impl<'text> Xml<'text> {
     pub fn error(&self, node: Node, problem: impl Into<String>) -> Error {
         Error::new(self.origin(node), problem)
     }
+}
+
+/// An element of a REST response, as the same response in JSON has it. Only a list of one differs: it is its item.
+pub(crate) fn to_json(element: Node) -> Map<String, Value> {
+    let mut fields = Map::from_iter(element.attributes().map(|it| (it.name().to_owned(), it.value().into())));
+    for child in element.children().filter(Node::is_element) {
+        let value = match child.first_element_child() {
+            Some(_) => to_json(child).into(),
+            None => String::from_iter(child.children().filter(Node::is_text).filter_map(|text| text.text())).into(),
+        };
+        match fields.get_mut(child.tag_name().name()) {
+            Some(Value::Array(items)) => items.push(value),
+            Some(first) => *first = Value::Array(vec![first.take(), value]),
+            None => _ = fields.insert(child.tag_name().name().to_owned(), value),
+        }
+    }
+    fields
+}
+
+/// Gives `visit` each of the file's elements of this name, as [`to_json`] has it.
+pub(crate) fn for_each(path: &Path, name: &str, mut visit: impl FnMut(Object) -> Result<(), String>) -> Result<()> {
+    let text = input::read_text(path)?;
+    let xml = Xml::parse(&text, &path.display().to_string())?;
+    let elements = [xml.root()].into_iter().chain(xml.root().children());
+    let mut named = elements.filter(|element| element.tag_name().name().eq_ignore_ascii_case(name));
+    named.try_for_each(|element| visit(Object(&to_json(element))).map_err(|problem| xml.error(element, problem)))
+}
+
+/// The name of the top element of a document that starts like this.
+pub(crate) fn root_name(head: &str) -> Option<&str> {
+    xmlparser::Tokenizer::from(head.trim_start()).map_while(Result::ok).find_map(|token| match token {
+        xmlparser::Token::ElementStart { local, .. } => Some(local.as_str()),
+        _ => None,
+    })
+}
+
+/// The text as it may stand in an element or between double quotes. XML cannot hold control characters at all.
+pub fn escaped(text: &str) -> String {
+    let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;");
+    text.replace(
+        |letter: char| (letter < ' ' && !"\t\n\r".contains(letter)) || "\u{fffe}\u{ffff}".contains(letter),
+        " ",
+    )
 }
 
 #[cfg(test)]

@@ -15,7 +15,7 @@ use crate::{Error, Result, limits};
 
 /// Calls `visit` with each top-level object. The objects under the keys in `lists` are taken out of it, and come
 /// before it with their key.
-pub(super) fn for_each(
+pub(crate) fn for_each(
     text: impl Read,
     path: &Path,
     lists: &[&'static str],
@@ -95,7 +95,7 @@ impl<'de> Visitor<'de> for Objects<'_> {
 
 /// Keys match in any letter case, and null counts as missing.
 #[derive(Clone, Copy)]
-pub(super) struct Object<'a>(pub &'a Map<String, Value>);
+pub(crate) struct Object<'a>(pub &'a Map<String, Value>);
 
 impl<'a> Object<'a> {
     pub fn value(self, key: &str) -> Option<&'a Value> {
@@ -160,13 +160,27 @@ impl<'a> Object<'a> {
         })
     }
 
+    /// The items of a list, or the one value that XML and Hadoop's older JSON have for a list of one.
+    pub fn values(self, key: &str) -> &'a [Value] {
+        self.value(key).map_or(&[], |value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice))
+    }
+
+    /// The objects among [`Object::values`].
+    pub fn each(self, key: &str) -> Vec<Object<'a>> {
+        self.values(key).iter().filter_map(Value::as_object).map(Object).collect()
+    }
+
+    pub fn is_true(self, key: &str) -> bool {
+        self.text(key).is_some_and(|text| text.eq_ignore_ascii_case("true"))
+    }
+
     pub fn objects(self, key: &str) -> Result<Vec<Object<'a>>, String> {
         let object = |item: &'a Value| item.as_object().map(Object).ok_or_else(|| wrong(key, item, "expected objects"));
         self.items(key)?.iter().map(object).collect()
     }
 }
 
-pub(super) fn scalar(value: &Value) -> Option<String> {
+pub(crate) fn scalar(value: &Value) -> Option<String> {
     match value {
         Value::String(text) => Some(text.clone()),
         Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
@@ -174,11 +188,11 @@ pub(super) fn scalar(value: &Value) -> Option<String> {
     }
 }
 
-pub(super) fn number(value: &Value) -> Option<f64> {
+pub(crate) fn number(value: &Value) -> Option<f64> {
     value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()).filter(|number: &f64| number.is_finite())
 }
 
-pub(super) fn missing(key: &str) -> String {
+pub(crate) fn missing(key: &str) -> String {
     format!("the object that ends here lacks {key:?}")
 }
 
