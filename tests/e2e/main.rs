@@ -12,6 +12,7 @@ mod growth;
 mod hadoop_cases;
 mod hardware;
 mod histories;
+mod inputs;
 mod keys;
 #[cfg(unix)]
 mod live;

@@ -55,6 +55,7 @@ pub fn execute(mut args: Args) -> Result<()> {
         plan.outside_scheduler();
     }
     let mut loaded = options::load(&plan)?;
+    output::notices(yarnsim_studies::overload(&loaded.scenario));
     let jobs = loaded.scenario.jobs.iter().filter(|job| !job.is_background).count();
     let (start, out) = (loaded.scenario.start, args.out.as_deref());
     let options = yarnsim_engine::Options { attempts: args.attempts, every_heartbeat: args.every_heartbeat };

@@ -3,6 +3,7 @@
 mod description;
 mod error;
 mod load;
+mod overload;
 mod pairing;
 mod recorded;
 mod runner;
@@ -15,6 +16,7 @@ mod validate;
 pub use description::Description;
 pub use error::{Error, Result};
 pub use load::{load, preview};
+pub use overload::overload;
 pub use recorded::RecordedJobs;
 pub use runner::{FinishedRun, Runner};
 pub use simulate::simulate;

@@ -38,14 +38,14 @@ const PREEMPTION: [(&str, &str, &str); 2] = [
 impl Export<'_> {
     pub(super) fn add_capacity_info(&mut self, root: Object) -> Result<(), String> {
         let mut queues = vec![("root".to_owned(), root)];
-        let mut next = 0;
+        let (shared_labels, mut next) = (shared_labels(root)?, 0);
         while let Some((path, queue)) = queues.get(next).cloned() {
             let children = declared_children(queue)?;
             if !children.is_empty() {
                 let names = Vec::from_iter(children.iter().map(|(name, _)| name.as_str()));
                 self.set(&format!("{PREFIX}.{path}.queues"), names.join(","));
             }
-            self.add_queue(&path, queue)?;
+            self.add_queue(&path, queue, &shared_labels)?;
             queues.extend(children.into_iter().map(|(name, child)| (format!("{path}.{name}"), child)));
             next += 1;
         }
@@ -68,7 +68,7 @@ impl Export<'_> {
         Ok(())
     }
 
-    fn add_queue(&mut self, path: &str, queue: Object) -> Result<(), String> {
+    fn add_queue(&mut self, path: &str, queue: Object, shared_labels: &[String]) -> Result<(), String> {
         let key = |name: &str| format!("{PREFIX}.{path}.{name}");
         for (field, name, unset) in PLAIN {
             let value = queue.text(field).filter(|value| !unset.iter().any(|unset| unset.eq_ignore_ascii_case(value)));
@@ -85,10 +85,9 @@ impl Export<'_> {
         if path != "root" {
             self.set(&key("accessible-node-labels"), if labels.is_empty() { " ".into() } else { labels.join(",") });
         }
-        let partitions = queue.object("capacities").map(|all| all.each("queueCapacitiesByPartition"));
-        for partition in partitions.unwrap_or_else(|| vec![queue]) {
+        for partition in partitions(queue) {
             let label = partition.text("partitionName").filter(|label| label != "<DEFAULT_PARTITION>");
-            if label.is_some() || path != "root" {
+            if label.as_ref().map_or(path != "root", |label| shared_labels.contains(label)) {
                 let prefix = key(&label.map(|label| format!("accessible-node-labels.{label}.")).unwrap_or_default());
                 self.add_capacities(&prefix, queue, partition).map_err(|problem| format!("{path}: {problem}"))?;
             }
@@ -142,6 +141,22 @@ impl Export<'_> {
             }
         }
     }
+}
+
+/// Releases before 2.8 have only the queue's own figures.
+fn partitions(queue: Object<'_>) -> Vec<Object<'_>> {
+    queue.object("capacities").map_or_else(|| vec![queue], |all| all.each("queueCapacitiesByPartition"))
+}
+
+/// The labels of which some child of the root has a share. Hadoop also lists those that nobody configured.
+fn shared_labels(root: Object) -> Result<Vec<String>, String> {
+    let has_share = |partition: &Object| {
+        let least = partition.object("configuredMinResource").map(|least| least.number("memory"));
+        let shares = [partition.number("capacity"), partition.number("weight"), least.unwrap_or(Ok(None))];
+        shares.iter().any(|share| matches!(share, Ok(Some(share)) if *share > 0.0))
+    };
+    let of_children = declared_children(root)?.into_iter().flat_map(|(_, child)| partitions(child));
+    Ok(of_children.filter(has_share).filter_map(|partition| partition.text("partitionName")).collect())
 }
 
 fn is_leaf(queue: Object) -> bool {
