@@ -41,6 +41,15 @@ impl From<yarnsim_studies::Error> for Error {
     }
 }
 
+impl From<yarnsim_capture::Error> for Error {
+    fn from(error: yarnsim_capture::Error) -> Error {
+        match error {
+            yarnsim_capture::Error::Input(message) => Error::Input(message),
+            error => Error::Failed(error.to_string()),
+        }
+    }
+}
+
 impl From<yarnsim_formats::Error> for Error {
     fn from(error: yarnsim_formats::Error) -> Error {
         yarnsim_studies::Error::from(error).into()

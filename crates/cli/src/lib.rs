@@ -2,6 +2,7 @@
 //!
 //! Results go to standard output, through `output`. Progress, logs and errors go to standard error.
 
+mod capture;
 mod compare;
 mod completions;
 mod error;
@@ -37,6 +38,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Args),
+    Capture(capture::Args),
     Cluster(live::cluster::Args),
     Submit(live::submit::Args),
     List(live::list::Args),
@@ -66,6 +68,7 @@ impl Command {
     fn execute(self) -> Result<()> {
         match self {
             Command::Run(args) => run::execute(args),
+            Command::Capture(args) => capture::execute(args),
             Command::Cluster(args) => live::cluster::execute(args),
             Command::Submit(args) => live::submit::execute(args),
             Command::List(args) => live::list::execute(args),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use yarnsim_formats::Loaded;
+use yarnsim_formats::{Loaded, captured};
 use yarnsim_report::new_file;
 use yarnsim_studies::Validator;
 
@@ -17,7 +17,7 @@ use crate::output::{self, Format};
 #[command(after_help = "Examples:\n  yarnsim validate history/done --conf etc/hadoop --fit --plot replay.html\n  \
                         yarnsim validate before-tuning --against after-tuning")]
 pub struct Args {
-    /// A job history, a folder of them or a Rumen trace
+    /// A captured cluster, a job history, a folder of them or a Rumen trace
     path: PathBuf,
 
     /// Replay PATH with the settings and the cluster of this other record of the same jobs, and compare with that one
@@ -59,9 +59,15 @@ pub fn execute(args: Args) -> Result<()> {
 }
 
 fn load(path: &Path, mut options: Options) -> Result<Loaded> {
+    if options.scenario.is_none() && captured::is_capture(path) {
+        options.scenario = Some(path.to_owned());
+    }
     // The run folder of these histories names them already.
-    let Options { scenario, conf, workloads, scheduler, .. } = options.clone();
-    if !(Options { scenario, conf, workloads, scheduler, ..Options::default() }).plan(None)?.has_workload(path)? {
+    let Options { scenario, inputs, conf, workloads, scheduler, .. } = options.clone();
+    if !(Options { scenario, inputs, conf, workloads, scheduler, ..Options::default() })
+        .plan(None)?
+        .has_workload(path)?
+    {
         options.workloads.insert(0, path.to_owned());
     }
     Ok(options.load(None)?)

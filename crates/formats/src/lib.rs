@@ -15,6 +15,7 @@ mod cache;
 pub mod captured;
 mod error;
 pub mod fair;
+pub mod fetched;
 pub mod hadoop;
 mod history;
 pub mod input;

@@ -32,8 +32,6 @@ pub fn parse_job_conf(text: &str, file: &str, modelled: &Modelled) -> Result<Sav
         let mut conf = SavedJobConf::default();
         for property in Properties::of(&xml, None, wanted)?.list {
             let Some(value) = property.value else { continue };
-            let is_cluster_file =
-                |source: &str| ["-default.xml", "-site.xml", "job.xml"].iter().any(|end| source.ends_with(end));
             let layer = if property.source.as_deref().is_none_or(is_cluster_file) {
                 &mut conf.inherited
             } else {
@@ -43,6 +41,11 @@ pub fn parse_job_conf(text: &str, file: &str, modelled: &Modelled) -> Result<Sav
         }
         Ok(conf)
     })
+}
+
+/// Whether a job inherited a setting that has this source.
+pub fn is_cluster_file(source: &str) -> bool {
+    ["-default.xml", "-site.xml", "job.xml"].iter().any(|end| source.ends_with(end))
 }
 
 /// Only for speed. Hadoop writes a line for each of a job's thousand keys, and few of them are wanted, so the others

@@ -19,7 +19,7 @@ pub(crate) use environment::variables_used;
 pub use export::read_export;
 pub(crate) use folder::{files_read, is_workers_file};
 pub(crate) use job_conf::read_job_conf;
-pub use job_conf::{SavedJobConf, parse_job_conf};
+pub use job_conf::{SavedJobConf, is_cluster_file, parse_job_conf};
 pub use modelled::Modelled;
 use properties::{Properties, Property};
 pub(crate) use used::{UsedSettings, with_references_expanded};

@@ -28,7 +28,8 @@ impl Modelled {
         Modelled { plain: plain.into_iter().map(|key| (key.name, key)).collect(), patterns, all }
     }
 
-    pub(crate) fn contains(&self, name: &str) -> bool {
+    /// Whether `name` is one of the keys, or a form of one.
+    pub fn contains(&self, name: &str) -> bool {
         self.all.is_empty() || self.matching(name).next().is_some()
     }
 

@@ -12,7 +12,7 @@ use crate::workload::chains::WorkflowMarks;
 
 /// Hadoop's client keeps 15 by default.
 const MAX_SPLIT_HOSTS: usize = 100;
-const MAX_LOST_HOSTS: usize = 100;
+pub const MAX_LOST_HOSTS: usize = 100;
 
 #[derive(Default)]
 pub struct JobBuilder {
@@ -108,8 +108,7 @@ impl JobBuilder {
         let (kind, task) = task_of(&fields.taskid)?;
         let number = fields.attempt_id.rsplit('_').next().and_then(|number| number.parse().ok());
         let number = number.ok_or_else(|| format!("{:?} is not an attempt's id", fields.attempt_id))?;
-        // The words of `JobImpl` and of the ResourceManager.
-        let is_lost = ["unusable node", "*lost* node"].iter().any(|words| fields.error.contains(words));
+        let is_lost = crate::fetched::says_node_was_lost(&fields.error);
         let lost_hosts = &mut self.job.lost_hosts;
         if is_lost && lost_hosts.len() < MAX_LOST_HOSTS && lost_hosts.iter().all(|(host, _)| *host != fields.hostname) {
             lost_hosts.extend(recorded_time(fields.finish_time).map(|at| (fields.hostname.to_string(), at)));
@@ -149,7 +148,7 @@ impl JobBuilder {
 }
 
 /// Reads the end of an id such as `task_1400204860297_0001_m_000003`.
-fn task_of(id: &str) -> Result<(TaskKind, usize), String> {
+pub fn task_of(id: &str) -> Result<(TaskKind, usize), String> {
     let mut parts = id.rsplit('_');
     match (parts.next().and_then(|number| number.parse().ok()), parts.next()) {
         (Some(number), Some("m")) => Ok((TaskKind::Map, number)),

@@ -10,6 +10,7 @@ use std::path::Path;
 
 use event_reader::{Encoding, EventReader, MAX_PREAMBLE_BYTES};
 use job_builder::JobBuilder;
+pub(crate) use job_builder::{MAX_LOST_HOSTS, task_of};
 
 use crate::Error;
 use crate::recorded::RecordedJob;

@@ -49,6 +49,7 @@ impl ReaderSettings {
             Content::Jobs(
                 Format::History | Format::Rumen | Format::Spark | Format::Tez | Format::Csv | Format::Generator,
             )
+            | Content::FetchedJob
             | Content::HostsInXml
             | Content::Configuration
             | Content::Manifest

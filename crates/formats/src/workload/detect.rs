@@ -35,6 +35,7 @@ impl Format {
             (Some(logs::Framework::Tez), _) => Some(Format::Tez),
             (None, Ok(Content::Jobs(format))) => Some(format),
             (None, Ok(Content::Apps(_))) => Some(Format::Apps),
+            (None, Ok(Content::FetchedJob)) => Some(Format::History),
             (None, _) => None,
         }
     }
@@ -66,6 +67,8 @@ impl Format {
 pub(super) enum Content {
     Jobs(Format),
     Apps(Encoding),
+    /// A job that `yarnsim capture` fetched from a history server.
+    FetchedJob,
     /// A topology in JSON.
     Hosts,
     HostsInXml,
@@ -77,7 +80,8 @@ pub(super) enum Content {
 }
 
 /// The keys that show a JSON file's format. The earliest in the file decides.
-const JSON_KEYS: [(&str, Content); 22] = [
+const JSON_KEYS: [(&str, Content); 23] = [
+    ("fetchedjob", Content::FetchedJob),
     ("jobid", Content::Jobs(Format::Rumen)),
     ("maptasks", Content::Jobs(Format::Rumen)),
     ("apps", Content::Apps(Encoding::Json)),

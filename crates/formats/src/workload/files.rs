@@ -9,7 +9,7 @@ use super::csv::Renames;
 use super::detect::{Content, Format, detect};
 use super::rows::Rows;
 use super::{Context, Trace, apps, batch_task, csv, histories, logs, rumen, sls, swim, synth, topology};
-use crate::{Error, Notice, Result, captured, hadoop, input, limits};
+use crate::{Error, Notice, Result, captured, fetched, hadoop, history, input, limits};
 
 /// Files are merged after each batch of this many, which bounds the memory that unshared settings take.
 const BATCH: usize = 128;
@@ -90,7 +90,10 @@ fn read_file(
 ) -> Result<Trace> {
     let text = || input::open_text(path);
     match content {
-        Content::Jobs(Format::History) => histories::read(path, alone, context),
+        Content::Jobs(Format::History) => {
+            histories::complete(history::read(input::open(path)?, path)?, path, alone, context)
+        }
+        Content::FetchedJob => histories::complete(fetched::read(text()?, path)?, path, alone, context),
         Content::Jobs(Format::Rumen) => rumen::read(text()?, path, context),
         Content::Apps(encoding) => apps::read(path, encoding, context),
         Content::Jobs(Format::Sls) => sls::read(text()?, path, context),

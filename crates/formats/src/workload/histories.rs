@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Context, Format, Trace};
-use crate::{Error, Notice, Result, hadoop, history, input};
+use crate::recorded::RecordedJob;
+use crate::{Error, Notice, Result, hadoop};
 
 const CONF_ENDINGS: [&str; 2] = ["_conf.xml", "_conf.xml.gz"];
 
@@ -15,8 +16,7 @@ pub(super) fn is_companion(path: &Path) -> bool {
 }
 
 /// `alone` is whether the user named this file, and not a folder that holds it.
-pub(super) fn read(path: &Path, alone: bool, context: &Context) -> Result<Trace> {
-    let mut job = history::read(input::open(path)?, path)?;
+pub(super) fn complete(mut job: RecordedJob, path: &Path, alone: bool, context: &Context) -> Result<Trace> {
     let mut trace = Trace::default();
     let mut remark = Some(super::neighbours::WITHOUT_CONF);
     let mut sought = conf_candidates(path, &job.id);

@@ -22,7 +22,7 @@ pub(super) fn read_file(path: &Path, context: &Context) -> Result<Trace> {
         Content::Hosts => read_json(input::open_text(path)?, path, context)?,
         Content::HostsInXml => read_xml(path)?,
         Content::Other(_) => read_text(Rows::new(input::open_text(path)?, path)?)?,
-        Content::Jobs(_) | Content::Apps(_) | Content::Manifest => {
+        Content::Jobs(_) | Content::Apps(_) | Content::FetchedJob | Content::Manifest => {
             return Err(Error::in_file(path, "is a workload, not a topology; give it to --workload"));
         }
         Content::Configuration => {

@@ -1,0 +1,30 @@
+<?xml version="1.0"?>
+<configuration>
+  <property><name>yarn.http.policy</name><value>HTTPS_ONLY</value></property>
+  <property><name>yarn.resourcemanager.ha.enabled</name><value>true</value></property>
+  <property><name>yarn.resourcemanager.ha.automatic-failover.enabled</name><value>false</value></property>
+  <property><name>yarn.resourcemanager.cluster-id</name><value>capture</value></property>
+  <property><name>yarn.resourcemanager.ha.rm-ids</name><value>rm1,rm2</value></property>
+  <property><name>yarn.resourcemanager.hostname.rm1</name><value>localhost</value></property>
+  <property><name>yarn.resourcemanager.address.rm1</name><value>localhost:18032</value></property>
+  <property><name>yarn.resourcemanager.scheduler.address.rm1</name><value>localhost:18030</value></property>
+  <property><name>yarn.resourcemanager.resource-tracker.address.rm1</name><value>localhost:18031</value></property>
+  <property><name>yarn.resourcemanager.admin.address.rm1</name><value>localhost:18033</value></property>
+  <property><name>yarn.resourcemanager.webapp.https.address.rm1</name><value>localhost:18090</value></property>
+  <property><name>yarn.resourcemanager.hostname.rm2</name><value>localhost</value></property>
+  <property><name>yarn.resourcemanager.address.rm2</name><value>localhost:28032</value></property>
+  <property><name>yarn.resourcemanager.scheduler.address.rm2</name><value>localhost:28030</value></property>
+  <property><name>yarn.resourcemanager.resource-tracker.address.rm2</name><value>localhost:28031</value></property>
+  <property><name>yarn.resourcemanager.admin.address.rm2</name><value>localhost:28033</value></property>
+  <property><name>yarn.resourcemanager.webapp.https.address.rm2</name><value>localhost:28090</value></property>
+  <property><name>yarn.resourcemanager.connect.retry-interval.ms</name><value>500</value></property>
+  <property><name>yarn.resourcemanager.max-completed-applications</name><value>3</value></property>
+  <property><name>yarn.nodemanager.hostname</name><value>node-1</value></property>
+  <property><name>yarn.nodemanager.log-dirs</name><value>${work}/containers</value></property>
+  <property><name>yarn.nodemanager.resource.memory-mb</name><value>6144</value></property>
+  <property><name>yarn.nodemanager.aux-services</name><value>mapreduce_shuffle</value></property>
+  <property><name>yarn.nodemanager.container-monitor.enabled</name><value>false</value></property>
+  <property><name>yarn.nodemanager.disk-health-checker.enable</name><value>false</value></property>
+  <property><name>yarn.nodemanager.env-whitelist</name><value>JAVA_HOME,JAVA_TOOL_OPTIONS,PATH</value></property>
+  <property><name>yarn.scheduler.maximum-allocation-mb</name><value>6144</value></property>
+</configuration>
