@@ -80,6 +80,10 @@ spark-tez-recordings: $(SPARK_TEZ)/target/spark.jar ## Record the SPARK_TEZ_RECO
 	mvn --quiet --batch-mode -f tests/hadoop/pom.xml -pl spark-tez compile
 	echo $(SPARK_TEZ_RECORDINGS) | $(SPARK_TEZ)/record.sh
 
+capture-check: mapreduce-harness $(SPARK_TEZ)/target/spark.jar ## Capture real daemons behind TLS and Kerberos. Needs MIT krb5's KDC, curl and zstd
+	cargo build --locked
+	tests/hadoop/isolated.sh tests/hadoop/capture/cluster.sh $(abspath tests/hadoop/capture/check.sh target/debug/yarnsim)
+
 spark-replay-bench: $(SPARK_TEZ)/target/spark.jar ## Time Spark's own reader and ours on the event logs in LOGS
 	cargo build --release --locked
 	bash -c 'TIMEFORMAT="yarnsim inspect: %U s user and %S s system"; time $(YARNSIM) inspect $(LOGS) >/dev/null'

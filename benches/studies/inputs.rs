@@ -239,8 +239,8 @@ fn faults(faults: usize) -> Files {
 
 /// Five jobs for each queue, each from a user of its own.
 fn jobs_in(queues: usize) -> Files {
-    let row = |n| format!("{}s,u{n},q{}\n", 5 * n, n % queues);
-    one("jobs.csv", format!("submit,user,queue\n{}", each(5 * queues, row)))
+    let row = |n| format!("{}s,u{n},q{},1\n", 5 * n, n % queues);
+    one("jobs.csv", format!("submit,user,queue,maps\n{}", each(5 * queues, row)))
 }
 
 fn renamed_queues(queues: usize) -> Files {

@@ -1,6 +1,7 @@
 //! A live cluster's commands, each in a process of its own.
 
 mod actions;
+mod capture;
 mod repeats;
 #[cfg(target_os = "linux")]
 mod safety;

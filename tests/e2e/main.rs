@@ -3,6 +3,7 @@
 mod actions;
 mod answers;
 mod autoscaling;
+mod capture;
 mod causes;
 mod chargeback;
 mod compare;

@@ -143,7 +143,7 @@ fn inspect_gives_the_load_that_a_hand_computes() {
 #[test]
 fn hadoops_keys_can_choose_a_jobs_queue() {
     let desk = desk();
-    desk.write("own.csv", "name,mapred.job.queue.name\na,etl\nb,\n")
+    desk.write("own.csv", "name,mapred.job.queue.name,maps\na,etl,1\nb,,1\n")
         .write("site.xml", site("mapreduce.job.queuename", "usual"));
     desk.ok("run --workload own.csv --conf site.xml --out site");
     desk.ok("run --workload csv -D mapreduce.job.queuename=forced --out forced");
@@ -188,7 +188,8 @@ fn bytes_that_were_not_recorded_are_unknown() {
 #[test]
 fn settings_that_the_scheduler_ignores_are_noticed() {
     let desk = Desk::new();
-    desk.write("job.csv", "name,user\na,ana\n").write("pools.xml", "<allocations><queue name='a'/></allocations>");
+    desk.write("job.csv", "name,user,maps\na,ana,1\n")
+        .write("pools.xml", "<allocations><queue name='a'/></allocations>");
     let notices = |options| desk.ok(&format!("inspect job.csv --json {options}")).json()["notices"].to_string();
     let queues = notices("--scheduler fair -D yarn.scheduler.capacity.root.queues=a,b");
     assert_holds(&queues, &["no effect under the Fair scheduler"]);
@@ -201,7 +202,9 @@ fn settings_that_the_scheduler_ignores_are_noticed() {
 #[test]
 fn a_job_that_its_users_name_sends_to_a_parent_queue_is_told_so() {
     let parts = ["root is not a leaf queue", "its user's name", "yarn.scheduler.fair.user-as-default-queue"];
-    Desk::new().write("job.csv", "name,user\na,root\n").refuses("run --workload job.csv --scheduler fair", &parts);
+    Desk::new()
+        .write("job.csv", "name,user,maps\na,root,1\n")
+        .refuses("run --workload job.csv --scheduler fair", &parts);
 }
 
 #[test]
@@ -227,8 +230,8 @@ fn a_number_of_reduces_that_changes_nothing_and_a_long_pause_get_notices() {
 #[test]
 fn a_date_is_read_if_its_year_comes_first() {
     let desk = Desk::new();
-    desk.write("dates.csv", "name,submit\na,2024-03-01\nb,2024/03/01 00:01\nc,2024-03-01 00:01:30\n");
+    desk.write("dates.csv", "maps,submit\n1,2024-03-01\n1,2024/03/01 00:01\n1,2024-03-01 00:01:30\n");
     assert_eq!(desk.ok("inspect dates.csv --json").json()["span_ms"], 90_000);
-    desk.write("dates.csv", "name,submit\na,01/03/2024 09:30:00\n");
+    desk.write("dates.csv", "maps,submit\n1,01/03/2024 09:30:00\n");
     desk.refuses("inspect dates.csv", &["dates.csv:2", "a date is written as in 2024-03-01"]);
 }

@@ -15,6 +15,7 @@ use crate::{Error, Result};
 pub(crate) const API: &str = "/ws/v1/cluster";
 const VERSION: &str = "yarnsim.hadoop-version";
 pub(crate) const MAX_COMPLETED: &str = "yarn.resourcemanager.max-completed-applications";
+const OF_CLIENTS: [&str; 6] = ["mapred.", "mapreduce.", "yarn.app.", "dfs.", "spark.", "tez."];
 const NODE_FIELDS: [&str; 8] = [
     "nodeHostName",
     "rack",
@@ -74,6 +75,8 @@ impl Cluster {
         let scheduler = read_export(answer, &format!("the ResourceManager's {path}"))?;
         self.notes.extend(scheduler.notices.iter().map(ToString::to_string));
         let mut conf = self.site.conf.clone();
+        // Jobs take these from their clients' files, and the ResourceManager's copies would outrank what they recorded.
+        conf.retain(|name| !OF_CLIENTS.iter().any(|start| name.starts_with(start)));
         conf.extend(&scheduler.conf);
         if !self.version.is_empty() {
             conf.set(VERSION, &self.version, "");

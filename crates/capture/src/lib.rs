@@ -44,6 +44,7 @@ const SPARK: Details = Details {
     info: spark_history::INFO,
     place: spark_history::folder,
 };
+const NO_LOCALITY: &str = "a history server does not say where maps' input lay, so they are replayed without locality";
 const UNFINISHED: &str = "the capture was cut off, so jobs may lack their details; repeat its command to go on";
 
 /// What `yarnsim capture` does.
@@ -125,6 +126,9 @@ impl Capture {
                 notes.push(format!("finished {plural} of which the capture has only the totals: {lacking}{remedy}"));
             }
             with_details += applications.iter().filter(|app| folder.has(&place(answers::text(&app["id"])))).count();
+        }
+        if applications.iter().any(|app| folder.has(&job_history::file(answers::text(&app["id"])))) {
+            notes.push(NO_LOCALITY.to_owned());
         }
         folder.manifest.notes.clone_from(&notes);
         folder.write_manifest()?;

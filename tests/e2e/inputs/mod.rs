@@ -61,7 +61,7 @@ fn a_moved_run_is_repeated_once_told_where_its_inputs_are() {
     desk.ok("run --workload old/traces/jobs.csv --conf old/conf --out old/run");
     fs::rename(desk.path("old"), desk.path("new")).unwrap();
     desk.refuses("run new/run", &["--inputs"]);
-    desk.refuses("run new/run --inputs new/run", &["holds none of the scenario's [inputs]"]);
+    desk.refuses("run new/run --inputs elsewhere", &["holds none of the scenario's [inputs]"]);
     desk.ok("run new/run --inputs new --out again");
     assert_eq!(desk.read("again/jobs.csv"), desk.read("new/run/jobs.csv"));
     desk.ok("run again");

@@ -32,6 +32,7 @@ rm -rf cluster anonymous anonymous.names.json runs
 # shellcheck disable=SC2086 # Each word is an argument.
 "$yarnsim" capture $servers --ca-cert ca.pem --out cluster | tee said
 grep -q '3 applications: 3 new, 3 with their tasks' said
+grep 'may be missing' cluster/jobs/capture.json
 "$yarnsim" run cluster
 "$yarnsim" validate cluster
 
@@ -41,6 +42,9 @@ echo "== The jobs are those of the cluster's own histories and event logs"
 "$yarnsim" usage --by job --csv cluster/jobs/spark >>captured.csv
 "$yarnsim" usage --by job --csv events >>own.csv
 diff own.csv captured.csv
+"$yarnsim" run --conf cluster/conf --topology cluster/nodes.json --workload staging/history events cluster/jobs/apps.json \
+    --out runs/own >/dev/null
+diff runs/own/jobs.csv runs/0001/jobs.csv
 
 echo "== No secret is stored, and no name with --anonymise"
 # shellcheck disable=SC2086

@@ -47,11 +47,11 @@ await_port() {
     timeout 300 sh -c "until ss -ltnH 'sport = :$1' | grep -q .; do sleep 1; done"
 }
 
-# sleep_job USER QUEUE ARGUMENT...
+# sleep_job QUEUE ARGUMENT...
 sleep_job() {
-    user=$1 queue=$2
-    shift 2
-    HADOOP_USER_NAME=$user java org.apache.hadoop.mapreduce.SleepJob "-Dmapreduce.job.queuename=$queue" \
+    queue=$1
+    shift
+    java org.apache.hadoop.mapreduce.SleepJob "-Dmapreduce.job.queuename=$queue" \
         -Dmapreduce.map.java.opts='-Xmx300m -Dtoken=must-not-be-stored' "$@"
 }
 
@@ -78,9 +78,10 @@ run_applications() {
         -Dspark.history.fs.update.interval=1s org.apache.spark.deploy.history.HistoryServer
     await_port 10020
     await_port 18080
-    sleep_job root batch -m 4 -r 1 -mt 8000 -rt 4000
-    sleep_job root adhoc -Dmapreduce.job.ubertask.enable=true -m 2 -r 0 -mt 5000
+    sleep_job batch -m 4 -r 1 -mt 8000 -rt 4000
+    sleep_job adhoc -Dmapreduce.job.ubertask.enable=true -m 2 -r 0 -mt 5000
     spark_job
+    timeout 60 sh -c "until curl -s 'localhost:18080/api/v1/applications?status=completed' | grep -q id; do sleep 1; done"
 }
 
 trap 'echo "failed: see the logs in $work" >&2' EXIT

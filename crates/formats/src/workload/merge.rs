@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use yarnsim_model::{ClusterStamp, JobSpec, Time};
 
-use super::{Format, Trace, Traced, listed};
+use super::{Content, Format, Trace, Traced, listed};
 use crate::Notice;
 
 #[derive(PartialEq, Eq, Hash)]
@@ -60,7 +60,8 @@ pub(super) fn count_each_job_once(trace: &mut Trace) {
         job.marks = ClusterStamp::parse_app(&job.spec.source_id).and_then(|id| marks.get(&id).cloned());
     }
     let count = repeated.iter().filter(|&&repeated| repeated).count();
-    if count > entries.len() {
+    // A capture has each job in its list, and again in detail.
+    if count > entries.len() && !trace.contents.contains(&Content::Manifest) {
         let count = count - entries.len();
         trace.notices.push(Notice::new(format!("records of a job that another file also holds, left out: {count}")));
     }

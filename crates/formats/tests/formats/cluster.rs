@@ -74,7 +74,7 @@ fn the_defaults_grow_to_hold_a_traces_containers() {
 
 #[test]
 fn a_traces_queues_are_created_unless_some_are_configured() {
-    let trace = "name,queue\na,root.eng.etl\nb,eng\nc,ad hoc\nd,\n";
+    let trace = "maps,queue\n1,root.eng.etl\n1,eng\n1,ad hoc\n1,\n";
     let loaded = load_trace(trace, "");
     let children = |queue| loaded.scenario.cluster_settings().text(&format!("yarn.scheduler.capacity.{queue}.queues"));
     assert_eq!(

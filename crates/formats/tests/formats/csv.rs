@@ -50,7 +50,7 @@ fn a_column_that_is_ignored_is_named() {
 #[test]
 fn what_is_ambiguous_or_wrong_is_refused() {
     for (csv, message) in [
-        ("name,submit\na,20\n", "trace:2: submit = \"20\": a duration needs a unit"),
+        ("maps,submit\n1,20\n", "trace:2: submit = \"20\": a duration needs a unit"),
         ("name;input\na;1.234 GB\n", "trace:2: input = \"1.234 GB\": the '.' may mark thousands or decimals"),
         ("name,maps,reducs\na,1,1\n", "trace:1: unknown column \"reducs\"; did you mean \"reduces\"?"),
         ("name,maps,Maps\na,1,1\n", "the column \"Maps\" comes twice"),

@@ -3,6 +3,7 @@ mod cluster;
 mod conf;
 mod csv;
 mod exports;
+mod fetched;
 mod folders;
 mod ineffective;
 mod logs;

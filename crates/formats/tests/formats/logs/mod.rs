@@ -6,6 +6,7 @@ mod mutations;
 mod public_data;
 mod spark;
 mod tez;
+mod trim;
 
 use std::path::Path;
 
