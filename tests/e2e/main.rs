@@ -17,6 +17,7 @@ mod inputs;
 mod keys;
 #[cfg(unix)]
 mod live;
+mod monthly;
 mod real_faults;
 mod real_jobs;
 mod real_time;

@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 use yarnsim_formats::hadoop::{Configuration, Modelled, read_export};
-use yarnsim_formats::keys::MAPPING_RULE_FILE;
 use yarnsim_model::Settings;
 
 use crate::answers::{change_text, items, only, text};
@@ -81,11 +80,10 @@ impl Cluster {
         if !self.version.is_empty() {
             conf.set(VERSION, &self.version, "");
         }
-        if conf.entry(MAPPING_RULE_FILE.name).is_some() {
-            self.notes.push("the mapping rules are in a file on the ResourceManager, and are left out".to_owned());
-        }
         let used = settings::used(&conf, modelled, names).into_iter();
-        let (of_capacity, others): (Vec<_>, Vec<_>) = used.partition(|property| property.name.starts_with(CAPACITY));
+        let (mut of_capacity, others): (Vec<_>, Vec<_>) =
+            used.partition(|property| property.name.starts_with(CAPACITY));
+        of_capacity.extend(settings::recorded_placement(&of_capacity));
         let finality = |property: &Property| match self.site.finals.contains(&property.name) {
             true => "<final>true</final>".to_owned(),
             false => String::new(),

@@ -2,8 +2,9 @@
 
 use std::fmt::Write;
 
+use serde_json::json;
 use yarnsim_formats::hadoop::{Modelled, shown_value};
-use yarnsim_formats::keys::{self, ALLOCATION_FILE, MAPPING_RULE_FILE};
+use yarnsim_formats::keys::{self, ALLOCATION_FILE};
 use yarnsim_formats::xml::escaped;
 use yarnsim_model::{Conf, Key, Settings};
 
@@ -12,9 +13,15 @@ use crate::names::Names;
 pub(crate) const CAPACITY: &str = "yarn.scheduler.capacity.";
 /// Every captured application was let in, and its queue is recorded. These would decide both again, without the
 /// users' groups.
-const ADMISSION: [&str; 4] = [".acl.enable", ".acl_", "admin.acl", "queue-mappings-override."];
-/// Their values are free in form, and name users.
-const NAMING_USERS: [&str; 2] = [".static.mapping.", ".mapping-rule-"];
+const ADMISSION: [&str; 7] = [
+    ".acl.enable",
+    ".acl_",
+    "admin.acl",
+    ".static.mapping.",
+    ".queue-mappings",
+    ".mapping-rule-",
+    ".queue-placement-rules",
+];
 const WORKFLOW_IDS: [Key; 6] = [
     keys::WORKFLOW_ID,
     keys::HIVE_QUERY_ID,
@@ -37,10 +44,7 @@ pub(crate) fn used(conf: &Conf, modelled: &Modelled, names: &mut Names) -> Vec<P
     // A key names a queue among other words, so the queues must be known first.
     let lists = conf.iter().filter(|(name, _)| name.starts_with(CAPACITY) && name.ends_with(".queues"));
     lists.flat_map(|(_, entry)| entry.value.split(',')).for_each(|queue| _ = names.queue(queue.trim()));
-    let is_wanted = |name: &str| {
-        !ADMISSION.iter().any(|part| name.contains(part))
-            && ![ALLOCATION_FILE.name, MAPPING_RULE_FILE.name].contains(&name)
-    };
+    let is_wanted = |name: &str| !ADMISSION.iter().any(|part| name.contains(part)) && name != ALLOCATION_FILE.name;
     let kept = conf.iter().filter(|(name, _)| is_wanted(name)).filter_map(|(name, entry)| {
         // A blank is a value: no labels, for one.
         let expanded = if entry.value.contains("${") { settings.text(name).ok()?? } else { entry.value.clone() };
@@ -74,18 +78,33 @@ fn anonymous_value(name: &str, value: String, names: &mut Names) -> Option<Strin
     if [".queues", ".queuename", ".queue", ".queue.name"].iter().any(|end| name.ends_with(end)) {
         return Some(Vec::from_iter(listed().map(|queue| names.queue(queue))).join(","));
     }
-    if name.ends_with(".queue-mappings") {
-        // Only a rule for every user is needed again, to create their queues.
-        let for_all =
-            listed().filter_map(|rule| Some(format!("u:%user:{}", names.queue(rule.strip_prefix("u:%user:")?))));
-        return Some(Vec::from_iter(for_all).join(",")).filter(|rules| !rules.is_empty());
-    }
     if WORKFLOW_IDS.iter().any(|key| key.name == name) {
         return Some(names.tags(&value));
     }
     let is_own_class = name.ends_with(".class") && value.contains('.') && !value.trim().starts_with("org.apache.");
-    let names_users = NAMING_USERS.iter().any(|part| name.contains(part)) || name.ends_with(".app-name");
-    (!is_own_class && !names_users).then_some(value)
+    (!is_own_class).then_some(value)
+}
+
+/// Only a mapping can create a queue under a parent with `auto-create-child-queue`. If there is such a parent, these
+/// send each job to its recorded queue, of which a release before 3.3 gives only the last name.
+pub(crate) fn recorded_placement(properties: &[Property]) -> Vec<Property> {
+    let enabled = properties.iter().filter(|property| property.value.trim().eq_ignore_ascii_case("true"));
+    let parents =
+        enabled.filter_map(|it| it.name.strip_prefix(CAPACITY)?.strip_suffix(".auto-create-child-queue.enabled"));
+    let mut places = Vec::from_iter(parents.map(|parent| format!("{parent}.%specified")));
+    if places.is_empty() {
+        return Vec::new();
+    }
+    places.insert(0, "%specified".to_owned());
+    let rule = |place: &String| json!({"type": "user", "matches": "*", "policy": "custom", "customPlacement": place, "create": true, "fallbackResult": "skip"});
+    let rules = json!({ "rules": Vec::from_iter(places.iter().map(rule)) }).to_string();
+    [("mapping-rule-format", "json"), ("mapping-rule-json", &rules), ("queue-mappings-override.enable", "true")]
+        .map(|(name, value)| Property {
+            name: format!("{CAPACITY}{name}"),
+            value: value.to_owned(),
+            source: String::new(),
+        })
+        .into()
 }
 
 /// `rest` gives the further elements of a property.

@@ -58,6 +58,9 @@ pub struct Job {
     pub earlier_ms: Millis,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub links: Option<Box<Links>>,
+    /// The tags that a recorded job had in YARN, between commas.
+    #[serde(default, skip_serializing_if = "str::is_empty")]
+    pub tags: Box<str>,
 }
 
 #[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
@@ -109,6 +112,7 @@ impl Job {
             stages: other_stages.map(|stage| (stage.id.to_string(), stage.tasks)).collect(),
             earlier_ms,
             links: spec.links.clone(),
+            tags: recorded.map(|actual| actual.tags.clone()).unwrap_or_default(),
         }
     }
 

@@ -26,7 +26,14 @@ pub struct RecordedJobs {
 impl RecordedJobs {
     /// The jobs of the histories, logs, saved applications or Rumen trace at `path`.
     pub fn read(path: &Path) -> Result<RecordedJobs> {
-        let (specs, mut notices) = Plan::default().workload(path).read_workloads(&modelled_keys())?;
+        RecordedJobs::read_all(&[path])
+    }
+
+    /// The jobs of several paths, each once. Their times are Unix times.
+    pub fn read_all(paths: &[&Path]) -> Result<RecordedJobs> {
+        let mut plan = Plan::default();
+        paths.iter().for_each(|path| _ = plan.workload(path));
+        let (specs, mut notices) = plan.read_workloads(&modelled_keys())?;
         let mut number = 0;
         let jobs = specs.iter().filter_map(|spec| {
             let actual = spec.actual.as_ref()?;
@@ -36,7 +43,8 @@ impl RecordedJobs {
         let jobs = jobs.collect::<Result<Vec<_>>>()?;
         if jobs.is_empty() {
             let remedy = "replay it with `yarnsim run --workload`, and total that run";
-            return Err(Error::Input(format!("{}: this workload records no counters; {remedy}", path.display())));
+            let paths = Vec::from_iter(paths.iter().map(|path| path.display().to_string())).join(", ");
+            return Err(Error::Input(format!("{paths}: this workload records no counters; {remedy}")));
         }
         if specs.len() > jobs.len() {
             notices.push(format!("jobs without counters, left out: {}", specs.len() - jobs.len()));
@@ -83,6 +91,7 @@ fn job(spec: &JobSpec, actual: &RecordedResult, number: u32) -> Result<Job> {
         stages: Vec::new(),
         earlier_ms: 0,
         links: None,
+        tags: actual.tags.clone(),
     })
 }
 

@@ -55,8 +55,7 @@ fn a_capture_is_replayed_and_validated_with_no_further_option() {
     assert!(!content(&desk).contains(SECRET) && !content(&desk).contains("127.0.0.1"));
     let site = desk.read("cluster/conf/yarn-site.xml");
     assert_holds(&site, &["minimum-allocation-mb</name><value>512<"]);
-    let is_modelled = yarnsim_world::modelled_keys().iter().any(|key| key.name == "yarnsim.hadoop-version");
-    assert_eq!(site.contains("<name>yarnsim.hadoop-version</name><value>3.3.6<"), is_modelled);
+    assert_holds(&site, &["<name>yarnsim.hadoop-version</name><value>3.3.6<"]);
 
     let out = desk.ok("run cluster --attempts --out run").out;
     assert_holds(&out, &["All 3 jobs succeeded", "2 nodes on 1 rack, 32.0 GiB", "/scheduler gives the queues"]);
@@ -94,10 +93,11 @@ fn an_anonymous_capture_names_nobody_and_replays_alike() {
 }
 
 #[test]
-fn a_queue_that_has_a_users_name_is_renamed_with_the_user() {
+fn jobs_keep_their_queues_and_one_that_has_a_users_name_is_renamed() {
     let settings = [
-        ("root.queues", "etl,users"),
-        ("root.etl.capacity", "60"),
+        ("root.queues", "etl,users,default"),
+        ("root.etl.capacity", "30"),
+        ("root.default.capacity", "30"),
         ("root.etl.user-settings.etl.weight", "0.5"),
         ("root.etl.acl_submit_applications", "etl"),
         ("root.users.capacity", "40"),
@@ -106,9 +106,12 @@ fn a_queue_that_has_a_users_name_is_renamed_with_the_user() {
         ("queue-mappings", "u:etl:etl,u:%user:users.%user"),
     ];
     let stored = settings.map(|(key, value)| json!({"name": format!("yarn.scheduler.capacity.{key}"), "value": value}));
-    let mut apps = vec![app(1, "TEZ"), app(2, "TEZ")];
-    (apps[0]["queue"], apps[1]["queue"], apps[1]["user"]) =
-        ("root.etl".into(), "root.users.bruno".into(), "bruno".into());
+    let owners =
+        [("etl", "root.etl"), ("bruno", "root.users.bruno"), ("cyd", "cyd"), ("cyd", "etl"), ("cyd", "default")];
+    let mut apps = Vec::from_iter((1..=5).map(|number| app(number, "TEZ")));
+    for (app, (user, queue)) in apps.iter_mut().zip(owners) {
+        (app["user"], app["queue"]) = (user.into(), queue.into());
+    }
     let mock = Mock::start(move |path| match path {
         "/ws/v1/cluster/scheduler-conf" => ok(json!({"property": stored})),
         _ => cluster(path, &apps),
@@ -117,8 +120,11 @@ fn a_queue_that_has_a_users_name_is_renamed_with_the_user() {
     desk.ok(&capture(&mock, "--anonymise"));
     assert!(!content(&desk).contains("etl") && !content(&desk).contains("bruno"));
     assert_holds(&content(&desk), &["root.user-1.user-settings.user-1.weight"]);
-    assert_holds(&desk.ok("run cluster --out run").out, &["All 2 jobs succeeded"]);
-    assert_eq!(column(&desk, "run/jobs.csv", "queue"), ["root.user-1", "root.users.user-2"]);
+    assert_holds(&desk.ok("run cluster --out run").out, &["All 5 jobs succeeded"]);
+    assert_eq!(
+        column(&desk, "run/jobs.csv", "queue"),
+        ["root.user-1", "root.users.user-2", "root.users.user-3", "root.user-1", "root.default"]
+    );
 }
 
 #[test]

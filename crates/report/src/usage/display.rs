@@ -85,14 +85,18 @@ impl Display for Usage {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let per_job = self.rows.iter().any(|row| row.name.is_some());
         let priced = self.total.cost.is_some();
-        let first = [self.heading, if per_job { "Name" } else { ">Jobs" }].map(str::to_owned);
+        let first = [Some(self.heading), self.subheading, Some(if per_job { "Name" } else { ">Jobs" })];
+        let first = first.into_iter().flatten().map(str::to_owned);
         let amounts = Usage::COLUMNS.map(|(heading, ..)| format!(">{heading}"));
-        let mut table = Table::new(first.into_iter().chain(amounts).chain(priced.then(|| ">Cost".to_owned())));
+        let mut table = Table::new(first.chain(amounts).chain(priced.then(|| ">Cost".to_owned())));
         for row in self.rows.iter().chain([&self.total]) {
             let second = if per_job { row.name.clone().unwrap_or_default() } else { count(row.jobs) };
             let amounts = Usage::COLUMNS.map(|(_, amount, show)| or_dash(amount(row), show));
             let cost = priced.then(|| or_dash(row.cost, decimal));
-            table.row([row.group.clone(), second].into_iter().chain(amounts).chain(cost));
+            let subgroup = self.subheading.map(|_| row.subgroup.clone().unwrap_or_default());
+            table.row(
+                [Some(row.group.clone()), subgroup, Some(second)].into_iter().flatten().chain(amounts).chain(cost),
+            );
         }
         write!(f, "{table}")?;
         for (heading, lines) in [("Why the counters mislead", self.explanations()), ("Notes", self.caveats())] {

@@ -1,5 +1,7 @@
 //! The totals of a set of jobs.
 
+use std::ops::Range;
+
 use serde::Serialize;
 use yarnsim_mapreduce::Counter::*;
 use yarnsim_model::{Millis, TaskUsage};
@@ -11,6 +13,9 @@ use crate::Job;
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct UsageRow {
     pub group: String,
+    /// With two levels of grouping, the second.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subgroup: Option<String>,
     /// The job's name, if the row is one job.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
@@ -62,6 +67,7 @@ impl UsageRow {
         let moved = |part| measured(no_bytes, part);
         UsageRow {
             group: String::new(),
+            subgroup: None,
             name: None,
             jobs: 1,
             modelled_jobs: job.modelled.into(),
@@ -89,33 +95,47 @@ impl UsageRow {
         }
     }
 
+    fn amounts(&mut self) -> [&mut Option<u64>; 18] {
+        [
+            &mut self.cpu_ms,
+            &mut self.hdfs_read_bytes,
+            &mut self.hdfs_written_bytes,
+            &mut self.local_read_bytes,
+            &mut self.local_written_bytes,
+            &mut self.shuffle_bytes,
+            &mut self.task_memory_mb_ms,
+            &mut self.physical_memory_bytes,
+            &mut self.memory_mb_ms,
+            &mut self.vcore_ms,
+            &mut self.disk_bytes,
+            &mut self.network_bytes,
+            &mut self.true_cpu_ms,
+            &mut self.used_memory_mb_ms,
+            &mut self.remote_input_bytes,
+            &mut self.remote_shuffle_bytes,
+            &mut self.replica_bytes,
+            &mut self.wasted_ms,
+        ]
+    }
+
     pub(super) fn add(&mut self, other: &UsageRow) {
         self.jobs += other.jobs;
         self.modelled_jobs += other.modelled_jobs;
         self.uber_jobs += other.uber_jobs;
         self.opaque_jobs += other.opaque_jobs;
-        for (sum, part) in [
-            (&mut self.cpu_ms, other.cpu_ms),
-            (&mut self.hdfs_read_bytes, other.hdfs_read_bytes),
-            (&mut self.hdfs_written_bytes, other.hdfs_written_bytes),
-            (&mut self.local_read_bytes, other.local_read_bytes),
-            (&mut self.local_written_bytes, other.local_written_bytes),
-            (&mut self.shuffle_bytes, other.shuffle_bytes),
-            (&mut self.task_memory_mb_ms, other.task_memory_mb_ms),
-            (&mut self.physical_memory_bytes, other.physical_memory_bytes),
-            (&mut self.memory_mb_ms, other.memory_mb_ms),
-            (&mut self.vcore_ms, other.vcore_ms),
-            (&mut self.disk_bytes, other.disk_bytes),
-            (&mut self.network_bytes, other.network_bytes),
-            (&mut self.true_cpu_ms, other.true_cpu_ms),
-            (&mut self.used_memory_mb_ms, other.used_memory_mb_ms),
-            (&mut self.remote_input_bytes, other.remote_input_bytes),
-            (&mut self.remote_shuffle_bytes, other.remote_shuffle_bytes),
-            (&mut self.replica_bytes, other.replica_bytes),
-            (&mut self.wasted_ms, other.wasted_ms),
-        ] {
-            *sum = known_sum([*sum, part]);
+        let mut other = UsageRow { group: String::new(), subgroup: None, name: None, ..*other };
+        for (sum, part) in self.amounts().into_iter().zip(other.amounts()) {
+            *sum = known_sum([*sum, *part]);
         }
+    }
+
+    /// What falls in `part` of a time of `whole` ms. Shares add up exactly, and only the first counts as a job.
+    pub(super) fn share(mut self, part: Range<Millis>, whole: Millis, is_first: bool) -> UsageRow {
+        for amount in self.amounts().into_iter().flatten() {
+            let by = |ms: Millis| (u128::from(*amount) * u128::from(ms) / u128::from(whole)) as u64;
+            *amount = by(part.end) - by(part.start);
+        }
+        if is_first { self } else { UsageRow { jobs: 0, modelled_jobs: 0, uber_jobs: 0, opaque_jobs: 0, ..self } }
     }
 
     pub(super) fn charge(&mut self, prices: &[Price]) {
