@@ -79,6 +79,10 @@ impl Applications {
         self.0.values()
     }
 
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        self.0.values_mut()
+    }
+
     pub fn finished(&self) -> impl DoubleEndedIterator<Item = &Value> {
         self.iter().filter(|app| finish(app).is_some())
     }

@@ -2,17 +2,18 @@
 
 use serde_json::{Value, json};
 use yarnsim_formats::hadoop::{Configuration, Modelled, read_export};
-use yarnsim_model::Settings;
+use yarnsim_model::hadoop_version::{HADOOP_VERSION, HadoopVersion};
+use yarnsim_model::{Conf, Settings};
 
 use crate::answers::{change_text, items, only, text};
+use crate::applications::Applications;
 use crate::folder::Folder;
 use crate::names::Names;
 use crate::server::Server;
 use crate::settings::{self, CAPACITY, Property};
-use crate::{Error, Result};
+use crate::{Error, Result, placement};
 
 pub(crate) const API: &str = "/ws/v1/cluster";
-const VERSION: &str = "yarnsim.hadoop-version";
 pub(crate) const MAX_COMPLETED: &str = "yarn.resourcemanager.max-completed-applications";
 const OF_CLIENTS: [&str; 6] = ["mapred.", "mapreduce.", "yarn.app.", "dfs.", "spark.", "tez."];
 const NODE_FIELDS: [&str; 8] = [
@@ -68,7 +69,12 @@ impl Cluster {
     }
 
     /// The text of each configuration file that the cluster has, by its name.
-    pub fn conf_files(&mut self, modelled: &Modelled, names: &mut Names) -> Result<Vec<(&'static str, String)>> {
+    pub fn conf_files(
+        &mut self,
+        modelled: &Modelled,
+        names: &mut Names,
+        applications: &mut Applications,
+    ) -> Result<Vec<(&'static str, String)>> {
         let (answer, path) = &mut self.scheduler;
         rename_queues(answer, names);
         let scheduler = read_export(answer, &format!("the ResourceManager's {path}"))?;
@@ -78,12 +84,21 @@ impl Cluster {
         conf.retain(|name| !OF_CLIENTS.iter().any(|start| name.starts_with(start)));
         conf.extend(&scheduler.conf);
         if !self.version.is_empty() {
-            conf.set(VERSION, &self.version, "");
+            conf.set(HADOOP_VERSION.name, &self.version, "");
+        }
+        let mut version = Settings::new([&conf]).get(&HADOOP_VERSION).unwrap_or_default();
+        if version < HadoopVersion::V3_4 && has_queues_of_3_4(&conf) {
+            version = HadoopVersion::V3_4;
+            conf.set(HADOOP_VERSION.name, version.to_string(), "");
+            self.notes.push(format!(
+                "the cluster calls itself Hadoop {}, but has the queues of {version}, whose rules therefore apply",
+                self.version
+            ));
         }
         let used = settings::used(&conf, modelled, names).into_iter();
         let (mut of_capacity, others): (Vec<_>, Vec<_>) =
             used.partition(|property| property.name.starts_with(CAPACITY));
-        of_capacity.extend(settings::recorded_placement(&of_capacity));
+        of_capacity.extend(placement::mappings(&of_capacity, version, applications));
         let finality = |property: &Property| match self.site.finals.contains(&property.name) {
             true => "<final>true</final>".to_owned(),
             false => String::new(),
@@ -103,6 +118,14 @@ impl Cluster {
         }
         folder.write_json(crate::folder::NODES, &json!({ "nodes": { "node": self.nodes } }))
     }
+}
+
+/// Vendors have added weights and flexible queue creation to older releases.
+fn has_queues_of_3_4(conf: &Conf) -> bool {
+    conf.iter().filter(|(name, _)| name.starts_with(CAPACITY)).any(|(name, entry)| {
+        name.ends_with(".auto-queue-creation-v2.enabled")
+            || (name.ends_with(".capacity") && entry.value.trim().ends_with('w'))
+    })
 }
 
 /// `None` if the server has no such page, or will not show it.

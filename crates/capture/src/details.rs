@@ -1,5 +1,7 @@
 //! Fetches from a history server what it has of each finished application, and says what it lacks.
 
+use serde_json::Value;
+
 use crate::answers::text;
 use crate::applications::Applications;
 use crate::folder::Folder;
@@ -20,30 +22,30 @@ pub(crate) struct Details {
 }
 
 impl Details {
-    /// The ids of the finished applications whose details the folder lacks, the newest first.
-    pub fn lacking(&self, applications: &Applications, folder: &Folder) -> Vec<String> {
+    /// The finished applications whose details the folder lacks, the newest first.
+    pub fn lacking<'a>(&self, applications: &'a Applications, folder: &Folder) -> Vec<&'a Value> {
         let of_type = applications
             .finished()
             .filter(|app| text(&app["applicationType"]).eq_ignore_ascii_case(self.application_type));
-        of_type.map(|app| text(&app["id"]).to_owned()).filter(|id| !folder.has(&(self.place)(id))).rev().collect()
+        of_type.filter(|app| !folder.has(&(self.place)(text(&app["id"])))).rev().collect()
     }
 
     /// One application's failure does not stop the others, as long as the server answers. Returns the first.
     pub fn fetch(
         &self,
         server: &mut Server,
-        ids: &[String],
+        apps: &[&Value],
         progress: &dyn Fn(Progress),
-        mut save: impl FnMut(&mut Server, &str) -> Result<()>,
+        mut save: impl FnMut(&mut Server, &Value) -> Result<()>,
     ) -> Result<Option<String>> {
         let mut first_failure = None;
-        for (done, id) in ids.iter().enumerate() {
-            progress(Progress { things: self.plural, done, total: Some(ids.len()) });
-            match save(server, id) {
+        for (done, app) in apps.iter().enumerate() {
+            progress(Progress { things: self.plural, done, total: Some(apps.len()) });
+            match save(server, app) {
                 Ok(()) => {}
                 Err(error @ (Error::Refused(_) | Error::Failed(_))) => {
                     server.json(self.info, None)?;
-                    first_failure.get_or_insert(format!("{id}: {error}"));
+                    first_failure.get_or_insert(format!("{}: {error}", text(&app["id"])));
                 }
                 Err(error) => return Err(error),
             }

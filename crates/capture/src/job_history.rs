@@ -28,11 +28,12 @@ fn job_id(application: &str) -> String {
 /// It takes two requests for each task, so a job of more than `max_tasks` is refused.
 pub(crate) fn save(
     server: &mut Server,
-    application: &str,
+    listed: &Value,
     max_tasks: u32,
     modelled: &Modelled,
     folder: &mut Folder,
 ) -> Result<()> {
+    let application = text(&listed["id"]);
     let path = format!("/ws/v1/history/mapreduce/jobs/{}", job_id(application));
     let answer = server.json(&path, Some("job"))?;
     let mut job: Job = typed(&answer, server, &path)?;
@@ -56,7 +57,7 @@ pub(crate) fn save(
 
     let names = &mut folder.names;
     (job.user, job.name) = (names.user(&job.user), names.job(&job.name));
-    job.queue = names.queue(&job.queue);
+    job.queue = text(&listed["queue"]).to_owned();
     job.masters.iter_mut().for_each(|master| master.node_http_address = names.host(&master.node_http_address));
     for attempt in job.tasks.iter_mut().flat_map(|task| &mut task.attempts) {
         (attempt.node_http_address, attempt.rack) = (names.host(&attempt.node_http_address), names.rack(&attempt.rack));

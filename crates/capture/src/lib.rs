@@ -11,6 +11,7 @@ mod error;
 mod folder;
 mod job_history;
 mod names;
+mod placement;
 mod server;
 mod settings;
 mod spark_history;
@@ -106,10 +107,10 @@ impl Capture {
         notes.extend(folder.manifest.gaps.iter().map(gap_note));
         for (details, server) in [MAPREDUCE, SPARK].iter().zip(&mut histories) {
             if let Some(server) = server {
-                let ids = details.lacking(&applications, &folder);
-                let failure = details.fetch(server, &ids, progress, |server, id| match details.application_type {
-                    "SPARK" => spark_history::save(server, id, &mut folder),
-                    _ => job_history::save(server, id, self.max_tasks, &modelled, &mut folder),
+                let apps = details.lacking(&applications, &folder);
+                let failure = details.fetch(server, &apps, progress, |server, app| match details.application_type {
+                    "SPARK" => spark_history::save(server, answers::text(&app["id"]), &mut folder),
+                    _ => job_history::save(server, app, self.max_tasks, &modelled, &mut folder),
                 })?;
                 failures.extend(
                     failure.map(|failure| format!("the first that {} did not give is {failure}", details.option)),
@@ -170,9 +171,9 @@ fn store(
 
     listed.rename(&mut folder.names);
     all.add_later(listed);
+    let files = cluster.conf_files(modelled, &mut folder.names, &mut all)?;
     folder.write_json(folder::APPS, &json!({ "apps": { "app": Vec::from_iter(all.iter()) } }))?;
     cluster.write_nodes(folder)?;
-    let files = cluster.conf_files(modelled, &mut folder.names)?;
     folder.write_conf(&files)?;
     let added = all.len() - earlier;
     Ok((all, added))

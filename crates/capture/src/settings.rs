@@ -2,7 +2,6 @@
 
 use std::fmt::Write;
 
-use serde_json::json;
 use yarnsim_formats::hadoop::{Modelled, shown_value};
 use yarnsim_formats::keys::{self, ALLOCATION_FILE};
 use yarnsim_formats::xml::escaped;
@@ -83,28 +82,6 @@ fn anonymous_value(name: &str, value: String, names: &mut Names) -> Option<Strin
     }
     let is_own_class = name.ends_with(".class") && value.contains('.') && !value.trim().starts_with("org.apache.");
     (!is_own_class).then_some(value)
-}
-
-/// Only a mapping can create a queue under a parent with `auto-create-child-queue`. If there is such a parent, these
-/// send each job to its recorded queue, of which a release before 3.3 gives only the last name.
-pub(crate) fn recorded_placement(properties: &[Property]) -> Vec<Property> {
-    let enabled = properties.iter().filter(|property| property.value.trim().eq_ignore_ascii_case("true"));
-    let parents =
-        enabled.filter_map(|it| it.name.strip_prefix(CAPACITY)?.strip_suffix(".auto-create-child-queue.enabled"));
-    let mut places = Vec::from_iter(parents.map(|parent| format!("{parent}.%specified")));
-    if places.is_empty() {
-        return Vec::new();
-    }
-    places.insert(0, "%specified".to_owned());
-    let rule = |place: &String| json!({"type": "user", "matches": "*", "policy": "custom", "customPlacement": place, "create": true, "fallbackResult": "skip"});
-    let rules = json!({ "rules": Vec::from_iter(places.iter().map(rule)) }).to_string();
-    [("mapping-rule-format", "json"), ("mapping-rule-json", &rules), ("queue-mappings-override.enable", "true")]
-        .map(|(name, value)| Property {
-            name: format!("{CAPACITY}{name}"),
-            value: value.to_owned(),
-            source: String::new(),
-        })
-        .into()
 }
 
 /// `rest` gives the further elements of a property.

@@ -55,7 +55,8 @@ fn a_capture_is_replayed_and_validated_with_no_further_option() {
     assert!(!content(&desk).contains(SECRET) && !content(&desk).contains("127.0.0.1"));
     let site = desk.read("cluster/conf/yarn-site.xml");
     assert_holds(&site, &["minimum-allocation-mb</name><value>512<"]);
-    assert_holds(&site, &["<name>yarnsim.hadoop-version</name><value>3.3.6<"]);
+    assert_holds(&site, &["<name>yarnsim.hadoop-version</name><value>3.4<"]);
+    assert_holds(&summary["notices"].to_string(), &["calls itself Hadoop 3.3.6, but has the queues of 3.4"]);
 
     let out = desk.ok("run cluster --attempts --out run").out;
     assert_holds(&out, &["All 3 jobs succeeded", "2 nodes on 1 rack, 32.0 GiB", "/scheduler gives the queues"]);
@@ -94,6 +95,10 @@ fn an_anonymous_capture_names_nobody_and_replays_alike() {
 
 #[test]
 fn jobs_keep_their_queues_and_one_that_has_a_users_name_is_renamed() {
+    ["3.3.6", "3.4.1"].into_iter().for_each(keeps_queues_under);
+}
+
+fn keeps_queues_under(version: &'static str) {
     let settings = [
         ("root.queues", "etl,users,default"),
         ("root.etl.capacity", "30"),
@@ -107,19 +112,23 @@ fn jobs_keep_their_queues_and_one_that_has_a_users_name_is_renamed() {
     ];
     let stored = settings.map(|(key, value)| json!({"name": format!("yarn.scheduler.capacity.{key}"), "value": value}));
     let owners =
-        [("etl", "root.etl"), ("bruno", "root.users.bruno"), ("cyd", "cyd"), ("cyd", "etl"), ("cyd", "default")];
+        [("etl", "root.etl"), ("bruno", "root.users.bruno"), ("cyd", "cyd"), ("cyd", "etl"), ("etl", "default")];
     let mut apps = Vec::from_iter((1..=5).map(|number| app(number, "TEZ")));
     for (app, (user, queue)) in apps.iter_mut().zip(owners) {
         (app["user"], app["queue"]) = (user.into(), queue.into());
     }
     let mock = Mock::start(move |path| match path {
+        "/ws/v1/cluster/info" => ok(json!({"clusterInfo": {"hadoopVersion": version}})),
         "/ws/v1/cluster/scheduler-conf" => ok(json!({"property": stored})),
         _ => cluster(path, &apps),
     });
     let desk = Desk::new();
     desk.ok(&capture(&mock, "--anonymise"));
     assert!(!content(&desk).contains("etl") && !content(&desk).contains("bruno"));
-    assert_holds(&content(&desk), &["root.user-1.user-settings.user-1.weight"]);
+    assert_holds(
+        &content(&desk),
+        &["root.user-1.user-settings.user-1.weight", &format!("hadoop-version</name><value>{version}<")],
+    );
     assert_holds(&desk.ok("run cluster --out run").out, &["All 5 jobs succeeded"]);
     assert_eq!(
         column(&desk, "run/jobs.csv", "queue"),

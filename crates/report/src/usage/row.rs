@@ -1,5 +1,6 @@
 //! The totals of a set of jobs.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::Serialize;
@@ -39,6 +40,9 @@ pub struct UsageRow {
     // Over every attempt and every master.
     pub memory_mb_ms: Option<u64>,
     pub vcore_ms: Option<u64>,
+    /// By custom type of resource.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub resource_ms: BTreeMap<String, u64>,
     pub disk_bytes: Option<u64>,
     pub network_bytes: Option<u64>,
     pub true_cpu_ms: Option<Millis>,
@@ -83,6 +87,7 @@ impl UsageRow {
             physical_memory_bytes: counted(PhysicalMemoryBytes),
             memory_mb_ms: Some(job.reserved.memory_mb_ms),
             vcore_ms: Some(job.reserved.vcore_ms),
+            resource_ms: job.resource_ms.clone(),
             disk_bytes: moved(TaskUsage::disk_bytes),
             network_bytes: moved(TaskUsage::network_bytes),
             true_cpu_ms: measured(counted(CpuMilliseconds), |used| used.cpu_ms),
@@ -123,18 +128,23 @@ impl UsageRow {
         self.modelled_jobs += other.modelled_jobs;
         self.uber_jobs += other.uber_jobs;
         self.opaque_jobs += other.opaque_jobs;
-        let mut other = UsageRow { group: String::new(), subgroup: None, name: None, ..*other };
+        let mut other = other.clone();
         for (sum, part) in self.amounts().into_iter().zip(other.amounts()) {
             *sum = known_sum([*sum, *part]);
+        }
+        for (name, &held) in &other.resource_ms {
+            *self.resource_ms.entry(name.clone()).or_default() += held;
         }
     }
 
     /// What falls in `part` of a time of `whole` ms. Shares add up exactly, and only the first counts as a job.
     pub(super) fn share(mut self, part: Range<Millis>, whole: Millis, is_first: bool) -> UsageRow {
-        for amount in self.amounts().into_iter().flatten() {
+        let divide = |amount: &mut u64| {
             let by = |ms: Millis| (u128::from(*amount) * u128::from(ms) / u128::from(whole)) as u64;
             *amount = by(part.end) - by(part.start);
-        }
+        };
+        self.amounts().into_iter().flatten().for_each(divide);
+        self.resource_ms.values_mut().for_each(divide);
         if is_first { self } else { UsageRow { jobs: 0, modelled_jobs: 0, uber_jobs: 0, opaque_jobs: 0, ..self } }
     }
 

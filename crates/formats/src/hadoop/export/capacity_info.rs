@@ -72,7 +72,8 @@ impl Export<'_> {
         let key = |name: &str| format!("{PREFIX}.{path}.{name}");
         for (field, name, unset) in PLAIN {
             let value = queue.text(field).filter(|value| !unset.iter().any(|unset| unset.eq_ignore_ascii_case(value)));
-            value.into_iter().for_each(|value| self.set(&key(name), value));
+            // Older releases take only a whole number for some.
+            value.into_iter().for_each(|value| self.set(&key(name), value.strip_suffix(".0").unwrap_or(&value)));
         }
         // Releases before 3.3 give a description, such as `FairOrderingPolicy with sizeBasedWeight`.
         let policy = queue.text("orderingPolicyInfo").unwrap_or_default().to_lowercase();
