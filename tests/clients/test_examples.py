@@ -1,5 +1,6 @@
 """Runs the Python examples against the real binary. `make test-clients` runs this."""
 
+import csv
 import json
 import os
 import subprocess
@@ -99,6 +100,23 @@ def test_the_scheduler_decides_and_its_pace_changes_nothing(
     assert job_time(tmp_path / "quick", "small") < job_time(tmp_path / "fifo", "small") / 2
     for file in (tmp_path / "quick").iterdir():
         assert file.read_bytes() == (tmp_path / "slow" / file.name).read_bytes(), file.name
+
+
+def test_the_scheduler_is_one_of_a_sweeps_variants(
+    fair_share: tuple[subprocess.Popen[str], str], tmp_path: Path
+) -> None:
+    (tmp_path / "jobs.csv").write_text("name,queue,maps,map_time\nlarge,etl,200,10s\nsmall,adhoc,1,10s\n")
+    options = ["--workload", "jobs.csv", "--nodes", "2"]
+    vary = f"scheduler=capacity,{fair_share[1]}"
+    for command in [
+        ["sweep", *options, "--vary", vary, "--seeds", "3", "--out", "sweep"],
+        ["run", *options, "--scheduler-at", fair_share[1], "--out", "run"],
+    ]:
+        subprocess.run([os.environ["YARNSIM"], *command], check=True, cwd=tmp_path, capture_output=True)
+    with (tmp_path / "sweep" / "runs.csv").open() as file:
+        rows = {(row["scheduler"], row["queue"], row["seed"]): row for row in csv.DictReader(file)}
+    assert ("capacity", "root.adhoc", "1") in rows
+    assert float(rows[fair_share[1], "root.adhoc", "1"]["job_time_mean_ms"]) == job_time(tmp_path / "run", "small")
 
 
 def overfill(offer: Offer, decision: Decision) -> None:

@@ -62,7 +62,7 @@ pub fn execute(mut args: Args) -> Result<()> {
     let runner = match args.scheduler_at {
         Some(address) => {
             loaded.notices.push("A program outside yarnsim scheduled this run; repeat it with --scheduler-at.".into());
-            let scheduler = RemoteScheduler::connect(address, &loaded.scenario.nodes)?;
+            let scheduler = RemoteScheduler::connect(address, &loaded.scenario)?;
             let replay = |scenario, options| Replay::with_scheduler(scenario, options, |_| scheduler);
             Runner::with_replay(loaded, options, out, replay)?
         }

@@ -50,6 +50,7 @@ impl Step {
                     max_attempts: optional(attempts).map(str::parse).transpose()?,
                     label: text(label),
                     objection: None,
+                    job: None,
                 };
                 Step::Submit(AppId(app.parse()?), Box::new(submission))
             }

@@ -80,6 +80,16 @@ impl Application for ContainerApplication {
         all
     }
 
+    fn task_times(&self, mut rng: KeyedRng) -> Vec<(i32, yarnsim_model::Millis)> {
+        let mut sums = std::collections::BTreeMap::<i32, (f64, f64)>::new();
+        for group in &self.work.groups {
+            let (total_ms, count) = sums.entry(group.priority).or_default();
+            *total_ms += (0..group.count).map(|_| group.duration.draw(&mut rng) as f64).sum::<f64>();
+            *count += f64::from(group.count);
+        }
+        sums.into_iter().map(|(priority, (total_ms, count))| (priority, (total_ms / count) as u64)).collect()
+    }
+
     /// Without tasks it has no usage to show, so its wasted time goes with what its containers held.
     fn explain(&self, app: &mut AppRecord, job: &mut JobRecord) {
         app.usage.wasted_ms = Some(job.usage.wasted_ms());

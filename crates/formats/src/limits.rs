@@ -40,7 +40,7 @@ pub const TASK_TIME: Millis = 1000 * DAY;
 /// The latest submission or fault. Histories from many years may share a folder.
 pub const TIME: Millis = 100 * 365 * DAY;
 /// Of XML elements, includes and folders.
-pub(crate) const NESTING: usize = 64;
+pub const NESTING: usize = 64;
 /// Of a file that is read whole, such as a scenario or a configuration.
 pub(crate) const DOCUMENT_BYTES: u64 = 64 << 20;
 /// A gzipped file may unpack to [`DOCUMENT_BYTES`] plus this many times its size.

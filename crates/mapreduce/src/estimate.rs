@@ -1,7 +1,8 @@
 //! What a job needs, as far as that can be said without running it.
 
-use yarnsim_model::{DemandEstimate, KeyedRng, Resource};
+use yarnsim_model::{DemandEstimate, KeyedRng, Millis, Resource};
 
+use crate::allocator::{MAP_KEY, REDUCE_KEY, RETRY_KEY};
 use crate::demand::Demands;
 use crate::kind::KINDS;
 use crate::{JobPlan, TaskKind};
@@ -16,8 +17,7 @@ impl JobPlan {
             let demands = Demands::new(kind, self, &self.work, rng);
             let tasks = if kind == TaskKind::Map { self.maps } else { self.reduces };
             let (mut total_ms, mut longest_ms) = (0.0, 0.0);
-            for demand in (0..tasks).map(|task| demands.of(task)) {
-                let ms = demand.startup_ms + demand.copy_ms + demand.main_ms + demand.sort_ms;
+            for ms in (0..tasks).map(|task| unhindered_ms(&demands, task)) {
                 total_ms += ms;
                 longest_ms = ms.max(longest_ms);
             }
@@ -31,4 +31,19 @@ impl JobPlan {
         }
         all
     }
+
+    /// By the priority at which the master asks for them.
+    pub(crate) fn mean_task_times(&self, rng: KeyedRng) -> Vec<(i32, Millis)> {
+        let mean = |kind, tasks: u32| {
+            let demands = Demands::new(kind, self, &self.work, rng);
+            ((0..tasks).map(|task| unhindered_ms(&demands, task)).sum::<f64>() / f64::from(tasks.max(1))) as Millis
+        };
+        let (map, reduce) = (mean(TaskKind::Map, self.maps), mean(TaskKind::Reduce, self.reduces));
+        vec![(MAP_KEY.priority, map), (RETRY_KEY.priority, map), (REDUCE_KEY.priority, reduce)]
+    }
+}
+
+fn unhindered_ms(demands: &Demands, task: u32) -> f64 {
+    let demand = demands.of(task);
+    demand.startup_ms + demand.copy_ms + demand.main_ms + demand.sort_ms
 }

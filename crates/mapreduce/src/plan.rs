@@ -94,6 +94,10 @@ impl Application for JobPlan {
         self.estimate_tasks(rng, granted)
     }
 
+    fn task_times(&self, rng: KeyedRng) -> Vec<(i32, yarnsim_model::Millis)> {
+        self.mean_task_times(rng)
+    }
+
     fn explain(&self, app: &mut AppRecord, job: &mut JobRecord) {
         self.explain_waits(app, job);
     }

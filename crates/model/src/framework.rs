@@ -130,6 +130,11 @@ pub trait Application: Any + Send + Sync {
     /// What the job needs beyond its master. `granted` gives the container that an ask becomes.
     fn estimate(&self, job: &JobSpec, rng: KeyedRng, granted: &dyn Fn(Resource) -> Resource) -> DemandEstimate;
 
+    /// For each priority at which it asks for containers that run one task each, the mean time of those tasks.
+    fn task_times(&self, _rng: KeyedRng) -> Vec<(i32, crate::Millis)> {
+        Vec::new()
+    }
+
     /// Gives the waits that the job caused itself their arithmetic and their keys, and adds its findings.
     /// It may complete its own record from the ResourceManager's.
     fn explain(&self, _app: &mut AppRecord, _job: &mut JobRecord) {}

@@ -22,6 +22,8 @@ pub struct Submission {
     pub label: Option<String>,
     /// Why Hadoop's client would not have got this far. The application is rejected, so that it has a record.
     pub objection: Option<String>,
+    /// The scenario's job, if it is one. No built-in scheduler looks at it.
+    pub job: Option<crate::JobKey>,
 }
 
 /// The container that an application's master needs: the submission's `AMContainerResourceRequest`.

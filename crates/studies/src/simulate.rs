@@ -2,6 +2,7 @@
 
 use yarnsim_engine::{Ending, Options, Replay};
 use yarnsim_formats::{Loaded, Plan};
+use yarnsim_live::{Address, RemoteScheduler};
 use yarnsim_model::{ClusterStamp, Scenario};
 use yarnsim_report::Header;
 use yarnsim_report::study::Run;
@@ -11,7 +12,16 @@ use crate::preview;
 
 /// Replays a scenario, and writes nothing. A stall is no error: the run's header has its cause.
 pub fn simulate(scenario: Scenario) -> Result<Run> {
-    let mut replay = Replay::new(scenario, Options::default())?;
+    play(Replay::new(scenario, Options::default())?)
+}
+
+/// The same under the scheduler that serves `scheduler.proto` at this address.
+pub(crate) fn simulate_outside(scenario: Scenario, address: Address) -> Result<Run> {
+    let scheduler = RemoteScheduler::connect(address, &scenario).map_err(|error| Error::Failed(error.to_string()))?;
+    play(Replay::with_scheduler(scenario, Options::default(), |_| scheduler)?)
+}
+
+fn play(mut replay: Replay) -> Result<Run> {
     let mut run = Run::new(header(&replay, Vec::new()));
     let stall = stall_of(replay.run(&mut run))?;
     run.end(stall);

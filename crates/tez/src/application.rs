@@ -1,14 +1,15 @@
 //! What is known of a Tez application before and after its master runs.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use yarnsim_dag::{Dag, DagFramework, SKEW, share_held_idle, skew};
 use yarnsim_model::{
     AmResourceRequest, AppRecord, Application, ApplicationMaster, Cause, ConfError, DemandEstimate, Framework,
-    JobRecord, JobSettings, JobSpec, KeyedRng, MasterSetup, Reason, Resource, Submission, Wait, in_seconds,
+    JobRecord, JobSettings, JobSpec, KeyedRng, MasterSetup, Millis, Reason, Resource, Submission, Wait, in_seconds,
 };
 
-use crate::master::TezMaster;
+use crate::master::{TezMaster, priorities};
 use crate::{
     CONTAINER_LAUNCH, IDLE_CONTAINERS, IDLE_SESSION, TASKS_AWAITING_INPUT, Tez, TezConf, VERTEX_INITIALIZATION, keys,
 };
@@ -63,6 +64,18 @@ impl Application for TezApplication {
             duration_ms: (conf.am_launch + conf.container_launch) as f64 + self.dag.duration_ms(rng, widest),
             ..DemandEstimate::default()
         }
+    }
+
+    /// The DAGs of a session use the same priorities, and so share their means.
+    fn task_times(&self, rng: KeyedRng) -> Vec<(i32, Millis)> {
+        let mut sums = BTreeMap::<i32, (u64, u64)>::new();
+        for (priority, stage) in (0..self.dag.jobs.len() as u32).flat_map(|job| priorities(&self.dag, job)) {
+            let tasks = &self.dag.stages[stage as usize].tasks;
+            let (total_ms, count) = sums.entry(priority.try_into().unwrap_or(i32::MAX)).or_default();
+            *total_ms += tasks.times(rng.at(stage.into())).map(u64::from).sum::<u64>();
+            *count += u64::from(tasks.count());
+        }
+        sums.into_iter().map(|(priority, (total_ms, count))| (priority, total_ms / count.max(1))).collect()
     }
 
     fn explain(&self, app: &mut AppRecord, job: &mut JobRecord) {

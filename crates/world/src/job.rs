@@ -58,7 +58,12 @@ impl World {
 impl Job {
     /// What the job's client sends to the ResourceManager.
     pub fn submission(&self) -> Submission {
-        self.clients.complete(self.application.submission(&self.spec))
+        Submission { job: Some(self.key), ..self.clients.complete(self.application.submission(&self.spec)) }
+    }
+
+    /// See [`Application::task_times`].
+    pub fn task_times(&self) -> Vec<(i32, yarnsim_model::Millis)> {
+        self.application.task_times(self.rng)
     }
 
     /// A master to run in `container`. `previous` is the record of the last one, if there was one.

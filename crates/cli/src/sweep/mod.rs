@@ -20,6 +20,7 @@ use crate::runs;
 /// Run every combination of some settings over several seeds, on all cores
 ///
 /// The first value of each setting is the baseline. The folder gets runs.csv, sweep.csv and report.html.
+/// A scheduler may be the HOST:PORT of a program of your own, as for `run --scheduler-at`.
 /// To go on with an interrupted sweep, repeat its command with the same --out, or use --resume.
 #[derive(clap::Args)]
 #[command(

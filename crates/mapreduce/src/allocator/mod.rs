@@ -23,9 +23,9 @@ use crate::TaskKind::{Map, Reduce};
 use crate::kind::PerKind;
 use crate::{JobConf, TaskKind};
 
-const RETRY_KEY: SchedulerRequestKey = SchedulerRequestKey::priority(5);
-const REDUCE_KEY: SchedulerRequestKey = SchedulerRequestKey::priority(10);
-const MAP_KEY: SchedulerRequestKey = SchedulerRequestKey::priority(20);
+pub(crate) const RETRY_KEY: SchedulerRequestKey = SchedulerRequestKey::priority(5);
+pub(crate) const REDUCE_KEY: SchedulerRequestKey = SchedulerRequestKey::priority(10);
+pub(crate) const MAP_KEY: SchedulerRequestKey = SchedulerRequestKey::priority(20);
 
 /// An attempt in Hadoop's state UNASSIGNED.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use yarnsim_formats::keys::MAPPING_RULE_FILE;
 use yarnsim_formats::{Loaded, Plan, limits, units};
+use yarnsim_live::Address;
 use yarnsim_report::study::sweep::{Design, Factor};
 
 use crate::error::{Error, Result};
@@ -72,6 +73,11 @@ pub fn variant_plan(plan: &Plan, design: &Design, variant: usize) -> Result<Plan
     Ok(plan)
 }
 
+/// Where a variant's scheduler is, if it is a program of the user's.
+pub fn outside_scheduler(design: &Design, variant: usize) -> Option<Address> {
+    design.settings(variant).iter().find(|(key, _)| *key == "scheduler")?.1.parse().ok()
+}
+
 /// Does `work`, and names the variant in what it says of bad input.
 pub fn blaming<T>(design: &Design, variant: usize, work: impl FnOnce() -> Result<T>) -> Result<T> {
     work().map_err(|error| {
@@ -82,6 +88,11 @@ pub fn blaming<T>(design: &Design, variant: usize, work: impl FnOnce() -> Result
 
 fn apply(plan: &mut Plan, key: &str, value: &str) -> Result<()> {
     match key {
+        // FIFO stands in while the scenario is read, since it takes the jobs of any queue and so leaves them as they are.
+        "scheduler" if value.contains(':') => {
+            value.parse::<Address>().map_err(Error::Input)?;
+            plan.scheduler("fifo")?.outside_scheduler()
+        }
         "scheduler" => plan.scheduler(value)?,
         "nodes" => plan.nodes(units::whole(1..=limits::NODES)(value).map_err(Error::Input)?)?,
         "load" => plan.shape(key, &[value])?,

@@ -15,7 +15,7 @@ use yarnsim_model::Scenario;
 use yarnsim_report::study::sweep::{Design, Factor, SweepFolder};
 
 use crate::error::{Error, Result};
-use crate::simulate::SeededScenarios;
+use crate::simulate::{SeededScenarios, simulate_outside};
 use crate::{Threads, load, preview, simulate};
 
 /// A sweep's folder, and the parsed inputs that its runs share.
@@ -73,7 +73,12 @@ impl Sweep {
         self.folder.check_writable()?;
         let design = &self.folder.design;
         self.for_each_scenario(runs, threads, |run, scenario| {
-            self.folder.save(run, &blaming(design, design.variant_of(run), || simulate(scenario))?)?;
+            let variant = design.variant_of(run);
+            let played = blaming(design, variant, || match factors::outside_scheduler(design, variant) {
+                Some(address) => simulate_outside(scenario, address),
+                None => simulate(scenario),
+            });
+            self.folder.save(run, &played?)?;
             on_saved();
             Ok(())
         })

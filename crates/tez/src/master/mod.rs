@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use containers::HeldContainers;
 use vertices::RunningDag;
+pub(crate) use vertices::priorities;
 use yarnsim_dag::{Asks, Dag, DagRun, ExecutorId, MasterTimers};
 use yarnsim_model::{
     Activity, AllocateRequest, AllocateResponse, AmContext, AmRegistration, ApplicationMaster, Blacklist, Cause,

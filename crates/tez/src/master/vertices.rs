@@ -46,23 +46,28 @@ impl RunningDag {
     }
 }
 
+/// The vertices of one of a session's DAGs: each one's priority, and its stage.
+pub(crate) fn priorities(work: &yarnsim_dag::Dag, job: u32) -> BTreeSet<(usize, u32)> {
+    let (mut stages, mut unvisited) = (BTreeSet::new(), work.jobs[job as usize].stages.clone());
+    while let Some(stage) = unvisited.pop() {
+        if stages.insert(stage) {
+            unvisited.extend(work.stages[stage as usize].inputs.iter().map(|edge| edge.from));
+        }
+    }
+    let mut depths = BTreeMap::<u32, usize>::new();
+    for &stage in &stages {
+        let depth = work.stages[stage as usize].inputs.iter().map(|edge| depths[&edge.from] + 1).max();
+        depths.insert(stage, depth.unwrap_or(0));
+    }
+    let priority =
+        |((&stage, depth), index): ((&u32, &usize), usize)| (3 * (depth + 1) * stages.len() + 3 * index - 1, stage);
+    BTreeSet::from_iter(depths.iter().zip(0..).map(priority))
+}
+
 impl TezMaster {
     pub(super) fn start_dag(&mut self, context: &mut AmContext, job: u32) {
         let work = self.run.dag.clone();
-        let (mut stages, mut unvisited) = (BTreeSet::new(), work.jobs[job as usize].stages.clone());
-        while let Some(stage) = unvisited.pop() {
-            if stages.insert(stage) {
-                unvisited.extend(work.stages[stage as usize].inputs.iter().map(|edge| edge.from));
-            }
-        }
-        let mut depths = BTreeMap::<u32, usize>::new();
-        for &stage in &stages {
-            let depth = work.stages[stage as usize].inputs.iter().map(|edge| depths[&edge.from] + 1).max();
-            depths.insert(stage, depth.unwrap_or(0));
-        }
-        let priority =
-            |((&stage, depth), index): ((&u32, &usize), usize)| (3 * (depth + 1) * stages.len() + 3 * index - 1, stage);
-        let by_priority = BTreeSet::from_iter(depths.iter().zip(0..).map(priority));
+        let by_priority = priorities(&work, job);
 
         let places = BTreeMap::from_iter(by_priority.iter().zip(0..).map(|(&(_, stage), place)| (stage, place)));
         let mut vertices: Vec<Vertex> = Vec::new();

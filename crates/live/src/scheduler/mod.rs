@@ -1,15 +1,19 @@
 //! A scheduler in another program, called over gRPC while a replay's time stands still.
 
-use std::collections::{BTreeSet, HashMap};
+mod offers;
+mod queues;
+
 use std::time::Duration;
 
+use offers::Offers;
+use queues::Queues;
 use tokio::runtime::Runtime;
 use tonic::transport::Channel;
 use yarnsim_model::{
-    AppId, ClusterStamp, Locality, Millis, NodeId, NodeSpec, Resource, ResourceName, SchedulerRequestKey, Submission,
-    Time,
+    AppId, ClusterStamp, JobKey, Locality, Millis, NodeId, Resource, Scenario, SchedulerRequestKey, Submission, Time,
 };
-use yarnsim_yarn::ledger::{App, Ledger, QueueId};
+use yarnsim_world::World;
+use yarnsim_yarn::ledger::{App, Ledger, QueueId, RmContainer};
 use yarnsim_yarn::{Change, Placement, Scheduler};
 
 use crate::api::scheduler_service_client::SchedulerServiceClient;
@@ -31,11 +35,10 @@ pub struct RemoteScheduler {
     address: Address,
     client: SchedulerServiceClient<Channel>,
     runtime: Runtime,
-    /// Indexed by [`NodeId`].
-    racks: Vec<String>,
-    /// The name of each application, and the queue that it asked for.
-    submitted: HashMap<AppId, (String, String)>,
-    apps_with_demand: BTreeSet<AppId>,
+    /// For what the jobs' tasks will take.
+    world: World,
+    queues: Queues,
+    offers: Offers,
     /// Since when it has only answered `offer_again` while no task ran, and how often.
     idle_offers: Option<(Time, u64)>,
 }
@@ -45,7 +48,7 @@ impl RemoteScheduler {
     pub const NAME: &str = "remote";
 
     /// It blocks, so call it outside any runtime.
-    pub fn connect(address: Address, nodes: &[NodeSpec]) -> Result<RemoteScheduler, Error> {
+    pub fn connect(address: Address, scenario: &Scenario) -> Result<RemoteScheduler, Error> {
         let absent = |cause: &(dyn std::error::Error + 'static)| {
             Error::Refused(format!("no scheduler answers at {address} ({}); start it first", root_cause(cause)))
         };
@@ -53,52 +56,20 @@ impl RemoteScheduler {
             tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|error| absent(&error))?;
         let channel = runtime.block_on(address.endpoint(DEADLINE).connect()).map_err(|error| absent(&error))?;
 
-        let racks = nodes.iter().map(|node| node.rack.clone()).collect();
         Ok(RemoteScheduler {
             address,
             client: SchedulerServiceClient::new(channel),
             runtime,
-            racks,
-            submitted: HashMap::new(),
-            apps_with_demand: BTreeSet::new(),
+            world: World::new(scenario.clone(), false),
+            queues: Queues::new(&scenario.cluster_settings()),
+            offers: Offers::new(&scenario.nodes),
             idle_offers: None,
         })
     }
 
-    fn offer(&self, ledger: &Ledger, id: NodeId) -> api::Offer {
-        let node = ledger.node(id);
-        let candidate = |&app: &AppId| {
-            let (in_ledger, (name, queue)) = (ledger.app(app), self.submitted[&app].clone());
-            let demands = in_ledger.asks.wanted().map(|set| api::Demand {
-                priority: set.key.priority,
-                request_id: set.key.request_id,
-                size: Some(set.size().into()),
-                count: set.count(),
-                node_count: set.count_at(ResourceName::Host(id)),
-                rack_count: set.count_at(ResourceName::Rack(node.rack)),
-            });
-            api::Candidate {
-                application_id: STAMP.application(app).to_string(),
-                name,
-                user: ledger.user_name(in_ledger.user).to_owned(),
-                queue,
-                started_ms: in_ledger.started.0,
-                awaits_master: in_ledger.awaits_master,
-                allocated: Some(in_ledger.allocated.into()),
-                pending: Some(in_ledger.pending.into()),
-                demands: demands.collect(),
-            }
-        };
-        let masters = ledger.apps().iter().filter(|(_, app)| !app.awaits_master).filter_map(|(_, app)| app.master);
-        api::Offer {
-            now_ms: ledger.now().0,
-            node: node.name.to_string(),
-            rack: self.racks[id.index()].clone(),
-            free: Some(node.free.into()),
-            cluster_total: Some(ledger.cluster_total().into()),
-            masters: Some(masters.map(|(size, _)| size).sum::<Resource>().into()),
-            candidates: self.apps_with_demand.iter().filter(|&&app| !ledger.avoids(app, id)).map(candidate).collect(),
-        }
+    fn task_times(&self, key: JobKey) -> Option<Vec<(i32, Millis)>> {
+        let spec = self.world.scenario().jobs.get(key.0 as usize)?;
+        Some(self.world.prepare(key, spec.clone()).ok()?.task_times())
     }
 
     fn grant(&mut self, ledger: &mut Ledger, node: NodeId, grant: &api::Grant) -> Result<(), String> {
@@ -108,7 +79,7 @@ impl RemoteScheduler {
         );
         let app =
             ClusterStamp::parse_app(&grant.application_id).filter(|&(stamp, _)| stamp == STAMP).map(|(_, app)| app);
-        let app = app.filter(|&app| self.apps_with_demand.contains(&app) && !ledger.avoids(app, node));
+        let app = app.filter(|&app| self.offers.is_candidate(ledger, app, node));
         let app = app.ok_or_else(|| format!("granted a container to {name}, which wants none there"))?;
         let mut closest_first = [Locality::NodeLocal, Locality::RackLocal, Locality::OffSwitch].into_iter();
         let Some((locality, size)) = closest_first.find_map(|it| Some((it, ledger.wanted(app, key, node, it)?))) else {
@@ -127,12 +98,12 @@ impl RemoteScheduler {
     }
 
     fn decide(&mut self, ledger: &mut Ledger, node: NodeId) -> Result<Change, String> {
-        let offer = self.offer(ledger, node);
-        if offer.candidates.is_empty() {
-            return Ok(Change::None);
-        }
+        let Some(offer) = self.offers.next(ledger, node) else { return Ok(Change::None) };
         let decision = self.runtime.block_on(self.client.schedule(offer));
         let decision = decision.map_err(|status| format!("did not answer: {}", root_cause(&status)))?.into_inner();
+        if decision.changes_only {
+            self.offers.tell_only_changes();
+        }
         decision.grants.iter().try_for_each(|grant| self.grant(ledger, node, grant))?;
         if !decision.grants.is_empty() {
             self.idle_offers = None;
@@ -168,13 +139,12 @@ impl Scheduler for RemoteScheduler {
         RemoteScheduler::NAME
     }
 
-    fn place(&mut self, ledger: &mut Ledger, _: &Submission) -> Result<Placement, String> {
-        let queue = ledger.find_queue("root.default").unwrap_or_else(|| ledger.add_queue(QueueId::ROOT, "default"));
-        Ok(Placement::new(queue))
+    fn place(&mut self, ledger: &mut Ledger, submission: &Submission) -> Result<Placement, String> {
+        Ok(Placement::new(self.queues.leaf(ledger, &submission.queue)))
     }
 
     fn node_update(&mut self, ledger: &mut Ledger, node: NodeId) -> Change {
-        if self.apps_with_demand.is_empty() || !ledger.has_room(node) {
+        if !self.offers.has_demand() || !ledger.has_room(node) {
             return Change::None;
         }
         self.decide(ledger, node).unwrap_or_else(|problem| {
@@ -188,7 +158,8 @@ impl Scheduler for RemoteScheduler {
     }
 
     fn admit(&mut self, _: &mut Ledger, app: AppId, submission: &Submission, _: &Placement) -> Result<(), String> {
-        self.submitted.insert(app, (submission.name.clone(), submission.queue.clone()));
+        let task_ms = submission.job.and_then(|key| self.task_times(key));
+        self.offers.add(app, submission, task_ms.unwrap_or_default());
         Ok(())
     }
 
@@ -197,17 +168,17 @@ impl Scheduler for RemoteScheduler {
     }
 
     fn app_removed(&mut self, _: &mut Ledger, app: AppId) {
-        self.submitted.remove(&app);
+        self.offers.remove(app);
     }
 
     fn asks_changed(&mut self, ledger: &mut Ledger, app: AppId, _: bool) {
-        if ledger.app(app).asks.has_demand() {
-            self.apps_with_demand.insert(app);
-        } else {
-            self.apps_with_demand.remove(&app);
-            if self.apps_with_demand.is_empty() {
-                self.idle_offers = None;
-            }
+        self.offers.set_demand(app, ledger.app(app).asks.has_demand());
+        if !self.offers.has_demand() {
+            self.idle_offers = None;
         }
+    }
+
+    fn container_released(&mut self, _: &mut Ledger, _: NodeId, container: &RmContainer) {
+        self.offers.note_change(container.id.app());
     }
 }
