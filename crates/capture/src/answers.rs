@@ -29,8 +29,11 @@ pub(crate) fn number(value: &Value) -> i64 {
     value.as_i64().or_else(|| text(value).parse().ok()).unwrap_or(0)
 }
 
+/// Some JSON writers give a name such as `1234` as a number, which becomes a text here.
 pub(crate) fn change_text(object: &mut Value, field: &str, change: impl FnOnce(&str) -> String) {
-    if let Some(Value::String(text)) = object.get_mut(field) {
-        *text = change(text);
+    match object.get_mut(field) {
+        Some(Value::String(text)) => *text = change(text),
+        Some(value @ (Value::Number(_) | Value::Bool(_))) => *value = change(&value.to_string()).into(),
+        _ => {}
     }
 }

@@ -6,7 +6,7 @@ use yarnsim_formats::fetched::{self, Attempt, Job, Task};
 use yarnsim_formats::hadoop::Modelled;
 use yarnsim_model::Conf;
 
-use crate::answers::{items, number, text};
+use crate::answers::{change_text, items, number, text};
 use crate::folder::Folder;
 use crate::server::Server;
 use crate::{Error, Result, settings};
@@ -90,6 +90,9 @@ fn checked<'a>(id: &'a str, server: &Server, path: &str) -> Result<&'a str> {
 }
 
 fn typed<T: DeserializeOwned>(answer: &Value, server: &Server, path: &str) -> Result<T> {
+    let mut answer = answer.clone();
+    answer.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+    ["name", "user", "queue"].iter().for_each(|field| change_text(&mut answer, field, str::to_owned));
     T::deserialize(answer).map_err(|_| server.unexpected(path))
 }
 

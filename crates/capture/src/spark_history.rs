@@ -1,8 +1,9 @@
 //! A Spark application's event logs, from Spark's history server. Only their trimmed copies reach the disk.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, BufWriter, Write};
 
+use tempfile::NamedTempFile;
 use yarnsim_formats::logs::for_each_in_archive;
 use yarnsim_formats::spark::{Name, trim};
 
@@ -31,7 +32,8 @@ pub(crate) fn save(server: &mut Server, application: &str, out: &mut Folder) -> 
         let Some(name) = file_name(entry, application) else { return Ok(()) };
         let path = scratch.path().join(name);
         fs::create_dir_all(path.parent().expect("it is in the scratch folder"))?;
-        let mut file = BufWriter::new(zstd::Encoder::new(File::create_new(path)?, 0)?);
+        let mut file =
+            BufWriter::new(zstd::Encoder::new(NamedTempFile::new_in(scratch.path())?.persist_noclobber(path)?, 0)?);
         trim(log, &mut file, &mut rename)?;
         file.flush()?;
         logs += 1;

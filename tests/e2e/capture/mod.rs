@@ -82,7 +82,7 @@ fn an_anonymous_capture_names_nobody_and_replays_alike() {
     assert_eq!(column(&desk, "run/jobs.csv", "finish_ms"), column(&plain, "run/jobs.csv", "finish_ms"));
 
     let mut later = vec![app(4, "TEZ"), app(5, "TEZ")];
-    later[0]["user"] = "bo".into();
+    later[0]["user"] = 1234.into();
     let later = Mock::with_apps(later);
     desk.refuses(&capture(&later, ""), &["add --anonymise"]);
     plain.refuses(&capture(&later, "--anonymise"), &["already has real names"]);

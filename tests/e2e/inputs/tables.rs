@@ -32,6 +32,16 @@ fn a_batch_task_table_is_a_job_of_stages_with_or_without_its_header() {
 }
 
 #[test]
+fn a_faulty_batch_task_table_is_not_taken_for_another_format() {
+    let desk = Desk::with_cases("inputs");
+    desk.write("first.csv", "M1,1,j_1,1,,1000,1100,100,0.3\nM1,1,j_2,1,Terminated,1000,1100,100,0.3\n");
+    assert_holds(&desk.ok("inspect first.csv").out, &["left out: 1; the first is j_1: line 1"]);
+    // Alibaba's trace of GPUs has this heading, and its memory is not a percentage.
+    desk.write("other.csv", desk.read("task-table.csv").replace("instance_num", "inst_num"));
+    desk.refuses("inspect other.csv", &["has a column instance_num", "--column"]);
+}
+
+#[test]
 fn a_stage_waits_for_all_that_it_reads_whatever_the_order_of_rows() {
     let desk = Desk::new();
     desk.write("a.csv", "job,stage,reads,tasks,time\nj,left,,4,100s\nj,right,,2,300s\nj,both,left;right,3,200s\n");

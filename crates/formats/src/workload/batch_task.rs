@@ -22,20 +22,33 @@ const STATES: [&str; 7] = ["Terminated", "Running", "Failed", "Waiting", "Ready"
 /// Where each of [`COLUMNS`] is.
 type Places = [usize; COLUMNS.len()];
 
-/// Whether a row is the table's header, or one of its rows.
+/// Whether a row is the table's header or one of its rows, even a faulty one.
 pub(super) fn recognises(row: &Row) -> bool {
     let is_state = |cell: &String| STATES.iter().any(|state| state.eq_ignore_ascii_case(cell));
+    let is_job = |cell: &String| cell.strip_prefix("j_").is_some_and(|number| number.parse::<u64>().is_ok());
     let is_row = (7..=COLUMNS.len()).contains(&row.cells.len())
-        && is_state(&row.cells[4])
-        && row.cells[5..7].iter().all(|time| time.parse::<f64>().is_ok());
-    is_row || places(row).is_some()
+        && (is_job(&row.cells[2]) || (is_state(&row.cells[4]) && row.cells[5].parse::<f64>().is_ok()));
+    is_row || is_header(row)
 }
 
-fn places(header: &Row) -> Option<Places> {
-    let heading = |cell: &String| cell.to_lowercase().replace([' ', '-'], "_").replace("inst_num", "instance_num");
-    let place = |name: &&str| header.cells.iter().position(|cell| heading(cell) == *name);
-    let places = COLUMNS.iter().map(|name| place(name).or((*name == "task_type").then_some(usize::MAX)));
-    places.collect::<Option<Vec<_>>>()?.try_into().ok()
+fn place(header: &Row, column: &str) -> Option<usize> {
+    header.cells.iter().position(|cell| cell.to_lowercase().replace([' ', '-'], "_") == column)
+}
+
+fn is_header(row: &Row) -> bool {
+    // Most rows are told by their second cell, which is a number.
+    row.cells.get(1).is_some_and(|cell| cell.parse::<u32>().is_err())
+        && COLUMNS.iter().filter(|column| place(row, column).is_some()).count() > COLUMNS.len() / 2
+}
+
+fn places(header: &Row) -> Result<Places, String> {
+    let mut places = [usize::MAX; COLUMNS.len()];
+    for (found, column) in places.iter_mut().zip(COLUMNS).filter(|&(_, column)| column != "task_type") {
+        let lacking =
+            || format!("Alibaba's batch_task table has a column {column}; --column names those of another table");
+        *found = place(header, column).ok_or_else(lacking)?;
+    }
+    Ok(places)
 }
 
 /// The memory of the largest machine, of which `plan_mem` is a percentage.
@@ -48,10 +61,8 @@ pub(super) fn read(mut rows: Rows, settings: &Settings) -> Result<Trace> {
     let mut jobs = BTreeMap::<String, Result<(Time, Vec<Stage>), String>>::new();
     let mut columns = None;
     while let Some(row) = rows.next()? {
-        // Only a header has letters where a row has its start.
-        let is_header = row.cells.get(5).is_some_and(|cell| cell.starts_with(char::is_alphabetic));
-        if let Some(places) = is_header.then(|| places(&row)).flatten() {
-            columns = Some(places);
+        if is_header(&row) {
+            columns = Some(places(&row).map_err(|problem| rows.error(&row, problem))?);
             continue;
         }
         columns = columns.or_else(|| recognises(&row).then(|| std::array::from_fn(|place| place)));
@@ -86,6 +97,9 @@ pub(super) fn read(mut rows: Rows, settings: &Settings) -> Result<Trace> {
         added.unwrap_or_else(|problem| skipped.add(name, problem));
     }
     skipped.report("jobs", rows.path, &mut trace)?;
+    if trace.jobs.is_empty() {
+        return Ok(trace);
+    }
     trace.notices.push(Notice::new(format!(
         "took plan_mem for a percentage of {} = {machine_mb}, and each instance to last as long as its task",
         BATCH_TASK_MACHINE_MEMORY.name

@@ -1,10 +1,13 @@
 //! The nodes of a saved `/ws/v1/cluster/nodes` response (`NodesInfo`), or of one about a single node.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use yarnsim_model::Settings;
 
 use super::hosts::{Hosts, normal_name};
 use super::topology::label;
 use crate::json::{self, Object};
+use crate::keys::NODE_MEMORY;
 use crate::limits;
 
 /// The name of a resource in `totalResource`, the fields that give what is used and what is free, and the limit.
@@ -17,8 +20,12 @@ const VCORES: Fields = ("vCores", "usedVirtualCores", "availableVirtualCores", l
 pub(super) struct ReportedNodes {
     /// The ids of the NodeManagers on each host.
     ids: HashMap<String, HashSet<Option<String>>>,
+    /// The memory of the nodes that give it.
+    sizes_mb: BTreeSet<i64>,
+    /// The nodes that give only what is free, with that.
+    partly_known: Vec<(String, i64)>,
     /// How many nodes each remark is true of.
-    pub remarks: BTreeMap<&'static str, usize>,
+    remarks: BTreeMap<&'static str, usize>,
 }
 
 impl ReportedNodes {
@@ -37,15 +44,32 @@ impl ReportedNodes {
         // A test cluster runs several NodeManagers on one host.
         let name = if on_host.len() == 1 { name } else { format!("{name}-{}", on_host.len()) };
         let Some(host) = hosts.add(&name, node.text("rack").as_deref()) else { return Ok(()) };
-        let ((memory_mb, is_exact), (vcores, _)) = (total(node, MEMORY)?, total(node, VCORES)?);
-        (host.memory_mb, host.vcores) = (memory_mb, vcores);
+        let ((memory_mb, is_exact), (vcores, knows_vcores)) = (total(node, MEMORY)?, total(node, VCORES)?);
+        (host.memory_mb, host.vcores) = (memory_mb, vcores.filter(|_| knows_vcores));
         host.label = node.values("nodeLabels").first().and_then(json::scalar).as_deref().and_then(label);
         match memory_mb {
             None => self.remark("that do not give their memory, which have the configured size"),
-            Some(_) if !is_exact => self.remark("that give only their free memory, which may have more"),
-            Some(_) => {}
+            Some(free_mb) if !is_exact => self.partly_known.push((name, free_mb)),
+            Some(size_mb) => _ = self.sizes_mb.insert(size_mb),
         }
         Ok(())
+    }
+
+    /// Sizes the nodes that do not say what they use, and returns how many nodes each remark is true of.
+    pub fn finish(mut self, hosts: &mut Hosts, settings: &Settings) -> BTreeMap<&'static str, usize> {
+        let configured_mb = settings.get::<i64>(&NODE_MEMORY).unwrap_or(0).min(limits::MEMORY_MB);
+        for (name, free_mb) in std::mem::take(&mut self.partly_known) {
+            let (size_mb, remark) = match self.sizes_mb.range(free_mb..).next() {
+                Some(&size_mb) => (size_mb, "that give only their free memory, taken to be as large as others"),
+                None if configured_mb >= free_mb => {
+                    (configured_mb, "that give only their free memory, which have the configured size")
+                }
+                None => (free_mb, "that give only their free memory, which may have more"),
+            };
+            hosts.add(&name, None).into_iter().for_each(|host| host.memory_mb = Some(size_mb));
+            self.remark(remark);
+        }
+        self.remarks
     }
 
     fn remark(&mut self, remark: &'static str) {

@@ -20,7 +20,7 @@ use crate::{Error, Notice, Result, input, limits, xml};
 pub(super) fn read_file(path: &Path, context: &Context) -> Result<Trace> {
     let trace = match detect(path)? {
         Content::Hosts => read_json(input::open_text(path)?, path, context)?,
-        Content::HostsInXml => read_xml(path)?,
+        Content::HostsInXml => read_xml(path, context)?,
         Content::Other(_) => read_text(Rows::new(input::open_text(path)?, path)?)?,
         Content::Jobs(_) | Content::Apps(_) | Content::FetchedJob | Content::Manifest => {
             return Err(Error::in_file(path, "is a workload, not a topology; give it to --workload"));
@@ -93,7 +93,7 @@ fn read_json(text: impl BufRead, path: &Path, context: &Context) -> Result<Trace
     })?;
     let remarks =
         [("without a name, called unnamed-N", unnamed), ("with several labels, given the first", overlabelled)];
-    trace.notices.extend(notices(path, remarks.into_iter().chain(reported.remarks)));
+    trace.notices.extend(notices(path, remarks.into_iter().chain(reported.finish(hosts, &context.settings))));
     Ok(trace)
 }
 
@@ -118,7 +118,7 @@ fn add_tree(parent: Object, rack: &str, hosts: &mut Hosts) -> Result<(), String>
 }
 
 /// A `/ws/v1/cluster/nodes` response, or Cloudera Manager's `topology.map`.
-fn read_xml(path: &Path) -> Result<Trace> {
+fn read_xml(path: &Path, context: &Context) -> Result<Trace> {
     let (mut trace, mut reported, mut unpaired_rack) = (Trace::default(), ReportedNodes::default(), None);
     xml::for_each(path, "node", |node| {
         let Some(name) = node.text("name") else { return reported.add(node, &mut trace.listed_hosts) };
@@ -130,7 +130,7 @@ fn read_xml(path: &Path) -> Result<Trace> {
         }
         Ok(())
     })?;
-    trace.notices.extend(notices(path, reported.remarks));
+    trace.notices.extend(notices(path, reported.finish(&mut trace.listed_hosts, &context.settings)));
     Ok(trace)
 }
 

@@ -63,6 +63,12 @@ fn a_node_has_what_it_uses_and_what_is_free_or_a_notice() {
     }
     let unknown = load_node(r#"{"node": {"nodeHostName": "w", "usedMemoryMB": null, "availMemoryMB": 16384}}"#);
     assert_noticed(&unknown, "that give only their free memory, which may have more: 1");
+    let among_others = load_node(
+        r#"{"nodes": {"node": [{"id": "a", "usedMemoryMB": null, "availMemoryMB": 8192},
+        {"id": "b", "usedMemoryMB": 0, "availMemoryMB": 4096}, {"id": "c", "usedMemoryMB": 16384, "availMemoryMB": 0}]}}"#,
+    );
+    assert_eq!(among_others.scenario.nodes[0].capacity.memory_mb(), 16384);
+    assert_noticed(&among_others, "taken to be as large as others: 1");
 }
 
 #[test]
