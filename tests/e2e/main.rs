@@ -3,6 +3,7 @@
 mod actions;
 mod answers;
 mod autoscaling;
+mod capture;
 mod causes;
 mod chargeback;
 mod compare;
@@ -12,9 +13,11 @@ mod growth;
 mod hadoop_cases;
 mod hardware;
 mod histories;
+mod inputs;
 mod keys;
 #[cfg(unix)]
 mod live;
+mod monthly;
 mod real_faults;
 mod real_jobs;
 mod real_time;

@@ -55,13 +55,14 @@ pub fn execute(mut args: Args) -> Result<()> {
         plan.outside_scheduler();
     }
     let mut loaded = options::load(&plan)?;
+    output::notices(yarnsim_studies::overload(&loaded.scenario));
     let jobs = loaded.scenario.jobs.iter().filter(|job| !job.is_background).count();
     let (start, out) = (loaded.scenario.start, args.out.as_deref());
     let options = yarnsim_engine::Options { attempts: args.attempts, every_heartbeat: args.every_heartbeat };
     let runner = match args.scheduler_at {
         Some(address) => {
             loaded.notices.push("A program outside yarnsim scheduled this run; repeat it with --scheduler-at.".into());
-            let scheduler = RemoteScheduler::connect(address, &loaded.scenario.nodes)?;
+            let scheduler = RemoteScheduler::connect(address, &loaded.scenario)?;
             let replay = |scenario, options| Replay::with_scheduler(scenario, options, |_| scheduler);
             Runner::with_replay(loaded, options, out, replay)?
         }
