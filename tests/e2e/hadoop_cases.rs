@@ -98,14 +98,14 @@ fn the_defaults_of_modelled_keys_are_those_in_hadoops_files() {
 fn settings_that_change_scheduling_in_ways_not_modelled_get_a_notice() {
     let desk = desk_with("dead-node.toml");
     let noticed = [
-        ("yarn.scheduler.capacity.lazy-preemption-enabled", "true"),
+        ("yarn.resourcemanager.reservation-system.enable", "true"),
         ("yarn.authorization-provider", "org.apache.ranger.authorization.yarn.authorizer.RangerYarnAuthorizer"),
         ("yarn.node-labels.am.default-node-label-expression", "CORE"),
         ("yarn.resourcemanager.some-vendor.placement.enabled", "true"),
         ("yarn.nodemanager.resource-plugins", "yarn.io/gpu"),
     ];
     let idle = [
-        ("yarn.scheduler.capacity.lazy-preemption-enabled", "false"),
+        ("yarn.resourcemanager.reservation-system.enable", "false"),
         ("yarn.authorization-provider", "org.apache.hadoop.yarn.security.ConfiguredYarnAuthorizer"),
         ("yarn.node-labels.fs-store.root-dir", "file:///labels"),
         ("yarn.node-labels.configuration-type", "centralized"),

@@ -8,6 +8,7 @@ mod causes;
 mod chargeback;
 mod compare;
 mod explain;
+mod features;
 mod frame;
 mod growth;
 mod hadoop_cases;

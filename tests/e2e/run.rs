@@ -18,7 +18,7 @@ fn the_folder_has_its_files_and_they_agree() {
     let desk = Desk::new();
     desk.ok("run --attempts --out run");
     let names: Vec<_> = desk.files("run").into_keys().collect();
-    let expected = "attempts.csv gantt.csv intervals.csv jobs.csv jobs.jsonl report.html scenario.toml summary.json timeline.csv waits.csv";
+    let expected = "attempts.csv gantt.csv intervals.csv jobs.csv jobs.jsonl nodes.csv report.html scenario.toml summary.json timeline.csv waits.csv";
     assert_eq!(names.join(" "), expected);
     let header = |name| desk.read(name).lines().next().unwrap().to_owned();
     let jobs = "job_id,source_id,name,user,queue,state,uber,not_uber,maps,reduces,submit_ms,am_start_ms,finish_ms,framework,\

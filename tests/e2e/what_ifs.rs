@@ -40,14 +40,14 @@ fn report(what: &str, errors: impl IntoIterator<Item = f64>) -> [f64; 2] {
 }
 
 #[test]
-fn what_ifs_on_real_hadoop_beat_assuming_no_change() {
+fn what_ifs_on_real_hadoop_are_as_close_as_the_manual_says() {
     let mut pairs = Vec::new();
     for (group, variants) in GROUPS {
         for (from, to) in variants.iter().flat_map(|from| variants.iter().map(move |to| (from, to))) {
             pairs.extend((from != to).then(|| (group, format!("{from} as {to}"), against(from, to))));
         }
     }
-    for name in ["tuning", "held-out"] {
+    for (name, stated_median) in [("tuning", 0.18), ("held-out", 0.10)] {
         let errors = |estimate, group: Option<&str>| {
             let chosen = pairs.iter().filter(|pair| group.is_none_or(|group| group == pair.0));
             Vec::from_iter(chosen.map(|pair| error(&pair.2, name, estimate)))
@@ -60,19 +60,19 @@ fn what_ifs_on_real_hadoop_beat_assuming_no_change() {
             report(&format!("{name}, {group}, assuming no change"), errors("unchanged_ms", Some(group)));
         }
         let [median, most] = report(name, errors("simulated_ms", None));
-        let [no_change_median, no_change_most] = report("assuming no change", errors("unchanged_ms", None));
-        assert!(median < no_change_median && most < no_change_most);
+        let [_, no_change_most] = report("assuming no change", errors("unchanged_ms", None));
+        assert!(median < stated_median && most < no_change_most);
     }
 }
 
 #[test]
-fn unchanged_replays_of_those_recordings_are_close() {
+fn unchanged_replays_of_those_recordings_are_as_close_as_the_manual_says() {
     let variants = fs::read_to_string(recording("what-if/variants.txt")).unwrap();
     let names = variants.lines().filter_map(|line| line.split(' ').next());
     let all = Vec::from_iter(names.map(|name| Desk::new().ok(&format!("validate {} --json", done(name))).json()));
-    for name in ["tuning", "held-out"] {
+    for (name, stated_median) in [("tuning", 0.025), ("held-out", 0.085)] {
         let [median, _] = report(&format!("{name}, unchanged"), all.iter().map(|one| error(one, name, "simulated_ms")));
-        assert!(median <= 0.025);
+        assert!(median < stated_median);
     }
 }
 

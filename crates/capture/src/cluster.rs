@@ -87,7 +87,7 @@ impl Cluster {
             conf.set(HADOOP_VERSION.name, &self.version, "");
         }
         let mut version = Settings::new([&conf]).get(&HADOOP_VERSION).unwrap_or_default();
-        if version < HadoopVersion::V3_4 && has_queues_of_3_4(&conf) {
+        if version < HadoopVersion::V3_4 && yarnsim_formats::hadoop::has_queues_of_3_4(&Settings::new([&conf])) {
             version = HadoopVersion::V3_4;
             conf.set(HADOOP_VERSION.name, version.to_string(), "");
             self.notes.push(format!(
@@ -118,14 +118,6 @@ impl Cluster {
         }
         folder.write_json(crate::folder::NODES, &json!({ "nodes": { "node": self.nodes } }))
     }
-}
-
-/// Vendors have added weights and flexible queue creation to older releases.
-fn has_queues_of_3_4(conf: &Conf) -> bool {
-    conf.iter().filter(|(name, _)| name.starts_with(CAPACITY)).any(|(name, entry)| {
-        name.ends_with(".auto-queue-creation-v2.enabled")
-            || (name.ends_with(".capacity") && entry.value.trim().ends_with('w'))
-    })
 }
 
 /// `None` if the server has no such page, or will not show it.

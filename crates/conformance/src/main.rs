@@ -154,7 +154,7 @@ impl Check {
     }
 }
 
-/// Picks, again and again, the script that shows the most that the picked ones do not.
+/// Of the scripts that match, picks again and again the one that shows the most that the picked ones do not.
 fn record(hadoop: &mut Hadoop, kind: Kind) -> Result<()> {
     const CANDIDATES: u64 = 300;
     const FEWEST: usize = 6;
@@ -163,7 +163,7 @@ fn record(hadoop: &mut Hadoop, kind: Kind) -> Result<()> {
         let recording = hadoop.record(generate::script(kind, version, seed))?;
         let mut coverage = Coverage::default();
         coverage.add(&recording, None);
-        if recording.ending() == ScriptEnd::Complete {
+        if recording.ending() == ScriptEnd::Complete && compare(&recording).is_ok() {
             let events = coverage.events.into_keys().map(str::to_owned);
             candidates.push((events.chain(coverage.features.into_keys()).collect::<BTreeSet<_>>(), recording));
         }

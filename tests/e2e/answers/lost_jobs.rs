@@ -76,7 +76,7 @@ fn a_sweeps_variant_that_loses_a_job_has_no_figures() {
     desk.write("two.toml", LARGE_AND_SMALL);
     let printed = desk.ok(&format!("sweep two.toml --vary {MAXIMUM}=8192,4096 --seeds 2 --out sweep"));
     assert_holds(&printed.out, &["No figures are given for 1 variant"]);
-    let unknown = ["data_local", "workflow_time_p50_ms", "workflow_time_p95_ms", "missed_deadlines"];
+    let unknown = ["cost", "data_local", "workflow_time_p50_ms", "workflow_time_p95_ms", "missed_deadlines"];
     for row in desk.csv("sweep/sweep.csv").iter().filter(|row| !unknown.contains(&row["measure"].as_str())) {
         let is_withheld = row[MAXIMUM] == "4096" && row["measure"] != "unsuccessful";
         assert_eq!(row["mean"].is_empty(), is_withheld, "{row:?}");

@@ -71,11 +71,13 @@ fn most_applications_come_from_those_whom_the_acls_name() {
 
 #[test]
 fn what_a_comparison_leaves_out_is_named() {
-    let folder = capacity_folder(&[("multi-node-placement-enabled", "true")]);
+    let folder = capacity_folder(&[]);
+    let expiry = ("yarn.nm.liveness-monitor.expiry-interval-ms".to_owned(), "5000".to_owned());
+    fs::write(folder.path().join("yarn-site.xml"), properties_xml(&[expiry])).unwrap();
     let caveats = examined(&folder, "hidden-settings => fs.defaultFS; yarn.resourcemanager.reservation-system.enable");
     let caveats = caveats.unwrap();
     for line in [
-        "Overrode yarn.scheduler.capacity.multi-node-placement-enabled = true with false\n",
+        "Overrode yarn.nm.liveness-monitor.expiry-interval-ms = 5000 with 10000000\n",
         "Hid from Hadoop: fs.defaultFS, yarn.resourcemanager.reservation-system.enable\n",
     ] {
         assert!(caveats.contains(line), "{caveats}");

@@ -20,7 +20,7 @@ fn queue(body: &str) -> Result<QueueSettings> {
 
 fn maximum(text: &str) -> Option<Resource> {
     let limit = queue(&format!("<maxResources>{text}</maxResources>")).ok()?.max_resources?;
-    Some(limit.of(Resource::new(1000, 100)))
+    Some(limit.of(Resource::new(1000, 100)).with_custom([0; 4]))
 }
 
 #[test]
@@ -35,6 +35,8 @@ fn resources_are_read_in_every_spelling() {
     ] {
         assert_eq!(maximum(text), Some(Resource::new(500, 25)), "{text}");
     }
+    let gpus = |text: &str| queue(&format!("<maxResources>{text}</maxResources>")).unwrap().max_resources.unwrap();
+    assert_eq!(gpus("vcores=25, memory-mb=500, gpu=3").of(Resource::new(1000, 100)).custom()[0], 3);
     assert_eq!(maximum("30%"), Some(Resource::new(300, 30)));
     assert_eq!(maximum("vcores=10%"), Some(Resource::new(1000, 10)));
     assert_eq!(maximum("vcores=10"), Some(Resource::new(i64::MAX, 10)));

@@ -3,7 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use yarnsim_model::{Conf, ConfError, Key, Settings};
+use yarnsim_model::hadoop_version::HADOOP_VERSION;
+use yarnsim_model::{Conf, ConfError, HadoopVersion, Key, ResourceTypes, Settings};
+use yarnsim_yarn::capacity::keys::SORTING_CLASS;
+use yarnsim_yarn::keys::is_absent_from;
 
 use super::Modelled;
 use super::unmodelled::{AFFECTS_SCHEDULING, IRRELEVANT, PLACEMENT_WORDS};
@@ -16,6 +19,7 @@ const CAPACITY_PREEMPTION: &str = "yarn.resourcemanager.monitor.capacity.";
 const FAIR: &str = "yarn.scheduler.fair.";
 const MONITOR_POLICIES: &str = "yarn.resourcemanager.scheduler.monitor.policies";
 const PREEMPTION_POLICY: &str = ".ProportionalCapacityPreemptionPolicy";
+const SORTING_POLICY: &str = ".ResourceUsageMultiNodeLookupPolicy";
 const UNKNOWN: &str = "is unknown or not modelled, and has no effect";
 /// The namespaces that hold modelled keys, and so misspellings of them.
 const CHECKED_PREFIXES: [&str; 4] = ["yarn.", "yarnsim.", "mapreduce.", "dfs."];
@@ -35,7 +39,13 @@ pub(crate) fn notices<'a>(
     if modelled.keys().is_empty() {
         return Ok(Vec::new());
     }
-    let checker = Checker { scheduler: SchedulerKind::of(settings)?, queues: declared_queues(settings)?, modelled };
+    let checker = Checker {
+        scheduler: SchedulerKind::of(settings)?,
+        version: settings.get(&HADOOP_VERSION)?,
+        queues: declared_queues(settings)?,
+        resource_types: ResourceTypes::read(settings)?,
+        modelled,
+    };
     let mut notices = Vec::new();
     // Every installation has a capacity-scheduler.xml that declares `default`, whichever scheduler it runs.
     let has_own_queues = checker.queues.iter().any(|queue| !["root", "root.default"].contains(&queue.as_str()));
@@ -89,7 +99,9 @@ fn declared_queues(settings: &Settings) -> Result<BTreeSet<String>, ConfError> {
 
 struct Checker<'a> {
     scheduler: SchedulerKind,
+    version: HadoopVersion,
     queues: BTreeSet<String>,
+    resource_types: ResourceTypes,
     modelled: &'a Modelled,
 }
 
@@ -134,6 +146,15 @@ impl Checker<'_> {
         if !is_boolean(value) && !value.is_empty() && !value.contains("${") && is_switch() {
             return Some("is neither true nor false, and has no effect".to_owned());
         }
+        if is_absent_from(self.version, name) {
+            return Some(format!("has no effect in Hadoop {}", self.version));
+        }
+        if self.modelled.matching(name).all(|key| self.names_unknown_resource(key, name)) {
+            return Some("has no effect, since yarn.resource-types does not list that resource".to_owned());
+        }
+        if SORTING_CLASS.matches(name) && !value.ends_with(SORTING_POLICY) {
+            return Some("is not modelled, so the least used nodes come first".to_owned());
+        }
         if name == MONITOR_POLICIES {
             let other =
                 value.split(',').map(str::trim).find(|class| !class.is_empty() && !class.ends_with(PREEMPTION_POLICY));
@@ -147,6 +168,13 @@ impl Checker<'_> {
             }
             None => self.problem_with_queue_key(name),
         }
+    }
+
+    /// Whether `name`, a form of `key`, is about a type of resource that the cluster does not have.
+    fn names_unknown_resource(&self, key: &Key, name: &str) -> bool {
+        let Some((_, end)) = key.name.split_once("<resource>") else { return false };
+        let known = self.resource_types.all().iter().map(|&kind| self.resource_types.name(kind));
+        !known.chain(["memory"]).any(|resource| name.ends_with(&format!(".{resource}{end}")))
     }
 
     /// A Capacity key can be well formed and still name no queue.

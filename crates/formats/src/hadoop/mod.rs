@@ -11,6 +11,7 @@ mod properties;
 mod spark_defaults;
 mod unmodelled;
 mod used;
+mod version;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -24,6 +25,7 @@ pub use modelled::Modelled;
 use properties::{Properties, Property};
 pub(crate) use used::{UsedSettings, with_references_expanded};
 pub use used::{shown_value, trim_job};
+pub use version::has_queues_of_3_4;
 use yarnsim_model::Conf;
 use yarnsim_model::conf::current_name;
 

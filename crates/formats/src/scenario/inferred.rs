@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use yarnsim_mapreduce::{MapReduceWork, keys as mapreduce};
 use yarnsim_model::conf::Entry;
-use yarnsim_model::{JobSpec, NodeSpec, Resource};
+use yarnsim_model::hadoop_version::HADOOP_VERSION;
+use yarnsim_model::{HadoopVersion, JobSpec, NodeSpec, Resource};
 use yarnsim_spark::keys as spark;
 use yarnsim_world::AskRounding;
 use yarnsim_yarn::keys::{EMR_MASTER_LABEL, MASTER_LABEL};
 
 use super::site::Site;
+use crate::hadoop::has_queues_of_3_4;
 use crate::keys::{JOB_QUEUE, NODE_MEMORY, NODE_VCORES, SchedulerKind};
 use crate::workload::hosts::{normal_name, short_name};
 use crate::{Error, Notice, Result, limits, work};
@@ -123,6 +125,15 @@ pub(super) fn labels(jobs: &mut [Box<JobSpec>], nodes: &[NodeSpec], notices: &mu
     }
 }
 
+/// Follows the release of Hadoop that the nodes report, unless another is asked for.
+pub(super) fn version(site: &mut Site, reported: HadoopVersion, notices: &mut Vec<Notice>) {
+    let version = if has_queues_of_3_4(&site.settings()) { reported.max(HadoopVersion::V3_4) } else { reported };
+    if version != HadoopVersion::default() && site.assume(HADOOP_VERSION.name, version) {
+        notices
+            .push(Notice::new(format!("assumed the rules of Hadoop {version}, the nearest to what the nodes report")));
+    }
+}
+
 /// The ResourceManager ignores a default label for masters that no node has.
 pub(super) fn master_label(site: &Site, nodes: &[NodeSpec], notices: &mut Vec<Notice>) -> Result<()> {
     for key in [MASTER_LABEL, EMR_MASTER_LABEL] {
@@ -217,10 +228,12 @@ fn create_capacity_queues(site: &mut Site, jobs: &mut [Box<JobSpec>], notices: &
     for (parent, child) in parents.iter().chain(paths.values()).filter_map(|path| path.rsplit_once('.')) {
         children.entry(parent).or_default().insert(child);
     }
+    let has_weights = site.settings().get::<HadoopVersion>(&HADOOP_VERSION)? >= HadoopVersion::V3_4;
     for (parent, names) in &children {
+        let equal_share = if has_weights { "1w".to_owned() } else { (100.0 / names.len() as f64).to_string() };
         site.assume(&format!("{CAPACITY}.{parent}.queues"), names.iter().copied().collect::<Vec<_>>().join(","));
         for name in names {
-            site.assume(&format!("{CAPACITY}.{parent}.{name}.capacity"), "1w");
+            site.assume(&format!("{CAPACITY}.{parent}.{name}.capacity"), &equal_share);
         }
     }
     let leaves: BTreeSet<&str> = paths.values().map(String::as_str).collect();

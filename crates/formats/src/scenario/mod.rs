@@ -189,6 +189,7 @@ impl Plan {
         let mut cluster =
             nodes::Cluster::read(&plan.root, site.files.workers.as_deref(), workload.hosts, &context, &mut notices)?;
 
+        cluster.version().into_iter().for_each(|reported| inferred::version(&mut site, reported, &mut notices));
         notices.extend(conf_notices::undescribed_cluster(&site, cluster.is_sized())?);
         inferred::sizes(&mut site, &workload.jobs, cluster.is_sized(), &mut notices)?;
         if !cluster.is_sized() {

@@ -6,7 +6,8 @@ use std::path::Path;
 use yarnsim_model::resource_types::{OF_NODE, TYPES};
 use yarnsim_model::scaling::Autoscaling;
 use yarnsim_model::{
-    Conf, Fault, FaultKind, Key, Label, NodeId, NodeSpec, Resource, ResourceType, ResourceTypes, Settings, Time,
+    Conf, Fault, FaultKind, HadoopVersion, Key, Label, NodeId, NodeSpec, Resource, ResourceType, ResourceTypes,
+    Settings, Time,
 };
 
 use super::hardware::HardwareRules;
@@ -70,6 +71,11 @@ impl<'a> Cluster<'a> {
     /// The hosts that the workload shows, if nothing else describes the cluster.
     pub fn hosts_of_workload(&mut self) -> Option<&mut Hosts> {
         (self.inferred_from == Some(WORKLOAD)).then_some(&mut self.hosts)
+    }
+
+    /// The newest that a node reports, since the ResourceManager is upgraded first.
+    pub fn version(&self) -> Option<HadoopVersion> {
+        self.hosts.iter().filter_map(|(_, host)| host.version).max()
     }
 
     /// Whether every node has its own amount of memory.

@@ -220,7 +220,9 @@ impl Site {
     /// The site's layer and the overrides. A final key outranks what a job sets, as it does in a real job's master.
     /// So do the cluster's types of resource, since amounts go by their order.
     pub fn into_layers(mut self) -> (Conf, Conf) {
-        self.assume(TYPES.name, "");
+        if self.settings().entry(TYPES.name).is_none() {
+            self.overrides.set(TYPES.name, "", ASSUMED);
+        }
         let is_final = |key: &str| self.files.finals.contains(key) || key.starts_with(TYPES.name);
         for (key, entry) in self.conf.iter().filter(|(key, _)| is_final(key)) {
             if self.overrides.entry(key).is_none() {

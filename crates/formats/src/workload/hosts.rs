@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use yarnsim_model::Label;
+use yarnsim_model::{HadoopVersion, Label};
 
 /// What a file says of a host.
 #[derive(Clone, Debug, Default)]
@@ -11,6 +11,8 @@ pub(crate) struct Host {
     pub memory_mb: Option<i64>,
     pub vcores: Option<i64>,
     pub label: Option<Label>,
+    /// Of its NodeManager.
+    pub version: Option<HadoopVersion>,
 }
 
 /// By normal name.

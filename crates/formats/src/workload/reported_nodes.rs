@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use yarnsim_model::Settings;
+use yarnsim_model::conf::FromSetting;
+use yarnsim_model::{HadoopVersion, Settings};
 
 use super::hosts::{Hosts, normal_name};
 use super::topology::label;
@@ -47,6 +48,7 @@ impl ReportedNodes {
         let ((memory_mb, is_exact), (vcores, knows_vcores)) = (total(node, MEMORY)?, total(node, VCORES)?);
         (host.memory_mb, host.vcores) = (memory_mb, vcores.filter(|_| knows_vcores));
         host.label = node.values("nodeLabels").first().and_then(json::scalar).as_deref().and_then(label);
+        host.version = node.text("version").and_then(|text| HadoopVersion::from_setting(&text).ok()?);
         match memory_mb {
             None => self.remark("that do not give their memory, which have the configured size"),
             Some(free_mb) if !is_exact => self.partly_known.push((name, free_mb)),

@@ -1,6 +1,6 @@
 //! The rows of `jobs.csv`, `waits.csv`, `intervals.csv`, `timeline.csv` and `nodes.csv`.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use yarnsim_model::{Interval, Millis, NodeSample, QueueSample, Reason, Resource, ResourceType, Time, Wait, in_utc};
 
 use crate::text::csv_cell;
@@ -40,16 +40,17 @@ pub(super) fn timeline_columns(header: &Header) -> String {
 }
 
 /// A queue's path starts with `root`, so no spreadsheet takes it for a formula.
-pub(super) type SampleRow<'a> = (Time, &'a str, [[i64; 2]; 3], Option<i64>, [i64; 2], Vec<i64>);
+#[derive(Serialize, Deserialize)]
+pub(super) struct SampleRow<'a>(Time, &'a str, [[i64; 2]; 3], Option<i64>, [i64; 2], #[serde(default)] Vec<i64>);
 
 pub(super) fn sample<'a>(sample: &'a QueueSample, header: &Header) -> SampleRow<'a> {
     let &QueueSample { at, ref queue, used, pending, reserved, guaranteed_mb, cluster } = sample;
     let custom = custom_cells([used, pending, reserved, cluster], header);
-    (at, queue, [used, pending, reserved].map(cells), guaranteed_mb, cells(cluster), custom)
+    SampleRow(at, queue, [used, pending, reserved].map(cells), guaranteed_mb, cells(cluster), custom)
 }
 
 pub(super) fn read_sample(row: SampleRow<'_>) -> QueueSample {
-    let (at, queue, [used, pending, reserved], guaranteed_mb, cluster, custom) = row;
+    let SampleRow(at, queue, [used, pending, reserved], guaranteed_mb, cluster, custom) = row;
     let [used, pending, reserved, cluster] = read_sizes([used, pending, reserved, cluster], &custom);
     QueueSample { at, queue: queue.into(), used, pending, reserved, guaranteed_mb, cluster }
 }
@@ -58,14 +59,15 @@ pub(super) fn node_columns(header: &Header) -> String {
     with_custom_columns("time_ms,nodes,starting,draining,cluster_mb,cluster_vcores,price", ["cluster"], header)
 }
 
-pub(super) type NodeRow = (Time, [u32; 3], [i64; 2], Option<f64>, Vec<i64>);
+#[derive(Serialize, Deserialize)]
+pub(super) struct NodeRow(Time, [u32; 3], [i64; 2], Option<f64>, #[serde(default)] Vec<i64>);
 
 pub(super) fn nodes(sample: &NodeSample, header: &Header) -> NodeRow {
     let &NodeSample { at, nodes, starting, draining, capacity, price } = sample;
-    (at, [nodes, starting, draining], cells(capacity), price, custom_cells([capacity], header))
+    NodeRow(at, [nodes, starting, draining], cells(capacity), price, custom_cells([capacity], header))
 }
 
-pub(super) fn read_nodes((at, [nodes, starting, draining], capacity, price, custom): NodeRow) -> NodeSample {
+pub(super) fn read_nodes(NodeRow(at, [nodes, starting, draining], capacity, price, custom): NodeRow) -> NodeSample {
     let [capacity] = read_sizes([capacity], &custom);
     NodeSample { at, nodes, starting, draining, capacity, price }
 }

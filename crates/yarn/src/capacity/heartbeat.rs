@@ -122,7 +122,9 @@ impl CapacityScheduler {
         }
         let of_partition = self.sorter.as_ref().and_then(|sorter| sorter.candidates(ledger, mode.partition));
         let nodes = of_partition.unwrap_or(CandidateNodeSet::single(&node));
-        if nodes.is_single && (!self.has_room_on(ledger, *nodes.first) || ledger.node(*nodes.first).reservation.is_some()) {
+        if nodes.is_single
+            && (!self.has_room_on(ledger, *nodes.first) || ledger.node(*nodes.first).reservation.is_some())
+        {
             return None;
         }
         let CapacityScheduler { config, tree, order, skip_cache, activities, leaves, apps, killable, .. } = self;

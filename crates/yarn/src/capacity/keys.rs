@@ -1,6 +1,7 @@
 //! The Capacity scheduler's settings. `<queue>` is a full path such as `root.eng.dev`.
 
-pub(super) const PREFIX: &str = "yarn.scheduler.capacity.";
+/// What each of these keys starts with, but for those of preemption.
+pub const PREFIX: &str = "yarn.scheduler.capacity.";
 
 yarnsim_model::keys! {
     /// `DefaultResourceCalculator` counts only memory; `DominantResourceCalculator` counts every resource.

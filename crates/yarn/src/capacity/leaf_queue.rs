@@ -219,7 +219,9 @@ impl LeafQueue {
         for &partition in if asked.is_empty() { &[Partition::DEFAULT] } else { asked } {
             let held = match &attempt.headroom_provider {
                 HeadroomProvider::None => return Resource::ZERO,
-                HeadroomProvider::Moved { removals, .. } if *removals != self.users[user].removals => self.users[user].usage[partition.index()].used_at_removal,
+                HeadroomProvider::Moved { removals, .. } if *removals != self.users[user].removals => {
+                    self.users[user].usage[partition.index()].used_at_removal
+                }
                 HeadroomProvider::Current | HeadroomProvider::Moved { .. } => {
                     self.users[user].usage[partition.index()].used
                 }

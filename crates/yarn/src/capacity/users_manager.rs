@@ -147,7 +147,7 @@ impl UsersManager {
         user.removals += 1;
         for usage in &mut user.usage {
             let UserUsage { used, over_limit_stamps, .. } = *usage;
-*usage = UserUsage { used_at_removal: used, over_limit_stamps, ..UserUsage::default() };
+            *usage = UserUsage { used_at_removal: used, over_limit_stamps, ..UserUsage::default() };
         }
     }
 

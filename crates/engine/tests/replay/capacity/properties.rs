@@ -1,7 +1,9 @@
 //! Random configurations, under which the books must balance and skipping heartbeats must change nothing.
 
+use std::sync::Arc;
+
 use rand::Rng;
-use yarnsim_model::{Conf, KeyedRng, Label, Outcome};
+use yarnsim_model::{Conf, KeyedRng, Label, Outcome, ResourceType};
 
 use super::with;
 use crate::random::{pick, scenario, seeds};
@@ -41,6 +43,22 @@ const PREEMPTION_CHOICES: Choices = &[
     ("total_preemption_per_round", &["0.5"]),
     ("natural_termination_factor", &["1"]),
 ];
+/// What vendors switch on.
+const VENDOR_CHOICES: Choices = &[
+    ("yarnsim.hadoop-version", &["3.3", "3.5"]),
+    (".lazy-preemption-enabled", &["true"]),
+    (".multi-node-placement-enabled", &["true"]),
+    (".skip-allocate-on-nodes-with-reserved-containers", &["true"]),
+    (".legacy-queue-mode.enabled", &["false"]),
+    (".ordering-policy.priority-utilization.underutilized-preemption.enabled", &["true"]),
+    ("yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.enabled", &["true"]),
+    ("yarn.resourcemanager.monitor.capacity.preemption.select_based_on_reserved_containers", &["true"]),
+];
+/// Every version takes these queues.
+const PERCENT_TREE: &str = ".root.queues=a,b .root.a.capacity=30 .root.b.capacity=70 \
+                            .multi-node-sorting.policy.names=default .multi-node-sorting.policy=default \
+                            .multi-node-sorting.policy.default.class=ResourceUsageMultiNodeLookupPolicy \
+                            .resource-calculator=DominantResourceCalculator yarn.resource-types=gpu";
 const LEAF_CHOICES: Choices = &[
     ("user-limit-factor", &["2", "10", "-1"]),
     ("maximum-capacity", &["80"]),
@@ -80,6 +98,28 @@ fn random_runs_under_capacity_keep_their_books_and_repeat() {
         } else {
             settings += " .root.a.default-node-label-expression=";
         }
+        let (_, run) = check(&with(&scenario, &settings));
+        jobs += run.jobs.len();
+        succeeded += run.jobs.iter().filter(|job| job.app.outcome == Outcome::Succeeded).count();
+        preempted += run.jobs.iter().map(|job| job.app.usage.preempted_containers).sum::<u64>();
+    }
+    assert!(succeeded * 2 > jobs && preempted > 0, "{succeeded} of {jobs} jobs succeed, with {preempted} preemptions");
+}
+
+#[test]
+fn so_do_those_with_gpus_and_with_what_vendors_switch_on() {
+    let (mut jobs, mut succeeded, mut preempted) = (0, 0, 0);
+    for seed in seeds(40) {
+        let rng = &mut KeyedRng::new(seed).named("vendors");
+        let mut scenario = scenario(seed, Conf::default(), &["a", "b"]);
+        for node in &mut scenario.nodes {
+            node.capacity = node.capacity.with(ResourceType::Custom(0), pick(rng, &[1, 2, 4]));
+        }
+        for job in scenario.jobs.iter_mut().step_by(2).map(Arc::make_mut) {
+            Arc::make_mut(&mut job.hadoop).set("mapreduce.map.resource.gpu", "1", "test");
+        }
+        let settings = format!("{PERCENT_TREE} {EAGER_PREEMPTION}{}", some_of(rng, "", VENDOR_CHOICES));
+        println!("seed {seed}: {settings}");
         let (_, run) = check(&with(&scenario, &settings));
         jobs += run.jobs.len();
         succeeded += run.jobs.iter().filter(|job| job.app.outcome == Outcome::Succeeded).count();
