@@ -17,7 +17,7 @@ impl Ledger {
         for (id, node) in self.nodes() {
             let occupied: Resource = node.containers.iter().map(|container| container.size).sum();
             agree(&node.name, node.total - node.free, occupied)?;
-            if node.free.memory_mb() < 0 && !self.is_decommissioning(id) {
+            if node.free.memory_mb() < 0 && !self.is_decommissioning(id) && !node.may_be_overcommitted {
                 return Err(format!("{} is over-committed: {} free", node.name, node.free));
             }
             for container in node.containers.iter().filter(is_live) {

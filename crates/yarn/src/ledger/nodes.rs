@@ -16,6 +16,8 @@ pub struct SchedulerNode {
     active: bool,
     /// It has gone down and has not expired yet. Only explanations may go by this.
     pub(crate) is_silent: bool,
+    /// Lazy preemption has given away room that a container still held, as Hadoop's can.
+    pub(crate) may_be_overcommitted: bool,
     /// In the order in which they were granted. Those that are [`RmContainerState::Stopping`](super::RmContainerState::Stopping) only occupy space.
     pub containers: VecDeque<RmContainer>,
     /// Its capacity, in use or not. While it is being decommissioned, that is what it held at its last heartbeat.
@@ -42,6 +44,10 @@ impl Ledger {
     /// The active nodes, in order of id.
     pub fn nodes(&self) -> impl Iterator<Item = (NodeId, &SchedulerNode)> {
         self.nodes.iter().zip(0..).filter(|(node, _)| node.active).map(|(node, id)| (NodeId(id), node))
+    }
+
+    pub(crate) fn allow_overcommit(&mut self, id: NodeId) {
+        self.nodes[id.index()].may_be_overcommitted = true;
     }
 
     /// How many nodes are active.

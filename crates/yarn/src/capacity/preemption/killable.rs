@@ -94,6 +94,8 @@ impl CapacityScheduler {
         node: NodeId,
     ) {
         for victim in victims {
+            // Even one that is killed holds its room until the node reports its end.
+            ledger.allow_overcommit(node);
             if ledger.app(victim.id.app()).queue != leaf {
                 self.kill_now(ledger, node, victim.id);
             }
