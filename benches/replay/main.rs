@@ -13,6 +13,7 @@ use std::process::Command;
 use measure::{Cost, Result};
 
 const DAY: &str = "swim/FB-2010_samples_24_times_1hr_0.tsv";
+const ASYNCHRONOUS: &str = "-D yarn.scheduler.capacity.schedule-asynchronously.enable=true";
 const ROUNDS: usize = 3;
 /// What a job costs beyond its tasks, in task attempts.
 const ATTEMPTS_PER_JOB: f64 = 10.0;
@@ -47,9 +48,10 @@ impl Bench {
     fn days(&self) -> Result<()> {
         println!("case                   containers  wall s  ns each  floor ns  wall/floor  CPU/floor  peak MB");
         let schedulers = ["capacity", "fair", "fifo"];
-        let plain = [3000, 400].into_iter().flat_map(|nodes| schedulers.map(|scheduler| (scheduler, nodes, "")));
-        for (scheduler, nodes, flag) in plain.chain([("capacity", 3000, "--attempts")]) {
-            let name = format!("day-{scheduler}-{nodes}{}", flag.replace("--", "-"));
+        let plain = [3000, 400].into_iter().flat_map(|nodes| schedulers.map(|scheduler| (scheduler, nodes, "", "")));
+        let others = [("capacity", 3000, "-attempts", "--attempts"), ("capacity", 3000, "-async", ASYNCHRONOUS)];
+        for (scheduler, nodes, suffix, flag) in plain.chain(others) {
+            let name = format!("day-{scheduler}-{nodes}{suffix}");
             if !self.wants(&name) {
                 continue;
             }
