@@ -30,6 +30,9 @@ impl CapacityScheduler {
             None if submission.master.as_ref().is_some_and(|ask| !ask.size.fits_in(ledger.maximum_allocation())) => {
                 return Ok(Placement { validating_queue: None, ..Placement::new(QueueId::ROOT) });
             }
+            None if mapped.is_none() && self.config.version == HadoopVersion::V3_3 && !self.tree.is_ambiguous(name) => {
+                return Err(format!("There is no queue {name}, and in Hadoop 3.3 only a queue mapping creates one."));
+            }
             None => self.create_for(ledger, name, submission)?,
         };
         let (own, path) = (&self.tree[queue].config, &ledger.queue(queue).path);
