@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 use yarnsim_formats::hadoop::{Configuration, Modelled, read_export};
-use yarnsim_model::hadoop_version::{HADOOP_VERSION, HadoopVersion};
 use yarnsim_model::Settings;
+use yarnsim_model::hadoop_version::{HADOOP_VERSION, HadoopVersion};
 
 use crate::answers::{change_text, items, only, text};
 use crate::applications::Applications;

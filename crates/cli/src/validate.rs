@@ -47,7 +47,7 @@ pub fn execute(args: Args) -> Result<()> {
         Some(path) => {
             let other = load(path, args.options)?;
             let its_own = other.notices.iter().filter(|notice| !loaded.notices.contains(notice));
-            output::notices(&Vec::from_iter(its_own.map(|notice| format!("{}: {notice}", path.display()))));
+            output::notices(its_own.map(|notice| format!("{}: {notice}", path.display())));
             Validator::against(&loaded.scenario, other.scenario)?
         }
         None => Validator::new(loaded.scenario)?,

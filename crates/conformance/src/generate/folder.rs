@@ -36,7 +36,7 @@ impl Folder {
         // This also refuses includes from the network, before Hadoop could follow them.
         let loaded = Plan::default()
             .conf(path)
-            .define(HADOOP_VERSION.name, &version.to_string())
+            .define(HADOOP_VERSION.name, version.to_string())
             .preview(&yarnsim_world::modelled_keys())?;
         let settings = loaded.scenario.cluster_settings();
 

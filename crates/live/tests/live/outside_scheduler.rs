@@ -55,9 +55,11 @@ fn replay_under(scheduler: WaitsUntil) -> Ending {
 struct Oldest {
     changes_only: bool,
     known: Arc<Mutex<BTreeMap<String, api::Candidate>>>,
-    /// How many candidates each offer had, and all that it stood for.
-    seen: Arc<Mutex<Vec<(usize, Vec<api::Candidate>)>>>,
+    seen: Arc<Mutex<Vec<SeenOffer>>>,
 }
+
+/// How many candidates an offer had, and all that it stood for.
+type SeenOffer = (usize, Vec<api::Candidate>);
 
 impl Oldest {
     fn complete(&self, offer: &api::Offer) -> Vec<api::Candidate> {

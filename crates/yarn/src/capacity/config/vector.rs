@@ -1,10 +1,10 @@
 //! A capacity with its own unit for each resource: Hadoop's `QueueCapacityVector` and `QueueCapacityConfigParser`.
 
 use yarnsim_model::conf::Quantity;
-use yarnsim_model::{ConfError, ResourceType, ResourceTypes};
+use yarnsim_model::{ConfError, HadoopVersion, ResourceType};
 
 use super::amounts::resource_named;
-use super::{CreationMethod, QueueScope, Quota};
+use super::{CapacityConfig, CreationMethod, QueueScope, Quota};
 
 /// In the order in which they are served.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,8 +36,8 @@ impl CapacityVector {
         self.0[kind.index()]
     }
 
-    /// `None` where Hadoop takes it for unset: if it is of no known form, or names no memory.
-    fn parse(text: &str, types: &ResourceTypes) -> Result<Option<CapacityVector>, &'static str> {
+    /// `None` where Hadoop takes it for unset: if it is of no known form, or, until 3.5, names no memory.
+    fn parse(text: &str, config: &CapacityConfig) -> Result<Option<CapacityVector>, &'static str> {
         let text = text.replace(' ', "");
         let Some(pairs) = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) else {
             return Ok(match split_number(&text) {
@@ -49,7 +49,7 @@ impl CapacityVector {
         let mut vector = CapacityVector::NOTHING;
         for (name, value) in pairs.split(',').filter_map(|pair| pair.split_once('=')) {
             let (amount, suffix) = split_number(value).ok_or("expected amounts such as [memory=50%,vcores=2w]")?;
-            let Some(kind) = resource_named(name, types) else { continue };
+            let Some(kind) = resource_named(name, &config.resource_types) else { continue };
             vector.0[kind.index()] = match (suffix, Quantity::new(amount as i64, suffix)) {
                 ("%", _) => (amount.into(), Unit::Percent),
                 ("w", _) => (amount.into(), Unit::Weight),
@@ -57,7 +57,8 @@ impl CapacityVector {
                 (_, Some(quantity)) => (quantity.megabytes() as f64, Unit::Absolute),
             };
         }
-        Ok(Some(vector).filter(|vector| vector.get(ResourceType::Memory).0 != 0.0))
+        let is_set = vector.get(ResourceType::Memory).0 != 0.0 || config.version >= HadoopVersion::V3_5;
+        Ok(is_set.then_some(vector))
     }
 }
 
@@ -66,7 +67,7 @@ impl QuotaVectors {
     pub fn read(scope: &QueueScope, label: &str, creation: CreationMethod) -> Result<Option<QuotaVectors>, ConfError> {
         let vector = |name: &str| {
             let text = scope.settings.text(name)?.unwrap_or_default();
-            CapacityVector::parse(&text, &scope.config.resource_types).map_err(|why| scope.settings.error(name, why))
+            CapacityVector::parse(&text, scope.config).map_err(|why| scope.settings.error(name, why))
         };
         let maximum_name = scope.name_for(Quota::maximum_key(label), label);
         let maximum = vector(&maximum_name)?.unwrap_or(CapacityVector::NOTHING);
