@@ -37,9 +37,10 @@ fn unchanged_replays_are_close_to_their_logs() {
 #[ignore = "reads the public data"]
 fn the_assumed_cluster_holds_long_running_applications() {
     let (desk, list) = (Desk::new(), data("rest/apps-long-running-spark.json"));
-    let hours = desk.ok(&format!("run --workload {} --json", list.display())).json()["makespan_ms"].as_u64().unwrap()
-        / 3_600_000;
-    assert_eq!(hours, 140);
+    let summary = desk.ok(&format!("run --workload {} --json", list.display())).json();
+    let hours = [&summary["job_time_ms"]["max"], &summary["makespan_ms"]].map(|ms| ms.as_u64().unwrap() / 3_600_000);
+    // The longer one began 99 hours before time zero.
+    assert_eq!(hours, [140, 41]);
     let description = desk.ok(&format!("inspect {} --json", list.display())).json();
     let [fitting, assumed] = ["fitting_nodes", "nodes"].map(|name| description[name].as_u64().unwrap());
     assert!(assumed <= fitting && fitting < 2 * assumed, "{description}");
