@@ -158,10 +158,9 @@ impl<'a> Builder<'a> {
     /// The stage that has cached what `tasks` tasks need of the RDD. An action such as `show` caches only a little.
     fn cache_maker(&self, rdd: u32, tasks: usize) -> Option<u32> {
         let needed = self.log.rdds.get(&rdd).map_or(tasks, |rdd| tasks.min(rdd.partitions as usize));
-        self.cache_makers
-            .get(&rdd)
-            .copied()
-            .filter(|&maker| self.dag.stages[maker as usize].tasks.count() as usize >= needed)
+        // A stage that lists an RDD twice finds itself here, before it has been added.
+        let maker = *self.cache_makers.get(&rdd)?;
+        (self.dag.stages.get(maker as usize)?.tasks.count() as usize >= needed).then_some(maker)
     }
 
     /// In order of submission. A stage whose job the log has lost is a job by itself.

@@ -4,7 +4,7 @@ use serde_json::Value;
 use yarnsim_formats::spark::{Job, RemovalReason, SparkLog, Task, TaskEnd, TaskLocality, TaskMetrics};
 
 use super::{SECRET, find, only, problems, read_spark, spark_sample};
-use crate::{Files, assert_has};
+use crate::{Files, assert_has, load_trace};
 
 const START: u64 = 1_700_000_000_000;
 
@@ -200,4 +200,15 @@ fn what_is_past_a_limit_or_is_two_logs_is_refused() {
     };
     assert_has(&refusal(endless("SparkListenerJobStart")), "is over the limit of 256 MiB");
     assert_has(&refusal(endless("SQLExecutionStart")), "its content is over the limit");
+}
+
+#[test]
+fn a_cached_rdd_that_a_stage_lists_twice_counts_once() {
+    let doubled = edited(|event| {
+        if let Some(Value::Array(rdds)) = event.pointer_mut("/Stage Info/RDD Info") {
+            rdds.extend_from_within(..);
+        }
+    });
+    let [once, twice] = [spark_sample(), doubled].map(|log| format!("{:?}", load_trace(log, "").scenario.jobs[0].work));
+    assert_eq!(once, twice);
 }
