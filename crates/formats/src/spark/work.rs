@@ -128,9 +128,6 @@ impl<'a> Builder<'a> {
             };
             recorded.hosts = winners.iter().map(host).collect();
         }
-        for &rdd in &stage.cached_rdds {
-            self.cache_makers.insert(rdd, self.cache_maker(rdd, winners.len()).unwrap_or(place));
-        }
 
         let first_launch =
             stage.attempts.iter().flat_map(|attempt| &attempt.tasks).map(|task| task.launched).min().unwrap_or(0);
@@ -153,14 +150,18 @@ impl<'a> Builder<'a> {
         }
         let tasks = Tasks::Recorded(recorded);
         self.dag.stages.push(StageWork { number: id, inputs, tasks, preference, usage, ..StageWork::default() });
+        for &rdd in &stage.cached_rdds {
+            self.cache_makers.insert(rdd, self.cache_maker(rdd, winners.len()).unwrap_or(place));
+        }
     }
 
     /// The stage that has cached what `tasks` tasks need of the RDD. An action such as `show` caches only a little.
     fn cache_maker(&self, rdd: u32, tasks: usize) -> Option<u32> {
         let needed = self.log.rdds.get(&rdd).map_or(tasks, |rdd| tasks.min(rdd.partitions as usize));
-        // A stage that lists an RDD twice finds itself here, before it has been added.
-        let maker = *self.cache_makers.get(&rdd)?;
-        (self.dag.stages.get(maker as usize)?.tasks.count() as usize >= needed).then_some(maker)
+        self.cache_makers
+            .get(&rdd)
+            .copied()
+            .filter(|&maker| self.dag.stages[maker as usize].tasks.count() as usize >= needed)
     }
 
     /// In order of submission. A stage whose job the log has lost is a job by itself.
