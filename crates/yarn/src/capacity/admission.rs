@@ -30,10 +30,7 @@ impl CapacityScheduler {
             None if submission.master.as_ref().is_some_and(|ask| !ask.size.fits_in(ledger.maximum_allocation())) => {
                 return Ok(Placement { validating_queue: None, ..Placement::new(QueueId::ROOT) });
             }
-            None if mapped.is_none() && self.config.version == HadoopVersion::V3_3 && !self.tree.is_ambiguous(name) => {
-                return Err(format!("There is no queue {name}, and in Hadoop 3.3 only a queue mapping creates one."));
-            }
-            None => self.create_for(ledger, name, submission)?,
+            None => self.create_for(ledger, name, mapped.is_some(), submission)?,
         };
         let (own, path) = (&self.tree[queue].config, &ledger.queue(queue).path);
         if own.leaf.is_none() {
@@ -58,9 +55,18 @@ impl CapacityScheduler {
         }
     }
 
-    fn create_for(&mut self, ledger: &mut Ledger, name: &str, submission: &Submission) -> Result<QueueId, String> {
+    fn create_for(
+        &mut self,
+        ledger: &mut Ledger,
+        name: &str,
+        is_mapped: bool,
+        submission: &Submission,
+    ) -> Result<QueueId, String> {
         if self.tree.is_ambiguous(name) {
             return Err(format!("Several queues are called {name}; use a full path."));
+        }
+        if !is_mapped && self.config.version == HadoopVersion::V3_3 {
+            return Err(format!("There is no queue {name}, and in Hadoop 3.3 only a queue mapping creates one."));
         }
         let path = name.rsplit_once('.').filter(|_| !name.split('.').any(|part| part.trim().is_empty()));
         let (parent, leaf) = path.ok_or_else(|| format!("There is no queue {name}."))?;
